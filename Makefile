@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint benchmarks
+
+demo: .venv/.installed
+	$(BIN)/adk-edd demo
+
+test: .venv/.dev .venv-stock/.installed
+	$(BIN)/pytest -n 2
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv/.dev .venv-stock/.installed
+	$(BIN)/python benchmarks/speed.py
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python $(PIP_INSTALL) --editable .
+	touch $@
+
+.venv/.dev: .venv/.installed
+	$(BIN)/python $(PIP_INSTALL) --editable '.[dev]'
+	touch $@
+
+# The stock `adk eval` needs google-adk[eval]. It lives apart, so the tests prove that we don't need it.
+.venv-stock/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-stock
+	.venv-stock/bin/python $(PIP_INSTALL) --editable . 'google-adk[eval]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Eval-driven development for ADK agents."""

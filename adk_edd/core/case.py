@@ -1,0 +1,125 @@
+"""What an eval asks for: cases and suites."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from adk_edd.core.node import KeyPath, Source
+
+TIERS = {1: "component", 2: "trajectory", 3: "human"}
+CATEGORIES = ("happy_path", "boundary", "adversarial")
+STAGES = ("commit", "pr", "release")
+HANDOVER = "transfer_to_agent"
+TRAJECTORY_METRIC = "tool_trajectory_avg_score"
+RESPONSE_METRIC = "response_match_score"
+
+
+@dataclass(slots=True)
+class ExpectedCall:
+    name: str
+    args: dict[str, Any] | None = None  # None accepts any arguments
+
+
+@dataclass(slots=True)
+class CheckSpec:
+    """A check in its validated long form: plain data, so it can be stored and exported."""
+
+    name: str
+    options: dict[str, Any]
+
+
+@dataclass(slots=True)
+class MockRule:
+    returns: Any = None
+    raises: str | None = None
+    call: str | Callable[..., Any] | None = None
+    when: dict[str, Any] = field(default_factory=dict)
+    times: int | None = None
+    state: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Mock:
+    rules: list[MockRule]
+    path: KeyPath = field(default=(), compare=False)
+
+
+@dataclass(slots=True)
+class Attachment:
+    name: str
+    mime_type: str
+    base64: str
+
+
+@dataclass(slots=True)
+class Turn:
+    input: str = ""
+    files: tuple[Attachment, ...] = ()
+    confirm: bool | None = None
+    content: dict[str, Any] | None = None  # an ADK file's message, when it is more than one text
+    trajectory: list[ExpectedCall] | None = None
+    expected: str | None = None
+    checks: tuple[CheckSpec, ...] = ()
+
+
+@dataclass(slots=True)
+class Criteria:
+    """ADK's eval config: each metric's options, and the config's other sections as written."""
+
+    metrics: dict[str, dict[str, Any]] = field(default_factory=dict)
+    sections: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Case:
+    suite: str
+    id: str
+    turns: list[Turn]
+    criteria: Criteria
+    tier: int = 2
+    category: str = "happy_path"
+    description: str = ""
+    state: dict[str, Any] = field(default_factory=dict)
+    history: tuple[dict[str, Any], ...] = ()  # ADK events as JSON; one with no author is the root agent's
+    final_state: dict[str, Any] | None = None
+    checks: tuple[CheckSpec, ...] = ()  # on the whole conversation
+    mocks: dict[str, Mock] = field(default_factory=dict)
+    min_pass_rate: float | None = None
+    user_id: str = "test_user_id"
+    app_name: str | None = None
+    scenario: dict[str, Any] | None = None  # ADK's simulated user, in place of turns
+    adk_json: str | None = None  # the case as ADK's file has it; such a case scores exactly as in ADK
+    source: Source = field(default=Source("cases"), compare=False)
+    path: KeyPath = field(default=(), compare=False)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.suite, self.id
+
+    @property
+    def place(self) -> str:
+        return self.source.place(self.path)
+
+
+@dataclass(slots=True)
+class PolicyLimit:
+    """A business rule with an edge, for the boundary generator."""
+
+    name: str
+    input: str
+    min: float | None
+    max: float | None
+    step: float
+    within: dict[str, Any]
+    beyond: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Suite:
+    name: str
+    source: Source
+    cases: list[Case]
+    mocks: dict[str, Mock] = field(default_factory=dict)
+    safe_tools: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+    limits: tuple[PolicyLimit, ...] = ()

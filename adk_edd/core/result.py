@@ -1,0 +1,93 @@
+"""What a run concludes. These types are the stored format of journals and `--json` files."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from adk_edd.core.trace import Trace, Usage
+from adk_edd.core.verdict import STATUSES, Status, Verdict, combine
+
+EXIT_CODES: dict[Status, int] = {"pass": 0, "fail": 1, "error": 3, "pending": 4, "skipped": 5}
+
+
+@dataclass(slots=True)
+class Attempt(Trace):
+    """One run of one case: its trace and its verdicts."""
+
+    status: Status = "skipped"
+    checks: list[Verdict] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class CaseResult:
+    suite: str
+    id: str
+    tier: int
+    category: str
+    status: Status
+    runs: list[Attempt] = field(default_factory=list)
+    reason: str = ""  # why it was skipped, or how its repeats were combined
+    skip: str | None = None  # the kind of skip: gate, stage or not_exercised
+    description: str = ""
+    file: str = ""
+    fingerprint: str = ""  # changes when the case is edited
+    expected: tuple[str | None, ...] = ()  # the reference answer of each turn
+    outcomes: tuple[Status, ...] = ()  # the status of each run
+    usage: Usage = field(default_factory=Usage)
+    seconds: float = 0.0
+    tally: dict[str, int] = field(default_factory=dict)  # "check:status" to its count over the runs
+    tools_called: tuple[str, ...] = ()
+    model_versions: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.suite, self.id
+
+
+@dataclass(slots=True)
+class RunInfo:
+    run_id: str
+    started: float
+    agent: str = ""  # its folder as given, or its name
+    models: list[str] = field(default_factory=list)
+    scripted: bool = False  # a stand-in answered, not a language model
+    stage: str = "pr"
+    num_runs: int = 1
+    planned: int = 0
+    flags: list[str] = field(default_factory=list)  # what a rerun of one case needs on its command line
+    settings: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0.0
+    problems: list[str] = field(default_factory=list)  # reasons why the run as a whole cannot be green
+
+
+@dataclass(slots=True)
+class Run:
+    """A finished or interrupted run. `cases` holds no traces, so that memory stays flat; `load` adds them."""
+
+    info: RunInfo
+    cases: list[CaseResult]
+    load: Callable[[CaseResult], CaseResult] = lambda case: case
+
+    def full_cases(self) -> Iterator[CaseResult]:
+        return map(self.load, self.cases)
+
+    @property
+    def summary(self) -> dict[Status, int]:
+        return count_statuses(self.cases)
+
+    @property
+    def problems(self) -> list[str]:
+        missing = self.info.planned - len(self.cases)
+        unfinished = [f"{missing} of {self.info.planned} cases did not finish"] if missing > 0 else []
+        return [*self.info.problems, *unfinished]
+
+    @property
+    def exit_code(self) -> int:
+        statuses: list[Status] = [case.status for case in self.cases]
+        return EXIT_CODES[combine([*statuses, "error"] if self.problems else statuses)]
+
+
+def count_statuses(cases: Iterable[CaseResult]) -> dict[Status, int]:
+    counts = Counter(case.status for case in cases)
+    return {status: counts[status] for status in STATUSES}

@@ -1,0 +1,1 @@
+"""Ordinary ADK agents that the demo, the manual and the tests evaluate."""
