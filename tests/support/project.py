@@ -94,6 +94,12 @@ class Project:
             self.forget_modules()
         return Outcome(result.exit_code, result.output, _read(report))
 
+    def eval(self, source, suite, *flags):
+        """Write an agent and a suite (YAML text, or the data of an ADK eval set), and evaluate them."""
+        name = "suite.yaml" if isinstance(suite, str) else "set.evalset.json"
+        sources = [source] if isinstance(source, str) else source
+        return self.run("eval", self.agent(*sources), self.write(name, suite), *flags)
+
     def spawn(self, *args, python=sys.executable):
         """Like `run`, in a process of its own: for what reaches the real stderr, imports and clean exits."""
         args, report = self._with_json(args)
