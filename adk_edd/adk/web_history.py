@@ -1,0 +1,167 @@
+"""Saving a run where `adk web` shows it.
+
+The page needs three things in the agent's folder: a result file, an eval set that lists each case, and, to follow a
+link, a session. Results of the agent's own eval sets are filed under those sets. All other cases are listed in one
+hidden set, `.adk-edd.evalset.json`.
+"""
+
+import json
+import re
+import sqlite3
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator
+from contextlib import closing, suppress
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+from urllib.parse import urlencode
+
+from adk_edd.adk.web_format import SESSION_ID, USER_ID, Json, case_result, index_entry
+from adk_edd.core.files import write_text
+from adk_edd.core.result import CaseResult, Run
+from adk_edd.core.text import Redactor
+
+_Rows = Iterable[tuple[str, CaseResult]]
+
+_INDEX_SET = ".adk-edd"
+_UNFINISHED = "adk-edd.run-unfinished"
+_SET_SUFFIX = ".evalset.json"
+_NOT_URL_SAFE = re.compile(r"[^\w.-]|^\.+$")  # the page puts an id in a URL's path unescaped
+_INDEX_ENTRY = re.compile(r',?\{"eval_id":"([^"]*)"')
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=repr)
+# As ADK defines it. ADK adds its other tables when it first opens the file.
+_SESSIONS_TABLE = """CREATE TABLE IF NOT EXISTS sessions (
+    app_name TEXT NOT NULL, user_id TEXT NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL,
+    create_time REAL NOT NULL, update_time REAL NOT NULL, PRIMARY KEY (app_name, user_id, id))"""
+
+
+def save_for_adk_web(run: Run, agent_dir: Path) -> None:
+    """Add `run` to the agent's eval history. Raises InputError if the folder cannot be written."""
+    if not run.cases:
+        return
+    agent_dir = agent_dir.resolve()
+    index_id = _index_id(agent_dir)
+    for set_id, cases in _by_set(run, agent_dir, index_id).items():
+        name = f"{agent_dir.name}_{set_id}_{_stamp(run)}"
+        rows = ((eval_id, case if eval_id == _UNFINISHED else run.load(case)) for eval_id, case in cases.items())
+        results = agent_dir / ".adk" / "eval_history" / f"{name}.evalset_result.json"
+        if set_id != index_id:
+            write_text(results, _result_file(run, agent_dir.name, name, set_id, rows))
+            continue
+        # The index's entries wait on disk, so that each trace is loaded once and none is kept.
+        with TemporaryFile("w+", encoding="utf-8", newline="\n") as entries:
+            write_text(results, _result_file(run, agent_dir.name, name, set_id, _indexing(rows, entries)))
+            entries.seek(0)
+            index = agent_dir / f"{set_id}{_SET_SUFFIX}"
+            write_text(index, _index_file(index, set_id, entries, cases))
+    _add_session(agent_dir, run.info.started)
+
+
+def adk_web_link(run: Run, case: CaseResult, base_url: str) -> str:
+    """The address of one case's trace, in an `adk web` that serves the agent's parent folder at `base_url`."""
+    agent_dir = Path(run.info.agent).resolve()
+    set_id, eval_id = next(
+        (set_id, eval_id)
+        for set_id, cases in _by_set(run, agent_dir, _index_id(agent_dir)).items()
+        for eval_id, other in cases.items()
+        if other.key == case.key
+    )
+    query = {"app": agent_dir.name, "userId": USER_ID, "evalResult": f"{set_id}/{eval_id}/{_stamp(run)}"}
+    return f"{base_url.rstrip('/')}/dev-ui/?{urlencode(query, safe='/')}"
+
+
+def _stamp(run: Run) -> str:
+    """The start time as JavaScript prints it, because the page builds the file's name from it."""
+    return repr(round(run.info.started, 6)).removesuffix(".0")
+
+
+def _by_set(run: Run, agent_dir: Path, index_id: str) -> dict[str, dict[str, CaseResult]]:
+    """The cases under the set id and the case id that the page will know them by."""
+    own_sets = {
+        file: Path(file).name.removesuffix(_SET_SUFFIX)
+        for file in {case.file for case in run.cases}
+        if file.endswith(_SET_SUFFIX) and Path(file).parent.resolve() == agent_dir
+    }
+    uses = Counter(case.id for case in run.cases if case.file not in own_sets)
+    sets: dict[str, dict[str, CaseResult]] = defaultdict(dict)
+    for case in run.cases:
+        if case.file in own_sets and not _NOT_URL_SAFE.search(own_sets[case.file] + case.id):
+            sets[own_sets[case.file]][case.id] = case
+            continue
+        eval_id = _NOT_URL_SAFE.sub("_", case.id)
+        if eval_id != case.id or uses[case.id] > 1:
+            eval_id += f"-{zlib.crc32(ascii(case.key).encode()):08x}"
+        sets[index_id][eval_id] = case
+    if problems := run.problems:  # an interrupted run must not look like a clean one
+        unfinished = CaseResult("", _UNFINISHED, 2, "", "error", reason="; ".join(problems))
+        for cases in sets.values():
+            cases[_UNFINISHED] = unfinished
+    return sets
+
+
+def _dump(value: Json) -> str:
+    # The page loads all results together, so one file that ADK rejects would blank the whole history.
+    try:
+        text = _ENCODER.encode(value)
+    except ValueError:  # NaN or infinity
+        text = _ENCODER.encode(json.loads(json.dumps(value, default=repr), parse_constant=str))
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _result_file(run: Run, app: str, name: str, set_id: str, rows: _Rows) -> Iterator[str]:
+    redact = Redactor()
+    head = {"evalSetResultId": name, "evalSetResultName": name, "evalSetId": set_id}
+    yield f'{_dump(head)[:-1]},"creationTimestamp":{_stamp(run)},"evalCaseResults":[\n'
+    for number, (eval_id, case) in enumerate(rows):
+        yield f"{',' if number else ''}{redact(_dump(case_result(case, run.info, app, set_id, eval_id)))}\n"
+    yield "]}\n"
+
+
+def _indexing(rows: _Rows, entries: IO[str]) -> _Rows:
+    redact = Redactor()
+    for number, (eval_id, case) in enumerate(rows):
+        entries.write(f"{',' if number else ''}{redact(_dump(index_entry(case, eval_id)))}\n")
+        yield eval_id, case
+
+
+def _index_head(set_id: str) -> str:
+    note = "Written by adk-edd so that adk web can show its runs. Safe to delete or to leave out of version control."
+    return f'{{"eval_set_id":"{set_id}","description":"{note}","eval_cases":[\n'
+
+
+def _index_id(agent_dir: Path) -> str:
+    """The first index name that is free or still ours. Once someone edits one in `adk web`, it is theirs."""
+    for number in count(1):
+        set_id = _INDEX_SET if number == 1 else f"{_INDEX_SET}-{number}"
+        path = agent_dir / f"{set_id}{_SET_SUFFIX}"
+        if not path.exists():
+            break
+        with suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
+            if file.readline() == _index_head(set_id):
+                break
+    return set_id
+
+
+def _index_file(path: Path, set_id: str, entries: Iterable[str], replaced: Container[str]) -> Iterator[str]:
+    """One case a line. Earlier runs' cases stay, or their results could no longer be opened."""
+    yield _index_head(set_id)
+    yield from entries
+    if path.exists():
+        with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
+            for line in file:
+                if (entry := _INDEX_ENTRY.match(line)) and entry[1] not in replaced:
+                    yield "," + line.removeprefix(",")
+    yield "]}\n"
+
+
+def _add_session(agent_dir: Path, now: float) -> None:
+    """One empty session, shared by all results. Only links need it, so a locked or foreign database is left alone."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(agent_dir / ".adk" / "session.db", timeout=1)) as db, db:
+        db.execute(_SESSIONS_TABLE)
+        db.execute(
+            "INSERT OR IGNORE INTO sessions (app_name, user_id, id, state, create_time, update_time)"
+            " VALUES (?, ?, ?, '{}', ?, ?)",
+            (agent_dir.name, USER_ID, SESSION_ID, now, now),
+        )
