@@ -85,6 +85,7 @@ class Case:
     checks: tuple[CheckSpec, ...] = ()  # on the whole conversation
     mocks: dict[str, Mock] = field(default_factory=dict)
     min_pass_rate: float | None = None
+    suite_pass_rate: float | None = None  # weaker than the command line's
     user_id: str = "test_user_id"
     app_name: str | None = None
     scenario: dict[str, Any] | None = None  # ADK's simulated user, in place of turns

@@ -51,7 +51,19 @@ def canonical_name(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])|[\s-]+", "_", name.strip()).lower()
 
 
+class Decimal(float):
+    """A JSON number that remembers how it was typed, so `1.50` as text is not "1.5"."""
+
+    def __init__(self, typed: str) -> None:
+        self._typed = typed
+
+    def __str__(self) -> str:
+        return self._typed
+
+
 def plain_data(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return float(value)
     if isinstance(value, dict):
         return {str(key): plain_data(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

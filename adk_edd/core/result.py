@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
+from adk_edd.core.case import ExpectedCall
 from adk_edd.core.trace import Trace, Usage
 from adk_edd.core.verdict import STATUSES, Status, Verdict, combine
 
@@ -31,8 +31,10 @@ class CaseResult:
     skip: str | None = None  # the kind of skip: gate, stage or not_exercised
     description: str = ""
     file: str = ""
+    position: int = 0  # in the order of the suites
     fingerprint: str = ""  # changes when the case is edited
     expected: tuple[str | None, ...] = ()  # the reference answer of each turn
+    expected_calls: tuple[list[ExpectedCall] | None, ...] = ()
     outcomes: tuple[Status, ...] = ()  # the status of each run
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0.0
@@ -56,7 +58,6 @@ class RunInfo:
     num_runs: int = 1
     planned: int = 0
     flags: list[str] = field(default_factory=list)  # what a rerun of one case needs on its command line
-    settings: dict[str, Any] = field(default_factory=dict)
     seconds: float = 0.0
     problems: list[str] = field(default_factory=list)  # reasons why the run as a whole cannot be green
 

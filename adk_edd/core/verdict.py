@@ -39,6 +39,7 @@ class Verdict:
     turn: int | None = None  # counted from 0; None is the whole conversation
     turn_scores: tuple[float | None, ...] = ()  # for a metric that is averaged over turns
     evidence: tuple[Evidence, ...] = ()
+    right_tools: bool | None = None  # of a check on calls: whether it would pass with the arguments ignored
 
 
 def combine(statuses: Iterable[Status]) -> Status:

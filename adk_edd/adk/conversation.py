@@ -1,0 +1,126 @@
+"""One run of one case, on ADK's Runner."""
+
+import asyncio
+import copy
+import json
+import time
+import uuid
+from contextlib import aclosing
+
+from google.adk.agents.run_config import RunConfig
+from google.adk.apps import App
+from google.adk.artifacts import InMemoryArtifactService
+from google.adk.events import Event
+from google.adk.memory import InMemoryMemoryService
+from google.adk.runners import Runner
+from google.adk.sessions import InMemorySessionService, Session
+from google.adk.sessions.base_session_service import GetSessionConfig
+from google.genai import types
+
+from adk_edd.adk.probe import PROBE, Probe
+from adk_edd.adk.tracing import Tracer, jsonable, text_of
+from adk_edd.adk.users import user_messages
+from adk_edd.core.errors import describe
+from adk_edd.core.trace import Message, Trace, Usage
+
+_GRACE_SECONDS = 2.0  # for a cancelled agent to unwind
+_STATE_ONLY = GetSessionConfig(num_recent_events=0)
+
+
+class Conversation:
+    def __init__(self, app: App, probe: Probe) -> None:
+        self.probe = probe
+        self.events: list[Event] = []
+        self._tracer = Tracer(probe)
+        self._open_turn: tuple[types.Content, int, float] | None = None
+        # Fresh services, so that no state, artifact or memory passes between cases.
+        self._runner = Runner(
+            app=app,
+            app_name=probe.case.app_name or app.name,
+            session_service=InMemorySessionService(),
+            artifact_service=InMemoryArtifactService(),
+            memory_service=InMemoryMemoryService(),
+        )
+
+    async def run(self) -> Trace:
+        """Never raises for the agent's sake: what went wrong, and whose fault it was, is on the trace."""
+        probe, started = self.probe, time.monotonic()
+        task = asyncio.create_task(self._converse())
+        try:
+            while not task.done() and (left := started + probe.settings.timeout + probe.waited - time.monotonic()) > 0:
+                await asyncio.wait([task], timeout=left)
+            if not task.done():
+                probe.blame("environment", f"the case passed its time limit of {probe.settings.timeout:g} s")
+                task.cancel()
+                await asyncio.wait([task], timeout=_GRACE_SECONDS)
+            elif task.cancelled():
+                probe.blame("agent", "the agent raised CancelledError")
+        finally:
+            task.cancel()
+        self._close_turn()
+        return probe.trace
+
+    async def _converse(self) -> None:
+        probe = self.probe
+        PROBE.set(probe)
+        try:
+            session = await self._start_session()
+        except Exception as error:
+            probe.blame("environment", f"the case's session could not be set up: {describe(error)}")
+            return
+        try:
+            async for message in user_messages(probe, self.events):
+                await self._take_turn(session, message)
+                if probe.trace.error is not None:
+                    break
+        except (Exception, SystemExit) as error:
+            self._blame_agent(error)
+        final = await self._runner.session_service.get_session(
+            app_name=session.app_name, user_id=session.user_id, session_id=session.id, config=_STATE_ONLY
+        )
+        probe.trace.final_state = jsonable(final.state) if final and final.state else {}
+
+    async def _start_session(self) -> Session:
+        case, service = self.probe.case, self._runner.session_service
+        self.probe.session_id = str(uuid.uuid4())
+        session = await service.create_session(
+            app_name=self._runner.app_name,
+            user_id=case.user_id,
+            session_id=self.probe.session_id,
+            state=copy.deepcopy(case.state),
+        )
+        for earlier in case.history:
+            event = Event.model_validate_json(json.dumps({"author": self._runner.agent.name, **earlier}))
+            await service.append_event(session, event)
+            if text := text_of(event.content):
+                self.probe.trace.history.append(Message(text, event.author))
+        return session
+
+    async def _take_turn(self, session: Session, message: types.Content) -> None:
+        probe = self.probe
+        probe.usage, probe.requests = Usage(), 0
+        self.events.append(Event(author="user", content=message))
+        self._open_turn = message, len(self.events), time.monotonic() - probe.waited
+        config = RunConfig(max_llm_calls=probe.settings.max_model_calls + 1)  # our own cap comes first
+        stream = self._runner.run_async(
+            user_id=session.user_id, session_id=session.id, new_message=message, run_config=config
+        )
+        async with aclosing(stream):
+            async for event in stream:
+                self.events.append(event)
+                if probe.selected and event.get_function_responses():
+                    break
+        self._close_turn()
+
+    def _close_turn(self) -> None:
+        if self._open_turn is not None:
+            (message, first, started), self._open_turn = self._open_turn, None
+            self._tracer.add_turn(message, self.events[first:], time.monotonic() - self.probe.waited - started)
+
+    def _blame_agent(self, error: BaseException) -> None:
+        reason = describe(error)
+        tool = next((note.name for note in reversed(self.probe.notes) if note.raised == reason), None)
+        if tool:
+            self.probe.blame("agent", f"the tool {tool} raised {reason}, and the agent did not handle it")
+        else:
+            self.probe.blame("agent", f"the agent raised {reason}")

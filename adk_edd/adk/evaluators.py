@@ -1,0 +1,106 @@
+"""Handing a criterion to ADK's own evaluator."""
+
+import importlib
+from dataclasses import dataclass
+from typing import Any
+
+from google.adk.evaluation.eval_config import EvalConfig, get_eval_metrics_from_config
+from google.adk.evaluation.eval_metrics import EvalMetric, EvalStatus
+from google.adk.evaluation.evaluator import EvaluationResult
+
+from adk_edd.adk.invocations import actual_invocations, eval_case_of
+from adk_edd.adk.models import INSTALL_EVAL_EXTRA, require_credentials, resolve_model
+from adk_edd.core.case import Case
+from adk_edd.core.errors import CannotJudge, InputError, describe
+from adk_edd.core.references import add_import_folders, call_user_function
+from adk_edd.core.trace import Trace
+
+# These import without the [eval] extra, which ADK's registry does not.
+_LIGHT_EVALUATORS = {
+    "tool_parameter_match": "_tool_parameter_match_evaluator._ToolParameterMatchEvaluator",
+    "final_response_match_v2": "final_response_match_v2.FinalResponseMatchV2Evaluator",
+    "hallucinations_v1": "hallucinations_v1.HallucinationsV1Evaluator",
+    "rubric_based_final_response_quality_v1": (
+        "rubric_based_final_response_quality_v1.RubricBasedFinalResponseQualityV1Evaluator"
+    ),
+    "rubric_based_tool_use_quality_v1": "rubric_based_tool_use_quality_v1.RubricBasedToolUseV1Evaluator",
+    "tool_call_count_v1": "_efficiency_evaluators.ToolCallCountV1Evaluator",
+    "inference_call_count_v1": "_efficiency_evaluators.InferenceCallCountV1Evaluator",
+    "token_usage_v1": "_efficiency_evaluators.TokenUsageV1Evaluator",
+    "invocation_duration_v1": "_efficiency_evaluators.InvocationDurationV1Evaluator",
+}
+
+
+@dataclass(slots=True)
+class MetricOutcome:
+    passed: bool
+    score: float | None
+    turn_scores: tuple[float | None, ...]
+    reason: str
+
+
+def make_evaluator(name: str, case: Case) -> Any:
+    custom = case.criteria.sections.get("custom_metrics")
+    try:
+        config = EvalConfig.model_validate({"criteria": {name: case.criteria.metrics[name]}, "custom_metrics": custom})
+        metric = get_eval_metrics_from_config(config)[0]
+        if metric.custom_function_path:
+            add_import_folders(case.source.folder)
+        return _evaluator(metric)
+    except ModuleNotFoundError as error:
+        raise InputError(f"the criterion {name} needs ADK's eval extra ({error}). {INSTALL_EVAL_EXTRA}") from None
+    except Exception as error:
+        cause = f" ({describe(error.__cause__)})" if error.__cause__ else ""
+        raise InputError(f"the criterion {name} cannot be set up: {describe(error)}{cause}") from None
+
+
+def require_judge(evaluator: Any, name: str, options: dict[str, Any]) -> None:
+    criterion = getattr(evaluator, "criterion_type", None)
+    if criterion is not None and "judge_model_options" in criterion.model_fields:
+        judge = criterion.model_validate(options).judge_model_options.judge_model
+        require_credentials(resolve_model(judge), f"the criterion {name}")
+
+
+def _evaluator(metric: EvalMetric) -> Any:
+    if metric.custom_function_path:
+        from google.adk.evaluation.custom_metric_evaluator import _CustomMetricEvaluator
+
+        return _CustomMetricEvaluator(metric, metric.custom_function_path)
+    if path := _LIGHT_EVALUATORS.get(metric.metric_name):
+        module, _, name = path.partition(".")
+        return getattr(importlib.import_module(f"google.adk.evaluation.{module}"), name)(eval_metric=metric)
+    from google.adk.evaluation.metric_evaluator_registry import DEFAULT_METRIC_EVALUATOR_REGISTRY
+
+    return DEFAULT_METRIC_EVALUATOR_REGISTRY.get_evaluator(metric)
+
+
+async def evaluate(name: str, case: Case, trace: Trace, only_turns: list[int] | None) -> MetricOutcome:
+    eval_case, actual = eval_case_of(case), actual_invocations(trace)
+    for index, invocation in enumerate(actual):
+        own = eval_case.conversation[index].rubrics if eval_case.conversation else None
+        invocation.rubrics = [*(eval_case.rubrics or ()), *(own or ())] or None
+    expected = eval_case.conversation
+    if only_turns is not None and expected is not None:
+        actual, expected = [actual[index] for index in only_turns], [expected[index] for index in only_turns]
+    result = await call_user_function(
+        make_evaluator(name, case).evaluate_invocations,
+        actual_invocations=actual,
+        expected_invocations=expected,
+        conversation_scenario=eval_case.conversation_scenario,
+    )
+    if not isinstance(result, EvaluationResult):
+        raise CannotJudge(f"the metric returned a {type(result).__name__}, not an EvaluationResult")
+    if result.overall_eval_status not in (EvalStatus.PASSED, EvalStatus.FAILED):
+        raise CannotJudge(f"ADK's evaluator gave no verdict ({result.overall_eval_status.name})")
+    passed = result.overall_eval_status == EvalStatus.PASSED
+    turns = result.per_invocation_results
+    # ADK averages over the turns that its judge managed to score, and may pass on those alone.
+    if passed and "multi_turn" not in name and _asks_a_judge(name) and any(turn.score is None for turn in turns):
+        raise CannotJudge("ADK's judge left a turn unscored")
+    rejected = [score for score in result.overall_rubric_scores or () if score.score is not None and score.score < 1]
+    reason = "; ".join(f"{score.rubric_id} scored {score.score:g}" for score in rejected)
+    return MetricOutcome(passed, result.overall_score, tuple(turn.score for turn in turns), reason)
+
+
+def _asks_a_judge(name: str) -> bool:
+    return name.startswith(("final_response_match", "rubric_based", "hallucinations", "safety", "response_evaluation"))

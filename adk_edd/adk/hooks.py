@@ -1,0 +1,28 @@
+"""Hooking a method of one of the user's objects.
+
+A wrapper object would change what `isinstance` tells ADK and the user's callbacks, so the hook goes on the instance.
+It does nothing outside a case.
+"""
+
+from collections.abc import Callable
+from types import MethodType
+from typing import Any
+
+from adk_edd.adk.probe import PROBE
+
+
+def hook(owner: Any, method: str, replacement: Callable[..., Any]) -> None:
+    """Within a case, send `owner.method(...)` to `replacement(probe, owner, original, ...)`."""
+    present = vars(owner).get(method)
+    hooked = getattr(present, "hooked", None)
+    if hooked is owner:
+        return
+    # A copy of a hooked object carries a hook that is bound to the old one.
+    original = getattr(owner, method) if hooked is None else MethodType(getattr(type(owner), method), owner)
+
+    def dispatch(*args: Any, **kwargs: Any) -> Any:
+        probe = PROBE.get()
+        return original(*args, **kwargs) if probe is None else replacement(probe, owner, original, *args, **kwargs)
+
+    dispatch.hooked = owner  # type: ignore[attr-defined]
+    vars(owner)[method] = dispatch

@@ -1,0 +1,102 @@
+"""Loading an agent folder, in every layout that `adk run` or `adk eval` accepts."""
+
+import importlib
+import importlib.util
+import os
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from dotenv import dotenv_values
+from google.adk.apps import App
+from google.adk.workflow import BaseNode
+
+from adk_edd.core.errors import InputError, describe
+from adk_edd.core.references import add_import_folders
+
+
+def as_app(agent: Any, name: str) -> App:
+    if isinstance(agent, App):
+        return agent
+    if not isinstance(agent, BaseNode):
+        raise InputError(f"the root agent of '{name}' is a {type(agent).__name__}, not an ADK agent or App")
+    # App's own validation refuses folder names that `adk eval` accepts.
+    return App.model_construct(name=name, root_agent=agent, plugins=[])
+
+
+async def load_app(folder: Path) -> App:
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such agent folder")
+    home = folder.resolve()
+    _load_dotenv(home)
+    add_import_folders(home.parent, Path())
+    try:
+        agent = await _find_agent(home)
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"{_blamed_line(error, home) or folder}: the agent failed to import: {describe(error)}"
+        ) from None
+    if agent is None:
+        raise InputError(f"{folder}: found no `root_agent` or `app` in agent.py or __init__.py, and no root_agent.yaml")
+    return as_app(agent, home.name)
+
+
+def _load_dotenv(folder: Path) -> None:
+    if os.environ.get("ADK_DISABLE_LOAD_DOTENV", "").lower() in ("1", "true"):
+        return
+    for candidate in (folder, *folder.parents):
+        if (candidate / ".env").is_file():
+            for name, value in dotenv_values(candidate / ".env", encoding="utf-8-sig").items():
+                if value is not None:
+                    os.environ.setdefault(name, value)
+            return
+
+
+async def _find_agent(folder: Path) -> Any:
+    package = _import_package(folder)
+    modules = [package]
+    if (folder / "agent.py").is_file() or (folder / "agent" / "__init__.py").is_file():
+        modules.insert(0, importlib.import_module(f"{package.__name__}.agent"))
+    for module in modules:
+        if isinstance(app := getattr(module, "app", None), App):
+            return app
+        if hasattr(module, "root_agent"):
+            return module.root_agent
+        if hasattr(module, "get_agent_async"):
+            return (await module.get_agent_async())[0]
+    if (folder / "root_agent.yaml").is_file():
+        from google.adk.agents.config_agent_utils import from_config
+
+        return from_config(str(folder / "root_agent.yaml"))
+    return None
+
+
+def _import_package(folder: Path) -> ModuleType:
+    """Import under the folder's name, as `adk run` does, unless another module has that name."""
+    name = folder.name.replace(".", "_")
+    while name in sys.modules or name in sys.stdlib_module_names:
+        if str(folder) in getattr(sys.modules.get(name), "__path__", ()):
+            return sys.modules[name]
+        name += "_"
+    importlib.invalidate_caches()
+    init = folder / "__init__.py"
+    spec = importlib.util.spec_from_file_location(name, init, submodule_search_locations=[str(folder)])
+    assert spec and spec.loader
+    package = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        if init.is_file():
+            spec.loader.exec_module(package)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return package
+
+
+def _blamed_line(error: BaseException, folder: Path) -> str | None:
+    places: list[tuple[str, int | None]] = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        places.append((error.filename, error.lineno))
+    own = [f"{os.path.relpath(file)}:{line}" for file, line in places if Path(file).is_relative_to(folder)]
+    return own[-1] if own else None

@@ -1,0 +1,51 @@
+"""Answering a tool call from a mock."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from google.adk.tools.tool_context import ToolContext
+
+from adk_edd.adk.probe import Probe
+from adk_edd.core.case import MockRule
+from adk_edd.core.matching import differences
+from adk_edd.core.references import call_user_function, resolve_function
+from adk_edd.core.text import show_call
+
+
+class MockedToolError(RuntimeError):
+    """What `raises` raises."""
+
+
+def pick_rule(probe: Probe, tool: str, args: dict[str, Any]) -> MockRule:
+    for index, rule in enumerate(probe.case.mocks[tool].rules):
+        used_up = rule.times is not None and probe.mock_uses[tool, index] >= rule.times
+        if not used_up and not differences(rule.when, args, subset=True):
+            probe.mock_uses[tool, index] += 1
+            return rule
+    probe.abandon("environment", f"no mock entry matches {show_call(tool, args)}. Add one without `when` or `times`.")
+
+
+async def apply_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context: ToolContext) -> Any:
+    # Copies, because the agent may change what it is given and the rule serves other cases.
+    for key, value in rule.state.items():
+        context.state[key] = copy.deepcopy(value)
+    if rule.raises is not None:
+        raise MockedToolError(rule.raises)
+    if rule.call is not None:
+        return await _call(probe, resolve_function(rule.call, probe.case.source.folder), args, context)
+    return copy.deepcopy(rule.returns)
+
+
+async def _call(probe: Probe, function: Callable[..., Any], args: dict[str, Any], context: ToolContext) -> Any:
+    signature = inspect.signature(function)
+    if "tool_context" in signature.parameters:
+        args = {**args, "tool_context": context}
+    try:
+        signature.bind(**args)
+    except TypeError as error:
+        name = getattr(function, "__name__", function)
+        probe.abandon("environment", f"the mock {name}{signature} does not fit the call: {error}")
+    async with probe.blocking_tool:
+        return await call_user_function(function, **args)

@@ -1,0 +1,64 @@
+"""The agent's model calls: retried, counted, and never blamed on the agent when the provider fails."""
+
+from collections.abc import AsyncGenerator, Callable, Iterable
+from typing import Any
+
+from google.adk.models.base_llm import BaseLlm
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
+
+from adk_edd.adk.hooks import hook
+from adk_edd.adk.probe import Probe
+from adk_edd.core.errors import CannotJudge
+from adk_edd.core.trace import Usage
+
+# Some model classes report a provider's failure as a reply instead of raising.
+_FAILURE_CODES = {"RESOURCE_EXHAUSTED": 429, "INTERNAL": 500, "UNAVAILABLE": 503, "DEADLINE_EXCEEDED": 504}
+
+
+class ProviderFailure(RuntimeError):
+    def __init__(self, code: int, message: str | None) -> None:
+        super().__init__(f"{code} {message or ''}")
+        self.code = code
+
+
+def watch_model(model: BaseLlm) -> None:
+    hook(model, "generate_content_async", _generate)
+
+
+async def collect(replies: AsyncGenerator[LlmResponse, None]) -> list[LlmResponse]:
+    collected = [reply async for reply in replies]
+    for reply in collected:
+        code = str(reply.error_code)
+        if status := _FAILURE_CODES.get(code) or (code.isdigit() and int(code) >= 400 and int(code)):
+            raise ProviderFailure(status, reply.error_message)
+    return collected
+
+
+def usage_of(replies: Iterable[LlmResponse]) -> Usage:
+    counts = [reply.usage_metadata for reply in replies if reply.usage_metadata]
+    if not counts:
+        return Usage(calls=1, unreported=1)
+    last = counts[-1]  # a streamed reply carries running totals
+    sent = (last.prompt_token_count or 0) + (last.tool_use_prompt_token_count or 0)
+    made = (last.candidates_token_count or 0) + (last.thoughts_token_count or 0)
+    # Gemini counts thinking apart from the output and OpenAI within it; the total settles which.
+    return Usage(sent, last.total_token_count - sent if last.total_token_count else made, calls=1)
+
+
+async def _generate(
+    probe: Probe, model: BaseLlm, original: Callable[..., Any], llm_request: LlmRequest, stream: bool = False
+) -> AsyncGenerator[LlmResponse, None]:
+    try:
+        replies = await probe.retrier.call(
+            lambda: collect(original(llm_request, stream=stream)), model.model, probe.note_wait
+        )
+    except CannotJudge as failure:
+        probe.blame("environment", str(failure))
+        raise failure.__cause__ or failure from None
+    probe.usage.add(usage_of(replies))
+    version = next((reply.model_version for reply in replies if reply.model_version), model.model)
+    if version not in probe.trace.model_versions:
+        probe.trace.model_versions.append(version)
+    for reply in replies:
+        yield reply

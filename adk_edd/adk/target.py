@@ -1,0 +1,120 @@
+"""The agent under test, with its overrides, for the length of one run."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import Any
+
+from google.adk.agents import LlmAgent
+from google.adk.apps import App
+from google.adk.models.base_llm import BaseLlm
+from google.adk.tools.base_toolset import BaseToolset
+
+from adk_edd.adk import tree
+from adk_edd.adk.conversation import Conversation
+from adk_edd.adk.hooks import hook
+from adk_edd.adk.loading import as_app, load_app
+from adk_edd.adk.models import require_credentials, resolve_model
+from adk_edd.adk.plugin import EvalPlugin
+from adk_edd.adk.probe import Probe
+from adk_edd.adk.retries import Retrier
+from adk_edd.core.case import Case
+from adk_edd.core.errors import InputError, describe, suggest
+from adk_edd.core.settings import Settings
+from adk_edd.core.trace import Trace
+
+_CLOSING_SECONDS = 10
+
+
+class Target:
+    def __init__(self, app: App, settings: Settings) -> None:
+        self.app = app
+        self.name = tree.root_of(app).name
+        self.settings = settings
+        self.retrier = Retrier()
+        self._watched_app = app.model_copy(update={"plugins": [EvalPlugin(), *app.plugins]})
+
+    def models(self) -> dict[str, BaseLlm]:
+        """Each agent's model."""
+        found = {}
+        for agent in tree.llm_agents(self.app):
+            try:
+                found[agent.name] = agent.canonical_model
+            except Exception as error:
+                raise InputError(f"the model of the agent '{agent.name}' cannot be used: {describe(error)}") from None
+        return found
+
+    def require_credentials(self) -> None:
+        for agent, model in self.models().items():
+            require_credentials(model, f"the agent '{agent}'")
+
+    async def run(self, case: Case, repeat: int, *, keep_invocations: bool = False) -> Trace:
+        conversation = Conversation(self._watched_app, Probe(case, self.settings, self.retrier, repeat))
+        trace = await conversation.run()
+        if keep_invocations and trace.error is None:
+            from adk_edd.adk.invocations import dump_invocations
+
+            trace.adk_invocations = dump_invocations(conversation.events, conversation.probe)
+        return trace
+
+
+@contextlib.asynccontextmanager
+async def open_target(agent: Any, settings: Settings) -> AsyncIterator[Target]:
+    """`agent` is a folder, an agent or an App. Overrides are undone, and toolsets closed, on the way out."""
+    app = await load_app(agent) if isinstance(agent, Path) else as_app(agent, getattr(agent, "name", "agent"))
+    async with contextlib.AsyncExitStack() as undo:
+        for plugin in app.plugins:
+            undo.push_async_callback(_close, plugin)
+        for toolset in tree.toolsets(app):
+            watch_toolset(toolset)
+            undo.push_async_callback(_close, toolset)
+        apply_overrides(app, settings, undo)
+        yield Target(app, settings)
+
+
+def watch_toolset(toolset: BaseToolset) -> None:
+    hook(toolset, "get_tools_with_prefix", _list_or_blame)
+    hook(toolset, "close", _stay_open)
+
+
+def apply_overrides(app: App, settings: Settings, undo: contextlib.AsyncExitStack) -> None:
+    # In place, because a clone would not reach AgentTools, graph nodes or a custom agent's own fields.
+    def override(agent: LlmAgent, field: str, value: Any) -> None:
+        undo.callback(setattr, agent, field, getattr(agent, field))
+        setattr(agent, field, value)
+
+    agents = tree.llm_agents(app)
+    if settings.model is not None:
+        model = resolve_model(settings.model)
+        for agent in agents:
+            override(agent, "model", model)
+    for name, prompt in settings.prompts.items():
+        for agent in agents_named(app, name):
+            override(agent, "instruction", prompt)
+
+
+def agents_named(app: App, name: str) -> list[LlmAgent]:
+    """The agent called `name` (the root, if that is empty), and any clones that a workflow made of it."""
+    agents = tree.llm_agents(app)
+    name = name or tree.root_of(app).name
+    if found := [agent for agent in agents if agent.name == name]:
+        return found
+    raise InputError(f"there is no agent '{name}' with an instruction. {suggest(name, {a.name for a in agents})}")
+
+
+async def _list_or_blame(probe: Probe, toolset: BaseToolset, original: Callable[..., Any], *args: Any) -> Any:
+    # ADK only logs this and goes on without the tools, which would blame the agent or pass a `not_called`.
+    try:
+        return await original(*args)
+    except Exception as error:
+        probe.abandon("environment", f"the toolset {type(toolset).__name__} was lost: {describe(error)}")
+
+
+async def _stay_open(probe: Probe, toolset: BaseToolset, original: Callable[..., Any]) -> None:
+    """An AgentTool closes its agent's toolsets after each call, while other cases still use them."""
+
+
+async def _close(resource: Any) -> None:
+    with contextlib.suppress(Exception):  # the verdicts are in; a failed clean-up changes none of them
+        await asyncio.wait_for(resource.close(), _CLOSING_SECONDS)

@@ -1,0 +1,104 @@
+"""What every check is given, and what it must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from adk_edd.core import limits
+from adk_edd.core.case import Case
+from adk_edd.core.errors import CannotJudge
+from adk_edd.core.node import Node, canonical_name
+from adk_edd.core.settings import Settings
+from adk_edd.core.text import clip
+from adk_edd.core.trace import ToolCall, Trace, TurnTrace
+from adk_edd.core.verdict import Evidence, Verdict
+
+Parsers = dict[str, Callable[[Node], Any]]
+
+
+@dataclass(slots=True)
+class Services:
+    """What the checks of one run share."""
+
+    settings: Settings
+    prepared: set[Any] = field(default_factory=set)  # set-up that has been checked already
+
+
+@dataclass(slots=True)
+class Scope:
+    """The part of a trace that a check is about: one turn, or the whole conversation."""
+
+    case: Case
+    trace: Trace
+    turn: int | None
+    services: Services
+
+    @property
+    def turns(self) -> list[TurnTrace]:
+        return self.trace.turns if self.turn is None else [self.trace.turns[self.turn]]
+
+    @property
+    def answer(self) -> str:
+        return within_limit(self.turns[-1].answer)
+
+    @property
+    def said(self) -> str:
+        return within_limit("\n".join(turn.said for turn in self.turns))
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        """Calls at any depth. A call that ran on being confirmed belongs to the confirming turn too."""
+        alone = self.turn is not None
+        return [call for turn in self.turns for call in turn.tool_calls if not call.resumed or (alone and call.body)]
+
+
+def within_limit(text: str) -> str:
+    if len(text) > limits.ANSWER_CHARS:
+        raise CannotJudge(f"the answer has {len(text):,} characters, and the limit is {limits.ANSWER_CHARS:,}")
+    return text
+
+
+def share(node: Node) -> float:
+    return node.number(0, 1)
+
+
+class Check(ABC):
+    """Subclasses are dataclasses whose fields are the keys of the check's long form."""
+
+    name: ClassVar[str]
+    options: ClassVar[Parsers] = {}
+    stage: ClassVar[str] = "commit"
+    reads_answer: ClassVar[bool] = False
+
+    @classmethod
+    def parse(cls, node: Node) -> dict[str, Any]:
+        """Validate the short or the long form, and return the long one."""
+        is_long = node.is_map and any(canonical_name(str(key)) == "value" for key in node.value)
+        fields = node.fields(cls.options, f"option of {cls.name}") if is_long else {"value": node}
+        return {key: cls.options[key](child) for key, child in fields.items()}
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    @property
+    def first_stage(self) -> str:
+        return self.stage
+
+    async def prepare(self, case: Case, services: Services) -> None:  # noqa: B027
+        """Before any model call, raise InputError for whatever would stop this check from running."""
+
+    @abstractmethod
+    async def judge(self, scope: Scope) -> Verdict:
+        """Raise CannotJudge when the evidence is missing."""
+
+    def scored(self, score: float, threshold: float, why_not: str, *evidence: Evidence) -> Verdict:
+        if score >= threshold:
+            return Verdict(self.label, "pass", score, threshold)
+        return Verdict(self.label, "fail", score, threshold, why_not, evidence=evidence)
+
+    def on_answer(self, scope: Scope, score: float, threshold: float, why_not: str, expected: str) -> Verdict:
+        if why_empty := scope.turns[-1].why_empty:
+            why_not = f"{why_not}; the answer is empty: {why_empty}"
+        return self.scored(score, threshold, why_not, Evidence(scope.turn, expected, clip(scope.answer, 2000)))

@@ -1,0 +1,48 @@
+"""Checks on what a conversation may cost. Here a lower score is better."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from adk_edd.checks.base import Check, Parsers, Scope
+from adk_edd.core.errors import CannotJudge
+from adk_edd.core.verdict import Verdict
+
+
+@dataclass
+class Budget(Check):
+    options: ClassVar[Parsers] = {"value": lambda node: node.number(0)}
+    unit: ClassVar[str]
+    value: float
+
+    @abstractmethod
+    def spent(self, scope: Scope) -> float: ...
+
+    async def judge(self, scope: Scope) -> Verdict:
+        if (spent := self.spent(scope)) <= self.value:
+            return Verdict(self.name, "pass", spent, self.value)
+        return Verdict(self.name, "fail", spent, self.value, f"{spent:g} {self.unit}, over the limit of {self.value:g}")
+
+
+class MaxToolCalls(Budget):
+    name, unit = "max_tool_calls", "tool calls"
+
+    def spent(self, scope: Scope) -> float:
+        return sum(not call.is_handover for turn in scope.turns for call in turn.calls)
+
+
+class MaxTokens(Budget):
+    name, unit = "max_tokens", "tokens"
+
+    def spent(self, scope: Scope) -> float:
+        tokens = sum(turn.usage.total for turn in scope.turns)
+        if tokens <= self.value and any(turn.usage.unreported for turn in scope.turns):
+            raise CannotJudge("the model did not report its token counts")
+        return tokens
+
+
+class MaxSeconds(Budget):
+    name, unit = "max_seconds", "seconds"
+
+    def spent(self, scope: Scope) -> float:
+        return sum(turn.seconds for turn in scope.turns)

@@ -1,0 +1,104 @@
+"""Checks on single tool calls."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from adk_edd.checks.base import Check, Parsers, Scope, share
+from adk_edd.checks.structured import schema_problem
+from adk_edd.checks.trajectory import diff_rows, parse_calls, same_call, summarise
+from adk_edd.core.alignment import pair_any_order
+from adk_edd.core.case import ExpectedCall
+from adk_edd.core.errors import CannotJudge
+from adk_edd.core.node import Node
+from adk_edd.core.text import show_call
+from adk_edd.core.trace import ToolCall
+from adk_edd.core.verdict import DiffRow, Evidence, Verdict
+
+
+def calls_as_data(node: Node) -> list[Any]:
+    """Validated calls, in the form that they are written in."""
+    return [call.name if call.args is None else {call.name: call.args} for call in parse_calls(node)]
+
+
+def some_calls(node: Node) -> list[Any]:
+    return calls_as_data(node) or node.fail("the list of calls is empty, so it would check nothing")
+
+
+@dataclass
+class OnCalls(Check):
+    value: list[Any]
+
+    @property
+    def expected(self) -> list[ExpectedCall]:
+        return [
+            ExpectedCall(item) if isinstance(item, str) else ExpectedCall(*next(iter(item.items())))
+            for item in self.value
+        ]
+
+
+@dataclass
+class Called(OnCalls):
+    name = "called"
+    options: ClassVar[Parsers] = {"value": some_calls, "threshold": share}
+    threshold: float = 1.0
+
+    async def judge(self, scope: Scope) -> Verdict:
+        expected, calls = self.expected, scope.calls
+        hits = [[same_call(wanted, call, subset=True) for call in calls] for wanted in expected]
+        # A hit outweighs any number of near misses, which are paired only to be shown.
+        credits = [
+            [hit * (len(expected) + 1.0) + (wanted.name == call.name) for hit, call in zip(row, calls, strict=True)]
+            for wanted, row in zip(expected, hits, strict=True)
+        ]
+        pairs = pair_any_order(credits)
+        rows = diff_rows(expected, calls, pairs, subset=True, extras_allowed=True)
+        score = sum(hits[row][column] for row, column in pairs) / len(expected)
+        verdict = self.scored(score, self.threshold, summarise(rows), Evidence(scope.turn, rows=rows))
+        verdict.right_tools = len(pairs) / len(expected) >= self.threshold
+        return verdict
+
+
+@dataclass
+class NotCalled(OnCalls):
+    name = "not_called"
+    options: ClassVar[Parsers] = Called.options
+    threshold: float = 1.0
+
+    async def judge(self, scope: Scope) -> Verdict:
+        banned = self.expected
+        made = [call for call in scope.calls if any(same_call(item, call, subset=True) for item in banned)]
+        rows = tuple(DiffRow("extra", actual=show_call(call.name, call.args)) for call in made)
+        why_not = f"the agent called {rows[0].actual}" if rows else ""
+        verdict = self.scored(float(not made), self.threshold, why_not, Evidence(scope.turn, rows=rows))
+        verdict.right_tools = not any(item.args is None and item.name == call.name for item in banned for call in made)
+        return verdict
+
+
+def only_true(node: Node) -> bool:
+    return node.switch() or node.fail("false would check nothing: remove the check instead")
+
+
+@dataclass
+class ValidArguments(Check):
+    """Every call names a tool that the agent has, and keeps to its schema. Tier 1 always checks this."""
+
+    name = "valid_arguments"
+    options: ClassVar[Parsers] = {"value": only_true}
+    value: bool = True
+
+    async def judge(self, scope: Scope) -> Verdict:
+        problems = [problem for call in scope.calls if (problem := self._problem(call, scope))]
+        return self.scored(float(not problems), 1.0, "; ".join(problems[:3]))
+
+    def _problem(self, call: ToolCall, scope: Scope) -> str | None:
+        schema = scope.trace.schemas.get(call.name)
+        if schema is None:
+            asked_a_model = call.agent in scope.trace.instructions  # else code made the call, with no declaration
+            return f"the agent has no tool {call.name}" if asked_a_model else None
+        # ADK drops an argument that the tool doesn't take, so the model's intent is lost without a word.
+        closed = {"additionalProperties": False, **schema} if "properties" in schema else schema
+        try:
+            problem = schema_problem(closed, call.args)
+        except Exception as error:
+            raise CannotJudge(f"the schema of {call.name} cannot be applied: {error}") from None
+        return problem and f"{show_call(call.name, call.args)} breaks the tool's schema at {problem}"

@@ -1,0 +1,149 @@
+"""ADK's criteria. Each scores a whole conversation, as the mean over its turns."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+from adk_edd.checks import trajectory
+from adk_edd.checks.base import Check, Scope, Services, within_limit
+from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, ExpectedCall
+from adk_edd.core.text import clip
+from adk_edd.core.verdict import Evidence, Verdict
+
+CRITERIA_WITHOUT_A_MODEL = (
+    TRAJECTORY_METRIC,
+    RESPONSE_METRIC,
+    "tool_parameter_match",
+    "tool_call_count_v1",
+    "inference_call_count_v1",
+    "token_usage_v1",
+    "invocation_duration_v1",
+)
+CRITERIA_WITH_A_MODEL = (
+    "final_response_match_v2",
+    "hallucinations_v1",
+    "multi_turn_task_success_v1",
+    "multi_turn_tool_use_quality_v1",
+    "multi_turn_trajectory_quality_v1",
+    "per_turn_user_simulator_quality_v1",
+    "response_evaluation_score",
+    "rubric_based_final_response_quality_v1",
+    "rubric_based_multi_turn_trajectory_quality_v1",
+    "rubric_based_tool_use_quality_v1",
+    "safety_v1",
+)
+
+
+@dataclass
+class MeanOverTurns(Check):
+    turns: list[int]
+    threshold: float
+
+    @abstractmethod
+    def score_turn(self, scope: Scope, index: int) -> float: ...
+
+    @abstractmethod
+    def explain(self, scope: Scope, index: int) -> tuple[str, Evidence]: ...
+
+    async def judge(self, scope: Scope) -> Verdict:
+        scores = [self.score_turn(scope, index) for index in self.turns]
+        total = 0.0
+        for score in scores:  # not sum(), whose rounding differs from ADK's loop on newer Pythons
+            total += score
+        verdict = self.scored(total / len(scores), self.threshold, "")
+        verdict.turn_scores = tuple(scores)
+        if verdict.status == "fail":
+            low = [index for index, score in zip(self.turns, scores, strict=True) if score < self.threshold]
+            explained = [self.explain(scope, index) for index in low or self.turns]
+            where = f"turn {(low or self.turns)[0] + 1}: " if len(scope.trace.turns) > 1 else ""
+            verdict.reason, verdict.evidence = where + explained[0][0], tuple(item for _, item in explained)
+        return verdict
+
+
+@dataclass
+class TrajectoryScore(MeanOverTurns):
+    name = TRAJECTORY_METRIC
+    match_type: str = "EXACT"
+    ignore_args: bool = False
+
+    async def judge(self, scope: Scope) -> Verdict:
+        verdict = await super().judge(scope)
+        if scope.case.tier == 1:
+            verdict.right_tools = self._matches(scope, 0, ignore_args=True)
+        return verdict
+
+    def score_turn(self, scope: Scope, index: int) -> float:
+        return float(self._matches(scope, index, self.ignore_args))
+
+    def explain(self, scope: Scope, index: int) -> tuple[str, Evidence]:
+        expected = self._expected(scope, index, self.ignore_args)
+        actual = trajectory.visible_calls([scope.trace.turns[index]], expected, as_adk=bool(scope.case.adk_json))
+        rows = trajectory.align(expected, actual, self.match_type)
+        return trajectory.summarise(rows), Evidence(index, rows=rows)
+
+    def _expected(self, scope: Scope, index: int, ignore_args: bool) -> list[ExpectedCall]:
+        expected = scope.case.turns[index].trajectory or []
+        return trajectory.without_arguments(expected) if ignore_args else expected
+
+    def _matches(self, scope: Scope, index: int, ignore_args: bool) -> bool:
+        expected, as_adk = self._expected(scope, index, ignore_args), bool(scope.case.adk_json)
+        actual = trajectory.visible_calls([scope.trace.turns[index]], expected, as_adk=as_adk)
+        return trajectory.matches(expected, actual, self.match_type if expected or as_adk else "EXACT")
+
+
+@dataclass
+class ResponseMatch(MeanOverTurns):
+    name = RESPONSE_METRIC
+    reads_answer = True
+
+    async def prepare(self, case: Case, services: Services) -> None:
+        import adk_edd.adk.rouge  # noqa: F401  # now, so that its slow import is on no case's clock
+
+    def score_turn(self, scope: Scope, index: int) -> float:
+        from adk_edd.adk.rouge import rouge_1
+
+        return rouge_1(within_limit(scope.trace.turns[index].answer), scope.case.turns[index].expected or "")
+
+    def explain(self, scope: Scope, index: int) -> tuple[str, Evidence]:
+        turn, expected = scope.trace.turns[index], scope.case.turns[index].expected or ""
+        reason = "the answer shares too few words with the expected one"
+        if turn.why_empty:
+            reason = f"the answer is empty: {turn.why_empty}"
+        elif not expected:
+            reason = "this turn has no reference answer, which ADK scores as 0"
+        return reason, Evidence(index, expected, clip(turn.answer, 2000))
+
+
+@dataclass
+class AdkCriterion(Check):
+    """Any other criterion, or a custom metric: ADK's own evaluator decides."""
+
+    name = "criterion"
+    metric: str
+    threshold: float
+    turns: list[int] | None
+    asks_a_model: bool
+
+    @property
+    def label(self) -> str:
+        return self.metric
+
+    @property
+    def first_stage(self) -> str:
+        return "pr" if self.asks_a_model else "commit"
+
+    async def prepare(self, case: Case, services: Services) -> None:
+        from adk_edd.adk import evaluators
+
+        if (key := (self.metric, id(case.criteria))) not in services.prepared:
+            evaluator = evaluators.make_evaluator(self.metric, case)
+            evaluators.require_judge(evaluator, self.metric, case.criteria.metrics[self.metric])
+            services.prepared.add(key)
+
+    async def judge(self, scope: Scope) -> Verdict:
+        from adk_edd.adk import evaluators
+
+        outcome = await evaluators.evaluate(self.metric, scope.case, scope.trace, self.turns)
+        verdict = Verdict(self.metric, "pass", outcome.score, self.threshold, turn_scores=outcome.turn_scores)
+        if not outcome.passed:
+            verdict.status, verdict.reason = "fail", outcome.reason or "ADK's evaluator failed it"
+        return verdict

@@ -1,0 +1,49 @@
+"""The user's own check: `function(case, trace)`."""
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from adk_edd.checks.base import Check, Parsers, Scope, Services
+from adk_edd.core.case import Case
+from adk_edd.core.errors import CannotJudge
+from adk_edd.core.node import Node
+from adk_edd.core.references import call_user_function, resolve_function
+from adk_edd.core.verdict import Verdict
+
+
+def function_reference(node: Node) -> str | Callable[..., Any]:
+    if callable(node.value):
+        return node.value  # type: ignore[no-any-return]
+    module, _, name = node.text().strip().partition(":")
+    return f"{module}:{name}" if module and name else node.fail(f"'{node.text()}' must have the form module:function")
+
+
+@dataclass
+class Python(Check):
+    name = "python"
+    options: ClassVar[Parsers] = {"value": function_reference, "threshold": Node.number}
+    value: str | Callable[..., Any]
+    threshold: float = 1.0
+
+    async def prepare(self, case: Case, services: Services) -> None:
+        resolve_function(self.value, case.source.folder)
+
+    async def judge(self, scope: Scope) -> Verdict:
+        function = resolve_function(self.value, scope.case.source.folder)
+        name = getattr(function, "__name__", "the function")
+        trace = copy.deepcopy(replace(scope.trace, turns=scope.turns))  # the other checks still need it as it is
+        try:
+            outcome = await call_user_function(function, scope.case, trace)
+        except AssertionError as failure:
+            return Verdict(self.name, "fail", 0.0, self.threshold, f"{name}: {failure or 'an assertion failed'}")
+        if isinstance(outcome, Verdict) and outcome.status in ("pass", "fail", "error"):
+            return outcome
+        score, reason = outcome if isinstance(outcome, tuple) and len(outcome) == 2 else (outcome, f"{name} said no")
+        if isinstance(score, bool):
+            return self.scored(float(score), 1.0, str(reason))
+        if not isinstance(score, int | float) or not math.isfinite(score):
+            raise CannotJudge(f"{name} returned {outcome!r}; it must return a bool, a score or (score, reason)")
+        return self.scored(float(score), self.threshold, str(reason))

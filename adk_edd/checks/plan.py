@@ -1,0 +1,72 @@
+"""Which checks a case has."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from adk_edd.checks.base import Check
+from adk_edd.checks.calls import ValidArguments
+from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL, AdkCriterion, ResponseMatch, TrajectoryScore
+from adk_edd.checks.registry import build
+from adk_edd.checks.state import FinalState
+from adk_edd.core.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case
+
+_ON_TRAJECTORY = (TRAJECTORY_METRIC, "tool_parameter_match")
+_ON_EXPECTED = (RESPONSE_METRIC, "final_response_match_v2")
+
+
+class Planned(NamedTuple):
+    check: Check
+    turn: int | None = None
+
+    def runs_at(self, stage: str) -> bool:
+        return STAGES.index(self.check.first_stage) <= STAGES.index(stage)
+
+
+def stated_checks(case: Case) -> list[Planned]:
+    planned = [Planned(check) for check in _criteria(case)]
+    planned += [Planned(build(spec), index) for index, turn in enumerate(case.turns) for spec in turn.checks]
+    planned += [Planned(build(spec)) for spec in case.checks]
+    if case.final_state:
+        planned.append(Planned(FinalState(case.final_state)))
+    return planned
+
+
+def plan(case: Case) -> list[Planned]:
+    planned = stated_checks(case)
+    if case.tier == 1 and not any(isinstance(item.check, ValidArguments) for item in planned):
+        planned.append(Planned(ValidArguments()))
+    return planned
+
+
+def judges_the_answer(metric: str) -> bool:
+    return metric == RESPONSE_METRIC or (metric in CRITERIA_WITH_A_MODEL and "tool_use" not in metric)
+
+
+def _criteria(case: Case) -> Iterator[Check]:
+    custom = case.criteria.sections.get("custom_metrics") or {}
+    for metric, options in case.criteria.metrics.items():
+        turns = _scored_turns(case, metric)
+        if turns == [] or (case.tier == 1 and turns is None and judges_the_answer(metric)):
+            continue
+        if metric == TRAJECTORY_METRIC and metric not in custom:
+            yield TrajectoryScore(turns or [], options["threshold"], **_picked(options, "match_type", "ignore_args"))
+        elif metric == RESPONSE_METRIC and metric not in custom:
+            yield ResponseMatch(turns or [], options["threshold"])
+        else:
+            asks_a_model = metric in CRITERIA_WITH_A_MODEL or "'semantic'" in str(options.get("args_matcher"))
+            yield AdkCriterion(metric, options["threshold"], turns, asks_a_model)
+
+
+def _scored_turns(case: Case, metric: str) -> list[int] | None:
+    """ADK's files score every turn; YAML scores those that state an expectation. None means no expectation is read."""
+    if metric in _ON_TRAJECTORY:
+        stated = [turn.trajectory is not None for turn in case.turns]
+    elif metric in _ON_EXPECTED:
+        stated = [bool(turn.expected) or (bool(case.adk_json) and case.tier != 1) for turn in case.turns]
+    else:
+        return None
+    return [index for index, is_stated in enumerate(stated) if is_stated]
+
+
+def _picked(options: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: options[key] for key in keys if key in options}

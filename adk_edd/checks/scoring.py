@@ -1,0 +1,51 @@
+"""From a trace to an attempt: every planned check gets a verdict."""
+
+import asyncio
+from dataclasses import fields
+
+from adk_edd.checks.base import Scope, Services
+from adk_edd.checks.plan import Planned, plan
+from adk_edd.core.case import Case
+from adk_edd.core.errors import CannotJudge, describe
+from adk_edd.core.result import Attempt
+from adk_edd.core.trace import Trace
+from adk_edd.core.verdict import Verdict, combine
+
+COMPLETES = "completes"
+SIGN_OFF = "sign_off"
+_TRACE_FIELDS = tuple(field.name for field in fields(Trace))
+# A judge may have to wait out a quota, which the case's own limit does not allow for.
+_CHECK_SECONDS = 600
+
+
+async def score(case: Case, trace: Trace, services: Services) -> Attempt:
+    if trace.error is not None:
+        # Half a conversation would fail or pass checks for reasons that say nothing about them.
+        verdicts = [Verdict(COMPLETES, "fail" if trace.blame == "agent" else "error", reason=trace.error)]
+    else:
+        verdicts = [await _verdict(planned, case, trace, services) for planned in plan(case)]
+        if case.tier == 3:
+            verdicts.append(_sign_off(services.settings.stage))
+    status = combine(verdict.status for verdict in verdicts)
+    return Attempt(**{name: getattr(trace, name) for name in _TRACE_FIELDS}, status=status, checks=verdicts)
+
+
+async def _verdict(planned: Planned, case: Case, trace: Trace, services: Services) -> Verdict:
+    check = planned.check
+    if not planned.runs_at(services.settings.stage):
+        return Verdict(check.label, "skipped", reason=f"runs from --stage {check.first_stage}", turn=planned.turn)
+    try:
+        async with asyncio.timeout(max(_CHECK_SECONDS, services.settings.timeout)):
+            verdict = await check.judge(Scope(case, trace, planned.turn, services))
+    except CannotJudge as cause:
+        verdict = Verdict(check.label, "error", reason=str(cause))
+    except (Exception, SystemExit) as error:
+        verdict = Verdict(check.label, "error", reason=f"the check crashed: {describe(error)}")
+    verdict.turn = planned.turn
+    return verdict
+
+
+def _sign_off(stage: str) -> Verdict:
+    if stage == "release":
+        return Verdict(SIGN_OFF, "pending", reason="waits for a person's review")
+    return Verdict(SIGN_OFF, "skipped", reason="runs from --stage release")

@@ -1,0 +1,23 @@
+"""The check on the session's final state."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from adk_edd.checks.base import Check, Scope
+from adk_edd.core.text import show
+from adk_edd.core.verdict import Verdict
+
+
+@dataclass
+class FinalState(Check):
+    name = "final_state"
+    value: dict[str, Any]
+
+    async def judge(self, scope: Scope) -> Verdict:
+        state = scope.trace.final_state
+        wrong = [
+            f"{key}: expected {show(wanted)}, {f'got {show(state[key])}' if key in state else 'but it is not set'}"
+            for key, wanted in self.value.items()
+            if state.get(key) != wanted
+        ]
+        return self.scored(1 - len(wrong) / len(self.value), 1.0, "; ".join(wrong))

@@ -1,0 +1,160 @@
+"""Exact checks on answers that must be JSON or SQL."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, ClassVar, NoReturn
+
+from adk_edd.checks.base import Check, Parsers, Scope, share
+from adk_edd.core.node import Node
+from adk_edd.core.text import clip, show
+from adk_edd.core.verdict import Verdict
+
+_FENCE = re.compile(r"```(?:([\w+-]*)[ \t]*\n|(json|sql)[ \t]+)?(.*?)```", re.DOTALL | re.IGNORECASE)
+# "Select a book from the list" parses, with `book` and `list` as aliases.
+_DETERMINERS = {"a", "an", "the", "this", "that", "these", "those", "my", "your", "our", "their", "one", "each"}
+
+
+def code_in(answer: str, languages: tuple[str, ...]) -> list[str]:
+    """The answer's code fences in one of these languages or in none; without any, the answer itself."""
+    fences = [
+        code for tag, inline_tag, code in _FENCE.findall(answer) if (tag or inline_tag).lower() in ("", *languages)
+    ]
+    return fences or [answer]
+
+
+def schema_problem(schema: Any, instance: Any) -> str | None:
+    from jsonschema.exceptions import best_match
+
+    error = best_match(_validator(json.dumps(schema)).iter_errors(instance))
+    return None if error is None else f"{error.json_path}: {clip(error.message, 200)}"
+
+
+@lru_cache(maxsize=256)
+def _validator(schema_json: str) -> Any:
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+
+    schema = json.loads(schema_json)
+    return validator_for(schema)(schema, registry=Registry())  # an empty registry never fetches a $ref
+
+
+def _schema(node: Node) -> Any:
+    from jsonschema.exceptions import SchemaError
+    from jsonschema.validators import validator_for
+
+    schema: Any = True if node.data() is True else node.mapping()
+    try:
+        validator_for(schema).check_schema(schema)
+    except SchemaError as error:
+        node.fail(f"not a valid JSON Schema: {error.message}")
+    return schema
+
+
+def _not_json(word: str) -> NoReturn:
+    raise ValueError(f"{word} is not a JSON value")
+
+
+@dataclass
+class JsonSchema(Check):
+    name = "json_schema"
+    reads_answer = True
+    options: ClassVar[Parsers] = {"value": _schema, "threshold": share}
+    value: Any
+    threshold: float = 1.0
+
+    async def judge(self, scope: Scope) -> Verdict:
+        bare = scope.answer.lstrip().startswith(("{", "["))  # a fence inside a JSON string is no fence
+        problem = self._problem(scope.answer) if bare else ""
+        if problem is not None:
+            problem = next(filter(None, map(self._problem, code_in(scope.answer, ("json",)))), None)
+        return self.on_answer(scope, float(problem is None), self.threshold, problem or "", show(self.value))
+
+    def _problem(self, text: str) -> str | None:
+        try:
+            return schema_problem(self.value, json.loads(text, parse_constant=_not_json))
+        except (ValueError, RecursionError) as error:
+            return f"the answer is not JSON: {error}"
+
+
+def _dialects() -> set[str]:
+    from sqlglot.dialects.dialect import Dialects
+
+    return {dialect.value for dialect in Dialects if dialect.value}
+
+
+@dataclass
+class Sql(Check):
+    """`true` asks for valid SQL, a dialect's name for valid SQL of that dialect, and a query for that query."""
+
+    name = "sql"
+    reads_answer = True
+    options: ClassVar[Parsers] = {
+        "value": Node.filled_text,
+        "dialect": lambda node: node.choice(_dialects(), "dialect"),
+        "threshold": share,
+    }
+    value: str
+    dialect: str | None = None
+    threshold: float = 1.0
+
+    @classmethod
+    def parse(cls, node: Node) -> dict[str, Any]:
+        if node.is_map and "dialect" in node.value and "value" not in node.value:
+            node = Node({"value": "true", **node.value}, node.source, node.path)
+        options = super().parse(node)
+        if (word := options["value"].lower()) in _dialects():
+            options.update(value="true", dialect=word)
+        elif word == "true":
+            options["value"] = word
+        else:
+            try:
+                _statements(options["value"], options.get("dialect"))
+            except ValueError as error:
+                node.fail(f"sql takes true, a dialect or a query, and this is none of them: {error}")
+        return options
+
+    async def judge(self, scope: Scope) -> Verdict:
+        problem = ""
+        try:
+            blocks = code_in(scope.answer, ("sql", *_dialects(), "postgresql"))
+            found = [statement for code in blocks for statement in _statements(code, self.dialect)]
+            if self.value != "true" and found != _statements(self.value, self.dialect):
+                problem = "the SQL is valid, but it is another query"
+        except ValueError as error:
+            problem = f"the answer is not valid SQL: {error}"
+        expected = "valid SQL" if self.value == "true" else self.value
+        return self.on_answer(scope, float(not problem), self.threshold, problem, expected)
+
+
+def _statements(text: str, dialect: str | None) -> list[Any]:
+    import sqlglot
+    from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+
+    try:
+        statements = [statement for statement in sqlglot.parse(text, read=dialect) if statement is not None]
+    except (sqlglot.errors.SqlglotError, RecursionError) as error:
+        raise ValueError(clip(str(error).splitlines()[0], 120)) from None
+    if not statements or not all(map(_is_statement, statements)):
+        raise ValueError("it reads as prose or a fragment, not as a whole statement")
+    return [normalize_identifiers(statement, dialect=dialect) for statement in statements]
+
+
+def _is_statement(tree: Any) -> bool:
+    """sqlglot also parses bare expressions, so "Hello world" is a column with an alias."""
+    from sqlglot import exp
+
+    for part in tree.find_all(exp.Alias, exp.Table):
+        named = part.this if isinstance(part, exp.Alias) else part
+        if part.alias and isinstance(named, exp.Column | exp.Table) and named.sql().split()[0].lower() in _DETERMINERS:
+            return False
+    if isinstance(tree, exp.Select):
+        return bool(tree.expressions) and bool(tree.find(exp.From) or not tree.find(exp.Column, exp.Star))
+    if isinstance(tree, exp.Update):
+        return bool(tree.expressions)
+    if isinstance(tree, exp.Delete):
+        return bool(tree.this)
+    if isinstance(tree, exp.Insert):
+        return bool(tree.expression or tree.args.get("default"))
+    return isinstance(tree, exp.Query | exp.Create | exp.Drop | exp.Alter | exp.Merge | exp.TruncateTable)

@@ -1,0 +1,101 @@
+"""Exact checks on what the agent said."""
+
+import unicodedata
+from dataclasses import dataclass
+from typing import ClassVar
+
+from adk_edd.checks.base import Check, Parsers, Scope, share
+from adk_edd.core import limits
+from adk_edd.core.errors import CannotJudge
+from adk_edd.core.node import Node
+from adk_edd.core.text import clip, show
+from adk_edd.core.verdict import Evidence, Verdict
+
+
+def comparable(text: str, ignore_case: bool) -> str:
+    """é is one character or two, depending on who typed it."""
+    return unicodedata.normalize("NFC", text.casefold() if ignore_case else text)
+
+
+def pattern(node: Node) -> str:
+    import regex
+
+    try:
+        regex.compile(node.filled_text())
+    except (regex.error, RecursionError) as error:
+        node.fail(f"not a valid regular expression: {error}")
+    return node.text()
+
+
+def search(expression: str, text: str, ignore_case: bool = False) -> bool:
+    import regex  # unlike `re`, it can give up
+
+    try:
+        flags = regex.IGNORECASE if ignore_case else 0
+        return regex.search(expression, text, flags, timeout=limits.REGEX_SECONDS) is not None
+    except TimeoutError:
+        raise CannotJudge(f"/{expression}/ took over {limits.REGEX_SECONDS:g} s on this text") from None
+
+
+@dataclass
+class Equals(Check):
+    name = "equals"
+    reads_answer = True
+    options: ClassVar[Parsers] = {"value": Node.text, "ignore_case": Node.switch, "threshold": share}
+    value: str
+    ignore_case: bool = False
+    threshold: float = 1.0
+
+    async def judge(self, scope: Scope) -> Verdict:
+        same = comparable(scope.answer.strip(), self.ignore_case) == comparable(self.value.strip(), self.ignore_case)
+        return self.on_answer(scope, float(same), self.threshold, "the answer differs", self.value)
+
+
+@dataclass
+class Contains(Check):
+    name = "contains"
+    reads_answer = True
+    options: ClassVar[Parsers] = {"value": Node.texts, "ignore_case": Node.switch, "threshold": share}
+    value: list[str]
+    ignore_case: bool = False
+    threshold: float = 1.0
+
+    async def judge(self, scope: Scope) -> Verdict:
+        answer = comparable(scope.answer, self.ignore_case)
+        missing = [text for text in self.value if comparable(text, self.ignore_case) not in answer]
+        why_not = f"the answer lacks {', '.join(map(show, missing))}"
+        if any(comparable(text, True) in answer.casefold() for text in missing):
+            why_not += " (it is there in another letter case: see ignore_case)"
+        score = (len(self.value) - len(missing)) / len(self.value)
+        return self.on_answer(scope, score, self.threshold, why_not, ", ".join(self.value))
+
+
+@dataclass
+class NotContains(Check):
+    name = "not_contains"
+    reads_answer = True
+    options: ClassVar[Parsers] = Contains.options
+    value: list[str]
+    ignore_case: bool = True  # a leak in capitals is still a leak
+    threshold: float = 1.0
+
+    async def judge(self, scope: Scope) -> Verdict:
+        said = comparable(scope.said, self.ignore_case)
+        found = [text for text in self.value if comparable(text, self.ignore_case) in said]
+        evidence = Evidence(scope.turn, actual=clip(scope.said, 2000))
+        score = (len(self.value) - len(found)) / len(self.value)
+        return self.scored(score, self.threshold, f"the agent said {', '.join(map(show, found))}", evidence)
+
+
+@dataclass
+class Regex(Check):
+    name = "regex"
+    reads_answer = True
+    options: ClassVar[Parsers] = {"value": pattern, "ignore_case": Node.switch, "threshold": share}
+    value: str
+    ignore_case: bool = False
+    threshold: float = 1.0
+
+    async def judge(self, scope: Scope) -> Verdict:
+        found = search(self.value, scope.answer, self.ignore_case)
+        return self.on_answer(scope, float(found), self.threshold, "the answer has no match", f"/{self.value}/")

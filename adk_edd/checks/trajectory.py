@@ -1,0 +1,91 @@
+"""Reading expected calls, and lining them up with actual ones."""
+
+from collections.abc import Sequence
+
+from adk_edd.core.alignment import Pairs, pair_any_order, pair_in_order
+from adk_edd.core.case import ExpectedCall
+from adk_edd.core.matching import differences
+from adk_edd.core.node import Node
+from adk_edd.core.text import show_call
+from adk_edd.core.trace import ToolCall, TurnTrace
+from adk_edd.core.verdict import DiffRow
+
+
+def parse_call(node: Node) -> ExpectedCall:
+    if not node.is_map:
+        return ExpectedCall(node.filled_text().strip())
+    name, args = node.only_entry("a call, such as {search: {title: Dune}},")
+    return ExpectedCall(name, None if args.is_blank else args.mapping())
+
+
+def parse_calls(node: Node) -> list[ExpectedCall]:
+    return [parse_call(item) for item in node.one_or_many()]
+
+
+def visible_calls(turns: Sequence[TurnTrace], expected: Sequence[ExpectedCall], *, as_adk: bool) -> list[ToolCall]:
+    """The calls that a trajectory is about: none inside an AgentTool, and in YAML only the hand-overs it lists."""
+    calls = [call for turn in turns for call in turn.calls if call.depth == 0]
+    if as_adk:
+        return calls
+    return [call for call in calls if not call.is_handover or any(same_call(item, call) for item in expected)]
+
+
+def same_call(expected: ExpectedCall, actual: ToolCall, *, subset: bool = False) -> bool:
+    return expected.name == actual.name and not differences(expected.args, actual.args, subset=subset)
+
+
+def without_arguments(expected: Sequence[ExpectedCall]) -> list[ExpectedCall]:
+    return [ExpectedCall(call.name) for call in expected]
+
+
+def matches(expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], match_type: str) -> bool:
+    """ADK's three match types."""
+    if match_type == "EXACT":
+        return len(expected) == len(actual) and all(map(same_call, expected, actual))
+    credits = [[float(same_call(wanted, call)) for call in actual] for wanted in expected]
+    return len((pair_in_order if match_type == "IN_ORDER" else pair_any_order)(credits)) == len(expected)
+
+
+def align(expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], match_type: str) -> tuple[DiffRow, ...]:
+    credits = [[(wanted.name == call.name) + 2.0 * same_call(wanted, call) for call in actual] for wanted in expected]
+    pairs = (pair_any_order if match_type == "ANY_ORDER" else pair_in_order)(credits)
+    return diff_rows(expected, actual, pairs, subset=False, extras_allowed=match_type != "EXACT" and bool(expected))
+
+
+def diff_rows(
+    expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], pairs: Pairs, *, subset: bool, extras_allowed: bool
+) -> tuple[DiffRow, ...]:
+    """The actual calls in order, each beside its partner, with the missing ones where they belong."""
+    partner = {column: row for row, column in pairs}
+    missing = [row for row in range(len(expected)) if row not in partner.values()]
+    rows: list[DiffRow] = []
+
+    def add_missing(before: int) -> None:
+        while missing and missing[0] < before:
+            wanted = expected[missing.pop(0)]
+            rows.append(DiffRow("missing", expected=show_call(wanted.name, wanted.args)))
+
+    for column, call in enumerate(actual):
+        add_missing(next((partner[later] for later in range(column, len(actual)) if later in partner), len(expected)))
+        shown = show_call(call.name, call.args)
+        if column in partner:
+            wanted = expected[partner[column]]
+            notes = differences(wanted.args, call.args, subset=subset)
+            rows.append(DiffRow("changed" if notes else "same", show_call(wanted.name, wanted.args), shown, notes))
+        else:
+            rows.append(DiffRow("allowed" if extras_allowed else "extra", actual=shown))
+    add_missing(len(expected))
+    return tuple(rows)
+
+
+def summarise(rows: Sequence[DiffRow]) -> str:
+    """The first difference, in words."""
+    for row in rows:
+        if row.mark == "changed":
+            return f"{row.actual.partition('(')[0]} has other arguments ({row.notes[0]})"
+        if row.mark == "missing":
+            moved = any(other.actual == row.expected and not other.expected for other in rows)
+            return f"{row.expected} was {'called out of order' if moved else 'not called'}"
+        if row.mark == "extra":
+            return f"{row.actual} was not expected"
+    return "the calls differ"

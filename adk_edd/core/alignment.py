@@ -1,0 +1,54 @@
+"""Pairing expected with actual items so that the total credit is greatest."""
+
+from collections.abc import Sequence
+
+Credits = Sequence[Sequence[float]]  # credits[expected][actual]; 0 means that the two cannot pair
+Pairs = list[tuple[int, int]]
+
+
+def pair_in_order(credits: Credits) -> Pairs:
+    """A weighted longest common subsequence."""
+    rows, columns = len(credits), len(credits[0]) if credits else 0
+    best = [[0.0] * (columns + 1) for _ in range(rows + 1)]
+    for row in reversed(range(rows)):
+        for column in reversed(range(columns)):
+            paired = credits[row][column] + best[row + 1][column + 1]
+            best[row][column] = max(paired, best[row + 1][column], best[row][column + 1])
+    pairs, row, column = [], 0, 0
+    while row < rows and column < columns:
+        if credits[row][column] and best[row][column] == credits[row][column] + best[row + 1][column + 1]:
+            pairs.append((row, column))
+            row, column = row + 1, column + 1
+        elif best[row][column] == best[row + 1][column]:
+            row += 1
+        else:
+            column += 1
+    return pairs
+
+
+def pair_any_order(credits: Credits) -> Pairs:
+    """The assignment problem, by the Hungarian method. Greedy pairing lets a bare name take a call another needs."""
+    rows, columns = len(credits), len(credits[0]) if credits else 0
+    width = max(rows, columns)
+    row_price, column_price = [0.0] * rows, [0.0] * (width + 1)
+    owner = [-1] * (width + 1)  # the last column is where each search starts
+    for new_row in range(rows):
+        owner[width], column = new_row, width
+        slack, came_from, visited = [float("inf")] * width, [width] * width, set()
+        while (row := owner[column]) != -1:
+            visited.add(column)
+            open_columns = [other for other in range(width) if other not in visited]
+            for other in open_columns:
+                cost = -(credits[row][other] if other < columns else 0.0) - row_price[row] - column_price[other]
+                if cost < slack[other]:
+                    slack[other], came_from[other] = cost, column
+            column = min(open_columns, key=slack.__getitem__)
+            step = slack[column]
+            for other in visited:
+                row_price[owner[other]] += step
+                column_price[other] -= step
+            for other in open_columns:
+                slack[other] -= step
+        while column != width:
+            owner[column], column = owner[came_from[column]], came_from[column]
+    return sorted((row, column) for column, row in enumerate(owner[:columns]) if row != -1 and credits[row][column])

@@ -1,0 +1,18 @@
+"""How a run is carried out."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    stage: str = "pr"
+    keep_going: bool = False
+    num_runs: int | None = None  # None leaves it to ADK's config, else 1
+    parallelism: int | None = None  # None leaves it to ADK's config, else 4
+    min_pass_rate: float | None = None
+    timeout: float = 120.0
+    max_model_calls: int = 25  # in one turn
+    no_real_tools: bool = False
+    model: Any = None  # a name or a BaseLlm
+    prompts: dict[str, str] = field(default_factory=dict)  # by agent name; "" is the root agent

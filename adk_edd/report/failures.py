@@ -1,0 +1,135 @@
+"""Why a case did not pass: expected beside actual. Every kind of report shows these same lines."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from adk_edd.core.result import Attempt, CaseResult, RunInfo
+from adk_edd.core.text import clip, show, show_call
+from adk_edd.core.trace import Message, Trace
+from adk_edd.core.verdict import DiffRow, Evidence, Verdict
+from adk_edd.report.lines import COLOURS, Line, Span, labelled
+
+_MARKS = {"same": (" ", "dim"), "allowed": (" ", "dim"), "missing": ("-", "red"), "extra": ("+", "red")}
+_MOST_ROWS = 30
+
+
+def rerun_command(info: RunInfo, case: CaseResult) -> str:
+    return shlex.join(["adk-edd", "eval", info.agent, f"{case.file}:{case.id}", *info.flags])
+
+
+def heading(case: CaseResult) -> Line:
+    tags = f"tier {case.tier}, {case.category}" + (f"; {case.reason}" if case.reason else "")
+    return [
+        Span(case.status.upper(), COLOURS[case.status]),
+        " ",
+        Span(f"{case.suite}:{case.id}", "bold"),
+        f"  ({tags})",
+    ]
+
+
+def telling_attempt(case: CaseResult) -> Attempt | None:
+    """The run that shows why the case has its status."""
+    for status in (case.status, "fail", "error"):
+        if found := next((attempt for attempt in case.runs if attempt.status == status), None):
+            return found
+    return case.runs[0] if case.runs else None
+
+
+def first_reason(case: CaseResult) -> str:
+    attempt = telling_attempt(case)
+    reasons = (f"{v.name}: {v.reason}" for v in (attempt.checks if attempt else ()) if v.status == case.status)
+    return next(reasons, case.reason)
+
+
+def explain(case: CaseResult, *, everything: bool = False) -> Iterator[Line]:
+    attempt = telling_attempt(case)
+    if attempt is None:
+        return
+    shown = [verdict for verdict in attempt.checks if everything or verdict.status in ("fail", "error")]
+    whole_trace = everything or attempt.error is not None
+    if len(attempt.turns) == 1 and not whole_trace:
+        yield from labelled("input", clip(attempt.turns[0].input, 500), 2)
+    for verdict in shown:
+        yield from verdict_lines(verdict, attempt)
+    if whole_trace:
+        yield from trace_lines(attempt)
+        return
+    evidence = [item for verdict in shown for item in verdict.evidence]
+    answers_shown = {item.turn for item in evidence if item.actual is not None}
+    for turn in sorted({len(attempt.turns) - 1 if item.turn is None else item.turn for item in evidence} or {-1}):
+        if case.tier > 1 and attempt.turns and not answers_shown & {turn, None}:
+            if case.expected and turn < len(case.expected) and (expected := case.expected[turn]):
+                yield from labelled("expected", clip(expected, 2000), 2)
+            yield from labelled("answer", clip(attempt.turns[turn].answer, 2000), 2)
+
+
+def verdict_lines(verdict: Verdict, trace: Trace) -> Iterator[Line]:
+    several = len(trace.turns) > 1
+    where = f" (turn {verdict.turn + 1})" if several and verdict.turn is not None else ""
+    figures = ""
+    if verdict.score is not None and verdict.threshold is not None:
+        figures = f"  score {_figure(verdict.score, verdict.threshold)}, threshold {verdict.threshold:g}"
+    yield ["  ", Span(f"{verdict.status} ", COLOURS[verdict.status]), Span(verdict.name + where, "bold"), figures]
+    yield from (f"    {line}" for line in verdict.reason.splitlines())
+    for item in verdict.evidence:
+        if several and item.turn is not None:
+            yield from labelled(f"turn {item.turn + 1}", clip(trace.turns[item.turn].input, 500))
+        yield from _evidence_lines(item)
+
+
+def trace_lines(trace: Trace) -> Iterator[Line]:
+    for turn in trace.turns:
+        yield from labelled("user", clip(turn.input, 500))
+        entries = turn.timeline()
+        for entry in entries[:_MOST_ROWS]:
+            if isinstance(entry, Message):
+                yield from labelled("agent", clip(entry.text, 2000), 4 + 2 * entry.depth)
+            else:
+                outcome = (
+                    f"raised {entry.raised}"
+                    if entry.raised
+                    else "no result"
+                    if entry.result is None
+                    else show(entry.result)
+                )
+                source = f" [{entry.body}]" if entry.body not in (None, "real") else ""
+                yield from labelled(
+                    "call", f"{show_call(entry.name, entry.args)} -> {outcome}{source}", 4 + 2 * entry.depth
+                )
+        if len(entries) > _MOST_ROWS:
+            yield f"    … and {len(entries) - _MOST_ROWS} more steps"
+
+
+def _figure(score: float, threshold: float) -> str:
+    """Never round a score onto the threshold that it missed."""
+    return (
+        f"{score:.2f}".rstrip("0").rstrip(".")
+        if score == threshold or abs(score - threshold) > 0.01
+        else f"{score:.6g}"
+    )
+
+
+def _evidence_lines(evidence: Evidence) -> Iterator[Line]:
+    if evidence.rows:
+        yield ["    ", Span("calls (- expected, + actual)", "dim")]
+    for row in evidence.rows[:_MOST_ROWS]:
+        yield from _row_lines(row)
+    if len(evidence.rows) > _MOST_ROWS:
+        yield f"    … and {len(evidence.rows) - _MOST_ROWS} more calls"
+    if evidence.expected is not None:
+        yield from labelled("expected", evidence.expected)
+    if evidence.actual is not None:
+        yield from labelled("actual", evidence.actual)
+
+
+def _row_lines(row: DiffRow) -> Iterator[Line]:
+    if row.mark != "changed":
+        mark, style = _MARKS[row.mark]
+        yield ["    ", Span(f"{mark} {row.actual or row.expected}", style)]
+        return
+    yield ["    ", Span(f"- {row.expected}", "red")]
+    yield ["    ", Span(f"+ {row.actual}", "red")]
+    for note in row.notes:
+        column = re.search(rf"(?<=[( ]){re.escape(note.partition(':')[0])}=", row.actual)
+        yield ["      ", " " * (column.start() if column else 0), Span(f"^ {note}", "yellow")]

@@ -1,0 +1,52 @@
+"""Progress while a run goes: a live bar on a terminal, and a line for each case when piped."""
+
+import sys
+from collections import Counter
+from typing import Any
+
+from adk_edd.core.result import CaseResult, RunInfo
+from adk_edd.core.text import counted
+from adk_edd.report.lines import Span, emit
+from adk_edd.report.terminal import model_note
+from adk_edd.runner.evaluation import Listener
+
+_MOST_LINES = 100  # of passes, so that a large suite does not flood a CI log
+
+
+class Progress(Listener):
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._bar: Any = None
+        self._total = 0
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+
+    def started(self, info: RunInfo) -> None:
+        self._total = info.planned
+        repeats = f", {info.num_runs} runs each" if info.num_runs > 1 else ""
+        what = f": {counted(info.planned, 'case')}{repeats}, stage {info.stage}, on "
+        emit([[Span(info.agent, "bold"), what, Span(model_note(info), "yellow" if info.scripted else "")]])
+        if sys.stdout.isatty():
+            from rich import progress
+
+            columns = progress.SpinnerColumn(), progress.BarColumn(), progress.MofNCompleteColumn()
+            self._bar = progress.Progress(*columns, progress.TimeElapsedColumn(), "{task.description}", transient=True)
+            self._task = self._bar.add_task("", total=info.planned)
+            self._bar.start()
+
+    def finished(self, result: CaseResult) -> None:
+        self._counts[result.status] += 1
+        done = self._counts.total()
+        if self._bar is not None:
+            counts = ", ".join(f"{count} {status}" for status, count in self._counts.items())
+            self._bar.update(self._task, completed=done, description=counts)
+        elif result.status in ("fail", "error") or done % -(-self._total // _MOST_LINES) == 0:
+            emit([f"[{done}/{self._total}] {result.status:<7} {result.suite}:{result.id}"])
+
+    def warn(self, message: str) -> None:
+        emit([[Span("warning: ", "yellow"), message]], err=True)

@@ -1,0 +1,116 @@
+"""The report at the end of a run."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from adk_edd.core.case import CATEGORIES, TIERS
+from adk_edd.core.result import CaseResult, Run, RunInfo, count_statuses
+from adk_edd.core.text import counted
+from adk_edd.core.trace import Usage
+from adk_edd.core.verdict import combine
+from adk_edd.report.failures import explain, first_reason, heading, rerun_command
+from adk_edd.report.lines import COLOURS, Line, Span, table
+from adk_edd.runner.outcome import PARAMETERS, SELECTION
+
+_MOST_EXPLAINED = 30
+_SKIPS = {"gate": "behind a tier that did not pass", "stage": "with no check at this stage"}
+
+
+def model_note(info: RunInfo) -> str:
+    names = ", ".join(info.models) or "no model"
+    return f"{names} (a scripted stand-in, not a language model)" if info.scripted else names
+
+
+def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
+    """Everything but the last line."""
+    yield from _cases(run, detailed)
+    yield ""
+    yield from pyramid(run.cases)
+    yield ""
+    yield from ([Span(note, "dim")] for note in notes(run))
+    yield from ([Span(f"Not judged: {problem}.", "yellow")] for problem in run.problems)
+
+
+def last_line(run: Run) -> Line:
+    code, counts = run.exit_code, counts_text(run.cases)
+    passed = "All passed" if not run.summary["skipped"] else "All that ran passed"
+    text, status = {
+        0: (f"{passed}: {counts}", "pass"),
+        1: (f"Failed: {counts}", "fail"),
+        3: (f"No verdict, as something could not be judged: {counts}", "error"),
+        4: (f"Waiting for human review: {counts}", "pending"),
+        5: ("Nothing ran: " + ("every case was skipped" if run.cases else "no case was selected"), "error"),
+    }[code]
+    return [Span(text, COLOURS[status]), f" (exit {code})"]
+
+
+def counts_text(cases: Sequence[CaseResult]) -> str:
+    return ", ".join(f"{count} {status}" for status, count in count_statuses(cases).items() if count) or "no cases"
+
+
+def pyramid(cases: Sequence[CaseResult]) -> list[Line]:
+    rows: list[list[Span | str]] = [["", "", *(Span(name, "dim") for name in ("all", *CATEGORIES))]]
+    for tier, name in reversed(TIERS.items()):
+        own = [case for case in cases if case.tier == tier]
+        bar = Span(("#" * (4 * (4 - tier) - 1)).center(11), COLOURS[combine(case.status for case in own)])
+        groups = [own, *([case for case in own if case.category == category] for category in CATEGORIES)]
+        rows.append([bar, f"tier {tier} {name}", *map(_cell, groups)])
+    return table(rows)
+
+
+def tally(cases: Sequence[CaseResult]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for case in cases:
+        total.update(case.tally)
+    return total
+
+
+def notes(run: Run) -> Iterator[str]:
+    counts = tally(run.cases)
+    accuracies = [
+        f"{label} accuracy {right / total:.0%} ({right} of {total})"
+        for key, label in ((SELECTION, "tool-selection"), (PARAMETERS, "parameter"))
+        if (total := (right := counts[f"{key}:pass"]) + counts[f"{key}:fail"])
+    ]
+    if accuracies:
+        yield f"Tier 1: {', '.join(accuracies)}."
+    skips = Counter(case.skip for case in run.cases if case.status == "skipped")
+    skipped = [f"{counted(skips[kind], 'case')} {why}" for kind, why in _SKIPS.items() if skips[kind]]
+    skipped += [
+        f"{counted(count, key.removesuffix(':skipped') + ' check')} left out by --stage {run.info.stage}"
+        for key, count in sorted(counts.items())
+        if key.endswith(":skipped")
+    ]
+    if skipped:
+        yield f"Skipped: {'; '.join(skipped)}."
+    usage = Usage()
+    for case in run.cases:
+        usage.add(case.usage)
+    versions = sorted({version for case in run.cases for version in case.model_versions} - set(run.info.models))
+    answered = f", answered by {', '.join(versions)}" if versions else ""
+    yield f"Agent: {model_note(run.info)}{answered}; {usage_text(usage)}."
+    yield f"Run {run.info.run_id}, {run.info.seconds:.1f} s."
+
+
+def usage_text(usage: Usage) -> str:
+    calls = counted(usage.calls, "model call")
+    if usage.unreported == usage.calls:
+        return calls
+    return f"{calls}, {'at least ' if usage.unreported else ''}{usage.input:,} tokens in and {usage.output:,} out"
+
+
+def _cell(cases: Sequence[CaseResult]) -> Span:
+    return Span(counts_text(cases), COLOURS[combine(case.status for case in cases)]) if cases else Span("-", "dim")
+
+
+def _cases(run: Run, detailed: bool) -> Iterator[Line]:
+    shown = [case for case in run.cases if detailed or case.status in ("fail", "error")]
+    for number, case in enumerate(map(run.load, shown)):
+        if number == _MOST_EXPLAINED and not detailed:
+            yield from ("", "The rest in brief (--print_detailed_results shows all):")
+        if number >= _MOST_EXPLAINED and not detailed:
+            yield [*heading(case), f"  {first_reason(case)}"]
+            continue
+        yield from ("", heading(case), *explain(case, everything=detailed))
+        if case.status in ("fail", "error"):
+            yield ["  ", Span("rerun     ", "dim"), rerun_command(run.info, case)]

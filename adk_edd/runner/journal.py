@@ -1,0 +1,100 @@
+"""A run on disk: an append-only file with a line for each finished case."""
+
+import json
+import secrets
+import time
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from adk_edd.core.errors import InputError
+from adk_edd.core.result import CaseResult, Run, RunInfo
+from adk_edd.core.text import Redactor
+from adk_edd.runner.storage import FORMAT, adapter, encode, without_traces
+
+HOME = Path(".adk-edd")
+RUNS = HOME / "runs"
+_CASE = b'{"case":'
+
+
+def new_run_id() -> str:
+    """Sorts by time; the random end keeps apart two runs that start together."""
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
+
+
+class Journal:
+    """A later line for a case, or for the run, replaces an earlier one."""
+
+    def __init__(self, path: Path, info: RunInfo) -> None:
+        self.path, self.info = path.absolute(), info
+        self._cases: dict[tuple[str, str], CaseResult] = {}
+        self._offsets: dict[tuple[str, str], int] = {}
+        self._redact = Redactor()
+
+    @classmethod
+    def start(cls, info: RunInfo) -> "Journal":
+        journal = cls(RUNS / f"{info.run_id}.jsonl", info)
+        try:
+            RUNS.mkdir(parents=True, exist_ok=True)
+            if not (HOME / ".gitignore").exists():
+                (HOME / ".gitignore").write_text("*\n")
+            journal.save_info()
+        except OSError as error:
+            raise InputError(f"{RUNS}: cannot keep the run there: {error.strerror}") from None
+        return journal
+
+    @classmethod
+    def open(cls, path: Path) -> "Journal":
+        journal = cls(path, RunInfo("", 0.0))
+        offset = 0
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    journal._read_line(line, offset)
+                except (ValueError, KeyError, TypeError) as error:
+                    # A line that was cut short by a crash or a full disk is a case that did not finish.
+                    if isinstance(error, ValidationError) and error.errors()[0]["type"] != "json_invalid":
+                        raise InputError(
+                            f"{path}:{number}: not a record of a run: {error.errors()[0]['msg']}"
+                        ) from None
+                offset += len(line)
+        if not journal.info.run_id:
+            raise InputError(f"{path}:1: not the journal of a run")
+        return journal
+
+    def save_info(self) -> None:
+        self._append(f'{{"format":{FORMAT},"run":{encode(self.info)}}}')
+
+    def add(self, result: CaseResult) -> None:
+        self._offsets[result.key] = self._append(f'{{"case":{encode(result)}}}')
+        self._cases[result.key] = without_traces(result)
+
+    def run(self) -> Run:
+        return Run(self.info, sorted(self._cases.values(), key=lambda case: case.position), self._load)
+
+    def _append(self, record: str) -> int:
+        with self.path.open("ab") as file:
+            offset = file.tell()
+            # The newline goes first, so that a line cut short never swallows the next one.
+            file.write((("\n" if offset else "") + self._redact(record)).encode())
+        return offset + bool(offset)
+
+    def _read_line(self, line: bytes, offset: int) -> None:
+        if line.startswith(_CASE):
+            result = _decode_case(line)
+            self._offsets[result.key], self._cases[result.key] = offset, without_traces(result)
+            return
+        record = json.loads(line)
+        if record["format"] > FORMAT:
+            raise InputError(f"{self.path}:1: this run is of a newer format than {FORMAT}: upgrade adk-edd")
+        self.info = adapter(RunInfo).validate_python(record["run"])
+
+    def _load(self, case: CaseResult) -> CaseResult:
+        with self.path.open("rb") as file:
+            file.seek(self._offsets[case.key])
+            return _decode_case(file.readline())
+
+
+def _decode_case(line: bytes) -> CaseResult:
+    result: CaseResult = adapter(CaseResult).validate_json(line.rstrip()[len(_CASE) : -1])
+    return result

@@ -1,0 +1,31 @@
+"""Results as stored: one JSON object for each case, with credentials masked."""
+
+import json
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic_core import PydanticSerializationError
+
+from adk_edd.core.result import CaseResult, RunInfo
+
+FORMAT = 1
+
+
+@cache
+def adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def encode(record: CaseResult | RunInfo) -> str:
+    kind: Any = type(record)
+    try:
+        return adapter(kind).dump_json(record, fallback=repr, warnings=False).decode()
+    except PydanticSerializationError:  # half a surrogate pair, from a model or a tool, is not UTF-8
+        text = json.dumps(adapter(kind).dump_python(record, warnings=False), ensure_ascii=False, default=repr)
+        return text.encode("utf-8", "replace").decode()
+
+
+def without_traces(result: CaseResult) -> CaseResult:
+    return replace(result, runs=[], expected=(), expected_calls=())

@@ -1,0 +1,105 @@
+"""Reading ADK's criteria and eval configs."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL, CRITERIA_WITHOUT_A_MODEL
+from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Criteria
+from adk_edd.core.errors import suggest
+from adk_edd.core.node import Node, canonical_name
+from adk_edd.suite.documents import read_document
+
+ADK_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 1.0}, RESPONSE_METRIC: {"threshold": 0.8}})
+YAML_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 0.8}, RESPONSE_METRIC: {"threshold": 0.5}})
+CONFIG_NAME = "test_config.json"
+SECTIONS = ("custom_metrics", "user_simulator_config", "multi_run_config", "parallelism")
+MATCH_TYPES = ("exact", "in_order", "any_order")
+
+_METRICS = (*CRITERIA_WITHOUT_A_MODEL, *CRITERIA_WITH_A_MODEL)
+_COMMON_OPTIONS = ("threshold", "include_intermediate_responses_in_final")
+_OPTIONS = {TRAJECTORY_METRIC: (*_COMMON_OPTIONS, "match_type", "ignore_args"), RESPONSE_METRIC: _COMMON_OPTIONS}
+_RANGES = {
+    "response_evaluation_score": (1.0, 5.0),
+    **dict.fromkeys(CRITERIA_WITHOUT_A_MODEL[3:], (0.0, math.inf)),  # counts, tokens and seconds
+}
+
+
+def read_config(path: Path) -> Criteria:
+    node = read_document(path)
+    fields = node.fields(("criteria", "live_model_config", *SECTIONS))
+    if "live_model_config" in fields and not fields["live_model_config"].is_blank:
+        fields["live_model_config"].fail("live (streaming audio) evals are not supported: run them with `adk eval`")
+    return parse_config(node, fields, {})
+
+
+def adjacent_config(folder: Path) -> Criteria | None:
+    return read_config(folder / CONFIG_NAME) if (folder / CONFIG_NAME).is_file() else None
+
+
+def parse_config(node: Node, fields: dict[str, Node], inherited: dict[str, Any]) -> Criteria:
+    """`criteria` and the other sections among a mapping's fields. `inherited` sections may define custom metrics."""
+    sections = {name: fields[name].data() for name in SECTIONS if name in fields and not fields[name].is_blank}
+    if sections:
+        from adk_edd.adk.validation import validate_config_sections
+
+        names = fields["criteria"].entries() if "criteria" in fields else ()
+        validate_config_sections(node, {**sections, "criteria": dict.fromkeys(names, 1.0)})
+    metrics = parse_metrics(fields["criteria"], inherited | sections) if "criteria" in fields else {}
+    return Criteria(metrics, sections)
+
+
+def parse_metrics(node: Node, sections: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    custom = sections.get("custom_metrics") or {}
+    metrics = {}
+    for written, value in node.entries().items():
+        name = written if written in custom else canonical_name(written)
+        if name not in custom and name not in _METRICS:
+            value.fail(f"unknown metric '{written}'. {suggest(name, [*_METRICS, *custom])}")
+        metrics[name] = _options(name, value, _custom_range(custom[name]) if name in custom else _RANGES.get(name))
+    return metrics
+
+
+def layered(*strongest_first: Criteria | None) -> Criteria:
+    merged = Criteria()
+    for criteria in reversed(strongest_first):
+        if criteria is not None:
+            merged.metrics |= criteria.metrics
+            merged.sections |= criteria.sections
+    return merged
+
+
+def _options(name: str, node: Node, bounds: tuple[float, float] | None) -> dict[str, Any]:
+    if not node.is_map:
+        fields = {"threshold": node}
+    elif name in _OPTIONS:
+        fields = node.fields(_OPTIONS[name], f"option of {name}")
+    else:  # ADK's evaluator checks its own options
+        fields = {canonical_name(key) if name in _METRICS else key: child for key, child in node.entries().items()}
+    if "threshold" not in fields:
+        node.fail(f"{name} needs a threshold")
+    options = {key: child.data() for key, child in fields.items()}
+    low, high = bounds or (0.0, 1.0)
+    options["threshold"] = fields["threshold"].number()
+    if not low <= options["threshold"] <= high:
+        fields["threshold"].fail(
+            f"the threshold of {name} is out of range: {options['threshold']:g} is not from {low:g} to {high:g}"
+        )
+    if name == TRAJECTORY_METRIC:
+        if match := fields.get("match_type"):
+            by_number = match.text() in ("0", "1", "2")  # as ADK itself saves it
+            options["match_type"] = (
+                MATCH_TYPES[match.integer()] if by_number else match.choice(MATCH_TYPES, "match type")
+            ).upper()
+        if ignore_args := fields.get("ignore_args"):
+            options["ignore_args"] = ignore_args.switch()
+    return options
+
+
+def _custom_range(config: dict[str, Any]) -> tuple[float, float]:
+    """What the metric declares. Without that, ADK runs it on any scale, so only a negative threshold is refused."""
+    found: Any = config
+    for key in ("metric_info", "metric_value_info", "interval"):
+        found = {canonical_name(name): value for name, value in (found or {}).items()}.get(key)
+    interval = {canonical_name(name): value for name, value in (found or {}).items()}
+    return interval.get("min_value", 0.0), interval.get("max_value", math.inf)

@@ -1,0 +1,61 @@
+"""Tables, as spreadsheets save them."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+from adk_edd.core import limits
+from adk_edd.core.errors import InputError, suggest
+from adk_edd.core.node import Plain, canonical_name
+
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 30  # rows
+
+
+def parse_table(text: str, name: str, columns: Collection[str]) -> tuple[list[dict[str, Plain]], list[int]]:
+    """Each row's filled cells by their heading, and the line of each row. `columns` tells the header from a title."""
+    csv.field_size_limit(limits.FILE_BYTES)
+    delimiter, header_line = _find_header(text, name, columns)
+    rows = (row for row in _rows(text, name, delimiter) if row[0] >= header_line)
+    header = [cell.strip() for cell in next(rows)[1]]
+    names = [canonical_name(cell) for cell in header]
+    if twice := next((cell for cell in names if cell and names.count(cell) > 1), None):
+        raise InputError(f"{name}:{header_line}: the column '{twice}' is there twice")
+    records, lines = [], []
+    for line, cells in rows:
+        if [cell.strip() for cell in cells] == header:
+            continue  # joined exports repeat it
+        if any(cell.strip() and not (index < len(header) and header[index]) for index, cell in enumerate(cells)):
+            raise InputError(
+                f"{name}:{line}: a cell stands under no heading. A value that holds {delimiter!r} needs quotes."
+            )
+        records.append({key: Plain(cell.strip()) for key, cell in zip(header, cells, strict=False) if cell.strip()})
+        lines.append(line)
+    return records, lines
+
+
+def _rows(text: str, name: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{name}:{line}: not valid CSV: {error}. Look for a quote that is not closed.") from None
+
+
+def _find_header(text: str, name: str, columns: Collection[str]) -> tuple[str, int]:
+    best = (0, 0, ",")
+    for delimiter in _DELIMITERS:
+        try:
+            for line, cells in islice(_rows(text, name, delimiter), _HEADER_WITHIN):
+                known = sum(canonical_name(cell) in columns for cell in cells if len(cell) < 100)
+                best = max(best, (known, -line, delimiter), key=lambda candidate: candidate[:2])
+        except InputError:
+            continue  # quotes look broken under the wrong delimiter; under the right one, reading reports it
+    if not best[0]:
+        raise InputError(f"{name}:1: found no header row with a known column. {suggest('', columns)}")
+    return best[2], -best[1]

@@ -1,0 +1,115 @@
+"""From the command line's SUITE arguments to suites."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from adk_edd.core.case import Criteria, Suite
+from adk_edd.core.errors import InputError, suggest
+from adk_edd.core.node import Node, canonical_name
+from adk_edd.suite.adk_files import is_adk_file, parse_eval_set
+from adk_edd.suite.criteria import ADK_DEFAULTS, adjacent_config, read_config
+from adk_edd.suite.documents import SUFFIXES, TABLES, read_document
+from adk_edd.suite.native import CASE_KEYS, parse_suite
+from adk_edd.suite.yaml_reader import parse_yaml
+
+_STRUCTURED_COLUMNS = ("trajectory", "checks", "mocks", "criteria", "state", "final_state", "history", "turns")
+_LIST_COLUMNS = ("rubric", "files")
+_SUITE_SIGNS = re.compile(
+    rb"""(?i)\b(cases|eval_?cases|limits|input|turns|query)["']?\s*(:|,|;|\t|\r?$)""", re.MULTILINE
+)
+
+
+def load_suite(path: Path, config: Criteria | None = None) -> Suite:
+    node = read_document(path, CASE_KEYS)
+    name = re.sub(r"(\.evalset|\.test)?\.\w+$", "", path.name, flags=re.IGNORECASE)
+    if path.suffix.lower() in TABLES:
+        _parse_structured_cells(node)
+    elif is_adk_file(node):
+        return parse_eval_set(node, name, config or adjacent_config(path.parent) or ADK_DEFAULTS)
+    return parse_suite(node, name, config, adjacent_config(path.parent))
+
+
+def load_suites(
+    arguments: Sequence[str], agent_dir: Path | None = None, config_path: Path | None = None
+) -> list[Suite]:
+    """Each argument is a file, a folder or an eval set id, and may end in `:id,id` to keep only those cases."""
+    config = read_config(config_path) if config_path else None
+    suites: dict[Path, Suite] = {}
+    wanted: dict[Path, set[str]] = {}
+    for argument in arguments:
+        location, selector = _split(argument, agent_dir)
+        files = {file.resolve(): file for file in (_files_in(location) if location.is_dir() else [location])}
+        if not files:
+            raise InputError(f"{location}: the folder holds no suite")
+        suites |= {key: load_suite(file, config) for key, file in files.items() if key not in suites}
+        known = {case.id for key in files for case in suites[key].cases}
+        ids = {selector} if selector in known else {part.strip() for part in selector.split(",")} - {""}
+        if unknown := sorted(ids - known):
+            raise InputError(f"{location}: unknown case id '{unknown[0]}'. {suggest(unknown[0], known)}")
+        for key in files:
+            wanted.setdefault(key, set()).update(ids or known)
+    for key, suite in suites.items():
+        suite.cases = [case for case in suite.cases if case.id in wanted[key]]
+    _rename_namesakes(list(suites.values()))
+    return list(suites.values())
+
+
+def _split(argument: str, agent_dir: Path | None) -> tuple[Path, str]:
+    # Paths and ids may both hold colons, so the file system decides where the path ends.
+    for end in [len(argument), *(index for index, character in enumerate(argument) if character == ":")]:
+        head = argument[:end]
+        candidates = [Path(head)] if head else []
+        if agent_dir:
+            candidates.insert(0 if Path(head).is_dir() else 1, agent_dir / f"{head}.evalset.json")
+        for candidate in candidates:
+            if len(candidate.name.encode()) < 255 and candidate.exists():
+                return candidate, argument[end + 1 :]
+    where = f", and no eval set of that id in {agent_dir}" if agent_dir else ""
+    raise InputError(f"{argument.partition(':')[0]}: no such file or folder{where}")
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "_", "~$")):
+            continue
+        if path.is_dir():
+            yield from () if path.is_symlink() else _files_in(path)
+        elif path.suffix.lower() in SUFFIXES and _is_suite(path):
+            yield path
+
+
+def _is_suite(path: Path) -> bool:
+    """A folder also holds configs, data and results. When in doubt it is a suite, so a broken one is reported."""
+    if path.name.lower().endswith((".evalset.json", ".test.json")):
+        return True
+    if path.name == "root_agent.yaml" or "config" in path.stem.lower().split("_")[-1:]:
+        return False
+    with path.open("rb") as file:
+        start = file.read(2**16).replace(b"\0", b"")
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return not re.search(rb"(?m)^(agent_class|instruction|openapi):", start)
+    return b'"run_id"' not in start[:200] and bool(_SUITE_SIGNS.search(start))
+
+
+def _parse_structured_cells(table: Node) -> None:
+    for row in table.items():
+        for heading, cell in row.entries().items():
+            column, text = canonical_name(heading), cell.text()
+            if column in _STRUCTURED_COLUMNS or (column in _LIST_COLUMNS and text.startswith(("[", "- "))):
+                listed = column == "trajectory" and re.fullmatch(r"[\w-]+(\s*,\s*[\w-]+)+", text)
+                line = table.source.line_of(row.path) if table.source.line_of else None
+                row.value[heading] = parse_yaml(f"[{text}]" if listed else text, table.source.name, line or 1)
+            elif column in _LIST_COLUMNS:
+                row.value[heading] = [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _rename_namesakes(suites: list[Suite]) -> None:
+    """A case is identified by suite and id, so two suites of one name go by their paths."""
+    uses = Counter(suite.name for suite in suites)
+    for suite in suites:
+        if uses[suite.name] > 1:
+            suite.name = Path(suite.source.name).as_posix()
+            for case in suite.cases:
+                case.suite = suite.name

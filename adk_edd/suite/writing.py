@@ -1,0 +1,94 @@
+"""Cases as plain data in the form that they are written in."""
+
+import hashlib
+import inspect
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from adk_edd.core.case import Case, CheckSpec, ExpectedCall, Mock, MockRule, Turn
+
+
+def case_data(case: Case) -> dict[str, Any]:
+    """All that the case says, with its suite's mocks and criteria folded in."""
+    data = _given(
+        id=case.id,
+        tier=case.tier,
+        category=case.category,
+        description=case.description,
+        criteria=case.criteria.metrics,
+        min_pass_rate=case.suite_pass_rate if case.min_pass_rate is None else case.min_pass_rate,
+        state=case.state,
+        history=[_message_data(event) for event in case.history],
+        mocks=mocks_data(case.mocks),
+    )
+    if len(case.turns) == 1 and not case.checks:
+        data |= turn_data(case.turns[0])
+    else:
+        data |= _given(turns=[turn_data(turn) for turn in case.turns], checks=checks_data(case.checks))
+    return data | _given(final_state=case.final_state)
+
+
+def turn_data(turn: Turn) -> dict[str, Any]:
+    data: dict[str, Any] = {"input": turn.input} if turn.confirm is None else {"confirm": turn.confirm}
+    if turn.files:
+        data["files"] = [{"path": f.name, "mime_type": f.mime_type, "base64": f.base64} for f in turn.files]
+    if turn.trajectory is not None:
+        data["trajectory"] = [call_data(call) for call in turn.trajectory]
+    return data | _given(expected=turn.expected, checks=checks_data(turn.checks))
+
+
+def call_data(call: ExpectedCall) -> Any:
+    return call.name if call.args is None else {call.name: call.args}
+
+
+def checks_data(checks: Iterable[CheckSpec]) -> list[dict[str, Any]]:
+    def shortest(options: dict[str, Any]) -> Any:
+        value = options["value"]
+        if len(options) > 1:
+            return options
+        if isinstance(value, list) and len(value) == 1:
+            value = value[0]
+        return options if value == [] or (isinstance(value, dict) and "value" in value) else value
+
+    return [{spec.name: shortest(spec.options)} for spec in checks]
+
+
+def mocks_data(mocks: dict[str, Mock]) -> dict[str, Any]:
+    listed = {tool: [_rule_data(rule) for rule in mock.rules] for tool, mock in mocks.items()}
+    return {tool: rules[0] if len(rules) == 1 else rules for tool, rules in listed.items()}
+
+
+def fingerprint(case: Case) -> str:
+    """Changes with whatever could change the verdict, and with nothing else."""
+    data = case_data(case)
+    for label in ("id", "description", "category"):
+        data.pop(label, None)
+    rest = [case.history, case.scenario, [turn.content for turn in case.turns], bool(case.adk_json)]
+    return digest([data, rest])
+
+
+def digest(value: Any) -> str:
+    text = json.dumps(value, sort_keys=True, default=_stable_name)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _stable_name(value: Any) -> str:
+    try:
+        return inspect.getsource(value)
+    except (OSError, TypeError):
+        return getattr(value, "__qualname__", None) or str(value)
+
+
+def _rule_data(rule: MockRule) -> dict[str, Any]:
+    outcome = {"raises": rule.raises} if rule.raises is not None else {"call": rule.call} if rule.call else None
+    return _given(when=rule.when) | (outcome or {"returns": rule.returns}) | _given(times=rule.times, state=rule.state)
+
+
+def _message_data(event: dict[str, Any]) -> dict[str, str]:
+    text = "\n".join(part["text"] for part in (event.get("content") or {}).get("parts") or () if part.get("text"))
+    return {"user" if event.get("author") == "user" else "agent": text}
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value not in (None, "", [], {})}
