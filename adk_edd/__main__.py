@@ -1,0 +1,3 @@
+from adk_edd.cli import main
+
+main(prog_name="adk-edd")

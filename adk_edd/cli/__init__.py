@@ -1,0 +1,58 @@
+"""The `adk-edd` command. A subcommand is imported only when it is used, so `--help` is instant."""
+
+import importlib
+import sys
+from typing import Any
+
+import click
+
+from adk_edd.core.errors import InputError
+
+# Each is the click command of that name in the module beside it.
+COMMANDS = {
+    "eval": ("evaluate", "Run an agent through its suites."),
+    "check": ("check", "Validate suites, with no model call."),
+    "demo": ("demo", "See BookFinder pass, and a flawed BookFinder get caught."),
+}
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"adk_edd.cli.{COMMANDS[cmd_name][0]}")
+        return next(c for c in vars(module).values() if isinstance(c, click.Command) and c.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            from adk_edd.report.lines import Span, emit
+
+            first, *rest = str(error).splitlines()
+            emit([[Span("error: ", "red"), first], *rest], err=True)
+            ctx.exit(2)
+        except KeyboardInterrupt:  # click would exit 1, which says that the agent failed
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="adk-edd")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Eval-driven development for ADK agents. Exit code 0 means that every selected check ran and passed."""
+    from adk_edd.cli.defaults import project_defaults
+
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    ctx.default_map = project_defaults(ctx)

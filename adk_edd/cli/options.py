@@ -1,0 +1,120 @@
+"""Options that several commands share, and what they turn into."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from adk_edd.core.case import CATEGORIES, STAGES
+from adk_edd.core.errors import InputError
+from adk_edd.core.files import read_text
+from adk_edd.core.settings import Settings
+
+F = TypeVar("F", bound=Callable[..., Any])
+Options = dict[str, Any]
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+POSITIVE = click.IntRange(min=1)
+_DEFAULTS = Settings()
+# What the rerun of one case must repeat.
+_RERUN: tuple[str, ...] = (
+    "stage",
+    "config_file_path",
+    "num_runs",
+    "min_pass_rate",
+    "timeout",
+    "max_model_calls",
+    "no_real_tools",
+)
+_RERUN += ("model", "prompt")
+
+
+def group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def adk_option(name: str, **settings: Any) -> Callable[[F], F]:
+    """One of `adk eval`'s options, which may be written with dashes too."""
+    return click.option(*dict.fromkeys((f"--{name}", f"--{name.replace('_', '-')}")), name, **settings)
+
+
+agent_and_suites = group(click.argument("agent_dir", type=FOLDER), click.argument("suites", nargs=-1, required=True))
+config_option = adk_option("config_file_path", type=FILE, help="ADK's eval config: criteria and custom metrics.")
+json_option = click.option("--json", "json_path", type=FILE, help="Write the results as JSON.")
+
+selection_options = group(
+    click.option("--tier", type=click.IntRange(1, 3), multiple=True, help="Only this tier; may be repeated."),
+    click.option("--category", type=click.Choice(CATEGORIES, case_sensitive=False), multiple=True),
+    click.option("-k", "keyword", default="", help="Only cases whose id or description holds this text."),
+)
+scoring_options = group(
+    config_option,
+    click.option("--stage", type=click.Choice(STAGES, case_sensitive=False), default="pr", show_default=True),
+    click.option("--min-pass-rate", type=click.FloatRange(0, 1), help="The share of a case's runs that must pass."),
+    adk_option("parallelism", type=POSITIVE, help="Cases at a time.  [default: 4]"),
+)
+agent_options = group(
+    adk_option("num_runs", type=POSITIVE, help="Runs of each case.  [default: 1]"),
+    click.option("--model", help="Use this model for every agent: a name, NAME@URL or module:attribute."),
+    click.option("--prompt", multiple=True, metavar="[AGENT=]FILE", help="Use this file as an agent's instruction."),
+    click.option("--no-real-tools", is_flag=True, help="Make a call of an unmocked tool an error."),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, min_open=True),
+        default=_DEFAULTS.timeout,
+        show_default=True,
+        help="Seconds for one run of one case.",
+    ),
+    click.option(
+        "--max-model-calls", type=POSITIVE, default=_DEFAULTS.max_model_calls, show_default=True, help="In one turn."
+    ),
+    adk_option(
+        "log_level",
+        type=click.Choice(["debug", "info", "warning", "error", "critical"], case_sensitive=False),
+        help="Show ADK's log from this level up.",
+    ),
+    adk_option("enable_features", multiple=True, help="ADK features to turn on, separated by commas."),
+    adk_option("disable_features", multiple=True, help="ADK features to turn off."),
+    adk_option("eval_storage_uri", hidden=True),
+)
+output_options = group(
+    adk_option("print_detailed_results", is_flag=True, help="Show every case with its checks and trace."),
+    json_option,
+    click.option("--junit", type=FILE, help="Write JUnit XML."),
+)
+
+
+def settings_from(options: Options, **fixed: Any) -> Settings:
+    given = {field.name: options[field.name] for field in dataclasses.fields(Settings) if field.name in options}
+    prompts = {agent: read_text(path) for agent, path in prompt_files(options).items()}
+    return Settings(**(given | fixed), prompts=prompts)
+
+
+def prompt_files(options: Options) -> dict[str, Path]:
+    files = {}
+    for value in options.get("prompt", ()):
+        agent, _, name = ("", "", value) if Path(value).exists() or "=" not in value else value.partition("=")
+        if agent in files:
+            raise InputError(f"--prompt is given twice for {agent or 'the root agent'}")
+        files[agent] = Path(name)
+    return files
+
+
+def rerun_flags(options: Options) -> list[str]:
+    flags: list[str] = []
+    for name in _RERUN:
+        value = options.get(name)
+        if value is None or value is False or value == getattr(_DEFAULTS, name, None):
+            continue
+        flag = f"--{name.replace('_', '-')}"
+        for item in value if isinstance(value, tuple) else [value]:
+            flags += [flag] if item is True else [flag, str(item)]
+    return flags

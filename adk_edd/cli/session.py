@@ -1,0 +1,80 @@
+"""What every command that runs an agent does before and after."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from adk_edd.cli.options import Options, rerun_flags
+from adk_edd.core.case import Case, Suite
+from adk_edd.core.errors import InputError
+from adk_edd.core.result import Run
+from adk_edd.core.settings import Settings
+from adk_edd.report.lines import Span, emit
+from adk_edd.suite.loading import load_suites
+from adk_edd.suite.selection import Selection
+
+
+def configure_libraries(options: Options) -> None:
+    import logging
+    import warnings
+
+    if options.get("eval_storage_uri"):
+        raise InputError("--eval_storage_uri is not supported: download the eval set, and give its file")
+    for verb in ("enable", "disable"):
+        for feature in ",".join(options.get(f"{verb}_features", ())).replace(",", " ").split():
+            os.environ[f"ADK_{verb.upper()}_{feature.upper()}"] = "1"
+    if level := options.get("log_level"):
+        logging.basicConfig(level=level.upper())
+    else:
+        logging.disable(logging.CRITICAL)
+        warnings.simplefilter("ignore")
+        warnings.showwarning = lambda *args, **kwargs: None  # libraries reset the filters
+
+
+def suites_from(options: Options) -> list[Suite]:
+    configure_libraries(options)
+    return load_suites(options["suites"], options.get("agent_dir"), options.get("config_file_path"))
+
+
+def select(suites: Sequence[Suite], options: Options) -> list[Case]:
+    return Selection(options["tier"], options["category"], options["keyword"]).apply(suites)
+
+
+def require_writable(options: Options) -> None:
+    """Find a bad output path now, rather than after the model calls are paid for."""
+    for path in filter(None, map(options.get, ("json_path", "junit"))):
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
+            raise InputError(f"{path}: cannot write there")
+
+
+def run_agent(options: Options, cases: Sequence[Case], settings: Settings) -> Run:
+    from adk_edd.report.progress import Progress
+    from adk_edd.runner.evaluation import Job, evaluate
+
+    require_writable(options)
+    with Progress() as progress:
+        run = asyncio.run(evaluate(Job(options["agent_dir"], cases, settings, rerun_flags(options), progress)))
+    _show_in_adk_web(run, options["agent_dir"])
+    return run
+
+
+def write_files(run: Run, options: Options, exit_code: int) -> None:
+    if path := options.get("json_path"):
+        from adk_edd.report.json_file import write_json
+
+        write_json(run, path, exit_code)
+    if path := options.get("junit"):
+        from adk_edd.report.junit import write_junit
+
+        write_junit(run, path)
+
+
+def _show_in_adk_web(run: Run, agent_dir: Path) -> None:
+    from adk_edd.adk.web_history import save_for_adk_web
+
+    try:
+        save_for_adk_web(run, agent_dir)
+    except (InputError, OSError) as error:  # a read-only agent folder does not change the verdict
+        emit([[Span("warning: ", "yellow"), f"the run will not appear in adk web: {error}"]], err=True)
