@@ -20,6 +20,7 @@ from google.genai import types
 from adk_edd.adk.probe import PROBE, Probe
 from adk_edd.adk.tracing import Tracer, jsonable, text_of
 from adk_edd.adk.users import user_messages
+from adk_edd.core.case import HANDOVER
 from adk_edd.core.errors import describe
 from adk_edd.core.trace import Message, Trace, Usage
 
@@ -100,16 +101,23 @@ class Conversation:
         probe = self.probe
         probe.usage, probe.requests = Usage(), 0
         self.events.append(Event(author="user", content=message))
-        self._open_turn = message, len(self.events), time.monotonic() - probe.waited
+        first = len(self.events)
+        self._open_turn = message, first, time.monotonic() - probe.waited
         config = RunConfig(max_llm_calls=probe.settings.max_model_calls + 1)  # our own cap comes first
         stream = self._runner.run_async(
             user_id=session.user_id, session_id=session.id, new_message=message, run_config=config
         )
+        late: set[str | None] = set()
         async with aclosing(stream):
             async for event in stream:
+                if probe.case.tier == 1 and _selects(event) and any(map(_selects, self.events[first:])):
+                    # A parallel branch's reply, and tier 1 judges only the first.
+                    late.update(call.id for call in event.get_function_calls())
+                    continue
                 self.events.append(event)
                 if probe.selected and event.get_function_responses():
                     break
+        probe.notes[:] = [note for note in probe.notes if note.call_id not in late]
         self._close_turn()
 
     def _close_turn(self) -> None:
@@ -124,3 +132,7 @@ class Conversation:
             self.probe.blame("agent", f"the tool {tool} raised {reason}, and the agent did not handle it")
         else:
             self.probe.blame("agent", f"the agent raised {reason}")
+
+
+def _selects(event: Event) -> bool:
+    return any(call.name != HANDOVER for call in event.get_function_calls())

@@ -13,6 +13,7 @@ from google.adk.tools.base_toolset import BaseToolset
 
 from adk_edd.adk import tree
 from adk_edd.adk.conversation import Conversation
+from adk_edd.adk.exits import contain_exits
 from adk_edd.adk.hooks import hook
 from adk_edd.adk.loading import as_app, load_app
 from adk_edd.adk.models import require_credentials, resolve_model
@@ -64,6 +65,7 @@ async def open_target(agent: Any, settings: Settings) -> AsyncIterator[Target]:
     """`agent` is a folder, an agent or an App. Overrides are undone, and toolsets closed, on the way out."""
     app = await load_app(agent) if isinstance(agent, Path) else as_app(agent, getattr(agent, "name", "agent"))
     async with contextlib.AsyncExitStack() as undo:
+        undo.enter_context(contain_exits())
         for plugin in app.plugins:
             undo.push_async_callback(_close, plugin)
         for toolset in tree.toolsets(app):

@@ -16,6 +16,7 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.tool_context import ToolContext
 
+from adk_edd.adk.affinity import is_thread_bound, is_wrong_thread
 from adk_edd.adk.hooks import hook
 from adk_edd.adk.mocks import apply_rule, pick_rule
 from adk_edd.adk.probe import ENCLOSING_CALL, Abandoned, BodyNote, Probe
@@ -104,7 +105,19 @@ async def _run_function(probe: Probe, function: Callable[..., Any], args: dict[s
     if inspect.iscoroutinefunction(function):
         return await function(**args)
     async with probe.blocking_tool:  # ADK runs a case's plain functions one at a time, in order
-        return await call_user_function(function, **args)
+        if is_thread_bound(function):
+            result = function(**args)
+            return await result if inspect.isawaitable(result) else result
+        try:
+            return await call_user_function(function, **args)
+        except Exception as error:
+            if is_wrong_thread(error):
+                probe.abandon(
+                    "environment",
+                    f"the tool {function.__name__} cannot run on a worker thread ({describe(error)}). "
+                    "Make it `async def` to keep it on the event loop's thread.",
+                )
+            raise
 
 
 async def _run_whole_tool(
