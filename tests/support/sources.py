@@ -47,6 +47,7 @@ from mcp import StdioServerParameters
 from tests.support.project import REPO
 
 server = StdioServerParameters(command=sys.executable, args=["-m", "{module}"], env={{"PYTHONPATH": str(REPO)}})
-toolset = McpToolset(connection_params=StdioConnectionParams(server_params=server, timeout=60))
+# The stderr that click puts in place has no file number to hand to a child process.
+toolset = McpToolset(connection_params=StdioConnectionParams(server_params=server, timeout=60), errlog=sys.__stderr__)
 root_agent = Agent(name="shop", model={model}, tools=[toolset])
 """

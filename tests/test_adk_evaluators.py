@@ -1,0 +1,124 @@
+"""Custom metrics, ADK's other criteria and simulated users go to ADK's own evaluators."""
+
+from importlib.util import find_spec
+
+import pytest
+
+from tests.support.evalsets import eval_case, eval_set, invocation
+from tests.support.sources import FINDER
+
+SET = eval_set(eval_case("dune", invocation("Find Dune", [{"find": {"title": "Dune"}}], "Found Dune")))
+SCENARIO = {"starting_prompt": "Find Dune", "conversation_plan": "Ask for a second book, then stop."}
+CHAT = eval_set({"eval_id": "chat", "conversation_scenario": SCENARIO})
+METRIC = """
+from google.adk.evaluation.evaluator import EvalStatus, EvaluationResult, PerInvocationResult
+from google.adk.evaluation.eval_case import get_all_tool_calls
+from tests.support.seen import note
+
+{prefix}def half(metric, actual, expected, scenario):
+    note([call.name for call in get_all_tool_calls(actual[0].intermediate_data)])
+    note(expected[0].final_response.parts[0].text)
+    status = EvalStatus.PASSED if 0.5 >= metric.criterion.threshold else EvalStatus.FAILED
+    turns = [PerInvocationResult(actual_invocation=turn, score=0.5, eval_status=status) for turn in actual]
+    return EvaluationResult(overall_score=0.5, overall_eval_status=status, per_invocation_results=turns)
+
+def silent(*args):
+    return EvaluationResult()
+"""
+
+
+def registered(name, steps):
+    """Source that makes ADK resolve `name` to a scripted model."""
+    return f"""
+        from google.adk.models.registry import LLMRegistry
+
+        class Registered(Scripted):
+            def __init__(self, model):
+                super().__init__({steps}, model=model)
+
+            @classmethod
+            def supported_models(cls):
+                return ["{name}"]
+
+        LLMRegistry.register(Registered)
+        LLMRegistry.resolve.cache_clear()
+    """
+
+
+def custom(project, function, threshold=0.5, prefix=""):
+    project.write("mine.py", METRIC.format(prefix=prefix))
+    config = {"criteria": {"mine": threshold}, "custom_metrics": {"mine": {"code_config": {"name": function}}}}
+    project.write("test_config.json", config)
+    return project.eval(FINDER, SET)
+
+
+def judged(project, verdict, *flags):
+    options = {"threshold": 0.5, "judge_model_options": {"judge_model": "scripted-judge", "num_samples": 1}}
+    project.write("test_config.json", {"criteria": {"final_response_match_v2": options}})
+    return project.eval([FINDER, registered("scripted-judge", repr(verdict))], SET, *flags)
+
+
+@pytest.mark.parametrize(("threshold", "prefix", "code"), [(0.5, "", 0), (0.6, "async ", 1)])
+def test_a_custom_metric(project, threshold, prefix, code):
+    assert custom(project, "mine.half", threshold, prefix).expect(code).check("mine")["score"] == 0.5
+    assert project.notes == ["find Dune", ["find"], "Found Dune"]
+
+
+def test_a_custom_metric_that_gives_no_verdict_is_an_error(project):
+    custom(project, "mine.silent").expect(3, "mine")
+
+
+def test_a_custom_metric_that_does_not_exist(project):
+    custom(project, "mine.hlaf").expect(2, "hlaf")
+    assert not project.requests
+
+
+@pytest.mark.parametrize(("label", "code"), [("valid", 0), ("invalid", 1), ("who knows", 3)])
+def test_adks_judge(project, label, code):
+    judged(project, f'{{"is_the_agent_response_valid": "{label}"}}').expect(code)
+    assert "Found Dune" in project.requests[-1].contents[0].parts[0].text
+
+
+def test_adks_judge_is_left_out_at_stage_commit(project):
+    assert judged(project, "unused", "--stage", "commit").expect(5).statuses == {"dune": "skipped"}
+    assert all(request.model != "scripted-judge" for request in project.requests)
+
+
+def test_tool_parameter_match(project):
+    project.write("test_config.json", {"criteria": {"tool_parameter_match": 1}})
+    wrong = eval_case("emma", invocation("Find Emma", [{"find": {"title": "Emma"}}]))
+    assert project.eval(FINDER, eval_set(*SET["eval_cases"], wrong)).statuses == {"dune": "pass", "emma": "fail"}
+
+
+def test_a_simulated_user(project, stock_python):
+    user = registered("scripted-user", 'lambda request: "</finished>" if "And Emma?" in str(request) else "And Emma?"')
+    project.write(
+        "mine.py",
+        METRIC.format(prefix="").replace("expected[0].final_response.parts[0].text", "scenario.starting_prompt"),
+    )
+    config = {
+        "criteria": {"mine": 0.5},
+        "custom_metrics": {"mine": {"code_config": {"name": "mine.half"}}},
+        "user_simulator_config": {"model": "scripted-user"},
+    }
+    project.write("test_config.json", config)
+    outcome = project.spawn(
+        "eval", project.agent(FINDER, user), project.write("set.evalset.json", CHAT), python=stock_python
+    ).expect(0)
+    assert [turn["input"] for turn in outcome.attempt()["turns"]] == ["Find Dune", "And Emma?"]
+    assert outcome.check("mine")["score"] == 0.5
+
+
+@pytest.mark.skipif(bool(find_spec("jinja2")), reason="needs an environment without google-adk[eval]")
+def test_a_simulated_user_without_the_eval_extra_says_so_first(project, gemini):
+    project.write("test_config.json", {"criteria": {"hallucinations_v1": 0.5}})
+    project.eval(FINDER, CHAT).expect(2, "simulated user", "google-adk[eval]")
+    assert not project.requests + gemini.requests
+
+
+@pytest.mark.skipif(bool(find_spec("pandas")), reason="needs an environment without google-adk[eval]")
+@pytest.mark.parametrize("metric", ["safety_v1", "response_evaluation_score"])
+def test_a_metric_that_needs_the_eval_extra_says_so_first(project, metric):
+    project.write("test_config.json", {"criteria": {metric: 1}})
+    project.eval(FINDER, SET).expect(2, metric, "google-adk[eval]")
+    assert not project.requests

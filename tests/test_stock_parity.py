@@ -1,0 +1,95 @@
+"""ADK's files get the same scores here as from the stock `adk eval`."""
+
+import json
+
+import pytest
+
+from tests.support.evalsets import eval_case, eval_set, invocation
+from tests.support.sources import CLERK, TOOLS
+
+AGENT = """
+from google.adk.tools import exit_loop
+
+helper = Agent(name="helper", model=Scripted("Helper here."))
+tools = [find, order, AgentTool(clerk), exit_loop]
+root_agent = Agent(name="shop", model=Scripted(obey), tools=tools, sub_agents=[helper])
+"""
+FIND, ORDER = {"find": {"title": "Dune"}}, {"order": {"title": "Dune"}}
+ASK, STOCK = {"clerk": {"request": "Any Dune?"}}, {"stock": {"title": "Dune"}}
+HANDOVER = {"transfer_to_agent": {"agent_name": "helper"}}
+
+
+def turn(does, expects, answer="Done."):
+    return invocation(json.dumps(does, ensure_ascii=False), expects, answer)
+
+
+CASES = {
+    "same": [turn([FIND, ORDER], [FIND, ORDER])],
+    "swapped": [turn([ORDER, FIND], [FIND, ORDER])],
+    "extra": [turn([FIND, FIND, ORDER], [FIND, ORDER])],
+    "missing": [turn([FIND], [FIND, ORDER])],
+    "expected_twice": [turn([FIND], [FIND, FIND])],
+    "none_expected": [turn([FIND], [])],
+    "parallel": [turn([FIND | ORDER], [FIND, ORDER])],
+    "wrong_argument": [turn([{"find": {"title": "dune"}}], [FIND])],
+    "extra_argument": [turn([{"find": {"title": "Dune", "limit": 5}}], [FIND])],
+    "float_argument": [turn([{"find": {"title": "Dune", "limit": 5}}], [{"find": {"title": "Dune", "limit": 5.0}}])],
+    "turns": [
+        turn([FIND], [FIND]),
+        turn([FIND, "No luck."], [ORDER]),
+        turn(["I ordered books"], [], "Ordering a book"),
+    ],
+    "japanese": [turn(["在庫がありません"], [], "在庫があります")],
+    "accents": [turn(["Déjà commandé, привет мир 📚"], [], "Deja commandé: привет")],
+    "agent_tool": [turn([ASK], [ASK])],
+    "agent_tool_inner": [turn([ASK], [ASK, STOCK])],
+    "handover": [turn([HANDOVER], [HANDOVER], "Helper here.")],
+    "handover_unlisted": [turn([HANDOVER], [], "Helper here.")],
+    "no_summary": [turn([{"exit_loop": {}}], [{"exit_loop": {}}])],
+    "empty_reference": [turn(["Hello"], [], "")],
+}
+
+
+def both(project, stock_adk, agent, cases, config, *flags):
+    suite = project.write("set.evalset.json", eval_set(*(eval_case(id, *turns) for id, turns in cases.items())))
+    args = ("eval", agent, suite, "--config_file_path", project.write("config.json", config), *flags)
+    stock = stock_adk(*args)
+    files = list(project.path.glob("shop/.adk/eval_history/*.json"))
+    assert files, stock
+    results = [result for file in files for result in json.loads(file.read_text("utf-8"))["eval_case_results"]]
+    ours = project.run(*args).expect(stock.exit_code)
+    return results, ours, stock
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"match_type": "IN_ORDER"}, {"match_type": "ANY_ORDER"}, {"match_type": "IN_ORDER", "ignore_args": True}],
+    ids=lambda options: "-".join(map(str, options.values())) or "EXACT",
+)
+def test_scores_and_verdicts(project, stock_adk, options):
+    criteria = {"tool_trajectory_avg_score": {"threshold": 0.6, **options}, "response_match_score": 0.5}
+    results, ours, _ = both(project, stock_adk, project.agent(TOOLS, CLERK, AGENT), CASES, {"criteria": criteria})
+    theirs = {
+        (result["eval_id"], metric["metric_name"]): metric["score"]
+        for result in results
+        for metric in result["overall_eval_metric_results"]
+        if metric["metric_name"] in criteria
+    }
+    assert {(id, name): ours.check(name, id)["score"] for id in CASES for name in criteria} == pytest.approx(theirs)
+    assert ours.statuses == {
+        result["eval_id"]: {1: "pass", 2: "fail"}[result["final_eval_status"]] for result in results
+    }
+
+
+def test_repeats_are_averaged(project, stock_adk):
+    agent = """
+        from itertools import cycle
+        answers = {"mostly": cycle(["yes", "no", "yes"]), "seldom": cycle(["no", "yes", "no"])}
+        root_agent = Agent(name="shop", model=Scripted(lambda request: next(answers[user_text(request)])))
+    """
+    cases = {id: [invocation(id, [], "yes")] for id in ("mostly", "seldom")}
+    config = {"criteria": {"response_match_score": 0.6}}
+    results, ours, stock = both(project, stock_adk, project.agent(agent), cases, config, "--num_runs", "3")
+    stock.expect(1, "Tests passed: 1 Tests failed: 1")
+    assert ours.statuses == {"mostly": "pass", "seldom": "fail"}
+    assert sum(len(case["runs"]) for case in ours.json["cases"]) == len(results) == 6
