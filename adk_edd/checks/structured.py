@@ -136,18 +136,19 @@ def _statements(text: str, dialect: str | None) -> list[Any]:
         statements = [statement for statement in sqlglot.parse(text, read=dialect) if statement is not None]
     except (sqlglot.errors.SqlglotError, RecursionError) as error:
         raise ValueError(clip(str(error).splitlines()[0], 120)) from None
-    if not statements or not all(map(_is_statement, statements)):
+    if not statements or not all(_is_statement(statement, text) for statement in statements):
         raise ValueError("it reads as prose or a fragment, not as a whole statement")
     return [normalize_identifiers(statement, dialect=dialect) for statement in statements]
 
 
-def _is_statement(tree: Any) -> bool:
+def _is_statement(tree: Any, text: str) -> bool:
     """sqlglot also parses bare expressions, so "Hello world" is a column with an alias."""
     from sqlglot import exp
 
     for part in tree.find_all(exp.Alias, exp.Table):
         named = part.this if isinstance(part, exp.Alias) else part
-        if part.alias and isinstance(named, exp.Column | exp.Table) and named.sql().split()[0].lower() in _DETERMINERS:
+        word = named.name.lower() if part.alias and isinstance(named, exp.Column | exp.Table) else ""
+        if word in _DETERMINERS and re.search(rf"(?<![\w.]){word}\s+{re.escape(part.alias)}\b", text, re.IGNORECASE):
             return False
     if isinstance(tree, exp.Select):
         return bool(tree.expressions) and bool(tree.find(exp.From) or not tree.find(exp.Column, exp.Star))
