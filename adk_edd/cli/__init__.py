@@ -1,5 +1,7 @@
 """The `adk-edd` command. A subcommand is imported only when it is used, so `--help` is instant."""
 
+import atexit
+import gc
 import importlib
 import sys
 from typing import Any
@@ -52,6 +54,10 @@ def main(ctx: click.Context) -> None:
     """Eval-driven development for ADK agents. Exit code 0 means that every selected check ran and passed."""
     from adk_edd.cli.defaults import project_defaults
 
+    # Loading ADK makes millions of objects that live to the end. At Python's defaults, scanning them again and again
+    # takes a fifth of a short run, and once more at exit.
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
