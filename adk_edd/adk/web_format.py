@@ -80,8 +80,10 @@ def index_entry(case: CaseResult, eval_id: str) -> Json:
     mocks, cannot reach a real tool.
     """
     events: list[Json] = []
-    for index, turn in enumerate(case.runs[0].turns if case.runs else ()):
-        expected = _expected(case, index, turn.input)
+    inputs = [turn.input for run in case.runs[:1] for turn in run.turns]
+    inputs += ["…"] * (len(case.expected) - len(inputs))  # turns that never ran still have expectations
+    for index, user_text in enumerate(inputs):
+        expected = _expected(case, index, user_text)
         events.append({"author": "user", "content": expected["userContent"]})
         for call in expected["intermediateData"]["toolUses"]:
             events.append({"author": "bot", "content": {"parts": [{"functionCall": call}]}})

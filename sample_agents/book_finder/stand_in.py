@@ -49,7 +49,8 @@ def _next_step(request: LlmRequest) -> str | types.FunctionCall:
     unavailable: list[str] = []
     unchecked: list[str] = []
     for tool in _plan(request):
-        if tool == ONLINE and wish.kind != "order":
+        looked_locally = unavailable or unchecked
+        if tool == ONLINE and wish.kind != "order" and looked_locally:
             offer = f"I did not find {wish.title} locally. Would you like me to order it online?"
             return _caveat(unchecked) + offer
         if tool not in results:
