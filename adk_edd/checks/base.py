@@ -23,6 +23,7 @@ class Services:
 
     settings: Settings
     prepared: set[Any] = field(default_factory=set)  # set-up that has been checked already
+    embedders: dict[str, Any] = field(default_factory=dict)  # the remote ones, by model name
 
 
 @dataclass(slots=True)

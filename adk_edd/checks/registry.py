@@ -4,6 +4,9 @@ from adk_edd.checks.base import Check
 from adk_edd.checks.budgets import MaxSeconds, MaxTokens, MaxToolCalls
 from adk_edd.checks.calls import Called, NotCalled, ValidArguments
 from adk_edd.checks.own import Python
+from adk_edd.checks.semantic.entailment import Entails
+from adk_edd.checks.semantic.overlap import Bleu, KeywordRecall
+from adk_edd.checks.semantic.similarity import SemanticSimilarity
 from adk_edd.checks.structured import JsonSchema, Sql
 from adk_edd.checks.text import Contains, Equals, NotContains, Regex
 from adk_edd.core.case import CheckSpec
@@ -13,6 +16,7 @@ _ALL: tuple[type[Check], ...] = (
     *(Equals, Contains, NotContains, Regex, JsonSchema, Sql),
     *(Called, NotCalled, ValidArguments),
     *(MaxToolCalls, MaxTokens, MaxSeconds),
+    *(SemanticSimilarity, Entails, KeywordRecall, Bleu),
     Python,
 )
 CHECKS = {check.name: check for check in _ALL}

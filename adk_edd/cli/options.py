@@ -28,6 +28,8 @@ _RERUN: tuple[str, ...] = (
     "timeout",
     "max_model_calls",
     "no_real_tools",
+    "embedding_model",
+    "nli_model",
 )
 _RERUN += ("model", "prompt")
 
@@ -59,6 +61,8 @@ scoring_options = group(
     config_option,
     click.option("--stage", type=click.Choice(STAGES, case_sensitive=False), default="pr", show_default=True),
     click.option("--min-pass-rate", type=click.FloatRange(0, 1), help="The share of a case's runs that must pass."),
+    click.option("--embedding-model", help="For semantic_similarity: a hub name, folder, Gemini name or multilingual."),
+    click.option("--nli-model", help="For entails: a hub name or a folder."),
     adk_option("parallelism", type=POSITIVE, help="Cases at a time.  [default: 4]"),
 )
 agent_options = group(

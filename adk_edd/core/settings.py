@@ -15,4 +15,6 @@ class Settings:
     max_model_calls: int = 25  # in one turn
     no_real_tools: bool = False
     model: Any = None  # a name or a BaseLlm
+    embedding_model: str | None = None  # a hub name, a folder, or a Gemini embedding model
+    nli_model: str | None = None  # a hub name or a folder
     prompts: dict[str, str] = field(default_factory=dict)  # by agent name; "" is the root agent

@@ -1,0 +1,79 @@
+"""Checks on the words that an answer shares with the expectation."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from adk_edd.checks.base import Check, Parsers, Scope, share
+from adk_edd.checks.semantic.language import UNSPACED
+from adk_edd.checks.semantic.words import FUNCTION_WORDS, stem, words
+from adk_edd.core.node import Node
+from adk_edd.core.text import clip, show
+from adk_edd.core.threads import in_thread
+from adk_edd.core.verdict import Verdict
+
+
+def _keywords(node: Node) -> list[str]:
+    """A list is taken as it is. A text stands for its content words."""
+    if node.is_list:
+        keywords = node.texts()
+    else:
+        keywords = [word for word in words(node.filled_text()) if word not in FUNCTION_WORDS]
+        if any(UNSPACED.search(word) and len(word) > 6 for word in keywords):
+            node.fail("this script has no spaces to split the text at: give the keywords as a list")
+    if not keywords:
+        node.fail("keyword_recall found no keyword here: give them as a list")
+    return list(dict.fromkeys(keywords))
+
+
+def _stems(text: str) -> str:
+    return f" {' '.join(map(stem, words(text)))} "
+
+
+def _missing(keywords: list[str], answer: str) -> list[str]:
+    stems, folded = _stems(answer), answer.casefold()
+
+    def is_there(keyword: str) -> bool:
+        # Splitting into words would make "C++" the same as "C".
+        literal = UNSPACED.search(keyword) or not words(keyword) or re.search(r"\w[+#]", keyword)
+        return keyword.casefold() in folded if literal else _stems(keyword) in stems
+
+    return [keyword for keyword in keywords if not is_there(keyword)]
+
+
+@dataclass
+class KeywordRecall(Check):
+    name = "keyword_recall"
+    reads_answer = True
+    options: ClassVar[Parsers] = {"value": _keywords, "threshold": share}
+    value: list[str]
+    threshold: float = 1.0
+
+    async def judge(self, scope: Scope) -> Verdict:
+        missing = _missing(self.value, scope.answer)
+        score = (len(self.value) - len(missing)) / len(self.value)
+        why_not = clip(f"the answer lacks {', '.join(map(show, missing))}", 600)
+        return self.on_answer(scope, score, self.threshold, why_not, ", ".join(self.value))
+
+
+@dataclass
+class Bleu(Check):
+    name = "bleu"
+    reads_answer = True
+    options: ClassVar[Parsers] = {"value": Node.texts, "ignore_case": Node.switch, "threshold": share}
+    value: list[str]
+    ignore_case: bool = False
+    threshold: float = 0.5
+
+    async def judge(self, scope: Scope) -> Verdict:
+        answer = scope.answer
+        result = await in_thread(lambda: self._bleu(answer))
+        why_not = f"too few word sequences are shared: {result}"
+        # sacrebleu gives 100.00000000000004 for a perfect match.
+        return self.on_answer(scope, round(result.score / 100, 9), self.threshold, why_not, "\n".join(self.value))
+
+    def _bleu(self, answer: str) -> Any:
+        import sacrebleu
+
+        tokenizer = "char" if any(map(UNSPACED.search, self.value)) else "13a"
+        return sacrebleu.sentence_bleu(answer, self.value, lowercase=self.ignore_case, tokenize=tokenizer)
