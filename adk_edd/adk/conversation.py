@@ -18,11 +18,11 @@ from google.adk.sessions.base_session_service import GetSessionConfig
 from google.genai import types
 
 from adk_edd.adk.probe import PROBE, Probe
-from adk_edd.adk.tracing import Tracer, jsonable, text_of
+from adk_edd.adk.tracing import Tracer, jsonable
 from adk_edd.adk.users import user_messages
 from adk_edd.core.case import HANDOVER
 from adk_edd.core.errors import describe
-from adk_edd.core.trace import Message, Trace, Usage
+from adk_edd.core.trace import Trace, Usage
 
 _GRACE_SECONDS = 2.0  # for a cancelled agent to unwind
 _STATE_ONLY = GetSessionConfig(num_recent_events=0)
@@ -93,8 +93,7 @@ class Conversation:
         for earlier in case.history:
             event = Event.model_validate_json(json.dumps({"author": self._runner.agent.name, **earlier}))
             await service.append_event(session, event)
-            if text := text_of(event.content):
-                self.probe.trace.history.append(Message(text, event.author))
+        self._tracer.add_history(session.events)
         return session
 
     async def _take_turn(self, session: Session, message: types.Content) -> None:

@@ -48,6 +48,11 @@ class Tracer:
         self._probe = probe
         self._calls: dict[str | None, ToolCall] = {}  # by id, across turns: a confirmation answers an earlier call
 
+    def add_history(self, events: list[Event]) -> None:
+        self._probe.trace.history = [
+            Message(text, event.author) for event in events if (text := text_of(event.content))
+        ]
+
     def add_turn(self, message: types.Content, events: list[Event], seconds: float) -> None:
         probe = self._probe
         turn = TurnTrace(_describe_input(message), usage=probe.usage, seconds=round(seconds, 4))

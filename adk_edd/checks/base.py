@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from adk_edd.core import limits
 from adk_edd.core.case import Case
@@ -14,6 +14,9 @@ from adk_edd.core.text import clip
 from adk_edd.core.trace import ToolCall, Trace, TurnTrace
 from adk_edd.core.verdict import Evidence, Verdict
 
+if TYPE_CHECKING:
+    from adk_edd.checks.judge.service import Judge
+
 Parsers = dict[str, Callable[[Node], Any]]
 
 
@@ -22,6 +25,7 @@ class Services:
     """What the checks of one run share."""
 
     settings: Settings
+    judge: "Judge | None" = None  # made when a rubric first needs it
     prepared: set[Any] = field(default_factory=set)  # set-up that has been checked already
     embedders: dict[str, Any] = field(default_factory=dict)  # the remote ones, by model name
 

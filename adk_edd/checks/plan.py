@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from adk_edd.checks.base import Check
 from adk_edd.checks.calls import ValidArguments
 from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL, AdkCriterion, ResponseMatch, TrajectoryScore
+from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.registry import build
 from adk_edd.checks.state import FinalState
 from adk_edd.core.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case
@@ -26,6 +27,8 @@ def stated_checks(case: Case) -> list[Planned]:
     planned = [Planned(check) for check in _criteria(case)]
     planned += [Planned(build(spec), index) for index, turn in enumerate(case.turns) for spec in turn.checks]
     planned += [Planned(build(spec)) for spec in case.checks]
+    if rubrics := [(check, turn) for check, turn in planned if isinstance(check, Rubric)]:
+        planned = [item for item in planned if not isinstance(item.check, Rubric)] + [Planned(Rubric.merged(rubrics))]
     if case.final_state:
         planned.append(Planned(FinalState(case.final_state)))
     return planned

@@ -3,10 +3,12 @@
 from adk_edd.checks.base import Check
 from adk_edd.checks.budgets import MaxSeconds, MaxTokens, MaxToolCalls
 from adk_edd.checks.calls import Called, NotCalled, ValidArguments
+from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.own import Python
 from adk_edd.checks.semantic.entailment import Entails
 from adk_edd.checks.semantic.overlap import Bleu, KeywordRecall
 from adk_edd.checks.semantic.similarity import SemanticSimilarity
+from adk_edd.checks.similarity import TrajectorySimilarity
 from adk_edd.checks.structured import JsonSchema, Sql
 from adk_edd.checks.text import Contains, Equals, NotContains, Regex
 from adk_edd.core.case import CheckSpec
@@ -17,7 +19,7 @@ _ALL: tuple[type[Check], ...] = (
     *(Called, NotCalled, ValidArguments),
     *(MaxToolCalls, MaxTokens, MaxSeconds),
     *(SemanticSimilarity, Entails, KeywordRecall, Bleu),
-    Python,
+    *(TrajectorySimilarity, Rubric, Python),
 )
 CHECKS = {check.name: check for check in _ALL}
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from adk_edd.checks.base import Check, Parsers, Scope, share
-from adk_edd.core import limits
-from adk_edd.core.errors import CannotJudge
 from adk_edd.core.node import Node
+from adk_edd.core.patterns import pattern, search
 from adk_edd.core.text import clip, show
 from adk_edd.core.verdict import Evidence, Verdict
 
@@ -15,26 +14,6 @@ from adk_edd.core.verdict import Evidence, Verdict
 def comparable(text: str, ignore_case: bool) -> str:
     """é is one character or two, depending on who typed it."""
     return unicodedata.normalize("NFC", text.casefold() if ignore_case else text)
-
-
-def pattern(node: Node) -> str:
-    import regex
-
-    try:
-        regex.compile(node.filled_text())
-    except (regex.error, RecursionError) as error:
-        node.fail(f"not a valid regular expression: {error}")
-    return node.text()
-
-
-def search(expression: str, text: str, ignore_case: bool = False) -> bool:
-    import regex  # unlike `re`, it can give up
-
-    try:
-        flags = regex.IGNORECASE if ignore_case else 0
-        return regex.search(expression, text, flags, timeout=limits.REGEX_SECONDS) is not None
-    except TimeoutError:
-        raise CannotJudge(f"/{expression}/ took over {limits.REGEX_SECONDS:g} s on this text") from None
 
 
 @dataclass

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from adk_edd.core.alignment import Pairs, pair_any_order, pair_in_order
 from adk_edd.core.case import ExpectedCall
-from adk_edd.core.matching import differences
+from adk_edd.core.matching import differences, parse_arguments
 from adk_edd.core.node import Node
 from adk_edd.core.text import show_call
 from adk_edd.core.trace import ToolCall, TurnTrace
@@ -15,7 +15,7 @@ def parse_call(node: Node) -> ExpectedCall:
     if not node.is_map:
         return ExpectedCall(node.filled_text().strip())
     name, args = node.only_entry("a call, such as {search: {title: Dune}},")
-    return ExpectedCall(name, None if args.is_blank else args.mapping())
+    return ExpectedCall(name, None if args.is_blank else parse_arguments(args))
 
 
 def parse_calls(node: Node) -> list[ExpectedCall]:

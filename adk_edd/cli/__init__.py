@@ -14,6 +14,8 @@ from adk_edd.core.errors import InputError
 COMMANDS = {
     "eval": ("evaluate", "Run an agent through its suites."),
     "check": ("check", "Validate suites, with no model call."),
+    "rescore": ("rescore", "Score a stored run by new checks, with no agent call."),
+    "export": ("export", "Write eval sets that the stock `adk eval` runs."),
     "demo": ("demo", "See BookFinder pass, and a flawed BookFinder get caught."),
 }
 INTERRUPTED = 130

@@ -1,6 +1,5 @@
 """`adk-edd eval`."""
 
-import sys
 from typing import Any
 
 import click
@@ -12,7 +11,7 @@ from adk_edd.cli import options as shared
 @shared.agent_and_suites
 @shared.selection_options
 @shared.scoring_options
-@click.option("--keep-going", is_flag=True, help="Run the higher tiers even when a lower one does not pass.")
+@shared.keep_going_option
 @shared.agent_options
 @shared.output_options
 def eval_command(**options: Any) -> None:
@@ -24,11 +23,7 @@ def eval_command(**options: Any) -> None:
     4 waiting for review, 5 nothing ran.
     """
     from adk_edd.cli import session
-    from adk_edd.report import terminal
-    from adk_edd.report.lines import emit
 
     cases = session.select(session.suites_from(options), options)
     run = session.run_agent(options, cases, shared.settings_from(options))
-    emit([*terminal.report(run, detailed=options["print_detailed_results"]), terminal.last_line(run)])
-    session.write_files(run, options, run.exit_code)
-    sys.exit(run.exit_code)
+    session.finish(run, options)

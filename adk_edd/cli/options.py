@@ -31,7 +31,7 @@ _RERUN: tuple[str, ...] = (
     "embedding_model",
     "nli_model",
 )
-_RERUN += ("model", "prompt")
+_RERUN += ("judge", "judge_samples", "model", "prompt")
 
 
 def group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -52,6 +52,17 @@ agent_and_suites = group(click.argument("agent_dir", type=FOLDER), click.argumen
 config_option = adk_option("config_file_path", type=FILE, help="ADK's eval config: criteria and custom metrics.")
 json_option = click.option("--json", "json_path", type=FILE, help="Write the results as JSON.")
 
+keep_going_option = click.option(
+    "--keep-going", is_flag=True, help="Run the higher tiers even when a lower one does not pass."
+)
+judge_options = group(
+    click.option("--judge", help="The model that scores rubrics, in any form that --model takes."),
+    click.option("--judge-samples", type=POSITIVE, default=1, help="Ask the judge this often, and take the median."),
+    click.option(
+        "--judge-cache/--no-judge-cache", default=True, help="Reuse the judge's verdict on an identical trace."
+    ),
+)
+
 selection_options = group(
     click.option("--tier", type=click.IntRange(1, 3), multiple=True, help="Only this tier; may be repeated."),
     click.option("--category", type=click.Choice(CATEGORIES, case_sensitive=False), multiple=True),
@@ -59,6 +70,7 @@ selection_options = group(
 )
 scoring_options = group(
     config_option,
+    judge_options,
     click.option("--stage", type=click.Choice(STAGES, case_sensitive=False), default="pr", show_default=True),
     click.option("--min-pass-rate", type=click.FloatRange(0, 1), help="The share of a case's runs that must pass."),
     click.option("--embedding-model", help="For semantic_similarity: a hub name, folder, Gemini name or multilingual."),

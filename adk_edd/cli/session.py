@@ -2,14 +2,17 @@
 
 import asyncio
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from adk_edd.cli.options import Options, rerun_flags
 from adk_edd.core.case import Case, Suite
 from adk_edd.core.errors import InputError
 from adk_edd.core.result import Run
 from adk_edd.core.settings import Settings
+from adk_edd.report import terminal
 from adk_edd.report.lines import Span, emit
 from adk_edd.suite.loading import load_suites
 from adk_edd.suite.selection import Selection
@@ -58,6 +61,12 @@ def run_agent(options: Options, cases: Sequence[Case], settings: Settings) -> Ru
         run = asyncio.run(evaluate(Job(options["agent_dir"], cases, settings, rerun_flags(options), progress)))
     _show_in_adk_web(run, options["agent_dir"])
     return run
+
+
+def finish(run: Run, options: Options) -> NoReturn:
+    emit([*terminal.report(run, detailed=options["print_detailed_results"]), terminal.last_line(run)])
+    write_files(run, options, run.exit_code)
+    sys.exit(run.exit_code)
 
 
 def write_files(run: Run, options: Options, exit_code: int) -> None:

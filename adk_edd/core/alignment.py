@@ -52,3 +52,22 @@ def pair_any_order(credits: Credits) -> Pairs:
         while column != width:
             owner[column], column = owner[came_from[column]], came_from[column]
     return sorted((row, column) for column, row in enumerate(owner[:columns]) if row != -1 and credits[row][column])
+
+
+def pair_in_groups(credits: Credits, sizes: Sequence[int]) -> Pairs:
+    """In order, except that the actual items within each group (of these sizes) may pair in any order."""
+    if all(size == 1 for size in sizes):
+        return pair_in_order(credits)
+    best: list[tuple[float, Pairs]] = [(0.0, [])] * (len(credits) + 1)  # by how many expected items are used up
+    first = 0
+    for size in sizes:
+        before, best = best, list(best)
+        for end in range(1, len(credits) + 1):
+            for start in range(end):
+                block = [row[first : first + size] for row in credits[start:end]]
+                pairs = [(start + row, first + column) for row, column in pair_any_order(block)]
+                total = before[start][0] + sum(credits[row][column] for row, column in pairs)
+                if total > best[end][0]:
+                    best[end] = total, before[start][1] + pairs
+        first += size
+    return best[-1][1]

@@ -10,6 +10,7 @@ TIERS = {1: "component", 2: "trajectory", 3: "human"}
 CATEGORIES = ("happy_path", "boundary", "adversarial")
 STAGES = ("commit", "pr", "release")
 HANDOVER = "transfer_to_agent"
+EXPORT_KEY = "_adk_edd"  # in the session state of an exported case
 TRAJECTORY_METRIC = "tool_trajectory_avg_score"
 RESPONSE_METRIC = "response_match_score"
 
@@ -61,6 +62,11 @@ class Turn:
     expected: str | None = None
     checks: tuple[CheckSpec, ...] = ()
 
+    @property
+    def replies_to_a_call(self) -> bool:
+        parts = self.content["parts"] if self.content else ()
+        return self.confirm is not None or any("function_response" in p or "functionResponse" in p for p in parts)
+
 
 @dataclass(slots=True)
 class Criteria:
@@ -96,6 +102,10 @@ class Case:
     @property
     def key(self) -> tuple[str, str]:
         return self.suite, self.id
+
+    def pass_rate(self, chosen: float | None) -> float | None:
+        """The share of runs that must pass, given the command line's."""
+        return next((rate for rate in (self.min_pass_rate, chosen, self.suite_pass_rate) if rate is not None), None)
 
     @property
     def place(self) -> str:

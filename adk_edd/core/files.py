@@ -9,6 +9,8 @@ from pathlib import Path
 from adk_edd.core import limits
 from adk_edd.core.errors import InputError
 
+HOME = Path(".adk-edd")  # in the working folder: runs and caches
+
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -28,8 +30,8 @@ def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
         raise InputError(f"{path}: cannot read it: {error.strerror}") from None
 
 
-def read_text(path: Path) -> str:
-    raw = read_bytes(path)
+def read_text(path: Path, limit: int = limits.FILE_BYTES) -> str:
+    raw = read_bytes(path, limit)
     encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), None)
     if encoding is None and 0 in raw[:2]:
         encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from adk_edd.core.case import ExpectedCall
 from adk_edd.core.trace import Trace, Usage
@@ -33,10 +34,13 @@ class CaseResult:
     file: str = ""
     position: int = 0  # in the order of the suites
     fingerprint: str = ""  # changes when the case is edited
+    stimulus: str = ""  # changes when what the agent is given is edited
     expected: tuple[str | None, ...] = ()  # the reference answer of each turn
     expected_calls: tuple[list[ExpectedCall] | None, ...] = ()
     outcomes: tuple[Status, ...] = ()  # the status of each run
     usage: Usage = field(default_factory=Usage)
+    judge_usage: Usage = field(default_factory=Usage)
+    judge_versions: tuple[str, ...] = ()
     seconds: float = 0.0
     tally: dict[str, int] = field(default_factory=dict)  # "check:status" to its count over the runs
     tools_called: tuple[str, ...] = ()
@@ -48,12 +52,21 @@ class CaseResult:
 
 
 @dataclass(slots=True)
+class JudgeInfo:
+    name: str
+    prompt: str  # the version of our prompt to it
+    scripted: bool = False
+
+
+@dataclass(slots=True)
 class RunInfo:
     run_id: str
     started: float
     agent: str = ""  # its folder as given, or its name
     models: list[str] = field(default_factory=list)
     scripted: bool = False  # a stand-in answered, not a language model
+    judge: JudgeInfo | None = None
+    rescored_from: str | None = None
     stage: str = "pr"
     num_runs: int = 1
     planned: int = 0
@@ -62,7 +75,7 @@ class RunInfo:
     problems: list[str] = field(default_factory=list)  # reasons why the run as a whole cannot be green
 
 
-@dataclass(slots=True)
+@dataclass
 class Run:
     """A finished or interrupted run. `cases` holds no traces, so that memory stays flat; `load` adds them."""
 
@@ -72,6 +85,13 @@ class Run:
 
     def full_cases(self) -> Iterator[CaseResult]:
         return map(self.load, self.cases)
+
+    @cached_property
+    def by_id(self) -> dict[str, list[CaseResult]]:
+        found: dict[str, list[CaseResult]] = {}
+        for case in self.cases:
+            found.setdefault(case.id, []).append(case)
+        return found
 
     @property
     def summary(self) -> dict[Status, int]:

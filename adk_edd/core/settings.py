@@ -17,4 +17,7 @@ class Settings:
     model: Any = None  # a name or a BaseLlm
     embedding_model: str | None = None  # a hub name, a folder, or a Gemini embedding model
     nli_model: str | None = None  # a hub name or a folder
+    judge: Any = None
+    judge_samples: int = 1
+    judge_cache: bool = True
     prompts: dict[str, str] = field(default_factory=dict)  # by agent name; "" is the root agent

@@ -1,5 +1,6 @@
 """What one run of one case did."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -42,6 +43,13 @@ class Usage:
     @property
     def total(self) -> int:
         return self.input + self.output
+
+    @classmethod
+    def sum(cls, parts: Iterable["Usage"]) -> "Usage":
+        total = cls()
+        for part in parts:
+            total.add(part)
+        return total
 
     def add(self, other: "Usage") -> None:
         self.input += other.input
@@ -98,10 +106,7 @@ class Trace:
 
     @property
     def usage(self) -> Usage:
-        total = Usage()
-        for turn in self.turns:
-            total.add(turn.usage)
-        return total
+        return Usage.sum(turn.usage for turn in self.turns)
 
     @property
     def seconds(self) -> float:

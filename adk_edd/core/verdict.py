@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from adk_edd.core.trace import Usage
+
 Status = Literal["pass", "fail", "error", "skipped", "pending"]
 STATUSES: tuple[Status, ...] = ("pass", "fail", "error", "skipped", "pending")
 _STRONGEST_FIRST: tuple[Status, ...] = ("fail", "error", "pending", "pass")
@@ -30,6 +32,15 @@ class Evidence:
 
 
 @dataclass(slots=True)
+class CriterionScore:
+    criterion: str
+    score: int
+    threshold: float
+    reason: str = ""
+    turn: int | None = None
+
+
+@dataclass(slots=True)
 class Verdict:
     name: str
     status: Status
@@ -39,6 +50,9 @@ class Verdict:
     turn: int | None = None  # counted from 0; None is the whole conversation
     turn_scores: tuple[float | None, ...] = ()  # for a metric that is averaged over turns
     evidence: tuple[Evidence, ...] = ()
+    criteria: tuple[CriterionScore, ...] = ()  # a judge's scores
+    usage: Usage | None = None  # what the judge spent; nothing when its verdict was cached
+    model: str | None = None  # the judge's version that answered
     right_tools: bool | None = None  # of a check on calls: whether it would pass with the arguments ignored
 
 

@@ -1,7 +1,7 @@
 """The report at the end of a run."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from adk_edd.core.case import CATEGORIES, TIERS
 from adk_edd.core.result import CaseResult, Run, RunInfo, count_statuses
@@ -17,8 +17,11 @@ _SKIPS = {"gate": "behind a tier that did not pass", "stage": "with no check at 
 
 
 def model_note(info: RunInfo) -> str:
-    names = ", ".join(info.models) or "no model"
-    return f"{names} (a scripted stand-in, not a language model)" if info.scripted else names
+    return labelled_model(", ".join(info.models) or "no model", info.scripted)
+
+
+def labelled_model(name: str, scripted: bool) -> str:
+    return f"{name} (a scripted stand-in, not a language model)" if scripted else name
 
 
 def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
@@ -83,13 +86,19 @@ def notes(run: Run) -> Iterator[str]:
     ]
     if skipped:
         yield f"Skipped: {'; '.join(skipped)}."
-    usage = Usage()
-    for case in run.cases:
-        usage.add(case.usage)
-    versions = sorted({version for case in run.cases for version in case.model_versions} - set(run.info.models))
-    answered = f", answered by {', '.join(versions)}" if versions else ""
-    yield f"Agent: {model_note(run.info)}{answered}; {usage_text(usage)}."
-    yield f"Run {run.info.run_id}, {run.info.seconds:.1f} s."
+    answered = _answered_by((case.model_versions for case in run.cases), run.info.models)
+    yield f"Agent: {model_note(run.info)}{answered}; {usage_text(Usage.sum(case.usage for case in run.cases))}."
+    if judge := run.info.judge:
+        answered = _answered_by((case.judge_versions for case in run.cases), [judge.name])
+        usage = usage_text(Usage.sum(case.judge_usage for case in run.cases))
+        yield f"Judge: {labelled_model(judge.name, judge.scripted)}{answered}; {usage}."
+    origin = f", on the traces of {run.info.rescored_from}" if run.info.rescored_from else ""
+    yield f"Run {run.info.run_id}{origin}, {run.info.seconds:.1f} s."
+
+
+def _answered_by(versions: Iterable[tuple[str, ...]], asked: list[str]) -> str:
+    others = sorted({version for own in versions for version in own} - set(asked))
+    return f", answered by {', '.join(others)}" if others else ""
 
 
 def usage_text(usage: Usage) -> str:

@@ -1,8 +1,9 @@
 """One whole run: set up, check, execute, journal."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ from adk_edd.core.settings import Settings
 from adk_edd.core.trace import Trace
 from adk_edd.runner import preflight
 from adk_edd.runner.journal import Journal, new_run_id
-from adk_edd.runner.scheduler import Scheduler
+from adk_edd.runner.scheduler import RunCase, Scheduler
 
 if TYPE_CHECKING:
     from adk_edd.adk.target import Target
@@ -49,7 +50,6 @@ async def evaluate(job: Job) -> Run:
         services = Services(job.settings)
         await _preflight(job, target, services)
         journal = Journal.start(_describe(job, target))
-        job.listener.started(journal.info)
 
         async def run_case(case: Case, repeat: int) -> Trace:
             for_adk = any(isinstance(planned.check, AdkCriterion) for planned in plan(case))
@@ -58,16 +58,33 @@ async def evaluate(job: Job) -> Run:
             except Exception as error:
                 return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
 
-        def record(result: CaseResult) -> None:
-            journal.add(result)
-            job.listener.finished(result)
+        repeats = partial(preflight.repeats_of, num_runs=job.settings.num_runs)
+        return await execute(journal, job.cases, run_case, repeats, services, job.listener)
 
-        try:
-            await Scheduler(run_case, services, record).run(job.cases)
-        finally:
-            journal.info.seconds = round(time.time() - journal.info.started, 3)
-            journal.save_info()
-        return journal.run()
+
+async def execute(
+    journal: Journal,
+    cases: Sequence[Case],
+    run_case: RunCase,
+    repeats: Callable[[Case], int],
+    services: Services,
+    listener: Listener,
+) -> Run:
+    if services.judge is not None:
+        journal.info.judge = services.judge.info
+        journal.save_info()
+    listener.started(journal.info)
+
+    def record(result: CaseResult) -> None:
+        journal.add(result)
+        listener.finished(result)
+
+    try:
+        await Scheduler(run_case, repeats, services, record).run(cases)
+    finally:
+        journal.info.seconds = round(time.time() - journal.info.started, 3)
+        journal.save_info()
+    return journal.run()
 
 
 async def profile_agent(target: "Target", cases: Sequence[Case]) -> AgentProfile:

@@ -8,11 +8,11 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from adk_edd.core.errors import InputError
+from adk_edd.core.files import HOME
 from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.text import Redactor
 from adk_edd.runner.storage import FORMAT, adapter, encode, without_traces
 
-HOME = Path(".adk-edd")
 RUNS = HOME / "runs"
 _CASE = b'{"case":'
 

@@ -7,7 +7,7 @@ from adk_edd.checks.scoring import SIGN_OFF
 from adk_edd.core.case import Case
 from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.verdict import Status, Verdict, combine
-from adk_edd.suite.writing import fingerprint
+from adk_edd.suite.writing import fingerprint, stimulus
 
 SELECTION, PARAMETERS = "tool selection", "parameters"
 
@@ -24,6 +24,7 @@ def unrun(case: Case, skip: str | None, reason: str) -> CaseResult:
         description=case.description,
         file=case.source.name,
         fingerprint=fingerprint(case),
+        stimulus=stimulus(case),
         expected=tuple(turn.expected for turn in case.turns),
         expected_calls=tuple(turn.trajectory for turn in case.turns),
     )
@@ -33,9 +34,8 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     result = unrun(case, None, "")
     result.runs = attempts
     result.outcomes = tuple(_without_sign_off(attempt) for attempt in attempts)
-    rate = next((rate for rate in (case.min_pass_rate, min_pass_rate, case.suite_pass_rate) if rate is not None), None)
     sign_off = [verdict.status for verdict in attempts[0].checks if verdict.name == SIGN_OFF]
-    status = _over_runs(case, attempts, result.outcomes, rate)
+    status = _over_runs(case, attempts, result.outcomes, case.pass_rate(min_pass_rate))
     if case.tier == 3 and not sign_off:  # the run that a person would review did not finish
         sign_off = ["error"]
     result.status = combine([status, *sign_off])
@@ -46,6 +46,10 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     for attempt in attempts:
         result.usage.add(attempt.usage)
         result.seconds += attempt.seconds
+    verdicts = [verdict for attempt in attempts for verdict in attempt.checks]
+    for usage in filter(None, (verdict.usage for verdict in verdicts)):
+        result.judge_usage.add(usage)
+    result.judge_versions = tuple(sorted({verdict.model for verdict in verdicts if verdict.model}))
     result.tally = _tally(case, attempts)
     result.tools_called = tuple(sorted({call.name for attempt in attempts for call in attempt.tool_calls}))
     result.model_versions = tuple(sorted({version for attempt in attempts for version in attempt.model_versions}))

@@ -10,7 +10,6 @@ from adk_edd.core.case import TIERS, Case
 from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.trace import Trace
 from adk_edd.runner.outcome import conclude, unrun
-from adk_edd.runner.preflight import repeats_of
 
 DEFAULT_PARALLELISM = 4
 RunCase = Callable[[Case, int], Awaitable[Trace]]
@@ -26,8 +25,15 @@ def parallelism_of(cases: Sequence[Case], chosen: int | None) -> int:
 
 
 class Scheduler:
-    def __init__(self, run_case: RunCase, services: Services, record: Callable[[CaseResult], None]) -> None:
+    def __init__(
+        self,
+        run_case: RunCase,
+        repeats: Callable[[Case], int],
+        services: Services,
+        record: Callable[[CaseResult], None],
+    ) -> None:
         self._run_case, self._services, self._record = run_case, services, record
+        self._repeats = repeats
         self._settings = services.settings
         self._unfinished: dict[tuple[str, str], dict[int, Attempt]] = {}
         self._failed_tiers: set[int] = set()
@@ -54,14 +60,14 @@ class Scheduler:
             elif case.tier < 3 and not any(planned.runs_at(self._settings.stage) for planned in plan(case)):
                 self._finish(unrun(case, "stage", "this stage leaves out all its checks"))
             else:
-                yield from ((case, repeat) for repeat in range(repeats_of(case, self._settings.num_runs)))
+                yield from ((case, repeat) for repeat in range(self._repeats(case)))
 
     async def _worker(self, work: Iterator[tuple[Case, int]]) -> None:
         for case, repeat in work:
             attempt = await score(case, await self._run_case(case, repeat), self._services)
             attempts = self._unfinished.setdefault(case.key, {})
             attempts[repeat] = attempt
-            if len(attempts) == repeats_of(case, self._settings.num_runs):
+            if len(attempts) == self._repeats(case):
                 del self._unfinished[case.key]
                 self._finish(conclude(case, [attempts[n] for n in sorted(attempts)], self._settings.min_pass_rate))
 

@@ -5,7 +5,8 @@ from difflib import get_close_matches
 from typing import Any
 
 from adk_edd.checks.registry import parse_check
-from adk_edd.core.case import Case, Criteria, ExpectedCall, Suite, Turn
+from adk_edd.core.case import EXPORT_KEY, Case, CheckSpec, Criteria, ExpectedCall, Suite, Turn
+from adk_edd.core.matching import as_literals
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.suite.cases import SHARED_KEYS, apply_shared, require_distinct, validate
 from adk_edd.suite.json_reader import PackedCase
@@ -40,7 +41,7 @@ def parse_eval_set(node: Node, name: str, criteria: Criteria) -> Suite:
         items = [Node({"eval_id": name, "conversation": _old_turns(node)}, node.source)]
     else:
         items = [_old_case(item) for item in node.items()]
-    return Suite(name, node.source, require_distinct((_case(item, name, criteria) for item in items), node))
+    return Suite(name, node.source, require_distinct((parse_case(item, name, criteria) for item in items), node))
 
 
 def _snake(node: Node) -> dict[str, Node]:
@@ -58,7 +59,7 @@ def _get(mapping: dict[str, Any] | None, snake: str, camel: str) -> Any:
     return (mapping.get(snake) or mapping.get(camel)) if mapping else None
 
 
-def _case(node: Node, suite: str, criteria: Criteria) -> Case:
+def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
     from adk_edd.adk.validation import validate_case
 
     packed = isinstance(node.value, PackedCase)
@@ -67,11 +68,15 @@ def _case(node: Node, suite: str, criteria: Criteria) -> Case:
     fields = _snake(node)
     _refuse_misspellings(fields, (*_ADK_KEYS, *_OUR_KEYS))
     validate_case(node, as_json)
-    turns = [_turn(item) for item in fields["conversation"].value] if "conversation" in fields else []
+    turns = [parse_turn(item) for item in fields["conversation"].value] if "conversation" in fields else []
     case = Case(suite, fields["eval_id"].text(), turns, criteria, adk_json=as_json, source=node.source, path=node.path)
     apply_shared(case, fields)
     if "checks" in fields:
         case.checks = tuple(map(parse_check, fields["checks"].one_or_many()))
+    if not any(metric.startswith("rubric_based") for metric in case.criteria.metrics):  # else they are ADK's to judge
+        case.checks += _rubric(fields.get("rubrics"))
+        for turn, item in zip(turns, fields["conversation"].items() if turns else (), strict=True):
+            turn.checks = _rubric(item.child("rubrics") if item.value.get("rubrics") else None)
     if "conversation_scenario" in fields:
         case.scenario = fields["conversation_scenario"].value
     if "final_session_state" in fields:
@@ -81,10 +86,20 @@ def _case(node: Node, suite: str, criteria: Criteria) -> Case:
         case.state, case.history = session.get("state") or {}, tuple(session.get("events") or ())
         case.app_name = _get(session, "app_name", "appName")
         case.user_id = _get(session, "user_id", "userId") or case.user_id
-    return validate(case, node)
+    return case if EXPORT_KEY in case.state else validate(case, node)  # an export is validated as it is read back
 
 
-def _turn(invocation: dict[str, Any]) -> Turn:
+def _rubric(node: Node | None) -> tuple[CheckSpec, ...]:
+    criteria = [
+        _get(_get(item.value, "rubric_content", "rubricContent"), "text_property", "textProperty")
+        or item.value.get("description")
+        or item.fail("the rubric has no text")
+        for item in (node.items() if node else ())
+    ]
+    return (CheckSpec("rubric", {"value": criteria}),) if criteria else ()
+
+
+def parse_turn(invocation: dict[str, Any]) -> Turn:
     message = _get(invocation, "user_content", "userContent") or {}
     parts = [{key: value for key, value in part.items() if value is not None} for part in message.get("parts") or ()]
     turn = Turn(_text(message), expected=_text(_get(invocation, "final_response", "finalResponse")) or None)
@@ -98,7 +113,7 @@ def _turn(invocation: dict[str, Any]) -> Turn:
         if (call := _get(part, "function_call", "functionCall"))
     ]
     named = [call for call in calls if call.get("name") not in _FRAMEWORK_CALLS]
-    turn.trajectory = [ExpectedCall(call.get("name") or "", call.get("args") or {}) for call in named]
+    turn.trajectory = [ExpectedCall(call.get("name") or "", as_literals(call.get("args") or {})) for call in named]
     return turn
 
 

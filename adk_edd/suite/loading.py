@@ -11,6 +11,7 @@ from adk_edd.core.node import Node, canonical_name
 from adk_edd.suite.adk_files import is_adk_file, parse_eval_set
 from adk_edd.suite.criteria import ADK_DEFAULTS, adjacent_config, read_config
 from adk_edd.suite.documents import SUFFIXES, TABLES, read_document
+from adk_edd.suite.exported import read_back
 from adk_edd.suite.native import CASE_KEYS, parse_suite
 from adk_edd.suite.yaml_reader import parse_yaml
 
@@ -27,7 +28,9 @@ def load_suite(path: Path, config: Criteria | None = None) -> Suite:
     if path.suffix.lower() in TABLES:
         _parse_structured_cells(node)
     elif is_adk_file(node):
-        return parse_eval_set(node, name, config or adjacent_config(path.parent) or ADK_DEFAULTS)
+        return read_back(
+            node, parse_eval_set(node, name, config or adjacent_config(path.parent) or ADK_DEFAULTS), config
+        )
     return parse_suite(node, name, config, adjacent_config(path.parent))
 
 
@@ -50,9 +53,9 @@ def load_suites(
             raise InputError(f"{location}: unknown case id '{unknown[0]}'. {suggest(unknown[0], known)}")
         for key in files:
             wanted.setdefault(key, set()).update(ids or known)
+    _rename_namesakes(list(suites.values()))
     for key, suite in suites.items():
         suite.cases = [case for case in suite.cases if case.id in wanted[key]]
-    _rename_namesakes(list(suites.values()))
     return list(suites.values())
 
 
@@ -106,10 +109,12 @@ def _parse_structured_cells(table: Node) -> None:
 
 
 def _rename_namesakes(suites: list[Suite]) -> None:
-    """A case is identified by suite and id, so two suites of one name go by their paths."""
-    uses = Counter(suite.name for suite in suites)
+    """A case is identified by suite and id, so suites that share a name and an id go by their paths."""
+    clashing = {
+        name for (name, _), uses in Counter(case.key for suite in suites for case in suite.cases).items() if uses > 1
+    }
     for suite in suites:
-        if uses[suite.name] > 1:
+        if suite.name in clashing:
             suite.name = Path(suite.source.name).as_posix()
             for case in suite.cases:
                 case.suite = suite.name

@@ -2,6 +2,7 @@
 
 from adk_edd.checks.own import function_reference
 from adk_edd.core.case import Mock, MockRule
+from adk_edd.core.matching import parse_arguments
 from adk_edd.core.node import Node
 
 RULE_KEYS = ("returns", "raises", "call", "when", "times", "state")
@@ -25,7 +26,7 @@ def _rule(node: Node) -> MockRule:
         returns=fields["returns"].data() if "returns" in fields else None,
         raises=fields["raises"].text() if "raises" in fields else None,
         call=function_reference(fields["call"]) if "call" in fields else None,
-        when=fields["when"].mapping() if "when" in fields else {},
+        when=parse_arguments(fields["when"]) if "when" in fields else {},
         times=fields["times"].integer(1) if "times" in fields else None,
         state=fields["state"].mapping() if "state" in fields else {},
     )

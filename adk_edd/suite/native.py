@@ -19,7 +19,9 @@ FORMAT = 1
 _ID_LENGTH = 60
 
 
-def parse_suite(node: Node, name: str, config: Criteria | None, adjacent: Criteria | None = None) -> Suite:
+def parse_suite(
+    node: Node, name: str, config: Criteria | None, adjacent: Criteria | None = None, *, may_be_empty: bool = False
+) -> Suite:
     fields = filled(node.fields(SUITE_KEYS)) if node.is_map else {"cases": node}
     if "format" in fields and fields["format"].integer(1) > FORMAT:
         fields["format"].fail(f"this suite is of a newer format than {FORMAT}: upgrade adk-edd")
@@ -34,7 +36,7 @@ def parse_suite(node: Node, name: str, config: Criteria | None, adjacent: Criter
     criteria = layered(config, own, adjacent, YAML_DEFAULTS)
     min_pass_rate = fields["min_pass_rate"].number(0, 1) if "min_pass_rate" in fields else None
     nodes = fields["cases"].items() if "cases" in fields and not fields["cases"].is_blank else []
-    if nodes or not suite.limits:  # limits alone are enough for the generator
+    if nodes or not (suite.limits or may_be_empty):  # limits alone are enough for the generator
         suite.cases = require_distinct(_cases(nodes, suite, criteria, min_pass_rate), node)
     return suite
 

@@ -4,9 +4,10 @@ import hashlib
 import inspect
 import json
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
-from adk_edd.core.case import Case, CheckSpec, ExpectedCall, Mock, MockRule, Turn
+from adk_edd.core.case import Case, CheckSpec, ExpectedCall, Mock, MockRule, PolicyLimit, Turn
 
 
 def case_data(case: Case) -> dict[str, Any]:
@@ -66,6 +67,16 @@ def fingerprint(case: Case) -> str:
         data.pop(label, None)
     rest = [case.history, case.scenario, [turn.content for turn in case.turns], bool(case.adk_json)]
     return digest([data, rest])
+
+
+def stimulus(case: Case) -> str:
+    """Changes with what the agent is given. While it stays the same, a stored trace can be scored again."""
+    turns = [[turn.input, turn.confirm, turn.content, [file.base64 for file in turn.files]] for turn in case.turns]
+    return digest([turns, case.state, case.history, case.scenario, mocks_data(case.mocks), case.tier == 1])
+
+
+def limit_data(limit: PolicyLimit) -> dict[str, Any]:
+    return _given(**asdict(limit))
 
 
 def digest(value: Any) -> str:

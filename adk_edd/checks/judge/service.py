@@ -1,0 +1,97 @@
+"""Asking the judge, and remembering what it said."""
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from adk_edd.checks.judge import prompt as prompts
+from adk_edd.checks.judge.criteria import Criterion
+from adk_edd.checks.judge.replies import Rating, read_reply, reply_schema
+from adk_edd.core.errors import CannotJudge, InputError
+from adk_edd.core.files import HOME, write_text
+from adk_edd.core.result import JudgeInfo
+from adk_edd.core.settings import Settings
+from adk_edd.core.text import Redactor
+from adk_edd.core.trace import Trace, Usage
+
+NO_JUDGE = (
+    "a rubric needs a judge, and none is set. Pass --judge MODEL (or set `judge` in [tool.adk-edd]), "
+    "or use --stage commit to leave rubrics out."
+)
+
+
+@dataclass(slots=True)
+class Assessment:
+    ratings: list[Rating] = field(default_factory=list)
+    versions: set[str] = field(default_factory=set)
+    usage: Usage = field(default_factory=Usage)
+    problem: str | None = None  # why there are no ratings
+
+
+class Judge:
+    def __init__(self, settings: Settings) -> None:
+        from adk_edd.adk.judge_model import JudgeModel
+
+        if settings.judge is None:
+            raise InputError(NO_JUDGE)
+        self._model = JudgeModel(settings.judge)
+        self.info = JudgeInfo(self._model.name, prompts.VERSION, self._model.scripted)
+        self._folder = (HOME / "judge").absolute() if settings.judge_cache else None
+        self._redact = Redactor()
+
+    async def assess(self, trace: Trace, criteria: Sequence[Criterion], samples: int = 1) -> Assessment:
+        assessment = Assessment()
+        try:
+            variants = [
+                [await self._sample(self._redact(prompt), len(criteria), n, assessment) for n in range(samples)]
+                for prompt in prompts.write_prompts(trace, criteria)
+            ]
+        except CannotJudge as cause:
+            assessment.problem = str(cause)
+            return assessment
+        for index in range(len(criteria)):
+            ranked = [sorted((sample[index] for sample in variant), key=lambda r: r.score) for variant in variants]
+            # The lower median of the samples, then the lowest of the prompts.
+            assessment.ratings.append(min((r[(samples - 1) // 2] for r in ranked), key=lambda r: r.score))
+        return assessment
+
+    async def _sample(self, prompt: str, count: int, number: int, assessment: Assessment) -> list[Rating]:
+        key = hashlib.sha256(json.dumps([self._model.identity, prompts.VERSION, prompt, number]).encode()).hexdigest()
+        path = self._folder / f"{key[:32]}.json" if self._folder else None
+        if (stored := _remembered(path, count)) is None:
+            stored = await self._ask(prompt, count, assessment.usage)
+            if path:
+                with contextlib.suppress(InputError):  # the verdict stands without its cache
+                    write_text(path, self._redact(json.dumps(stored, ensure_ascii=False, indent=1)) + "\n")
+        assessment.versions.add(stored["model_version"])
+        return read_reply(json.dumps(stored["reply"]), count)
+
+    async def _ask(self, prompt: str, count: int, usage: Usage) -> dict[str, Any]:
+        problem = ""
+        for _ in range(2):
+            asked = prompt + (prompts.RETRY.format(problem=problem) if problem else "")
+            reply = await self._model.ask(prompts.INSTRUCTION, asked, reply_schema(count))
+            usage.add(reply.usage)
+            try:
+                if reply.blocked:
+                    raise ValueError(f"it was blocked or cut short ({reply.blocked})")
+                ratings = read_reply(reply.text, count)
+            except ValueError as error:
+                problem = str(error)
+                continue
+            by_id = {prompts.criterion_id(index): rating.model_dump() for index, rating in enumerate(ratings)}
+            return {"format": 1, "model_version": reply.version, "reply": by_id}
+        raise CannotJudge(f"the judge's reply could not be used, twice: {problem}")
+
+
+def _remembered(path: Path | None, count: int) -> dict[str, Any] | None:
+    try:
+        stored: dict[str, Any] = json.loads(path.read_text(encoding="utf-8")) if path else {}
+        read_reply(json.dumps(stored["reply"]), count)
+        return stored if stored["format"] == 1 and stored["model_version"] else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

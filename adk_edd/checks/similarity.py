@@ -1,0 +1,73 @@
+"""Partial credit for a trajectory that is close to the plan."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import ClassVar
+
+from adk_edd.checks import trajectory
+from adk_edd.checks.base import Parsers, Scope, share
+from adk_edd.checks.calls import OnCalls, calls_as_data
+from adk_edd.core.alignment import pair_any_order, pair_in_groups
+from adk_edd.core.case import ExpectedCall
+from adk_edd.core.matching import differences, matcher_name
+from adk_edd.core.node import Node
+from adk_edd.core.trace import ToolCall
+from adk_edd.core.verdict import DiffRow, Evidence, Verdict
+
+ORDERS = ("exact", "in_order", "any")
+ARGUMENTS = ("exact", "subset", "ignored")
+_FOR_THE_NAME = 0.5  # of a call's credit; its arguments share the rest
+
+
+def _order(node: Node) -> str:
+    order = node.choice((*ORDERS, "any_order"), "order")
+    return "any" if order == "any_order" else order
+
+
+@dataclass
+class TrajectorySimilarity(OnCalls):
+    name = "trajectory_similarity"
+    options: ClassVar[Parsers] = {
+        "value": calls_as_data,
+        "order": _order,
+        "arguments": lambda node: node.choice(ARGUMENTS, "way to compare arguments"),
+        "threshold": share,
+    }
+    order: str = "exact"
+    arguments: str = "subset"
+    threshold: float = 0.8
+
+    async def judge(self, scope: Scope) -> Verdict:
+        names_only = trajectory.without_arguments(self.expected)
+        expected = names_only if self.arguments == "ignored" else self.expected
+        replies = [
+            list(calls)
+            for turn in scope.turns
+            for _, calls in groupby(trajectory.visible_calls([turn], expected, as_adk=False), lambda call: call.step)
+        ]
+        score, rows = self._compare(expected, replies)
+        verdict = self.scored(score, self.threshold, trajectory.summarise(rows), Evidence(scope.turn, rows=rows))
+        verdict.right_tools = self._compare(names_only, replies)[0] >= self.threshold
+        return verdict
+
+    def _compare(
+        self, expected: list[ExpectedCall], replies: list[list[ToolCall]]
+    ) -> tuple[float, tuple[DiffRow, ...]]:
+        actual = [call for reply in replies for call in reply]
+        credits = [[self._credit(wanted, call) for call in actual] for wanted in expected]
+        pairs = pair_any_order(credits) if self.order == "any" else pair_in_groups(credits, [len(r) for r in replies])
+        extras_allowed = self.order != "exact" and bool(expected)
+        out_of = len(expected) if extras_allowed else max(len(expected), len(actual))
+        score = round(sum(credits[row][column] for row, column in pairs) / out_of, 9) if out_of else 1.0
+        subset = self.arguments != "exact"
+        return score, trajectory.diff_rows(expected, actual, pairs, subset=subset, extras_allowed=extras_allowed)
+
+    def _credit(self, wanted: ExpectedCall, call: ToolCall) -> float:
+        if wanted.name != call.name:
+            return 0.0
+        wrong = len(differences(wanted.args, call.args, subset=self.arguments != "exact"))
+        if not wrong or wanted.args is None:
+            return 1.0
+        compared = wanted.args.keys() | (call.args.keys() if self.arguments == "exact" else set())
+        counted = sum(matcher_name(wanted.args.get(name)) != "ignore" for name in compared)
+        return 1 - (1 - _FOR_THE_NAME) * wrong / counted

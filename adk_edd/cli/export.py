@@ -1,0 +1,30 @@
+"""`adk-edd export`."""
+
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from adk_edd.cli import options as shared
+
+
+@click.command("export")
+@shared.agent_and_suites
+@click.option("--out", type=shared.FOLDER, required=True, help="The folder to write to.")
+@shared.selection_options
+@shared.scoring_options
+@shared.agent_options
+def export_command(**options: Any) -> None:
+    """Write SUITES as eval sets and configs that the stock `adk eval` runs, and print the commands."""
+    from adk_edd.cli import session
+    from adk_edd.report.lines import Span, emit
+    from adk_edd.workflows.export import export
+    from adk_edd.workflows.validation import validate
+
+    suites = [replace(suite, cases=session.select([suite], options)) for suite in session.suites_from(options)]
+    profile, warnings = validate([case for suite in suites for case in suite.cases], options["agent_dir"])
+    assert profile is not None
+    done = export(options["agent_dir"], profile, suites, shared.settings_from(options), options["out"])
+    emit([[Span("notice: ", "yellow"), notice] for notice in (*warnings, *done.notices)], err=True)
+    emit(["Run these where adk-edd and google-adk[eval] are both installed:"], err=True)
+    emit(done.commands)

@@ -1,0 +1,30 @@
+"""`adk-edd rescore`."""
+
+from typing import Any
+
+import click
+
+from adk_edd.cli import options as shared
+
+
+@click.command("rescore")
+@click.argument("run")
+@click.argument("suites", nargs=-1, required=True)
+@shared.selection_options
+@shared.scoring_options
+@shared.keep_going_option
+@shared.output_options
+def rescore_command(**options: Any) -> None:
+    """Score the traces of RUN (an id or a --json file) by the checks in SUITES. The agent is not called."""
+    import asyncio
+
+    from adk_edd.cli import session
+    from adk_edd.report.progress import Progress
+    from adk_edd.runner.runs import find_run
+    from adk_edd.workflows.rescore import rescore
+
+    cases = session.select(session.suites_from(options), options)
+    session.require_writable(options)
+    with Progress() as progress:
+        run = asyncio.run(rescore(find_run(options["run"]), cases, shared.settings_from(options), progress))
+    session.finish(run, options)

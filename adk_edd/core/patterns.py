@@ -1,0 +1,25 @@
+"""The user's regular expressions, on the `regex` library: unlike `re`, it can give up."""
+
+from adk_edd.core import limits
+from adk_edd.core.errors import CannotJudge
+from adk_edd.core.node import Node
+
+
+def pattern(node: Node) -> str:
+    import regex
+
+    try:
+        regex.compile(node.filled_text())
+    except (regex.error, RecursionError) as error:
+        node.fail(f"not a valid regular expression: {error}")
+    return node.text()
+
+
+def search(expression: str, text: str, ignore_case: bool = False) -> bool:
+    import regex
+
+    try:
+        flags = regex.IGNORECASE if ignore_case else 0
+        return regex.search(expression, text, flags, timeout=limits.REGEX_SECONDS) is not None
+    except TimeoutError:
+        raise CannotJudge(f"/{expression}/ took over {limits.REGEX_SECONDS:g} s on this text") from None

@@ -1,0 +1,62 @@
+"""What an export calls inside the stock `adk eval`: the wrapper agent, and our checks as a custom metric."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from adk_edd.adk.hosted import HostedPlugin, hosted_app, metric_result
+from adk_edd.checks.base import Services
+from adk_edd.checks.scoring import COMPLETES, score
+from adk_edd.core.errors import CannotJudge, describe
+from adk_edd.core.references import add_import_folders
+from adk_edd.core.result import Attempt
+from adk_edd.core.settings import Settings
+from adk_edd.core.text import Redactor, inert
+from adk_edd.suite.exported import METRIC_PREFIX, unpack
+
+_log = logging.getLogger("google_adk.adk_edd")  # under ADK's name, so that `adk eval` shows it
+_wrappers: list[tuple[HostedPlugin, Services]] = []
+_attempts: dict[str, Attempt] = {}  # by session: a run is scored once, however many metrics ask
+
+
+def wrap(*, export: Path, agent: str, project: str, settings: dict[str, Any]) -> Any:
+    """The App at `agent`, with each exported case's mocks. `agent` and `project` are relative to `export`."""
+    chosen = Settings(**settings)
+    add_import_folders(export / project)
+    plugin = HostedPlugin(lambda payload: unpack(payload, "the export", export), chosen)
+    _wrappers.append((plugin, Services(chosen)))
+    return hosted_app(export / agent, plugin, chosen)
+
+
+async def evaluate(eval_metric: Any, actual_invocations: Any, expected_invocations: Any, scenario: Any = None) -> Any:
+    """The metric `edd_NAME` passes when every check called NAME did.
+
+    It never raises, because `adk eval` ignores a metric that does, and passes the case on the others.
+    """
+    check = eval_metric.metric_name.removeprefix(METRIC_PREFIX)
+    try:
+        problem = _problem(check, await _attempt(actual_invocations))
+    except (Exception, SystemExit) as error:
+        problem = f"could not be judged: {describe(error)}"
+    if problem:
+        _log.warning("%s: %s", eval_metric.metric_name, inert(Redactor()(problem)))
+    return metric_result(problem is None, actual_invocations, expected_invocations)
+
+
+async def _attempt(invocations: Any) -> Attempt:
+    for plugin, services in _wrappers:
+        if probe := plugin.probe_of(invocations):
+            if probe.session_id not in _attempts:
+                _attempts[probe.session_id] = await score(probe.case, probe.trace, services)
+            return _attempts[probe.session_id]
+    raise CannotJudge("the case did not run through the export's wrapper agent, so its mocks were not installed")
+
+
+def _problem(check: str, attempt: Attempt) -> str | None:
+    if attempt.error is not None:
+        return attempt.error
+    verdicts = [verdict for verdict in attempt.checks if check in (verdict.name, COMPLETES)]
+    if not any(verdict.status in ("pass", "fail", "error") for verdict in verdicts):
+        return "nothing was checked"
+    missed = [f"{verdict.status}: {verdict.reason}" for verdict in verdicts if verdict.status != "pass"]
+    return "; ".join(missed) if missed and check != COMPLETES else None

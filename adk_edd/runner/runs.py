@@ -1,0 +1,86 @@
+"""Finding a stored run: by id, or as a `--json` file."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from adk_edd.core.errors import InputError, suggest
+from adk_edd.core.files import read_text
+from adk_edd.core.node import KeyPath
+from adk_edd.core.result import CaseResult, Run, RunInfo
+from adk_edd.runner.journal import RUNS, Journal
+from adk_edd.runner.storage import FORMAT, adapter, without_traces
+from adk_edd.suite.json_reader import json_line
+
+_RUN_BYTES = 2**31
+
+
+def journals() -> Iterator[Path]:
+    """Newest first."""
+    return iter(sorted(RUNS.glob("*.jsonl"), key=lambda path: (path.name[:15], _started(path)), reverse=True))
+
+
+def find_run(reference: str | None) -> Run:
+    """With no reference, the latest run. Any unique start or end of an id will do."""
+    if reference is not None and (path := Path(reference)).is_file():
+        return Journal.open(path).run() if path.suffix == ".jsonl" else _read_json(path)
+    paths = list(journals())
+    if reference is None or reference == "latest":
+        if not paths:
+            raise InputError(f"there is no run in {RUNS}: run `adk-edd eval` first, or name a --json file")
+        return Journal.open(paths[0]).run()
+    found = [path for path in paths if path.stem.startswith(reference) or path.stem.endswith(reference)]
+    if len(found) > 1:
+        raise InputError(f"'{reference}' fits {len(found)} runs, such as {found[0].stem} and {found[1].stem}")
+    if not found:
+        raise InputError(
+            f"{reference}: no such file, and no such run. {suggest(reference, [p.stem for p in paths[:5]])}"
+        )
+    return Journal.open(found[0]).run()
+
+
+def _started(path: Path) -> float:
+    try:
+        with path.open("rb") as file:
+            return float(json.loads(file.readline())["run"]["started"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return 0.0
+
+
+def _read_json(path: Path) -> Run:
+    text = read_text(path, _RUN_BYTES)
+    try:
+        data = json.loads(text)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{path}:{getattr(error, 'lineno', 1)}: not valid JSON: {getattr(error, 'msg', 'too deep')}"
+        ) from None
+    if not (
+        isinstance(data, dict)
+        and isinstance(data.get("format"), int)
+        and isinstance(data.get("cases"), list)
+        and "run_id" in data
+    ):
+        raise InputError(f"{path}:1: not the --json file of a run")
+    if data["format"] > FORMAT:
+        raise InputError(f"{path}:1: this run is of a newer format than {FORMAT}: upgrade adk-edd")
+
+    def validated(kind: Any, value: Any, place: KeyPath) -> Any:
+        try:
+            return adapter(kind).validate_python(value)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            line = json_line(text, (*place, *problem["loc"]))
+            raise InputError(f"{path}:{line}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+
+    info = validated(RunInfo, data.get("run") or {"run_id": data["run_id"], "started": 0}, ("run",))
+    cases: dict[tuple[str, str], CaseResult] = {}
+    for index, stored in enumerate(data["cases"]):
+        case = validated(CaseResult, stored, ("cases", index))
+        case.outcomes = case.outcomes or tuple(attempt.status for attempt in case.runs)
+        if cases.setdefault(case.key, case) is not case:
+            raise InputError(f"{path}:{json_line(text, ('cases', index))}: the case '{case.id}' is there twice")
+    return Run(info, [without_traces(case) for case in cases.values()], lambda case: cases[case.key])

@@ -1,0 +1,115 @@
+"""A case in a form that the stock `adk eval` runs, and back.
+
+ADK's format cannot say all that ours can. So an exported case also carries itself whole, in its session's state,
+where the wrapper agent finds it.
+"""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from adk_edd.core.case import EXPORT_KEY, Case, Criteria, Suite, Turn
+from adk_edd.core.matching import matcher_name
+from adk_edd.core.node import Node, Source, plain_data
+from adk_edd.suite import adk_files
+from adk_edd.suite.criteria import layered
+from adk_edd.suite.native import parse_suite
+from adk_edd.suite.writing import case_data, digest, limit_data, mocks_data
+
+FORMAT = 1
+METRIC_PREFIX = "edd_"
+_SUITE_KEY = "adk_edd"
+
+
+def eval_set_data(set_id: str, suite: Suite, cases: list[Case], root: Path, app: str) -> dict[str, Any]:
+    """`root` is the export's folder; the set's file goes in a folder of its own inside it."""
+    own = {
+        "name": suite.name,
+        "mocks": mocks_data(suite.mocks),
+        "safe_tools": list(suite.safe_tools),
+        "secrets": list(suite.secrets),
+        "limits": [plain_data(limit_data(limit)) for limit in suite.limits],
+    }
+    # Under `adk eval` all cases share one session store. An app name for each keeps their user: and app: state apart.
+    exported = [_eval_case(case, root, f"{app}_{digest(case.key)[:8]}") for case in cases]
+    return {"eval_set_id": set_id, "name": set_id, _SUITE_KEY: own, "eval_cases": exported}
+
+
+def read_back(node: Node, suite: Suite, config: Criteria | None) -> Suite:
+    """Restore the cases of an eval set that `export` wrote. Any other eval set is left as it is."""
+    for index, case in enumerate(suite.cases):
+        if payload := case.state.get(EXPORT_KEY):
+            if json.loads(payload)["turns"] != _turns_digest(case.turns):
+                Node(None, case.source, case.path).fail("this case was edited after `export`: edit its source instead")
+            restored = unpack(payload, case.source.name, case.source.folder.parent)
+            if config and not any(name.startswith(METRIC_PREFIX) for name in config.metrics):
+                restored.criteria = layered(config, restored.criteria)
+            suite.cases[index] = replace(
+                restored, source=replace(case.source, folder=restored.source.folder), path=case.path
+            )
+    if node.is_map and _SUITE_KEY in node.value:
+        own = parse_suite(node.child(_SUITE_KEY), suite.name, None, may_be_empty=True)
+        suite = replace(own, source=suite.source, cases=[replace(case, suite=own.name) for case in suite.cases])
+    return suite
+
+
+def unpack(payload: str, name: str, root: Path) -> Case:
+    data = json.loads(payload)
+    source = Source(name, root / data["folder"])
+    if data["format"] > FORMAT:
+        Node(None, source).fail(f"this export is of a newer format than {FORMAT}: upgrade adk-edd")
+    criteria = Criteria(data["metrics"], data["sections"])
+    if "adk" in data:
+        return adk_files.parse_case(Node(data["adk"], source), data["suite"], criteria)
+    return parse_suite(Node([data["case"]], source), data["suite"], criteria).cases[0]
+
+
+def _eval_case(case: Case, root: Path, app: str) -> dict[str, Any]:
+    original = json.loads(case.adk_json) if case.adk_json else None
+    exported: dict[str, Any] = {"eval_id": case.id, "tier": case.tier, "category": case.category}
+    if case.scenario is not None:
+        exported["conversation_scenario"] = case.scenario
+    else:
+        exported["conversation"] = [_invocation(turn) for turn in case.turns]
+    payload = {
+        "format": FORMAT,
+        "suite": case.suite,
+        "folder": Path(os.path.relpath(case.source.folder.resolve(), root.resolve())).as_posix(),
+        "metrics": case.criteria.metrics,
+        "sections": case.criteria.sections,
+        "turns": _turns_digest([adk_files.parse_turn(turn) for turn in exported.get("conversation", ())]),
+        **({"adk": original} if original else {"case": {k: v for k, v in case_data(case).items() if k != "criteria"}}),
+    }
+    session: dict[str, Any] = {"app_name": app, "user_id": case.user_id}
+    session["state"] = {**case.state, EXPORT_KEY: json.dumps(payload, ensure_ascii=False)}
+    if case.history:
+        session["events"] = [{"author": app.rpartition("_")[0], **event} for event in case.history]
+    return exported | {"session_input": session}
+
+
+def _invocation(turn: Turn) -> dict[str, Any]:
+    if turn.replies_to_a_call:
+        # `adk eval` refuses a reply to a call id that it has not seen. The wrapper puts the real reply in its place.
+        parts: list[Any] = [{"text": "(answers the agent's pending call)"}]
+    elif turn.content is not None:
+        parts = turn.content["parts"]
+    else:
+        parts = [{"text": turn.input}] if turn.input or not turn.files else []
+        parts += [{"inline_data": {"mime_type": file.mime_type, "data": file.base64}} for file in turn.files]
+    calls = [
+        {
+            "name": call.name,
+            "args": {k: v["exact"] if matcher_name(v) == "exact" else v for k, v in (call.args or {}).items()},
+        }
+        for call in turn.trajectory or ()
+    ]
+    invocation = {"user_content": {"role": "user", "parts": parts}, "intermediate_data": {"tool_uses": calls}}
+    if turn.expected is not None:
+        invocation["final_response"] = {"role": "model", "parts": [{"text": turn.expected}]}
+    return invocation
+
+
+def _turns_digest(turns: list[Turn]) -> str:
+    return digest([[turn.input, turn.expected, [[c.name, c.args] for c in turn.trajectory or ()]] for turn in turns])

@@ -1,0 +1,195 @@
+"""Eval sets, configs and a wrapper agent that the unmodified `adk eval` runs."""
+
+import json
+import os
+import pprint
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from adk_edd.checks.criteria import ResponseMatch, TrajectoryScore
+from adk_edd.checks.judge.rubric import Rubric
+from adk_edd.checks.plan import plan
+from adk_edd.checks.scoring import COMPLETES
+from adk_edd.core.case import Case, Suite
+from adk_edd.core.errors import InputError
+from adk_edd.core.files import write_text
+from adk_edd.core.matching import matcher_name
+from adk_edd.core.profile import AgentProfile
+from adk_edd.core.settings import Settings
+from adk_edd.core.text import Redactor, counted
+from adk_edd.runner.preflight import repeats_of
+from adk_edd.suite.criteria import CONFIG_NAME
+from adk_edd.suite.exported import METRIC_PREFIX, eval_set_data
+
+_MANIFEST = ".adk-edd-export.json"
+# These become part of each config, or have no meaning under `adk eval`.
+_NOT_FOR_THE_WRAPPER = ("num_runs", "parallelism", "min_pass_rate", "timeout")
+_WRAPPER = '''\
+"""Written by `adk-edd export`: the agent, with each case's mocks and tier 1's stop."""
+
+from pathlib import Path
+
+from adk_edd.metrics import wrap
+
+app = wrap(
+    export=Path(__file__).resolve().parent.parent,
+    agent={agent!r},
+    project={project!r},
+    settings={settings},
+)
+'''
+
+
+@dataclass(slots=True)
+class Export:
+    commands: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+def export(agent_dir: Path, profile: AgentProfile, suites: Sequence[Suite], settings: Settings, out: Path) -> Export:
+    cases = [case for suite in suites for case in suite.cases]
+    _refuse_what_cannot_be_carried(cases, settings)
+    result = Export(notices=list(_notices(cases, settings)))
+    wrapper = f"{_identifier(agent_dir.resolve().name)}_edd"
+    files = {
+        f"{wrapper}/__init__.py": "from . import agent\n",
+        f"{wrapper}/agent.py": _wrapper(agent_dir, settings, out),
+    }
+    taken = {wrapper}
+    for suite in suites:
+        groups: dict[tuple[str, bool], list[Case]] = {}
+        for case in sorted(suite.cases, key=lambda case: case.tier):
+            config = json.dumps(_config(case, profile, settings), indent=2, ensure_ascii=False)
+            groups.setdefault((config, _is_scored(case, settings)), []).append(case)
+        for (config, scored), members in groups.items():
+            base = _identifier(suite.name) + ("" if scored else "_unscored")
+            name = next(
+                name for n in range(1, len(taken) + 2) if (name := f"{base}_{n}" if n > 1 else base) not in taken
+            )
+            taken.add(name)
+            eval_set, config_file = f"{name}/{name}.evalset.json", f"{name}/{CONFIG_NAME}"
+            data = eval_set_data(name, suite, members, out, profile.root)
+            files |= {eval_set: json.dumps(data, indent=2, ensure_ascii=False) + "\n", config_file: config + "\n"}
+            if scored:
+                paths = [str(out / wrapper), str(out / eval_set), "--config_file_path", str(out / config_file)]
+                result.commands.append(shlex.join(["adk", "eval", *paths]))
+    _write(files, out)
+    return result
+
+
+def _identifier(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") or "suite"
+
+
+def _is_scored(case: Case, settings: Settings) -> bool:
+    return any(planned.runs_at(settings.stage) for planned in plan(case))
+
+
+def _refuse_what_cannot_be_carried(cases: Sequence[Case], settings: Settings) -> None:
+    if not cases:
+        raise InputError("no case was selected")
+    for case in cases:
+        if settings.judge is None and any(
+            isinstance(p.check, Rubric) and p.runs_at(settings.stage) for p in plan(case)
+        ):
+            raise InputError(
+                f"{case.place}: the rubric of '{case.id}' cannot be exported without a judge. "
+                "Pass --judge MODEL, or --stage commit to leave rubrics out."
+            )
+
+
+def _notices(cases: Sequence[Case], settings: Settings) -> Iterator[str]:
+    if len({case.tier for case in cases}) > 1:
+        yield "Gates are not carried: adk eval runs every tier, whatever a lower one did."
+    if signed := sum(case.tier == 3 for case in cases):
+        yield f"Sign-off is not carried: adk eval passes {counted(signed, 'tier 3 case')} on checks alone."
+    if left_out := sorted({p.check.label for case in cases for p in plan(case) if not p.runs_at(settings.stage)}):
+        yield f"--stage {settings.stage} leaves out: {', '.join(left_out)}."
+    if unscored := [case.id for case in cases if not _is_scored(case, settings)]:
+        yield f"No command runs these cases, which have no check at this stage: {', '.join(unscored)}."
+    if any(_multi_run_config(case).get("cross_run_scoring_by_metric") for case in cases):
+        yield "cross_run_scoring_by_metric is carried only for ADK's trajectory and response metrics."
+    yield "The time limit is not carried, and adk eval has no `error`: what cannot be judged fails there."
+
+
+def _config(case: Case, profile: AgentProfile, settings: Settings) -> dict[str, Any]:
+    criteria: dict[str, Any] = {}
+    for check, _ in (planned for planned in plan(case) if planned.runs_at(settings.stage)):
+        if _adk_scores_it_alike(check, case, profile):
+            criteria[check.label] = case.criteria.metrics[check.label]
+        else:
+            # Even ADK's other metrics go through ours: there, one that raises is ignored, and the case passes.
+            criteria[METRIC_PREFIX + check.label] = 1.0
+    criteria[METRIC_PREFIX + COMPLETES] = 1.0
+    code = {"code_config": {"name": "adk_edd.metrics.evaluate"}}
+    config = {
+        "criteria": dict(sorted(criteria.items())),
+        "custom_metrics": {name: code for name in sorted(criteria) if name.startswith(METRIC_PREFIX)},
+        "multi_run_config": _repeat_rules(case, criteria, settings),
+        "parallelism": settings.parallelism or case.criteria.sections.get("parallelism"),
+        "user_simulator_config": case.criteria.sections.get("user_simulator_config"),
+    }
+    return {key: value for key, value in config.items() if value}
+
+
+def _adk_scores_it_alike(check: object, case: Case, profile: AgentProfile) -> bool:
+    if not isinstance(check, TrajectoryScore | ResponseMatch) or case.tier == 1 or len(check.turns) < len(case.turns):
+        return False
+    if case.adk_json or isinstance(check, ResponseMatch):
+        return True
+    trajectories = [turn.trajectory or [] for turn in case.turns]
+    literal = all(c.args is not None and not any(map(matcher_name, c.args.values())) for t in trajectories for c in t)
+    may_hand_over = len(profile.instructions) > 1
+    return literal and not may_hand_over and (check.match_type == "EXACT" or all(trajectories))
+
+
+def _multi_run_config(case: Case) -> dict[str, Any]:
+    from pydantic.alias_generators import to_snake
+
+    return {to_snake(key): value for key, value in (case.criteria.sections.get("multi_run_config") or {}).items()}
+
+
+def _repeat_rules(case: Case, criteria: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    rules, runs = _multi_run_config(case), repeats_of(case, settings.num_runs)
+    if by_metric := rules.get("cross_run_scoring_by_metric"):
+        rules["cross_run_scoring_by_metric"] = {name: rule for name, rule in by_metric.items() if name in criteria}
+    if (rate := case.pass_rate(settings.min_pass_rate)) is not None:
+        rule = {"method": "pass_rate", "threshold": rate}
+        rules = {
+            "cross_run_scoring": rule,
+            "cross_run_criteria": [rule],
+            "max_crashed_runs": int(runs * (1 - rate) + 1e-9),
+        }
+    elif not rules and not case.adk_json:
+        rules = {"cross_run_scoring": "min_over_runs"}  # every run must pass
+    return rules | ({"num_runs": runs} if runs > 1 else {})
+
+
+def _wrapper(agent_dir: Path, settings: Settings, out: Path) -> str:
+    chosen = {
+        item.name: value
+        for item in fields(Settings)
+        if item.name not in _NOT_FOR_THE_WRAPPER
+        and (value := getattr(settings, item.name)) != getattr(Settings(), item.name)
+    }
+    agent, project = (Path(os.path.relpath(path.resolve(), out.resolve())).as_posix() for path in (agent_dir, Path()))
+    return Redactor()(_WRAPPER.format(agent=agent, project=project, settings=pprint.pformat(chosen)))
+
+
+def _write(files: dict[str, str], out: Path) -> None:
+    """Replace an earlier export, so that no stale set is left, and touch nothing else."""
+    manifest = out / _MANIFEST
+    earlier = set(json.loads(manifest.read_text())["files"]) if manifest.is_file() else set()
+    if foreign := next((name for name in files if name not in earlier and (out / name).exists()), None):
+        raise InputError(f"{out / foreign}: this file is not from an earlier export. Choose another --out.")
+    write_text(manifest, json.dumps({"format": 1, "files": sorted(earlier | files.keys())}, indent=1))
+    for name, text in files.items():
+        write_text(out / name, text)
+    for stale in (out / name for name in earlier - files.keys()):
+        if stale.resolve().is_relative_to(out.resolve()):
+            stale.unlink(missing_ok=True)
+    write_text(manifest, json.dumps({"format": 1, "files": sorted(files)}, indent=1) + "\n")

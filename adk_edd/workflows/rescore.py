@@ -1,0 +1,58 @@
+"""New checks or thresholds on a stored run, with no agent call."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from adk_edd.checks.base import Services
+from adk_edd.core.case import Case
+from adk_edd.core.errors import InputError
+from adk_edd.core.result import CaseResult, Run
+from adk_edd.core.settings import Settings
+from adk_edd.core.trace import Trace
+from adk_edd.runner import preflight
+from adk_edd.runner.evaluation import Listener, execute
+from adk_edd.runner.journal import Journal, new_run_id
+from adk_edd.suite.writing import stimulus
+
+
+async def rescore(old: Run, cases: Sequence[Case], settings: Settings, listener: Listener) -> Run:
+    """A new run. A case with no trace, or whose input has changed, is an `error`: it needs the agent."""
+    stored = {case.key: found for case in cases if (found := _stored_case(old, case))}
+    if cases and not stored:
+        raise InputError(f"the run {old.info.run_id} holds none of these cases")
+    services = Services(replace(settings, num_runs=None))
+    await preflight.prepare_checks(cases, services)
+
+    async def stored_trace(case: Case, repeat: int) -> Trace:
+        result = stored.get(case.key)
+        if result is None or not result.outcomes:
+            return Trace(error="the stored run has no trace of this case: run it with `eval`", blame="environment")
+        if result.stimulus and result.stimulus != stimulus(case):
+            return Trace(
+                error="the case's input, state or mocks changed after the run: run it again", blame="environment"
+            )
+        return old.load(result).runs[repeat]
+
+    def repeats(case: Case) -> int:
+        return max(1, len(stored[case.key].outcomes)) if case.key in stored else 1
+
+    info = replace(
+        old.info,
+        run_id=new_run_id(),
+        started=time.time(),
+        stage=settings.stage,
+        planned=len(cases),
+        problems=[],
+        judge=None,
+        rescored_from=old.info.run_id,
+    )
+    return await execute(Journal.start(info), cases, stored_trace, repeats, services, listener)
+
+
+def _stored_case(old: Run, case: Case) -> CaseResult | None:
+    """By suite and id; or by id alone, when the checks have moved to a file of another name."""
+    namesakes = old.by_id.get(case.id, [])
+    return next(
+        (result for result in namesakes if result.suite == case.suite), namesakes[0] if len(namesakes) == 1 else None
+    )

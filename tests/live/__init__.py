@@ -1,0 +1,1 @@
+"""Tests on a real model: `make test-live MODEL=…`."""
