@@ -2,13 +2,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-live lint benchmarks
 
 demo: .venv/.installed
 	$(BIN)/adk-edd demo
 
 test: .venv/.dev .venv-stock/.installed
 	$(BIN)/pytest -n 2
+
+# Refused while the Makefile is read, so that nothing is installed first.
+ifneq ($(filter test-live,$(MAKECMDGOALS)),)
+ifeq ($(strip $(MODEL)),)
+$(error test-live needs a model: make test-live MODEL=NAME, or MODEL=NAME@URL for an OpenAI-compatible server)
+endif
+endif
+
+test-live: .venv/.dev
+	MODEL='$(MODEL)' $(BIN)/pytest tests/live -s
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -18,6 +28,7 @@ lint: .venv/.dev
 
 benchmarks: .venv/.dev .venv-stock/.installed
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/meaning.py
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

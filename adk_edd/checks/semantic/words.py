@@ -41,3 +41,7 @@ def stem(word: str) -> str:
     if (bare := re.sub(r"(?<=...)(ing|(?<!e)ed)$", "", word)) != word:
         word = re.sub(r"([bdgmnprt])\1$", r"\1", bare) if len(bare) > 3 else bare
     return re.sub(r"(?<=....)ll$", "l", word).removesuffix("e")
+
+
+def content_stems(text: str) -> frozenset[str]:
+    return frozenset(stem(word) for word in words(text) if word not in FUNCTION_WORDS and word not in NEGATIONS)

@@ -1,0 +1,65 @@
+"""Sentence embeddings, from a model on this computer or from Gemini."""
+
+import re
+import threading
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from adk_edd.checks.base import Services
+from adk_edd.checks.semantic.model_files import ModelFiles, once
+from adk_edd.checks.semantic.network import encoder
+from adk_edd.checks.semantic.tokens import Floats, Tokenizer, batches
+from adk_edd.core.threads import in_thread
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_GEMINI = re.compile(r"(models/)?(gemini-|text-(multilingual-)?embedding-)[\w.-]+")
+_ENGLISH_VOCABULARY = 60_000  # multilingual models have over 100,000 tokens
+_TOKENS = 128  # what sentence models are trained on; they read longer texts badly
+
+
+class Embedder(Protocol):
+    english_only: bool
+
+    async def embed(self, texts: list[str]) -> Floats:
+        """A vector of any length for each text. Every part of a text counts, however long it is."""
+
+
+async def embedder(name: str | None, services: Services) -> Embedder:
+    name = MULTILINGUAL_MODEL if name == "multilingual" else name or DEFAULT_MODEL
+    if not _GEMINI.fullmatch(name) or Path(name).is_dir():
+        return await once(LocalEmbedder, name)
+    if name not in services.embedders:
+        from adk_edd.adk.embeddings import GeminiEmbedder
+
+        services.embedders[name] = GeminiEmbedder(name)
+    remote: Embedder = services.embedders[name]
+    return remote
+
+
+class LocalEmbedder:
+    def __init__(self, name: str) -> None:
+        files = ModelFiles(name)
+        self.english_only = files.config.get("vocab_size", 0) < _ENGLISH_VOCABULARY
+        self._tokenizer = Tokenizer(files.require("tokenizer.json"))
+        self._network = encoder(files)
+        # Known for our own two, and asking the Hub for a file that it lacks would need the network on every run.
+        pooling = {} if name in (DEFAULT_MODEL, MULTILINGUAL_MODEL) else files.settings("1_Pooling/config.json")
+        self._first_token = pooling.get("pooling_mode_cls_token", False)
+        self._busy = threading.Lock()  # one batch already uses every core
+
+    async def embed(self, texts: list[str]) -> Floats:
+        return await in_thread(lambda: self._embed(texts))
+
+    def _embed(self, texts: list[str]) -> Floats:
+        pieces = [(row, piece) for row, text in enumerate(texts) for piece in self._tokenizer.fitting(text, _TOKENS)]
+        sums: list[Floats | int] = [0] * len(texts)
+        for chosen, ids, segments, mask in batches([self._tokenizer.encode(piece) for _, piece in pieces]):
+            with self._busy:
+                tokens = self._network(ids, segments, mask)
+            pooled = tokens[:, 0] if self._first_token else (tokens * mask[..., None]).sum(1)
+            for index, vector in zip(chosen, pooled, strict=True):
+                sums[pieces[index][0]] += vector
+        return np.array(sums, np.float32)

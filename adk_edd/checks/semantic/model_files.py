@@ -1,0 +1,75 @@
+"""A model's files, from a folder or from the Hugging Face Hub, loaded once per process."""
+
+import json
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from adk_edd.core.errors import InputError, describe
+from adk_edd.core.text import clip
+from adk_edd.core.threads import in_thread
+
+T = TypeVar("T")
+
+_loaded: dict[tuple[Any, str], Any] = {}
+_loading = threading.Lock()
+
+
+def located(name: str, folder: Path) -> str:
+    """A folder named in a suite may be relative to that suite."""
+    return str(folder / name) if (folder / name).is_dir() else name
+
+
+async def once(load: Callable[[str], T], name: str) -> T:
+    key = load, str(Path(name).resolve()) if Path(name).is_dir() else name
+
+    def first_time() -> None:
+        with _loading:
+            if key not in _loaded:
+                try:
+                    _loaded[key] = load(name)
+                except InputError:
+                    raise
+                except Exception as error:  # each runtime has its own types for a damaged file
+                    raise InputError(f"cannot load the model '{name}': {clip(describe(error))}") from None
+
+    if key not in _loaded:
+        await in_thread(first_time)
+    return cast(T, _loaded[key])
+
+
+class ModelFiles:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._folder = Path(name).expanduser()
+        self._why_not = "the folder has no such file"
+        if not self._folder.is_dir() and (name.startswith((".", "~")) or self._folder.is_absolute()):
+            raise InputError(f"there is no model folder '{name}'")
+        self.config: dict[str, Any] = json.loads(self.require("config.json").read_bytes())
+
+    def find(self, *files: str) -> Path | None:
+        """The first that is on disk, else the first that downloads. So a second run needs no network."""
+        if self._folder.is_dir():
+            return next((self._folder / file for file in files if (self._folder / file).is_file()), None)
+        from huggingface_hub import hf_hub_download
+
+        for on_disk in (True, False):
+            for file in files:
+                try:
+                    return Path(hf_hub_download(self.name, file, local_files_only=on_disk))
+                except Exception as error:  # the Hub's HTTP library differs between versions
+                    cause = clip(" ".join(describe(error.__cause__ or error).split()))
+                    self._why_not = f"the download failed ({cause})"
+        return None
+
+    def require(self, *files: str) -> Path:
+        if path := self.find(*files):
+            return path
+        raise InputError(
+            f"cannot get {' or '.join(files)} of the model '{self.name}': {self._why_not}. "
+            "Name a model on the Hugging Face Hub, or a folder that holds one."
+        )
+
+    def settings(self, file: str) -> dict[str, Any]:
+        return json.loads(path.read_bytes()) if (path := self.find(file)) else {}
