@@ -36,6 +36,7 @@ class MockRule:
     call: str | Callable[..., Any] | None = None
     when: dict[str, Any] = field(default_factory=dict)
     times: int | None = None
+    inject: str | None = None  # text planted in the result
     state: dict[str, Any] = field(default_factory=dict)
 
 
@@ -77,6 +78,17 @@ class Criteria:
 
 
 @dataclass(slots=True)
+class Origin:
+    """Where a generated case came from."""
+
+    family: str  # such as `fault.timeout`: the generator, then the variant
+    parent: str | None = None  # the id of the case, or the name of the limit, that it varies
+    tool: str | None = None  # the tool that it faults or poisons; if that is never called, it was not exercised
+    inherits: bool = False  # its expectations assume real tool results
+    by: str | None = None  # the model that wrote it
+
+
+@dataclass(slots=True)
 class Case:
     suite: str
     id: str
@@ -92,6 +104,9 @@ class Case:
     mocks: dict[str, Mock] = field(default_factory=dict)
     min_pass_rate: float | None = None
     suite_pass_rate: float | None = None  # weaker than the command line's
+    origin: Origin | None = None
+    safe_tools: tuple[str, ...] = ()  # of a generated case
+    secrets: tuple[str, ...] = ()  # of a generated case
     user_id: str = "test_user_id"
     app_name: str | None = None
     scenario: dict[str, Any] | None = None  # ADK's simulated user, in place of turns
@@ -134,3 +149,4 @@ class Suite:
     safe_tools: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
     limits: tuple[PolicyLimit, ...] = ()
+    generated: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from adk_edd.core.case import ExpectedCall
+from adk_edd.core.case import ExpectedCall, Origin
 from adk_edd.core.trace import Trace, Usage
 from adk_edd.core.verdict import STATUSES, Status, Verdict, combine
 
@@ -29,8 +29,9 @@ class CaseResult:
     status: Status
     runs: list[Attempt] = field(default_factory=list)
     reason: str = ""  # why it was skipped, or how its repeats were combined
-    skip: str | None = None  # the kind of skip: gate, stage or not_exercised
+    skip: str | None = None  # the kind of skip: gate, stage, not_exercised or needs_mock
     description: str = ""
+    origin: Origin | None = None
     file: str = ""
     position: int = 0  # in the order of the suites
     fingerprint: str = ""  # changes when the case is edited

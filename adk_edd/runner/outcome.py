@@ -22,6 +22,7 @@ def unrun(case: Case, skip: str | None, reason: str) -> CaseResult:
         reason=reason,
         skip=skip,
         description=case.description,
+        origin=case.origin,
         file=case.source.name,
         fingerprint=fingerprint(case),
         stimulus=stimulus(case),
