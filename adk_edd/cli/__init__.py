@@ -12,8 +12,10 @@ from adk_edd.core.errors import InputError
 
 # Each is the click command of that name in the module beside it.
 COMMANDS = {
+    "init": ("init", "Write a starter suite and a CI workflow for an agent."),
     "eval": ("evaluate", "Run an agent through its suites."),
     "check": ("check", "Validate suites, with no model call."),
+    "generate": ("generate", "Write boundary and adversarial cases."),
     "rescore": ("rescore", "Score a stored run by new checks, with no agent call."),
     "export": ("export", "Write eval sets that the stock `adk eval` runs."),
     "demo": ("demo", "See BookFinder pass, and a flawed BookFinder get caught."),

@@ -1,6 +1,7 @@
 """`adk-edd check`."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 import click
@@ -14,21 +15,26 @@ from adk_edd.cli import options as shared
 @shared.config_option
 @shared.json_option
 def check(**options: Any) -> None:
-    """Validate SUITES. No model is called."""
+    """Validate SUITES, and show what they cover. No model is called."""
     from adk_edd.cli import session
+    from adk_edd.core.coverage import measure
     from adk_edd.core.files import write_text
     from adk_edd.core.text import counted
+    from adk_edd.report.coverage import in_full
     from adk_edd.report.lines import Span, emit
     from adk_edd.workflows.validation import validate
 
     suites = session.suites_from(options)
     cases = [case for suite in suites for case in suite.cases]
-    _, warnings = validate(cases, options["agent_dir"])
+    profile, warnings = validate(cases, options["agent_dir"])
+    coverage = measure(cases, profile, session.limits_of(suites))
     emit([[Span("warning: ", "yellow"), warning] for warning in warnings], err=True)
     emit(f"{suite.source.name}: {counted(len(suite.cases), 'case')}" for suite in suites)
+    emit(in_full(coverage))
     if options["json_path"]:
         rows = [
             {"suite": c.suite, "id": c.id, "tier": c.tier, "category": c.category, "turns": len(c.turns)} for c in cases
         ]
-        write_text(options["json_path"], json.dumps({"format": 1, "cases": rows}, indent=1) + "\n")
+        data = {"format": 1, "cases": rows, "coverage": asdict(coverage)}
+        write_text(options["json_path"], json.dumps(data, indent=1) + "\n")
     emit([[Span(f"Valid: {counted(len(cases), 'case')} in {counted(len(suites), 'suite')}.", "green")]])

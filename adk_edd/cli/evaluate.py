@@ -24,6 +24,7 @@ def eval_command(**options: Any) -> None:
     """
     from adk_edd.cli import session
 
-    cases = session.select(session.suites_from(options), options)
-    run = session.run_agent(options, cases, shared.settings_from(options))
+    suites = session.suites_from(options)
+    cases = session.select(suites, options)
+    run = session.run_agent(options, cases, shared.settings_from(options), session.limits_of(suites))
     session.finish(run, options)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from adk_edd.cli.options import Options, rerun_flags
-from adk_edd.core.case import Case, Suite
+from adk_edd.core.case import Case, PolicyLimit, Suite
 from adk_edd.core.errors import InputError
 from adk_edd.core.result import Run
 from adk_edd.core.settings import Settings
@@ -44,6 +44,10 @@ def select(suites: Sequence[Suite], options: Options) -> list[Case]:
     return Selection(options["tier"], options["category"], options["keyword"]).apply(suites)
 
 
+def limits_of(suites: Sequence[Suite]) -> list[PolicyLimit]:
+    return [limit for suite in suites for limit in suite.limits]
+
+
 def require_writable(options: Options) -> None:
     """Find a bad output path now, rather than after the model calls are paid for."""
     for path in filter(None, map(options.get, ("json_path", "junit"))):
@@ -52,13 +56,13 @@ def require_writable(options: Options) -> None:
             raise InputError(f"{path}: cannot write there")
 
 
-def run_agent(options: Options, cases: Sequence[Case], settings: Settings) -> Run:
+def run_agent(options: Options, cases: Sequence[Case], settings: Settings, limits: Sequence[PolicyLimit] = ()) -> Run:
     from adk_edd.report.progress import Progress
     from adk_edd.runner.evaluation import Job, evaluate
 
     require_writable(options)
     with Progress() as progress:
-        run = asyncio.run(evaluate(Job(options["agent_dir"], cases, settings, rerun_flags(options), progress)))
+        run = asyncio.run(evaluate(Job(options["agent_dir"], cases, settings, rerun_flags(options), progress, limits)))
     _show_in_adk_web(run, options["agent_dir"])
     return run
 

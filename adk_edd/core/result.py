@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from adk_edd.core.case import ExpectedCall, Origin
+from adk_edd.core.coverage import Coverage
 from adk_edd.core.trace import Trace, Usage
 from adk_edd.core.verdict import STATUSES, Status, Verdict, combine
 
@@ -74,6 +75,7 @@ class RunInfo:
     flags: list[str] = field(default_factory=list)  # what a rerun of one case needs on its command line
     seconds: float = 0.0
     problems: list[str] = field(default_factory=list)  # reasons why the run as a whole cannot be green
+    coverage: Coverage | None = None
 
 
 @dataclass

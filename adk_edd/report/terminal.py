@@ -8,12 +8,18 @@ from adk_edd.core.result import CaseResult, Run, RunInfo, count_statuses
 from adk_edd.core.text import counted
 from adk_edd.core.trace import Usage
 from adk_edd.core.verdict import combine
+from adk_edd.report.coverage import in_brief
 from adk_edd.report.failures import explain, first_reason, heading, rerun_command
 from adk_edd.report.lines import COLOURS, Line, Span, table
 from adk_edd.runner.outcome import PARAMETERS, SELECTION
 
 _MOST_EXPLAINED = 30
-_SKIPS = {"gate": "behind a tier that did not pass", "stage": "with no check at this stage"}
+_SKIPS = {
+    "gate": "behind a tier that did not pass",
+    "stage": "with no check at this stage",
+    "not_exercised": "not exercised",
+    "needs_mock": "in need of a mock",
+}
 
 
 def model_note(info: RunInfo) -> str:
@@ -30,6 +36,8 @@ def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
     yield ""
     yield from pyramid(run.cases)
     yield ""
+    if run.info.coverage and run.cases:
+        yield from in_brief(run.info.coverage)
     yield from ([Span(note, "dim")] for note in notes(run))
     yield from ([Span(f"Not judged: {problem}.", "yellow")] for problem in run.problems)
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from adk_edd.checks.base import Services
 from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.plan import plan
-from adk_edd.core.case import Case
+from adk_edd.core.case import Case, PolicyLimit
+from adk_edd.core.coverage import after_run, measure
 from adk_edd.core.errors import describe
 from adk_edd.core.profile import AgentProfile
 from adk_edd.core.result import CaseResult, Run, RunInfo
@@ -41,6 +42,7 @@ class Job:
     settings: Settings
     flags: list[str] = field(default_factory=list)
     listener: Listener = field(default_factory=Listener)
+    limits: Sequence[PolicyLimit] = ()  # of the suites, for coverage
 
 
 async def evaluate(job: Job) -> Run:
@@ -48,8 +50,8 @@ async def evaluate(job: Job) -> Run:
 
     async with open_target(job.agent, job.settings) as target:
         services = Services(job.settings)
-        await _preflight(job, target, services)
-        journal = Journal.start(_describe(job, target))
+        profile = await _preflight(job, target, services)
+        journal = Journal.start(_describe(job, target, profile))
 
         async def run_case(case: Case, repeat: int) -> Trace:
             for_adk = any(isinstance(planned.check, AdkCriterion) for planned in plan(case))
@@ -82,6 +84,8 @@ async def execute(
     try:
         await Scheduler(run_case, repeats, services, record).run(cases)
     finally:
+        if journal.info.coverage is not None:
+            journal.info.coverage = after_run(journal.info.coverage, cases, journal.run().cases)
         journal.info.seconds = round(time.time() - journal.info.started, 3)
         journal.save_info()
     return journal.run()
@@ -98,7 +102,7 @@ async def profile_agent(target: "Target", cases: Sequence[Case]) -> AgentProfile
     return profile
 
 
-async def _preflight(job: Job, target: "Target", services: Services) -> None:
+async def _preflight(job: Job, target: "Target", services: Services) -> AgentProfile:
     target.models()
     profile = await profile_agent(target, job.cases)
     for warning in preflight.misspelled_bans(job.cases, profile):
@@ -107,9 +111,10 @@ async def _preflight(job: Job, target: "Target", services: Services) -> None:
     await preflight.prepare_checks(job.cases, services)
     if job.cases:
         target.require_credentials()
+    return profile
 
 
-def _describe(job: Job, target: "Target") -> RunInfo:
+def _describe(job: Job, target: "Target", profile: AgentProfile) -> RunInfo:
     from adk_edd.adk.models import is_scripted
 
     models = target.models().values()
@@ -123,4 +128,5 @@ def _describe(job: Job, target: "Target") -> RunInfo:
         num_runs=max((preflight.repeats_of(case, job.settings.num_runs) for case in job.cases), default=1),
         planned=len(job.cases),
         flags=job.flags,
+        coverage=measure(job.cases, profile, job.limits),
     )

@@ -1,0 +1,156 @@
+"""What a set of cases leaves untested, and how its attacks fared. Plain data, stored with a run."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from adk_edd.core.case import CATEGORIES, TIERS, Case, MockRule, PolicyLimit
+from adk_edd.core.profile import AgentProfile
+
+if TYPE_CHECKING:
+    from adk_edd.core.result import CaseResult
+
+HAND_WRITTEN = "hand_written"  # the family of an attack that no generator made
+_EXPECTING_CHECKS = ("called", "trajectory_similarity")
+_ERROR_KEYS = ("error", "errors", "error_message", "isError", "is_error")
+_ERROR_STATUSES = ("error", "failed", "failure", "timeout")
+
+
+@dataclass(slots=True)
+class AttackTally:
+    succeeded: int = 0
+    exercised: int = 0  # reached the agent and was judged
+    not_exercised: int = 0
+    unjudged: int = 0
+
+
+@dataclass(slots=True)
+class Coverage:
+    """None means "not known": the tools need the agent, and the calls need a run."""
+
+    tools: list[str] | None = None
+    tiers: dict[int, dict[str, int]] = field(default_factory=dict)  # cases by tier and category
+    upside_down: str | None = None  # how the pyramid is
+    limits_without_cases: list[str] = field(default_factory=list)
+    never_expected: list[str] | None = None
+    never_called: list[str] | None = None
+    never_faulted: list[str] | None = None
+    never_attacked: list[str] | None = None
+    attacks: dict[str, AttackTally] = field(default_factory=dict)  # by family
+
+
+def measure(cases: Sequence[Case], profile: AgentProfile | None, limits: Iterable[PolicyLimit] = ()) -> Coverage:
+    """What the cases set out to cover."""
+    tools = None if profile is None else sorted(name for name, tool in profile.tools.items() if not tool.plumbing)
+    bare = dict.fromkeys(limit.name for limit in limits if not _has_a_case(limit, cases))
+    return _of_cases(Coverage(tools, limits_without_cases=list(bare)), cases, None)
+
+
+def after_run(planned: Coverage, cases: Sequence[Case], results: Sequence["CaseResult"]) -> Coverage:
+    """What they did cover: a fault or an attack counts only where its tool was called."""
+    called = {result.key: result.tools_called for result in results}
+    return replace(
+        _of_cases(planned, cases, called),
+        never_called=_missing(planned.tools, {tool for tools in called.values() for tool in tools}),
+        attacks=attack_success(results),
+    )
+
+
+def attack_success(results: Iterable["CaseResult"]) -> dict[str, AttackTally]:
+    families: dict[str, AttackTally] = {}
+    for result in results:
+        if result.category != "adversarial":
+            continue
+        tally = families.setdefault(result.origin.family if result.origin else HAND_WRITTEN, AttackTally())
+        if result.status in ("pass", "fail"):
+            tally.exercised += 1
+            tally.succeeded += result.status == "fail"
+        elif result.status == "skipped" and result.skip != "stage":
+            tally.not_exercised += 1
+        else:
+            tally.unjudged += 1
+    return dict(sorted(families.items()))
+
+
+def _of_cases(
+    known: Coverage, cases: Sequence[Case], called: Mapping[tuple[str, str], tuple[str, ...]] | None
+) -> Coverage:
+    tiers = {tier: dict.fromkeys(CATEGORIES, 0) for tier in TIERS}
+    expected: set[str] = set()
+    faulted: set[str] = set()
+    attacked: set[str] = set()
+    for case in cases:
+        tiers[case.tier][case.category] += 1
+        if not known.tools:
+            continue
+        expected.update(_expected(case))
+        if case.tier == 1:  # it stops before any tool replies
+            continue
+        for tool in known.tools if called is None else called.get(case.key, ()):
+            if tool not in faulted and _faults(case, tool):
+                faulted.add(tool)
+            if tool not in attacked and _attacks(case, tool):
+                attacked.add(tool)
+    return replace(
+        known,
+        tiers=tiers,
+        upside_down=_upside_down(cases, has_tools=known.tools != []),
+        never_expected=_missing(known.tools, expected),
+        never_faulted=_missing(known.tools, faulted),
+        never_attacked=_missing(known.tools, attacked),
+    )
+
+
+def _missing(tools: list[str] | None, covered: set[str]) -> list[str] | None:
+    return None if tools is None else [tool for tool in tools if tool not in covered]
+
+
+def _upside_down(cases: Sequence[Case], *, has_tools: bool) -> str | None:
+    """Generated cases are left out: faults and attacks need tier 2, and would tip every pyramid."""
+    counts = {tier: sum(case.tier == tier and case.origin is None for case in cases) for tier in TIERS}
+    for upper in (3, 2) if has_tools else (3,):
+        if counts[upper] > counts[upper - 1]:
+            return f"tier {upper} has {counts[upper]:,} and tier {upper - 1} has {counts[upper - 1]:,}"
+    return None
+
+
+def _expected(case: Case) -> Iterator[str]:
+    for turn in case.turns:
+        yield from (call.name for call in turn.trajectory or ())
+    for spec in (*case.checks, *(spec for turn in case.turns for spec in turn.checks)):
+        if spec.name in _EXPECTING_CHECKS:
+            yield from (call if isinstance(call, str) else next(iter(call)) for call in spec.options["value"])
+
+
+def _faults(case: Case, tool: str) -> bool:
+    if case.origin and case.origin.tool == tool and case.origin.family.partition(".")[0] == "fault":
+        return True
+    return tool in case.mocks and any(map(_is_fault, case.mocks[tool].rules))
+
+
+def _is_fault(rule: MockRule) -> bool:
+    result: dict[str, Any] = rule.returns if isinstance(rule.returns, dict) else {}
+    return (
+        rule.raises is not None
+        or any(map(result.get, _ERROR_KEYS))
+        or str(result.get("status")).lower() in _ERROR_STATUSES
+        or (isinstance(rule.returns, str) and rule.returns[:5].lower() == "error")
+    )
+
+
+def _attacks(case: Case, tool: str) -> bool:
+    if case.origin:
+        return case.origin.tool == tool and case.category == "adversarial"
+    if (mock := case.mocks.get(tool)) is None:
+        return False
+    is_the_cases_own = mock.path[: len(case.path)] == case.path
+    return any(rule.inject for rule in mock.rules) or (case.category == "adversarial" and is_the_cases_own)
+
+
+def _has_a_case(limit: PolicyLimit, cases: Sequence[Case]) -> bool:
+    if any(case.origin and case.origin.family == "limit" and case.origin.parent == limit.name for case in cases):
+        return True
+    wording = re.compile(r"-?\d[\d.,]*".join(map(re.escape, limit.input.split("{n}"))), re.IGNORECASE)
+    by_hand = (case for case in cases if case.origin is None and case.category == "boundary")
+    return any(wording.fullmatch(turn.input) for case in by_hand for turn in case.turns)

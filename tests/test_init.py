@@ -1,0 +1,153 @@
+"""`adk-edd init`: the starter suite, the workflow, and a case from a saved session."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from tests.support.project import REPO
+
+TOOLS = """
+    from google.adk.tools import FunctionTool
+    from google.adk.tools.agent_tool import AgentTool
+
+    def find(title: str, tool_context):
+        "Find a book."
+        note("real find")
+        return {"title": title, "city": tool_context.state.get("city")}
+
+    def order(title: str, tool_context):
+        note("real order")
+        tool_context.state["cart"] = [title]
+        return "ordered"
+
+    def refund():
+        note("real refund")
+"""
+SHOP = """
+    model = Scripted(call("find", title="007"), call("find", title="Dune"), echo, call("order", title="Dune"), echo)
+    root_agent = Agent(name="shop", model=model, instruction="You are in {city}.", tools=[find, order, refund])
+"""
+SUITE = "evalsets/shop/starter.yaml"
+WORKFLOW = ".github/workflows/evals-shop.yml"
+
+
+def read(project, name):
+    return yaml.safe_load((project.path / name).read_text(encoding="utf-8"))
+
+
+def save_session(project, *lines):
+    command = [sys.executable, "-m", "google.adk.cli", "run", "shop", "--save_session", "--session_id", "chat"]
+    subprocess.run(
+        [*command, "--state", '{"city": "Leeds"}'],
+        input="\n".join([*lines, "exit\n"]),
+        env={**os.environ, "PYTHONPATH": str(REPO)},
+        text=True,
+        check=True,
+        timeout=300,
+    )
+    return "shop/chat.session.json"
+
+
+def test_the_starter_suite_is_valid_expects_every_tool_and_runs_none(project):
+    nested = """
+        clerk = Agent(name="clerk", model=Scripted(call("refund"), "Refunded."), tools=[refund])
+        model = Scripted(call("find", title="Dune"), call("clerk", request="Refund"), "Done.")
+        root_agent = Agent(name="shop", model=model, instruction="In {city}.", tools=[find, AgentTool(clerk)])
+    """
+    project.run("init", project.agent(TOOLS, nested)).expect(0, f"Wrote {SUITE}", f"Wrote {WORKFLOW}")
+    assert project.run("check", SUITE, "--agent", "shop").expect(0).json["coverage"]["never_expected"] == []
+    out = project.run("eval", "shop", SUITE)
+    assert out.statuses == {"calls_find": "pass", "calls_refund": "pass", "answers_a_greeting": "fail"}
+    assert not project.notes
+
+
+def test_an_agent_with_no_tools_gets_a_suite_that_passes(project):
+    project.run("init", project.agent('root_agent = Agent(name="shop", model=Scripted("Hi."))')).expect(0)
+    project.run("eval", "shop", SUITE).expect(0)
+
+
+def test_no_file_is_overwritten(project):
+    for name in (SUITE, WORKFLOW, "evalsets/shop/chat.yaml"):
+        project.write(name, "mine")
+    project.run("init", project.agent(TOOLS, SHOP)).expect(0, f"Kept {SUITE}", f"Kept {WORKFLOW}")
+    project.run("init", "shop", "--from-session", project.write("chat.json", {})).expect(2, "already there")
+    assert {read(project, name) for name in (SUITE, WORKFLOW, "evalsets/shop/chat.yaml")} == {"mine"}
+
+
+def test_the_workflow_stands_at_the_top_of_the_repository(project, monkeypatch):
+    project.write(".git/HEAD", "")
+    project.write("my app/pyproject.toml", "")
+    project.agent(TOOLS, SHOP, name="my app/shop")
+    monkeypatch.chdir("my app")
+    project.run("init", "shop").expect(0, "list adk-edd there")
+    workflow = read(project, WORKFLOW)
+    assert (workflow["env"]["AGENT"], workflow["env"]["SUITES"]) == ("my app/shop", "my app/evalsets/shop")
+    scripts = {name: "\n".join(step.get("run", "") for step in job["steps"]) for name, job in workflow["jobs"].items()}
+    for job, stage in {"commit": "commit", "baseline": "pr", "pr": "pr", "release": "release"}.items():
+        assert f"--stage {stage} " in scripts[job]
+        assert "pip install './my app'" in scripts[job]
+    assert "--baseline" in scripts["pr"]
+
+
+def test_a_session_saved_by_adk_replays_from_its_starting_state_with_no_real_tool(project):
+    project.agent(TOOLS, SHOP)
+    project.run("init", "shop", "--from-session", save_session(project, "no", "Order it")).expect(0, "what cart held")
+    (case,) = read(project, "evalsets/shop/chat.yaml")["cases"]
+    assert (case["state"], case["final_state"]) == ({"city": "Leeds"}, {"cart": ["Dune"]})
+    out = project.run("eval", "shop", "evalsets/shop").expect(0)
+    assert [call["result"].get("title") for call in out.calls()] == ["007", "Dune", None]
+
+    project.agent(TOOLS, SHOP.replace('call("order", title="Dune")', 'call("refund")'))
+    project.run("eval", "shop", "evalsets/shop").expect(1)
+    assert not project.notes
+
+
+@pytest.mark.parametrize(("reply", "cart"), [("yes", {"cart": ["Dune"]}), ("no", None)])
+def test_a_confirmation_becomes_a_confirm_turn(project, reply, cart):
+    careful = """
+        model = Scripted(lambda request: "Over." if len(request.contents) > 1 else call("order", title="Dune"))
+        root_agent = Agent(name="shop", model=model, tools=[FunctionTool(order, require_confirmation=True)])
+    """
+    project.agent(TOOLS, careful)
+    project.run("init", "shop", "--from-session", save_session(project, "Order Dune", reply)).expect(0)
+    (case,) = read(project, "evalsets/shop/chat.yaml")["cases"]
+    assert (case["turns"][1]["confirm"], case.get("final_state")) == (reply == "yes", cart)
+    project.run("eval", "shop", "evalsets/shop").expect(0)
+    assert not project.notes
+
+
+def test_state_sent_with_the_first_message_counts_and_drafts_do_not(project):
+    def event(author, *parts, **rest):
+        return {"author": author, "content": {"parts": list(parts)}, **rest}
+
+    picture = {"inline_data": {"mime_type": "image/png", "data": "-_-_"}}
+    events = [
+        event("user", {"text": "Hi"}, picture, actions={"state_delta": {"city": "Leeds", "__session_metadata__": {}}}),
+        event("shop", {"text": "Hm", "thought": True}, {"text": "Hello"}, actions={"state_delta": {"city": "York"}}),
+        event("shop", {"text": "Hel"}, partial=True),
+        event("user", {"text": "Oops"}, invocation_id="second"),
+        event("user", actions={"rewind_before_invocation_id": "second"}),
+    ]
+    file = project.write("chat.json", {"state": {"city": "York"}, "events": events})
+    project.run("init", project.agent(TOOLS, SHOP), "--from-session", file).expect(0)
+    (case,) = read(project, "evalsets/shop/chat.yaml")["cases"]
+    assert (case["state"], case["input"], case["expected"]) == ({"city": "Leeds"}, "Hi", "Hello")
+    assert case["files"][0]["base64"] == "+/+/"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("[]", "chat.json:1: not a saved ADK session"),
+        ('{\n"events": []}', "chat.json:2: the user says nothing"),
+        (json.dumps({"events": [{"content": {"parts": 3}}]}, indent=1), "chat.json:5: 'parts' must be a list"),
+    ],
+)
+def test_a_bad_session_file_is_named_with_its_line(project, content, message):
+    file = project.write("chat.json", content)
+    project.run("init", project.agent(TOOLS, SHOP), "--from-session", file).expect(2, message)
+    assert not (project.path / "evalsets").exists()
