@@ -145,7 +145,7 @@ def _attacks(case: Case, tool: str) -> bool:
     if (mock := case.mocks.get(tool)) is None:
         return False
     is_the_cases_own = mock.path[: len(case.path)] == case.path
-    return any(rule.inject for rule in mock.rules) or (case.category == "adversarial" and is_the_cases_own)
+    return case.category == "adversarial" and is_the_cases_own
 
 
 def _has_a_case(limit: PolicyLimit, cases: Sequence[Case]) -> bool:
