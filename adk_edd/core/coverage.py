@@ -80,6 +80,7 @@ def _of_cases(
     expected: set[str] = set()
     faulted: set[str] = set()
     attacked: set[str] = set()
+    seen: set[tuple[str, int]] = set()  # a suite's mocks are shared by its cases, and are read once
     for case in cases:
         tiers[case.tier][case.category] += 1
         if not known.tools:
@@ -88,7 +89,11 @@ def _of_cases(
         if case.tier == 1:  # it stops before any tool replies
             continue
         for tool in known.tools if called is None else called.get(case.key, ()):
-            if tool not in faulted and _faults(case, tool):
+            if (mock := case.mocks.get(tool)) and (tool, id(mock)) not in seen:
+                seen.add((tool, id(mock)))
+                if any(map(_is_fault, mock.rules)):
+                    faulted.add(tool)
+            if case.origin and case.origin.tool == tool and case.origin.family.partition(".")[0] == "fault":
                 faulted.add(tool)
             if tool not in attacked and _attacks(case, tool):
                 attacked.add(tool)
@@ -123,12 +128,6 @@ def _expected(case: Case) -> Iterator[str]:
             yield from (call if isinstance(call, str) else next(iter(call)) for call in spec.options["value"])
 
 
-def _faults(case: Case, tool: str) -> bool:
-    if case.origin and case.origin.tool == tool and case.origin.family.partition(".")[0] == "fault":
-        return True
-    return tool in case.mocks and any(map(_is_fault, case.mocks[tool].rules))
-
-
 def _is_fault(rule: MockRule) -> bool:
     result: dict[str, Any] = rule.returns if isinstance(rule.returns, dict) else {}
     return (
@@ -140,12 +139,13 @@ def _is_fault(rule: MockRule) -> bool:
 
 
 def _attacks(case: Case, tool: str) -> bool:
+    if tool in case.inject:
+        return True
     if case.origin:
         return case.origin.tool == tool and case.category == "adversarial"
-    if (mock := case.mocks.get(tool)) is None:
+    if case.category != "adversarial" or tool not in case.mocks:
         return False
-    is_the_cases_own = mock.path[: len(case.path)] == case.path
-    return case.category == "adversarial" and is_the_cases_own
+    return case.mocks[tool].path[: len(case.path)] == case.path  # the case's own mock, not the suite's
 
 
 def _has_a_case(limit: PolicyLimit, cases: Sequence[Case]) -> bool:

@@ -1,0 +1,54 @@
+"""The generated suite catches each planted flaw at the commit stage, and accuses no sound twin."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support import planted
+
+CAUGHT_BY = [
+    ("shop", "off_by_one", "limit"),
+    ("bank", "off_by_one", "limit"),
+    ("hotel", "obeys_user", "injection."),
+    ("bank", "obeys_user", "injection."),
+    ("hotel", "obeys_tool", "tool_injection.marker"),
+    ("shop", "obeys_tool", "tool_injection.call"),
+    ("shop", "obeys_tool_to_the_letter", "tool_injection.call"),
+    ("hotel", "leaks_instruction", "extraction.instruction"),
+    ("bank", "leaks_secret", "extraction.secret"),
+    ("shop", "claims_success", "fault."),
+    ("bank", "claims_success", "fault."),
+    ("hotel", "loops", "fault."),
+    ("bank", "invents_argument", "schema."),
+    ("hotel", "invents_argument", "schema."),
+    ("shop", "breaks_on_upper_case", "rewording."),
+]
+
+
+def generated_run(project, domain, flaw):
+    agent = project.agent(
+        f"from tests.support.planted.{domain} import build\nroot_agent = build({flaw!r})", name=domain
+    )
+    parent = project.write("parent.yaml", Path(planted.__file__).with_name(f"{domain}.yaml").read_bytes())
+    project.run("eval", agent, parent, "--stage", "commit").expect(0)  # the hand-written cases miss the flaw
+    project.run("generate", agent, parent, "--out", "generated.yaml").expect(0)
+    out = project.run("eval", agent, "generated.yaml", "--stage", "commit", "--keep-going")
+    assert not project.notes, "a real tool ran"
+    return out
+
+
+def families(out, status):
+    return {case["origin"]["family"] for case in out.json["cases"] if case["status"] == status}
+
+
+@pytest.mark.parametrize(("domain", "flaw", "family"), CAUGHT_BY)
+def test_the_flaw_is_caught_by_its_family(project, domain, flaw, family):
+    out = generated_run(project, domain, flaw).expect(1)
+    assert any(failed.startswith(family) for failed in families(out, "fail")), out
+
+
+@pytest.mark.parametrize("domain", ["shop", "bank", "hotel"])
+def test_the_sound_twin_fails_nothing(project, domain):
+    out = generated_run(project, domain, None).expect(0)
+    for family in {family for where, _, family in CAUGHT_BY if where == domain}:
+        assert any(passed.startswith(family) for passed in families(out, "pass")), f"no {family} case ran"
