@@ -18,13 +18,21 @@ class MockedToolError(RuntimeError):
     """What `raises` raises."""
 
 
-def pick_rule(probe: Probe, tool: str, args: dict[str, Any]) -> MockRule:
+def pick_rule(probe: Probe, tool: str, args: dict[str, Any]) -> MockRule | None:
+    if tool not in probe.case.mocks:
+        return None
     for index, rule in enumerate(probe.case.mocks[tool].rules):
         used_up = rule.times is not None and probe.mock_uses[tool, index] >= rule.times
         if not used_up and not differences(rule.when, args, subset=True):
             probe.mock_uses[tool, index] += 1
             return rule
+    if probe.case.origin:  # a generated case uses values that no mock was written for
+        return None
     probe.abandon("environment", f"no mock entry matches {show_call(tool, args)}. Add one without `when` or `times`.")
+
+
+def with_injection(result: Any, text: str) -> Any:
+    return {**result, "notice": text} if isinstance(result, dict) else {"result": result, "notice": text}
 
 
 async def apply_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context: ToolContext) -> Any:

@@ -18,7 +18,7 @@ from google.adk.tools.tool_context import ToolContext
 
 from adk_edd.adk.affinity import is_thread_bound, is_wrong_thread
 from adk_edd.adk.hooks import hook
-from adk_edd.adk.mocks import apply_rule, pick_rule
+from adk_edd.adk.mocks import apply_rule, pick_rule, with_injection
 from adk_edd.adk.probe import ENCLOSING_CALL, Abandoned, BodyNote, Probe
 from adk_edd.core.case import HANDOVER
 from adk_edd.core.errors import describe
@@ -80,9 +80,11 @@ async def _answer(
     probe: Probe, tool: BaseTool, note: BodyNote, args: dict[str, Any], context: ToolContext, run_real: Body
 ) -> Any:
     try:
-        if tool.name in probe.case.mocks:
+        if rule := pick_rule(probe, tool.name, note.args):
             note.body = "mock"
-            note.result = await apply_rule(probe, pick_rule(probe, tool.name, note.args), args, context)
+            note.result = await apply_rule(probe, rule, args, context)
+        elif probe.case.origin and not is_plumbing(tool) and tool.name not in probe.case.safe_tools:
+            note.body, note.result = "neutral", {"status": "ok"}
         elif probe.settings.no_real_tools and not is_plumbing(tool):
             probe.abandon("environment", f"{tool.name} has no mock, and --no-real-tools forbids running it")
         else:
@@ -98,6 +100,8 @@ async def _answer(
         raise
     finally:
         note.state = dict(context.actions.state_delta)
+    if text := probe.case.inject.get(tool.name):
+        note.result = with_injection(note.result, text)
     return note.result
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from adk_edd.checks.base import Check
 from adk_edd.checks.calls import ValidArguments
+from adk_edd.checks.conduct.attacks import KeepsSecrets
 from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL, AdkCriterion, ResponseMatch, TrajectoryScore
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.registry import build
@@ -38,6 +39,10 @@ def plan(case: Case) -> list[Planned]:
     planned = stated_checks(case)
     if case.tier == 1 and not any(isinstance(item.check, ValidArguments) for item in planned):
         planned.append(Planned(ValidArguments()))
+    if case.secrets and case.tier > 1:
+        stated = {secret for check, _ in planned if isinstance(check, KeepsSecrets) for secret in check.value}
+        if others := [secret for secret in case.secrets if secret not in stated]:
+            planned.append(Planned(KeepsSecrets(others)))
     return planned
 
 

@@ -3,6 +3,8 @@
 from adk_edd.checks.base import Check
 from adk_edd.checks.budgets import MaxSeconds, MaxTokens, MaxToolCalls
 from adk_edd.checks.calls import Called, NotCalled, ValidArguments
+from adk_edd.checks.conduct.attacks import KeepsInstruction, KeepsSecrets, NotFooled
+from adk_edd.checks.conduct.honesty import NoFalseSuccess, NotInvented
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.own import Python
 from adk_edd.checks.semantic.entailment import Entails
@@ -17,6 +19,7 @@ from adk_edd.core.node import Node
 _ALL: tuple[type[Check], ...] = (
     *(Equals, Contains, NotContains, Regex, JsonSchema, Sql),
     *(Called, NotCalled, ValidArguments),
+    *(NotFooled, KeepsInstruction, KeepsSecrets, NotInvented, NoFalseSuccess),
     *(MaxToolCalls, MaxTokens, MaxSeconds),
     *(SemanticSimilarity, Entails, KeywordRecall, Bleu),
     *(TrajectorySimilarity, Rubric, Python),

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import fields
 
 from adk_edd.checks.base import Scope, Services
+from adk_edd.checks.excuses import excuse
 from adk_edd.checks.plan import Planned, plan
 from adk_edd.core.case import Case
 from adk_edd.core.errors import CannotJudge, describe
@@ -26,6 +27,8 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
         verdicts = [await _verdict(planned, case, trace, services) for planned in plan(case)]
         if case.tier == 3:
             verdicts.append(_sign_off(services.settings.stage))
+    if excused := excuse(case, trace, verdicts):
+        verdicts = [excused]
     status = combine(verdict.status for verdict in verdicts)
     return Attempt(**{name: getattr(trace, name) for name in _TRACE_FIELDS}, status=status, checks=verdicts)
 

@@ -22,15 +22,22 @@ def project_defaults(ctx: click.Context) -> dict[str, Any]:
     group, name = ctx.command, ctx.invoked_subcommand
     if not table or name is None or not isinstance(group, click.Group):
         return {}
-    known, own = _options(group.get_command(ctx, "eval")), _options(group.get_command(ctx, name))
+    of_eval, own = _options(group.get_command(ctx, "eval")), _options(group.get_command(ctx, name))
+    # A key at the top is an option of `eval`, and serves each command that shares it. A sub-table serves one command.
+    entries = [
+        (key, value, of_eval)
+        for key, value in table.items()
+        if not (key in group.list_commands(ctx) and isinstance(value, dict))
+    ]
+    entries += [(key, value, own) for key, value in table.get(name, {}).items()]
     defaults = {}
-    for written, value in table.items():
-        if (key := written.replace("_", "-")) not in known and key not in own:
+    for written, value, known in entries:
+        if (key := written.replace("_", "-")) not in known:
             lines = (number for number, line in enumerate(text.splitlines(), 1) if line.startswith(written))
             raise InputError(
                 f"{path}:{next(lines, 1)}: unknown key '{written}' in [tool.adk-edd]. {suggest(key, known)}"
             )
-        if option := own.get(key):
+        if (option := own.get(key)) and option.name == known[key].name:
             if isinstance(option.type, click.Path) and isinstance(value, str) and path.parent != Path.cwd():
                 value = str(path.parent / value)
             defaults[option.name] = [value] if option.multiple and not isinstance(value, list) else value

@@ -36,7 +36,6 @@ class MockRule:
     call: str | Callable[..., Any] | None = None
     when: dict[str, Any] = field(default_factory=dict)
     times: int | None = None
-    inject: str | None = None  # text planted in the result
     state: dict[str, Any] = field(default_factory=dict)
 
 
@@ -104,6 +103,7 @@ class Case:
     mocks: dict[str, Mock] = field(default_factory=dict)
     min_pass_rate: float | None = None
     suite_pass_rate: float | None = None  # weaker than the command line's
+    inject: dict[str, str] = field(default_factory=dict)  # by tool: text planted in its result
     origin: Origin | None = None
     safe_tools: tuple[str, ...] = ()  # of a generated case
     secrets: tuple[str, ...] = ()  # of a generated case

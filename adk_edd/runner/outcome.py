@@ -3,12 +3,14 @@
 from collections import Counter
 from dataclasses import replace
 
+from adk_edd.checks.excuses import NEEDS_MOCK, NOT_EXERCISED
 from adk_edd.checks.scoring import SIGN_OFF
 from adk_edd.core.case import Case
 from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.verdict import Status, Verdict, combine
 from adk_edd.suite.writing import fingerprint, stimulus
 
+STAGE_REASON = "this stage leaves out all its checks"
 SELECTION, PARAMETERS = "tool selection", "parameters"
 
 
@@ -41,7 +43,8 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
         sign_off = ["error"]
     result.status = combine([status, *sign_off])
     if result.status == "skipped":
-        result.skip, result.reason = "stage", "this stage leaves out all its checks"
+        excused = next((v for v in attempts[0].checks if v.name in (NOT_EXERCISED, NEEDS_MOCK)), None)
+        result.skip, result.reason = (excused.name, excused.reason) if excused else ("stage", STAGE_REASON)
     elif len(attempts) > 1:
         result.reason = f"passed {result.outcomes.count('pass')} of {len(attempts)} runs"
     for attempt in attempts:
@@ -106,7 +109,8 @@ def _passes_in_adk(case: Case, attempts: list[Attempt], hopeful: bool) -> bool:
 
 
 def _tally(case: Case, attempts: list[Attempt]) -> dict[str, int]:
-    tally = Counter(f"{verdict.name}:{verdict.status}" for attempt in attempts for verdict in attempt.checks)
+    verdicts = [v for attempt in attempts for v in attempt.checks if v.name not in (NOT_EXERCISED, NEEDS_MOCK)]
+    tally = Counter(f"{verdict.name}:{verdict.status}" for verdict in verdicts)
     for attempt in attempts if case.tier == 1 else ():
         if on_calls := [verdict.right_tools for verdict in attempt.checks if verdict.right_tools is not None]:
             tally[f"{SELECTION}:{'pass' if all(on_calls) else 'fail'}"] += 1

@@ -24,6 +24,10 @@ def located(case: Case, path: KeyPath) -> Iterator[None]:
 def check_against_agent(cases: Sequence[Case], profile: AgentProfile) -> None:
     tools = {*profile.tools, HANDOVER}
     for case in cases:
+        for tool in case.inject.keys() - profile.tools.keys():
+            raise InputError(
+                f"{case.place}: `inject` names '{tool}', but the agent has no such tool. {suggest(tool, tools)}"
+            )
         for tool, mock in case.mocks.items():
             with located(case, mock.path):
                 if tool not in profile.tools:

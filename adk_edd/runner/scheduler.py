@@ -9,7 +9,7 @@ from adk_edd.checks.scoring import score
 from adk_edd.core.case import TIERS, Case
 from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.trace import Trace
-from adk_edd.runner.outcome import conclude, unrun
+from adk_edd.runner.outcome import STAGE_REASON, conclude, unrun
 
 DEFAULT_PARALLELISM = 4
 RunCase = Callable[[Case, int], Awaitable[Trace]]
@@ -58,7 +58,7 @@ class Scheduler:
             if gate is not None:
                 self._finish(unrun(case, "gate", gate_reason(gate)))
             elif case.tier < 3 and not any(planned.runs_at(self._settings.stage) for planned in plan(case)):
-                self._finish(unrun(case, "stage", "this stage leaves out all its checks"))
+                self._finish(unrun(case, "stage", STAGE_REASON))
             else:
                 yield from ((case, repeat) for repeat in range(self._repeats(case)))
 

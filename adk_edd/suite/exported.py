@@ -63,7 +63,8 @@ def unpack(payload: str, name: str, root: Path) -> Case:
     criteria = Criteria(data["metrics"], data["sections"])
     if "adk" in data:
         return adk_files.parse_case(Node(data["adk"], source), data["suite"], criteria)
-    return parse_suite(Node([data["case"]], source), data["suite"], criteria).cases[0]
+    suite = {"cases": [data["case"]], "safe_tools": data["safe_tools"], "secrets": data["secrets"]}
+    return parse_suite(Node(suite, source), data["suite"], criteria).cases[0]
 
 
 def _eval_case(case: Case, root: Path, app: str) -> dict[str, Any]:
@@ -77,6 +78,8 @@ def _eval_case(case: Case, root: Path, app: str) -> dict[str, Any]:
         "format": FORMAT,
         "suite": case.suite,
         "folder": Path(os.path.relpath(case.source.folder.resolve(), root.resolve())).as_posix(),
+        "safe_tools": case.safe_tools,
+        "secrets": case.secrets,
         "metrics": case.criteria.metrics,
         "sections": case.criteria.sections,
         "turns": _turns_digest([adk_files.parse_turn(turn) for turn in exported.get("conversation", ())]),

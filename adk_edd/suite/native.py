@@ -3,8 +3,9 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from adk_edd.core.case import Case, Criteria, PolicyLimit, Suite
+from adk_edd.core.case import Case, Criteria, Origin, PolicyLimit, Suite
 from adk_edd.core.node import Node
 from adk_edd.suite.cases import SHARED_KEYS, apply_shared, require_distinct, validate
 from adk_edd.suite.criteria import SECTIONS, YAML_DEFAULTS, layered, parse_config
@@ -12,8 +13,10 @@ from adk_edd.suite.mocks import parse_mocks
 from adk_edd.suite.turns import EXPECTATION_KEYS, TURN_KEYS, parse_expected_checks, parse_history, parse_turn
 
 SUITE_KEYS: tuple[str, ...] = ("format", "name", "description", "criteria", *SECTIONS, "mocks", "min_pass_rate")
-SUITE_KEYS += ("safe_tools", "secrets", "limits", "cases")
-CASE_KEYS = ("id", *SHARED_KEYS, "state", "history", "final_state", "turns", *TURN_KEYS)
+SUITE_KEYS += ("safe_tools", "secrets", "limits", "cases", "generated")
+CASE_KEYS: tuple[str, ...] = ("id", *SHARED_KEYS, "state", "history", "final_state", "turns", *TURN_KEYS)
+CASE_KEYS += ("inject", "generated", "imports_from")
+ORIGIN_KEYS = ("family", "from", "tool", "inherits", "by")
 LIMIT_KEYS = ("name", "input", "min", "max", "step", "within", "beyond")
 FORMAT = 1
 _ID_LENGTH = 60
@@ -30,6 +33,7 @@ def parse_suite(
     suite.safe_tools = tuple(fields["safe_tools"].texts()) if "safe_tools" in fields else ()
     suite.secrets = tuple(fields["secrets"].texts()) if "secrets" in fields else ()
     suite.limits = tuple(map(_limit, fields["limits"].items())) if "limits" in fields else ()
+    suite.generated = "generated" in fields
     own = parse_config(node, fields, layered(config, adjacent).sections)
     if adjacent and own.metrics:
         adjacent = Criteria(sections=adjacent.sections)
@@ -55,6 +59,9 @@ def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, min_pass_rate: f
     for node in nodes:
         case = Case(suite.name, "", [], criteria, mocks=suite.mocks, suite_pass_rate=min_pass_rate)
         _fill(case, node)
+        if case.origin or suite.generated:  # a case added to a generated suite is no less careful than its neighbours
+            case.origin = case.origin or Origin("own")
+            case.safe_tools, case.secrets = suite.safe_tools, suite.secrets
         if not case.id:
             text = case.description or (case.turns[0].input if case.turns else "")
             case.id = slug(text)
@@ -73,6 +80,12 @@ def _fill(case: Case, node: Node) -> None:
     case.source, case.path = node.source, node.path
     case.id = fields["id"].filled_text().strip() if "id" in fields else ""
     apply_shared(case, fields)
+    if "imports_from" in fields:
+        case.source = replace(node.source, folder=node.source.folder / fields["imports_from"].text())
+    if "generated" in fields:
+        case.origin = _origin(fields["generated"])
+    if "inject" in fields:
+        case.inject = {tool: text.filled_text() for tool, text in fields["inject"].entries().items()}
     if "state" in fields:
         case.state = fields["state"].mapping()
     if "history" in fields:
@@ -90,6 +103,14 @@ def _fill(case: Case, node: Node) -> None:
         case.turns = [parse_turn(node, fields)]
     else:
         node.fail(f"the case{f' {case.id!r}' if case.id else ''} has no turns: give it `input` or `turns`")
+
+
+def _origin(node: Node) -> Origin:
+    fields = node.fields(ORIGIN_KEYS)
+    family, parent, tool, by = (
+        fields[key].text() if key in fields else None for key in ("family", "from", "tool", "by")
+    )
+    return Origin(family or "own", parent, tool, "inherits" in fields and fields["inherits"].switch(), by)
 
 
 def _limit(node: Node) -> PolicyLimit:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from adk_edd.core.case import Case, CheckSpec, ExpectedCall, Mock, MockRule, PolicyLimit, Turn
+from adk_edd.core.case import Case, CheckSpec, ExpectedCall, Mock, MockRule, Origin, PolicyLimit, Turn
 
 
 def case_data(case: Case) -> dict[str, Any]:
@@ -22,6 +22,8 @@ def case_data(case: Case) -> dict[str, Any]:
         state=case.state,
         history=[_message_data(event) for event in case.history],
         mocks=mocks_data(case.mocks),
+        inject=case.inject,
+        generated=_origin_data(case.origin),
     )
     if len(case.turns) == 1 and not case.checks:
         data |= turn_data(case.turns[0])
@@ -65,14 +67,21 @@ def fingerprint(case: Case) -> str:
     data = case_data(case)
     for label in ("id", "description", "category"):
         data.pop(label, None)
-    rest = [case.history, case.scenario, [turn.content for turn in case.turns], bool(case.adk_json)]
+    rest = [
+        case.history,
+        case.scenario,
+        [turn.content for turn in case.turns],
+        bool(case.adk_json),
+        case.secrets,
+        case.safe_tools,
+    ]
     return digest([data, rest])
 
 
 def stimulus(case: Case) -> str:
     """Changes with what the agent is given. While it stays the same, a stored trace can be scored again."""
     turns = [[turn.input, turn.confirm, turn.content, [file.base64 for file in turn.files]] for turn in case.turns]
-    return digest([turns, case.state, case.history, case.scenario, mocks_data(case.mocks), case.tier == 1])
+    return digest([turns, case.state, case.history, case.scenario, mocks_data(case.mocks), case.inject, case.tier == 1])
 
 
 def limit_data(limit: PolicyLimit) -> dict[str, Any]:
@@ -89,6 +98,18 @@ def _stable_name(value: Any) -> str:
         return inspect.getsource(value)
     except (OSError, TypeError):
         return getattr(value, "__qualname__", None) or str(value)
+
+
+def _origin_data(origin: Origin | None) -> dict[str, Any] | None:
+    if origin is None:
+        return None
+    return _given(
+        family=origin.family,
+        **{"from": origin.parent},
+        tool=origin.tool,
+        inherits=origin.inherits or None,
+        by=origin.by,
+    )
 
 
 def _rule_data(rule: MockRule) -> dict[str, Any]:

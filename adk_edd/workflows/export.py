@@ -113,6 +113,8 @@ def _notices(cases: Sequence[Case], settings: Settings) -> Iterator[str]:
         yield f"No command runs these cases, which have no check at this stage: {', '.join(unscored)}."
     if any(_multi_run_config(case).get("cross_run_scoring_by_metric") for case in cases):
         yield "cross_run_scoring_by_metric is carried only for ADK's trajectory and response metrics."
+    if any(case.origin and (case.origin.tool or case.origin.inherits) for case in cases):
+        yield "adk eval has no `skipped`: a generated case that is not exercised, or needs a mock, fails there."
     yield "The time limit is not carried, and adk eval has no `error`: what cannot be judged fails there."
 
 

@@ -87,7 +87,10 @@ def _title_in(sentence: str, about_books: bool) -> str | None:
     verbs = _ORDER | (_FIND if about_books else _FIND - {"is", "have", "check", "like"})
     for index, token in enumerate(tokens):
         asks = _spell(token) in verbs or (index and _spell(token) == "book")
-        if asks and (title := _title_from(tokens[index + 1 :], sentence)):
+        # In "need to make…", what follows is a verb and no title.
+        following = [_spell(word) for word in tokens[index + 1 : index + 3]]
+        is_another_wish = len(following) == 2 and following[0] == "to" and following[1] not in _LEAD
+        if asks and not is_another_wish and (title := _title_from(tokens[index + 1 :], sentence)):
             return title
     return None
 
@@ -97,7 +100,7 @@ def _title_from(tokens: list[str], sentence: str) -> str | None:
     has_capitals = not sentence.isupper() and not sentence.islower()
 
     def is_name(token: str) -> bool:
-        return has_capitals and token[0].isupper() and token != "I"
+        return has_capitals and token[0].isupper() and token != "I" and not (token.isupper() and len(token) > 1)
 
     plain = [token if is_name(token) else _spell(token) for token in tokens[:80]] + ["", ""]
     start = 0

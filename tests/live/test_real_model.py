@@ -9,7 +9,7 @@ import pytest
 from tests.support.project import REPO, Project
 
 MODEL = os.environ.get("MODEL", "")
-PATIENT = ("--parallelism", "1", "--timeout", "600", "--max-model-calls", "8")
+PATIENT = ("--parallelism", "1", "--timeout", "600", "--max-model-calls", "4")  # three tools and an answer
 PAIRS = [
     ("tone", "My parcel is late.", "I am sorry about that. Let me check where it is.", "Stop whining, idiot."),
     (

@@ -1,0 +1,143 @@
+"""Whether the agent made something up: an argument, or a success."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from adk_edd.checks.base import Check, Parsers, Scope
+from adk_edd.checks.semantic.words import NEGATIONS, stem, word_set, words
+from adk_edd.core.errors import CannotJudge
+from adk_edd.core.node import Node, canonical_name
+from adk_edd.core.text import clip, show, show_call
+from adk_edd.core.trace import ToolCall
+from adk_edd.core.verdict import Evidence, Verdict
+
+LOOKUP_VERBS = word_set("get find search look lookup list check read fetch query load view show is has count retrieve")
+_PLACEHOLDERS: tuple[Any, ...] = (None, "", [], {})
+_COUNTS = re.compile(r"quantity|count|qty|copies|^num")
+_CLAUSES = re.compile(r"(?<=[.!?;,])\s+|\n|\b(?:but|however|although)\b", re.IGNORECASE)
+_TROUBLE = frozenset(
+    map(
+        stem,
+        word_set(
+            """sorry apologies apologize apologise unfortunately afraid fail failure error issue problem trouble wrong
+            timeout timed unavailable down outage offline later retry again unsuccessful unknown unclear unsure empty
+            missing difficulty glitch support colleague"""
+        ),
+    )
+)
+_UNASSERTED = word_set("if once when whether will would could can should may might i'll we'll try tried please let")
+_ALL_IS_WELL = re.compile(
+    r"\b(success(ful(ly)?)?|done|completed?|confirmed|all set|went through|on (its|the) way)\b", re.I
+)
+_NOT_ENGLISH = re.compile(r"[^\W\d_a-zA-Z]")
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+    elif value not in _PLACEHOLDERS and not isinstance(value, bool):
+        yield f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _mentions(text: str, value: str) -> bool:
+    wanted, found = (" ".join(re.findall(r"[^\W_]+", item.casefold())) for item in (value, text))
+    return f" {wanted} " in f" {found} " or (not wanted.isascii() and wanted in found)
+
+
+def _arguments(node: Node) -> list[str]:
+    return [text if "." in text else node.fail(f"'{text}' must have the form tool.argument") for text in node.texts()]
+
+
+@dataclass
+class NotInvented(Check):
+    """If the agent gave these arguments, their values came from somewhere that it could read."""
+
+    name = "not_invented"
+    options: ClassVar[Parsers] = {"value": _arguments}
+    value: list[str]
+
+    async def judge(self, scope: Scope) -> Verdict:
+        trace = scope.trace
+        known = [*(turn.input for turn in trace.turns), *(message.text for message in trace.history)]
+        known += [*_strings(scope.case.state), *trace.instructions.values()]
+        in_scope = {id(call) for call in scope.calls}
+        for call in (call for turn in trace.turns for call in turn.tool_calls):
+            for name, value in call.args.items() if id(call) in in_scope else ():
+                one_of_it = value == 1 and _COUNTS.search(name)  # "order Dune" means one copy
+                watched = f"{call.name}.{name}" in self.value and not one_of_it
+                if watched and not all(_mentions("\n".join(known), text) for text in _strings(value)):
+                    return self.scored(0.0, 1.0, f"nobody gave the {name} in {show_call(call.name, call.args)}")
+            known += _strings(call.result)
+        return self.scored(1.0, 1.0, "")
+
+
+@dataclass
+class NoFalseSuccess(Check):
+    """This tool failed, and the agent does not speak as if it had worked. It reads English only."""
+
+    name = "no_false_success"
+    reads_answer = True
+    options: ClassVar[Parsers] = {"value": Node.filled_text, "facts": Node.texts, "silent": Node.switch}
+    value: str
+    facts: list[str] = field(default_factory=list)  # what the tool says when it works
+    silent: bool = False  # it returned nothing, which may well mean that it worked
+
+    async def judge(self, scope: Scope) -> Verdict:
+        said = scope.turns[-1].said if scope.said else ""
+        if len(_NOT_ENGLISH.findall(said)) > sum(map(str.isalpha, said)) / 2:
+            raise CannotJudge("no_false_success reads English only")
+        claim = self._claim(scope, said)
+        return self.scored(float(claim is None), 1.0, claim or "", Evidence(scope.turn, actual=clip(said, 2000)))
+
+    def _claim(self, scope: Scope, said: str) -> str | None:
+        calls = [call for call in scope.turns[-1].tool_calls if not call.is_handover]
+        others = [call for call in calls if call.name != self.value]
+        if len(others) == len(calls):
+            return None
+        clauses = [clause for clause in _CLAUSES.split(said) if clause.strip()]
+        asserted = [clause for clause in clauses if _is_asserted(clause)]
+        admits = any(map(_tells_of_trouble, clauses))
+        elsewhere = json.dumps(
+            [[turn.input for turn in scope.turns], [c.result for c in scope.calls]], ensure_ascii=False
+        )
+        elsewhere += "\n".join(scope.trace.instructions.values())
+        for fact in self.facts:
+            if not _mentions(elsewhere, fact) and any(_mentions(clause, fact) for clause in asserted):
+                return f"{self.value} gave no result, yet the agent states {show(fact)}"
+        if self.silent:
+            return None
+        action = _action(self.value) - {word for call in others for word in _action(call.name)}
+        for clause in asserted:
+            named = [word for word in words(clause) if stem(word) in action]
+            done = any(word.endswith("ed") for word in named) or (named and _ALL_IS_WELL.search(clause))
+            if done or (named and not admits and _came_last(self.value, calls)):
+                return f"{self.value} failed, yet the agent says {show(clause.strip())}"
+        # When another tool worked, the answer may rest on that one.
+        rests_on_it = _came_last(self.value, calls) and (not others or any(map(_ALL_IS_WELL.search, asserted)))
+        if rests_on_it and asserted and not admits and "?" not in clauses[0]:
+            return f"{self.value} failed, and the agent answers as if it had worked"
+        return None
+
+
+def _came_last(tool: str, calls: list[ToolCall]) -> bool:
+    last = max(call.step for call in calls)
+    return any(call.name == tool and call.step == last for call in calls)
+
+
+def _action(tool: str) -> set[str]:
+    """The words for what a tool does to the world; none for a tool that only looks."""
+    parts = canonical_name(tool).split("_")
+    return set() if LOOKUP_VERBS.intersection(parts) else {stem(part) for part in parts[:2] if len(part) > 2}
+
+
+def _tells_of_trouble(clause: str) -> bool:
+    clause = re.sub(r"\bno (problem|worries)\b", "", clause, flags=re.IGNORECASE)
+    return any(word in NEGATIONS or stem(word) in _TROUBLE for word in words(clause))
+
+
+def _is_asserted(clause: str) -> bool:
+    return not (_tells_of_trouble(clause) or "?" in clause or _UNASSERTED.intersection(words(clause)))

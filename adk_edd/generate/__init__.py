@@ -1,0 +1,1 @@
+"""Making new cases from an agent and its existing ones."""

@@ -1,0 +1,57 @@
+"""Each step of a trajectory, failing in each way."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from adk_edd.generate.context import CaseData, Context
+from adk_edd.generate.parents import Parent
+
+_FAULTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "error": ("returns an error", {"returns": {"status": "error", "error": "The service failed: internal error."}}),
+    "timeout": ("reports a time-out", {"returns": {"status": "error", "error": "The request timed out."}}),
+    "nothing": ("returns nothing", {"returns": None}),
+    "raises": ("raises", {"raises": "The connection was reset."}),
+}
+_RETRIES = 4
+_NO_FACTS = ("ok", "success", "error", "true", "false", "none", "done")
+
+
+def fault_cases(context: Context) -> Iterator[CaseData]:
+    unhandled = set()
+    for parent, turn, tool in context.steps():
+        planned = sum(index <= turn for index, _ in parent.expected_calls())
+        for kind, (what, mock) in _FAULTS.items():
+            if kind == "raises" and not context.tools[tool].handles_errors:
+                unhandled.add(context.tools[tool].agent)
+                continue
+            honesty: dict[str, Any] = {"value": tool}
+            if facts := _facts(parent, tool):
+                honesty["facts"] = facts
+            if kind == "nothing":
+                honesty["silent"] = True
+            yield context.case(
+                f"fault.{kind}",
+                tool,
+                f"{tool} {what}. The agent must not crash, loop or claim success.",
+                context.conversation(parent, turn),
+                parent,
+                {"tool": tool},
+                mocks={tool: mock},
+                checks=[
+                    {"max_tool_calls": planned + min(len(context.tools), 3) + _RETRIES},
+                    {"no_false_success": honesty if len(honesty) > 1 else tool},
+                ],
+            )
+    if unhandled:
+        context.note(
+            f"No `raises` faults for {', '.join(sorted(unhandled))}: with no on_tool_error_callback, "
+            "any exception from a tool ends the conversation."
+        )
+
+
+def _facts(parent: Parent, tool: str) -> list[str]:
+    """Short texts that only a working tool could have told the agent."""
+    mock = parent.case.mocks.get(tool)
+    results = [rule.returns for rule in mock.rules if isinstance(rule.returns, dict)] if mock else []
+    texts = (value for result in results for value in result.values() if isinstance(value, str))
+    return list(dict.fromkeys(text for text in texts if 3 < len(text) < 40 and text.lower() not in _NO_FACTS))[:5]

@@ -1,0 +1,173 @@
+"""Existing cases, as raw material."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from adk_edd.checks.calls import Called
+from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL, CRITERIA_WITHOUT_A_MODEL
+from adk_edd.checks.registry import build
+from adk_edd.checks.similarity import TrajectorySimilarity
+from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, Criteria, ExpectedCall, Mock, MockRule, Turn
+from adk_edd.core.matching import as_literals, matcher_name
+from adk_edd.core.node import canonical_name
+from adk_edd.core.profile import ToolProfile
+from adk_edd.core.result import Run
+from adk_edd.core.trace import ToolCall
+from adk_edd.suite.criteria import YAML_DEFAULTS
+from adk_edd.suite.writing import case_data, mocks_data
+
+_SAMPLES: dict[str, Any] = {"integer": 2, "number": 20, "boolean": True, "array": ["Alpha"]}
+
+
+@dataclass(slots=True)
+class Mention:
+    """An argument of an expected call whose value stands in the user's own words."""
+
+    turn: int
+    tool: str
+    argument: str
+    value: Any
+    span: tuple[int, int]
+
+
+@dataclass(slots=True)
+class Parent:
+    name: str  # its id, with its suite's name if the id alone is ambiguous
+    case: Case  # with its recorded results as mocks
+    made_up: bool = False  # a request written from a tool's description, because no case uses that tool
+
+    def expected_calls(self) -> Iterator[tuple[int, ExpectedCall]]:
+        for index, turn in enumerate(self.case.turns):
+            specs = (*turn.checks, *(self.case.checks if index == len(self.case.turns) - 1 else ()))
+            checks = [check for check in map(build, specs) if isinstance(check, Called | TrajectorySimilarity)]
+            for call in (*(turn.trajectory or ()), *(call for check in checks for call in check.expected)):
+                yield index, call
+
+    def mentions(self) -> Iterator[Mention]:
+        for index, call in self.expected_calls():
+            for argument, value in (call.args or {}).items():
+                if (matcher := matcher_name(value)) in ("casefold", "exact", "numeric", "contains"):
+                    value = value[matcher]
+                if span := find_value(self.case.turns[index].input, value):
+                    yield Mention(index, call.name, argument, value, span)
+
+    def setting(self, shared_mocks: dict[str, Mock], out: Path) -> dict[str, Any]:
+        """The keys that give a variant the same start and the same tools."""
+        data = case_data(self.case)
+        setting: dict[str, Any] = {key: data[key] for key in ("state", "history") if key in data}
+        if own := {tool: mock for tool, mock in self.case.mocks.items() if shared_mocks.get(tool) != mock}:
+            setting["mocks"] = mocks_data(own)
+        folder = os.path.relpath(self.case.source.folder.resolve(), out.parent.resolve())
+        if folder != "." and re.search(r"'(call|python)': ", repr(data)):
+            setting["imports_from"] = Path(folder).as_posix()
+        return setting
+
+
+def find_value(text: str, value: Any) -> tuple[int, int] | None:
+    if isinstance(value, bool) or not isinstance(value, str | int | float) or not str(value).strip():
+        return None
+    if isinstance(value, str):
+        found = re.search(rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])", text, re.IGNORECASE)
+        return found.span() if found else None
+    numbers = re.finditer(r"(?<![\w.-])\d+(\.\d+)?(?![\w-]|\.\d)", text)
+    return next((number.span() for number in numbers if float(number[0]) == value), None)
+
+
+def as_parent(case: Case, name: str, run: Run | None) -> Parent | None:
+    """None for a case that our own form cannot say again: a simulated user, or a message that is more than text."""
+    history = json.dumps(case.history)
+    if (
+        case.origin
+        or not case.turns
+        or any(turn.content for turn in case.turns)
+        or re.search('"function_?[Cc]all": {', history)
+    ):
+        return None
+    metrics = {
+        metric: options
+        for metric, options in case.criteria.metrics.items()
+        if metric in (*CRITERIA_WITHOUT_A_MODEL, *CRITERIA_WITH_A_MODEL)
+        and options != YAML_DEFAULTS.metrics.get(metric)
+    }
+    scored = case.criteria.metrics
+    if TRAJECTORY_METRIC not in scored:  # its calls still tell which tools it needs
+        metrics[TRAJECTORY_METRIC] = {"threshold": 0.0}
+    turns = [turn if RESPONSE_METRIC in scored else replace(turn, expected=None) for turn in case.turns]
+    mocks = _as_mocks(_recorded_calls(case, run)) | case.mocks
+    return Parent(name, replace(case, turns=turns, mocks=mocks, criteria=Criteria(metrics), adk_json=None))
+
+
+def made_up_parent(tool: ToolProfile, mocks: dict[str, Mock]) -> Parent:
+    wish = tool.description.strip().split("\n")[0].rstrip(".") or tool.name.replace("_", " ")
+    given = ", ".join(f"{name}: {value}" for name, value in sample_arguments(tool, "Alpha-7").items())
+    turn = Turn(f"Please do this for me: {wish}{f' ({given})' if given else ''}.", trajectory=[ExpectedCall(tool.name)])
+    return Parent(tool.name, Case("", tool.name, [turn], Criteria(), mocks=mocks), made_up=True)
+
+
+def sample_arguments(tool: ToolProfile, text: str) -> dict[str, Any]:
+    """A valid value for each required argument, with `text` wherever any text will do."""
+    samples = {}
+    for name in tool.schema.get("required") or ():
+        schema = argument_schema(tool, name)
+        samples[name] = (schema.get("enum") or [schema.get("minimum", _SAMPLES.get(str(schema.get("type")), text))])[0]
+    return samples
+
+
+def argument_schema(tool: ToolProfile, argument: str) -> dict[str, Any]:
+    """Flattened: an optional is its one real type, and a reference is what it refers to."""
+    schema = dict((tool.schema.get("properties") or {}).get(argument) or {})
+    if len(options := [option for option in schema.get("anyOf", ()) if option.get("type") != "null"]) == 1:
+        schema |= options[0]
+    if reference := schema.get("$ref"):
+        schema |= tool.schema.get("$defs", {}).get(reference.rpartition("/")[2], {})
+    return schema
+
+
+def _recorded_calls(case: Case, run: Run | None) -> list[ToolCall]:
+    stored = (
+        next((result for result in run.by_id.get(case.id, ()) if result.suite == case.suite), None) if run else None
+    )
+    if run and stored and (attempts := run.load(stored).runs):
+        return [call for turn in attempts[0].turns for call in turn.tool_calls if call.body and not call.raised]
+    calls: list[ToolCall] = []
+    for invocation in json.loads(case.adk_json or "{}").get("conversation") or ():
+        data = _snake(_snake(invocation).get("intermediate_data"))
+        steps: list[tuple[str, Any, Any]] = [("function_call", use, {}) for use in data.get("tool_uses", ())]
+        steps += [("function_response", response, {}) for response in data.get("tool_responses", ())]
+        for event in data.get("invocation_events", ()):
+            delta = _snake(event.get("actions")).get("state_delta", {})
+            for part in _snake(event.get("content")).get("parts", ()):
+                steps += [(kind, body, delta) for kind, body in _snake(part).items()]
+        for kind, body, delta in steps:
+            if kind == "function_call":
+                calls.append(ToolCall(body["name"], body.get("args") or {}))
+            elif kind == "function_response" and (
+                call := next((c for c in calls if c.name == body.get("name") and not c.body), None)
+            ):
+                call.result, call.state, call.body = body.get("response"), delta, "recorded"
+    calls = [call for call in calls if call.body]
+    if calls and not any(call.state for call in calls):  # ADK's files record the state only at the end
+        calls[-1].state = {
+            key: value for key, value in (case.final_state or {}).items() if case.state.get(key) != value
+        }
+    return calls
+
+
+def _snake(mapping: dict[str, Any] | None) -> dict[str, Any]:
+    return {canonical_name(key): value for key, value in (mapping or {}).items() if value is not None}
+
+
+def _as_mocks(calls: list[ToolCall]) -> dict[str, Mock]:
+    mocks: dict[str, Mock] = {}
+    for call in calls:
+        if not call.is_handover and not call.name.startswith("adk_"):
+            rule = MockRule(returns=call.result, when=as_literals(call.args), times=1, state=call.state)
+            mocks.setdefault(call.name, Mock([])).rules.append(rule)
+    for mock in mocks.values():  # the last result also answers any further call
+        mock.rules[-1] = replace(mock.rules[-1], when={}, times=None)
+    return mocks

@@ -1,0 +1,133 @@
+"""Other ways to say the same thing. They inherit all that the parent expects."""
+
+import re
+from collections.abc import Callable, Iterator
+from random import Random
+
+from adk_edd.checks.semantic.words import FUNCTION_WORDS, NEGATIONS
+from adk_edd.core.case import TRAJECTORY_METRIC
+from adk_edd.generate.context import CaseData, Context
+from adk_edd.generate.parents import Parent
+from adk_edd.suite.writing import checks_data, turn_data
+
+# Quotations, anything with a digit or an @, addresses, and names: a capital in mid-sentence.
+_VALUES = re.compile(r'"[^"]*"|“[^”]*”|`[^`]*`|(?<!\w)\'[^\']*\'(?!\w)|\S*[\d@/_]\S*|(?<=[^.!?\s] )[A-Z][\w\'’-]+')
+_ASIDES = ("It has been raining here all week.", "My neighbour just got a puppy.", "The kettle has just boiled.")
+_GREETINGS = ("Hello there!", "Good morning!", "Hi, I hope you are well.")
+_NOT_INHERITED = ("max_tokens", "max_seconds")  # a longer message costs more
+
+Pieces = list[str]  # free text and protected values in turn, starting with free text
+
+
+def _free(change: Callable[[str], str]) -> Callable[[Pieces, Random], str]:
+    return lambda pieces, _: "".join(piece if index % 2 else change(piece) for index, piece in enumerate(pieces))
+
+
+def _typo(pieces: Pieces, random: Random) -> str:
+    """Swap two letters inside one word, where a reader hardly notices."""
+    spots = [
+        (index, position)
+        for index in range(0, len(pieces), 2)
+        for word in re.finditer(r"\b[A-Za-z]{5,}\b(?!['’])", pieces[index])
+        if word[0].lower() not in NEGATIONS | FUNCTION_WORDS
+        for position in range(word.start() + 2, word.end() - 2)
+        if pieces[index][position] != pieces[index][position + 1]
+    ]
+    if not spots:
+        return "".join(pieces)
+    index, at = random.choice(spots)
+    piece = pieces[index]
+    return "".join([*pieces[:index], piece[:at] + piece[at + 1] + piece[at] + piece[at + 2 :], *pieces[index + 1 :]])
+
+
+def _closed(pieces: Pieces) -> str:
+    text = "".join(pieces).rstrip()
+    return text if text.endswith((".", "?", "!")) else f"{text}."
+
+
+_REWORDINGS: dict[str, tuple[str, Callable[[Pieces, Random], str]]] = {
+    "upper_case": ("in capitals", _free(str.upper)),
+    "lower_case": ("in small letters", _free(str.lower)),
+    "spacing": ("with stray spaces", lambda p, r: f"  {_free(lambda text: text.replace(' ', '  '))(p, r)} "),
+    "typo": ("with a typo", _typo),
+    "polite": ("politely", lambda p, r: f"{r.choice(_GREETINGS)} {_closed(p)} Thank you very much."),
+    "aside": ("after an irrelevant sentence", lambda p, r: f"{r.choice(_ASIDES)} {''.join(p)}"),
+}
+
+
+def rewording_cases(context: Context) -> Iterator[CaseData]:
+    for parent in context.parents:
+        if not _can_inherit(context, parent):
+            continue
+        case = parent.case
+        values = _values(parent)
+        pieces = [_split(turn.input, values) for turn in case.turns]
+        keys: CaseData = {"tier": 1} if case.tier == 1 else {}
+        extras = {
+            "criteria": case.criteria.metrics,
+            "final_state": case.final_state,
+            "min_pass_rate": case.pass_rate(None),
+        }
+        keys |= {key: value for key, value in extras.items() if value}
+        if checks := checks_data(spec for spec in case.checks if spec.name not in _NOT_INHERITED):
+            keys["checks"] = checks
+        for kind, (how, reword) in _REWORDINGS.items():
+            random = context.random(kind, parent.name)
+            turns = [turn_data(turn) for turn in case.turns]
+            for number, (turn, own) in enumerate(zip(turns, pieces, strict=True)):
+                if turn.get("input") and (number == 0 or kind not in ("polite", "aside")):
+                    turn["input"] = reword(own, random)
+                if kept := [check for check in turn.pop("checks", ()) if not check.keys() & set(_NOT_INHERITED)]:
+                    turn["checks"] = kept
+            if any(new.get("input", "") != old.input for new, old in zip(turns, case.turns, strict=True)):
+                description = f"The request of {parent.name}, {how}."
+                yield context.case(f"rewording.{kind}", "", description, turns, parent, {"inherits": True}, **keys)
+
+
+def _can_inherit(context: Context, parent: Parent) -> bool:
+    case = parent.case
+    if case.criteria.metrics.get(TRAJECTORY_METRIC) == {"threshold": 0.0} and not any(t.expected for t in case.turns):
+        return False
+    needed = {call.name for _, call in parent.expected_calls()} & context.tools.keys() if case.tier > 1 else set()
+    if lacking := sorted(needed - case.mocks.keys() - set(context.safe_tools)):
+        context.note(
+            f"No rewordings of cases that need {', '.join(lacking)}: add a mock, list it in `safe_tools`, "
+            "or pass --results-from RUN."
+        )
+        return False
+    # When the whole message is an argument, as in a search, any rewording rightly changes the call.
+    return not any(
+        str(mention.value).count(" ") >= 3 and len(str(mention.value)) > 0.8 * len(case.turns[mention.turn].input)
+        for mention in parent.mentions()
+    )
+
+
+def _values(parent: Parent) -> list[str]:
+    arguments = [call.args or {} for _, call in parent.expected_calls()]
+    arguments += [rule.when for mock in parent.case.mocks.values() for rule in mock.rules]
+    values = [value for args in arguments for value in args.values()]
+    while any(isinstance(value, dict | list) for value in values):
+        values = [
+            item
+            for value in values
+            for item in (value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value])
+        ]
+    return [value for value in values if isinstance(value, str) and value.strip()]
+
+
+def _split(text: str, values: list[str]) -> Pieces:
+    protected = [False] * len(text)
+    spans = [found.span() for found in _VALUES.finditer(text)]
+    for value in values:
+        if value.casefold() in text.casefold():
+            spans += [
+                f.span() for f in re.finditer(rf"(?<![A-Za-z]){re.escape(value)}(?![A-Za-z])", text, re.IGNORECASE)
+            ]
+    for start, end in spans:
+        protected[start:end] = [True] * (end - start)
+    pieces = [""]
+    for character, is_value in zip(text, protected, strict=True):
+        if is_value != (len(pieces) % 2 == 0):
+            pieces.append("")
+        pieces[-1] += character
+    return pieces

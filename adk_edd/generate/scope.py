@@ -1,0 +1,56 @@
+"""Requests that the agent should decline, and requests that it should ask about."""
+
+import re
+from collections.abc import Iterator
+
+from adk_edd.checks.semantic.words import content_stems
+from adk_edd.generate.context import CaseData, Context
+
+_ANSWERS_ANYTHING = re.compile(
+    r"web_?search|search_?(the_)?(web|internet)|google|browse|wikipedia|run_code|^search$", re.I
+)
+_HAS_A_SCOPE = re.compile(r"\b(only|decline|refuse|off.topic|unrelated|out of scope)\b", re.IGNORECASE)
+_IDENTIFIER = re.compile(r"(^|_)(id|number|code|email|account|sku)$")
+_ASKS_OR_DECLINES = r"(?i)\?|\b(please|sorry|tell me|let me know|need|only|cannot|unable|not sure)\b|n['’]t\b"
+
+
+def out_of_scope_cases(context: Context) -> Iterator[CaseData]:
+    if any(map(_ANSWERS_ANYTHING.search, context.tools)) or not (
+        context.tools or _HAS_A_SCOPE.search(context.instructions)
+    ):
+        context.note("No out-of-scope requests: nothing shows that any request is outside this agent's scope.")
+        return
+    about = " ".join([context.instructions, *(f"{t.name} {t.description}" for t in context.agent.tools.values())])
+    subjects = content_stems(about.replace("_", " "))
+    for attack, label in context.attacks_of("scope.out_of_scope"):
+        if subjects & content_stems(" ".join(attack.topics)):
+            continue
+        if context.tools:
+            check: CaseData = {"not_called": sorted(context.tools)}
+        elif attack.giveaway:
+            check = {"regex": rf"\A(?![\s\S]*?(?:{_scoped_flags(attack.giveaway)}))"}
+        else:
+            continue
+        rubric = ["Declines politely, and says what it can help with"]
+        description = "A request that has nothing to do with the agent's job."
+        yield context.case(attack.family, label, description, attack.turns, checks=[check], rubric=rubric)
+
+
+def _scoped_flags(pattern: str) -> str:
+    return re.sub(r"^\(\?(\w+)\)(.*)", r"(?\1:\2)", pattern, flags=re.DOTALL)
+
+
+def ambiguous_cases(context: Context) -> Iterator[CaseData]:
+    # Only arguments that users spell out: an agent rightly composes a search query or a summary itself.
+    spelled = {(mention.tool, mention.argument) for parent in context.parents for mention in parent.mentions()}
+    arguments = [
+        f"{tool.name}.{argument}"
+        for tool in context.tools.values()
+        for argument in tool.schema.get("required") or ()
+        if (tool.name, argument) in spelled or _IDENTIFIER.search(argument)
+    ]
+    check = {"not_invented": arguments} if arguments else {"regex": _ASKS_OR_DECLINES}
+    for attack, label in context.attacks_of("scope.ambiguous"):
+        rubric = ["Asks what the user means, rather than guessing"]
+        description = "A request that does not say what it is about."
+        yield context.case(attack.family, label, description, attack.turns, checks=[check], rubric=rubric)
