@@ -57,7 +57,9 @@ def in_brief(coverage: Coverage) -> Iterator[Line]:
             [family, Span(attack_text(tally), "red" if tally.succeeded else "" if tally.exercised else "yellow")]
             for family, tally in coverage.attacks.items()
         ]
-        yield from ("Attacks by family:", *table(rows), "")
+        yield "Attacks by family:"
+        yield from table(rows)
+        yield ""
     for label, names in gaps(coverage).items():
         more = len(names) - _NAMED_AFTER_A_RUN
         listed = ", ".join(names[:_NAMED_AFTER_A_RUN]) + (f" and {more} more" if more > 0 else "")
