@@ -43,7 +43,8 @@ def in_full(coverage: Coverage) -> Iterator[Line]:
     yield ""
     if note := pyramid_note(coverage):
         yield [Span(note, "yellow")]
-    yield from ([Span(f"{label}: ", "yellow"), f"{', '.join(names)}."] for label, names in gaps(coverage).items())
+    for label, names in gaps(coverage).items():
+        yield [Span(f"{label}: ", "yellow"), Span(f"{', '.join(names)}.")]
     if coverage.tools is None:
         yield [Span("Add --agent to see which tools are not covered.", "dim")]
     elif coverage.tools and not gaps(coverage):
