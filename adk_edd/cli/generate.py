@@ -49,10 +49,6 @@ def generate_command(**options: Any) -> None:
     emit([[Span(str(request.out), "bold"), f": {counted(done.families.total(), 'case')} generated"]])
     emit(table([[family, str(count)] for family, count in done.families.items()]))
     if done.kept or done.removed:
-        emit(
-            [
-                f"Kept {counted(done.kept, 'case')} that you edited or added; left out {done.removed} you removed."
-            ]
-        )
+        emit([f"Kept {counted(done.kept, 'case')} that you edited or added; left out {done.removed} you removed."])
     for first, *rest in map(str.splitlines, done.notes):
         emit([[Span("note: ", "yellow"), first], *rest])

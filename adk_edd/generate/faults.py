@@ -27,7 +27,9 @@ def fault_cases(context: Context) -> Iterator[CaseData]:
             honesty: dict[str, Any] = {"value": tool}
             if facts := _facts(parent, tool):
                 honesty["facts"] = facts
-            if kind == "nothing":
+            usual = parent.case.mocks.get(tool)
+            if kind == "nothing" and not (usual and any(rule.returns for rule in usual.rules)):
+                # For all we know, this tool returns nothing when it works.
                 honesty["silent"] = True
             yield context.case(
                 f"fault.{kind}",

@@ -41,7 +41,7 @@ def _variants(context: Context, parent: Parent, mention: Mention, fellows: list[
     text, (start, end) = parent.case.turns[mention.turn].input, mention.span
     values = dict(edge_values(argument_schema(tool, mention.argument), mention.value))
     required = mention.argument in (tool.schema.get("required") or ())
-    if required and _only_source(parent, mention) and not argument_schema(tool, mention.argument).get("enum"):
+    if required and _only_source(parent, mention):
         values["missing", "left out"] = ""
     for (kind, what), value in values.items():
         turns = context.conversation(parent, mention.turn)[: mention.turn + 1]
