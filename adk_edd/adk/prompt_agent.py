@@ -1,0 +1,70 @@
+"""An agent made from a system prompt alone."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from google.adk.agents import LlmAgent
+from google.adk.agents.readonly_context import ReadonlyContext
+from google.adk.apps import App
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.tools.function_tool import FunctionTool
+
+from adk_edd.adk.loading import as_app
+from adk_edd.adk.probe import PROBE
+from adk_edd.core.case import Case
+from adk_edd.core.errors import InputError, describe
+from adk_edd.core.references import call_user_function, resolve_function
+
+NAME = "agent"
+
+
+def prompt_app(prompt: str, tools: Sequence[Any]) -> App:
+    try:
+        return as_app(LlmAgent(name=NAME, instruction=prompt, tools=list(tools)), NAME)
+    except ValueError as error:
+        raise InputError(f"`tools` must hold functions, ADK tools or toolsets: {describe(error)}") from None
+
+
+def offer_mocks_as_tools(app: App, cases: Sequence[Case]) -> None:
+    assert isinstance(app.root_agent, LlmAgent)
+    if any(case.mocks for case in cases):
+        app.root_agent.tools.append(_MockTools(cases))
+
+
+class _MockTools(BaseToolset):
+    """Each case sees only its own mocks, so its verdict does not depend on which cases run beside it."""
+
+    def __init__(self, cases: Sequence[Case]) -> None:
+        super().__init__()
+        self._by_case = {id(case): _tools_of(case) for case in cases}
+
+    async def get_tools(self, readonly_context: ReadonlyContext | None = None) -> list[BaseTool]:
+        if probe := PROBE.get():
+            return list(self._by_case[id(probe.case)])
+        return list({tool.name: tool for tools in self._by_case.values() for tool in tools}.values())
+
+
+def _tools_of(case: Case) -> list[BaseTool]:
+    tools: list[BaseTool] = []
+    for name, mock in case.mocks.items():
+        function = next((rule.call for rule in mock.rules if rule.call is not None), None)
+        if function is None:
+            raise InputError(
+                f"{case.place}: with only a prompt, the mock of '{name}' must be a function, "
+                "whose signature declares the tool. Or give the real tool in `tools`."
+            )
+        tools.append(FunctionTool(_renamed(resolve_function(function, case.source.folder), name)))
+    return tools
+
+
+def _renamed(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """A name like `mock_x_returns_shipped` would give the answer away to the model."""
+
+    @functools.wraps(function)
+    async def tool(**args: Any) -> Any:
+        return await call_user_function(function, **args)
+
+    tool.__name__ = tool.__qualname__ = name
+    return tool

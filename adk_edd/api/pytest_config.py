@@ -1,0 +1,50 @@
+"""What the pytest config asks for: which cases, against which agent, with which settings."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pytest
+
+from adk_edd.api.options import eval_options
+from adk_edd.cli.options import rerun_flags, settings_from
+from adk_edd.core.case import Case
+from adk_edd.core.errors import InputError
+from adk_edd.core.settings import Settings
+from adk_edd.suite.loading import load_suites
+from adk_edd.suite.selection import Selection
+
+
+@dataclass(slots=True)
+class Plan:
+    files: dict[Path, dict[Path, list[Case]]]  # by suite file, then by agent folder
+    settings: Settings
+    flags: list[str]  # for the command that reruns a case
+
+
+def read_plan(config: pytest.Config, given: dict[str, str]) -> Plan:
+    home = config.inipath.parent if config.inipath else config.rootpath
+    if "replay" in given:
+        given = given | {"replay": str(config.invocation_params.dir / given["replay"])}
+    with contextlib.chdir(home):  # the defaults are the project's, wherever pytest was started
+        options = eval_options([f"--{name}={value}" for name, value in given.items()])
+        options = {name: home / value if isinstance(value, Path) else value for name, value in options.items()}
+        settings = replace(settings_from(options), keep_going=True)
+    selection = Selection(options["tier"], options["category"], options["keyword"])
+    files: dict[Path, dict[Path, list[Case]]] = {}
+    for agent, arguments in _suites_by_agent(config, home).items():
+        for suite in load_suites(arguments, agent, options["config_file_path"]):
+            files.setdefault(Path(suite.source.name).resolve(), {})[agent] = selection.apply([suite])
+    return Plan(files, settings, rerun_flags(options))
+
+
+def _suites_by_agent(config: pytest.Config, home: Path) -> dict[Path, list[str]]:
+    found: dict[Path, list[str]] = {}
+    for line in config.getini("adk_edd_suites"):
+        agent, _, suite = ("", "", line) if (home / line).exists() else line.rpartition("=")
+        if not (agent := agent.strip() or config.getini("adk_edd_agent")):
+            raise InputError(f"adk_edd_suites: '{line}' has no agent. Set adk_edd_agent, or write AGENT_DIR={line}.")
+        if not (home / agent).is_dir():
+            raise InputError(f"{home / agent}: no such agent folder")
+        found.setdefault(home / agent, []).append(str(home / suite.strip()))
+    return found
