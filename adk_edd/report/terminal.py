@@ -11,6 +11,7 @@ from adk_edd.core.verdict import combine
 from adk_edd.report.coverage import in_brief
 from adk_edd.report.failures import explain, first_reason, heading, rerun_command
 from adk_edd.report.lines import COLOURS, Line, Span, table
+from adk_edd.report.repeats import repeats_lines
 from adk_edd.runner.outcome import PARAMETERS, SELECTION
 
 _MOST_EXPLAINED = 30
@@ -36,6 +37,7 @@ def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
     yield ""
     yield from pyramid(run.cases)
     yield ""
+    yield from repeats_lines(run.cases)
     if run.info.coverage and run.cases:
         yield from in_brief(run.info.coverage)
     yield from ([Span(note, "dim")] for note in notes(run))

@@ -1,0 +1,225 @@
+"""A comparison of two runs, in words for the terminal and Markdown, and as JSON."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from adk_edd.core.result import CaseResult, Run
+from adk_edd.core.text import counted
+from adk_edd.core.trace import Usage
+from adk_edd.report.lines import COLOURS, Line, Span, table
+from adk_edd.report.repeats import rate_text
+from adk_edd.report.terminal import counts_text, labelled_model, model_note
+from adk_edd.runner.baseline import Gate
+from adk_edd.runner.comparison import Comparison, Needed, Pair, Unlike
+from adk_edd.stats.cases import count, pass_rate
+from adk_edd.stats.paired import SMALL_CHANGE
+
+MOST_LISTED = 30
+_UNLIKE: dict[Unlike, str] = {
+    "edited": "Edited",
+    "other_judge": "Scored by a changed judge",
+    "other_checks": "Checked at another stage",
+    "unjudged": "Errored or skipped in one of the runs",
+}
+_VERDICTS = {"better": ("Better", "green"), "worse": ("Worse", "red"), "no_evidence": ("No evidence", "yellow")}
+
+
+class Section(NamedTuple):
+    title: str
+    style: str
+    rows: list[tuple[str, str]]  # a case's name, and what became of it
+
+
+def comparison_lines(comparison: Comparison, gate: Gate | None = None) -> Iterator[Line]:
+    for title, style, rows in sections(comparison, gate):
+        yield [Span(f"{title} ({len(rows):,})", style)]
+        yield from table(rows[:MOST_LISTED])
+        if len(rows) > MOST_LISTED:
+            yield f"  … and {len(rows) - MOST_LISTED:,} more"
+        yield ""
+    yield from comparison_notes(comparison)
+    if rows_of_totals := totals(comparison):
+        yield from ("", *table([["", Span("base", "dim"), Span("new", "dim")], *rows_of_totals]))
+    yield from ("", [Span(verdict_text(comparison), _VERDICTS[comparison.verdict][1])])
+
+
+def sections(comparison: Comparison, gate: Gate | None = None) -> list[Section]:
+    def of_pairs(title: str, style: str, pairs: Iterable[Pair]) -> Section:
+        return Section(title, style, [(comparison.name(p.new), f"{_score(p.base)} -> {_score(p.new)}") for p in pairs])
+
+    def of_cases(title: str, style: str, cases: Iterable[CaseResult]) -> Section:
+        return Section(title, style, [(comparison.name(case), _score(case)) for case in cases])
+
+    moved = (pair for pair in comparison.pairs if pair.shift and not pair.broken and not pair.fixed)
+    errored = (pair for pair in comparison.pairs if "error" in (*pair.base.outcomes, *pair.new.outcomes))
+    found = [
+        of_pairs("Always passed, now always fails", "red", comparison.collapsed),
+        of_cases("New or edited, and failing", "red", gate.must_pass if gate else ()),
+        of_cases("Rejected by a reviewer", "red", gate.rejected if gate else ()),
+        of_pairs("Broken", "red", (pair for pair in comparison.broken if not pair.collapsed)),
+        of_pairs("Fixed", "green", comparison.fixed),
+        of_pairs("Pass rate moved", "bold", moved),
+        of_cases("Failing, with no like result in the baseline", "yellow", gate.unexplained if gate else ()),
+        of_cases("Failed in the baseline too", "bold", gate.old_failures if gate else ()),
+        of_pairs("Tested without their errored runs", "yellow", errored),
+        of_cases("Added, so left out of the test", "bold", comparison.added),
+        of_cases("Removed or not run, so left out of the test", "bold", comparison.removed),
+        *(
+            of_pairs(f"{title}, so left out of the test", "bold", comparison.unlike.get(why, ()))
+            for why, title in _UNLIKE.items()
+        ),
+    ]
+    return [section for section in found if section.rows]
+
+
+def comparison_notes(comparison: Comparison) -> Iterator[str]:
+    for label, run in (("Base", comparison.base), ("New", comparison.new)):
+        model = f", {model_note(run.info)}" if run.info.models or run.info.scripted else ""
+        judge = f"; judge {labelled_model(info.name, info.scripted)}" if (info := run.info.judge) else ""
+        yield f"{label}: run {run.info.run_id}{model}{judge}."
+        yield from (f"  Not judged: {problem}." for problem in run.problems)
+    for what, (old, new) in _changes(comparison).items():
+        yield f"The {what.replace('_', ' ')} changed: {old} -> {new}."
+    if uneven := sum(count(pair.base).runs != count(pair.new).runs for pair in comparison.pairs):
+        yield f"Unequal numbers of judged runs in {counted(uneven, 'case')}: the test takes equally many from each."
+
+
+def totals(comparison: Comparison) -> list[list[str]]:
+    """Rows of a label, the base's figure and the new one, over the cases in the test."""
+    sides = _sides(comparison)
+    rates = [rate_text(rate) for side in sides if (rate := pass_rate(side))]
+    rows = [["pass rate", *rates]] if rates else []
+    for label, form, (old, new) in (
+        ("tokens a run", ",.0f", map(_tokens, sides)),
+        ("seconds a run", ".3f", map(_seconds, sides)),
+    ):
+        if old and new:
+            rows.append([label, f"{old:{form}}", f"{new:{form}} ({new / old - 1:+.0%})"])
+    return rows
+
+
+def verdict_text(comparison: Comparison) -> str:
+    if not comparison.pairs:
+        return "No evidence: the runs have no like case that both judged, so nothing was compared."
+    p_value = "p < 0.0001" if comparison.p_value < 0.0001 else f"p = {comparison.p_value:.3g}"
+    cases = counted(len(comparison.pairs), "paired case")
+    if comparison.clusters < len(comparison.pairs):
+        cases += f" in {counted(comparison.clusters, 'cluster')}"
+    moves = f"{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken"
+    advice = f" {_advice(comparison.needed)}" if comparison.needed else ""
+    return f"{_VERDICTS[comparison.verdict][0]}: {moves} of {cases}, {p_value}.{advice}"
+
+
+def gate_line(gate: Gate) -> Line:
+    """Says what was met, which is never that all passed."""
+    run, comparison = gate.comparison.new, gate.comparison
+    faults = ["worse than the baseline"] if comparison.verdict == "worse" else []
+    faults += [
+        f"{counted(number, noun)} {what}"
+        for number, noun, what in (
+            (len(comparison.collapsed), "case", "went from always passing to always failing"),
+            (len(gate.must_pass), "new or edited case", "failed"),
+            (len(gate.rejected), "case", "rejected by a reviewer"),
+        )
+        if number
+    ]
+    unknown = "something could not be judged"
+    if gate.unexplained:
+        unknown = f"the baseline has no like result for {counted(len(gate.unexplained), 'failing case')}"
+    text = {
+        "pass": "Baseline met, no evidence that anything got worse"
+        if comparison.pairs
+        else "Baseline met, though no case could be compared",
+        "fail": f"Baseline not met ({'; '.join(faults)})",
+        "error": f"No verdict, as {unknown}",
+        "pending": "Waiting for human review",
+        "skipped": "Nothing ran",
+    }[gate.status]
+    colour = COLOURS["error" if gate.status == "skipped" else gate.status]
+    return [Span(f"{text}: {counts_text(run.cases)}", colour), f" (exit {gate.exit_code})"]
+
+
+def comparison_data(comparison: Comparison) -> dict[str, Any]:
+    def names(pairs: Iterable[Pair]) -> list[str]:
+        return [comparison.name(pair.new) for pair in pairs]
+
+    def side(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
+        rate = pass_rate(cases)
+        return {
+            "run_id": run.info.run_id,
+            "models": run.info.models,
+            "scripted": run.info.scripted,
+            "judge": asdict(run.info.judge) if run.info.judge else None,
+            "pass_rate": asdict(rate) if rate else None,
+            "tokens_per_run": _tokens(cases),
+            "seconds_per_run": _seconds(cases),
+        }
+
+    base, new = _sides(comparison)
+    return {
+        "verdict": comparison.verdict,
+        "p_value": comparison.p_value,
+        "fixed": names(comparison.fixed),
+        "broken": names(comparison.broken),
+        "collapsed": names(comparison.collapsed),
+        "added": [comparison.name(case) for case in comparison.added],
+        "removed": [comparison.name(case) for case in comparison.removed],
+        **{why: names(comparison.unlike.get(why, ())) for why in _UNLIKE},
+        "paired": len(comparison.pairs),
+        "clusters": comparison.clusters,
+        "needed": asdict(comparison.needed) if comparison.needed else None,
+        "changed": _changes(comparison),
+        "base": side(comparison.base, base),
+        "new": side(comparison.new, new),
+    }
+
+
+def _advice(needed: Needed) -> str:
+    goal = f"show a change of {SMALL_CHANGE * 100:.0f} points" if needed.level else "settle it, if the change is real"
+    if not needed.more_cases:
+        return f"These runs were enough to {goal}."
+    cases = counted(needed.more_cases, "more case")
+    if needed.more_runs is None:
+        return f"More runs of these cases are unlikely to help; about {cases} would {goal}."
+    return f"About {counted(needed.more_runs, 'more run')} of each case on both sides, or {cases}, would {goal}."
+
+
+def _changes(comparison: Comparison) -> dict[str, tuple[str, str]]:
+    def setting(run: Run) -> dict[str, str]:
+        judge = run.info.judge
+        return {
+            "model": ", ".join(run.info.models),
+            "model_version": ", ".join(sorted({name for case in run.cases for name in case.model_versions})),
+            "judge": f"{judge.name} (prompt {judge.prompt})" if judge else "",
+            "judge_version": ", ".join(sorted({name for case in run.cases for name in case.judge_versions})),
+            "stage": run.info.stage if run.info.started else "",  # a file with only the pinned keys names none
+        }
+
+    old, new = setting(comparison.base), setting(comparison.new)
+    return {what: (old[what], new[what]) for what in old if old[what] and new[what] and old[what] != new[what]}
+
+
+def _score(case: CaseResult) -> str:
+    own = count(case)
+    if len(case.outcomes) < 2:
+        return case.status
+    errors = f", {errored} errored" if (errored := case.outcomes.count("error")) else ""
+    return f"{case.status} ({own.passes} of {own.runs} passed{errors})"
+
+
+def _sides(comparison: Comparison) -> tuple[list[CaseResult], list[CaseResult]]:
+    return [pair.base for pair in comparison.pairs], [pair.new for pair in comparison.pairs]
+
+
+def _tokens(cases: Sequence[CaseResult]) -> float | None:
+    usage = Usage.sum(case.usage for case in cases)
+    return None if usage.unreported else _per_run(usage.total, cases)
+
+
+def _seconds(cases: Sequence[CaseResult]) -> float | None:
+    return _per_run(sum(case.seconds for case in cases), cases)
+
+
+def _per_run(total: float, cases: Sequence[CaseResult]) -> float | None:
+    return total / sum(len(case.outcomes) or 1 for case in cases) if total else None
