@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from google.adk.agents import LlmAgent
-from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.apps import App
+from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.base_tool import BaseTool
-from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.function_tool import FunctionTool
+from google.adk.tools.tool_context import ToolContext
+from google.genai import types
 
 from adk_edd.adk.loading import as_app
 from adk_edd.adk.probe import PROBE
@@ -29,21 +30,26 @@ def prompt_app(prompt: str, tools: Sequence[Any]) -> App:
 
 def offer_mocks_as_tools(app: App, cases: Sequence[Case]) -> None:
     assert isinstance(app.root_agent, LlmAgent)
-    if any(case.mocks for case in cases):
-        app.root_agent.tools.append(_MockTools(cases))
+    by_name: dict[str, dict[int, BaseTool]] = {}
+    for case in cases:
+        for tool in _tools_of(case):
+            by_name.setdefault(tool.name, {})[id(case)] = tool
+    app.root_agent.tools += [_CaseTool(by_name[name]) for name in sorted(by_name)]
 
 
-class _MockTools(BaseToolset):
+class _CaseTool(BaseTool):
     """Each case sees only its own mocks, so its verdict does not depend on which cases run beside it."""
 
-    def __init__(self, cases: Sequence[Case]) -> None:
-        super().__init__()
-        self._by_case = {id(case): _tools_of(case) for case in cases}
+    def __init__(self, by_case: dict[int, BaseTool]) -> None:
+        self._by_case, self._first = by_case, next(iter(by_case.values()))
+        super().__init__(name=self._first.name, description=self._first.description)
 
-    async def get_tools(self, readonly_context: ReadonlyContext | None = None) -> list[BaseTool]:
-        if probe := PROBE.get():
-            return list(self._by_case[id(probe.case)])
-        return list({tool.name: tool for tools in self._by_case.values() for tool in tools}.values())
+    def _get_declaration(self) -> types.FunctionDeclaration | None:
+        return self._first._get_declaration()
+
+    async def process_llm_request(self, *, tool_context: ToolContext, llm_request: LlmRequest) -> None:
+        if (probe := PROBE.get()) and (tool := self._by_case.get(id(probe.case))):
+            await tool.process_llm_request(tool_context=tool_context, llm_request=llm_request)
 
 
 def _tools_of(case: Case) -> list[BaseTool]:

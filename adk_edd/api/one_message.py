@@ -7,14 +7,15 @@ from adk_edd.adk.target import open_target
 from adk_edd.api.answer import Answer
 from adk_edd.api.blocking import wait_for
 from adk_edd.api.options import AgentOptions, settings_for
-from adk_edd.api.subject import prepared
+from adk_edd.api.subject import folder_of, prepared
 from adk_edd.api.suite_result import as_text
+from adk_edd.core.digest import digest
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.node import Node, Source
 from adk_edd.report.failures import trace_lines
 from adk_edd.runner.evaluation import profile_agent
 from adk_edd.suite.native import parse_suite
-from adk_edd.suite.writing import digest, stimulus
+from adk_edd.suite.writing import stimulus
 
 MockedTools = Sequence[Callable[..., Any]] | Mapping[str, Any]
 NAME = "run_agent_with_mocks"
@@ -42,11 +43,12 @@ async def run_agent_with_mocks(
     injected = {case.key: Node(mocked_tools, Source(NAME), ("mocked_tools",))} if mocked_tools else {}
     async with prepared(system_prompt, tools, [case], injected, settings) as app:
         # Tests send one message under several prompts and mocks, and each needs a recording of its own.
-        prompt = system_prompt if isinstance(system_prompt, str) else app.name
+        prompt = system_prompt if isinstance(system_prompt, str) and not folder_of(system_prompt) else app.name
         case.id += "_" + digest([stimulus(case), prompt, settings.prompts])[:8]
         async with open_target(app, settings) as target:
             await profile_agent(target, [case])
-            target.require_credentials()
+            if not settings.replay:
+                target.require_credentials()
             trace = await target.run(case, 0)
     if trace.error is not None:
         raise (AssertionError if trace.blame == "agent" else CannotJudge)(as_text([trace.error, *trace_lines(trace)]))

@@ -11,12 +11,18 @@ import click
 from adk_edd.core.case import STAGES
 from adk_edd.core.errors import InputError, suggest
 from adk_edd.core.node import Node, Source
+from adk_edd.core.recording import for_replay
 from adk_edd.core.settings import Settings
 
 StrPath = str | PathLike[str]
 
 
-class CheckOptions(TypedDict, total=False):
+class TapeOptions(TypedDict, total=False):
+    record: StrPath | None
+    replay: StrPath | None
+
+
+class CheckOptions(TapeOptions, total=False):
     judge: Any  # a name or a BaseLlm
     judge_samples: int
     judge_cache: bool
@@ -24,14 +30,12 @@ class CheckOptions(TypedDict, total=False):
     nli_model: str | None
 
 
-class AgentOptions(TypedDict, total=False):
+class AgentOptions(TapeOptions, total=False):
     model: Any  # a name or a BaseLlm
     prompts: Mapping[str, str]  # by agent name; "" is the root agent
     timeout: float
     max_model_calls: int
     no_real_tools: bool
-    record: StrPath | None
-    replay: StrPath | None
 
 
 class SuiteOptions(AgentOptions, CheckOptions, total=False):
@@ -67,9 +71,7 @@ def settings_for(given: Mapping[str, Any], allowed: Mapping[str, Any], **preset:
         values |= {"record": None, "replay": None}
     options = Node(dict(given), Source("options"))
     values |= preset | {name: _checked(name, node) for name, node in options.entries().items()}
-    if values.get("record") and values.get("replay"):
-        raise InputError("`record` and `replay` cannot be used together")
-    return Settings(**values)
+    return for_replay(Settings(**values))
 
 
 def _checked(name: str, node: Node) -> Any:

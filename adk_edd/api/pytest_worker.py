@@ -49,7 +49,8 @@ class Worker:
             warnings.warn(warning, RuntimeWarning, stacklevel=1)
         preflight.prepare_adk_features([case], self._services)
         await preflight.prepare_checks([case], self._services)
-        target.require_credentials()
+        if not self._settings.replay:
+            target.require_credentials()
         results: list[CaseResult] = []
         repeats = partial(preflight.repeats_of, num_runs=self._settings.num_runs)
         await Scheduler(partial(_trace, target), repeats, self._services, results.append).run([case])
