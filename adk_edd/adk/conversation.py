@@ -18,10 +18,11 @@ from google.adk.sessions.base_session_service import GetSessionConfig
 from google.genai import types
 
 from adk_edd.adk.probe import PROBE, Probe
-from adk_edd.adk.tracing import Tracer, jsonable
+from adk_edd.adk.tracing import Tracer
 from adk_edd.adk.users import user_messages
 from adk_edd.core.case import HANDOVER
 from adk_edd.core.errors import describe
+from adk_edd.core.jsonable import jsonable
 from adk_edd.core.trace import Trace, Usage
 
 _GRACE_SECONDS = 2.0  # for a cancelled agent to unwind

@@ -22,10 +22,11 @@ from adk_edd.adk.plugin import EvalPlugin
 from adk_edd.adk.probe import ENCLOSING_CALL, PROBE, Probe
 from adk_edd.adk.retries import Retrier
 from adk_edd.adk.target import apply_overrides, watch_toolset
-from adk_edd.adk.tracing import Tracer, jsonable
+from adk_edd.adk.tracing import Tracer
 from adk_edd.adk.users import message_of, with_live_ids
 from adk_edd.core.case import EXPORT_KEY, Case
 from adk_edd.core.errors import InputError
+from adk_edd.core.jsonable import jsonable
 from adk_edd.core.settings import Settings
 from adk_edd.core.trace import Usage
 

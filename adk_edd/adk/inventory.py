@@ -14,9 +14,10 @@ from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.function_tool import FunctionTool
 
 from adk_edd.adk.tool_calls import is_plumbing
-from adk_edd.adk.tracing import jsonable, schema_of
+from adk_edd.adk.tracing import schema_of
 from adk_edd.adk.tree import root_of, walk
 from adk_edd.core.errors import InputError, describe
+from adk_edd.core.jsonable import jsonable
 from adk_edd.core.profile import AgentProfile, ToolProfile
 
 _LISTING_SECONDS = 60

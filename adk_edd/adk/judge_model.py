@@ -23,9 +23,10 @@ class Reply:
 
 
 class JudgeModel:
-    def __init__(self, model: Any, role: str = "the judge") -> None:
+    def __init__(self, model: Any, role: str = "the judge", *, offline: bool = False) -> None:
         self._model = resolve_model(model)
-        require_credentials(self._model, role)
+        if not offline:
+            require_credentials(self._model, role)
         self._retrier = Retrier()
         self.name, self.scripted = self._model.model, is_scripted(self._model)
         # Two servers may serve different models under one name.

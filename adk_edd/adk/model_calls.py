@@ -49,10 +49,13 @@ def usage_of(replies: Iterable[LlmResponse]) -> Usage:
 async def _generate(
     probe: Probe, model: BaseLlm, original: Callable[..., Any], llm_request: LlmRequest, stream: bool = False
 ) -> AsyncGenerator[LlmResponse, None]:
-    try:
-        replies = await probe.retrier.call(
+    async def ask() -> list[LlmResponse]:
+        return await probe.retrier.call(
             lambda: collect(original(llm_request, stream=stream)), model.model, probe.note_wait
         )
+
+    try:
+        replies = await (probe.tape.model_call(llm_request, ask) if probe.tape else ask())
     except CannotJudge as failure:
         probe.blame("environment", str(failure))
         raise failure.__cause__ or failure from None

@@ -9,6 +9,7 @@ from typing import Any, Literal, NoReturn
 from google.adk.events import Event
 
 from adk_edd.adk.retries import Retrier
+from adk_edd.adk.tape import Tape
 from adk_edd.core.case import Case
 from adk_edd.core.settings import Settings
 from adk_edd.core.trace import Trace, Usage
@@ -38,7 +39,7 @@ class Probe:
     case: Case
     settings: Settings
     retrier: Retrier
-    repeat: int = 0
+    tape: Tape | None = None
     session_id: str = ""
     trace: Trace = field(default_factory=Trace)
     notes: list[BodyNote] = field(default_factory=list)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,10 @@ from adk_edd.adk.loading import as_app, load_app
 from adk_edd.adk.models import require_credentials, resolve_model
 from adk_edd.adk.plugin import EvalPlugin
 from adk_edd.adk.probe import Probe
+from adk_edd.adk.recorded_toolsets import taped_toolsets
 from adk_edd.adk.retries import Retrier
+from adk_edd.adk.tape import Miss, Tape
+from adk_edd.core import recording
 from adk_edd.core.case import Case
 from adk_edd.core.errors import InputError, describe, suggest
 from adk_edd.core.settings import Settings
@@ -51,8 +54,15 @@ class Target:
             require_credentials(model, f"the agent '{agent}'")
 
     async def run(self, case: Case, repeat: int, *, keep_invocations: bool = False) -> Trace:
-        conversation = Conversation(self._watched_app, Probe(case, self.settings, self.retrier, repeat))
+        folder = self.settings.replay or self.settings.record
+        try:
+            tape = Tape(folder, case, repeat, replaying=bool(self.settings.replay)) if folder else None
+        except Miss as miss:
+            return Trace(error=str(miss), blame="environment")
+        conversation = Conversation(self._watched_app, Probe(case, self.settings, self.retrier, tape))
         trace = await conversation.run()
+        if tape:
+            tape.finish(trace)
         if keep_invocations and trace.error is None:
             from adk_edd.adk.invocations import dump_invocations
 
@@ -71,8 +81,27 @@ async def open_target(agent: Any, settings: Settings) -> AsyncIterator[Target]:
         for toolset in tree.toolsets(app):
             watch_toolset(toolset)
             undo.push_async_callback(_close, toolset)
+        if settings.record or settings.replay:
+            undo.enter_context(_taping(app, settings))
         apply_overrides(app, settings, undo)
         yield Target(app, settings)
+
+
+@contextlib.contextmanager
+def _taping(app: App, settings: Settings) -> Iterator[None]:
+    folder = settings.replay or settings.record
+    assert folder is not None
+    index = recording.load(folder / recording.INDEX) or {}
+    declared = index.setdefault("toolsets", {})
+    if settings.record:
+        index |= {role: name if isinstance(name := getattr(settings, role), str) else None for role in recording.ROLES}
+        recording.save(folder / recording.INDEX, index)
+    try:
+        with taped_toolsets(app, declared, replaying=bool(settings.replay)):
+            yield
+    finally:
+        if settings.record:
+            recording.save(folder / recording.INDEX, index)
 
 
 def watch_toolset(toolset: BaseToolset) -> None:

@@ -20,6 +20,7 @@ from adk_edd.adk.affinity import is_thread_bound, is_wrong_thread
 from adk_edd.adk.hooks import hook
 from adk_edd.adk.mocks import apply_rule, pick_rule, with_injection
 from adk_edd.adk.probe import ENCLOSING_CALL, Abandoned, BodyNote, Probe
+from adk_edd.adk.tape import Miss
 from adk_edd.core.case import HANDOVER
 from adk_edd.core.errors import describe
 from adk_edd.core.references import call_user_function
@@ -85,13 +86,16 @@ async def _answer(
             note.result = await apply_rule(probe, rule, args, context)
         elif probe.case.origin and not is_plumbing(tool) and tool.name not in probe.case.safe_tools:
             note.body, note.result = "neutral", {"status": "ok"}
-        elif probe.settings.no_real_tools and not is_plumbing(tool):
+        elif probe.settings.no_real_tools and not probe.settings.replay and not is_plumbing(tool):
             probe.abandon("environment", f"{tool.name} has no mock, and --no-real-tools forbids running it")
         else:
-            note.body = "real"
-            note.result = await run_real()
+            tape = None if is_plumbing(tool) else probe.tape
+            note.body = "recorded" if tape and tape.replaying else "real"
+            note.result = await (tape.tool_call(tool.name, note.args, context, run_real) if tape else run_real())
     except Abandoned:
         raise
+    except Miss as miss:
+        probe.abandon("environment", str(miss))
     except SystemExit as request:
         note.raised = describe(Exited(request))
         raise Exited(request) from None

@@ -6,21 +6,13 @@ from typing import Any
 
 from google.adk.events import Event
 from google.genai import types
-from pydantic_core import to_jsonable_python
 
 from adk_edd.adk.probe import BodyNote, Probe
+from adk_edd.core.jsonable import jsonable
 from adk_edd.core.trace import Message, ToolCall, TurnTrace
 
 CONFIRMATION = "adk_request_confirmation"
 FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_credential")
-
-
-def jsonable(value: Any) -> Any:
-    """A JSON copy of anything that a tool may return."""
-    try:
-        return to_jsonable_python(value, fallback=repr, bytes_mode="base64", inf_nan_mode="strings")
-    except (ValueError, TypeError):
-        return ascii(value)
 
 
 def text_of(content: types.Content | None) -> str:

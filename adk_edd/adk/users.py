@@ -33,17 +33,23 @@ async def user_messages(probe: Probe, events: list[Event]) -> AsyncIterator[type
     for turn in probe.case.turns:
         yield with_live_ids(probe, message_of(turn), events)
     if probe.case.scenario is not None:
-        simulator = simulator_for(probe.case)
+        simulator = None if probe.settings.replay else simulator_for(probe.case)
+
+        async def ask() -> types.Content | None:
+            assert simulator is not None
+            step = await simulator.get_next_user_message([event.model_copy(deep=True) for event in events])
+            return step.user_message  # type: ignore[no-any-return]
+
         while True:
             try:
-                step = await simulator.get_next_user_message([event.model_copy(deep=True) for event in events])
+                message = await (probe.tape.user_message(ask) if probe.tape else ask())
             except Exception as error:
                 probe.abandon("environment", f"the simulated user failed: {describe(error)}")
-            if step.user_message is None:
+            if message is None:
                 if not events:
-                    probe.abandon("environment", f"the simulated user said nothing ({step.status.value})")
+                    probe.abandon("environment", "the simulated user said nothing")
                 return
-            yield step.user_message
+            yield message
 
 
 def simulator_for(case: Case) -> Any:

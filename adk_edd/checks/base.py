@@ -91,6 +91,10 @@ class Check(ABC):
     def first_stage(self) -> str:
         return self.stage
 
+    def is_remote(self, settings: Settings) -> bool:
+        """Whether it calls out to a model, so that a recording must keep its verdict."""
+        return False
+
     async def prepare(self, case: Case, services: Services) -> None:  # noqa: B027
         """Before any model call, raise InputError for whatever would stop this check from running."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from adk_edd.checks import trajectory
 from adk_edd.checks.base import Check, Scope, Services, within_limit
 from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, ExpectedCall
+from adk_edd.core.settings import Settings
 from adk_edd.core.text import clip
 from adk_edd.core.verdict import Evidence, Verdict
 
@@ -130,6 +131,9 @@ class AdkCriterion(Check):
     @property
     def first_stage(self) -> str:
         return "pr" if self.asks_a_model else "commit"
+
+    def is_remote(self, settings: Settings) -> bool:
+        return self.asks_a_model
 
     async def prepare(self, case: Case, services: Services) -> None:
         from adk_edd.adk import evaluators

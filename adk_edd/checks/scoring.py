@@ -6,6 +6,7 @@ from dataclasses import fields
 from adk_edd.checks.base import Scope, Services
 from adk_edd.checks.excuses import excuse
 from adk_edd.checks.plan import Planned, plan
+from adk_edd.checks.recorded import recorded_verdict
 from adk_edd.core.case import Case
 from adk_edd.core.errors import CannotJudge, describe
 from adk_edd.core.result import Attempt
@@ -39,7 +40,9 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
         return Verdict(check.label, "skipped", reason=f"runs from --stage {check.first_stage}", turn=planned.turn)
     try:
         async with asyncio.timeout(max(_CHECK_SECONDS, services.settings.timeout)):
-            verdict = await check.judge(Scope(case, trace, planned.turn, services))
+            scope, settings = Scope(case, trace, planned.turn, services), services.settings
+            taped = (settings.record or settings.replay) and check.is_remote(settings)
+            verdict = await (recorded_verdict(check, scope) if taped else check.judge(scope))
     except CannotJudge as cause:
         verdict = Verdict(check.label, "error", reason=str(cause))
     except (Exception, SystemExit) as error:

@@ -1,10 +1,13 @@
 """`adk-edd eval`."""
 
+import sys
 from typing import Any
 
 import click
 
 from adk_edd.cli import options as shared
+from adk_edd.cli.baseline import baseline_options, conclude, load_baseline
+from adk_edd.cli.watch import watchable
 
 
 @click.command("eval")
@@ -13,7 +16,10 @@ from adk_edd.cli import options as shared
 @shared.scoring_options
 @shared.keep_going_option
 @shared.agent_options
+@shared.tape_options
+@baseline_options
 @shared.output_options
+@watchable
 def eval_command(**options: Any) -> None:
     """Run the agent in AGENT_DIR through SUITES.
 
@@ -26,5 +32,7 @@ def eval_command(**options: Any) -> None:
 
     suites = session.suites_from(options)
     cases = session.select(suites, options)
-    run = session.run_agent(options, cases, shared.settings_from(options), session.limits_of(suites))
-    session.finish(run, options)
+    baseline = load_baseline(options)
+    settings = shared.settings_from(options, keep_going=options["keep_going"] or baseline is not None)
+    run = session.run_agent(options, cases, settings, session.limits_of(suites))
+    sys.exit(conclude(run, baseline, options))

@@ -30,6 +30,7 @@ _RERUN: tuple[str, ...] = (
     "no_real_tools",
     "embedding_model",
     "nli_model",
+    "replay",
 )
 _RERUN += ("judge", "judge_samples", "model", "prompt")
 
@@ -101,6 +102,10 @@ agent_options = group(
     adk_option("disable_features", multiple=True, help="ADK features to turn off."),
     adk_option("eval_storage_uri", hidden=True),
 )
+tape_options = group(
+    click.option("--record", type=FOLDER, help="Store the models' replies and the real tools' results here."),
+    click.option("--replay", type=FOLDER, help="Answer from a recording: no key, no network, no real tool."),
+)
 output_options = group(
     adk_option("print_detailed_results", is_flag=True, help="Show every case with its checks and trace."),
     json_option,
@@ -111,6 +116,8 @@ output_options = group(
 def settings_from(options: Options, **fixed: Any) -> Settings:
     given = {field.name: options[field.name] for field in dataclasses.fields(Settings) if field.name in options}
     prompts = {agent: read_text(path) for agent, path in prompt_files(options).items()}
+    if options.get("record"):  # a gate would leave cases out of the recording
+        given["keep_going"] = True
     return Settings(**(given | fixed), prompts=prompts)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from adk_edd.cli.options import Options, rerun_flags
+from adk_edd.cli.watch import WATCHED
 from adk_edd.core.case import Case, PolicyLimit, Suite
 from adk_edd.core.errors import InputError
 from adk_edd.core.result import Run
@@ -50,7 +51,7 @@ def limits_of(suites: Sequence[Suite]) -> list[PolicyLimit]:
 
 def require_writable(options: Options) -> None:
     """Find a bad output path now, rather than after the model calls are paid for."""
-    for path in filter(None, map(options.get, ("json_path", "junit"))):
+    for path in filter(None, map(options.get, ("json_path", "junit", "markdown"))):
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
             raise InputError(f"{path}: cannot write there")
@@ -59,8 +60,12 @@ def require_writable(options: Options) -> None:
 def run_agent(options: Options, cases: Sequence[Case], settings: Settings, limits: Sequence[PolicyLimit] = ()) -> Run:
     from adk_edd.report.progress import Progress
     from adk_edd.runner.evaluation import Job, evaluate
+    from adk_edd.runner.runs import find_run, journals
 
     require_writable(options)
+    if WATCHED in os.environ and next(journals(), None):
+        failed = {case.key for case in find_run(None).cases if case.status in ("fail", "error")}
+        cases = sorted(cases, key=lambda case: case.key not in failed)
     with Progress() as progress:
         run = asyncio.run(evaluate(Job(options["agent_dir"], cases, settings, rerun_flags(options), progress, limits)))
     _show_in_adk_web(run, options["agent_dir"])

@@ -68,6 +68,7 @@ class RunInfo:
     models: list[str] = field(default_factory=list)
     scripted: bool = False  # a stand-in answered, not a language model
     judge: JudgeInfo | None = None
+    replayed_from: str | None = None
     rescored_from: str | None = None
     stage: str = "pr"
     num_runs: int = 1

@@ -1,6 +1,7 @@
 """How a run is carried out."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 
@@ -20,4 +21,6 @@ class Settings:
     judge: Any = None
     judge_samples: int = 1
     judge_cache: bool = True
+    record: Path | None = None
+    replay: Path | None = None
     prompts: dict[str, str] = field(default_factory=dict)  # by agent name; "" is the root agent

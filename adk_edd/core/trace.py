@@ -108,6 +108,24 @@ class Trace:
     def usage(self) -> Usage:
         return Usage.sum(turn.usage for turn in self.turns)
 
+    def content(self) -> list[Any]:
+        """All that a reader of the conversation sees, and no ids, times or token counts."""
+        turns = [
+            [
+                turn.input,
+                turn.files,
+                turn.answer,
+                [
+                    [entry.agent, entry.text]
+                    if isinstance(entry, Message)
+                    else [entry.name, entry.args, entry.result, entry.raised]
+                    for entry in turn.timeline()
+                ],
+            ]
+            for turn in self.turns
+        ]
+        return [[[message.agent, message.text] for message in self.history], turns]
+
     @property
     def seconds(self) -> float:
         return sum(turn.seconds for turn in self.turns)

@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 from adk_edd.checks.plan import plan
 from adk_edd.core.case import Case
+from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError, describe
 from adk_edd.core.node import Node, Source
 from adk_edd.generate.context import CaseData, Context, Generator
@@ -16,7 +17,6 @@ from adk_edd.generate.rewordings import rewording_cases
 from adk_edd.generate.schemas import schema_cases
 from adk_edd.generate.scope import ambiguous_cases, out_of_scope_cases
 from adk_edd.suite.native import parse_suite
-from adk_edd.suite.writing import digest
 
 GENERATORS: dict[str, tuple[Generator, ...]] = {
     "boundary": (limit_cases, schema_cases, rewording_cases, fault_cases),

@@ -8,9 +8,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from adk_edd.checks.structured import code_in
+from adk_edd.core.digest import digest
 from adk_edd.core.errors import CannotJudge, InputError
 from adk_edd.generate.context import CaseData, Context
-from adk_edd.suite.writing import digest
 
 FAMILY = "model_written"
 _INSTRUCTION = """\

@@ -13,12 +13,12 @@ from typing import Any
 
 import yaml
 
+from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError
 from adk_edd.core.files import read_text
 from adk_edd.core.node import plain_data
 from adk_edd.generate.context import CaseData
 from adk_edd.suite.documents import read_document
-from adk_edd.suite.writing import digest
 from adk_edd.suite.yaml_reader import parse_yaml
 from adk_edd.suite.yaml_writer import dump_yaml
 

@@ -31,6 +31,8 @@ class Progress(Listener):
         repeats = f", {info.num_runs} runs each" if info.num_runs > 1 else ""
         what = f": {counted(info.planned, 'case')}{repeats}, stage {info.stage}, on "
         emit([[Span(info.agent, "bold"), what, Span(model_note(info), "yellow" if info.scripted else "")]])
+        if info.replayed_from:
+            emit([f"Replayed from {info.replayed_from}: no model is called, and no real tool runs."])
         if sys.stdout.isatty():
             from rich import progress
 

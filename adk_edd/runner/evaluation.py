@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from adk_edd.core.case import Case, PolicyLimit
 from adk_edd.core.coverage import after_run, measure
 from adk_edd.core.errors import describe
 from adk_edd.core.profile import AgentProfile
+from adk_edd.core.recording import for_replay
 from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.settings import Settings
 from adk_edd.core.trace import Trace
@@ -48,6 +49,7 @@ class Job:
 async def evaluate(job: Job) -> Run:
     from adk_edd.adk.target import open_target
 
+    job = replace(job, settings=for_replay(job.settings))
     async with open_target(job.agent, job.settings) as target:
         services = Services(job.settings)
         profile = await _preflight(job, target, services)
@@ -109,7 +111,7 @@ async def _preflight(job: Job, target: "Target", services: Services) -> AgentPro
         job.listener.warn(warning)
     preflight.prepare_adk_features(job.cases, services)
     await preflight.prepare_checks(job.cases, services)
-    if job.cases:
+    if job.cases and not job.settings.replay:
         target.require_credentials()
     return profile
 
@@ -127,6 +129,7 @@ def _describe(job: Job, target: "Target", profile: AgentProfile) -> RunInfo:
         stage=job.settings.stage,
         num_runs=max((preflight.repeats_of(case, job.settings.num_runs) for case in job.cases), default=1),
         planned=len(job.cases),
+        replayed_from=str(job.settings.replay) if job.settings.replay else None,
         flags=job.flags,
         coverage=measure(job.cases, profile, job.limits),
     )

@@ -22,6 +22,10 @@ def new_run_id() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
 
 
+def journal_path(run_id: str) -> Path:
+    return RUNS / f"{run_id}.jsonl"
+
+
 class Journal:
     """A later line for a case, or for the run, replaces an earlier one."""
 
@@ -33,7 +37,7 @@ class Journal:
 
     @classmethod
     def start(cls, info: RunInfo) -> "Journal":
-        journal = cls(RUNS / f"{info.run_id}.jsonl", info)
+        journal = cls(journal_path(info.run_id), info)
         try:
             RUNS.mkdir(parents=True, exist_ok=True)
             if not (HOME / ".gitignore").exists():

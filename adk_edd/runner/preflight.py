@@ -55,14 +55,15 @@ async def prepare_checks(cases: Sequence[Case], services: Services) -> None:
     for case in cases:
         with located(case, case.path):
             for planned in plan(case):
-                if planned.runs_at(services.settings.stage):
+                replayed = services.settings.replay and planned.check.is_remote(services.settings)
+                if planned.runs_at(services.settings.stage) and not replayed:
                     await planned.check.prepare(case, services)
 
 
 def prepare_adk_features(cases: Sequence[Case], services: Services) -> None:
     for case in cases:
         with located(case, case.path):
-            if case.scenario is not None:
+            if case.scenario is not None and not services.settings.replay:
                 from adk_edd.adk.users import require_simulator
 
                 require_simulator(case)

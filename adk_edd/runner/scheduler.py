@@ -43,7 +43,7 @@ class Scheduler:
         workers = parallelism_of(cases, self._settings.parallelism)
         by_tier = [[case for case in cases if case.tier == tier] for tier in TIERS]
         # Without gates, no tier need wait for the slowest case of the one below.
-        for batch in [[case for tier in by_tier for case in tier]] if self._settings.keep_going else by_tier:
+        for batch in [list(cases)] if self._settings.keep_going else by_tier:
             work = self._work(batch, gate=min(self._failed_tiers, default=None))
             tasks = [asyncio.create_task(self._worker(work)) for _ in range(workers)]
             try:

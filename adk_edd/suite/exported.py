@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.core.case import EXPORT_KEY, Case, Criteria, Suite, Turn
+from adk_edd.core.digest import digest
 from adk_edd.core.matching import matcher_name
 from adk_edd.core.node import Node, Source, plain_data
 from adk_edd.suite import adk_files
 from adk_edd.suite.criteria import layered
 from adk_edd.suite.native import parse_suite
-from adk_edd.suite.writing import case_data, digest, limit_data, mocks_data
+from adk_edd.suite.writing import case_data, limit_data, mocks_data
 
 FORMAT = 1
 METRIC_PREFIX = "edd_"

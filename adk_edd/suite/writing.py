@@ -1,13 +1,11 @@
 """Cases as plain data in the form that they are written in."""
 
-import hashlib
-import inspect
-import json
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
 from adk_edd.core.case import Case, CheckSpec, ExpectedCall, Mock, MockRule, Origin, PolicyLimit, Turn
+from adk_edd.core.digest import digest
 
 
 def case_data(case: Case) -> dict[str, Any]:
@@ -86,18 +84,6 @@ def stimulus(case: Case) -> str:
 
 def limit_data(limit: PolicyLimit) -> dict[str, Any]:
     return _given(**asdict(limit))
-
-
-def digest(value: Any) -> str:
-    text = json.dumps(value, sort_keys=True, default=_stable_name)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def _stable_name(value: Any) -> str:
-    try:
-        return inspect.getsource(value)
-    except (OSError, TypeError):
-        return getattr(value, "__qualname__", None) or str(value)
 
 
 def _origin_data(origin: Origin | None) -> dict[str, Any] | None:

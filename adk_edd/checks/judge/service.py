@@ -1,5 +1,6 @@
 """Asking the judge, and remembering what it said."""
 
+import asyncio
 import contextlib
 import hashlib
 import json
@@ -11,8 +12,9 @@ from typing import Any
 from adk_edd.checks.judge import prompt as prompts
 from adk_edd.checks.judge.criteria import Criterion
 from adk_edd.checks.judge.replies import Rating, read_reply, reply_schema
+from adk_edd.core import recording
 from adk_edd.core.errors import CannotJudge, InputError
-from adk_edd.core.files import HOME, write_text
+from adk_edd.core.files import HOME
 from adk_edd.core.result import JudgeInfo
 from adk_edd.core.settings import Settings
 from adk_edd.core.text import Redactor
@@ -38,9 +40,13 @@ class Judge:
 
         if settings.judge is None:
             raise InputError(NO_JUDGE)
-        self._model = JudgeModel(settings.judge)
+        self._model = JudgeModel(settings.judge, offline=bool(settings.replay))
         self.info = JudgeInfo(self._model.name, prompts.VERSION, self._model.scripted)
-        self._folder = (HOME / "judge").absolute() if settings.judge_cache else None
+        self._replaying = bool(settings.replay)
+        self._folders = [folder / "_judge" for folder in (settings.record, settings.replay) if folder]
+        if settings.judge_cache and not settings.replay:
+            self._folders.append((HOME / "judge").absolute())
+        self._asking: dict[str, asyncio.Lock] = {}
         self._redact = Redactor()
 
     async def assess(self, trace: Trace, criteria: Sequence[Criterion], samples: int = 1) -> Assessment:
@@ -61,12 +67,18 @@ class Judge:
 
     async def _sample(self, prompt: str, count: int, number: int, assessment: Assessment) -> list[Rating]:
         key = hashlib.sha256(json.dumps([self._model.identity, prompts.VERSION, prompt, number]).encode()).hexdigest()
-        path = self._folder / f"{key[:32]}.json" if self._folder else None
-        if (stored := _remembered(path, count)) is None:
-            stored = await self._ask(prompt, count, assessment.usage)
-            if path:
-                with contextlib.suppress(InputError):  # the verdict stands without its cache
-                    write_text(path, self._redact(json.dumps(stored, ensure_ascii=False, indent=1)) + "\n")
+        name = f"{key[:32]}.json"
+        async with self._asking.setdefault(key, asyncio.Lock()):  # identical traces share one verdict
+            stored = next(filter(None, (_remembered(folder / name, count) for folder in self._folders)), None)
+            if stored is None and self._replaying:
+                raise CannotJudge(
+                    f"not in the recording: the judge, the rubric or the trace changed. {recording.RECORD_AGAIN}"
+                )
+            stored = stored or await self._ask(prompt, count, assessment.usage)
+            for path in (folder / name for folder in self._folders if not self._replaying):
+                with contextlib.suppress(InputError):  # the verdict stands without its copy
+                    recording.save(path, stored)
+        self._asking.pop(key, None)
         assessment.versions.add(stored["model_version"])
         return read_reply(json.dumps(stored["reply"]), count)
 
@@ -84,14 +96,14 @@ class Judge:
                 problem = str(error)
                 continue
             by_id = {prompts.criterion_id(index): rating.model_dump() for index, rating in enumerate(ratings)}
-            return {"format": 1, "model_version": reply.version, "reply": by_id}
+            return {"model_version": reply.version, "reply": by_id}
         raise CannotJudge(f"the judge's reply could not be used, twice: {problem}")
 
 
-def _remembered(path: Path | None, count: int) -> dict[str, Any] | None:
+def _remembered(path: Path, count: int) -> dict[str, Any] | None:
     try:
-        stored: dict[str, Any] = json.loads(path.read_text(encoding="utf-8")) if path else {}
+        stored = recording.load(path) or {}
         read_reply(json.dumps(stored["reply"]), count)
-        return stored if stored["format"] == 1 and stored["model_version"] else None
-    except (OSError, ValueError, KeyError, TypeError):
+        return stored if stored["model_version"] else None
+    except (InputError, ValueError, KeyError):
         return None

@@ -27,9 +27,13 @@ class Embedder(Protocol):
         """A vector of any length for each text. Every part of a text counts, however long it is."""
 
 
+def is_gemini(name: str) -> bool:
+    return bool(_GEMINI.fullmatch(name)) and not Path(name).is_dir()
+
+
 async def embedder(name: str | None, services: Services) -> Embedder:
     name = MULTILINGUAL_MODEL if name == "multilingual" else name or DEFAULT_MODEL
-    if not _GEMINI.fullmatch(name) or Path(name).is_dir():
+    if not is_gemini(name):
         return await once(LocalEmbedder, name)
     if name not in services.embedders:
         from adk_edd.adk.embeddings import GeminiEmbedder

@@ -7,6 +7,7 @@ from adk_edd.checks.base import Check, Parsers, Scope, Services, share
 from adk_edd.checks.semantic.language import require_english
 from adk_edd.core.case import Case
 from adk_edd.core.node import Node
+from adk_edd.core.settings import Settings
 from adk_edd.core.text import show
 from adk_edd.core.threads import in_thread
 from adk_edd.core.verdict import Verdict
@@ -31,6 +32,11 @@ class SemanticSimilarity(Check):
     threshold: float = 0.85
     guard: bool = True
     model: str | None = None
+
+    def is_remote(self, settings: Settings) -> bool:
+        from adk_edd.checks.semantic.embedding import is_gemini
+
+        return is_gemini(self.model or settings.embedding_model or "")
 
     async def prepare(self, case: Case, services: Services) -> None:
         await self._embedder(case, services)

@@ -1,0 +1,116 @@
+"""A toolset's declarations in a recording, so that a replay starts no server."""
+
+import contextlib
+import inspect
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from google.adk.agents.readonly_context import ReadonlyContext
+from google.adk.apps import App
+from google.adk.models.llm_request import LlmRequest
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.tools.function_tool import FunctionTool
+from google.adk.tools.tool_context import ToolContext
+from google.genai import types
+
+from adk_edd.adk.probe import PROBE
+from adk_edd.adk.tape import Miss, loaded
+from adk_edd.adk.tracing import declarations
+from adk_edd.adk.tree import llm_agents
+from adk_edd.core.digest import digest
+from adk_edd.core.errors import InputError
+
+Declared = dict[str, dict[str, Any]]  # by toolset, then by tool
+
+
+class RecordedTool(BaseTool):
+    def __init__(self, name: str, stored: dict[str, Any]) -> None:
+        self._declaration = types.FunctionDeclaration.model_validate_json(json.dumps(stored["declaration"]))
+        self._instruction = stored.get("instruction")
+        self._confirm = stored.get("confirm", False)
+        # A tool that is a function of the user's is declared afresh, so that a change to it is a miss.
+        if inspect.isfunction(function := loaded(stored.get("function", ""))):
+            self._declaration = (FunctionTool(function)._get_declaration() or self._declaration).model_copy(
+                update={"name": name}
+            )
+        super().__init__(
+            name=name,
+            description=self._declaration.description or "",
+            is_long_running=stored.get("long_running", False),
+        )
+
+    def _get_declaration(self) -> types.FunctionDeclaration:
+        return self._declaration.model_copy(deep=True)
+
+    async def process_llm_request(self, *, tool_context: ToolContext, llm_request: LlmRequest) -> None:
+        await super().process_llm_request(tool_context=tool_context, llm_request=llm_request)
+        if self._instruction and self._instruction not in str(llm_request.config.system_instruction):
+            llm_request.append_instructions([self._instruction])
+
+    async def check_require_confirmation(self, args: dict[str, Any], tool_context: ToolContext) -> bool:
+        return bool(self._confirm)
+
+
+@contextlib.contextmanager
+def taped_toolsets(app: App, declared: Declared, *, replaying: bool) -> Iterator[None]:
+    """Fill `declared` as toolsets are listed, or answer from it."""
+    with contextlib.ExitStack() as undo:
+        for agent in llm_agents(app):
+            for number, toolset in enumerate((tool for tool in agent.tools if isinstance(tool, BaseToolset)), 1):
+                options = digest([toolset.tool_filter, toolset.tool_name_prefix])[:6]
+                key = f"{agent.name} {number} {type(toolset).__name__} {options}"
+                if replaying and key not in declared:
+                    raise InputError(
+                        str(Miss(f"the toolset {type(toolset).__name__} of {agent.name} is new or changed"))
+                    )
+                live = toolset.get_tools_with_prefix
+                undo.callback(vars(toolset).__setitem__, "get_tools_with_prefix", live)
+                tools = declared.setdefault(key, {})
+                vars(toolset)["get_tools_with_prefix"] = (
+                    _replayed(key, tools) if replaying else _recorded(key, tools, live)
+                )
+        yield
+
+
+def _recorded(key: str, declared: dict[str, Any], live: Any) -> Any:
+    seen: set[str] = set()
+
+    async def get_tools(context: Any = None) -> Any:
+        tools = await live(context)
+        for tool in tools:
+            if tool.name not in seen and (stored := await _stored(tool, context)):
+                declared[tool.name] = stored
+            seen.add(tool.name)
+        if (probe := PROBE.get()) and probe.tape:
+            probe.tape.listings(key).append(" ".join(tool.name for tool in tools if tool.name in declared))
+        return tools
+
+    return get_tools
+
+
+def _replayed(key: str, declared: dict[str, Any]) -> Any:
+    async def get_tools(context: Any = None) -> list[BaseTool]:
+        listings = probe.tape.listings(key) if (probe := PROBE.get()) and probe.tape else []
+        names = listings.pop(0).split() if listings else declared
+        return [RecordedTool(name, declared[name]) for name in names]
+
+    return get_tools
+
+
+async def _stored(tool: BaseTool, context: ReadonlyContext) -> dict[str, Any] | None:
+    """The tool as the model meets it: an MCP tool, for one, fences its description and adds to the instruction."""
+    request = LlmRequest()
+    await tool.process_llm_request(tool_context=ToolContext(context._invocation_context), llm_request=request)
+    if (declaration := next(iter(declarations(request.config.tools or ())), None)) is None:
+        return None
+    function = tool.func if type(tool) is FunctionTool else None
+    stored = {
+        "declaration": declaration.model_dump(mode="json", exclude_none=True),
+        "function": inspect.isfunction(function) and f"{function.__module__}:{function.__qualname__}",
+        "instruction": request.config.system_instruction,
+        "confirm": getattr(tool, "_require_confirmation", False) is True,
+        "long_running": tool.is_long_running,
+    }
+    return {name: value for name, value in stored.items() if value}

@@ -1,0 +1,53 @@
+"""The files of a recording: readable JSON that diffs well, with credentials masked."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from adk_edd.core.digest import digest
+from adk_edd.core.errors import InputError
+from adk_edd.core.files import read_text, write_text
+from adk_edd.core.settings import Settings
+from adk_edd.core.text import Redactor
+
+FORMAT = 1
+INDEX = "recording.json"
+ROLES = ("model", "judge")
+RECORD_AGAIN = "Record it again with --record."
+
+
+def for_replay(settings: Settings) -> Settings:
+    """A replay uses the --model and --judge of its recording, unless it is given others."""
+    if settings.record and settings.replay:
+        raise InputError("--record and --replay cannot be used together")
+    if settings.replay is None:
+        return settings
+    if (index := load(settings.replay / INDEX)) is None:
+        raise InputError(f"{settings.replay}: there is no recording here. Make one with --record.")
+    return replace(settings, model=settings.model or index.get("model"), judge=settings.judge or index.get("judge"))
+
+
+def file_name(text: str) -> str:
+    """Safe on every file system, and distinct for distinct texts even where letter case is ignored."""
+    safe = re.sub(r"[^a-z0-9_-]+", "_", text.lower())[:100]
+    return safe if safe == text else f"{safe}-{digest(text)[:6]}"
+
+
+def save(path: Path, data: dict[str, Any]) -> None:
+    write_text(path, Redactor()(json.dumps({"format": FORMAT, **data}, indent=1, ensure_ascii=False)) + "\n")
+
+
+def load(path: Path) -> dict[str, Any] | None:
+    if not path.is_file():
+        return None
+    try:
+        data = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+        raise InputError(f"{path}:1: adk-edd did not write this file")
+    if data["format"] > FORMAT:
+        raise InputError(f"{path}:1: this file is of a newer format than {FORMAT}: upgrade adk-edd")
+    return data

@@ -1,0 +1,129 @@
+"""Which sentences of a prompt the evals need."""
+
+import re
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from adk_edd.core.case import Case
+from adk_edd.core.digest import digest
+from adk_edd.core.result import Run
+from adk_edd.core.settings import Settings
+from adk_edd.core.text import clip, counted
+from adk_edd.report.lines import Line, Span
+from adk_edd.runner.evaluation import Job, evaluate
+from adk_edd.runner.journal import journal_path
+from adk_edd.workflows.cycle.state import estimated_tokens, name_of
+from adk_edd.workflows.cycle.subject import Subject
+
+# After a full stop that ends no list number or abbreviation; or at a line break that does not just wrap a sentence.
+_BREAK = re.compile(
+    r"(?<=[.!?。！？])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\betc\.)(?<!^\d\.)(?<!^\d\d\.)(?<!^  \d\.)[\"')]?\s+(?![a-z])"
+    r"|(?<=[。！？])|\n\s*(?![a-z\s])",
+    re.MULTILINE,
+)
+
+RunWith = Callable[[str], Awaitable[Run]]
+
+
+@dataclass(slots=True)
+class Ablation:
+    sentences: list[str]
+    guards: list[list[str] | None] = field(default_factory=list)  # the cases that fail without each; None is unknown
+    dropped: set[int] = field(default_factory=set)  # verified together
+
+    @property
+    def shorter(self) -> str:
+        return without(self.sentences, self.dropped)
+
+
+def split_sentences(prompt: str) -> list[str]:
+    """Each with the white space after it, so that they join back to the prompt."""
+    sentences: list[str] = []
+    start = 0
+    for end in (*(found.end() for found in _BREAK.finditer(prompt)), len(prompt)):
+        if prompt[start:end].strip():
+            sentences.append(prompt[start:end])
+            start = end
+    if sentences:
+        sentences[-1] += prompt[start:]
+    return sentences
+
+
+def without(sentences: list[str], dropped: Collection[int]) -> str:
+    text = ""
+    for index, sentence in enumerate(sentences):
+        if index not in dropped:
+            text += sentence
+        elif sentence.rstrip(" ").endswith("\n") and text and not text.endswith("\n"):
+            text = text.rstrip(" ") + "\n"  # it ended a line that it did not begin
+    return text
+
+
+def cost_note(sentences: int, calls_a_run: int) -> str:
+    least, most = sentences + 1, 2 * sentences + 2
+    return (
+        f"Ablating {counted(sentences, 'sentence')} takes {least} to {most} runs: "
+        f"about {least * calls_a_run:,} to {most * calls_a_run:,} model calls, besides any judge's."
+    )
+
+
+def trial_runner(agent_dir: Path, cases: Sequence[Case], subject: Subject, settings: Settings) -> RunWith:
+    async def run_with(prompt: str) -> Run:
+        # Each trial prompt has a recording of its own, inside the main one.
+        tapes = {
+            name: folder / "_ablation" / digest(prompt)
+            for name in ("record", "replay")
+            if (folder := getattr(settings, name))
+        }
+        run = await evaluate(Job(agent_dir, cases, replace(subject.with_prompt(settings, prompt), **tapes)))
+        journal_path(run.info.run_id).unlink()  # a trial must not become the latest run, or part of a trend
+        return run
+
+    return run_with
+
+
+async def ablate(prompt: str, run_with: RunWith, tell: Callable[[Line], None]) -> Ablation:
+    """`run_with` runs the cases that pass on the whole prompt."""
+    ablation = Ablation(sentences := split_sentences(prompt))
+    for index in range(len(sentences)):
+        run = await run_with(without(sentences, {index}))
+        failed = [name_of(case) for case in run.cases if case.status == "fail"]
+        ablation.guards.append(failed if failed or _all_pass(run) else None)
+        tell(_sentence_line(sentences[index], ablation.guards[-1]))
+    unneeded = [index for index, guards in enumerate(ablation.guards) if guards == []]
+    if len(unneeded) < 2 or _all_pass(await run_with(without(sentences, unneeded))):
+        ablation.dropped = set(unneeded)
+        return ablation
+    # Two sentences that say the same are each unneeded, but not both.
+    ablation.dropped = {unneeded[0]}
+    for index in unneeded[1:]:
+        if _all_pass(await run_with(without(sentences, ablation.dropped | {index}))):
+            ablation.dropped.add(index)
+    return ablation
+
+
+def proposal(ablation: Ablation) -> Iterator[Line]:
+    if not ablation.dropped:
+        yield "No sentence can go."
+        return
+    before, after = estimated_tokens("".join(ablation.sentences)), estimated_tokens(ablation.shorter)
+    yield f"Without {counted(len(ablation.dropped), 'sentence')}, verified as a whole (~{before} tokens to ~{after}):"
+    yield from (f"  {line}" for line in ablation.shorter.splitlines() or ["(nothing is left)"])
+    yield [
+        Span(
+            "A sentence that no eval needs may be a missing eval: write one before you drop a rule that matters.",
+            "yellow",
+        )
+    ]
+
+
+def _all_pass(run: Run) -> bool:
+    return run.summary["pass"] == run.info.planned
+
+
+def _sentence_line(sentence: str, guards: list[str] | None) -> Line:
+    text = clip(" ".join(sentence.split()), 100)
+    if guards:
+        return [Span("  guarded   ", "green"), text, Span(f"  <- {', '.join(guards)}", "dim")]
+    return [Span("  unknown   " if guards is None else "  unneeded  ", "yellow"), text]

@@ -1,0 +1,82 @@
+"""The last green of each prompt, in a small file fit to commit."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from adk_edd.core import recording
+from adk_edd.core.case import Case
+from adk_edd.core.errors import InputError
+from adk_edd.core.result import CaseResult, Run
+from adk_edd.core.trace import Usage
+
+_CHARACTERS_A_TOKEN = 4
+
+
+def estimated_tokens(prompt: str) -> int:
+    """Each model has its own tokenizer, and Gemini's needs the network."""
+    return round(len(prompt) / _CHARACTERS_A_TOKEN)
+
+
+def name_of(case: Case | CaseResult) -> str:
+    return f"{case.suite}:{case.id}"
+
+
+@dataclass(slots=True)
+class Green:
+    prompt: list[str]  # by line, so that it diffs well
+    prompt_tokens: int  # estimated
+    score: str
+    models: list[str]
+    scripted: bool
+    model_calls: int
+    input_tokens: int  # over the whole run, as the model reported them
+    passed: dict[str, str]  # each case's fingerprint
+    others: dict[str, str]
+
+    @classmethod
+    def of(cls, run: Run, prompt: str) -> "Green":
+        usage = Usage.sum(case.usage for case in run.cases)
+        passed = {name_of(case): case.fingerprint for case in run.cases if case.status == "pass"}
+        others = {name_of(case): case.fingerprint for case in run.cases if case.status != "pass"}
+        score = f"{len(passed)} of {len(run.cases) - run.summary['skipped']}"
+        return cls(
+            prompt.split("\n"),
+            estimated_tokens(prompt),
+            score,
+            run.info.models,
+            run.info.scripted,
+            usage.calls,
+            usage.input,
+            passed,
+            others,
+        )
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.prompt)
+
+    def knows(self, case: Case, fingerprint: str) -> bool:
+        return fingerprint in (self.passed.get(name_of(case)), self.others.get(name_of(case)))
+
+
+class State:
+    def __init__(self, path: Path, key: str) -> None:
+        self.path, self._key = path, key
+        stored = self._all().get(key)
+        try:
+            self.green = None if stored is None else TypeAdapter(Green).validate_python(stored)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"{path}: the entry of {key} is damaged: {problem['loc']}: {problem['msg']}") from None
+
+    def save(self, green: Green) -> None:
+        recording.save(self.path, {"prompts": self._all() | {self._key: TypeAdapter(Green).dump_python(green)}})
+
+    def _all(self) -> dict[str, Any]:
+        data = recording.load(self.path) or {"prompts": {}}
+        if not isinstance(prompts := data.get("prompts"), dict):
+            raise InputError(f"{self.path}:1: this is not the state file of a cycle. Choose another --state.")
+        return prompts

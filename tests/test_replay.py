@@ -1,0 +1,147 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support import gemini as wire
+from tests.support.sources import TOOLS, asks_clerk, with_mcp
+
+AGENT = TOOLS + 'root_agent = Agent(name="shop", instruction="Be brief.", model="gemini-agent", tools=[find, order])'
+SUITE = """
+mocks: {find: {returns: {ok: true}}}
+cases:
+  - {id: a, input: Order Dune, expected: Ordered, rubric: [tone], final_state: {cart: [Dune]}}
+"""
+
+
+@pytest.fixture
+def recorded(project, gemini):
+    rating = json.dumps({"c1": {"reason": "Fine.", "score": 5}})
+    gemini.replies = [wire.reply(wire.function_call("order", title="Dune")), wire.reply("Ordered"), wire.reply(rating)]
+    project.eval(AGENT, SUITE, "--judge", "gemini-judge", "--record", "tape").expect(0)
+    del os.environ["GOOGLE_API_KEY"]
+    gemini.requests.clear()
+    project.notes.clear()
+    yield
+    assert not gemini.requests
+    assert not project.notes
+
+
+def test_a_replay_needs_no_key_and_runs_no_real_tool(project, recorded):
+    outcome = project.eval(AGENT, SUITE, "--replay", "tape").expect(0, "Replayed from tape")
+    assert outcome.calls()[0].items() >= {"result": {"ordered": "Dune"}, "body": "recorded"}.items()
+    assert not [file for file in Path("tape").rglob("*.json") if "loopback-test-key" in file.read_text()]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("Be brief.", "Be kind.", 'the prompt of shop changed ("- Be brief.", "+ Be kind.")'),
+        ("limit: int = 1", "limit: str = ''", "the schema of the tool find changed"),
+        ("gemini-agent", "gemini-next", "the model changed from gemini-agent to gemini-next"),
+        ("ok: true", "ok: false", "the mock of find changed"),
+        ("Order Dune", "Order Emma", "the case's input or a tool's result changed"),
+        ("[tone]", "[safety]", "the judge, the rubric or the trace changed"),
+        ("id: a", "id: b", "there is no tape/suite/b.1.json"),
+    ],
+)
+def test_a_change_is_an_error_that_names_it(project, recorded, old, new, cause):
+    project.eval(AGENT.replace(old, new), SUITE.replace(old, new), "--replay", "tape").expect(3, cause)
+
+
+def test_repeats_replay_in_their_own_order_at_any_parallelism(project):
+    agent = 'a = iter(["yes", "no", "yes"] * 4)\nroot_agent = Agent(name="a", model=Scripted(lambda _: next(a)))'
+    suite = json.dumps([{"id": f"c{n}", "input": "Well?", "checks": [{"equals": "yes"}]} for n in range(4)])
+    project.eval(agent, suite, "--num_runs", "3", "--parallelism", "1", "--record", "tape").expect(1)
+    project.requests.clear()
+    for parallelism in (1, 5, 12):
+        outcome = project.eval(agent, suite, "--num_runs", "3", "--parallelism", parallelism, "--replay", "tape")
+        assert [case["outcomes"] for case in outcome.json["cases"]] == [["pass", "fail", "pass"]] * 4
+    assert not project.requests
+
+
+def test_a_toolset_replays_without_its_server(project):
+    agent, suite = (
+        with_mcp('Scripted(call("shelf", title="Dune"), echo)'),
+        "cases: [{input: x, checks: [{contains: shelf 7}]}]",
+    )
+    project.eval(agent, suite, "--record", "tape").expect(0)
+    Path("shelf-ran").unlink()
+    Path("dead").touch()
+    project.eval(agent, suite, "--replay", "tape").expect(0)
+    assert not Path("shelf-ran").exists()
+
+
+AWKWARD = '''
+import os, pydantic
+from google.adk.tools import FunctionTool
+
+class Stock(pydantic.BaseModel):
+    copies: int | None = None
+
+def stock():
+    """An object."""
+    note("stock")
+    return Stock()
+
+def broken():
+    """An exception."""
+    note("broken")
+    raise KeyError(os.environ["SHOP_TOKEN"])
+
+def pay():
+    """A confirmation."""
+    note("pay")
+
+def handle(tool, args, tool_context, error):
+    return {"lookup": isinstance(error, LookupError), "error": str(error)}
+
+tools = [stock, broken, FunctionTool(pay, require_confirmation=True)]
+model = Scripted([call("stock"), call("broken")], call("pay"), "Paid")
+root_agent = Agent(name="a", model=model, tools=tools, on_tool_error_callback=handle)
+'''
+
+
+@pytest.mark.parametrize(
+    ("agent", "case"),
+    [
+        (AWKWARD, "{turns: [Go, {confirm: true, checks: [{called: pay}]}]}"),
+        (asks_clerk(), "{input: Go, checks: [{called: stock}]}"),
+    ],
+)
+def test_a_replay_leaves_the_same_trace(project, agent, case):
+    def results(outcome):
+        return [(call["name"], call["result"], call["depth"]) for call in outcome.calls()]
+
+    os.environ["SHOP_TOKEN"] = "very-private-token"
+    live = project.eval(agent, f"cases: [{case}]", "--record", "tape").expect(0)
+    project.notes.clear()
+    del os.environ["SHOP_TOKEN"]
+    assert results(project.eval(agent, f"cases: [{case}]", "--replay", "tape").expect(0)) == results(live)
+    assert not project.notes
+    assert not [file for file in Path("tape").rglob("*.json") if "very-private" in file.read_text()]
+
+
+def test_a_slow_run_is_still_slow_on_replay(project):
+    agent = 'root_agent = Agent(name="a", model=Scripted(lambda _: asyncio.sleep(0.3, "Hi")))'
+    for flag in ("--record", "--replay"):
+        outcome = project.eval(agent, "cases: [{input: x, checks: [{max_seconds: 0.2}]}]", flag, "tape").expect(1)
+        assert outcome.check("max_seconds")["score"] >= 0.3
+
+
+def test_adks_own_judge_is_recorded_too(project, gemini):
+    criteria = "{final_response_match_v2: {threshold: 1, judge_model_options: {judge_model: gemini-x, num_samples: 1}}}"
+    agent, suite = (
+        'root_agent = Agent(name="a", model=Scripted("Hi"))',
+        f"criteria: {criteria}\ncases: [{{input: x, expected: Hi}}]",
+    )
+    gemini.replies = [wire.reply('{"is_the_agent_response_valid": "valid"}')]
+    project.eval(agent, suite, "--record", "tape").expect(0)
+    del os.environ["GOOGLE_API_KEY"]
+    project.eval(agent, suite, "--replay", "tape").expect(0, "1 pass")
+    assert len(gemini.requests) == 1
+
+
+def test_a_missing_recording_is_bad_input(project):
+    project.eval(AGENT, SUITE, "--replay", "nowhere").expect(2, "there is no recording here")
