@@ -37,6 +37,8 @@ class CaseResult:
     position: int = 0  # in the order of the suites
     fingerprint: str = ""  # changes when the case is edited
     stimulus: str = ""  # changes when what the agent is given is edited
+    rubric: tuple[str, ...] = ()  # its criteria, whether or not the stage ran a judge
+    content: str = ""  # a hash of the first run's conversation and the rubric, which is what a label belongs to
     expected: tuple[str | None, ...] = ()  # the reference answer of each turn
     expected_calls: tuple[list[ExpectedCall] | None, ...] = ()
     outcomes: tuple[Status, ...] = ()  # the status of each run
@@ -58,6 +60,8 @@ class JudgeInfo:
     name: str
     prompt: str  # the version of our prompt to it
     scripted: bool = False
+    trusted: bool = False
+    calibration: str = "not calibrated"  # in words, for every report that shows its scores
 
 
 @dataclass(slots=True)
@@ -105,7 +109,11 @@ class Run:
     def problems(self) -> list[str]:
         missing = self.info.planned - len(self.cases)
         unfinished = [f"{missing} of {self.info.planned} cases did not finish"] if missing > 0 else []
-        return [*self.info.problems, *unfinished]
+        judge = self.info.judge
+        doubted = (
+            judge and not judge.trusted and self.info.stage == "release" and any(c.judge_versions for c in self.cases)
+        )
+        return [*self.info.problems, *unfinished, *([f"the judge is {judge.calibration}"] if judge and doubted else [])]
 
     @property
     def exit_code(self) -> int:

@@ -4,8 +4,11 @@ from collections import Counter
 from dataclasses import replace
 
 from adk_edd.checks.excuses import NEEDS_MOCK, NOT_EXERCISED
+from adk_edd.checks.judge.rubric import Rubric
+from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import SIGN_OFF
 from adk_edd.core.case import Case
+from adk_edd.core.digest import digest
 from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.verdict import Status, Verdict, combine
 from adk_edd.suite.writing import fingerprint, stimulus
@@ -54,6 +57,9 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     for usage in filter(None, (verdict.usage for verdict in verdicts)):
         result.judge_usage.add(usage)
     result.judge_versions = tuple(sorted({verdict.model for verdict in verdicts if verdict.model}))
+    rubrics = (check for check, _ in plan(case) if isinstance(check, Rubric))
+    result.rubric = tuple(dict.fromkeys(criterion.text for rubric in rubrics for criterion in rubric.criteria))
+    result.content = digest([attempts[0].content(), sorted(result.rubric)])
     result.tally = _tally(case, attempts)
     result.tools_called = tuple(sorted({call.name for attempt in attempts for call in attempt.tool_calls}))
     result.model_versions = tuple(sorted({version for attempt in attempts for version in attempt.model_versions}))
