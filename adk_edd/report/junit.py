@@ -9,7 +9,7 @@ from adk_edd.core.result import CaseResult, Run, count_statuses
 from adk_edd.core.text import Redactor, inert
 from adk_edd.report.failures import explain, first_reason, rerun_command
 from adk_edd.report.lines import plain
-from adk_edd.report.terminal import model_note
+from adk_edd.report.terminal import labelled_model, model_note
 
 # JUnit has no "pending", and a CI server shows a skip as green.
 _TAGS = {"fail": "failure", "error": "error", "pending": "error", "skipped": "skipped"}
@@ -31,6 +31,9 @@ def _chunks(run: Run) -> Iterator[str]:
         yield _opening("testsuite", name, cases)
         properties = Element("properties")
         SubElement(properties, "property", name="model", value=inert(model_note(run.info)))
+        if judge := run.info.judge:
+            standing = f"{labelled_model(judge.name, judge.scripted)}: {judge.calibration}"
+            SubElement(properties, "property", name="judge", value=inert(standing))
         yield tostring(properties, "unicode") + "\n"
         yield from (tostring(_test_case(run, case), "unicode") + "\n" for case in cases)
         yield "</testsuite>\n"

@@ -101,8 +101,9 @@ def notes(run: Run) -> Iterator[str]:
     if judge := run.info.judge:
         answered = _answered_by((case.judge_versions for case in run.cases), [judge.name])
         usage = usage_text(Usage.sum(case.judge_usage for case in run.cases))
-        yield f"Judge: {labelled_model(judge.name, judge.scripted)}{answered}; {usage}."
+        yield f"Judge: {labelled_model(judge.name, judge.scripted)}{answered}; {usage}. It is {judge.calibration}."
     origin = f", on the traces of {run.info.rescored_from}" if run.info.rescored_from else ""
+    origin += f", replayed from {run.info.replayed_from}" if run.info.replayed_from else ""
     yield f"Run {run.info.run_id}{origin}, {run.info.seconds:.1f} s."
 
 

@@ -1,0 +1,171 @@
+"""What the ratings say of the judge, and whether that is enough to trust it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, combinations
+from random import Random
+
+from adk_edd.stats.agreement import Rated, bootstrap, kappa
+from adk_edd.stats.rates import wilson
+from adk_edd.workflows.calibration.ratings import Conversation
+
+FEWEST_CONVERSATIONS = 30
+FEWEST_OF_A_CLASS = 5
+LOWEST_KAPPA = 0.6
+LOWEST_BOUND = 0.4
+MOST_FALSE_PASSES = 0.2
+MOST_UNJUDGED = 0.1
+_FOLDS = 5
+
+Interval = tuple[float, float] | None
+Clusters = list[list[Rated]]  # for each conversation, (person, judge)
+
+
+@dataclass(slots=True)
+class Agreement:
+    n: int
+    conversations: int
+    failed_by_people: int
+    agreement: float | None
+    kappa: float | None
+    kappa_interval: Interval
+    weighted_kappa: float | None
+    weighted_kappa_interval: Interval
+    false_pass_rate: float | None
+    false_pass_interval: Interval
+    confusion: list[list[int]]  # [person - 1][judge - 1]
+
+    @property
+    def lack(self) -> str | None:
+        """Why these labels cannot measure anything."""
+        if self.conversations < FEWEST_CONVERSATIONS:
+            return f"too few labels: {self.conversations} conversations, and it takes {FEWEST_CONVERSATIONS}"
+        failed, passed = self.failed_by_people, self.n - self.failed_by_people
+        if min(failed, passed) < FEWEST_OF_A_CLASS:
+            what = "too few of one class" if min(failed, passed) else "only one class"
+            return f"{what}: people passed {passed} and failed {failed}, and it takes {FEWEST_OF_A_CLASS} of each"
+        return None
+
+
+@dataclass(slots=True)
+class Suggestion:
+    threshold: int
+    held_out_kappa: float | None
+
+
+@dataclass(slots=True)
+class Disagreement:
+    conversation: str
+    criterion: str
+    human: int
+    judge: int
+    reason: str
+    answer: str
+
+
+@dataclass(slots=True)
+class Findings:
+    pass_mark: float
+    overall: Agreement
+    criteria: dict[str, Agreement]
+    reviewers: Agreement | None  # of each two people who rated the same thing
+    suggestion: Suggestion | None
+    worst: list[Disagreement]
+    unjudged: int
+    doubts: list[str] = field(default_factory=list)  # the judge is trusted when there are none
+
+
+def measure(conversations: Sequence[Conversation], pass_mark: float) -> Findings:
+    judged = [(c, [r for r in c.ratings.values() if r.judge is not None]) for c in conversations]
+    clusters = [[(r.human, r.judge or 0) for r in ratings] for _, ratings in judged if ratings]
+    by_criterion: dict[str, Clusters] = {}
+    for rating in chain.from_iterable(ratings for _, ratings in judged):
+        by_criterion.setdefault(rating.criterion, []).append([(rating.human, rating.judge or 0)])
+    between_people = [
+        pairs
+        for c in conversations
+        if (
+            pairs := [
+                pair
+                for r in c.ratings.values()
+                for pair in combinations(map(r.people.__getitem__, sorted(r.people)), 2)
+            ]
+        )
+    ]
+    disagreements = [
+        Disagreement(c.name, r.criterion, r.human, r.judge or 0, r.reason, c.trace.answer)
+        for c, ratings in judged
+        for r in ratings
+        if (r.human >= pass_mark) != ((r.judge or 0) >= pass_mark)
+    ]
+    overall = _agreement(clusters, pass_mark)
+    findings = Findings(
+        pass_mark,
+        overall,
+        {name: _agreement(own, pass_mark) for name, own in sorted(by_criterion.items())},
+        _agreement(between_people, pass_mark) if between_people else None,
+        None if overall.lack else _suggestion(clusters, pass_mark),
+        # Of two equal gaps, a false pass is the worse.
+        sorted(disagreements, key=lambda d: (-abs(d.judge - d.human), d.human))[:5],
+        sum(conversation.problem is not None for conversation in conversations),
+    )
+    findings.doubts = list(_doubts(findings, len(conversations)))
+    return findings
+
+
+def _doubts(findings: Findings, total: int) -> Iterator[str]:
+    overall = findings.overall
+    if findings.unjudged > MOST_UNJUDGED * total:
+        yield f"the judge gave no usable verdict on {findings.unjudged} of {total} conversations"
+    if overall.lack:
+        yield overall.lack
+        return
+    if (overall.kappa or 0) < LOWEST_KAPPA:
+        yield f"kappa is {overall.kappa or 0:.3f}, under {LOWEST_KAPPA}"
+    elif overall.kappa_interval and overall.kappa_interval[0] < LOWEST_BOUND:
+        yield f"kappa may be as low as {overall.kappa_interval[0]:.2f}, under {LOWEST_BOUND}: label more"
+    if (overall.false_pass_rate or 0) > MOST_FALSE_PASSES:
+        yield f"it passes {overall.false_pass_rate:.1%} of what people failed, over {MOST_FALSE_PASSES:.0%}"
+    for name, own in findings.criteria.items() if len(findings.criteria) > 1 else ():
+        if not own.lack and (own.kappa or 0) < LOWEST_BOUND:
+            yield f"on '{name}' alone, kappa is {own.kappa or 0:.2f}, under {LOWEST_BOUND}"
+
+
+def _passes(clusters: Clusters, human_mark: float, judge_mark: float) -> Clusters:
+    return [[(int(human >= human_mark), int(judge >= judge_mark)) for human, judge in own] for own in clusters]
+
+
+def _agreement(clusters: Clusters, pass_mark: float) -> Agreement:
+    verdict_clusters = _passes(clusters, pass_mark, pass_mark)
+    scores, verdicts = (list(chain.from_iterable(each)) for each in (clusters, verdict_clusters))
+    on_failures = [judge for human, judge in verdicts if not human]
+    return Agreement(
+        n=len(scores),
+        conversations=len(clusters),
+        failed_by_people=len(on_failures),
+        agreement=sum(human == judge for human, judge in verdicts) / len(verdicts) if verdicts else None,
+        kappa=kappa(verdicts),
+        kappa_interval=bootstrap(verdict_clusters, kappa),
+        weighted_kappa=kappa(scores),
+        weighted_kappa_interval=bootstrap(clusters, kappa),
+        false_pass_rate=sum(on_failures) / len(on_failures) if on_failures else None,
+        false_pass_interval=wilson(sum(on_failures), len(on_failures)) if on_failures else None,
+        confusion=[[scores.count((human, judge)) for judge in range(1, 6)] for human in range(1, 6)],
+    )
+
+
+def _suggestion(clusters: Clusters, pass_mark: float) -> Suggestion:
+    """The judge's threshold that best matches people's verdicts; its kappa is cross-validated."""
+
+    def best(own: Clusters) -> int:
+        def fit(mark: int) -> tuple[float, float]:
+            return kappa(chain.from_iterable(_passes(own, pass_mark, mark))) or 0.0, -abs(mark - pass_mark)
+
+        return max(range(2, 6), key=fit)
+
+    shuffled = Random(0).sample(clusters, len(clusters))
+    held_out: Clusters = []
+    for fold in range(_FOLDS):
+        rest = [own for index, own in enumerate(shuffled) if index % _FOLDS != fold]
+        held_out += _passes(shuffled[fold::_FOLDS], pass_mark, best(rest))
+    return Suggestion(best(clusters), kappa(chain.from_iterable(held_out)))

@@ -1,0 +1,114 @@
+"""People's scores beside a judge's: from a reviewed run, or from outside labels."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median_low
+
+from adk_edd.checks.judge.criteria import Criterion
+from adk_edd.checks.judge.service import Judge
+from adk_edd.core.digest import digest
+from adk_edd.core.files import read_text
+from adk_edd.core.label import Label
+from adk_edd.core.node import Node, canonical_name
+from adk_edd.core.result import Run
+from adk_edd.core.trace import Trace, TurnTrace, Usage
+from adk_edd.runner.labels import current
+from adk_edd.suite.documents import read_document
+from adk_edd.workflows.calibration.sampling import judge_scores
+
+COLUMNS = ("input", "answer", "criterion", "human_score", "judge_score", "reviewer")
+
+
+@dataclass(slots=True)
+class Rating:
+    criterion: str
+    people: dict[str, int] = field(default_factory=dict)
+    judge: int | None = None
+    reason: str = ""  # the judge's
+
+    @property
+    def human(self) -> int:
+        return median_low(self.people.values())
+
+
+@dataclass(slots=True)
+class Conversation:
+    name: str
+    trace: Trace
+    ratings: dict[str, Rating] = field(default_factory=dict)
+    judge_versions: set[str] = field(default_factory=set)
+    problem: str | None = None  # why the judge gave no scores
+
+    def rating(self, criterion: str) -> Rating:
+        return self.ratings.setdefault(canonical_name(criterion), Rating(criterion))
+
+
+def is_outside_file(path: Path) -> bool:
+    text = read_text(path)
+    return bool(text.strip()) and (
+        path.suffix.lower() != ".jsonl" or '"decision"' not in text or '"human_score"' in text
+    )
+
+
+def from_run(run: Run, labels: Sequence[Label], *, with_scores: bool) -> list[Conversation]:
+    by_content, found = current(list(labels)), []
+    for content, case in {case.content: case for case in reversed(run.cases)}.items():
+        if content not in by_content:
+            continue
+        conversation = Conversation(f"{case.suite}:{case.id}", run.load(case).runs[0])
+        for label in by_content[content]:
+            for criterion, score in label.scores.items():
+                conversation.rating(criterion).people[label.reviewer] = score
+        # A criterion that was asked of several turns is as good as its worst.
+        for scored in sorted(judge_scores(run, case) if with_scores else (), key=lambda s: -s.score):
+            if rating := conversation.ratings.get(canonical_name(scored.criterion)):
+                rating.judge, rating.reason = scored.score, scored.reason
+                conversation.judge_versions = {v for joined in case.judge_versions for v in joined.split(", ")}
+        found.append(conversation)
+    return [conversation for conversation in found if conversation.ratings]
+
+
+def from_file(path: Path, *, with_scores: bool) -> list[Conversation]:
+    found: dict[str, Conversation] = {}
+    rows = [(row, _cells(row)) for row in read_document(path, COLUMNS).items()]
+    with_scores = with_scores and any("judge_score" in cells for _, cells in rows)
+    for number, (row, cells) in enumerate(rows, 1):
+        for column in ("criterion", "human_score", "input", *(["judge_score"] if with_scores else [])):
+            if column not in cells:
+                row.fail(f"'{column}' is missing" + (", though other rows have one" if column == "judge_score" else ""))
+        turn = TurnTrace(cells["input"].text(), answer=cells["answer"].text() if "answer" in cells else "")
+        if (key := digest([turn.input, turn.answer])) not in found:
+            found[key] = Conversation(row.place, Trace([turn]))
+        rating = found[key].rating(cells["criterion"].filled_text().strip())
+        reviewer = cells["reviewer"].text() if "reviewer" in cells else f"row {number}"
+        rating.people[reviewer] = cells["human_score"].integer(1, 5)
+        rating.judge = cells["judge_score"].integer(1, 5) if with_scores else None
+    if rows and not any("answer" in cells for _, cells in rows):
+        rows[0][0].fail("'answer' is missing")
+    return list(found.values())
+
+
+def _cells(row: Node) -> dict[str, Node]:
+    """Other people's files have other columns too."""
+    return {canonical_name(key): cell for key, cell in row.entries().items() if not cell.is_blank}
+
+
+async def ask_judge(
+    judge: Judge, conversations: Sequence[Conversation], samples: int, parallelism: int, tell: Callable[[int], None]
+) -> Usage:
+    usage, waiting = Usage(), iter(conversations)
+
+    async def work() -> None:
+        for conversation in waiting:
+            ratings = list(conversation.ratings.values())
+            assessment = await judge.assess(conversation.trace, [Criterion(r.criterion) for r in ratings], samples)
+            conversation.problem, conversation.judge_versions = assessment.problem, assessment.versions
+            for rating, given in zip(ratings, assessment.ratings, strict=False):
+                rating.judge, rating.reason = given.score, given.reason
+            usage.add(assessment.usage)
+            tell(1)
+
+    await asyncio.gather(*(work() for _ in range(parallelism)))
+    return usage

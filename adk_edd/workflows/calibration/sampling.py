@@ -1,0 +1,47 @@
+"""Which traces are most worth a person's label."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from adk_edd.core.label import Label
+from adk_edd.core.result import CaseResult, Run
+from adk_edd.core.verdict import CriterionScore
+
+Stratum = tuple[str, int | str]
+
+
+def judge_scores(run: Run, case: CaseResult) -> list[CriterionScore]:
+    """Of the case's first run, which is the one that people review."""
+    attempts = run.load(case).runs if case.judge_versions else []
+    return [score for attempt in attempts[:1] for verdict in attempt.checks for score in verdict.criteria]
+
+
+def pick(run: Run, labels: Sequence[Label], count: int) -> list[CaseResult]:
+    """Unlabelled traces, each time the one whose criteria and scores have been labelled least.
+
+    A random sample of a good agent is nearly all passes, and says nothing of whether the judge can see a failure.
+    """
+    labelled = {label.content for label in labels}
+    seen: Counter[Stratum] = Counter()
+    groups: dict[frozenset[Stratum], list[CaseResult]] = {}
+    distinct = {case.content: case for case in reversed(run.cases) if case.content and case.outcomes[0] != "error"}
+    for content, case in sorted(distinct.items()):
+        strata: set[Stratum] = {(score.criterion, score.score) for score in judge_scores(run, case)}
+        strata |= {("", score) for _, score in strata} or {("unjudged", f"{case.category} {case.status}")}
+        if content in labelled:
+            seen.update(strata)
+        else:
+            groups.setdefault(frozenset(strata), []).append(case)
+
+    def worth(strata: frozenset[Stratum]) -> tuple[bool, float]:
+        judged = any(isinstance(score, int) for _, score in strata)
+        return judged, sum(1 / (1 + seen[stratum]) for stratum in sorted(strata, key=str)) / len(strata)
+
+    picked: list[CaseResult] = []
+    while groups and len(picked) < count:
+        best = max(groups, key=worth)
+        picked.append(groups[best].pop())
+        seen.update(best)
+        if not groups[best]:
+            del groups[best]
+    return sorted(picked, key=lambda case: case.content)  # any other order would hint at the judge's score
