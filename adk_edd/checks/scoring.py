@@ -15,6 +15,7 @@ from adk_edd.core.verdict import Verdict, combine
 
 COMPLETES = "completes"
 SIGN_OFF = "sign_off"
+WAITING = "waits for a person's review"
 _TRACE_FIELDS = tuple(field.name for field in fields(Trace))
 # A judge may have to wait out a quota, which the case's own limit does not allow for.
 _CHECK_SECONDS = 600
@@ -53,5 +54,5 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
 
 def _sign_off(stage: str) -> Verdict:
     if stage == "release":
-        return Verdict(SIGN_OFF, "pending", reason="waits for a person's review")
+        return Verdict(SIGN_OFF, "pending", reason=WAITING)
     return Verdict(SIGN_OFF, "skipped", reason="runs from --stage release")

@@ -42,6 +42,7 @@ class CaseResult:
     expected: tuple[str | None, ...] = ()  # the reference answer of each turn
     expected_calls: tuple[list[ExpectedCall] | None, ...] = ()
     outcomes: tuple[Status, ...] = ()  # the status of each run
+    by_checks: Status | None = None  # its status without the sign-off, which later labels may change
     usage: Usage = field(default_factory=Usage)
     judge_usage: Usage = field(default_factory=Usage)
     judge_versions: tuple[str, ...] = ()

@@ -21,6 +21,7 @@ class Settings:
     judge: Any = None
     judge_samples: int = 1
     judge_cache: bool = True
+    labels: Path | None = None  # None is core.label.LABELS
     record: Path | None = None
     replay: Path | None = None
     prompts: dict[str, str] = field(default_factory=dict)  # by agent name; "" is the root agent

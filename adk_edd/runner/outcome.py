@@ -41,10 +41,12 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     result.runs = attempts
     result.outcomes = tuple(_without_sign_off(attempt) for attempt in attempts)
     sign_off = [verdict.status for verdict in attempts[0].checks if verdict.name == SIGN_OFF]
-    status = _over_runs(case, attempts, result.outcomes, case.pass_rate(min_pass_rate))
+    for repeat in attempts[1:]:
+        _leave_unreviewed(repeat)
+    result.by_checks = _over_runs(case, attempts, result.outcomes, case.pass_rate(min_pass_rate))
     if case.tier == 3 and not sign_off:  # the run that a person would review did not finish
         sign_off = ["error"]
-    result.status = combine([status, *sign_off])
+    result.status = combine([result.by_checks, *sign_off])
     if result.status == "skipped":
         excused = next((v for v in attempts[0].checks if v.name in (NOT_EXERCISED, NEEDS_MOCK)), None)
         result.skip, result.reason = (excused.name, excused.reason) if excused else ("stage", STAGE_REASON)
@@ -64,6 +66,13 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     result.tools_called = tuple(sorted({call.name for attempt in attempts for call in attempt.tool_calls}))
     result.model_versions = tuple(sorted({version for attempt in attempts for version in attempt.model_versions}))
     return result
+
+
+def _leave_unreviewed(repeat: Attempt) -> None:
+    for verdict in repeat.checks:
+        if verdict.name == SIGN_OFF and verdict.status == "pending":
+            verdict.status, verdict.reason = "skipped", "only the first run is reviewed"
+            repeat.status = _without_sign_off(repeat)
 
 
 def _without_sign_off(attempt: Attempt) -> Status:

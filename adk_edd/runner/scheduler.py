@@ -9,6 +9,7 @@ from adk_edd.checks.scoring import score
 from adk_edd.core.case import TIERS, Case
 from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.trace import Trace
+from adk_edd.runner.labels import labels_for, signed
 from adk_edd.runner.outcome import STAGE_REASON, conclude, unrun
 
 DEFAULT_PARALLELISM = 4
@@ -35,6 +36,7 @@ class Scheduler:
         self._run_case, self._services, self._record = run_case, services, record
         self._repeats = repeats
         self._settings = services.settings
+        self._labels = labels_for(self._settings)
         self._unfinished: dict[tuple[str, str], dict[int, Attempt]] = {}
         self._failed_tiers: set[int] = set()
 
@@ -69,7 +71,8 @@ class Scheduler:
             attempts[repeat] = attempt
             if len(attempts) == self._repeats(case):
                 del self._unfinished[case.key]
-                self._finish(conclude(case, [attempts[n] for n in sorted(attempts)], self._settings.min_pass_rate))
+                result = conclude(case, [attempts[n] for n in sorted(attempts)], self._settings.min_pass_rate)
+                self._finish(signed(result, self._labels))
 
     def _finish(self, result: CaseResult) -> None:
         result.position = self._positions[result.key]

@@ -1,0 +1,150 @@
+"""The labels file, and what its labels mean for a run."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import ValidationError
+
+from adk_edd.checks.scoring import SIGN_OFF, WAITING
+from adk_edd.core.errors import InputError
+from adk_edd.core.files import read_text
+from adk_edd.core.label import LABELS, Label
+from adk_edd.core.result import CaseResult, Run
+from adk_edd.core.settings import Settings
+from adk_edd.core.verdict import Verdict, combine
+from adk_edd.runner.storage import adapter
+
+FORMAT = 1
+SCORES = range(1, 6)
+_MERGE_MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})( |$)")
+_DECIDED_BY_LABELS = tuple(f"{SIGN_OFF}:{status}" for status in ("pending", "pass", "fail"))
+
+
+def read_labels(path: Path) -> list[Label]:
+    """A line that cannot be read is an error, because it may be a rejection."""
+    if not path.exists():
+        return []
+    try:
+        with path.open("rb") as file:
+            _lock(file)  # so as not to see half of another process's write
+            text = read_text(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it: {error.strerror}") from None
+    # Both sides of a merge conflict only added lines, so the two together are the right merge.
+    lines = enumerate(text.split("\n"), 1)
+    return [_parse(line, f"{path}:{n}") for n, line in lines if line.strip() and not _MERGE_MARKER.match(line)]
+
+
+def append(path: Path, labels: Iterable[Label]) -> None:
+    """All of them are on the disk when this returns, or else none is."""
+    text = "".join(f"{json.dumps(asdict(label), ensure_ascii=False)}\n" for label in labels)
+    data = text.encode("utf-8", "replace")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b", buffering=0) as file:
+            _lock(file)
+            if size := file.seek(0, os.SEEK_END):
+                file.seek(0)
+                if b"\0" in file.read(4):
+                    raise InputError(f"{path}:1: labels cannot be added to a UTF-16 file. Save it as UTF-8.")
+                file.seek(size - 1)
+                data = data if file.read(1) == b"\n" else b"\n" + data
+            try:
+                while data:
+                    data = data[file.write(data) :]
+                os.fsync(file.fileno())
+            except OSError:
+                file.truncate(size)
+                raise
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+
+
+def moment(label: Label) -> datetime:
+    time = datetime.fromisoformat(label.time)
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def current(labels: Iterable[Label]) -> dict[str, list[Label]]:
+    """By content, each reviewer's latest. A merge reorders lines, so the time decides, and a tie is a rejection."""
+    latest: dict[str, dict[str, Label]] = {}
+    for label in sorted(labels, key=lambda label: (moment(label), label.decision == "reject")):
+        latest.setdefault(label.content, {})[label.reviewer] = label
+    return {content: list(by_reviewer.values()) for content, by_reviewer in latest.items()}
+
+
+def sign_off(labels: Sequence[Label]) -> Verdict:
+    """The verdict on one conversation, from its current labels."""
+    if rejections := [label for label in labels if label.decision == "reject"]:
+        reasons = (f"rejected by {label.reviewer}{': ' if label.note else ''}{label.note}" for label in rejections)
+        return Verdict(SIGN_OFF, "fail", reason="; ".join(reasons))
+    if labels:
+        return Verdict(SIGN_OFF, "pass", reason=f"approved by {', '.join(label.reviewer for label in labels)}")
+    return Verdict(SIGN_OFF, "pending", reason=WAITING)
+
+
+def labels_for(settings: Settings) -> dict[str, list[Label]]:
+    """Below `release` no label counts, so a broken file stops nothing."""
+    return current(read_labels(settings.labels or LABELS)) if settings.stage == "release" else {}
+
+
+def signed(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> CaseResult:
+    """The case under these labels. Only tier 3 at `release` has a sign-off; any other case is returned as it is."""
+    if not any(key in case.tally for key in _DECIDED_BY_LABELS):
+        return case
+    verdict = sign_off(by_content.get(case.content, ()))
+    tally = {key: count for key, count in case.tally.items() if key not in _DECIDED_BY_LABELS}
+    runs = list(case.runs)
+    if runs:
+        checks = [verdict if check.name == SIGN_OFF else check for check in runs[0].checks]
+        runs[0] = replace(runs[0], checks=checks, status=combine(check.status for check in checks))
+    status = combine([case.by_checks or combine(case.outcomes), verdict.status])
+    return replace(case, status=status, runs=runs, tally=tally | {f"{SIGN_OFF}:{verdict.status}": 1})
+
+
+def with_labels(run: Run, labels: Iterable[Label]) -> Run:
+    """The same run, signed off by these labels alone: an approval that has since been deleted is pending again."""
+    by_content = current(labels)
+    cases = [signed(case, by_content) for case in run.cases]
+    return Run(run.info, cases, lambda case: signed(run.load(case), by_content))
+
+
+def _parse(line: str, place: str) -> Label:
+    try:
+        label: Label = adapter(Label).validate_json(line, strict=True)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        if problem["type"] == "json_invalid":
+            cause = "the line is cut short" if "EOF" in problem["msg"] else "not valid JSON"
+            raise InputError(
+                f"{place}: {cause}, and it may be a rejection. Mend it, or delete it and rate that case again."
+            ) from None
+        key = ".".join(map(str, problem["loc"]))
+        raise InputError(f"{place}: not a label: {f'{key}: ' if key else ''}{problem['msg']}") from None
+    if label.format > FORMAT:
+        raise InputError(f"{place}: this label is of a newer format than {FORMAT}: upgrade adk-edd")
+    if not label.content.strip() or not label.reviewer.strip():
+        raise InputError(f"{place}: a label needs its content and its reviewer")
+    for criterion, score in label.scores.items():
+        if score not in SCORES:
+            raise InputError(f"{place}: the score for '{criterion}' is {score}, and must be from 1 to 5")
+    try:
+        moment(label)
+    except ValueError:
+        raise InputError(f"{place}: the time '{label.time}' is not ISO 8601, such as 2026-01-31T09:30:00Z") from None
+    return label
+
+
+def _lock(file: BinaryIO) -> None:
+    """Held until the file is closed. Where there are no locks, one write in append mode has to do."""
+    with suppress(ImportError, OSError):
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX if file.writable() else fcntl.LOCK_SH)
