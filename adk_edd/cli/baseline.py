@@ -39,7 +39,7 @@ def conclude(run: Run, baseline: Run | None, options: Options) -> int:
     else:
         emit([terminal.last_line(run)])
     exit_code = (against or run).exit_code
-    session.write_files(run, options, exit_code)
+    session.write_files(run, options, exit_code, gate_line(against) if against else None)
     if options["markdown"]:
         write_markdown(run, against, options["markdown"])
     return exit_code

@@ -65,7 +65,7 @@ class _Cycle:
         from adk_edd.report.lines import emit
 
         emit(outcome.lines())
-        session.write_files(run, self.options, outcome.exit_code)
+        session.write_files(run, self.options, outcome.exit_code, outcome.lines()[-1])
         sys.exit(outcome.exit_code)
 
 

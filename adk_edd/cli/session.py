@@ -14,7 +14,7 @@ from adk_edd.core.errors import InputError
 from adk_edd.core.result import Run
 from adk_edd.core.settings import Settings
 from adk_edd.report import terminal
-from adk_edd.report.lines import Span, emit
+from adk_edd.report.lines import Line, Span, emit
 from adk_edd.suite.loading import load_suites
 from adk_edd.suite.selection import Selection
 
@@ -51,7 +51,7 @@ def limits_of(suites: Sequence[Suite]) -> list[PolicyLimit]:
 
 def require_writable(options: Options) -> None:
     """Find a bad output path now, rather than after the model calls are paid for."""
-    for path in filter(None, map(options.get, ("json_path", "junit", "markdown"))):
+    for path in filter(None, map(options.get, ("json_path", "junit", "html", "markdown"))):
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
             raise InputError(f"{path}: cannot write there")
@@ -78,7 +78,7 @@ def finish(run: Run, options: Options) -> NoReturn:
     sys.exit(run.exit_code)
 
 
-def write_files(run: Run, options: Options, exit_code: int) -> None:
+def write_files(run: Run, options: Options, exit_code: int, verdict: Line | None = None) -> None:
     if path := options.get("json_path"):
         from adk_edd.report.json_file import write_json
 
@@ -87,6 +87,10 @@ def write_files(run: Run, options: Options, exit_code: int) -> None:
         from adk_edd.report.junit import write_junit
 
         write_junit(run, path)
+    if path := options.get("html"):
+        from adk_edd.report.html.page import write_html
+
+        write_html(run, path, exit_code, verdict)
 
 
 def _show_in_adk_web(run: Run, agent_dir: Path) -> None:

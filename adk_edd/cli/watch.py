@@ -56,7 +56,7 @@ def _snapshot(options: Options) -> dict[Path, tuple[int, int]]:
     ]
     outputs = [
         Path(path).resolve()
-        for name in ("json_path", "junit", "state", "record", "markdown")
+        for name in ("json_path", "junit", "html", "state", "record", "markdown")
         if (path := options.get(name))
     ]
     stamps = {}

@@ -9,6 +9,7 @@ from adk_edd.core.case import ExpectedCall, Origin
 from adk_edd.core.coverage import Coverage
 from adk_edd.core.trace import Trace, Usage
 from adk_edd.core.verdict import STATUSES, Status, Verdict, combine
+from adk_edd.stats.rates import Rate
 
 EXIT_CODES: dict[Status, int] = {"pass": 0, "fail": 1, "error": 3, "pending": 4, "skipped": 5}
 
@@ -66,6 +67,14 @@ class JudgeInfo:
 
 
 @dataclass(slots=True)
+class Totals:
+    """What a trend needs of a run."""
+
+    case_set: str  # a hash of the cases that ran and the stage: rates are comparable only where it is the same
+    rate: Rate | None
+
+
+@dataclass(slots=True)
 class RunInfo:
     run_id: str
     started: float
@@ -82,6 +91,7 @@ class RunInfo:
     seconds: float = 0.0
     problems: list[str] = field(default_factory=list)  # reasons why the run as a whole cannot be green
     coverage: Coverage | None = None
+    totals: Totals | None = None
 
 
 @dataclass

@@ -12,6 +12,7 @@ from adk_edd.core.files import HOME
 from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.text import Redactor
 from adk_edd.runner.storage import FORMAT, adapter, encode, without_traces
+from adk_edd.runner.totals import totals_of
 
 RUNS = HOME / "runs"
 _CASE = b'{"case":'
@@ -67,6 +68,7 @@ class Journal:
         return journal
 
     def save_info(self) -> None:
+        self.info.totals = totals_of(self._cases.values(), self.info.stage) if self._cases else None
         self._append(f'{{"format":{FORMAT},"run":{encode(self.info)}}}')
 
     def add(self, result: CaseResult) -> None:

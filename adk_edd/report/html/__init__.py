@@ -1,0 +1,1 @@
+"""`--html`: a whole run as one page that needs nothing else."""

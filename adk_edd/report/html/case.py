@@ -1,0 +1,144 @@
+"""What an opened case shows: its checks, their evidence, and the trace of each run."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from adk_edd.core.result import Attempt, CaseResult, RunInfo
+from adk_edd.core.trace import Message, ToolCall
+from adk_edd.core.verdict import DiffRow, Evidence, Verdict
+from adk_edd.report.failures import _figure, rerun_command, telling_attempt
+from adk_edd.report.html.elements import Element, badge, el, table
+from adk_edd.report.terminal import labelled_model, usage_text
+
+
+def case_details(info: RunInfo, case: CaseResult) -> Element:
+    origin = case.origin and f"Generated: {case.origin.family}" + (
+        f", from {case.origin.parent}" if case.origin.parent else ""
+    )
+    runs = [_attempt(info, case, attempt) for attempt in case.runs]
+    if len(runs) > 1:
+        telling = telling_attempt(case)
+        runs = [
+            el(
+                "details.repeat",
+                el("summary", f"Run {number} ", badge(attempt.status)),
+                shown,
+                **({"open": ""} if attempt is telling else {}),
+            )
+            for number, (attempt, shown) in enumerate(zip(case.runs, runs, strict=True), 1)
+        ]
+    return el(
+        "div.body",
+        *(el("p.dim", text) for text in (case.description, origin, case.reason) if text),
+        *runs,
+        _pair("rerun", el("code.rerun", rerun_command(info, case))) if case.file else None,
+    )
+
+
+def _attempt(info: RunInfo, case: CaseResult, attempt: Attempt) -> Element:
+    checks = (el(f"div.check.{verdict.status}", *_check(info, verdict, attempt)) for verdict in attempt.checks)
+    cost = el("span.dim", f" {usage_text(attempt.usage)}, {attempt.seconds:.2f} s")
+    return el(
+        "div.attempt",
+        el("div", el("h3", "Checks"), *checks),
+        el("div.trace", el("h3", "Trace", cost), *_trace(case, attempt)),
+    )
+
+
+def _check(info: RunInfo, verdict: Verdict, attempt: Attempt) -> Iterator[Element]:
+    def where(turn: int | None) -> str:
+        return f" (turn {turn + 1})" if turn is not None and len(attempt.turns) > 1 else ""
+
+    figures = ""
+    if verdict.score is not None and verdict.threshold is not None:
+        figures = f" score {_figure(verdict.score, verdict.threshold)}, threshold {verdict.threshold:g}"
+    yield el("p", badge(verdict.status), " ", el("b", verdict.name + where(verdict.turn)), el("span.dim", figures))
+    if verdict.reason:
+        yield el("p.text", verdict.reason)
+    for item in verdict.evidence:
+        if turn := where(item.turn):
+            yield el("p.dim", turn.strip(" ()"))
+        yield from _evidence(item)
+    if verdict.criteria:
+        rows: list[list[Element | str]] = [
+            [
+                own.criterion + where(own.turn),
+                badge("pass" if own.score >= own.threshold else "fail", f"{own.score} of 5"),
+                f"{own.threshold:g}",
+                own.reason,
+            ]
+            for own in verdict.criteria
+        ]
+        yield table(["criterion", "score", "needs", "why"], rows)
+        judge = info.judge
+        standing = f"{labelled_model(judge.name, judge.scripted)} is {judge.calibration}" if judge else "is unknown"
+        yield el("p.dim" if judge and judge.trusted else "p.warning", f"The judge {standing}.")
+
+
+def _evidence(evidence: Evidence) -> Iterator[Element]:
+    if evidence.rows:
+        lines = (line for row in evidence.rows for line in _diff_lines(row))
+        yield el("div.diff", el("div.dim", "- expected, + actual"), *lines)
+    for label, text in (("expected", evidence.expected), ("actual", evidence.actual)):
+        if text is not None:
+            yield _pair(label, text or "(empty)")
+
+
+def _diff_lines(row: DiffRow) -> Iterator[Element]:
+    if row.mark in ("same", "allowed"):
+        yield el("div", f"  {row.actual or row.expected}", el("span.dim", " (allowed)" * (row.mark == "allowed")))
+    if row.mark in ("missing", "changed"):
+        yield el("div.removed", f"- {row.expected}")
+    if row.mark in ("extra", "changed"):
+        yield el("div.added", f"+ {row.actual}")
+    yield from (el("div.dim", f"  {note}") for note in row.notes)
+
+
+def _trace(case: CaseResult, attempt: Attempt) -> Iterator[Element]:
+    for message in attempt.history:
+        yield _step("earlier", f"{message.agent or 'agent'}, before the case", el("div.text", message.text))
+    for index, turn in enumerate(attempt.turns):
+        yield _step("user", "user", el("div.text", turn.input), *(_pair("file", name) for name in turn.files))
+        yield from map(_entry, turn.timeline())
+        if turn.answer and not turn.messages:
+            yield _step("agent", "agent", el("div.text", turn.answer))
+        if turn.why_empty:
+            yield _step("fault", "no answer", el("div.text", turn.why_empty))
+        if index < len(case.expected) and (expected := case.expected[index]):
+            yield _step("earlier", "reference answer", el("div.text", expected))
+    if attempt.error:
+        yield _step("fault", "ended early", el("div.text", attempt.error))
+    if attempt.final_state:
+        yield _pair("state", _json(attempt.final_state))
+
+
+def _entry(entry: Message | ToolCall) -> Element:
+    inner = ".inner" if entry.depth else ""
+    who = entry.agent or "agent"
+    if isinstance(entry, Message):
+        return _step(f"agent{inner}", who + (", to its caller" if entry.depth else ""), el("div.text", entry.text))
+    if entry.is_handover:
+        return _step(f"call{inner}", f"{who} hands over to {entry.args.get('agent_name')}")
+    source = f" ({entry.body})" if entry.body not in (None, "real") else ""
+    result = "none" if entry.result is None else _json(entry.result)
+    return _step(
+        f"call{inner}",
+        f"{who} {'resumes' if entry.resumed else 'calls'}{source}",
+        el("div", el("code", el("b", entry.name), " "), _json(entry.args)),
+        _pair("raised", entry.raised) if entry.raised else None,
+        None if entry.raised and entry.result is None else _pair("result", result),
+        _pair("state", _json(entry.state)) if entry.state else None,
+    )
+
+
+def _step(kind: str, who: str, *content: Element | None) -> Element:
+    return el(f"div.step.{kind}", el("div.who", who), *content)
+
+
+def _pair(label: str, value: Element | str) -> Element:
+    return el("div.pair", el("span.dim", label), el("div.text", value))
+
+
+def _json(value: Any) -> Element:
+    return el("code", json.dumps(value, ensure_ascii=False, default=repr))
