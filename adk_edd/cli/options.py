@@ -110,6 +110,7 @@ output_options = group(
     adk_option("print_detailed_results", is_flag=True, help="Show every case with its checks and trace."),
     json_option,
     click.option("--junit", type=FILE, help="Write JUnit XML."),
+    click.option("--html", type=FILE, help="Write a report as one self-contained page."),
 )
 
 
