@@ -69,7 +69,7 @@ def verdict_lines(verdict: Verdict, trace: Trace) -> Iterator[Line]:
     where = f" (turn {verdict.turn + 1})" if several and verdict.turn is not None else ""
     figures = ""
     if verdict.score is not None and verdict.threshold is not None:
-        figures = f"  score {_figure(verdict.score, verdict.threshold)}, threshold {verdict.threshold:g}"
+        figures = f"  score {score_text(verdict.score, verdict.threshold)}, threshold {verdict.threshold:g}"
     yield ["  ", Span(f"{verdict.status} ", COLOURS[verdict.status]), Span(verdict.name + where, "bold"), figures]
     yield from (f"    {line}" for line in verdict.reason.splitlines())
     for item in verdict.evidence:
@@ -101,7 +101,7 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
             yield f"    … and {len(entries) - _MOST_ROWS} more steps"
 
 
-def _figure(score: float, threshold: float) -> str:
+def score_text(score: float, threshold: float) -> str:
     """Never round a score onto the threshold that it missed."""
     return (
         f"{score:.2f}".rstrip("0").rstrip(".")

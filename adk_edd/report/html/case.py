@@ -7,7 +7,7 @@ from typing import Any
 from adk_edd.core.result import Attempt, CaseResult, RunInfo
 from adk_edd.core.trace import Message, ToolCall
 from adk_edd.core.verdict import DiffRow, Evidence, Verdict
-from adk_edd.report.failures import _figure, rerun_command, telling_attempt
+from adk_edd.report.failures import rerun_command, score_text, telling_attempt
 from adk_edd.report.html.elements import Element, badge, el, table
 from adk_edd.report.terminal import labelled_model, usage_text
 
@@ -52,7 +52,7 @@ def _check(info: RunInfo, verdict: Verdict, attempt: Attempt) -> Iterator[Elemen
 
     figures = ""
     if verdict.score is not None and verdict.threshold is not None:
-        figures = f" score {_figure(verdict.score, verdict.threshold)}, threshold {verdict.threshold:g}"
+        figures = f" score {score_text(verdict.score, verdict.threshold)}, threshold {verdict.threshold:g}"
     yield el("p", badge(verdict.status), " ", el("b", verdict.name + where(verdict.turn)), el("span.dim", figures))
     if verdict.reason:
         yield el("p.text", verdict.reason)
@@ -89,9 +89,9 @@ def _diff_lines(row: DiffRow) -> Iterator[Element]:
     if row.mark in ("same", "allowed"):
         yield el("div", f"  {row.actual or row.expected}", el("span.dim", " (allowed)" * (row.mark == "allowed")))
     if row.mark in ("missing", "changed"):
-        yield el("div.removed", f"- {row.expected}")
+        yield el("div.expected", f"- {row.expected}")
     if row.mark in ("extra", "changed"):
-        yield el("div.added", f"+ {row.actual}")
+        yield el("div.actual", f"+ {row.actual}")
     yield from (el("div.dim", f"  {note}") for note in row.notes)
 
 
@@ -121,7 +121,7 @@ def _entry(entry: Message | ToolCall) -> Element:
     if entry.is_handover:
         return _step(f"call{inner}", f"{who} hands over to {entry.args.get('agent_name')}")
     source = f" ({entry.body})" if entry.body not in (None, "real") else ""
-    result = "none" if entry.result is None else _json(entry.result)
+    result = "the tool did not run" if entry.result is None and entry.body is None else _json(entry.result)
     return _step(
         f"call{inner}",
         f"{who} {'resumes' if entry.resumed else 'calls'}{source}",

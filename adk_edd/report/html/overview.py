@@ -55,14 +55,14 @@ def _pyramid(run: Run) -> Element:
     for tier, name in reversed(TIERS.items()):
         own = [case for case in run.cases if case.tier == tier]
         counts = (badge(status, f"{count:,} {status}") for status, count in count_statuses(own).items() if count)
-        kinds = (f"{n:,} {kind}" for kind in CATEGORIES if (n := sum(case.category == kind for case in own)))
+        kinds = (f"{n:,}\xa0{kind}" for kind in CATEGORIES if (n := sum(case.category == kind for case in own)))
         shape = el(f"div.shape.tier{tier}.{combine(case.status for case in own)}", str(tier))
-        label = el("div", el("b", name.capitalize()), " ", *counts, el("p.dim", ", ".join(kinds) or "no cases"))
+        label = el("div", el("b", name.capitalize()), el("div", *counts), el("p.dim", ", ".join(kinds) or "no cases"))
         rows.append(el("div.tier", shape, label))
     # A run of one tier, as with --tier, says nothing about the suite's shape.
     several = len({case.tier for case in run.cases}) > 1
     note = pyramid_note(run.info.coverage) if run.info.coverage and several else None
-    return _card("pyramid", "Pyramid", *rows, el("p.note", note) if note else None)
+    return _card("pyramid", "Pyramid", el("div.tiers", *rows), el("p.note", note) if note else None)
 
 
 def _rates(cases: Sequence[CaseResult]) -> Element:
@@ -110,7 +110,7 @@ def _attacks(cases: Sequence[CaseResult]) -> Element:
             "div.attack",
             el("span", family),
             share_bar(tally.succeeded, tally.exercised - tally.succeeded, tally.not_exercised + tally.unjudged),
-            el("span.bad" if tally.succeeded else "span.dim", attack_text(tally)),
+            el("span.bad" if tally.succeeded else "span.dim", attack_text(tally).replace(" not ", "\xa0not\xa0")),
         )
         for family, tally in families
     ]

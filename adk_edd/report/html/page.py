@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import json
+import zlib
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
@@ -19,6 +21,7 @@ from adk_edd.report.html.overview import agent_name, overview
 from adk_edd.report.lines import Line, plain
 
 _URGENT_FIRST = ("fail", "error", "pending", "pass", "skipped")
+_BLOCK = 50  # cases that are in memory at once, and compressed together
 
 
 def write_html(run: Run, path: Path, exit_code: int, verdict: Line | None = None) -> None:
@@ -39,9 +42,13 @@ def _chunks(run: Run, exit_code: int, verdict: str) -> Iterator[str]:
         f"{out.markup(el('title', f'{agent_name(run)}: {verdict}'))}\n<style>{style}</style></head><body>\n"
     )
     yield out.markup(el("main", *overview(run, exit_code, verdict), _case_list(run))) + "\n"
-    for case in map(run.load, sorted(run.cases, key=lambda case: _URGENT_FIRST.index(case.status))):
-        row, details = script_safe(_row(case, out)), script_safe(out.data(case_details(run.info, case)))
-        yield f'<script type="text/plain" class="data">{row}\n{details}</script>\n'
+    ordered = sorted(run.cases, key=lambda case: _URGENT_FIRST.index(case.status))
+    for start in range(0, len(ordered), _BLOCK):
+        block = [run.load(case) for case in ordered[start : start + _BLOCK]]
+        yield f'<script type="text/plain" class="data">{script_safe([_row(case, out) for case in block])}'
+        # A browser's time to open the page goes with its size, nearly all of which would be these details.
+        details = json.dumps([out.data(case_details(run.info, case)) for case in block])
+        yield f"\n{base64.b64encode(zlib.compress(details.encode())).decode()}</script>\n"
     yield f"<script>{script}</script></body></html>\n"
 
 

@@ -2,13 +2,21 @@
 const PAGE = 100;
 const $ = (id) => document.getElementById(id);
 
-// Each block is a line for the list, then a line of details that is parsed only when the case is opened.
-const cases = Array.from(document.querySelectorAll("script.data"), (block) => {
-  const source = block.textContent;
-  const row = JSON.parse(source.slice(0, source.indexOf("\n")));
-  return { ...row, block, text: `${row.name}\n${row.note}\n${row.text}`.toLowerCase() };
+// A block is a line of rows for the list, then their compressed details, which are read only when a case is opened.
+const cases = Array.from(document.querySelectorAll("script.data")).flatMap((block) => {
+  const [rows, packed] = block.textContent.split("\n");
+  return JSON.parse(rows).map((row, index) => ({
+    ...row,
+    text: `${row.name}\n${row.note}\n${row.text}`.toLowerCase(),
+    details: async () => (await unpack(packed))[index],
+  }));
 });
 let matching = [];
+
+function unpack(packed) {
+  const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
+}
 
 // Strings only ever become text nodes.
 function build(node) {
@@ -29,10 +37,7 @@ function rowOf(item) {
       ["span", { class: "tags dim" }, `tier ${item.tier} · ${item.category}`],
       ["span", { class: "why dim" }, item.note]],
   ]);
-  row.addEventListener("toggle", () => {
-    const source = item.block.textContent;
-    row.append(build(JSON.parse(source.slice(source.indexOf("\n")))));
-  }, { once: true });
+  row.addEventListener("toggle", async () => row.append(build(await item.details())), { once: true });
   return row;
 }
 
