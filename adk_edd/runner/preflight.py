@@ -11,6 +11,7 @@ from adk_edd.core.errors import InputError, suggest
 from adk_edd.core.node import KeyPath
 from adk_edd.core.profile import AgentProfile
 from adk_edd.core.references import resolve_function
+from adk_edd.runner.labels import labels_for
 
 
 @contextmanager
@@ -52,6 +53,7 @@ def misspelled_bans(cases: Sequence[Case], profile: AgentProfile) -> Iterator[st
 
 
 async def prepare_checks(cases: Sequence[Case], services: Services) -> None:
+    labels_for(services.settings)  # a broken labels file must not leave an empty run behind
     for case in cases:
         with located(case, case.path):
             for planned in plan(case):

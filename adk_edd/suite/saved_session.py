@@ -100,7 +100,9 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> 
     case = {
         "id": case_id,
         "state": state,
-        "mocks": {tool: _mock(calls) for tool, calls in replies.items()},
+        "mocks": {
+            tool: replies_as_mock([(call.args, call.reply or {}) for call in calls]) for tool, calls in replies.items()
+        },
         **(reading.turns[0] if len(reading.turns) == 1 else {"turns": reading.turns}),
         "final_state": {key: value for key, value in at_end.items() if key in by_tools},
     }
@@ -146,15 +148,12 @@ def _file(blob: Node) -> dict[str, str]:
     }
 
 
-def _mock(calls: list[_Call]) -> Any:
+def replies_as_mock(calls: list[tuple[dict[str, Any], dict[str, Any]]]) -> Any:
     """Each recorded reply in turn. The last answers any other call, so that a change fails the case's checks."""
-    last = calls[-1].reply
-    if all(call.reply == last for call in calls):
+    _, last = calls[-1]
+    if all(reply == last for _, reply in calls):
         return last
-    earlier = [
-        ({"when": as_literals(call.args)} if call.args else {}) | (call.reply or {}) | {"times": 1}
-        for call in calls[:-1]
-    ]
+    earlier = [({"when": as_literals(args)} if args else {}) | reply | {"times": 1} for args, reply in calls[:-1]]
     return [*earlier, last]
 
 

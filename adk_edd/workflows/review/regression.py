@@ -1,0 +1,131 @@
+"""A rejected conversation as a case, so that nobody has to find the same fault again."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from adk_edd.checks.judge.criteria import DEFAULT_THRESHOLD
+from adk_edd.core.case import Case
+from adk_edd.core.errors import InputError
+from adk_edd.core.files import read_bytes, read_text
+from adk_edd.core.label import Label
+from adk_edd.core.node import Node, Source
+from adk_edd.core.result import Attempt, CaseResult
+from adk_edd.core.trace import ToolCall, TurnTrace
+from adk_edd.suite.loading import load_suite
+from adk_edd.suite.native import parse_suite
+from adk_edd.suite.saved_session import replies_as_mock
+from adk_edd.suite.writing import case_data, stimulus, turn_data
+from adk_edd.suite.yaml_reader import parse_yaml
+from adk_edd.suite.yaml_writer import dump_yaml
+
+FILE_NAME = "regressions.yaml"
+_HEAD = "# Conversations that were rejected in `adk-edd review`. A judge scores them, from --stage pr.\ncases:\n"
+_CONFIRMS = {"(confirms)": True, "(declines)": False}  # as a trace words them
+Json = dict[str, Any]
+
+
+def add_regression(result: CaseResult, labels: Sequence[Label], path: Path | None) -> str:
+    """Append the case to a YAML suite, and say what was done."""
+    rejections = [label for label in labels if label.decision == "reject"]
+    if not rejections:
+        raise InputError("only a rejected conversation becomes a regression case")
+    source = Path(result.file)
+    path = path or (source.with_name(FILE_NAME) if source.is_file() else Path(FILE_NAME))
+    original = _original(result)
+    case = _case(result, original, rejections)
+    if not _append(path, case):
+        return f"{case['id']} is already in {path}."
+    caveat = "" if original else f" {result.file} is missing or has changed, so check the new case's `state`."
+    return f"Added {case['id']} to {path}.{caveat}"
+
+
+def _original(result: CaseResult) -> Case | None:
+    """It knows what a trace does not: the state at the start, attached files, and the mocks of uncalled tools."""
+    try:
+        cases = load_suite(Path(result.file)).cases
+    except InputError:
+        return None
+    return next((case for case in cases if case.id == result.id and stimulus(case) == result.stimulus), None)
+
+
+def _case(result: CaseResult, original: Case | None, rejections: list[Label]) -> Json:
+    attempt, given = result.runs[0], case_data(original) if original else {}
+    if original and original.turns and not any(turn.content for turn in original.turns):
+        inputs = ("input", "confirm", "files")
+        turns = [{key: value for key, value in turn_data(turn).items() if key in inputs} for turn in original.turns]
+    else:
+        turns = [_turn(turn) for turn in attempt.turns]
+    written = {key for turn in attempt.turns for call in turn.tool_calls for key in call.state}
+    untouched = {key: value for key, value in attempt.final_state.items() if key not in written}
+    case = {
+        "id": f"{result.id}_rejected_{result.content[:6]}",
+        "category": result.category,
+        "description": f"Rejected by {', '.join(label.reviewer for label in rejections)}",
+        # A generated case stays one, because that is what keeps it from running real tools.
+        "generated": result.origin and {"family": result.origin.family, "from": result.id},
+        "state": original.state if original else untouched,
+        "history": [{"user" if said.agent == "user" else "agent": said.text} for said in attempt.history],
+        "mocks": given.get("mocks", {}) | _mocks(attempt),
+        **(turns[0] if len(turns) == 1 else {"turns": turns}),
+        "checks": [{"rubric": _rubric(rejections)}],
+    }
+    return {key: value for key, value in case.items() if value or key == "input"}
+
+
+def _turn(turn: TurnTrace) -> Json:
+    if turn.files:
+        raise InputError(f"a trace does not hold the attached {turn.files[0]}: run `review` where the case's suite is")
+    return {"confirm": _CONFIRMS[turn.input]} if turn.input in _CONFIRMS else {"input": turn.input}
+
+
+def _mocks(attempt: Attempt) -> Json:
+    from adk_edd.adk.tool_calls import FRAMEWORK_TOOLS
+
+    entries = [entry for turn in attempt.turns for entry in turn.timeline()]
+    # An AgentTool is part of what is tested, so only the tools inside it are mocked.
+    live = FRAMEWORK_TOOLS | {entry.agent for entry in entries if entry.depth}
+    replies: dict[str, list[tuple[Json, Json]]] = {}
+    for call in entries:
+        if isinstance(call, ToolCall) and call.body and call.name not in live:
+            reply = {"raises": call.raised.split(": ", 1)[-1]} if call.raised else {"returns": call.result}
+            replies.setdefault(call.name, []).append((call.args, reply | ({"state": call.state} if call.state else {})))
+    return {tool: replies_as_mock(found) for tool, found in replies.items()}
+
+
+def _rubric(rejections: list[Label]) -> list[str]:
+    # A note says what is wrong, and a criterion must say what is right.
+    faults = [f"Is free of this fault, found in an earlier answer: {label.note}" for label in rejections if label.note]
+    low = [name for label in rejections for name, score in label.scores.items() if score < DEFAULT_THRESHOLD]
+    if not faults and not low:
+        raise InputError("the rejection has no note and no low score, so there is nothing for a judge to check")
+    return list(dict.fromkeys([*faults, *low]))
+
+
+def _append(path: Path, case: Json) -> bool:
+    """As text, which keeps the file's comments. Nothing is written unless the suite then loads."""
+    text = read_text(path) if path.exists() else ""
+    if text.strip() and case["id"] in [old.id for old in load_suite(path).cases]:
+        return False
+    items = re.search(r"(?m)^cases:.*\n(?:\s*(?:#.*)?\n)*?( *)- ", text)
+    indent = items[1] if items else "" if text.strip() else "  "
+    start = _HEAD if not text.strip() else "" if text.endswith("\n") else "\n"
+    addition = start + textwrap.indent(dump_yaml([case]), indent)
+    try:
+        document = Node(parse_yaml(text + addition, str(path)), Source(str(path), path.parent))
+        parse_suite(document, path.stem, None)
+    except InputError as error:
+        raise InputError(
+            f"{path}: cannot add the case. The file must end in its `cases`, as a block list. ({error})"
+        ) from None
+    if text and b"\0" in read_bytes(path)[:4]:
+        raise InputError(f"{path}:1: a case cannot be added to a UTF-16 file. Save it as UTF-8.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:  # not replaced, so that another reviewer's case is never lost
+            file.write(addition.encode("utf-8", "replace"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+    return True

@@ -1,0 +1,98 @@
+"""The review page's server. It has no login, so it answers only this machine, and only its own page."""
+
+import json
+import re
+import socket
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.staticfiles import StaticFiles
+
+from adk_edd.core.errors import InputError
+from adk_edd.core.result import CaseResult
+from adk_edd.workflows.review.desk import Desk, Rating
+from adk_edd.workflows.review.regression import add_regression
+from adk_edd.workflows.review.views import case_view, queue_view
+
+LOOPBACK = "127.0.0.1"
+# The browser keeps unfinished ratings by address, so a restart should come back on the same port.
+USUAL_PORT = 8642
+# Any port, so that a tunnel works. A name that a stranger's DNS points here does not match.
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def listen(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server((LOOPBACK, USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return listen(0)
+        raise InputError(f"cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
+
+
+def serve(desk: Desk, listener: socket.socket) -> None:
+    config = uvicorn.Config(create_app(desk), log_level="error", lifespan="off", ws="none", proxy_headers=False)
+    uvicorn.Server(config).run([listener])
+
+
+def create_app(desk: Desk) -> FastAPI:
+    """The handlers are coroutines that never wait, so two ratings cannot interleave."""
+    app = FastAPI(openapi_url=None)
+    app.middleware("http")(_guard)
+
+    def find(content: str) -> CaseResult:
+        if content not in desk.queue:
+            raise HTTPException(404, "that case is not in this queue: reload the page")
+        return desk.queue[content]
+
+    @app.exception_handler(InputError)
+    async def refuse(request: Request, error: InputError) -> Response:
+        return _json({"detail": str(error)}, 400)
+
+    @app.get("/api/queue")
+    async def queue() -> Response:
+        return _json(queue_view(desk))
+
+    @app.get("/api/cases/{content}")
+    async def case(content: str) -> Response:
+        return _json(case_view(desk, find(content)))
+
+    @app.post("/api/cases/{content}/label")
+    async def label(content: str, rating: Rating) -> Response:
+        desk.rate(find(content), rating)
+        return _json(case_view(desk, find(content)))
+
+    @app.post("/api/cases/{content}/regression")
+    async def regression(content: str) -> Response:
+        labels = desk.labels().get(content, [])
+        return _json({"message": add_regression(desk.run.load(find(content)), labels, desk.regressions)})
+
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app
+
+
+async def _guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
+    host = request.headers.get("host", "")
+    # A browser names the origin of every request that can write.
+    origin = request.headers.get("origin", f"http://{host}" if request.method in ("GET", "HEAD") else "")
+    if _OWN_HOST.fullmatch(host) and origin == f"http://{host}":
+        response = await proceed(request)
+    else:
+        response = _json({"detail": "this server answers only its own page, on this machine"}, 403)
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    return Response(json.dumps(value), status, media_type="application/json")  # ASCII, so half a surrogate pair is fine

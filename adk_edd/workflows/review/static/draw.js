@@ -1,0 +1,125 @@
+// Data to elements. Every string becomes a text node, so markup in a trace stays text.
+
+export const $ = (id) => document.getElementById(id);
+
+function el(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.filter((child) => child || child === 0));
+  return node;
+}
+
+const STATES = {
+  waiting: ["○", "waiting"],
+  approved: ["✓", "approved"],
+  rejected: ["✕", "rejected"],
+  taken: ["●", "rated by someone else"],
+};
+
+export function drawQueue(queue, content) {
+  const done = queue.cases.filter((item) => item.state !== "waiting").length;
+  $("run").textContent = [queue.agent, queue.models.join(", "), `as ${queue.reviewer}`].filter(Boolean).join(" · ");
+  $("stand-in").hidden = !queue.scripted;
+  $("count").textContent = `${done} of ${queue.cases.length} rated`;
+  Object.assign($("bar"), { max: queue.cases.length, value: done });
+  const rows = queue.cases.map((item) => {
+    const [mark, words] = STATES[item.state];
+    const link = el("a", item.state, el("span", "mark", mark), el("span", "name", item.id));
+    Object.assign(link, { href: `#${item.content}`, title: `${item.id}: ${words}`, ariaLabel: `${item.id}: ${words}` });
+    // One tab stop for the whole queue; j and k move within it.
+    if (item.content === content) link.ariaCurrent = "true";
+    else link.tabIndex = -1;
+    return el("li", "", link);
+  });
+  $("queue").replaceChildren(...rows);
+  $("queue").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+export function drawConversation(view) {
+  $("title").textContent = view.id;
+  $("description").textContent = view.description;
+  $("tags").replaceChildren(...view.tags.map((tag) => el("span", "tag", tag)));
+  if (view.link) {
+    const link = el("a", "", "Open in adk web, scores included");
+    $("tags").append(Object.assign(link, { id: "link", href: view.link, target: "_blank", rel: "noreferrer" }));
+  }
+  $("timeline").replaceChildren(...view.timeline.map(entry));
+  $("conversation").scrollTop = 0;
+}
+
+function entry(item) {
+  const row = el("li", `${item.kind} depth-${Math.min(item.depth ?? 0, 3)}`);
+  if (item.kind === "call") {
+    const tags = item.tags.map((tag) => el("span", `tag ${tag}`, tag));
+    const call = el("code", "", el("b", "", item.name), `(${item.args})`);
+    const details = el("details", "", el("summary", "", call, ...tags), el("pre", "", item.text));
+    row.append(el("div", "who", `${item.who} calls`), Object.assign(details, { open: true }));
+  } else if (item.kind === "handover" || item.kind === "silence") {
+    row.append(item.kind === "handover" ? `${item.who} ${item.text}` : item.text);
+  } else {
+    const who = item.kind === "aside" ? `${item.who}, not shown to the user` : item.who;
+    const files = (item.files ?? []).map((name) => el("div", "quiet", `attached: ${name}`));
+    row.append(el("div", "who", who), Object.assign(el("div", "bubble", item.text, ...files), { dir: "auto" }));
+  }
+  return row;
+}
+
+export function drawCriteria(view, onScore) {
+  const rows = view.criteria.map((criterion, index) => {
+    const buttons = criterion.levels.map((level, at) => {
+      const button = el("button", "", String(at + 1));
+      return Object.assign(button, { type: "button", title: level, tabIndex: -1, onclick: () => onScore(index, at + 1) });
+    });
+    const name = el("div", "name", criterion.name);
+    const row = el("div", "criterion", name, el("div", "scale", ...buttons), el("div", "hint quiet"));
+    return Object.assign(row, { role: "group", ariaLabel: criterion.name });
+  });
+  $("criteria").replaceChildren(...rows);
+}
+
+export function drawScores(view, scores, cursor) {
+  view.criteria.forEach((criterion, index) => {
+    const row = $("criteria").children[index];
+    const score = scores[index];
+    row.ariaCurrent = index === cursor ? "true" : null;
+    row.querySelectorAll("button").forEach((button, at) => (button.ariaPressed = String(score === at + 1)));
+    const ends = `1 ${criterion.levels[0]}, 5 ${criterion.levels[4]}`;
+    row.querySelector(".hint").textContent = score ? criterion.levels[score - 1] : criterion.question || ends;
+  });
+}
+
+export function drawOutcome(view) {
+  const { label, revealed } = view;
+  $("approve").ariaPressed = String(label?.decision === "approve");
+  $("reject").ariaPressed = String(label?.decision === "reject");
+  $("next").hidden = !label;
+  $("regression").hidden = !label || ![label, ...revealed.others].some((each) => each.decision === "reject");
+  if (!label) {
+    const taken = view.also_rated_by.length ? `Already rated by ${view.also_rated_by.join(", ")}. ` : "";
+    $("revealed").replaceChildren(el("p", "quiet", `${taken}Other scores stay hidden until you have rated.`));
+    return;
+  }
+  const section = (title, rows) => (rows.length ? [el("h2", "", title), ...rows] : []);
+  const finding = (tone, mark, name, reason) =>
+    el("div", "finding", el("span", `tag ${tone}`, mark), el("div", "", name, el("div", "quiet", reason)));
+  const tone = (good) => (good ? "good" : "bad");
+  $("revealed").replaceChildren(
+    ...section(
+      `Judge: ${revealed.judge}`.replaceAll("`", ""),
+      revealed.scores.map((s) => finding(tone(s.score >= s.threshold), `${s.score} of 5`, s.criterion, s.reason)),
+    ),
+    ...section(
+      "Checks that an approval does not overrule",
+      revealed.failed.map((check) => finding("bad", check.status, check.name, check.reason)),
+    ),
+    ...section(
+      "Other reviewers",
+      revealed.others.map((other) => finding(tone(other.decision === "approve"), other.decision, other.reviewer, other.note)),
+    ),
+  );
+}
+
+export function say(text, tone = "") {
+  Object.assign($("status"), { textContent: text, className: tone });
+  if (text && tone) $("outcome").scrollIntoView({ block: "nearest" });
+}

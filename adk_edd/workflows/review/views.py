@@ -1,0 +1,121 @@
+"""What the page is sent. No verdict, score or other person's decision is in it until the reviewer has rated."""
+
+import glob
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from adk_edd.adk.web_history import adk_web_link
+from adk_edd.checks.judge.criteria import Criterion
+from adk_edd.checks.scoring import SIGN_OFF
+from adk_edd.core.label import Label
+from adk_edd.core.result import Attempt, CaseResult
+from adk_edd.core.trace import Message, ToolCall, TurnTrace
+from adk_edd.workflows.review.desk import Desk, criteria_of, own_label
+
+ADK_WEB = "http://127.0.0.1:8000"
+_QUESTIONS = {"common sense": "Would a sensible person have done the same?"}
+Json = dict[str, Any]
+
+
+def queue_view(desk: Desk) -> Json:
+    info, labels = desk.run.info, desk.labels()
+    return {
+        "run": info.run_id,
+        "agent": info.agent,
+        "models": info.models,
+        "scripted": info.scripted,
+        "reviewer": desk.reviewer,
+        "cases": [
+            {"content": content, "id": case.id, "state": _state(labels.get(content, ()), desk.reviewer)}
+            for content, case in desk.queue.items()
+        ],
+    }
+
+
+def case_view(desk: Desk, case: CaseResult) -> Json:
+    attempt, labels = desk.run.load(case).runs[0], desk.labels().get(case.content, [])
+    own = own_label(labels, desk.reviewer)
+    others = [label for label in labels if label is not own]
+    return {
+        "content": case.content,
+        "id": case.id,
+        "tags": [case.suite, f"tier {case.tier}", case.category.replace("_", " ")],
+        "description": case.description,
+        "link": _link(desk, case),
+        "criteria": [_criterion(text) for text in criteria_of(case)],
+        "timeline": timeline(attempt),
+        "also_rated_by": [label.reviewer for label in others],
+        "label": own and asdict(own),
+        "revealed": own and _revealed(desk, attempt, others),
+    }
+
+
+def timeline(attempt: Attempt) -> list[Json]:
+    entries: list[Json] = [
+        {"kind": "user" if message.agent == "user" else "agent", "who": "earlier", "text": message.text}
+        for message in attempt.history
+    ]
+    for turn in attempt.turns:
+        entries.append({"kind": "user", "who": "user", "text": turn.input, "files": turn.files})
+        entries += map(_entry, turn.timeline())
+        entries += _unlisted_answer(turn)
+    return entries
+
+
+def _entry(entry: Message | ToolCall) -> Json:
+    common = {"who": entry.agent or "agent", "depth": entry.depth}
+    if isinstance(entry, Message):
+        return common | {"kind": "aside" if entry.depth else "agent", "text": entry.text}
+    if entry.is_handover:
+        return common | {"kind": "handover", "text": f"hands over to {entry.args.get('agent_name', 'another agent')}"}
+    # As text, because JavaScript would round a long number.
+    args = ", ".join(f"{name}={_json(value)}" for name, value in entry.args.items())
+    result = entry.raised or ("not run" if entry.result is None and not entry.body else _json(entry.result))
+    marks = {"mocked": entry.body in ("mock", "neutral"), "raised": entry.raised, "resumed": entry.resumed}
+    tags = [tag for tag, applies in marks.items() if applies]
+    return common | {"kind": "call", "name": entry.name, "args": args, "text": result, "tags": tags}
+
+
+def _unlisted_answer(turn: TurnTrace) -> list[Json]:
+    if not turn.answer:
+        return [{"kind": "silence", "who": "agent", "text": f"no answer: {turn.why_empty or 'it is empty'}"}]
+    said = any(message.depth == 0 for message in turn.messages)
+    return [] if said else [{"kind": "agent", "who": "agent", "text": turn.answer}]
+
+
+def _json(value: Any) -> str:
+    line = json.dumps(value, ensure_ascii=False, default=repr)
+    return line if len(line) <= 160 else json.dumps(value, ensure_ascii=False, default=repr, indent=2)
+
+
+def _criterion(text: str) -> Json:
+    criterion = Criterion(text)
+    question = _QUESTIONS.get(text, criterion.question)
+    return {"name": text, "question": "" if question == text else question, "levels": criterion.levels}
+
+
+def _state(labels: Sequence[Label], reviewer: str) -> str:
+    if own_label(labels, reviewer) is None:
+        return "taken" if labels else "waiting"
+    return "rejected" if any(label.decision == "reject" for label in labels) else "approved"
+
+
+def _revealed(desk: Desk, attempt: Attempt, others: list[Label]) -> Json:
+    judge = desk.run.info.judge
+    failed = [v for v in attempt.checks if v.status in ("fail", "error") and v.name != SIGN_OFF and not v.criteria]
+    return {
+        "judge": judge and f"{judge.name}, {'a scripted stand-in, ' if judge.scripted else ''}{judge.calibration}",
+        "scores": [asdict(score) for verdict in attempt.checks for score in verdict.criteria],
+        "failed": [{"name": verdict.name, "status": verdict.status, "reason": verdict.reason} for verdict in failed],
+        "others": [asdict(label) for label in others],
+    }
+
+
+def _link(desk: Desk, case: CaseResult) -> str | None:
+    """None for a run that `adk web` cannot have, such as one from a CI machine."""
+    link = adk_web_link(desk.run, case, desk.adk_web or ADK_WEB)
+    stored = Path(desk.run.info.agent, ".adk", "eval_history").glob(f"*_{glob.escape(link.rpartition('/')[2])}.*")
+    return link if desk.adk_web or any(stored) else None
