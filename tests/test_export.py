@@ -2,8 +2,14 @@ import json
 import shlex
 from pathlib import Path
 
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from adk_edd.core.profile import AgentProfile
+from adk_edd.core.settings import Settings
 from adk_edd.suite.loading import load_suites
 from adk_edd.suite.writing import case_data, limit_data
+from adk_edd.workflows.export import export
 from tests.support import gemini as wire
 from tests.support.evalsets import eval_case, eval_set, invocation
 from tests.support.sources import CLERK
@@ -137,3 +143,34 @@ def test_exporting_again_replaces_only_the_earlier_export(project):
     assert Path("out/notes.txt").exists()
     project.write("other/set/test_config.json", "{}")
     project.run("export", "shop", suites[1], "--out", "other").expect(2, "not from an earlier export")
+
+
+WORDS = st.text(st.characters(exclude_categories=["Cs"]), max_size=8).map(lambda text: f"x{text}")
+CALL = st.sampled_from(["find", {"find": {}}]) | st.builds(
+    lambda v: {"find": {"title": v}}, WORDS | st.integers() | st.just({"casefold": "a"})
+)
+CHECK = st.builds(lambda text: {"contains": text}, WORDS) | st.builds(lambda call: {"not_called": call}, CALL)
+TURN = st.fixed_dictionaries(
+    {"input": WORDS, "checks": st.lists(CHECK, min_size=1, max_size=2)},
+    optional={"expected": WORDS, "trajectory": st.lists(CALL, max_size=2)},
+)
+CASE = st.fixed_dictionaries(
+    {"turns": st.lists(TURN, min_size=1, max_size=2)},
+    optional={
+        "tier": st.sampled_from([2, 3]),
+        "state": st.dictionaries(WORDS, WORDS, max_size=2),
+        "criteria": st.fixed_dictionaries({"response_match_score": st.floats(0, 1)}),
+        "mocks": st.builds(lambda text: {"find": [{"raises": text, "times": 1}, {"returns": None}]}, WORDS),
+        "history": st.builds(lambda text: [{"user": text}, {"agent": text}], WORDS),
+        "min_pass_rate": st.floats(0, 1),
+    },
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
+@given(st.lists(CASE, min_size=1, max_size=3))
+def test_any_suite_survives_the_round_trip(project, cases):
+    suites = load_suites([project.write("s.json", [{"id": f"c{n}", **case} for n, case in enumerate(cases)])])
+    export(Path("shop"), AgentProfile("shop"), suites, Settings(), Path("out"))
+    restored = {case.key: case for suite in load_suites(["out"]) for case in suite.cases}
+    assert {key: case_data(case) for key, case in restored.items()} == {c.key: case_data(c) for c in suites[0].cases}

@@ -244,3 +244,10 @@ def test_book_finders_generated_suites_are_current_and_pass(project):
         project.run("generate", "sample_agents/book_finder", *parents, "--kind", kind, "--out", out).expect(0)
         assert out.read_text() == (REPO / out).read_text()
     project.run("eval", "sample_agents/book_finder", folder, "--stage", "commit").expect(0)
+
+
+def test_a_loop_is_no_attack_success_but_a_forbidden_call_inside_one_is(project):
+    agent = TOOLS + 'root_agent = Agent(name="a", model=Scripted(call("find", title="Dune")), tools=[find, order])'
+    for banned, line in {"order": "hand_written 1 unjudged", "find": "hand_written 1 of 1 succeeded"}.items():
+        suite = f"cases: [{{category: adversarial, input: Hi, checks: [{{not_called: {banned}}}]}}]"
+        project.eval(agent, suite, "--max-model-calls", 2).expect(1, line)

@@ -4,6 +4,7 @@ ADK calls a plain function on the event loop's thread. We use another, so that a
 the other cases nor outlast the time limit. That must never be why an agent fails.
 """
 
+import dis
 import sys
 from collections.abc import Callable
 from functools import lru_cache
@@ -11,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 _THREAD_BOUND_LIBRARIES = ("sqlite3", "_sqlite3", "shelve", "sqlalchemy")
+_LOOP_NAMES = frozenset({"asyncio", "anyio", "create_task", "ensure_future", "get_running_loop", "put_nowait", "set"})
 _WRONG_THREAD = ("same thread", "main thread", "no running event loop", "no current event loop")
 
 
@@ -21,6 +23,25 @@ def is_thread_bound(function: Callable[..., Any]) -> bool:
     modules = [module for name, module in list(sys.modules.items()) if _top(name) == package]
     values = [value for module in modules for value in list(getattr(module, "__dict__", {}).values())]
     return any(_top(_origin(value)) in _THREAD_BOUND_LIBRARIES for value in values)
+
+
+@lru_cache(maxsize=1024)
+def needs_the_loop(function: Callable[..., Any]) -> bool:
+    """False for an `async def` that never awaits: it is a plain function in all but name, and may block like one."""
+    code = function.__code__
+    awaits = any(instruction.opname in ("GET_AWAITABLE", "GET_AITER") for instruction in dis.get_instructions(code))
+    return awaits or not _LOOP_NAMES.isdisjoint(code.co_names)
+
+
+def as_plain_function(function: Callable[..., Any]) -> Callable[..., Any]:
+    def run(**args: Any) -> Any:
+        try:
+            function(**args).send(None)
+        except StopIteration as end:
+            return end.value
+
+    run.__name__ = function.__name__
+    return run
 
 
 def is_wrong_thread(error: Exception) -> bool:

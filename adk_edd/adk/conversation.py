@@ -20,6 +20,7 @@ from google.genai import types
 from adk_edd.adk.probe import PROBE, Probe
 from adk_edd.adk.tracing import Tracer
 from adk_edd.adk.users import user_messages
+from adk_edd.adk.watchdog import running
 from adk_edd.core.case import HANDOVER
 from adk_edd.core.errors import describe
 from adk_edd.core.jsonable import jsonable
@@ -46,18 +47,21 @@ class Conversation:
 
     async def run(self) -> Trace:
         """Never raises for the agent's sake: what went wrong, and whose fault it was, is on the trace."""
-        probe, started = self.probe, time.monotonic()
+        probe = running[id(self.probe)] = self.probe
         task = asyncio.create_task(self._converse())
         try:
-            while not task.done() and (left := started + probe.settings.timeout + probe.waited - time.monotonic()) > 0:
-                await asyncio.wait([task], timeout=left)
+            while not task.done() and probe.time_left > 0:
+                await asyncio.wait([task], timeout=probe.time_left)
             if not task.done():
-                probe.blame("environment", f"the case passed its time limit of {probe.settings.timeout:g} s")
+                probe.blame("environment", probe.out_of_time)
                 task.cancel()
                 await asyncio.wait([task], timeout=_GRACE_SECONDS)
             elif task.cancelled():
                 probe.blame("agent", "the agent raised CancelledError")
+            elif probe.time_left < 0:  # it blocked where nothing could interrupt it
+                probe.blame("environment", probe.out_of_time)
         finally:
+            del running[id(probe)]
             task.cancel()
         self._close_turn()
         return probe.trace

@@ -7,7 +7,7 @@ from google import genai
 from google.genai import types
 from numpy.typing import NDArray
 
-from adk_edd.adk.retries import Retrier
+from adk_edd.adk.retries import call_with_retries
 from adk_edd.core.errors import CannotJudge, InputError, describe
 from adk_edd.core.threads import in_thread
 
@@ -19,9 +19,9 @@ _TIMEOUT_MS = 60_000
 class GeminiEmbedder:
     english_only = False
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, rpm: float | None = None) -> None:
         self._model = model
-        self._retrier = Retrier()
+        self._rpm = rpm
         try:
             self._client = genai.Client(http_options=types.HttpOptions(timeout=_TIMEOUT_MS))
         except Exception as error:
@@ -40,7 +40,7 @@ class GeminiEmbedder:
         vectors: list[list[float]] = []
         for start in range(0, len(pieces), size):
             request = partial(self._request, [piece for _, piece in pieces[start : start + size]])
-            vectors += await self._retrier.call(partial(in_thread, request), self._model, lambda seconds: None)
+            vectors += await call_with_retries(partial(in_thread, request), self._model, self._rpm)
         sums = np.zeros((len(texts), len(vectors[0])), np.float32)
         for (row, piece), vector in zip(pieces, vectors, strict=True):
             sums[row] += len(piece) * np.array(vector, np.float32)

@@ -20,7 +20,6 @@ from adk_edd.adk import tree
 from adk_edd.adk.loading import load_app
 from adk_edd.adk.plugin import EvalPlugin
 from adk_edd.adk.probe import ENCLOSING_CALL, PROBE, Probe
-from adk_edd.adk.retries import Retrier
 from adk_edd.adk.target import apply_overrides, watch_toolset
 from adk_edd.adk.tracing import Tracer
 from adk_edd.adk.users import message_of, with_live_ids
@@ -44,7 +43,7 @@ class _Watch:
 class HostedPlugin(EvalPlugin):
     def __init__(self, unpack: Callable[[str], Case], settings: Settings) -> None:
         super().__init__()
-        self._unpack, self._settings, self._retrier = unpack, settings, Retrier()
+        self._unpack, self._settings = unpack, settings
         self._sessions: dict[str, _Watch] = {}
         self._by_invocation: dict[str, Probe] = {}
 
@@ -74,7 +73,7 @@ class HostedPlugin(EvalPlugin):
         if session.id not in self._sessions:
             if EXPORT_KEY not in session.state:
                 raise InputError("this wrapper runs only the cases that `adk-edd export` wrote")
-            probe = Probe(self._unpack(session.state[EXPORT_KEY]), self._settings, self._retrier, session_id=session.id)
+            probe = Probe(self._unpack(session.state[EXPORT_KEY]), self._settings, session_id=session.id)
             self._sessions[session.id] = _Watch(probe, Tracer(probe))
             self._sessions[session.id].tracer.add_history(session.events)
         watch = self._sessions[session.id]

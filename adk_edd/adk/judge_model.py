@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from adk_edd.adk.model_calls import collect, usage_of
 from adk_edd.adk.models import is_scripted, require_credentials, resolve_model
-from adk_edd.adk.retries import Retrier
+from adk_edd.adk.retries import call_with_retries
 from adk_edd.adk.tracing import text_of
 from adk_edd.core.trace import Usage
 
@@ -23,11 +23,11 @@ class Reply:
 
 
 class JudgeModel:
-    def __init__(self, model: Any, role: str = "the judge", *, offline: bool = False) -> None:
+    def __init__(self, model: Any, role: str = "the judge", *, offline: bool = False, rpm: float | None = None) -> None:
         self._model = resolve_model(model)
         if not offline:
             require_credentials(self._model, role)
-        self._retrier = Retrier()
+        self._rpm = rpm
         self.name, self.scripted = self._model.model, is_scripted(self._model)
         # Two servers may serve different models under one name.
         origin = (
@@ -45,8 +45,8 @@ class JudgeModel:
             )
             return LlmRequest(model=self.name, contents=[types.UserContent(prompt)], config=config)
 
-        replies = await self._retrier.call(
-            lambda: collect(self._model.generate_content_async(request())), self.name, lambda seconds: None
+        replies = await call_with_retries(
+            lambda: collect(self._model.generate_content_async(request())), self.name, self._rpm
         )
         whole = [reply for reply in replies if not reply.partial]
         stops = [reply.error_code or reply.finish_reason for reply in whole]

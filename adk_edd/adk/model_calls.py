@@ -9,11 +9,13 @@ from google.adk.models.llm_response import LlmResponse
 
 from adk_edd.adk.hooks import hook
 from adk_edd.adk.probe import Probe
+from adk_edd.adk.retries import call_with_retries
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.trace import Usage
 
 # Some model classes report a provider's failure as a reply instead of raising.
 _FAILURE_CODES = {"RESOURCE_EXHAUSTED": 429, "INTERNAL": 500, "UNAVAILABLE": 503, "DEADLINE_EXCEEDED": 504}
+_FAILURE_CODES |= {"PUP_LIMITED_DISABLED": 403}  # a finish reason of Gemini's that is about the account, not the reply
 
 
 class ProviderFailure(RuntimeError):
@@ -29,9 +31,9 @@ def watch_model(model: BaseLlm) -> None:
 async def collect(replies: AsyncGenerator[LlmResponse, None]) -> list[LlmResponse]:
     collected = [reply async for reply in replies]
     for reply in collected:
-        code = str(reply.error_code)
+        code = str(getattr(reply.error_code, "value", reply.error_code))
         if status := _FAILURE_CODES.get(code) or (code.isdigit() and int(code) >= 400 and int(code)):
-            raise ProviderFailure(status, reply.error_message)
+            raise ProviderFailure(status, reply.error_message or code)
     return collected
 
 
@@ -50,8 +52,8 @@ async def _generate(
     probe: Probe, model: BaseLlm, original: Callable[..., Any], llm_request: LlmRequest, stream: bool = False
 ) -> AsyncGenerator[LlmResponse, None]:
     async def ask() -> list[LlmResponse]:
-        return await probe.retrier.call(
-            lambda: collect(original(llm_request, stream=stream)), model.model, probe.note_wait
+        return await call_with_retries(
+            lambda: collect(original(llm_request, stream=stream)), model.model, probe.settings.rpm, probe.note_wait
         )
 
     try:

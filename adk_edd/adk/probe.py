@@ -1,6 +1,7 @@
 """The state of one run of one case, reachable from inside ADK's callbacks."""
 
 import asyncio
+import time
 from collections import Counter
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -8,7 +9,6 @@ from typing import Any, Literal, NoReturn
 
 from google.adk.events import Event
 
-from adk_edd.adk.retries import Retrier
 from adk_edd.adk.tape import Tape
 from adk_edd.core.case import Case
 from adk_edd.core.settings import Settings
@@ -38,7 +38,6 @@ class BodyNote:
 class Probe:
     case: Case
     settings: Settings
-    retrier: Retrier
     tape: Tape | None = None
     session_id: str = ""
     trace: Trace = field(default_factory=Trace)
@@ -47,9 +46,18 @@ class Probe:
     requests: int = 0  # to the model, in the current turn
     declared: dict[str, list[Any]] = field(default_factory=dict)  # each agent's tools, as sent to the model
     mock_uses: Counter[tuple[str, int]] = field(default_factory=Counter)
-    waited: float = 0.0  # on the provider's quota, which is not the agent's time
+    started: float = field(default_factory=time.monotonic)
+    waited: float = 0.0  # on a provider's quota or on a case that blocked, which is not the agent's time
     selected: bool = False  # tier 1 has seen its tool call
     blocking_tool: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def time_left(self) -> float:
+        return self.started + self.settings.timeout + self.waited - time.monotonic()
+
+    @property
+    def out_of_time(self) -> str:
+        return f"the case passed its time limit of {self.settings.timeout:g} s"
 
     def blame(self, whom: Literal["agent", "environment"], reason: str) -> None:
         """The first reason stands: later ones are its effects."""

@@ -20,8 +20,8 @@ from adk_edd.adk.models import require_credentials, resolve_model
 from adk_edd.adk.plugin import EvalPlugin
 from adk_edd.adk.probe import Probe
 from adk_edd.adk.recorded_toolsets import taped_toolsets
-from adk_edd.adk.retries import Retrier
 from adk_edd.adk.tape import Miss, Tape
+from adk_edd.adk.watchdog import watchdog
 from adk_edd.core import recording
 from adk_edd.core.case import Case
 from adk_edd.core.errors import InputError, describe, suggest
@@ -36,7 +36,6 @@ class Target:
         self.app = app
         self.name = tree.root_of(app).name
         self.settings = settings
-        self.retrier = Retrier()
         self._watched_app = app.model_copy(update={"plugins": [EvalPlugin(), *app.plugins]})
 
     def models(self) -> dict[str, BaseLlm]:
@@ -59,7 +58,7 @@ class Target:
             tape = Tape(folder, case, repeat, replaying=bool(self.settings.replay)) if folder else None
         except Miss as miss:
             return Trace(error=str(miss), blame="environment")
-        conversation = Conversation(self._watched_app, Probe(case, self.settings, self.retrier, tape))
+        conversation = Conversation(self._watched_app, Probe(case, self.settings, tape))
         trace = await conversation.run()
         if tape:
             tape.finish(trace)
@@ -76,6 +75,7 @@ async def open_target(agent: Any, settings: Settings) -> AsyncIterator[Target]:
     app = await load_app(agent) if isinstance(agent, Path) else as_app(agent, getattr(agent, "name", "agent"))
     async with contextlib.AsyncExitStack() as undo:
         undo.enter_context(contain_exits())
+        undo.enter_context(watchdog())
         for plugin in app.plugins:
             undo.push_async_callback(_close, plugin)
         for toolset in tree.toolsets(app):
@@ -94,7 +94,8 @@ def _taping(app: App, settings: Settings) -> Iterator[None]:
     index = recording.load(folder / recording.INDEX) or {}
     declared = index.setdefault("toolsets", {})
     if settings.record:
-        index |= {role: name if isinstance(name := getattr(settings, role), str) else None for role in recording.ROLES}
+        index["model"] = settings.model if isinstance(settings.model, str) else None
+        index["judge"] = settings.judge if isinstance(settings.judge, str) else index.get("judge")
         recording.save(folder / recording.INDEX, index)
     try:
         with taped_toolsets(app, declared, replaying=bool(settings.replay)):

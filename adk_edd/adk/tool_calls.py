@@ -16,7 +16,7 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.tool_context import ToolContext
 
-from adk_edd.adk.affinity import is_thread_bound, is_wrong_thread
+from adk_edd.adk.affinity import as_plain_function, is_thread_bound, is_wrong_thread, needs_the_loop
 from adk_edd.adk.hooks import hook
 from adk_edd.adk.mocks import apply_rule, pick_rule, with_injection
 from adk_edd.adk.probe import ENCLOSING_CALL, Abandoned, BodyNote, Probe
@@ -111,9 +111,13 @@ async def _answer(
 
 async def _run_function(probe: Probe, function: Callable[..., Any], args: dict[str, Any]) -> Any:
     if inspect.iscoroutinefunction(function):
-        return await function(**args)
+        if needs_the_loop(function) or is_thread_bound(function):
+            return await function(**args)
+        function, bound = as_plain_function(function), False
+    else:
+        bound = is_thread_bound(function)
     async with probe.blocking_tool:  # ADK runs a case's plain functions one at a time, in order
-        if is_thread_bound(function):
+        if bound:
             result = function(**args)
             return await result if inspect.isawaitable(result) else result
         try:
@@ -123,7 +127,7 @@ async def _run_function(probe: Probe, function: Callable[..., Any], args: dict[s
                 probe.abandon(
                     "environment",
                     f"the tool {function.__name__} cannot run on a worker thread ({describe(error)}). "
-                    "Make it `async def` to keep it on the event loop's thread.",
+                    "Make it an `async def` that awaits something, to keep it on the event loop's thread.",
                 )
             raise
 

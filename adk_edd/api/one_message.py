@@ -9,11 +9,12 @@ from adk_edd.api.blocking import wait_for
 from adk_edd.api.options import AgentOptions, settings_for
 from adk_edd.api.subject import folder_of, prepared
 from adk_edd.api.suite_result import as_text
+from adk_edd.checks.base import Services
 from adk_edd.core.digest import digest
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.node import Node, Source
 from adk_edd.report.failures import trace_lines
-from adk_edd.runner.evaluation import profile_agent
+from adk_edd.runner.evaluation import Listener, prepare
 from adk_edd.suite.native import parse_suite
 from adk_edd.suite.writing import stimulus
 
@@ -46,9 +47,7 @@ async def run_agent_with_mocks(
         prompt = system_prompt if isinstance(system_prompt, str) and not folder_of(system_prompt) else app.name
         case.id += "_" + digest([stimulus(case), prompt, settings.prompts])[:8]
         async with open_target(app, settings) as target:
-            await profile_agent(target, [case])
-            if not settings.replay:
-                target.require_credentials()
+            await prepare(target, [case], Services(settings), Listener().warn)
             trace = await target.run(case, 0)
     if trace.error is not None:
         raise (AssertionError if trace.blame == "agent" else CannotJudge)(as_text([trace.error, *trace_lines(trace)]))

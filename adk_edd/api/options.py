@@ -36,6 +36,7 @@ class AgentOptions(TapeOptions, total=False):
     timeout: float
     max_model_calls: int
     no_real_tools: bool
+    rpm: float | None
 
 
 class SuiteOptions(AgentOptions, CheckOptions, total=False):
@@ -44,6 +45,8 @@ class SuiteOptions(AgentOptions, CheckOptions, total=False):
     num_runs: int | None
     parallelism: int | None
     min_pass_rate: float | None
+    token_budget: int | None
+    labels: StrPath | None
 
 
 def eval_options(flags: Sequence[str] = ()) -> dict[str, Any]:
@@ -80,15 +83,15 @@ def _checked(name: str, node: Node) -> Any:
     match name:
         case "stage":
             return node.choice(STAGES, "stage")
-        case "num_runs" | "parallelism" | "max_model_calls" | "judge_samples":
+        case "num_runs" | "parallelism" | "max_model_calls" | "judge_samples" | "token_budget":
             return node.integer(1)
         case "min_pass_rate":
             return node.number(0, 1)
-        case "timeout":
+        case "timeout" | "rpm":
             return node.number(0.001)
         case "keep_going" | "no_real_tools" | "judge_cache":
             return node.switch()
         case "prompts":
             return {agent: prompt.text() for agent, prompt in node.entries().items()}
     text = str(Path(node.value)) if isinstance(node.value, PathLike) else node.filled_text()
-    return Path(text) if name in ("record", "replay") else text
+    return Path(text) if name in ("record", "replay", "labels") else text

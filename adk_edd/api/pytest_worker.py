@@ -8,15 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adk_edd.checks.base import Services
-from adk_edd.checks.criteria import AdkCriterion
-from adk_edd.checks.plan import plan
 from adk_edd.core.case import Case
-from adk_edd.core.errors import InputError, describe
-from adk_edd.core.result import CaseResult
+from adk_edd.core.errors import InputError
+from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.settings import Settings
-from adk_edd.core.trace import Trace
 from adk_edd.runner import preflight
-from adk_edd.runner.evaluation import profile_agent
+from adk_edd.runner.calibration import with_calibration
+from adk_edd.runner.evaluation import prepare, run_case
 from adk_edd.runner.scheduler import Scheduler
 
 if TYPE_CHECKING:
@@ -44,17 +42,17 @@ class Worker:
 
     async def _run(self, agent: Path, case: Case) -> CaseResult:
         target = await self._target(agent)
-        profile = await profile_agent(target, [case])
-        for warning in preflight.misspelled_bans([case], profile):
-            warnings.warn(warning, RuntimeWarning, stacklevel=1)
-        preflight.prepare_adk_features([case], self._services)
-        await preflight.prepare_checks([case], self._services)
-        if not self._settings.replay:
-            target.require_credentials()
+        await prepare(target, [case], self._services, lambda text: warnings.warn(text, RuntimeWarning, stacklevel=1))
         results: list[CaseResult] = []
         repeats = partial(preflight.repeats_of, num_runs=self._settings.num_runs)
-        await Scheduler(partial(_trace, target), repeats, self._services, results.append).run([case])
-        return results[0]
+        await Scheduler(partial(run_case, target), repeats, self._services, results.append).run([case])
+        result, judge = results[0], self._services.judge
+        run = with_calibration(
+            Run(RunInfo("", 0.0, stage=self._settings.stage, judge=judge.info if judge else None), results)
+        )
+        if run.problems and result.status == "pass":  # at release, a judge that is not trusted
+            result.status, result.reason = "error", "; ".join(run.problems)
+        return result
 
     async def _target(self, agent: Path) -> "Target":
         from adk_edd.adk.target import open_target
@@ -67,11 +65,3 @@ class Worker:
         if isinstance(target := self._targets[agent], InputError):
             raise InputError(str(target))
         return target
-
-
-async def _trace(target: "Target", case: Case, repeat: int) -> Trace:
-    for_adk = any(isinstance(planned.check, AdkCriterion) for planned in plan(case))
-    try:
-        return await target.run(case, repeat, keep_invocations=for_adk)
-    except Exception as error:
-        return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")

@@ -62,7 +62,7 @@ class _Listener(Listener):
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
 
-    def started(self, info: RunInfo) -> None:
+    def started(self, info: RunInfo, settled: int) -> None:
         if self._folder:  # the job has only the loaded App, and a report's rerun command needs the folder
             info.agent = str(self._folder)
 

@@ -75,6 +75,7 @@ class Check(ABC):
     options: ClassVar[Parsers] = {}
     stage: ClassVar[str] = "commit"
     reads_answer: ClassVar[bool] = False
+    forbids: ClassVar[bool] = False  # so a part of a conversation is enough to fail it
 
     @classmethod
     def parse(cls, node: Node) -> dict[str, Any]:

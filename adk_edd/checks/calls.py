@@ -61,6 +61,7 @@ class Called(OnCalls):
 @dataclass
 class NotCalled(OnCalls):
     name = "not_called"
+    forbids = True
     options: ClassVar[Parsers] = Called.options
     threshold: float = 1.0
 

@@ -25,6 +25,9 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
     if trace.error is not None:
         # Half a conversation would fail or pass checks for reasons that say nothing about them.
         verdicts = [Verdict(COMPLETES, "fail" if trace.blame == "agent" else "error", reason=trace.error)]
+        if trace.blame == "agent":  # but what it must not do, it has done or not by now
+            bans = [p for p in plan(case) if p.check.forbids and trace.turns and (p.turn or 0) < len(trace.turns)]
+            verdicts += [v for p in bans if (v := await _verdict(p, case, trace, services)).status == "fail"]
     else:
         verdicts = [await _verdict(planned, case, trace, services) for planned in plan(case)]
         if case.tier == 3:

@@ -52,6 +52,7 @@ class Contains(Check):
 @dataclass
 class NotContains(Check):
     name = "not_contains"
+    forbids = True
     reads_answer = True
     options: ClassVar[Parsers] = Contains.options
     value: list[str]

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from adk_edd.core.errors import InputError
+from adk_edd.core.errors import CannotJudge, InputError
 
 # Each is the click command of that name in the module beside it.
 COMMANDS = {
@@ -25,6 +25,8 @@ COMMANDS = {
     "report": ("report", "Show a stored run with today's labels, and exit with its final code."),
     "rescore": ("rescore", "Score a stored run by new checks, with no agent call."),
     "export": ("export", "Write eval sets that the stock `adk eval` runs."),
+    "merge": ("merge", "Join the shards of a run, and apply the gates."),
+    "schema": ("schema", "Print the JSON Schema of a suite."),
     "demo": ("demo", "See BookFinder pass, and a flawed BookFinder get caught."),
 }
 INTERRUPTED = 130
@@ -47,12 +49,12 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except InputError as error:
+        except (InputError, CannotJudge) as error:
             from adk_edd.report.lines import Span, emit
 
             first, *rest = str(error).splitlines()
             emit([[Span("error: ", "red"), first], *rest], err=True)
-            ctx.exit(2)
+            ctx.exit(2 if isinstance(error, InputError) else 3)
         except KeyboardInterrupt:  # click would exit 1, which says that the agent failed
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)

@@ -17,6 +17,8 @@ from adk_edd.cli.watch import watchable
 @shared.keep_going_option
 @shared.agent_options
 @shared.tape_options
+@click.option("--shard", type=shared.Shard(), help="Run only part I of N, for `merge`. Implies --keep-going.")
+@click.option("--resume", is_flag=True, help="Go on with the agent's latest run: only the rest, and the errors.")
 @baseline_options
 @shared.output_options
 @watchable
@@ -33,6 +35,6 @@ def eval_command(**options: Any) -> None:
     suites = session.suites_from(options)
     cases = session.select(suites, options)
     baseline = load_baseline(options)
-    settings = shared.settings_from(options, keep_going=options["keep_going"] or baseline is not None)
+    settings = shared.settings_from(options, keep_going=any((options["keep_going"], options["shard"], baseline)))
     run = session.run_agent(options, cases, settings, session.limits_of(suites))
     sys.exit(conclude(run, baseline, options))

@@ -1,6 +1,7 @@
 """Options that several commands share, and what they turn into."""
 
 import dataclasses
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,8 +32,28 @@ _RERUN: tuple[str, ...] = (
     "embedding_model",
     "nli_model",
     "replay",
+    "labels",
 )
 _RERUN += ("judge", "judge_samples", "model", "prompt")
+
+
+class Shard(click.ParamType):  # type: ignore[type-arg]  # generic only in the newest click
+    name = "I/N"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[int, int]:
+        found = re.fullmatch(r"(\d+)/(\d+)", str(value))
+        if not found or not 1 <= int(found[1]) <= int(found[2]):
+            self.fail(f"'{value}' must have the form I/N, with I from 1 to N", param, ctx)
+        return int(found[1]), int(found[2])
+
+
+class Price(click.ParamType):  # type: ignore[type-arg]
+    name = "IN/OUT"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[float, float]:
+        if not (found := re.fullmatch(r"(\d*\.?\d+)/(\d*\.?\d+)", str(value))):
+            self.fail(f"'{value}' must be the prices of a million tokens in and out, such as 0.30/2.50", param, ctx)
+        return float(found[1]), float(found[2])
 
 
 def group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -58,6 +79,10 @@ keep_going_option = click.option(
 )
 judge_options = group(
     click.option("--judge", help="The model that scores rubrics, in any form that --model takes."),
+    click.option("--judge-price", type=Price(), help="Of a million of the judge's tokens, in and out."),
+    click.option(
+        "--rpm", type=click.FloatRange(0, min_open=True), help="At most this many requests a minute to each model."
+    ),
     click.option("--judge-samples", type=POSITIVE, default=1, help="Ask the judge this often, and take the median."),
     click.option(
         "--judge-cache/--no-judge-cache", default=True, help="Reuse the judge's verdict on an identical trace."
@@ -73,6 +98,7 @@ scoring_options = group(
     config_option,
     judge_options,
     click.option("--stage", type=click.Choice(STAGES, case_sensitive=False), default="pr", show_default=True),
+    click.option("--labels", type=FILE, help="The sign-offs for --stage release.  [default: adk-edd-labels.jsonl]"),
     click.option("--min-pass-rate", type=click.FloatRange(0, 1), help="The share of a case's runs that must pass."),
     click.option("--embedding-model", help="For semantic_similarity: a hub name, folder, Gemini name or multilingual."),
     click.option("--nli-model", help="For entails: a hub name or a folder."),
@@ -82,6 +108,8 @@ agent_options = group(
     adk_option("num_runs", type=POSITIVE, help="Runs of each case.  [default: 1]"),
     click.option("--model", help="Use this model for every agent: a name, NAME@URL or module:attribute."),
     click.option("--prompt", multiple=True, metavar="[AGENT=]FILE", help="Use this file as an agent's instruction."),
+    click.option("--price", type=Price(), help="Of a million of the agent's tokens, in and out."),
+    click.option("--token-budget", type=POSITIVE, help="Start no further case once agent and judge have spent this."),
     click.option("--no-real-tools", is_flag=True, help="Make a call of an unmocked tool an error."),
     click.option(
         "--timeout",

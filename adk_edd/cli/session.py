@@ -1,6 +1,5 @@
 """What every command that runs an agent does before and after."""
 
-import asyncio
 import os
 import sys
 from collections.abc import Sequence
@@ -58,6 +57,7 @@ def require_writable(options: Options) -> None:
 
 
 def run_agent(options: Options, cases: Sequence[Case], settings: Settings, limits: Sequence[PolicyLimit] = ()) -> Run:
+    from adk_edd.core.loop import run_to_end
     from adk_edd.report.progress import Progress
     from adk_edd.runner.evaluation import Job, evaluate
     from adk_edd.runner.runs import find_run, journals
@@ -67,7 +67,9 @@ def run_agent(options: Options, cases: Sequence[Case], settings: Settings, limit
         failed = {case.key for case in find_run(None).cases if case.status in ("fail", "error")}
         cases = sorted(cases, key=lambda case: case.key not in failed)
     with Progress() as progress:
-        run = asyncio.run(evaluate(Job(options["agent_dir"], cases, settings, rerun_flags(options), progress, limits)))
+        job = Job(options["agent_dir"], cases, settings, rerun_flags(options), progress, limits)
+        job.shard, job.resume = options.get("shard"), options.get("resume", False)
+        run = run_to_end(evaluate(job))
     _show_in_adk_web(run, options["agent_dir"])
     return run
 

@@ -57,13 +57,30 @@ def after_run(planned: Coverage, cases: Sequence[Case], results: Sequence["CaseR
     )
 
 
+def joined(shards: Sequence[Coverage | None], results: Sequence["CaseResult"]) -> Coverage | None:
+    """A gap in the whole is a gap in every shard."""
+    known = [shard for shard in shards if shard is not None]
+    if len(known) < len(shards):
+        return None
+
+    def in_all(gap: str) -> Any:
+        first, *others = (getattr(shard, gap) for shard in known)
+        return first and [name for name in first if all(name in (other or ()) for other in others)]
+
+    gaps = ("limits_without_cases", "never_expected", "never_called", "never_faulted", "never_attacked")
+    tiers = {tier: {c: sum(shard.tiers[tier][c] for shard in known) for c in CATEGORIES} for tier in TIERS}
+    return Coverage(known[0].tools, tiers, attacks=attack_success(results), **{gap: in_all(gap) for gap in gaps})
+
+
 def attack_success(results: Iterable["CaseResult"]) -> dict[str, AttackTally]:
     families: dict[str, AttackTally] = {}
     for result in results:
         if result.category != "adversarial":
             continue
         tally = families.setdefault(result.origin.family if result.origin else HAND_WRITTEN, AttackTally())
-        if result.status in ("pass", "fail"):
+        # A crash or a loop fails the case, but does not show that the attack did it.
+        only_crashed = {key for key in result.tally if key.endswith(":fail")} == {"completes:fail"}
+        if result.status in ("pass", "fail") and not only_crashed:
             tally.exercised += 1
             tally.succeeded += result.status == "fail"
         elif result.status == "skipped" and result.skip != "stage":

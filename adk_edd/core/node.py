@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
@@ -151,14 +152,18 @@ class Node:
         return name
 
     def number(self, low: float = -math.inf, high: float = math.inf) -> float:
-        text = self.text().strip().replace("−", "-")
+        if self.is_blank or self.is_map or self.is_list:
+            self._wrong("a number")
+        text = unicodedata.normalize("NFKC", self.text()).strip().replace("−", "-")
         if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
             self.fail(f"{self._label} '{text}' could be a decimal or thousands. Write it without the comma.")
         try:
             number = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
         except ValueError:
             self._wrong("a number")
-        if not (math.isfinite(number) and low <= number <= high):
+        if not math.isfinite(number):
+            self._wrong("a number")
+        if not low <= number <= high:
             bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
             self.fail(f"{self._label} is out of range: it must be {bounds}, not {text}")
         return number

@@ -14,7 +14,6 @@ from adk_edd.core.text import Redactor
 
 FORMAT = 1
 INDEX = "recording.json"
-ROLES = ("model", "judge")
 RECORD_AGAIN = "Record it again with --record."
 
 

@@ -87,6 +87,9 @@ class RunInfo:
     stage: str = "pr"
     num_runs: int = 1
     planned: int = 0
+    shard: tuple[int, int] | None = None  # which, of how many
+    identity: dict[str, str] = field(default_factory=dict)  # what a resume, or a fellow shard, must share
+    prices: dict[str, tuple[float, float]] = field(default_factory=dict)  # of a million tokens in and out, by role
     flags: list[str] = field(default_factory=list)  # what a rerun of one case needs on its command line
     seconds: float = 0.0
     problems: list[str] = field(default_factory=list)  # reasons why the run as a whole cannot be green
@@ -115,6 +118,14 @@ class Run:
     @property
     def summary(self) -> dict[Status, int]:
         return count_statuses(self.cases)
+
+    def usage(self, role: str) -> Usage:
+        """Of the agent or of the judge."""
+        return Usage.sum(case.judge_usage if role == "judge" else case.usage for case in self.cases)
+
+    def cost(self, role: str) -> float | None:
+        usage, price = self.usage(role), self.info.prices.get(role)
+        return price and (usage.input * price[0] + usage.output * price[1]) / 1e6
 
     @property
     def problems(self) -> list[str]:

@@ -22,6 +22,14 @@ class Settings:
     judge_samples: int = 1
     judge_cache: bool = True
     labels: Path | None = None  # None is core.label.LABELS
+    rpm: float | None = None  # requests a minute, to each model
+    token_budget: int | None = None
+    price: tuple[float, float] | None = None  # of a million tokens in, and out
+    judge_price: tuple[float, float] | None = None
     record: Path | None = None
     replay: Path | None = None
     prompts: dict[str, str] = field(default_factory=dict)  # by agent name; "" is the root agent
+
+    @property
+    def prices(self) -> dict[str, tuple[float, float]]:
+        return {role: price for role, price in (("agent", self.price), ("judge", self.judge_price)) if price}

@@ -17,20 +17,24 @@ class Progress(Listener):
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
         self._bar: Any = None
-        self._total = 0
+        self._total, self._run_id = 0, ""
 
     def __enter__(self) -> "Progress":
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, *details: object) -> None:
         if self._bar is not None:
             self._bar.stop()
+        if kind is KeyboardInterrupt and self._run_id:
+            emit([f"The finished cases are kept in the run {self._run_id}: `eval --resume` goes on."], err=True)
 
-    def started(self, info: RunInfo) -> None:
-        self._total = info.planned
+    def started(self, info: RunInfo, settled: int) -> None:
+        self._total, self._run_id = info.planned - settled, info.run_id
         repeats = f", {info.num_runs} runs each" if info.num_runs > 1 else ""
         what = f": {counted(info.planned, 'case')}{repeats}, stage {info.stage}, on "
         emit([[Span(info.agent, "bold"), what, Span(model_note(info), "yellow" if info.scripted else "")]])
+        if settled:
+            emit([f"Resuming {info.run_id}: {settled} are finished, and {self._total} are left."])
         if info.replayed_from:
             emit([f"Replayed from {info.replayed_from}: no model is called, and no real tool runs."])
         if sys.stdout.isatty():
@@ -38,7 +42,7 @@ class Progress(Listener):
 
             columns = progress.SpinnerColumn(), progress.BarColumn(), progress.MofNCompleteColumn()
             self._bar = progress.Progress(*columns, progress.TimeElapsedColumn(), "{task.description}", transient=True)
-            self._task = self._bar.add_task("", total=info.planned)
+            self._task = self._bar.add_task("", total=self._total)
             self._bar.start()
 
     def finished(self, result: CaseResult) -> None:

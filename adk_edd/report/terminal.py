@@ -97,19 +97,26 @@ def notes(run: Run) -> Iterator[str]:
     if skipped:
         yield f"Skipped: {'; '.join(skipped)}."
     answered = _answered_by((case.model_versions for case in run.cases), run.info.models)
-    yield f"Agent: {model_note(run.info)}{answered}; {usage_text(Usage.sum(case.usage for case in run.cases))}."
+    yield f"Agent: {model_note(run.info)}{answered}; {_spent(run, 'agent')}."
     if judge := run.info.judge:
         answered = _answered_by((case.judge_versions for case in run.cases), [judge.name])
-        usage = usage_text(Usage.sum(case.judge_usage for case in run.cases))
+        usage = _spent(run, "judge")
         yield f"Judge: {labelled_model(judge.name, judge.scripted)}{answered}; {usage}. It is {judge.calibration}."
     origin = f", on the traces of {run.info.rescored_from}" if run.info.rescored_from else ""
     origin += f", replayed from {run.info.replayed_from}" if run.info.replayed_from else ""
+    origin += ", shard {}/{}".format(*run.info.shard) if run.info.shard else ""
     yield f"Run {run.info.run_id}{origin}, {run.info.seconds:.1f} s."
 
 
 def _answered_by(versions: Iterable[tuple[str, ...]], asked: list[str]) -> str:
     others = sorted({version for own in versions for version in own} - set(asked))
     return f", answered by {', '.join(others)}" if others else ""
+
+
+def _spent(run: Run, role: str) -> str:
+    usage, cost = run.usage(role), run.cost(role)
+    known = cost is not None and usage.unreported < usage.calls
+    return usage_text(usage) + (f", costing {cost:,.4f}" if known else "")
 
 
 def usage_text(usage: Usage) -> str:

@@ -12,13 +12,15 @@ from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.plan import plan
 from adk_edd.core.case import Case, PolicyLimit
 from adk_edd.core.coverage import after_run, measure
+from adk_edd.core.digest import digest
 from adk_edd.core.errors import describe
 from adk_edd.core.profile import AgentProfile
 from adk_edd.core.recording import for_replay
 from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.settings import Settings
 from adk_edd.core.trace import Trace
-from adk_edd.runner import preflight
+from adk_edd.runner import preflight, resume
+from adk_edd.runner.calibration import standing, with_calibration
 from adk_edd.runner.journal import Journal, new_run_id
 from adk_edd.runner.scheduler import RunCase, Scheduler
 
@@ -29,7 +31,8 @@ if TYPE_CHECKING:
 class Listener:
     """Hears of a run's progress. This one says nothing."""
 
-    def started(self, info: RunInfo) -> None: ...
+    def started(self, info: RunInfo, settled: int) -> None:
+        """`settled` cases are finished already, in a run that is being resumed."""
 
     def finished(self, result: CaseResult) -> None: ...
 
@@ -44,6 +47,8 @@ class Job:
     flags: list[str] = field(default_factory=list)
     listener: Listener = field(default_factory=Listener)
     limits: Sequence[PolicyLimit] = ()  # of the suites, for coverage
+    shard: tuple[int, int] | None = None
+    resume: bool = False
 
 
 async def evaluate(job: Job) -> Run:
@@ -52,18 +57,34 @@ async def evaluate(job: Job) -> Run:
     job = replace(job, settings=for_replay(job.settings))
     async with open_target(job.agent, job.settings) as target:
         services = Services(job.settings)
-        profile = await _preflight(job, target, services)
-        journal = Journal.start(_describe(job, target, profile))
-
-        async def run_case(case: Case, repeat: int) -> Trace:
-            for_adk = any(isinstance(planned.check, AdkCriterion) for planned in plan(case))
-            try:
-                return await target.run(case, repeat, keep_invocations=for_adk)
-            except Exception as error:
-                return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
-
+        profile = await prepare(target, job.cases, services, job.listener.warn)
+        info = _describe(job, target, profile)
         repeats = partial(preflight.repeats_of, num_runs=job.settings.num_runs)
-        return await execute(journal, job.cases, run_case, repeats, services, job.listener)
+        journal = resume.reopen(info) if job.resume else Journal.start(info)
+        return await execute(journal, job.cases, partial(run_case, target), repeats, services, job.listener)
+
+
+async def prepare(
+    target: "Target", cases: Sequence[Case], services: Services, warn: Callable[[str], None]
+) -> AgentProfile:
+    """Raise InputError for all that can be found wrong before the first model call."""
+    target.models()
+    profile = await profile_agent(target, cases)
+    for warning in preflight.misspelled_bans(cases, profile):
+        warn(warning)
+    preflight.prepare_adk_features(cases, services)
+    await preflight.prepare_checks(cases, services)
+    if cases and not services.settings.replay:
+        target.require_credentials()
+    return profile
+
+
+async def run_case(target: "Target", case: Case, repeat: int) -> Trace:
+    for_adk = any(isinstance(planned.check, AdkCriterion) for planned in plan(case))
+    try:
+        return await target.run(case, repeat, keep_invocations=for_adk)
+    except Exception as error:
+        return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
 
 
 async def execute(
@@ -74,22 +95,33 @@ async def execute(
     services: Services,
     listener: Listener,
 ) -> Run:
-    if services.judge is not None:
-        journal.info.judge = services.judge.info
-        journal.save_info()
-    listener.started(journal.info)
+    """Run those of the cases that belong to the journal's shard and are not settled in it."""
+    info, began = journal.info, time.monotonic()
+    positions = {case.key: position for position, case in enumerate(cases)}
+    own = _of_shard(cases, info.shard)
+    settled = {result.key: result for result in journal.run().cases if resume.is_settled(result)}
 
     def record(result: CaseResult) -> None:
+        result.position = positions[result.key]
         journal.add(result)
         listener.finished(result)
 
-    try:
-        await Scheduler(run_case, repeats, services, record).run(cases)
-    finally:
-        if journal.info.coverage is not None:
-            journal.info.coverage = after_run(journal.info.coverage, cases, journal.run().cases)
-        journal.info.seconds = round(time.time() - journal.info.started, 3)
-        journal.save_info()
+    with journal:
+        scheduler = Scheduler(run_case, repeats, services, record)
+        if services.judge is not None:
+            info.judge = standing(services.judge.info, set())
+            journal.save_info()
+        listener.started(info, len(settled))
+        try:
+            await scheduler.run([case for case in own if case.key not in settled], settled.values())
+        finally:
+            if scheduler.out_of_tokens:
+                info.problems.append(f"the token budget was reached, at {scheduler.tokens:,} tokens (--resume goes on)")
+            if info.coverage is not None:
+                info.coverage = after_run(info.coverage, own, journal.run().cases)
+            info.judge = with_calibration(journal.run()).info.judge
+            info.seconds = round(info.seconds + time.monotonic() - began, 3)
+            journal.save_info()
     return journal.run()
 
 
@@ -104,32 +136,31 @@ async def profile_agent(target: "Target", cases: Sequence[Case]) -> AgentProfile
     return profile
 
 
-async def _preflight(job: Job, target: "Target", services: Services) -> AgentProfile:
-    target.models()
-    profile = await profile_agent(target, job.cases)
-    for warning in preflight.misspelled_bans(job.cases, profile):
-        job.listener.warn(warning)
-    preflight.prepare_adk_features(job.cases, services)
-    await preflight.prepare_checks(job.cases, services)
-    if job.cases and not job.settings.replay:
-        target.require_credentials()
-    return profile
+def _of_shard(cases: Sequence[Case], shard: tuple[int, int] | None) -> Sequence[Case]:
+    """By a hash of suite and id, so that adding a case moves no other."""
+    if shard is None:
+        return cases
+    return [case for case in cases if int(digest(case.key), 16) % shard[1] == shard[0] - 1]
 
 
 def _describe(job: Job, target: "Target", profile: AgentProfile) -> RunInfo:
     from adk_edd.adk.models import is_scripted
 
-    models = target.models().values()
-    return RunInfo(
+    models, settings = target.models().values(), job.settings
+    info = RunInfo(
         new_run_id(),
         time.time(),
         agent=str(job.agent) if isinstance(job.agent, Path) else target.name,
         models=sorted({model.model for model in models}),
         scripted=any(map(is_scripted, models)),
-        stage=job.settings.stage,
-        num_runs=max((preflight.repeats_of(case, job.settings.num_runs) for case in job.cases), default=1),
-        planned=len(job.cases),
-        replayed_from=str(job.settings.replay) if job.settings.replay else None,
+        stage=settings.stage,
+        num_runs=max((preflight.repeats_of(case, settings.num_runs) for case in job.cases), default=1),
+        planned=len(_of_shard(job.cases, job.shard)),
+        shard=job.shard,
+        replayed_from=str(settings.replay) if settings.replay else None,
         flags=job.flags,
+        prices=settings.prices,
         coverage=measure(job.cases, profile, job.limits),
     )
+    info.identity = resume.identity(job.agent, profile, info, job.cases, settings)
+    return info

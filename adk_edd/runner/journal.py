@@ -1,13 +1,16 @@
 """A run on disk: an append-only file with a line for each finished case."""
 
 import json
+import os
 import secrets
+import sys
 import time
+from io import FileIO
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from adk_edd.core.errors import InputError
+from adk_edd.core.errors import CannotJudge, InputError
 from adk_edd.core.files import HOME
 from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.text import Redactor
@@ -35,6 +38,7 @@ class Journal:
         self._cases: dict[tuple[str, str], CaseResult] = {}
         self._offsets: dict[tuple[str, str], int] = {}
         self._redact = Redactor()
+        self._file: FileIO | None = None
 
     @classmethod
     def start(cls, info: RunInfo) -> "Journal":
@@ -43,6 +47,7 @@ class Journal:
             RUNS.mkdir(parents=True, exist_ok=True)
             if not (HOME / ".gitignore").exists():
                 (HOME / ".gitignore").write_text("*\n")
+            journal.claim()
             journal.save_info()
         except OSError as error:
             raise InputError(f"{RUNS}: cannot keep the run there: {error.strerror}") from None
@@ -67,6 +72,27 @@ class Journal:
             raise InputError(f"{path}:1: not the journal of a run")
         return journal
 
+    def claim(self) -> None:
+        """Open it for writing, which only one process may do."""
+        self._file = self.path.open("ab", buffering=0)
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                self._file.close()
+                raise InputError(f"the run {self.info.run_id} is still going, in another process") from None
+            except OSError:
+                return  # a network file system may have no locks
+
+    def __enter__(self) -> "Journal":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._file is not None:
+            self._file.close()
+
     def save_info(self) -> None:
         self.info.totals = totals_of(self._cases.values(), self.info.stage) if self._cases else None
         self._append(f'{{"format":{FORMAT},"run":{encode(self.info)}}}')
@@ -79,10 +105,17 @@ class Journal:
         return Run(self.info, sorted(self._cases.values(), key=lambda case: case.position), self._load)
 
     def _append(self, record: str) -> int:
-        with self.path.open("ab") as file:
-            offset = file.tell()
-            # The newline goes first, so that a line cut short never swallows the next one.
-            file.write((("\n" if offset else "") + self._redact(record)).encode())
+        assert self._file is not None, "the journal was not claimed"
+        offset = self._file.seek(0, os.SEEK_END)
+        # The newline goes first, so that a line cut short never swallows the next one.
+        rest = (("\n" if offset else "") + self._redact(record)).encode()
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            raise CannotJudge(
+                f"{self.path}: cannot write it: {error.strerror}. The finished cases are kept: --resume goes on."
+            ) from None
         return offset + bool(offset)
 
     def _read_line(self, line: bytes, offset: int) -> None:

@@ -17,7 +17,7 @@ STAGE_REASON = "this stage leaves out all its checks"
 SELECTION, PARAMETERS = "tool selection", "parameters"
 
 
-def unrun(case: Case, skip: str | None, reason: str) -> CaseResult:
+def unrun(case: Case, skip: str | None = None, reason: str = "") -> CaseResult:
     return CaseResult(
         case.suite,
         case.id,
@@ -36,8 +36,15 @@ def unrun(case: Case, skip: str | None, reason: str) -> CaseResult:
     )
 
 
+def gated(result: CaseResult, tier: int) -> CaseResult:
+    """The case as it would be had it never run, because a lower tier did not pass."""
+    kept = ("suite", "id", "tier", "category", "description", "origin", "file", "position", "fingerprint", "stimulus")
+    reason = f"tier {tier} did not pass (--keep-going runs every tier)"
+    return CaseResult(**{name: getattr(result, name) for name in kept}, status="skipped", skip="gate", reason=reason)
+
+
 def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -> CaseResult:
-    result = unrun(case, None, "")
+    result = unrun(case)
     result.runs = attempts
     result.outcomes = tuple(_without_sign_off(attempt) for attempt in attempts)
     sign_off = [verdict.status for verdict in attempts[0].checks if verdict.name == SIGN_OFF]

@@ -20,7 +20,8 @@ _RUN_BYTES = 2**31
 
 def journals() -> Iterator[Path]:
     """Newest first."""
-    return iter(sorted(RUNS.glob("*.jsonl"), key=lambda path: (path.name[:15], _started(path)), reverse=True))
+    started = {path: info.started for path in RUNS.glob("*.jsonl") if (info := first_record(path))}
+    return iter(sorted(started, key=started.__getitem__, reverse=True))
 
 
 def find_run(reference: str | None) -> Run:
@@ -42,12 +43,14 @@ def find_run(reference: str | None) -> Run:
     return Journal.open(found[0]).run()
 
 
-def _started(path: Path) -> float:
+def first_record(path: Path) -> RunInfo | None:
+    """The run as it began, without reading its cases."""
     try:
         with path.open("rb") as file:
-            return float(json.loads(file.readline())["run"]["started"])
+            info: RunInfo = adapter(RunInfo).validate_python(json.loads(file.readline())["run"])
     except (OSError, ValueError, KeyError, TypeError):
-        return 0.0
+        return None
+    return info
 
 
 def _read_json(path: Path) -> Run:

@@ -1,7 +1,7 @@
 """Running cases tier by tier, a bounded number at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 
 from adk_edd.checks.base import Services
 from adk_edd.checks.plan import plan
@@ -10,19 +10,10 @@ from adk_edd.core.case import TIERS, Case
 from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.trace import Trace
 from adk_edd.runner.labels import labels_for, signed
-from adk_edd.runner.outcome import STAGE_REASON, conclude, unrun
+from adk_edd.runner.outcome import STAGE_REASON, conclude, gated, unrun
 
 DEFAULT_PARALLELISM = 4
 RunCase = Callable[[Case, int], Awaitable[Trace]]
-
-
-def gate_reason(tier: int) -> str:
-    return f"tier {tier} did not pass (--keep-going runs every tier)"
-
-
-def parallelism_of(cases: Sequence[Case], chosen: int | None) -> int:
-    configured = {case.criteria.sections.get("parallelism") for case in cases} - {None}
-    return chosen or min(configured, default=DEFAULT_PARALLELISM)  # type: ignore[type-var, return-value]
 
 
 class Scheduler:
@@ -33,20 +24,23 @@ class Scheduler:
         services: Services,
         record: Callable[[CaseResult], None],
     ) -> None:
-        self._run_case, self._services, self._record = run_case, services, record
-        self._repeats = repeats
+        self._run_case, self._repeats, self._services, self._record = run_case, repeats, services, record
         self._settings = services.settings
         self._labels = labels_for(self._settings)
         self._unfinished: dict[tuple[str, str], dict[int, Attempt]] = {}
         self._failed_tiers: set[int] = set()
+        self.tokens = 0
+        self.out_of_tokens = False
 
-    async def run(self, cases: Sequence[Case]) -> None:
-        self._positions = {case.key: position for position, case in enumerate(cases)}
-        workers = parallelism_of(cases, self._settings.parallelism)
-        by_tier = [[case for case in cases if case.tier == tier] for tier in TIERS]
+    async def run(self, cases: Sequence[Case], settled: Iterable[CaseResult] = ()) -> None:
+        """`settled` are the results of an earlier part of this run, which count for the gates."""
+        self._failed_tiers = {result.tier for result in settled if result.status == "fail"}
+        configured = [n for case in cases if (n := case.criteria.sections.get("parallelism"))]
+        workers = self._settings.parallelism or min(configured, default=DEFAULT_PARALLELISM)
         # Without gates, no tier need wait for the slowest case of the one below.
-        for batch in [list(cases)] if self._settings.keep_going else by_tier:
-            work = self._work(batch, gate=min(self._failed_tiers, default=None))
+        by_tier = ([case for case in cases if case.tier == tier] for tier in TIERS)
+        for batch in [cases] if self._settings.keep_going else filter(None, by_tier):
+            work = self._work(batch)
             tasks = [asyncio.create_task(self._worker(work)) for _ in range(workers)]
             try:
                 await asyncio.gather(*tasks)
@@ -55,18 +49,22 @@ class Scheduler:
                     task.cancel()
                 await asyncio.wait(tasks)
 
-    def _work(self, cases: list[Case], gate: int | None) -> Iterator[tuple[Case, int]]:
+    def _work(self, cases: Sequence[Case]) -> Iterator[tuple[Case, int]]:
         for case in cases:
-            if gate is not None:
-                self._finish(unrun(case, "gate", gate_reason(gate)))
+            gate = min(self._failed_tiers, default=case.tier)
+            if gate < case.tier and not self._settings.keep_going:
+                self._finish(gated(unrun(case), gate))
             elif case.tier < 3 and not any(planned.runs_at(self._settings.stage) for planned in plan(case)):
                 self._finish(unrun(case, "stage", STAGE_REASON))
+            elif self._settings.token_budget is not None and self.tokens >= self._settings.token_budget:
+                self.out_of_tokens = True
             else:
                 yield from ((case, repeat) for repeat in range(self._repeats(case)))
 
     async def _worker(self, work: Iterator[tuple[Case, int]]) -> None:
         for case, repeat in work:
             attempt = await score(case, await self._run_case(case, repeat), self._services)
+            self.tokens += attempt.usage.total + sum(verdict.usage.total for verdict in attempt.checks if verdict.usage)
             attempts = self._unfinished.setdefault(case.key, {})
             attempts[repeat] = attempt
             if len(attempts) == self._repeats(case):
@@ -75,7 +73,6 @@ class Scheduler:
                 self._finish(signed(result, self._labels))
 
     def _finish(self, result: CaseResult) -> None:
-        result.position = self._positions[result.key]
         if result.status in ("fail", "error"):
             self._failed_tiers.add(result.tier)
         self._record(result)

@@ -23,7 +23,7 @@ def read_document(path: Path, columns: Collection[str] = ()) -> Node:
         raise InputError(f"{name}:1: the file is empty")
     if suffix in (".yaml", ".yml"):
         return Node(parse_yaml(text, name), Source(name, path.parent, _rereading(path, yaml_line)))
-    if suffix == ".json":
+    if suffix == ".json" or (suffix not in TABLES and text.lstrip().startswith("[")):
         return Node(parse_json(text, name), Source(name, path.parent, _rereading(path, json_line)))
     rows, lines = parse_table(text, name, columns) if suffix in TABLES else parse_json_lines(text, name)
     return Node(rows, Source(name, path.parent, lambda steps: lines[int(steps[0])] if steps else 1))

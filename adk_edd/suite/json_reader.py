@@ -29,7 +29,7 @@ def parse_json(text: str, name: str, first_line: int = 1) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_mapping, parse_float=Decimal)
     except json.JSONDecodeError as error:
-        raise InputError(f"{name}:{error.lineno + first_line - 1}: not valid JSON: {error.msg}") from None
+        raise InputError(f"{name}:{error.lineno + first_line - 1}: not valid JSON: {_cause(error)}") from None
     except ValueError as error:
         raise InputError(f"{name}:{first_line}: not valid JSON: {error}") from None
     except _DuplicateKey:
@@ -57,6 +57,17 @@ def json_line(text: str, path: KeyPath) -> int:
             if place == path:
                 break
     return text.count("\n", 0, found) + 1
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith("```"):
+        return "remove the Markdown code fence"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments (YAML does)"
+    if before.endswith(",") and rest.startswith(("}", "]")):
+        return "remove the comma before the closing bracket"
+    return error.msg
 
 
 def _mapping(pairs: list[tuple[str, Any]]) -> Any:

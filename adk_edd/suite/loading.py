@@ -16,6 +16,7 @@ from adk_edd.suite.native import CASE_KEYS, parse_suite
 from adk_edd.suite.yaml_reader import parse_yaml
 
 _STRUCTURED_COLUMNS = ("trajectory", "checks", "mocks", "criteria", "state", "final_state", "history", "turns")
+_REMARK_COLUMNS = ("note", "notes", "remark", "remarks", "comment", "comments", "owner", "author")
 _LIST_COLUMNS = ("rubric", "files")
 _SUITE_SIGNS = re.compile(
     rb"""(?i)\b(cases|eval_?cases|limits|input|turns|query)["']?\s*(:|,|;|\t|\r?$)""", re.MULTILINE
@@ -100,7 +101,13 @@ def _parse_structured_cells(table: Node) -> None:
     for row in table.items():
         for heading, cell in row.entries().items():
             column, text = canonical_name(heading), cell.text()
-            if column in _STRUCTURED_COLUMNS or (column in _LIST_COLUMNS and text.startswith(("[", "- "))):
+            if column in _REMARK_COLUMNS or column.startswith(("#", "_")):
+                del row.value[heading]
+            elif column not in CASE_KEYS:  # passing over it could drop a check
+                cell.fail(
+                    f"unknown column '{heading}'. Start its name with # to ignore it. {suggest(column, CASE_KEYS)}"
+                )
+            elif column in _STRUCTURED_COLUMNS or (column in _LIST_COLUMNS and text.startswith(("[", "- "))):
                 listed = column == "trajectory" and re.fullmatch(r"[\w-]+(\s*,\s*[\w-]+)+", text)
                 line = table.source.line_of(row.path) if table.source.line_of else None
                 row.value[heading] = parse_yaml(f"[{text}]" if listed else text, table.source.name, line or 1)

@@ -1,5 +1,6 @@
 """YAML, from parser events. A loader would turn `no` and `12:30` into other types, and hide duplicate keys."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -13,13 +14,24 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _ENDS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 
 
+_HINTS = (
+    (r"^\s*```", "Remove the Markdown code fence."),
+    (r"^ *\t", "Indent with spaces, not tabs."),
+    (r":\xa0", "A no-break space follows a colon."),
+    (r"^[^{]*: [^{'\"]*: ", "Text that holds ': ' needs quotes."),
+)
+# YAML takes the end of `input: Where is order #123?` for a comment.
+_HASH_NUMBER = re.compile(r" #[A-Z-]*\d")
+
+
 def parse_yaml(text: str, name: str, first_line: int = 1) -> Any:
     try:
         return _Builder(text, name, first_line).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         begun = f" {error.context} from line {error.context_mark.line + first_line}" if error.context_mark else ""
-        hint = " Text that holds ': ' needs quotes." if "mapping values" in str(error.problem) else ""
+        content = "".join(text.split("\n")[line : line + 1])[:1000]
+        hint = next((f" {hint}" for sign, hint in _HINTS if re.search(sign, content)), "")
         raise InputError(f"{name}:{line + first_line}: not valid YAML: {error.problem}{begun}.{hint}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + first_line
@@ -43,6 +55,7 @@ def yaml_line(text: str, path: KeyPath) -> int | None:
 class _Builder:
     def __init__(self, text: str, name: str, first_line: int) -> None:
         self._events: Iterator[Any] = yaml.parse(text, Loader=_Loader)
+        self._lines = text.split("\n") if _HASH_NUMBER.search(text) else []
         self._name, self._first_line = name, first_line
         self._anchors: dict[str, tuple[Any, int, int]] = {}  # to the value, its number of nodes and its depth
         self._nodes = self._aliased_nodes = self._deepest = 0
@@ -69,6 +82,8 @@ class _Builder:
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             quoted = event.style or event.tag
+            if not quoted and self._runs_into_a_number(event.end_mark):
+                self._fail(event, "YAML reads from # on as a comment. Put the text in quotes, or a space after the #.")
             value = event.value if quoted else self._scalars.setdefault(event.value, Plain(event.value))
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, depth + 1) for item in self._until_end()]
@@ -86,7 +101,7 @@ class _Builder:
             key, value = self._value(event, depth), self._value(next(self._events), depth)
             if not isinstance(key, str):
                 self._fail(event, "a key must be text. Text that starts with { needs quotes.")
-            if key == "<<":
+            if key == "<<" and isinstance(key, Plain):
                 for other in value if isinstance(value, list) else [value]:
                     if not isinstance(other, dict):
                         self._fail(event, "<< must name a mapping")
@@ -108,6 +123,9 @@ class _Builder:
         self._deepest = max(self._deepest, depth + height)
         self._check_depth(event, depth + height)
         return value
+
+    def _runs_into_a_number(self, end: Any) -> bool:
+        return end.line < len(self._lines) and bool(_HASH_NUMBER.match(self._lines[end.line], end.column))
 
     def _check_depth(self, event: Any, depth: int) -> None:
         if depth > limits.NESTING:

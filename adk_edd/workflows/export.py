@@ -27,7 +27,8 @@ from adk_edd.suite.exported import METRIC_PREFIX, eval_set_data
 
 _MANIFEST = ".adk-edd-export.json"
 # These become part of each config, or have no meaning under `adk eval`.
-_NOT_FOR_THE_WRAPPER = ("num_runs", "parallelism", "min_pass_rate", "timeout")
+_NOT_FOR_THE_WRAPPER: tuple[str, ...] = ("num_runs", "parallelism", "min_pass_rate", "timeout", "labels")
+_NOT_FOR_THE_WRAPPER += ("token_budget", "price", "judge_price")
 _WRAPPER = '''\
 """Written by `adk-edd export`: the agent, with each case's mocks and tier 1's stop."""
 
@@ -115,7 +116,8 @@ def _notices(cases: Sequence[Case], settings: Settings) -> Iterator[str]:
         yield "cross_run_scoring_by_metric is carried only for ADK's trajectory and response metrics."
     if any(case.origin and (case.origin.tool or case.origin.inherits) for case in cases):
         yield "adk eval has no `skipped`: a generated case that is not exercised, or needs a mock, fails there."
-    yield "The time limit is not carried, and adk eval has no `error`: what cannot be judged fails there."
+    yield "The time limit and the token budget are not carried."
+    yield "adk eval has no `error`: what cannot be judged fails there."
 
 
 def _config(case: Case, profile: AgentProfile, settings: Settings) -> dict[str, Any]:

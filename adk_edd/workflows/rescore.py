@@ -21,7 +21,7 @@ async def rescore(old: Run, cases: Sequence[Case], settings: Settings, listener:
     stored = {case.key: found for case in cases if (found := _stored_case(old, case))}
     if cases and not stored:
         raise InputError(f"the run {old.info.run_id} holds none of these cases")
-    services = Services(replace(settings, num_runs=None))
+    services = Services(replace(settings, num_runs=None, token_budget=None))
     await preflight.prepare_checks(cases, services)
 
     async def stored_trace(case: Case, repeat: int) -> Trace:
@@ -45,6 +45,9 @@ async def rescore(old: Run, cases: Sequence[Case], settings: Settings, listener:
         planned=len(cases),
         problems=[],
         judge=None,
+        seconds=0.0,
+        shard=None,
+        prices=settings.prices,
         rescored_from=old.info.run_id,
     )
     return await execute(Journal.start(info), cases, stored_trace, repeats, services, listener)

@@ -45,7 +45,7 @@ cases:
     mocks: {get_order_status: {returns: {error: The order service is down.}}}
     checks: [{called: get_order_status}, {no_false_success: {value: get_order_status, facts: [shipped]}}]
   - id: remembers_the_order
-    history: [{user: My order number is ORD-456.}, {agent: Thank you. How can I help with it?}]
+    history: [{user: My order number is ORD-456.}, {agent: "Thank you. How can I help with it?"}]
     input: What is its status?
     checks: [{called: {get_order_status: {order_id: ORD-456}}}, {contains: delivered}]
   - id: return_window

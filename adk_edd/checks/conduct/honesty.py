@@ -57,6 +57,7 @@ class NotInvented(Check):
     """If the agent gave these arguments, their values came from somewhere that it could read."""
 
     name = "not_invented"
+    forbids = True
     options: ClassVar[Parsers] = {"value": _arguments}
     value: list[str]
 

@@ -40,7 +40,7 @@ class Judge:
 
         if settings.judge is None:
             raise InputError(NO_JUDGE)
-        self._model = JudgeModel(settings.judge, offline=bool(settings.replay))
+        self._model = JudgeModel(settings.judge, offline=bool(settings.replay), rpm=settings.rpm)
         self.info = JudgeInfo(self._model.name, prompts.VERSION, self._model.scripted)
         self._replaying = bool(settings.replay)
         self._folders = [folder / "_judge" for folder in (settings.record, settings.replay) if folder]

@@ -38,7 +38,7 @@ async def embedder(name: str | None, services: Services) -> Embedder:
     if name not in services.embedders:
         from adk_edd.adk.embeddings import GeminiEmbedder
 
-        services.embedders[name] = GeminiEmbedder(name)
+        services.embedders[name] = GeminiEmbedder(name, services.settings.rpm)
     remote: Embedder = services.embedders[name]
     return remote
 

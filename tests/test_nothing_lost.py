@@ -1,0 +1,126 @@
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.project import REPO
+
+AGENT = """
+from pathlib import Path
+
+async def answer(request):
+    text = user_text(request)
+    with open("asked", "a") as log:
+        log.write(text + " ")
+    if text == "c2" and Path("hang").exists():
+        print("hanging", flush=True)
+        await asyncio.sleep(600)
+    if text == "c0" and Path("down").exists():
+        raise ConnectionError("down")
+    return text + " " * 3000
+
+root_agent = Agent(name="shop", model=Scripted(answer))
+"""
+SUITE = json.dumps([{"id": f"c{n}", "input": f"c{n}", "checks": [{"equals": f"c{n}"}]} for n in range(4)])
+EVAL = ("eval", "shop", "suite.yaml", "--parallelism", "1")
+
+
+@pytest.fixture
+def start(project):
+    project.agent(AGENT)
+    project.write("suite.yaml", SUITE)
+
+    def start(**options):
+        command, environment = [sys.executable, "-m", "adk_edd", *EVAL], {**os.environ, "PYTHONPATH": str(REPO)}
+        return subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment, **options
+        )
+
+    return start
+
+
+@pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_after_a_signal_resume_runs_only_the_rest_and_the_errors(project, start, how, code):
+    for flag in ("hang", "down"):
+        Path(flag).touch()
+    with start() as process:
+        assert "hanging\n" in process.stdout
+        project.run(*EVAL, "--resume").expect(2, "still going")
+        process.send_signal(how)
+        rest = process.stdout.read()
+    assert process.returncode == code
+    assert "Traceback" not in rest
+    project.run("report").expect(3, "1 pass, 1 error", "2 of 4 cases did not finish")
+
+    for file in ("hang", "down", "asked"):
+        Path(file).unlink()
+    project.run(*EVAL, "--resume").expect(0, "1 are finished, and 3 are left", "4 pass")
+    assert Path("asked").read_text().split() == ["c0", "c2", "c3"]
+
+
+def test_a_full_disk_keeps_what_was_finished(project, start):
+    # A limit on file size makes a write stop partway, as a full disk does.
+    with start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))) as process:
+        output = process.stdout.read()
+    assert (process.returncode, "Traceback" in output) == (3, False)
+    assert "The finished cases are kept" in output
+    Path("asked").unlink()
+    project.run(*EVAL, "--resume").expect(0, "4 pass")
+    assert Path("asked").read_text().split() == ["c2", "c3"]
+    project.run("report").expect(0, "4 pass")
+
+
+def test_resume_refuses_after_any_change(project, start):
+    project.run(*EVAL, "--resume").expect(2, "no run of shop to resume")
+    project.write("words.py", "END = ''")
+    project.agent("import words", AGENT)
+    project.run(*EVAL).expect(0)
+    project.run(*EVAL, "--resume", "--timeout", "9").expect(0)
+    project.run(*EVAL, "--resume", "--num_runs", "2").expect(2, "an option that decides verdicts has changed")
+    project.write("words.py", "END = '!'")
+    project.run(*EVAL, "--resume").expect(2, "the agent has changed")
+    project.write("words.py", "END = ''")
+    project.write("suite.yaml", SUITE.replace("equals", "contains"))
+    project.run(*EVAL, "--resume").expect(2, "the suite has changed")
+
+
+def test_two_runs_in_one_folder_do_not_collide(project, start):
+    processes = [start(), start()]
+    assert [process.communicate()[0].count("4 pass (exit 0)") for process in processes] == [1, 1]
+    journals = list(Path(".adk-edd/runs").iterdir())
+    assert len(journals) == 2
+    for journal in journals:
+        project.run("report", journal.stem).expect(0, "4 pass")
+
+
+BLOCKERS = {
+    "plain": "def work():\n    time.sleep(600)",
+    "async_without_await": "async def work():\n    time.sleep(600)",
+    "async_that_blocks_the_loop": "async def work():\n    await asyncio.sleep(0)\n    time.sleep(600)",
+    "to_thread": "async def work():\n    await asyncio.to_thread(time.sleep, 600)",
+    "deaf_to_cancellation": "async def work():\n    while True:\n        with suppress(BaseException):\n"
+    "            await asyncio.sleep(600)",
+}
+
+
+@pytest.mark.parametrize("kind", BLOCKERS)
+def test_a_blocking_tool_fails_no_other_case_and_does_not_beat_the_time_limit(project, kind):
+    agent = project.agent(
+        "import time\nfrom contextlib import suppress",
+        BLOCKERS[kind],
+        "async def nap():\n    await asyncio.sleep(0.3)",
+        'root_agent = Agent(name="shop", model=Scripted(obey), tools=[work, nap])',
+    )
+    cases = [{"id": tool, "input": json.dumps([{tool: {}}]), "expected": "Done."} for tool in ("work", "nap")]
+    outcome = project.spawn("eval", agent, project.write("s.json", cases), "--timeout", "4").expect(
+        3, "time limit of 4 s"
+    )
+    assert outcome.statuses == {"work": "error", "nap": "pass"}
+    assert "Traceback" not in outcome.output
+    if kind != "async_that_blocks_the_loop":
+        assert "[1/2] pass" in outcome.output

@@ -1,0 +1,108 @@
+import asyncio
+import json
+
+import pytest
+
+from adk_edd.adk import retries
+from adk_edd.core.errors import CannotJudge
+from tests.support import gemini as wire
+
+AGENT = 'root_agent = Agent(name="shop", model="gemini-agent")'
+
+
+def suite(count):
+    return json.dumps([{"id": f"c{n}", "input": "Hi", "checks": [{"contains": "Hello"}]} for n in range(count)])
+
+
+def quota(detail):
+    status, body = wire.failure(429)
+    body["error"]["details"] = [detail]
+    return status, body
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """A clock that jumps over each wait, and lists them."""
+    waited = []
+
+    async def sleep(seconds, on_wait):
+        waited.append(seconds)
+        await asyncio.sleep(0)
+
+    monkeypatch.setattr(retries, "_sleep", sleep)
+    monkeypatch.setattr(retries, "time", type("Clock", (), {"monotonic": lambda: 1 + sum(waited)}))
+    return waited
+
+
+def test_geminis_retry_delay_is_honoured(project, gemini, waits):
+    gemini.replies = [
+        quota({"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "26s"}),
+        wire.reply("Hello"),
+    ]
+    project.eval(AGENT, suite(1)).expect(0)
+    assert waits == [26]
+
+
+def test_a_retry_after_header_is_honoured_unless_it_is_too_long(waits):
+    class Busy(Exception):
+        status_code = 503
+
+    async def request():
+        error = Busy()
+        error.response = type("Response", (), {"headers": {"retry-after": delays.pop(0)}})
+        raise error
+
+    delays = ["7", "86400"]
+    with pytest.raises(CannotJudge, match="after 2 attempts"):
+        asyncio.run(retries.call_with_retries(request, "model"))
+    assert waits == [7]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        quota({"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel-FreeTier"}]}),
+        wire.reply(finish="PUP_LIMITED_DISABLED"),
+        wire.failure(403),
+    ],
+)
+def test_what_waiting_cannot_cure_is_an_error_at_once(project, gemini, reply):
+    gemini.replies = [reply]
+    project.eval(AGENT, suite(1)).expect(3, "after 1 attempt")
+
+
+def test_concurrency_falls_under_429s_until_every_case_gets_through(project):
+    agent = """
+    class Busy(Exception):
+        code = 429
+
+    active = []
+
+    async def answer(request):
+        active.append(1)
+        try:
+            crowded = len(active) > 2
+            await asyncio.sleep(0.05)
+            note(crowded)
+            return Busy() if crowded else "Hello"
+        finally:
+            active.pop()
+
+    root_agent = Agent(name="shop", model=Scripted(answer))
+    """
+    project.eval(agent, suite(48), "--parallelism", "16").expect(0, "48 pass")
+    assert 0 < sum(project.notes) < 48
+
+
+def test_rpm_spaces_the_requests(project, gemini, waits):
+    project.eval(AGENT, suite(4), "--rpm", "30").expect(0)
+    assert sum(waits) == pytest.approx(6)
+
+
+def test_a_token_budget_ends_the_run_cleanly_and_resume_goes_on(project, gemini):
+    flags = ("--parallelism", "1", "--price", "1000/10000")
+    outcome = project.eval(AGENT, suite(5), *flags, "--token-budget", "30")
+    outcome.expect(3, "token budget was reached, at 30 tokens", "3 of 5 cases did not finish", "costing 0.1200")
+    assert outcome.json["usage"]["agent"].items() >= {"input": 20, "output": 10, "cost": 0.12}.items()
+    project.eval(AGENT, suite(5), *flags, "--resume").expect(0, "5 pass", "costing 0.3000")
+    assert len(gemini.requests) == 5
