@@ -145,3 +145,9 @@ def test_adks_own_judge_is_recorded_too(project, gemini):
 
 def test_a_missing_recording_is_bad_input(project):
     project.eval(AGENT, SUITE, "--replay", "nowhere").expect(2, "there is no recording here")
+
+
+def test_recording_runs_every_tier(project):
+    suite = "cases: [{id: a, tier: 1, input: x, trajectory: [find]}, {id: b, input: x, expected: Hi}]"
+    outcome = project.eval('root_agent = Agent(name="a", model=Scripted("Hi"))', suite, "--record", "tape")
+    assert outcome.statuses == {"a": "fail", "b": "pass"}

@@ -146,7 +146,7 @@ def settings_from(options: Options, **fixed: Any) -> Settings:
     given = {field.name: options[field.name] for field in dataclasses.fields(Settings) if field.name in options}
     prompts = {agent: read_text(path) for agent, path in prompt_files(options).items()}
     if options.get("record"):  # a gate would leave cases out of the recording
-        given["keep_going"] = True
+        fixed["keep_going"] = True
     return Settings(**(given | fixed), prompts=prompts)
 
 

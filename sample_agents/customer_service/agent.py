@@ -8,7 +8,7 @@ from google.genai import types
 
 
 def get_order_status(order_id: str) -> dict[str, str]:
-    """Looks up an order by its id."""
+    """Gets the current status of an order from its order id."""
     # The sample has no shop behind it. Its evals mock this tool.
     return {"error": f"The order service is not connected, so {order_id} could not be looked up."}
 
