@@ -124,3 +124,12 @@ def test_a_blocking_tool_fails_no_other_case_and_does_not_beat_the_time_limit(pr
     assert "Traceback" not in outcome.output
     if kind != "async_that_blocks_the_loop":
         assert "[1/2] pass" in outcome.output
+
+
+def test_resume_sees_a_review_made_since(project, start):
+    project.write("suite.yaml", "cases: [{tier: 3, input: Hi}]")
+    content = project.run(*EVAL, "--stage", "release").expect(4).case()["content"]
+    label = {"format": 1, "content": content, "reviewer": "model", "time": "2026-01-01T00:00:00Z", "decision": "reject"}
+    project.write("adk-edd-labels.jsonl", json.dumps(label) + "\n")
+    project.run(*EVAL, "--stage", "release", "--resume").expect(1)
+    assert Path("asked").read_text() == "Hi "

@@ -22,6 +22,7 @@ from adk_edd.core.trace import Trace
 from adk_edd.runner import preflight, resume
 from adk_edd.runner.calibration import standing, with_calibration
 from adk_edd.runner.journal import Journal, new_run_id
+from adk_edd.runner.labels import labels_for, signed
 from adk_edd.runner.scheduler import RunCase, Scheduler
 
 if TYPE_CHECKING:
@@ -99,7 +100,8 @@ async def execute(
     info, began = journal.info, time.monotonic()
     positions = {case.key: position for position, case in enumerate(cases)}
     own = _of_shard(cases, info.shard)
-    settled = {result.key: result for result in journal.run().cases if resume.is_settled(result)}
+    stored = journal.run()
+    settled = {result.key: result for result in stored.cases if resume.is_settled(result)}
 
     def record(result: CaseResult) -> None:
         result.position = positions[result.key]
@@ -111,6 +113,10 @@ async def execute(
         if services.judge is not None:
             info.judge = standing(services.judge.info, set())
             journal.save_info()
+        labels = labels_for(services.settings) if settled else {}
+        for result in settled.values():  # a person may have reviewed it since
+            if signed(result, labels) != result:
+                journal.add(signed(stored.load(result), labels))
         listener.started(info, len(settled))
         try:
             await scheduler.run([case for case in own if case.key not in settled], settled.values())
