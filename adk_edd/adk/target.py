@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import inspect
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from google.adk.agents import LlmAgent
 from google.adk.apps import App
 from google.adk.models.base_llm import BaseLlm
 from google.adk.tools.base_toolset import BaseToolset
+from google.adk.tools.function_tool import FunctionTool
 
 from adk_edd.adk import tree
 from adk_edd.adk.conversation import Conversation
@@ -117,6 +119,8 @@ def apply_overrides(app: App, settings: Settings, undo: contextlib.AsyncExitStac
         setattr(agent, field, value)
 
     agents = tree.llm_agents(app)
+    for agent in agents:  # ADK would inspect and wrap each bare function again for every model call
+        override(agent, "tools", [FunctionTool(tool) if inspect.isfunction(tool) else tool for tool in agent.tools])
     if settings.model is not None:
         model = resolve_model(settings.model)
         for agent in agents:

@@ -1,5 +1,7 @@
 """Three tool calls, then an answer."""
 
+import asyncio
+import os
 from collections.abc import AsyncGenerator
 from typing import ClassVar
 
@@ -25,6 +27,7 @@ def order(title: str) -> dict[str, str]:
     return {"ordered": title}
 
 
+DELAY = float(os.environ.get("MODEL_SECONDS", "0"))
 TOOLS = (search_library, search_store, order)
 
 
@@ -34,6 +37,8 @@ class Instant(BaseLlm):
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
+        if DELAY:
+            await asyncio.sleep(DELAY)
         title = (llm_request.contents[0].parts or [])[0].text
         step = len(llm_request.contents) // 2
         if step < len(TOOLS):
