@@ -1,0 +1,172 @@
+"""The private names and undocumented behaviour of ADK that we lean on. After an upgrade, read these failures first.
+
+ADK is imported inside each probe, so that one move fails one test and not the whole file.
+"""
+
+import asyncio
+import copy
+import inspect
+import sqlite3
+from contextlib import closing
+from importlib.metadata import version
+from pkgutil import resolve_name
+
+import pytest
+
+
+def adk(name):
+    return resolve_name(f"google.adk.{name}")
+
+
+def takes(name, *parameters):
+    return name, lambda: set(parameters) <= set(inspect.signature(adk(name)).parameters)
+
+
+def has_field(name, field):
+    return f"{name}.{field}", lambda: field in adk(name).model_fields
+
+
+def says(module, *texts):
+    """For what shows only with a server or the [eval] extra."""
+    return f"{' and '.join(map(repr, texts))} in {module}", lambda: all(
+        text in inspect.getsource(adk(module)) for text in texts
+    )
+
+
+def find(title: str) -> str:
+    return title
+
+
+def agent(name="shop", **fields):
+    return adk("agents:LlmAgent")(name=name, **fields)
+
+
+def function_tool(**options):
+    return adk("tools.function_tool:FunctionTool")(find, **options)
+
+
+def invocation():
+    session = adk("sessions:Session")(id="s", app_name="shop", user_id="u")
+    return adk("agents.invocation_context:InvocationContext")(
+        session_service=adk("sessions:InMemorySessionService")(), invocation_id="i", agent=agent(), session=session
+    )
+
+
+def tool_context():
+    return adk("tools.tool_context:ToolContext")(invocation())
+
+
+def contexts_hold_the_invocation():
+    held = invocation()
+    kinds = ("tools.tool_context:ToolContext", "agents.readonly_context:ReadonlyContext")
+    return all(vars(adk(kind)(held))["_invocation_context"] is held for kind in kinds)
+
+
+def a_copied_tool_keeps_its_signature():
+    async def body(**args):
+        return args
+
+    twin = copy.copy(function_tool())
+    twin.func = body
+    return asyncio.run(twin.run_async(args={"title": "Dune", "x": 1}, tool_context=tool_context())) == {"title": "Dune"}
+
+
+def children_are_listed():
+    below, step = agent("below"), agent("step")
+    graph = adk("workflow:Workflow")(name="flow", edges=[("START", step)])
+    listed = [*agent(sub_agents=[below])._iter_static_children(), *graph._iter_static_children()]
+    return {"below", "step"} <= {node.name for node in listed}
+
+
+def a_named_model_is_resolved_once():
+    named = agent(model="gemini-2.5-flash")
+    return named.canonical_model is named.canonical_model
+
+
+def light_evaluators_import():
+    paths = resolve_name("adk_edd.adk.evaluators:_LIGHT_EVALUATORS").values()
+    return all("eval_metric" in inspect.signature(adk(f"evaluation.{p.replace('.', ':')}")).parameters for p in paths)
+
+
+def framework_calls_keep_their_names():
+    names = [adk(f"flows.llm_flows.functions:REQUEST_{kind}_FUNCTION_CALL_NAME") for kind in ("CONFIRMATION", "EUC")]
+    return tuple(names) == resolve_name("adk_edd.adk.tracing:FRAMEWORK_CALLS")
+
+
+def the_sessions_table_is_ours():
+    def columns(script):
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.executescript(script)
+            return database.execute("PRAGMA table_info(sessions)").fetchall()
+
+    ours = resolve_name("adk_edd.adk.web_history:_SESSIONS_TABLE")
+    return columns(adk("sessions.sqlite_session_service:CREATE_SCHEMA_SQL")) == columns(ours)
+
+
+AGGREGATOR = "evaluation._eval_case_result_multi_run_aggregator"
+LEANED_ON = {
+    "evaluators.py": [
+        takes("evaluation.custom_metric_evaluator:_CustomMetricEvaluator", "eval_metric", "custom_function_path"),
+        ("the classes in _LIGHT_EVALUATORS, importable without the [eval] extra", light_evaluators_import),
+    ],
+    "inventory.py": [
+        ("BaseTool._get_declaration", lambda: function_tool()._get_declaration().name == "find"),
+    ],
+    "invocations.py": [
+        takes("evaluation.evaluation_generator:EvaluationGenerator.convert_events_to_eval_invocations", "events"),
+        has_field("evaluation.eval_case:Invocation", "duration"),
+    ],
+    "plugin.py": [
+        ("LlmAgent.canonical_model, as one instance that can be hooked", a_named_model_is_resolved_once),
+    ],
+    "recorded_toolsets.py": [
+        ("FunctionTool._require_confirmation", lambda: function_tool(require_confirmation=True)._require_confirmation),
+        takes("tools.base_tool:BaseTool.check_require_confirmation", "args", "tool_context"),
+    ],
+    "repeats.py": [
+        takes(f"{AGGREGATOR}:aggregate_eval_case_results", "multi_run_config"),
+        takes(f"{AGGREGATOR}:check_pass_k_criteria_against_num_runs", "num_runs"),
+        takes(f"{AGGREGATOR}:load_aggregation_methods"),
+    ],
+    "rouge.py": [
+        takes("evaluation.final_response_match_v1:_calculate_rouge_1_scores", "candidate", "reference"),
+    ],
+    "target.py": [
+        takes("tools.base_toolset:BaseToolset.get_tools_with_prefix", "readonly_context"),
+    ],
+    "tool_calls.py": [
+        ("the _invocation_context of a context", contexts_hold_the_invocation),
+        ("FunctionTool, keeping its signature when its func is replaced", a_copied_tool_keeps_its_signature),
+        ("AgentTool.include_plugins", lambda: adk("tools.agent_tool:AgentTool")(agent()).include_plugins),
+        has_field("agents.invocation_context:InvocationContext", "plugin_manager"),
+        says("tools.mcp_tool.mcp_tool", "MCP tool execution failed", "Unexpected error during MCP tool execution"),
+    ],
+    "tracing.py": [
+        ("the names of the confirmation and credential calls", framework_calls_keep_their_names),
+    ],
+    "tree.py": [
+        ("BaseNode._iter_static_children", children_are_listed),
+    ],
+    "users.py": [
+        says("evaluation.simulation.llm_backed_user_simulator", "self._llm ="),
+    ],
+    "web_history.py": [
+        ("the sessions table of SqliteSessionService", the_sessions_table_is_ours),
+        says("evaluation.local_eval_set_results_manager", ".adk/eval_history", ".evalset_result.json"),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("file", "internal", "holds"),
+    [pytest.param(file, *entry, id=entry[0]) for file, entries in LEANED_ON.items() for entry in entries],
+)
+def test_an_adk_internal_is_as_we_expect(file, internal, holds):
+    try:
+        if holds():
+            return
+        change = "it has changed"
+    except Exception as error:
+        change = f"{type(error).__name__}: {error}"
+    message = f"adk_edd/adk/{file} leans on {internal}, which has moved in google-adk {version('google-adk')}: {change}"
+    pytest.fail(message, pytrace=False)
