@@ -109,6 +109,9 @@ LEANED_ON = {
         takes("evaluation.custom_metric_evaluator:_CustomMetricEvaluator", "eval_metric", "custom_function_path"),
         ("the classes in _LIGHT_EVALUATORS, importable without the [eval] extra", light_evaluators_import),
     ],
+    "hosted.py": [
+        has_field("evaluation.eval_case:SessionInput", "events"),
+    ],
     "inventory.py": [
         ("BaseTool._get_declaration", lambda: function_tool()._get_declaration().name == "find"),
     ],
