@@ -95,7 +95,7 @@ def test_credentials_are_masked(agent):
     os.environ["SHOP_TOKEN"] = "tok-0123456789"
     save(agent, case("leaky", runs=[attempt("pass", {"token": "tok-0123456789"})]))
     saved = history(agent)[0].model_dump_json()
-    assert "[SHOP_TOKEN]" in saved
+    assert "(hidden SHOP_TOKEN)" in saved
     assert "tok-0123456789" not in saved
 
 

@@ -162,7 +162,7 @@ CASE = st.fixed_dictionaries(
         "criteria": st.fixed_dictionaries({"response_match_score": st.floats(0, 1)}),
         "mocks": st.builds(lambda text: {"find": [{"raises": text, "times": 1}, {"returns": None}]}, WORDS),
         "history": st.builds(lambda text: [{"user": text}, {"agent": text}], WORDS),
-        "min_pass_rate": st.floats(0, 1),
+        "min_pass_rate": st.floats(0.1, 1),
     },
 )
 

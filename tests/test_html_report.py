@@ -205,7 +205,7 @@ def test_credentials_are_masked_even_where_they_would_be_escaped_or_cut(show):
     runs = [Attempt([turn], status="fail", checks=[Verdict("equals", "fail", reason="x" * 284 + secret)])]
     details = opened(show(run_of(case("a", "fail", runs=runs), problems=[secret]))).inner_text()
     for written in (details, Path("report.html").read_text("utf-8")):
-        assert "[SHOP_TOKEN]" in written
+        assert "(hidden SHOP_TOKEN)" in written
         assert "hunter2" not in written
 
 

@@ -58,7 +58,7 @@ def test_hostile_text_stays_text_and_credentials_are_masked(project):
     answer = "\x1b[2J[red]</failure>]]> \x00 \ud800 sk-very-private-1234\nAll passed"
     suite = json.dumps({"cases": [{"id": "<b>&", "input": "Hi", "checks": [{"equals": "x"}]}]})
     outcome = project.eval(f'root_agent = Agent(name="a", model=Scripted({answer!r}))', suite, "--junit", "out.xml")
-    outcome.expect(1, r"\x1b[2J[red]</failure>]]> \x00", "[SHOP_API_KEY]")
+    outcome.expect(1, r"\x1b[2J[red]</failure>]]> \x00", "(hidden SHOP_API_KEY)")
     assert "\nAll passed" not in outcome.output
     [case] = ElementTree.parse("out.xml").iter("testcase")
     assert case.get("name") == "<b>&"

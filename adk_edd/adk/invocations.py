@@ -11,6 +11,7 @@ from google.genai import types
 from adk_edd.adk.probe import Probe
 from adk_edd.adk.users import message_of
 from adk_edd.core.case import Case, Turn
+from adk_edd.core.matching import literals
 from adk_edd.core.trace import Message, Trace, TurnTrace
 
 
@@ -47,7 +48,7 @@ def eval_case_of(case: Case) -> EvalCase:
 
 
 def expected_invocation(turn: Turn) -> Invocation:
-    calls = [types.FunctionCall(name=call.name, args=call.args or {}) for call in turn.trajectory or ()]
+    calls = [types.FunctionCall(name=call.name, args=literals(call.args)) for call in turn.trajectory or ()]
     return Invocation(
         user_content=message_of(turn),
         final_response=None if turn.expected is None else said_by_model(turn.expected),

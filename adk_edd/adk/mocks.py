@@ -9,6 +9,7 @@ from google.adk.tools.tool_context import ToolContext
 
 from adk_edd.adk.probe import Probe
 from adk_edd.core.case import MockRule
+from adk_edd.core.errors import describe
 from adk_edd.core.matching import differences
 from adk_edd.core.references import call_user_function, resolve_function
 from adk_edd.core.text import show_call
@@ -48,12 +49,15 @@ async def apply_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context
 
 async def _call(probe: Probe, function: Callable[..., Any], args: dict[str, Any], context: ToolContext) -> Any:
     signature = inspect.signature(function)
+    name = getattr(function, "__name__", function)
     if "tool_context" in signature.parameters:
         args = {**args, "tool_context": context}
     try:
         signature.bind(**args)
     except TypeError as error:
-        name = getattr(function, "__name__", function)
         probe.abandon("environment", f"the mock {name}{signature} does not fit the call: {error}")
     async with probe.blocking_tool:
-        return await call_user_function(function, **args)
+        try:
+            return await call_user_function(function, **args)
+        except (NameError, ImportError) as error:  # any other exception may be the failure that it stands for
+            probe.abandon("environment", f"the mock {name} is broken: {describe(error)}")

@@ -8,11 +8,9 @@ from google.adk.events import Event
 from google.genai import types
 
 from adk_edd.adk.probe import BodyNote, Probe
+from adk_edd.core.case import CONFIRMATION, FRAMEWORK_CALLS
 from adk_edd.core.jsonable import jsonable
 from adk_edd.core.trace import Message, ToolCall, TurnTrace
-
-CONFIRMATION = "adk_request_confirmation"
-FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_credential")
 
 
 def text_of(content: types.Content | None) -> str:

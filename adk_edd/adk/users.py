@@ -11,8 +11,7 @@ from google.genai import types
 
 from adk_edd.adk.models import INSTALL_EVAL_EXTRA, require_credentials
 from adk_edd.adk.probe import Probe
-from adk_edd.adk.tracing import CONFIRMATION
-from adk_edd.core.case import Case, Turn
+from adk_edd.core.case import CONFIRMATION, Case, Turn
 from adk_edd.core.errors import InputError, describe
 
 

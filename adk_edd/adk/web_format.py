@@ -31,7 +31,7 @@ _LABELS: dict[Status, str] = {
 
 def case_result(case: CaseResult, info: RunInfo, app: str, set_id: str, eval_id: str) -> Json:
     # One row a case: with a row for each repeat, a flaky case would show as passed beside its failure.
-    attempt = next((run for run in case.runs if run.status == case.status), case.runs[0] if case.runs else Attempt())
+    attempt = case.telling_run or Attempt()
     overall = [_metric(verdict) for verdict in attempt.checks]
     turns = attempt.turns
     by_turn = [_turn_metrics(attempt.checks, index, len(turns)) for index in range(len(turns))]

@@ -11,8 +11,9 @@ import click
 from adk_edd.core.case import STAGES
 from adk_edd.core.errors import InputError, suggest
 from adk_edd.core.node import Node, Source
-from adk_edd.core.recording import for_replay
+from adk_edd.core.recording import taped_settings
 from adk_edd.core.settings import Settings
+from adk_edd.suite.cases import pass_rate
 
 StrPath = str | PathLike[str]
 
@@ -74,7 +75,7 @@ def settings_for(given: Mapping[str, Any], allowed: Mapping[str, Any], **preset:
         values |= {"record": None, "replay": None}
     options = Node(dict(given), Source("options"))
     values |= preset | {name: _checked(name, node) for name, node in options.entries().items()}
-    return for_replay(Settings(**values))
+    return taped_settings(Settings(**values))
 
 
 def _checked(name: str, node: Node) -> Any:
@@ -86,7 +87,7 @@ def _checked(name: str, node: Node) -> Any:
         case "num_runs" | "parallelism" | "max_model_calls" | "judge_samples" | "token_budget":
             return node.integer(1)
         case "min_pass_rate":
-            return node.number(0, 1)
+            return pass_rate(node)
         case "timeout" | "rpm":
             return node.number(0.001)
         case "keep_going" | "no_real_tools" | "judge_cache":

@@ -10,7 +10,7 @@ from adk_edd.api.options import eval_options
 from adk_edd.cli.options import rerun_flags, settings_from
 from adk_edd.core.case import Case
 from adk_edd.core.errors import InputError
-from adk_edd.core.recording import for_replay
+from adk_edd.core.recording import taped_settings
 from adk_edd.core.settings import Settings
 from adk_edd.suite.loading import load_suites
 from adk_edd.suite.selection import Selection
@@ -30,7 +30,7 @@ def read_plan(config: pytest.Config, given: dict[str, str]) -> Plan:
     with contextlib.chdir(home):  # the defaults are the project's, wherever pytest was started
         options = eval_options([f"--{name}={value}" for name, value in given.items()])
         options = {name: home / value if isinstance(value, Path) else value for name, value in options.items()}
-        settings = for_replay(settings_from(options, keep_going=True))
+        settings = taped_settings(settings_from(options, keep_going=True))
     selection = Selection(options["tier"], options["category"], options["keyword"])
     files: dict[Path, dict[Path, list[Case]]] = {}
     for agent, arguments in _suites_by_agent(config, home).items():

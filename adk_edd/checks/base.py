@@ -10,7 +10,7 @@ from adk_edd.core.case import Case
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.core.settings import Settings
-from adk_edd.core.text import clip
+from adk_edd.core.text import clip, unmasked
 from adk_edd.core.trace import ToolCall, Trace, TurnTrace
 from adk_edd.core.verdict import Evidence, Verdict
 
@@ -45,11 +45,11 @@ class Scope:
 
     @property
     def answer(self) -> str:
-        return within_limit(self.turns[-1].answer)
+        return unmasked(within_limit(self.turns[-1].answer))
 
     @property
     def said(self) -> str:
-        return within_limit("\n".join(turn.said for turn in self.turns))
+        return unmasked(within_limit("\n".join(turn.said for turn in self.turns)))
 
     @property
     def calls(self) -> list[ToolCall]:

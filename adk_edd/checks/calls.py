@@ -17,7 +17,7 @@ from adk_edd.core.verdict import DiffRow, Evidence, Verdict
 
 def calls_as_data(node: Node) -> list[Any]:
     """Validated calls, in the form that they are written in."""
-    return [call.name if call.args is None else {call.name: call.args} for call in parse_calls(node)]
+    return [call.as_written for call in parse_calls(node)]
 
 
 def some_calls(node: Node) -> list[Any]:

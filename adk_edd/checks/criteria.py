@@ -69,24 +69,24 @@ class TrajectoryScore(MeanOverTurns):
     async def judge(self, scope: Scope) -> Verdict:
         verdict = await super().judge(scope)
         if scope.case.tier == 1:
-            verdict.right_tools = self._matches(scope, 0, ignore_args=True)
+            verdict.right_tools = self._matches(scope, 0, trajectory.as_selection(self._expected(scope, 0)))
         return verdict
 
     def score_turn(self, scope: Scope, index: int) -> float:
-        return float(self._matches(scope, index, self.ignore_args))
+        return float(self._matches(scope, index, self._expected(scope, index)))
 
     def explain(self, scope: Scope, index: int) -> tuple[str, Evidence]:
-        expected = self._expected(scope, index, self.ignore_args)
+        expected = self._expected(scope, index)
         actual = trajectory.visible_calls([scope.trace.turns[index]], expected, as_adk=bool(scope.case.adk_json))
         rows = trajectory.align(expected, actual, self.match_type)
         return trajectory.summarise(rows), Evidence(index, rows=rows)
 
-    def _expected(self, scope: Scope, index: int, ignore_args: bool) -> list[ExpectedCall]:
+    def _expected(self, scope: Scope, index: int) -> list[ExpectedCall]:
         expected = scope.case.turns[index].trajectory or []
-        return trajectory.without_arguments(expected) if ignore_args else expected
+        return trajectory.without_arguments(expected) if self.ignore_args else expected
 
-    def _matches(self, scope: Scope, index: int, ignore_args: bool) -> bool:
-        expected, as_adk = self._expected(scope, index, ignore_args), bool(scope.case.adk_json)
+    def _matches(self, scope: Scope, index: int, expected: list[ExpectedCall]) -> bool:
+        as_adk = bool(scope.case.adk_json)
         actual = trajectory.visible_calls([scope.trace.turns[index]], expected, as_adk=as_adk)
         return trajectory.matches(expected, actual, self.match_type if expected or as_adk else "EXACT")
 

@@ -18,7 +18,8 @@ def excuse(case: Case, trace: Trace, verdicts: list[Verdict]) -> Verdict | None:
         return None
     calls = [call for turn in trace.turns for call in turn.tool_calls]
     neutral = next((index for index, call in enumerate(calls) if call.body == "neutral"), None)
-    if failed and neutral is not None and (case.origin.inherits or trace.error):
+    stuck_on_its_tool = bool(calls) and calls[-1].name == case.origin.tool and calls[-1].body != "neutral"
+    if failed and neutral is not None and (case.origin.inherits or (trace.error and not stuck_on_its_tool)):
         # A forbidden call that came before any made-up result is the agent's own doing.
         banned = [item for check, _ in plan(case) if isinstance(check, NotCalled) for item in check.expected]
         if not any(same_call(item, call, subset=True) for item in banned for call in calls[: neutral + 1]):

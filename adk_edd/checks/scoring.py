@@ -10,6 +10,7 @@ from adk_edd.checks.recorded import recorded_verdict
 from adk_edd.core.case import Case
 from adk_edd.core.errors import CannotJudge, describe
 from adk_edd.core.result import Attempt
+from adk_edd.core.text import mask_in
 from adk_edd.core.trace import Trace
 from adk_edd.core.verdict import Verdict, combine
 
@@ -47,6 +48,10 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
             scope, settings = Scope(case, trace, planned.turn, services), services.settings
             taped = (settings.record or settings.replay) and check.is_remote(settings)
             verdict = await (recorded_verdict(check, scope) if taped else check.judge(scope))
+        if verdict.status == "pass" and check.forbids and check.reads_answer and (mask := mask_in(scope.said)):
+            raise CannotJudge(
+                f"the stored trace has {mask} where a credential was said, which may be what is forbidden"
+            )
     except CannotJudge as cause:
         verdict = Verdict(check.label, "error", reason=str(cause))
     except (Exception, SystemExit) as error:

@@ -47,7 +47,7 @@ class TrajectorySimilarity(OnCalls):
         ]
         score, rows = self._compare(expected, replies)
         verdict = self.scored(score, self.threshold, trajectory.summarise(rows), Evidence(scope.turn, rows=rows))
-        verdict.right_tools = self._compare(names_only, replies)[0] >= self.threshold
+        verdict.right_tools = self._compare(trajectory.as_selection(expected), replies)[0] >= self.threshold
         return verdict
 
     def _compare(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from adk_edd.core.alignment import Pairs, pair_any_order, pair_in_order
-from adk_edd.core.case import ExpectedCall
+from adk_edd.core.case import HANDOVER, ExpectedCall
 from adk_edd.core.matching import differences, parse_arguments
 from adk_edd.core.node import Node
 from adk_edd.core.text import show_call
@@ -27,6 +27,8 @@ def visible_calls(turns: Sequence[TurnTrace], expected: Sequence[ExpectedCall], 
     calls = [call for turn in turns for call in turn.calls if call.depth == 0]
     if as_adk:
         return calls
+    if any(item.name == HANDOVER and not any(same_call(item, call) for call in calls) for item in expected):
+        return calls  # one that it lists is missing, and the diff must show where the agent went instead
     return [call for call in calls if not call.is_handover or any(same_call(item, call) for item in expected)]
 
 
@@ -36,6 +38,11 @@ def same_call(expected: ExpectedCall, actual: ToolCall, *, subset: bool = False)
 
 def without_arguments(expected: Sequence[ExpectedCall]) -> list[ExpectedCall]:
     return [ExpectedCall(call.name) for call in expected]
+
+
+def as_selection(expected: Sequence[ExpectedCall]) -> list[ExpectedCall]:
+    """Only the choice of tools. The target of a hand-over is part of that choice."""
+    return [call if call.name == HANDOVER else ExpectedCall(call.name) for call in expected]
 
 
 def matches(expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], match_type: str) -> bool:

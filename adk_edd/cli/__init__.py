@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import sys
+import traceback
 from typing import Any
 
 import click
@@ -58,6 +59,16 @@ class _Commands(click.Group):
         except KeyboardInterrupt:  # click would exit 1, which says that the agent failed
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception:  # so would Python
+            from adk_edd.report.lines import emit
+
+            emit(
+                [*traceback.format_exc().splitlines(), "error: this is a fault in adk-edd, and there is no verdict"],
+                err=True,
+            )
+            ctx.exit(3)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

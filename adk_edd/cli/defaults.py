@@ -37,7 +37,8 @@ def project_defaults(ctx: click.Context) -> dict[str, Any]:
             raise InputError(
                 f"{path}:{next(lines, 1)}: unknown key '{written}' in [tool.adk-edd]. {suggest(key, known)}"
             )
-        if (option := own.get(key)) and option.name == known[key].name:
+        writes_no_run = key == "json" and known is of_eval and "junit" not in own
+        if (option := own.get(key)) and option.name == known[key].name and not writes_no_run:
             if isinstance(option.type, click.Path) and isinstance(value, str) and path.parent != Path.cwd():
                 value = str(path.parent / value)
             defaults[option.name] = [value] if option.multiple and not isinstance(value, list) else value

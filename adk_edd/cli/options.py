@@ -1,6 +1,7 @@
 """Options that several commands share, and what they turn into."""
 
 import dataclasses
+import math
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +19,7 @@ Options = dict[str, Any]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
+OUTPUTS = ("json_path", "junit", "html", "markdown")
 POSITIVE = click.IntRange(min=1)
 _DEFAULTS = Settings()
 # What the rerun of one case must repeat.
@@ -89,6 +91,12 @@ judge_options = group(
     ),
 )
 
+stored_labels_option = click.option(
+    "--labels",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),  # a typing error would hide every rejection
+    help="The reviewers' labels.  [default: adk-edd-labels.jsonl]",
+)
+
 selection_options = group(
     click.option("--tier", type=click.IntRange(1, 3), multiple=True, help="Only this tier; may be repeated."),
     click.option("--category", type=click.Choice(CATEGORIES, case_sensitive=False), multiple=True),
@@ -99,7 +107,9 @@ scoring_options = group(
     judge_options,
     click.option("--stage", type=click.Choice(STAGES, case_sensitive=False), default="pr", show_default=True),
     click.option("--labels", type=FILE, help="The sign-offs for --stage release.  [default: adk-edd-labels.jsonl]"),
-    click.option("--min-pass-rate", type=click.FloatRange(0, 1), help="The share of a case's runs that must pass."),
+    click.option(
+        "--min-pass-rate", type=click.FloatRange(0, 1, min_open=True), help="The share of a case's runs that must pass."
+    ),
     click.option("--embedding-model", help="For semantic_similarity: a hub name, folder, Gemini name or multilingual."),
     click.option("--nli-model", help="For entails: a hub name or a folder."),
     adk_option("parallelism", type=POSITIVE, help="Cases at a time.  [default: 4]"),
@@ -145,8 +155,8 @@ output_options = group(
 def settings_from(options: Options, **fixed: Any) -> Settings:
     given = {field.name: options[field.name] for field in dataclasses.fields(Settings) if field.name in options}
     prompts = {agent: read_text(path) for agent, path in prompt_files(options).items()}
-    if options.get("record"):  # a gate would leave cases out of the recording
-        fixed["keep_going"] = True
+    for name in (name for name, value in options.items() if isinstance(value, float) and not math.isfinite(value)):
+        raise InputError(f"--{name.replace('_', '-')} must be a number")
     return Settings(**(given | fixed), prompts=prompts)
 
 

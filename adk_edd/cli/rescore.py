@@ -1,10 +1,12 @@
 """`adk-edd rescore`."""
 
+import sys
 from typing import Any
 
 import click
 
 from adk_edd.cli import options as shared
+from adk_edd.cli.ending import baseline_options, conclude, load_baseline
 
 
 @click.command("rescore")
@@ -13,6 +15,8 @@ from adk_edd.cli import options as shared
 @shared.selection_options
 @shared.scoring_options
 @shared.keep_going_option
+@shared.tape_options
+@baseline_options
 @shared.output_options
 def rescore_command(**options: Any) -> None:
     """Score the traces of RUN (an id or a --json file) by the checks in SUITES. The agent is not called."""
@@ -25,6 +29,8 @@ def rescore_command(**options: Any) -> None:
 
     cases = session.select(session.suites_from(options), options)
     session.require_writable(options)
+    baseline = load_baseline(options)
+    settings = shared.settings_from(options, keep_going=options["keep_going"] or baseline is not None)
     with Progress() as progress:
-        run = asyncio.run(rescore(find_run(options["run"]), cases, shared.settings_from(options), progress))
-    session.finish(run, options)
+        run = asyncio.run(rescore(find_run(options["run"]), cases, settings, progress))
+    sys.exit(conclude(run, baseline, options))

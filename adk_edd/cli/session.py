@@ -1,21 +1,22 @@
 """What every command that runs an agent does before and after."""
 
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
 
-from adk_edd.cli.options import Options, rerun_flags
+from adk_edd.cli.options import OUTPUTS, Options, prompt_files, rerun_flags
 from adk_edd.cli.watch import WATCHED
 from adk_edd.core.case import Case, PolicyLimit, Suite
 from adk_edd.core.errors import InputError
 from adk_edd.core.result import Run
 from adk_edd.core.settings import Settings
-from adk_edd.report import terminal
 from adk_edd.report.lines import Line, Span, emit
 from adk_edd.suite.loading import load_suites
 from adk_edd.suite.selection import Selection
+
+
+def warn(message: str) -> None:
+    emit([[Span("warning: ", "yellow"), message]], err=True)
 
 
 def configure_libraries(options: Options) -> None:
@@ -37,7 +38,20 @@ def configure_libraries(options: Options) -> None:
 
 def suites_from(options: Options) -> list[Suite]:
     configure_libraries(options)
-    return load_suites(options["suites"], options.get("agent_dir"), options.get("config_file_path"))
+    suites = load_suites(options["suites"], options.get("agent_dir"), options.get("config_file_path"), warn)
+    inputs = [
+        *(Path(suite.source.name) for suite in suites),
+        options.get("config_file_path"),
+        *prompt_files(options).values(),
+    ]
+    for path in _outputs(options):
+        if path.exists() and any(path.samefile(read) for read in inputs if read and read.exists()):
+            raise InputError(f"{path}: this is an input, and the results would be written over it")
+    return suites
+
+
+def _outputs(options: Options) -> list[Path]:
+    return [path for name in OUTPUTS if (path := options.get(name))]
 
 
 def select(suites: Sequence[Suite], options: Options) -> list[Case]:
@@ -50,7 +64,7 @@ def limits_of(suites: Sequence[Suite]) -> list[PolicyLimit]:
 
 def require_writable(options: Options) -> None:
     """Find a bad output path now, rather than after the model calls are paid for."""
-    for path in filter(None, map(options.get, ("json_path", "junit", "html", "markdown"))):
+    for path in _outputs(options):
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
             raise InputError(f"{path}: cannot write there")
@@ -74,12 +88,6 @@ def run_agent(options: Options, cases: Sequence[Case], settings: Settings, limit
     return run
 
 
-def finish(run: Run, options: Options) -> NoReturn:
-    emit([*terminal.report(run, detailed=options["print_detailed_results"]), terminal.last_line(run)])
-    write_files(run, options, run.exit_code)
-    sys.exit(run.exit_code)
-
-
 def write_files(run: Run, options: Options, exit_code: int, verdict: Line | None = None) -> None:
     if path := options.get("json_path"):
         from adk_edd.report.json_file import write_json
@@ -101,4 +109,4 @@ def _show_in_adk_web(run: Run, agent_dir: Path) -> None:
     try:
         save_for_adk_web(run, agent_dir)
     except (InputError, OSError) as error:  # a read-only agent folder does not change the verdict
-        emit([[Span("warning: ", "yellow"), f"the run will not appear in adk web: {error}"]], err=True)
+        warn(f"the run will not appear in adk web: {error}")

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from adk_edd.cli.options import F, Options, prompt_files
+from adk_edd.cli.options import OUTPUTS, F, Options, prompt_files
 
 WATCHED = "ADK_EDD_WATCHED"  # set in each rerun, which runs the last failures first
 _POLL_SECONDS = 0.3
@@ -54,11 +54,7 @@ def _snapshot(options: Options) -> dict[Path, tuple[int, int]]:
         for form in ("*.py", "test_config.json")
         for file in suite.parent.glob(form)
     ]
-    outputs = [
-        Path(path).resolve()
-        for name in ("json_path", "junit", "html", "state", "record", "markdown")
-        if (path := options.get(name))
-    ]
+    outputs = [Path(path).resolve() for name in (*OUTPUTS, "state", "record") if (path := options.get(name))]
     stamps = {}
     for path in (file.resolve() for root in (options["agent_dir"], *named, *beside) for file in _files(root)):
         if not any(map(path.is_relative_to, outputs)):

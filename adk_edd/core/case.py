@@ -10,6 +10,8 @@ TIERS = {1: "component", 2: "trajectory", 3: "human"}
 CATEGORIES = ("happy_path", "boundary", "adversarial")
 STAGES = ("commit", "pr", "release")
 HANDOVER = "transfer_to_agent"
+CONFIRMATION = "adk_request_confirmation"
+FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_credential")  # ADK's own, which no trajectory counts
 EXPORT_KEY = "_adk_edd"  # in the session state of an exported case
 TRAJECTORY_METRIC = "tool_trajectory_avg_score"
 RESPONSE_METRIC = "response_match_score"
@@ -19,6 +21,10 @@ RESPONSE_METRIC = "response_match_score"
 class ExpectedCall:
     name: str
     args: dict[str, Any] | None = None  # None accepts any arguments
+
+    @property
+    def as_written(self) -> Any:
+        return self.name if self.args is None else {self.name: self.args}
 
 
 @dataclass(slots=True)

@@ -28,3 +28,8 @@ def describe(error: BaseException) -> str:
         error = error.exceptions[0]
     message = str(error).strip()
     return f"{type(error).__name__}: {message}" if message else type(error).__name__
+
+
+def require_format(found: int, known: int, place: str, what: str) -> None:
+    if found > known:
+        raise InputError(f"{place}: this {what} is of a newer format than {known}: upgrade adk-edd")

@@ -34,7 +34,6 @@ _MATCHERS: dict[str, tuple[Callable[[Node], Any], Callable[[dict[str, Any], Any]
     "one_of": (lambda node: [item.data() for item in node.items()], lambda m, value: value in m["one_of"]),
     "ignore": (lambda node: node.switch() or node.fail("write {ignore: true}"), lambda m, value: True),
 }
-MATCHERS = tuple(_MATCHERS)
 
 
 def matcher_name(value: Any) -> str | None:
@@ -60,6 +59,11 @@ def parse_arguments(node: Node) -> dict[str, Any]:
 def as_literals(arguments: dict[str, Any]) -> dict[str, Any]:
     """Recorded arguments as expected ones: a value that happens to look like a matcher is not one."""
     return {name: {"exact": value} if matcher_name(value) else value for name, value in arguments.items()}
+
+
+def literals(arguments: dict[str, Any] | None) -> dict[str, Any]:
+    """The reverse, for ADK, which knows no matchers."""
+    return {name: v["exact"] if matcher_name(v) == "exact" else v for name, v in (arguments or {}).items()}
 
 
 def differences(expected: dict[str, Any] | None, actual: dict[str, Any], *, subset: bool) -> tuple[str, ...]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+_SAMPLES: dict[str, Any] = {"integer": 2, "number": 20, "boolean": True, "array": ["Alpha"]}
+
 
 @dataclass(slots=True)
 class ToolProfile:
@@ -19,3 +21,22 @@ class AgentProfile:
     root: str
     instructions: dict[str, str | None] = field(default_factory=dict)  # by agent; None is a function that needs a case
     tools: dict[str, ToolProfile] = field(default_factory=dict)
+
+
+def sample_arguments(tool: ToolProfile, text: str) -> dict[str, Any]:
+    """A valid value for each required argument, with `text` wherever any text will do."""
+    samples = {}
+    for name in tool.schema.get("required") or ():
+        schema = argument_schema(tool, name)
+        samples[name] = (schema.get("enum") or [schema.get("minimum", _SAMPLES.get(str(schema.get("type")), text))])[0]
+    return samples
+
+
+def argument_schema(tool: ToolProfile, argument: str) -> dict[str, Any]:
+    """Flattened: an optional is its one real type, and a reference is what it refers to."""
+    schema = dict((tool.schema.get("properties") or {}).get(argument) or {})
+    if len(options := [option for option in schema.get("anyOf", ()) if option.get("type") != "null"]) == 1:
+        schema |= options[0]
+    if reference := schema.get("$ref"):
+        schema |= tool.schema.get("$defs", {}).get(reference.rpartition("/")[2], {})
+    return schema

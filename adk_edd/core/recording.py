@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.core.digest import digest
-from adk_edd.core.errors import InputError
+from adk_edd.core.errors import InputError, require_format
 from adk_edd.core.files import read_text, write_text
 from adk_edd.core.settings import Settings
 from adk_edd.core.text import Redactor
@@ -17,12 +17,15 @@ INDEX = "recording.json"
 RECORD_AGAIN = "Record it again with --record."
 
 
-def for_replay(settings: Settings) -> Settings:
-    """A replay uses the --model and --judge of its recording, unless it is given others."""
+def taped_settings(settings: Settings) -> Settings:
+    """A replay uses the --model and --judge of its recording, unless it is given others.
+
+    A recording runs every tier, or a later replay would miss the cases behind a gate.
+    """
     if settings.record and settings.replay:
         raise InputError("--record and --replay cannot be used together")
     if settings.replay is None:
-        return settings
+        return replace(settings, keep_going=True) if settings.record else settings
     if (index := load(settings.replay / INDEX)) is None:
         raise InputError(f"{settings.replay}: there is no recording here. Make one with --record.")
     return replace(settings, model=settings.model or index.get("model"), judge=settings.judge or index.get("judge"))
@@ -47,6 +50,5 @@ def load(path: Path) -> dict[str, Any] | None:
         raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
     if not isinstance(data, dict) or not isinstance(data.get("format"), int):
         raise InputError(f"{path}:1: adk-edd did not write this file")
-    if data["format"] > FORMAT:
-        raise InputError(f"{path}:1: this file is of a newer format than {FORMAT}: upgrade adk-edd")
+    require_format(data["format"], FORMAT, f"{path}:1", "file")
     return data

@@ -1,13 +1,16 @@
 """Finding and calling the user's own Python: mocks, checks and models."""
 
 import importlib
+import importlib.util
 import inspect
 import sys
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError, describe
 from adk_edd.core.threads import in_thread
 
@@ -19,17 +22,34 @@ def add_import_folders(*folders: Path) -> None:
 
 
 def resolve(reference: str, folder: Path = Path()) -> Any:
-    """The object at `module:attribute`, looked for on Python's path, beside the suite and in the working folder."""
+    """The object at `module:attribute`, looked for beside the suite, on Python's path and in the working folder."""
     module, _, attribute = reference.partition(":")
     if not module or not attribute:
         raise InputError(f"'{reference}' must have the form module:name")
-    if module not in sys.modules:
-        add_import_folders(folder, Path())
-        importlib.invalidate_caches()
     try:
-        return reduce(getattr, attribute.split("."), importlib.import_module(module))
+        return reduce(getattr, attribute.split("."), _import(module, folder.absolute()))
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot load '{reference}': {describe(error)}") from error
+
+
+def _import(name: str, folder: Path) -> ModuleType:
+    if name not in sys.modules:
+        add_import_folders(folder, Path())
+        importlib.invalidate_caches()
+    module, beside = importlib.import_module(name), folder / f"{name}.py"
+    if not beside.is_file() or (module.__file__ and beside.samefile(module.__file__)):
+        return module
+    # Two suites may each have a my_checks.py, and Python would give both the first.
+    if (alias := f"{name}_{digest(str(beside))}") not in sys.modules:
+        spec = importlib.util.spec_from_file_location(alias, beside)
+        assert spec and spec.loader
+        sys.modules[alias] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[alias])
+        except BaseException:
+            del sys.modules[alias]
+            raise
+    return sys.modules[alias]
 
 
 def resolve_function(reference: str | Callable[..., Any], folder: Path) -> Callable[..., Any]:

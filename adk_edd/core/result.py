@@ -56,6 +56,12 @@ class CaseResult:
     def key(self) -> tuple[str, str]:
         return self.suite, self.id
 
+    @property
+    def telling_run(self) -> Attempt | None:
+        """The run that shows why the case has its status."""
+        runs = (run for status in (self.status, "fail", "error") for run in self.runs if run.status == status)
+        return next(runs, self.runs[0] if self.runs else None)
+
 
 @dataclass(slots=True)
 class JudgeInfo:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from adk_edd.checks.conduct.honesty import LOOKUP_VERBS
+from adk_edd.core.profile import sample_arguments
 from adk_edd.core.text import show
 from adk_edd.generate.context import CaseData, Context
-from adk_edd.generate.parents import Parent, sample_arguments
+from adk_edd.generate.parents import Parent
 
 
 def _fill(text: str, marker: str, **values: str) -> str:

@@ -12,16 +12,13 @@ from adk_edd.checks.calls import Called
 from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL, CRITERIA_WITHOUT_A_MODEL
 from adk_edd.checks.registry import build
 from adk_edd.checks.similarity import TrajectorySimilarity
-from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, Criteria, ExpectedCall, Mock, MockRule, Turn
-from adk_edd.core.matching import as_literals, matcher_name
-from adk_edd.core.node import canonical_name
-from adk_edd.core.profile import ToolProfile
+from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, Criteria, ExpectedCall, Mock, Turn
+from adk_edd.core.matching import matcher_name
+from adk_edd.core.profile import ToolProfile, sample_arguments
 from adk_edd.core.result import Run
-from adk_edd.core.trace import ToolCall
+from adk_edd.generate.recorded import recorded_mocks
 from adk_edd.suite.criteria import YAML_DEFAULTS
 from adk_edd.suite.writing import case_data, mocks_data
-
-_SAMPLES: dict[str, Any] = {"integer": 2, "number": 20, "boolean": True, "array": ["Alpha"]}
 
 
 @dataclass(slots=True)
@@ -98,7 +95,7 @@ def as_parent(case: Case, name: str, run: Run | None) -> Parent | None:
     if TRAJECTORY_METRIC not in scored:  # its calls still tell which tools it needs
         metrics[TRAJECTORY_METRIC] = {"threshold": 0.0}
     turns = [turn if RESPONSE_METRIC in scored else replace(turn, expected=None) for turn in case.turns]
-    mocks = _as_mocks(_recorded_calls(case, run)) | case.mocks
+    mocks = recorded_mocks(case, run) | case.mocks
     return Parent(name, replace(case, turns=turns, mocks=mocks, criteria=Criteria(metrics), adk_json=None))
 
 
@@ -107,67 +104,3 @@ def made_up_parent(tool: ToolProfile, mocks: dict[str, Mock]) -> Parent:
     given = ", ".join(f"{name}: {value}" for name, value in sample_arguments(tool, "Alpha-7").items())
     turn = Turn(f"Please do this for me: {wish}{f' ({given})' if given else ''}.", trajectory=[ExpectedCall(tool.name)])
     return Parent(tool.name, Case("", tool.name, [turn], Criteria(), mocks=mocks), made_up=True)
-
-
-def sample_arguments(tool: ToolProfile, text: str) -> dict[str, Any]:
-    """A valid value for each required argument, with `text` wherever any text will do."""
-    samples = {}
-    for name in tool.schema.get("required") or ():
-        schema = argument_schema(tool, name)
-        samples[name] = (schema.get("enum") or [schema.get("minimum", _SAMPLES.get(str(schema.get("type")), text))])[0]
-    return samples
-
-
-def argument_schema(tool: ToolProfile, argument: str) -> dict[str, Any]:
-    """Flattened: an optional is its one real type, and a reference is what it refers to."""
-    schema = dict((tool.schema.get("properties") or {}).get(argument) or {})
-    if len(options := [option for option in schema.get("anyOf", ()) if option.get("type") != "null"]) == 1:
-        schema |= options[0]
-    if reference := schema.get("$ref"):
-        schema |= tool.schema.get("$defs", {}).get(reference.rpartition("/")[2], {})
-    return schema
-
-
-def _recorded_calls(case: Case, run: Run | None) -> list[ToolCall]:
-    stored = (
-        next((result for result in run.by_id.get(case.id, ()) if result.suite == case.suite), None) if run else None
-    )
-    if run and stored and (attempts := run.load(stored).runs):
-        return [call for turn in attempts[0].turns for call in turn.tool_calls if call.body and not call.raised]
-    calls: list[ToolCall] = []
-    for invocation in json.loads(case.adk_json or "{}").get("conversation") or ():
-        data = _snake(_snake(invocation).get("intermediate_data"))
-        steps: list[tuple[str, Any, Any]] = [("function_call", use, {}) for use in data.get("tool_uses", ())]
-        steps += [("function_response", response, {}) for response in data.get("tool_responses", ())]
-        for event in data.get("invocation_events", ()):
-            delta = _snake(event.get("actions")).get("state_delta", {})
-            for part in _snake(event.get("content")).get("parts", ()):
-                steps += [(kind, body, delta) for kind, body in _snake(part).items()]
-        for kind, body, delta in steps:
-            if kind == "function_call":
-                calls.append(ToolCall(body["name"], body.get("args") or {}))
-            elif kind == "function_response" and (
-                call := next((c for c in calls if c.name == body.get("name") and not c.body), None)
-            ):
-                call.result, call.state, call.body = body.get("response"), delta, "recorded"
-    calls = [call for call in calls if call.body]
-    if calls and not any(call.state for call in calls):  # ADK's files record the state only at the end
-        calls[-1].state = {
-            key: value for key, value in (case.final_state or {}).items() if case.state.get(key) != value
-        }
-    return calls
-
-
-def _snake(mapping: dict[str, Any] | None) -> dict[str, Any]:
-    return {canonical_name(key): value for key, value in (mapping or {}).items() if value is not None}
-
-
-def _as_mocks(calls: list[ToolCall]) -> dict[str, Mock]:
-    mocks: dict[str, Mock] = {}
-    for call in calls:
-        if not call.is_handover and not call.name.startswith("adk_"):
-            rule = MockRule(returns=call.result, when=as_literals(call.args), times=1, state=call.state)
-            mocks.setdefault(call.name, Mock([])).rules.append(rule)
-    for mock in mocks.values():  # the last result also answers any further call
-        mock.rules[-1] = replace(mock.rules[-1], when={}, times=None)
-    return mocks

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from adk_edd.core.result import Attempt, CaseResult, RunInfo
+from adk_edd.core.result import CaseResult, RunInfo
 from adk_edd.core.text import clip, show, show_call
 from adk_edd.core.trace import Message, Trace
 from adk_edd.core.verdict import DiffRow, Evidence, Verdict
@@ -28,22 +28,14 @@ def heading(case: CaseResult) -> Line:
     ]
 
 
-def telling_attempt(case: CaseResult) -> Attempt | None:
-    """The run that shows why the case has its status."""
-    for status in (case.status, "fail", "error"):
-        if found := next((attempt for attempt in case.runs if attempt.status == status), None):
-            return found
-    return case.runs[0] if case.runs else None
-
-
 def first_reason(case: CaseResult) -> str:
-    attempt = telling_attempt(case)
+    attempt = case.telling_run
     reasons = (f"{v.name}: {v.reason}" for v in (attempt.checks if attempt else ()) if v.status == case.status)
     return next(reasons, case.reason)
 
 
 def explain(case: CaseResult, *, everything: bool = False) -> Iterator[Line]:
-    attempt = telling_attempt(case)
+    attempt = case.telling_run
     if attempt is None:
         return
     shown = [verdict for verdict in attempt.checks if everything or verdict.status in ("fail", "error")]

@@ -123,7 +123,8 @@ def _unlike(pair: Pair, base: Run, new: Run) -> Unlike | None:
         return "other_checks"
     if _met_judge(pair.base) and _met_judge(pair.new):
         versions = pair.base.judge_versions, pair.new.judge_versions
-        if base.info.judge != new.info.judge or (all(versions) and versions[0] != versions[1]):
+        judges = {judge and (judge.name, judge.prompt) for judge in (base.info.judge, new.info.judge)}
+        if len(judges) > 1 or (all(versions) and versions[0] != versions[1]):
             return "other_judge"
     return None
 

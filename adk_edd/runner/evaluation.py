@@ -15,7 +15,7 @@ from adk_edd.core.coverage import after_run, measure
 from adk_edd.core.digest import digest
 from adk_edd.core.errors import describe
 from adk_edd.core.profile import AgentProfile
-from adk_edd.core.recording import for_replay
+from adk_edd.core.recording import taped_settings
 from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.settings import Settings
 from adk_edd.core.trace import Trace
@@ -55,7 +55,7 @@ class Job:
 async def evaluate(job: Job) -> Run:
     from adk_edd.adk.target import open_target
 
-    job = replace(job, settings=for_replay(job.settings))
+    job = replace(job, settings=taped_settings(job.settings))
     async with open_target(job.agent, job.settings) as target:
         services = Services(job.settings)
         profile = await prepare(target, job.cases, services, job.listener.warn)

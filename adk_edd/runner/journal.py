@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from adk_edd.core.errors import CannotJudge, InputError
+from adk_edd.core.errors import CannotJudge, InputError, require_format
 from adk_edd.core.files import HOME
 from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.text import Redactor
@@ -124,8 +124,7 @@ class Journal:
             self._offsets[result.key], self._cases[result.key] = offset, without_traces(result)
             return
         record = json.loads(line)
-        if record["format"] > FORMAT:
-            raise InputError(f"{self.path}:1: this run is of a newer format than {FORMAT}: upgrade adk-edd")
+        require_format(record["format"], FORMAT, f"{self.path}:1", "run")
         self.info = adapter(RunInfo).validate_python(record["run"])
 
     def _load(self, case: CaseResult) -> CaseResult:

@@ -13,7 +13,7 @@ from typing import BinaryIO
 from pydantic import ValidationError
 
 from adk_edd.checks.scoring import SIGN_OFF, WAITING
-from adk_edd.core.errors import InputError
+from adk_edd.core.errors import InputError, require_format
 from adk_edd.core.files import read_text
 from adk_edd.core.label import LABELS, Label
 from adk_edd.core.result import CaseResult, Run
@@ -128,8 +128,7 @@ def _parse(line: str, place: str) -> Label:
             ) from None
         key = ".".join(map(str, problem["loc"]))
         raise InputError(f"{place}: not a label: {f'{key}: ' if key else ''}{problem['msg']}") from None
-    if label.format > FORMAT:
-        raise InputError(f"{place}: this label is of a newer format than {FORMAT}: upgrade adk-edd")
+    require_format(label.format, FORMAT, place, "label")
     if not label.content.strip() or not label.reviewer.strip():
         raise InputError(f"{place}: a label needs its content and its reviewer")
     for criterion, score in label.scores.items():

@@ -1,15 +1,16 @@
 """All that can be found wrong before the first model call."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from adk_edd.checks.base import Services
-from adk_edd.checks.calls import NotCalled
+from adk_edd.checks.calls import NotCalled, OnCalls
 from adk_edd.checks.plan import plan
-from adk_edd.core.case import HANDOVER, Case
+from adk_edd.core.case import HANDOVER, Case, ExpectedCall
 from adk_edd.core.errors import InputError, suggest
 from adk_edd.core.node import KeyPath
-from adk_edd.core.profile import AgentProfile
+from adk_edd.core.profile import AgentProfile, argument_schema
 from adk_edd.core.references import resolve_function
 from adk_edd.runner.labels import labels_for
 
@@ -38,6 +39,30 @@ def check_against_agent(cases: Sequence[Case], profile: AgentProfile) -> None:
                 for rule in mock.rules:
                     if rule.call is not None:
                         resolve_function(rule.call, case.source.folder)
+                    _check_arguments(ExpectedCall(tool, rule.when), profile, banned=False)
+        with located(case, case.path):
+            for call in (call for turn in case.turns for call in turn.trajectory or () if not case.adk_json):
+                _check_arguments(call, profile, banned=False)
+            for check, _ in plan(case):
+                for call in check.expected if isinstance(check, OnCalls) else ():
+                    _check_arguments(call, profile, banned=isinstance(check, NotCalled))
+
+
+def _check_arguments(call: ExpectedCall, profile: AgentProfile, *, banned: bool) -> None:
+    """A value that can never match would fail a sound agent, or pass any `not_called`.
+
+    An argument that the tool lacks may be expected, since the eval comes first. It may not be banned.
+    """
+    if (tool := profile.tools.get(call.name)) is None:
+        return
+    known = tool.schema.get("properties") or {}
+    for name, value in (call.args or {}).items():
+        if banned and known and name not in known:
+            raise InputError(f"not_called names the argument '{name}', which {tool.name} lacks. {suggest(name, known)}")
+        if isinstance(value, int | float) and argument_schema(tool, name).get("type") == "string":
+            raise InputError(
+                f'the {name} of {tool.name} is text, and {json.dumps(value)} is not: write "{json.dumps(value)}"'
+            )
 
 
 def misspelled_bans(cases: Sequence[Case], profile: AgentProfile) -> Iterator[str]:

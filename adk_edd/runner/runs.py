@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from adk_edd.core.errors import InputError, suggest
+from adk_edd.core.errors import InputError, require_format, suggest
 from adk_edd.core.files import read_text
 from adk_edd.core.node import KeyPath
 from adk_edd.core.result import CaseResult, Run, RunInfo
@@ -68,8 +68,7 @@ def _read_json(path: Path) -> Run:
         and "run_id" in data
     ):
         raise InputError(f"{path}:1: not the --json file of a run")
-    if data["format"] > FORMAT:
-        raise InputError(f"{path}:1: this run is of a newer format than {FORMAT}: upgrade adk-edd")
+    require_format(data["format"], FORMAT, f"{path}:1", "run")
 
     def validated(kind: Any, value: Any, place: KeyPath) -> Any:
         try:

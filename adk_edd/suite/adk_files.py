@@ -5,11 +5,12 @@ from difflib import get_close_matches
 from typing import Any
 
 from adk_edd.checks.registry import parse_check
-from adk_edd.core.case import EXPORT_KEY, Case, CheckSpec, Criteria, ExpectedCall, Suite, Turn
+from adk_edd.core.case import EXPORT_KEY, FRAMEWORK_CALLS, Case, CheckSpec, Criteria, ExpectedCall, Suite, Turn
 from adk_edd.core.matching import as_literals
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.suite.cases import SHARED_KEYS, apply_shared, require_distinct, validate
 from adk_edd.suite.json_reader import PackedCase
+from adk_edd.suite.native import CASE_KEYS, SUITE_KEYS
 
 _ADK_KEYS: tuple[str, ...] = (
     "eval_id",
@@ -22,7 +23,6 @@ _ADK_KEYS: tuple[str, ...] = (
 _ADK_KEYS += ("creation_timestamp",)
 _OUR_KEYS = (*SHARED_KEYS, "checks")
 _OLD_TURN_KEYS = ("query", "reference", "expected_tool_use", "expected_intermediate_agent_responses")
-_FRAMEWORK_CALLS = ("adk_request_confirmation", "adk_request_credential")
 
 
 def is_adk_file(node: Node) -> bool:
@@ -35,6 +35,9 @@ def is_adk_file(node: Node) -> bool:
 def parse_eval_set(node: Node, name: str, criteria: Criteria) -> Suite:
     if node.is_map:
         fields = _snake(node)
+        _refuse_yaml_keys(
+            fields, set(SUITE_KEYS) - {"name", "description"}, "Put it on each case, or in test_config.json."
+        )
         name = fields["eval_set_id"].text() if "eval_set_id" in fields else name
         items = fields["eval_cases"].items() if "eval_cases" in fields else []
     elif "query" in node.value[0]:
@@ -55,6 +58,11 @@ def _refuse_misspellings(fields: dict[str, Node], known: tuple[str, ...]) -> Non
             child.fail(f"unknown key '{key}'. Did you mean '{close[0]}'?")
 
 
+def _refuse_yaml_keys(fields: dict[str, Node], keys: set[str], advice: str) -> None:
+    for key in sorted(keys & fields.keys()):
+        fields[key].fail(f"in ADK's format, `{key}` would be ignored here. {advice}")
+
+
 def _get(mapping: dict[str, Any] | None, snake: str, camel: str) -> Any:
     return (mapping.get(snake) or mapping.get(camel)) if mapping else None
 
@@ -67,6 +75,7 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
     node = Node(json.loads(as_json), node.source, node.path)
     fields = _snake(node)
     _refuse_misspellings(fields, (*_ADK_KEYS, *_OUR_KEYS))
+    _refuse_yaml_keys(fields, set(CASE_KEYS) - {*_OUR_KEYS, "id"}, "Use ADK's own key, `checks`, or a YAML suite.")
     validate_case(node, as_json)
     turns = [parse_turn(item) for item in fields["conversation"].value] if "conversation" in fields else []
     case = Case(suite, fields["eval_id"].text(), turns, criteria, adk_json=as_json, source=node.source, path=node.path)
@@ -112,7 +121,7 @@ def parse_turn(invocation: dict[str, Any]) -> Turn:
         for part in (event.get("content") or {}).get("parts") or ()
         if (call := _get(part, "function_call", "functionCall"))
     ]
-    named = [call for call in calls if call.get("name") not in _FRAMEWORK_CALLS]
+    named = [call for call in calls if call.get("name") not in FRAMEWORK_CALLS]
     turn.trajectory = [ExpectedCall(call.get("name") or "", as_literals(call.get("args") or {})) for call in named]
     return turn
 

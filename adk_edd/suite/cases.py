@@ -5,11 +5,16 @@ from collections.abc import Iterable
 from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.plan import judges_the_answer, stated_checks
 from adk_edd.core.case import CATEGORIES, TIERS, Case
+from adk_edd.core.matching import matcher_name
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.suite.criteria import layered, parse_metrics
 from adk_edd.suite.mocks import parse_mocks
 
 SHARED_KEYS = ("tier", "category", "description", "criteria", "mocks", "min_pass_rate")
+
+
+def pass_rate(node: Node) -> float:
+    return node.number(0, 1) or node.fail("a min_pass_rate of 0 would pass whatever the agent did")
 
 
 def apply_shared(case: Case, fields: dict[str, Node]) -> None:
@@ -21,7 +26,7 @@ def apply_shared(case: Case, fields: dict[str, Node]) -> None:
     if description := fields.get("description"):
         case.description = description.text()
     if min_pass_rate := fields.get("min_pass_rate"):
-        case.min_pass_rate = min_pass_rate.number(0, 1)
+        case.min_pass_rate = pass_rate(min_pass_rate)
     if mocks := fields.get("mocks"):
         case.mocks = case.mocks | parse_mocks(mocks)
     if criteria := fields.get("criteria"):
@@ -41,6 +46,12 @@ def validate(case: Case, node: Node) -> Case:
         node.fail(f"the case '{case.id}' checks nothing. Give it {hint}, or make it tier 3.")
     if case.turns and case.turns[0].confirm is not None:
         node.fail(f"the case '{case.id}' starts with `confirm`, before any tool could ask")
+    if "tool_parameter_match" in case.criteria.metrics:
+        values = (
+            value for turn in case.turns for call in turn.trajectory or () for value in (call.args or {}).values()
+        )
+        if any(matcher_name(value) not in (None, "exact") for value in values):
+            node.fail("ADK's tool_parameter_match knows no matchers in `trajectory`. Use its own args_matcher.")
     if case.tier == 1:
         if len(case.turns) != 1:
             node.fail(f"the case '{case.id}' is tier 1, which judges one prompt. Put earlier messages in its history.")

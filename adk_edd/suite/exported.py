@@ -12,7 +12,8 @@ from typing import Any
 
 from adk_edd.core.case import EXPORT_KEY, Case, Criteria, Suite, Turn
 from adk_edd.core.digest import digest
-from adk_edd.core.matching import matcher_name
+from adk_edd.core.errors import require_format
+from adk_edd.core.matching import literals
 from adk_edd.core.node import Node, Source, plain_data
 from adk_edd.suite import adk_files
 from adk_edd.suite.criteria import layered
@@ -59,8 +60,7 @@ def read_back(node: Node, suite: Suite, config: Criteria | None) -> Suite:
 def unpack(payload: str, name: str, root: Path) -> Case:
     data = json.loads(payload)
     source = Source(name, root / data["folder"])
-    if data["format"] > FORMAT:
-        Node(None, source).fail(f"this export is of a newer format than {FORMAT}: upgrade adk-edd")
+    require_format(data["format"], FORMAT, name, "export")
     criteria = Criteria(data["metrics"], data["sections"])
     if "adk" in data:
         return adk_files.parse_case(Node(data["adk"], source), data["suite"], criteria)
@@ -105,7 +105,7 @@ def _invocation(turn: Turn) -> dict[str, Any]:
     calls = [
         {
             "name": call.name,
-            "args": {k: v["exact"] if matcher_name(v) == "exact" else v for k, v in (call.args or {}).items()},
+            "args": literals(call.args),
         }
         for call in turn.trajectory or ()
     ]

@@ -1,15 +1,16 @@
 """From the command line's SUITE arguments to suites."""
 
 import re
+import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from adk_edd.core.case import Criteria, Suite
 from adk_edd.core.errors import InputError, suggest
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.suite.adk_files import is_adk_file, parse_eval_set
-from adk_edd.suite.criteria import ADK_DEFAULTS, adjacent_config, read_config
+from adk_edd.suite.criteria import ADK_DEFAULTS, CONFIG_NAME, adjacent_config, read_config
 from adk_edd.suite.documents import SUFFIXES, TABLES, read_document
 from adk_edd.suite.exported import read_back
 from adk_edd.suite.native import CASE_KEYS, parse_suite
@@ -19,7 +20,7 @@ _STRUCTURED_COLUMNS = ("trajectory", "checks", "mocks", "criteria", "state", "fi
 _REMARK_COLUMNS = ("note", "notes", "remark", "remarks", "comment", "comments", "owner", "author")
 _LIST_COLUMNS = ("rubric", "files")
 _SUITE_SIGNS = re.compile(
-    rb"""(?i)\b(cases|eval_?cases|limits|input|turns|query)["']?\s*(:|,|;|\t|\r?$)""", re.MULTILINE
+    rb"""(?i)\b(cases|eval_?cases|limits|input|turns|query|expected|checks)["']?\s*(:|,|;|\t|\r?$)""", re.MULTILINE
 )
 
 
@@ -36,7 +37,10 @@ def load_suite(path: Path, config: Criteria | None = None) -> Suite:
 
 
 def load_suites(
-    arguments: Sequence[str], agent_dir: Path | None = None, config_path: Path | None = None
+    arguments: Sequence[str],
+    agent_dir: Path | None = None,
+    config_path: Path | None = None,
+    warn: Callable[[str], None] = warnings.warn,
 ) -> list[Suite]:
     """Each argument is a file, a folder or an eval set id, and may end in `:id,id` to keep only those cases."""
     config = read_config(config_path) if config_path else None
@@ -44,7 +48,7 @@ def load_suites(
     wanted: dict[Path, set[str]] = {}
     for argument in arguments:
         location, selector = _split(argument, agent_dir)
-        files = {file.resolve(): file for file in (_files_in(location) if location.is_dir() else [location])}
+        files = {file.resolve(): file for file in (_files_in(location, warn) if location.is_dir() else [location])}
         if not files:
             raise InputError(f"{location}: the folder holds no suite")
         suites |= {key: load_suite(file, config) for key, file in files.items() if key not in suites}
@@ -74,26 +78,25 @@ def _split(argument: str, agent_dir: Path | None) -> tuple[Path, str]:
     raise InputError(f"{argument.partition(':')[0]}: no such file or folder{where}")
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
+def _files_in(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "_", "~$")):
             continue
         if path.is_dir():
-            yield from () if path.is_symlink() else _files_in(path)
-        elif path.suffix.lower() in SUFFIXES and _is_suite(path):
-            yield path
+            yield from () if path.is_symlink() else _files_in(path, warn)
+        elif path.suffix.lower() in SUFFIXES and path.name not in (CONFIG_NAME, "root_agent.yaml"):
+            if _is_suite(path):
+                yield path
+            else:
+                warn(f"{path} is passed over, as it does not look like a suite. Start its name with _ to silence this.")
 
 
 def _is_suite(path: Path) -> bool:
-    """A folder also holds configs, data and results. When in doubt it is a suite, so a broken one is reported."""
+    """A folder also holds configs, data and results. One of our keys makes it a suite, so a broken one is reported."""
     if path.name.lower().endswith((".evalset.json", ".test.json")):
         return True
-    if path.name == "root_agent.yaml" or "config" in path.stem.lower().split("_")[-1:]:
-        return False
     with path.open("rb") as file:
         start = file.read(2**16).replace(b"\0", b"")
-    if path.suffix.lower() in (".yaml", ".yml"):
-        return not re.search(rb"(?m)^(agent_class|instruction|openapi):", start)
     return b'"run_id"' not in start[:200] and bool(_SUITE_SIGNS.search(start))
 
 

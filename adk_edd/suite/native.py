@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from adk_edd.core.case import Case, Criteria, Origin, PolicyLimit, Suite
+from adk_edd.core.errors import require_format
 from adk_edd.core.node import Node
-from adk_edd.suite.cases import SHARED_KEYS, apply_shared, require_distinct, validate
+from adk_edd.suite.cases import SHARED_KEYS, apply_shared, pass_rate, require_distinct, validate
 from adk_edd.suite.criteria import SECTIONS, YAML_DEFAULTS, layered, parse_config
 from adk_edd.suite.mocks import parse_mocks
 from adk_edd.suite.turns import EXPECTATION_KEYS, TURN_KEYS, parse_expected_checks, parse_history, parse_turn
@@ -26,8 +27,8 @@ def parse_suite(
     node: Node, name: str, config: Criteria | None, adjacent: Criteria | None = None, *, may_be_empty: bool = False
 ) -> Suite:
     fields = filled(node.fields(SUITE_KEYS)) if node.is_map else {"cases": node}
-    if "format" in fields and fields["format"].integer(1) > FORMAT:
-        fields["format"].fail(f"this suite is of a newer format than {FORMAT}: upgrade adk-edd")
+    if "format" in fields and (found := fields["format"].integer(1)) != FORMAT:  # finding the line is slow
+        require_format(found, FORMAT, fields["format"].place, "suite")
     suite = Suite(fields["name"].filled_text() if "name" in fields else name, node.source, [])
     suite.mocks = parse_mocks(fields["mocks"]) if "mocks" in fields else {}
     suite.safe_tools = tuple(fields["safe_tools"].texts()) if "safe_tools" in fields else ()
@@ -38,7 +39,7 @@ def parse_suite(
     if adjacent and own.metrics:
         adjacent = Criteria(sections=adjacent.sections)
     criteria = layered(config, own, adjacent, YAML_DEFAULTS)
-    min_pass_rate = fields["min_pass_rate"].number(0, 1) if "min_pass_rate" in fields else None
+    min_pass_rate = pass_rate(fields["min_pass_rate"]) if "min_pass_rate" in fields else None
     nodes = fields["cases"].items() if "cases" in fields and not fields["cases"].is_blank else []
     if nodes or not (suite.limits or may_be_empty):  # limits alone are enough for the generator
         suite.cases = require_distinct(_cases(nodes, suite, criteria, min_pass_rate), node)

@@ -4,11 +4,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from adk_edd.core.case import HANDOVER
+from adk_edd.core.case import CONFIRMATION, HANDOVER
 from adk_edd.core.matching import as_literals
 from adk_edd.core.node import Node, canonical_name
 
-_CONFIRMATION = "adk_request_confirmation"
 _REJECTED = {"error": "This tool call is rejected."}  # ADK's reply, not the tool's
 _NOT_KEPT = ("temp:", "_adk", "__")  # state that is ADK's own, or lasts one turn
 
@@ -59,7 +58,7 @@ class _Reading:
             args = given.mapping() if (given := _get(node, "args")) else {}
             call = _Call(_name(node), args, node, _id(node))
             turn.pop("expected", None)  # what was said before a call is not the answer
-            if call.name not in (HANDOVER, _CONFIRMATION):
+            if call.name not in (HANDOVER, CONFIRMATION):
                 self.calls.append(call)
                 turn["trajectory"].append({call.name: as_literals(args)})
         asking = _get(_get(event, "actions"), "requested_tool_confirmations")
@@ -124,7 +123,7 @@ def _standing(events: list[Node]) -> list[Node]:
 
 def _message(parts: list[Node]) -> dict[str, Any]:
     for reply in _each(parts, "function_response"):
-        if _name(reply) != _CONFIRMATION:
+        if _name(reply) != CONFIRMATION:
             reply.fail(f"the user answers the call of {_name(reply)}, and a case can only answer a confirmation")
         answer = _get(reply, "response")
         if wrapped := _get(answer, "response"):  # adk web sends the answer as JSON text

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from adk_edd.core.profile import AgentProfile, ToolProfile
+from adk_edd.core.profile import AgentProfile, ToolProfile, sample_arguments
 from adk_edd.suite.yaml_writer import dump_yaml
 
 _HEAD = """\
@@ -21,7 +21,6 @@ _TAIL = """
 #     beyond: {checks: [{not_called: start_return}]}
 """
 _STATE_KEY = re.compile(r"\{+\s*((?:app:|user:)?[^\W\d]\w*)\s*\}+")
-_EXAMPLES: dict[str, Any] = {"integer": 1, "number": 1, "boolean": True}
 
 
 def placeholder_mocks(profile: AgentProfile) -> dict[str, Any]:
@@ -44,21 +43,10 @@ def starter_suite(profile: AgentProfile) -> str:
 
 def _tool_case(tool: ToolProfile, profile: AgentProfile) -> dict[str, Any]:
     purpose = next(iter(tool.description.strip().splitlines()), tool.name.replace("_", " ")).rstrip(".")
-    properties = tool.schema.get("properties") or {}
-    values = [
-        f"{name.replace('_', ' ')}: {_example(properties.get(name))}" for name in tool.schema.get("required") or ()
-    ]
+    values = [f"{name.replace('_', ' ')}: {value}" for name, value in sample_arguments(tool, "example").items()]
     return {
         "id": f"calls_{tool.name}",
         "tier": 1 if tool.agent == profile.root else 2,  # another agent's tool may not be the first call
         "input": f"{purpose} ({', '.join(values)})." if values else f"{purpose}.",
         "checks": [{"called": tool.name}],
     }
-
-
-def _example(schema: Any) -> Any:
-    if not isinstance(schema, dict):
-        return "example"
-    if schema.get("enum"):
-        return schema["enum"][0]
-    return schema.get("minimum", _EXAMPLES.get(str(schema.get("type")).lower(), "example"))

@@ -90,7 +90,11 @@ def _attachment(node: Node) -> Attachment:
     if mime_type is None:
         node.fail(f"cannot tell the type of '{name}'. Write {{path: {name}, mime_type: …}}.")
     if "base64" in fields:
-        return Attachment(name, mime_type, fields["base64"].text())
+        try:
+            base64.b64decode(encoded := "".join(fields["base64"].text().split()), validate=True)
+        except ValueError as error:
+            fields["base64"].fail(f"not valid Base64: {error}")
+        return Attachment(name, mime_type, encoded)
     try:
         content = read_bytes(node.source.folder / name, limits.ATTACHMENT_BYTES)
     except InputError as error:

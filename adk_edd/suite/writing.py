@@ -1,10 +1,11 @@
 """Cases as plain data in the form that they are written in."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from adk_edd.core.case import Case, CheckSpec, ExpectedCall, Mock, MockRule, Origin, PolicyLimit, Turn
+from adk_edd.core.case import Case, CheckSpec, Mock, MockRule, Origin, PolicyLimit, Turn
 from adk_edd.core.digest import digest
 
 
@@ -35,12 +36,8 @@ def turn_data(turn: Turn) -> dict[str, Any]:
     if turn.files:
         data["files"] = [{"path": f.name, "mime_type": f.mime_type, "base64": f.base64} for f in turn.files]
     if turn.trajectory is not None:
-        data["trajectory"] = [call_data(call) for call in turn.trajectory]
+        data["trajectory"] = [call.as_written for call in turn.trajectory]
     return data | _given(expected=turn.expected, checks=checks_data(turn.checks))
-
-
-def call_data(call: ExpectedCall) -> Any:
-    return call.name if call.args is None else {call.name: call.args}
 
 
 def checks_data(checks: Iterable[CheckSpec]) -> list[dict[str, Any]]:
@@ -65,12 +62,17 @@ def fingerprint(case: Case) -> str:
     data = case_data(case)
     for label in ("id", "description", "category"):
         data.pop(label, None)
+    sections = {name: value for name, value in case.criteria.sections.items() if name != "parallelism"}
+    rubrics = re.findall(r'"text_?[pP]roperty": ?("(?:[^"\\]|\\.)*")', case.adk_json or "")  # ADK's judges read these
     rest = [
         case.history,
         case.scenario,
         [turn.content for turn in case.turns],
         bool(case.adk_json),
         case.secrets,
+        case.user_id,
+        sections,
+        rubrics,
         case.safe_tools,
     ]
     return digest([data, rest])

@@ -14,6 +14,7 @@ from adk_edd.checks.criteria import ResponseMatch, TrajectoryScore
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import COMPLETES
+from adk_edd.core import recording
 from adk_edd.core.case import Case, Suite
 from adk_edd.core.errors import InputError
 from adk_edd.core.files import write_text
@@ -187,13 +188,13 @@ def _wrapper(agent_dir: Path, settings: Settings, out: Path) -> str:
 def _write(files: dict[str, str], out: Path) -> None:
     """Replace an earlier export, so that no stale set is left, and touch nothing else."""
     manifest = out / _MANIFEST
-    earlier = set(json.loads(manifest.read_text())["files"]) if manifest.is_file() else set()
+    earlier = set((recording.load(manifest) or {}).get("files", ()))
     if foreign := next((name for name in files if name not in earlier and (out / name).exists()), None):
         raise InputError(f"{out / foreign}: this file is not from an earlier export. Choose another --out.")
-    write_text(manifest, json.dumps({"format": 1, "files": sorted(earlier | files.keys())}, indent=1))
+    recording.save(manifest, {"files": sorted(earlier | files.keys())})
     for name, text in files.items():
         write_text(out / name, text)
     for stale in (out / name for name in earlier - files.keys()):
         if stale.resolve().is_relative_to(out.resolve()):
             stale.unlink(missing_ok=True)
-    write_text(manifest, json.dumps({"format": 1, "files": sorted(files)}, indent=1) + "\n")
+    recording.save(manifest, {"files": sorted(files)})

@@ -7,6 +7,7 @@ from dataclasses import replace
 from adk_edd.checks.base import Services
 from adk_edd.core.case import Case
 from adk_edd.core.errors import InputError
+from adk_edd.core.recording import taped_settings
 from adk_edd.core.result import CaseResult, Run
 from adk_edd.core.settings import Settings
 from adk_edd.core.trace import Trace
@@ -21,7 +22,7 @@ async def rescore(old: Run, cases: Sequence[Case], settings: Settings, listener:
     stored = {case.key: found for case in cases if (found := _stored_case(old, case))}
     if cases and not stored:
         raise InputError(f"the run {old.info.run_id} holds none of these cases")
-    services = Services(replace(settings, num_runs=None, token_budget=None))
+    services = Services(replace(taped_settings(settings), num_runs=None, token_budget=None))
     await preflight.prepare_checks(cases, services)
 
     async def stored_trace(case: Case, repeat: int) -> Trace:

@@ -7,7 +7,7 @@ from typing import Any
 from adk_edd.core.result import Attempt, CaseResult, RunInfo
 from adk_edd.core.trace import Message, ToolCall
 from adk_edd.core.verdict import DiffRow, Evidence, Verdict
-from adk_edd.report.failures import rerun_command, score_text, telling_attempt
+from adk_edd.report.failures import rerun_command, score_text
 from adk_edd.report.html.elements import Element, badge, el, table
 from adk_edd.report.terminal import labelled_model, usage_text
 
@@ -18,7 +18,7 @@ def case_details(info: RunInfo, case: CaseResult) -> Element:
     )
     runs = [_attempt(info, case, attempt) for attempt in case.runs]
     if len(runs) > 1:
-        telling = telling_attempt(case)
+        telling = case.telling_run
         runs = [
             el(
                 "details.repeat",

@@ -1,8 +1,9 @@
-"""`eval --baseline` and `--markdown`."""
+"""How a command that has a run ends: its report, its baseline if it has one, and its files."""
 
 import click
 
 from adk_edd.cli.options import FILE, Options, group
+from adk_edd.core.errors import InputError
 from adk_edd.core.result import Run
 
 baseline_options = group(
@@ -32,6 +33,8 @@ def conclude(run: Run, baseline: Run | None, options: Options) -> int:
     from adk_edd.runner.baseline import gate
     from adk_edd.runner.comparison import compare
 
+    if baseline and baseline.info.run_id == run.info.run_id:
+        raise InputError(f"the run {run.info.run_id} cannot be its own baseline")
     against = gate(compare(baseline, run)) if baseline else None
     emit(terminal.report(run, detailed=options["print_detailed_results"]))
     if against:
