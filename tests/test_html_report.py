@@ -265,7 +265,7 @@ def test_report_applies_todays_calibration(project):
 def test_report_refuses_bad_input(project):
     project.run("report").expect(2, "there is no run")
     store(1, case("a"))
-    project.run("report", "--labels", "typo.jsonl").expect(2, "typo.jsonl: no such file")
+    project.run("report", "--labels", "typo.jsonl").expect(2, "typo.jsonl", "does not exist")
     project.run("report", "--html", project.write("file", "") + "/r.html").expect(2, "cannot write there")
 
 

@@ -58,6 +58,7 @@ def test_text_is_what_the_user_typed_and_data_keeps_its_types(project):
         (ONE + "---\n" + ONE, "suite.yaml:3: a second YAML document"),
         ("cases: !!python/object/apply:os.getcwd []", "suite.yaml:1: the YAML tag"),
         ("format: 2\n" + ONE, "suite.yaml:1: this suite is of a newer format"),
+        ("criteria: {token_usage_v1: 9}", "suite.yaml:1: ADK cannot pass or fail a case on token_usage_v1"),
         ("just words", "suite.yaml:1: this must be a list"),
     ],
 )

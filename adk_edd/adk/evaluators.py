@@ -24,10 +24,6 @@ _LIGHT_EVALUATORS = {
         "rubric_based_final_response_quality_v1.RubricBasedFinalResponseQualityV1Evaluator"
     ),
     "rubric_based_tool_use_quality_v1": "rubric_based_tool_use_quality_v1.RubricBasedToolUseV1Evaluator",
-    "tool_call_count_v1": "_efficiency_evaluators.ToolCallCountV1Evaluator",
-    "inference_call_count_v1": "_efficiency_evaluators.InferenceCallCountV1Evaluator",
-    "token_usage_v1": "_efficiency_evaluators.TokenUsageV1Evaluator",
-    "invocation_duration_v1": "_efficiency_evaluators.InvocationDurationV1Evaluator",
 }
 
 

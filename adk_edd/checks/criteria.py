@@ -10,15 +10,7 @@ from adk_edd.core.settings import Settings
 from adk_edd.core.text import clip
 from adk_edd.core.verdict import Evidence, Verdict
 
-CRITERIA_WITHOUT_A_MODEL = (
-    TRAJECTORY_METRIC,
-    RESPONSE_METRIC,
-    "tool_parameter_match",
-    "tool_call_count_v1",
-    "inference_call_count_v1",
-    "token_usage_v1",
-    "invocation_duration_v1",
-)
+CRITERIA_WITHOUT_A_MODEL = (TRAJECTORY_METRIC, RESPONSE_METRIC, "tool_parameter_match")
 CRITERIA_WITH_A_MODEL = (
     "final_response_match_v2",
     "hallucinations_v1",

@@ -19,9 +19,13 @@ MATCH_TYPES = ("exact", "in_order", "any_order")
 _METRICS = (*CRITERIA_WITHOUT_A_MODEL, *CRITERIA_WITH_A_MODEL)
 _COMMON_OPTIONS = ("threshold", "include_intermediate_responses_in_final")
 _OPTIONS = {TRAJECTORY_METRIC: (*_COMMON_OPTIONS, "match_type", "ignore_args"), RESPONSE_METRIC: _COMMON_OPTIONS}
-_RANGES = {
-    "response_evaluation_score": (1.0, 5.0),
-    **dict.fromkeys(CRITERIA_WITHOUT_A_MODEL[3:], (0.0, math.inf)),  # counts, tokens and seconds
+_RANGES = {"response_evaluation_score": (1.0, 5.0)}
+# ADK only reports these, and refuses a threshold on them.
+_INFORMATIONAL = {
+    "tool_call_count_v1": "the check max_tool_calls",
+    "inference_call_count_v1": "--max-model-calls",
+    "token_usage_v1": "the check max_tokens",
+    "invocation_duration_v1": "the check max_seconds",
 }
 
 
@@ -54,6 +58,8 @@ def parse_metrics(node: Node, sections: dict[str, Any]) -> dict[str, dict[str, A
     metrics = {}
     for written, value in node.entries().items():
         name = written if written in custom else canonical_name(written)
+        if name not in custom and name in _INFORMATIONAL:
+            value.fail(f"ADK cannot pass or fail a case on {name}. Use {_INFORMATIONAL[name]}.")
         if name not in custom and name not in _METRICS:
             value.fail(f"unknown metric '{written}'. {suggest(name, [*_METRICS, *custom])}")
         metrics[name] = _options(name, value, _custom_range(custom[name]) if name in custom else _RANGES.get(name))
