@@ -27,8 +27,11 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 benchmarks: .venv/.dev .venv-stock/.installed
+	.venv-stock/bin/python $(PIP_INSTALL) pydantic-evals
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/meaning.py
+	$(BIN)/python benchmarks/generation.py
+	$(BIN)/python benchmarks/report.py
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
