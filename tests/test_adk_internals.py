@@ -132,7 +132,7 @@ LEANED_ON = {
         takes(f"{AGGREGATOR}:load_aggregation_methods"),
     ],
     "rouge.py": [
-        takes("evaluation.final_response_match_v1:_calculate_rouge_1_scores", "candidate", "reference"),
+        takes("evaluation.final_response_match_v1:_UnicodeAwareTokenizer", "use_stemmer"),
     ],
     "target.py": [
         takes("tools.base_toolset:BaseToolset.get_tools_with_prefix", "readonly_context"),

@@ -3,7 +3,10 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from adk_edd.adk.rouge import rouge_1
 from tests.support.evalsets import eval_case, eval_set, invocation
 from tests.support.sources import CLERK, TOOLS
 
@@ -93,3 +96,14 @@ def test_repeats_are_averaged(project, stock_adk):
     stock.expect(1, "Tests passed: 1 Tests failed: 1")
     assert ours.statuses == {"mostly": "pass", "seldom": "fail"}
     assert sum(len(case["runs"]) for case in ours.json["cases"]) == len(results) == 6
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    *[st.lists(st.text(max_size=6) | st.sampled_from([" ", "running", "runs", "在庫", "ไม่", "\u0301"])).map("".join)]
+    * 2
+)
+def test_rouge_is_adks_on_any_text(answer, reference):
+    from google.adk.evaluation.final_response_match_v1 import _calculate_rouge_1_scores
+
+    assert rouge_1(answer, reference) == _calculate_rouge_1_scores(answer, reference).fmeasure

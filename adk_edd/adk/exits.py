@@ -19,10 +19,8 @@ def contain_exits() -> Iterator[None]:
     previous = loop.get_task_factory()
 
     def create(loop: asyncio.AbstractEventLoop, coroutine: Any, **options: Any) -> Any:
-        guarded = _guard(coroutine)
-        task = previous(loop, guarded, **options) if previous else asyncio.Task(guarded, loop=loop, **options)
-        task.add_done_callback(lambda _: coroutine.close())  # a task cancelled before it starts never awaits it
-        return task
+        guarded = _Guarded(coroutine).run()
+        return previous(loop, guarded, **options) if previous else asyncio.Task(guarded, loop=loop, **options)
 
     loop.set_task_factory(create)
     try:
@@ -31,8 +29,19 @@ def contain_exits() -> Iterator[None]:
         loop.set_task_factory(previous)
 
 
-async def _guard(coroutine: Any) -> Any:
-    try:
-        return await coroutine
-    except SystemExit as request:
-        raise Exited(request) from None
+class _Guarded:
+    __slots__ = ("_unstarted",)
+
+    def __init__(self, coroutine: Any) -> None:
+        self._unstarted = coroutine
+
+    def __del__(self) -> None:
+        if self._unstarted is not None:  # its task was cancelled first, and Python would warn of that
+            self._unstarted.close()
+
+    async def run(self) -> Any:
+        coroutine, self._unstarted = self._unstarted, None
+        try:
+            return await coroutine
+        except SystemExit as request:
+            raise Exited(request) from None

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import importlib.util
 import sys
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 
@@ -29,8 +30,22 @@ def _import_rouge_without_the_rest_of_nltk() -> None:
 
 _import_rouge_without_the_rest_of_nltk()
 
-from google.adk.evaluation.final_response_match_v1 import _calculate_rouge_1_scores  # noqa: E402
+from google.adk.evaluation.final_response_match_v1 import _UnicodeAwareTokenizer  # noqa: E402
+from rouge_score.rouge_scorer import RougeScorer  # noqa: E402
+
+
+class _WordByWord:
+    """ADK's tokenizer, remembered for each word: stemming is most of what a score costs."""
+
+    def __init__(self) -> None:
+        self._tokens = lru_cache(maxsize=50_000)(_UnicodeAwareTokenizer(use_stemmer=True).tokenize)
+
+    def tokenize(self, text: str) -> list[str]:
+        return [token for word in text.split() for token in self._tokens(word)]
+
+
+_SCORER = RougeScorer(["rouge1"], tokenizer=_WordByWord())
 
 
 def rouge_1(answer: str, reference: str) -> float:
-    return float(_calculate_rouge_1_scores(answer, reference).fmeasure)
+    return float(_SCORER.score(reference, answer)["rouge1"].fmeasure)
