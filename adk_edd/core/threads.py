@@ -9,11 +9,13 @@ import contextlib
 import contextvars
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 
+_MOMENT = 0.002
 _jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
 _idle = threading.Semaphore(0)
 
@@ -26,31 +28,32 @@ class Exited(RuntimeError):
 
 
 async def in_thread(function: Callable[[], T]) -> T:
-    loop = asyncio.get_running_loop()
-    future: asyncio.Future[T] = loop.create_future()
-    context = contextvars.copy_context()
-
-    def deliver(setter: Callable[[Any], None], outcome: Any) -> None:
-        if not future.done():
-            setter(outcome)
+    context, outcome = contextvars.copy_context(), Future[T]()
+    outcome.set_running_or_notify_cancel()
 
     def job() -> None:
-        outcome: tuple[Callable[[Any], None], Any]
         try:
-            outcome = future.set_result, context.run(function)
-        except SystemExit as request:
-            outcome = future.set_exception, Exited(request)
+            result = context.run(function)
         except BaseException as error:
-            carriable = isinstance(error, Exception) and not isinstance(error, StopIteration)
-            outcome = future.set_exception, error if carriable else RuntimeError(repr(error))
-        _idle.release()
-        with contextlib.suppress(RuntimeError):  # the loop has closed: nobody waits any more
-            loop.call_soon_threadsafe(deliver, *outcome)
+            _idle.release()
+            outcome.set_exception(_carriable(error))
+        else:
+            _idle.release()
+            outcome.set_result(result)
 
     if not _idle.acquire(blocking=False):
         threading.Thread(target=_serve, daemon=True, name="adk-edd-worker").start()
     _jobs.put(job)
-    return await future
+    # Most tools and checks return at once. Waiting here costs less than sharing the interpreter with the loop.
+    with contextlib.suppress(TimeoutError):
+        outcome.exception(timeout=_MOMENT)
+    return outcome.result() if outcome.done() else await asyncio.wrap_future(outcome)
+
+
+def _carriable(error: BaseException) -> Exception:
+    if isinstance(error, SystemExit):
+        return Exited(error)
+    return error if isinstance(error, Exception) and not isinstance(error, StopIteration) else RuntimeError(repr(error))
 
 
 def _serve() -> None:
