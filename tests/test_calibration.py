@@ -169,3 +169,9 @@ def test_a_sample_spans_the_scores_and_its_labels_calibrate_the_runs_judge(proje
     found = project.run("calibrate", "--json", "c.json").expect(0, "Trusted.").json
     assert (found["n"], found["kappa"], project.requests) == (32, 1, [])
     release(project).expect(0)
+
+
+def test_one_criterion_typed_several_ways_is_one(project):
+    spellings = ("tone", "TONE", "Tone.", "ｔｏｎｅ")
+    labels = [row | {"criterion": text} for row, text in zip(rows(4, judge_score=4), spellings, strict=True)]
+    assert list(calibrate(project, labels).expect(0).json["criteria"]) == ["tone"]

@@ -7,7 +7,7 @@ from random import Random
 
 from adk_edd.stats.agreement import Rated, bootstrap, kappa
 from adk_edd.stats.rates import wilson
-from adk_edd.workflows.calibration.ratings import Conversation
+from adk_edd.workflows.calibration.ratings import Conversation, criterion_key
 
 FEWEST_CONVERSATIONS = 30
 FEWEST_OF_A_CLASS = 5
@@ -79,8 +79,10 @@ def measure(conversations: Sequence[Conversation], pass_mark: float) -> Findings
     judged = [(c, [r for r in c.ratings.values() if r.judge is not None]) for c in conversations]
     clusters = [[(r.human, r.judge or 0) for r in ratings] for _, ratings in judged if ratings]
     by_criterion: dict[str, Clusters] = {}
+    names: dict[str, str] = {}
     for rating in chain.from_iterable(ratings for _, ratings in judged):
-        by_criterion.setdefault(rating.criterion, []).append([(rating.human, rating.judge or 0)])
+        name = names.setdefault(criterion_key(rating.criterion), rating.criterion)
+        by_criterion.setdefault(name, []).append([(rating.human, rating.judge or 0)])
     between_people = [
         pairs
         for c in conversations

@@ -1,6 +1,7 @@
 """People's scores beside a judge's: from a reviewed run, or from outside labels."""
 
 import asyncio
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,11 @@ from adk_edd.suite.documents import read_document
 from adk_edd.workflows.calibration.sampling import judge_scores
 
 COLUMNS = ("input", "answer", "criterion", "human_score", "judge_score", "reviewer")
+
+
+def criterion_key(text: str) -> str:
+    """The same for every way that people type one criterion."""
+    return canonical_name(unicodedata.normalize("NFKC", text).strip().rstrip("."))
 
 
 @dataclass(slots=True)
@@ -42,7 +48,7 @@ class Conversation:
     problem: str | None = None  # why the judge gave no scores
 
     def rating(self, criterion: str) -> Rating:
-        return self.ratings.setdefault(canonical_name(criterion), Rating(criterion))
+        return self.ratings.setdefault(criterion_key(criterion), Rating(criterion))
 
 
 def is_outside_file(path: Path) -> bool:
@@ -63,7 +69,7 @@ def from_run(run: Run, labels: Sequence[Label], *, with_scores: bool) -> list[Co
                 conversation.rating(criterion).people[label.reviewer] = score
         # A criterion that was asked of several turns is as good as its worst.
         for scored in sorted(judge_scores(run, case) if with_scores else (), key=lambda s: -s.score):
-            if rating := conversation.ratings.get(canonical_name(scored.criterion)):
+            if rating := conversation.ratings.get(criterion_key(scored.criterion)):
                 rating.judge, rating.reason = scored.score, scored.reason
                 conversation.judge_versions = {v for joined in case.judge_versions for v in joined.split(", ")}
         found.append(conversation)
