@@ -21,14 +21,15 @@ def check(**options: Any) -> None:
     from adk_edd.core.files import write_text
     from adk_edd.core.text import counted
     from adk_edd.report.coverage import in_full
-    from adk_edd.report.lines import Span, emit
+    from adk_edd.report.lines import Span, emit, warn
     from adk_edd.workflows.validation import validate
 
     suites = session.suites_from(options)
     cases = [case for suite in suites for case in suite.cases]
     profile, warnings = validate(cases, options["agent_dir"])
     coverage = measure(cases, profile, session.limits_of(suites))
-    emit([[Span("warning: ", "yellow"), warning] for warning in warnings], err=True)
+    for warning in warnings:
+        warn(warning)
     emit(f"{suite.source.name}: {counted(len(suite.cases), 'case')}" for suite in suites)
     emit(in_full(coverage))
     if options["json_path"]:

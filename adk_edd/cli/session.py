@@ -10,13 +10,9 @@ from adk_edd.core.case import Case, PolicyLimit, Suite
 from adk_edd.core.errors import InputError
 from adk_edd.core.result import Run
 from adk_edd.core.settings import Settings
-from adk_edd.report.lines import Line, Span, emit
+from adk_edd.report.lines import Line, warn
 from adk_edd.suite.loading import load_suites
 from adk_edd.suite.selection import Selection
-
-
-def warn(message: str) -> None:
-    emit([[Span("warning: ", "yellow"), message]], err=True)
 
 
 def configure_libraries(options: Options) -> None:

@@ -31,6 +31,10 @@ def emit(lines: Iterable[Line], *, err: bool = False) -> None:
         click.echo(redact(_render(line, styled=styled)), err=err)
 
 
+def warn(message: str) -> None:
+    emit([[Span("warning: ", "yellow"), message]], err=True)
+
+
 def labelled(label: str, text: str, indent: int = 4) -> list[Line]:
     """Later lines are indented too, so that an answer cannot pose as a line of the report."""
     first, *rest = text.splitlines() or ["(empty)"]

@@ -6,7 +6,7 @@ from typing import Any
 
 from adk_edd.core.result import CaseResult, RunInfo
 from adk_edd.core.text import counted
-from adk_edd.report.lines import Span, emit
+from adk_edd.report.lines import Span, emit, warn
 from adk_edd.report.terminal import model_note
 from adk_edd.runner.evaluation import Listener
 
@@ -55,4 +55,4 @@ class Progress(Listener):
             emit([f"[{done}/{self._total}] {result.status:<7} {result.suite}:{result.id}"])
 
     def warn(self, message: str) -> None:
-        emit([[Span("warning: ", "yellow"), message]], err=True)
+        warn(message)
