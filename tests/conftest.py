@@ -1,6 +1,7 @@
 """Fixtures that every test may use."""
 
 import os
+import shutil
 import sys
 from unittest import mock
 
@@ -52,3 +53,15 @@ def stock_python():
 def stock_adk(project, stock_python):
     """Runs ADK's own command line in the project: `stock_adk("eval", agent, file)`."""
     return lambda *args: project.execute(stock_python.with_name("adk"), *args)
+
+
+@pytest.fixture
+def browser():
+    """Headless Chromium."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if chromium is None:
+        pytest.skip("needs chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser
+        browser.close()

@@ -23,7 +23,6 @@ from adk_edd.core.verdict import Verdict
 from tests.support.project import REPO
 
 APP, INDEX = "book_finder", ".adk-edd"
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 
 
 @pytest.fixture
@@ -118,18 +117,13 @@ def test_an_index_that_someone_edited_is_theirs(agent):
 
 
 @pytest.fixture
-def page():
-    if CHROMIUM is None:
-        pytest.skip("needs chromium on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        page = browser.new_page(viewport={"width": 1500, "height": 1000})
-        # The page asks other hosts for its fonts.
-        page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
-        # On its first start, `adk web` asks for consent to telemetry.
-        page.add_locator_handler(page.get_by_role("button", name="No Thanks"), lambda button: button.click())
-        yield page
-        browser.close()
+def page(browser):
+    page = browser.new_page(viewport={"width": 1500, "height": 1000})
+    # The page asks other hosts for its fonts.
+    page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
+    # On its first start, `adk web` asks for consent to telemetry.
+    page.add_locator_handler(page.get_by_role("button", name="No Thanks"), lambda button: button.click())
+    return page
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -20,7 +19,6 @@ from adk_edd.runner.calibration import Calibration, save_calibration, today
 from adk_edd.runner.journal import RUNS, Journal
 from adk_edd.runner.trend import MOST_RUNS, earlier_runs
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 MARKUP = "</script><!--<script>\"'><img src=x onerror=document.title='ran'><u>&amp;"
 AGENT = """
     def look_up(title: str) -> dict:
@@ -29,16 +27,6 @@ AGENT = """
     model = Scripted(call("look_up", title="Dune"), "On shelf 7.")
     root_agent = Agent(name="shop", model=model, tools=[look_up])
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if CHROMIUM is None:
-        pytest.skip("needs chromium on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture

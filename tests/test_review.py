@@ -4,7 +4,6 @@ import csv
 import http.client
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -21,7 +20,6 @@ from adk_edd.workflows.review.server import listen
 from tests.support.project import REPO
 from tests.support.sources import FINDER, OBEDIENT, asks_clerk
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 SUITE = f"""
 cases:
@@ -99,13 +97,8 @@ def run(project):
 
 
 @pytest.fixture
-def page():
-    if CHROMIUM is None:
-        pytest.skip("needs chromium on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        yield browser.new_page()
-        browser.close()
+def page(browser):
+    return browser.new_page()
 
 
 def press(page, *keys):
