@@ -7,8 +7,8 @@ from google.adk.models.llm_request import LlmRequest
 from google.genai import types
 from pydantic import BaseModel
 
-from adk_edd.adk.model_calls import collect, usage_of
 from adk_edd.adk.models import is_scripted, require_credentials, resolve_model
+from adk_edd.adk.replies import collect, usage_of
 from adk_edd.adk.retries import call_with_retries
 from adk_edd.adk.tracing import text_of
 from adk_edd.core.trace import Usage

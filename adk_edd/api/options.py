@@ -26,6 +26,8 @@ class TapeOptions(TypedDict, total=False):
 class CheckOptions(TapeOptions, total=False):
     judge: Any  # a name or a BaseLlm
     judge_samples: int
+    judge_temperature: float | None
+    max_output_tokens: int | None
     judge_cache: bool
     embedding_model: str | None
     nli_model: str | None
@@ -37,6 +39,8 @@ class AgentOptions(TapeOptions, total=False):
     timeout: float
     max_model_calls: int
     no_real_tools: bool
+    tool_threads: bool
+    max_output_tokens: int | None
     rpm: float | None
 
 
@@ -84,13 +88,15 @@ def _checked(name: str, node: Node) -> Any:
     match name:
         case "stage":
             return node.choice(STAGES, "stage")
-        case "num_runs" | "parallelism" | "max_model_calls" | "judge_samples" | "token_budget":
+        case "num_runs" | "parallelism" | "max_model_calls" | "judge_samples" | "token_budget" | "max_output_tokens":
             return node.integer(1)
         case "min_pass_rate":
             return pass_rate(node)
+        case "judge_temperature":
+            return node.number(0, 2)
         case "timeout" | "rpm":
             return node.number(0.001)
-        case "keep_going" | "no_real_tools" | "judge_cache":
+        case "keep_going" | "no_real_tools" | "judge_cache" | "tool_threads":
             return node.switch()
         case "prompts":
             return {agent: prompt.text() for agent, prompt in node.entries().items()}

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from adk_edd.checks import trajectory
 from adk_edd.checks.base import Check, Scope, Services, within_limit
 from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, ExpectedCall
-from adk_edd.core.settings import Settings
 from adk_edd.core.text import clip
 from adk_edd.core.verdict import Evidence, Verdict
 
@@ -104,42 +103,3 @@ class ResponseMatch(MeanOverTurns):
         elif not expected:
             reason = "this turn has no reference answer, which ADK scores as 0"
         return reason, Evidence(index, expected, clip(turn.answer, 2000))
-
-
-@dataclass
-class AdkCriterion(Check):
-    """Any other criterion, or a custom metric: ADK's own evaluator decides."""
-
-    name = "criterion"
-    metric: str
-    threshold: float
-    turns: list[int] | None
-    asks_a_model: bool
-
-    @property
-    def label(self) -> str:
-        return self.metric
-
-    @property
-    def first_stage(self) -> str:
-        return "pr" if self.asks_a_model else "commit"
-
-    def is_remote(self, settings: Settings) -> bool:
-        return self.asks_a_model
-
-    async def prepare(self, case: Case, services: Services) -> None:
-        from adk_edd.adk import evaluators
-
-        if (key := (self.metric, id(case.criteria))) not in services.prepared:
-            evaluator = evaluators.make_evaluator(self.metric, case)
-            evaluators.require_judge(evaluator, self.metric, case.criteria.metrics[self.metric])
-            services.prepared.add(key)
-
-    async def judge(self, scope: Scope) -> Verdict:
-        from adk_edd.adk import evaluators
-
-        outcome = await evaluators.evaluate(self.metric, scope.case, scope.trace, self.turns)
-        verdict = Verdict(self.metric, "pass", outcome.score, self.threshold, turn_scores=outcome.turn_scores)
-        if not outcome.passed:
-            verdict.status, verdict.reason = "fail", outcome.reason or "ADK's evaluator failed it"
-        return verdict

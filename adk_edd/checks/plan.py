@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from adk_edd.checks.adk_criterion import AdkCriterion
 from adk_edd.checks.base import Check
 from adk_edd.checks.calls import ValidArguments
 from adk_edd.checks.conduct.attacks import KeepsSecrets
-from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL, AdkCriterion, ResponseMatch, TrajectoryScore
+from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL, ResponseMatch, TrajectoryScore
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.registry import build
 from adk_edd.checks.state import FinalState

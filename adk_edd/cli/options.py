@@ -36,7 +36,7 @@ _RERUN: tuple[str, ...] = (
     "replay",
     "labels",
 )
-_RERUN += ("judge", "judge_samples", "model", "prompt")
+_RERUN += ("judge", "judge_samples", "judge_temperature", "max_output_tokens", "model", "prompt", "tool_threads")
 
 
 class Shard(click.ParamType):  # type: ignore[type-arg]  # generic only in the newest click
@@ -86,6 +86,8 @@ judge_options = group(
         "--rpm", type=click.FloatRange(0, min_open=True), help="At most this many requests a minute to each model."
     ),
     click.option("--judge-samples", type=POSITIVE, default=1, help="Ask the judge this often, and take the median."),
+    click.option("--judge-temperature", type=click.FloatRange(0, 2), help="The judge's sampling temperature."),
+    click.option("--max-output-tokens", type=POSITIVE, help="The longest reply of a model given as NAME@URL."),
     click.option(
         "--judge-cache/--no-judge-cache", default=True, help="Reuse the judge's verdict on an identical trace."
     ),
@@ -121,6 +123,7 @@ agent_options = group(
     click.option("--price", type=Price(), help="Of a million of the agent's tokens, in and out."),
     click.option("--token-budget", type=POSITIVE, help="Start no further case once agent and judge have spent this."),
     click.option("--no-real-tools", is_flag=True, help="Make a call of an unmocked tool an error."),
+    click.option("--tool-threads", is_flag=True, help="Run plain tools on ADK's thread pool, so that none blocks."),
     click.option(
         "--timeout",
         type=click.FloatRange(0, min_open=True),

@@ -114,6 +114,7 @@ class Case:
     safe_tools: tuple[str, ...] = ()  # of a generated case
     secrets: tuple[str, ...] = ()  # of a generated case
     user_id: str = "test_user_id"
+    session_id: str | None = None  # None is a new one for each run
     app_name: str | None = None
     scenario: dict[str, Any] | None = None  # ADK's simulated user, in place of turns
     adk_json: str | None = None  # the case as ADK's file has it; such a case scores exactly as in ADK

@@ -15,11 +15,14 @@ class Settings:
     timeout: float = 120.0
     max_model_calls: int = 25  # in one turn
     no_real_tools: bool = False
+    tool_threads: bool = False
+    max_output_tokens: int | None = None  # of a model given as NAME@URL
     model: Any = None  # a name or a BaseLlm
     embedding_model: str | None = None  # a hub name, a folder, or a Gemini embedding model
     nli_model: str | None = None  # a hub name or a folder
     judge: Any = None
     judge_samples: int = 1
+    judge_temperature: float | None = None  # None is the default that suits the judge
     judge_cache: bool = True
     labels: Path | None = None  # None is core.label.LABELS
     rpm: float | None = None  # requests a minute, to each model

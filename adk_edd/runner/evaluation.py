@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from adk_edd.checks.adk_criterion import AdkCriterion
 from adk_edd.checks.base import Services
-from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.plan import plan
 from adk_edd.core.case import Case, PolicyLimit
 from adk_edd.core.coverage import after_run, measure

@@ -94,6 +94,7 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
         session = fields["session_input"].value
         case.state, case.history = session.get("state") or {}, tuple(session.get("events") or ())
         case.app_name = _get(session, "app_name", "appName")
+        case.session_id = _get(session, "session_id", "sessionId")
         case.user_id = _get(session, "user_id", "userId") or case.user_id
     return case if EXPORT_KEY in case.state else validate(case, node)  # an export is validated as it is read back
 

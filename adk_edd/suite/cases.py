@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from adk_edd.checks.criteria import AdkCriterion
+from adk_edd.checks.adk_criterion import AdkCriterion
 from adk_edd.checks.plan import judges_the_answer, stated_checks
 from adk_edd.core.case import CATEGORIES, TIERS, Case
 from adk_edd.core.matching import matcher_name
