@@ -38,5 +38,5 @@ def eval_command(**options: Any) -> None:
     cases = session.select(suites, options)
     baseline = load_baseline(options)
     settings = shared.settings_from(options, keep_going=any((options["keep_going"], options["shard"], baseline)))
-    run = session.run_agent(options, cases, settings, session.limits_of(suites))
+    run = session.run_agent(options, cases, settings, session.limits_of(suites), baseline)
     sys.exit(conclude(run, baseline, options))

@@ -66,7 +66,13 @@ def require_writable(options: Options) -> None:
             raise InputError(f"{path}: cannot write there")
 
 
-def run_agent(options: Options, cases: Sequence[Case], settings: Settings, limits: Sequence[PolicyLimit] = ()) -> Run:
+def run_agent(
+    options: Options,
+    cases: Sequence[Case],
+    settings: Settings,
+    limits: Sequence[PolicyLimit] = (),
+    baseline: Run | None = None,
+) -> Run:
     from adk_edd.core.loop import run_to_end
     from adk_edd.report.progress import Progress
     from adk_edd.runner.evaluation import Job, evaluate
@@ -78,7 +84,7 @@ def run_agent(options: Options, cases: Sequence[Case], settings: Settings, limit
         cases = sorted(cases, key=lambda case: case.key not in failed)
     with Progress() as progress:
         job = Job(options["agent_dir"], cases, settings, rerun_flags(options), progress, limits)
-        job.shard, job.resume = options.get("shard"), options.get("resume", False)
+        job.shard, job.resume, job.baseline = options.get("shard"), options.get("resume", False), baseline
         run = run_to_end(evaluate(job))
     _show_in_adk_web(run, options["agent_dir"])
     return run

@@ -50,6 +50,7 @@ class Job:
     limits: Sequence[PolicyLimit] = ()  # of the suites, for coverage
     shard: tuple[int, int] | None = None
     resume: bool = False
+    baseline: Run | None = None
 
 
 async def evaluate(job: Job) -> Run:
