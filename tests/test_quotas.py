@@ -1,11 +1,12 @@
 import asyncio
 import json
+import os
 
 import pytest
 
 from adk_edd.adk import retries
-from adk_edd.core.errors import CannotJudge
 from tests.support import gemini as wire
+from tests.support.openai import refusal
 
 AGENT = 'root_agent = Agent(name="shop", model="gemini-agent")'
 
@@ -34,28 +35,40 @@ def waits(monkeypatch):
     return waited
 
 
-def test_geminis_retry_delay_is_honoured(project, gemini, waits):
-    gemini.replies = [
-        quota({"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "26s"}),
-        wire.reply("Hello"),
-    ]
+@pytest.mark.parametrize(("said", "meant"), [("26s", 26.9), ("0s", 0.9)])
+def test_geminis_retry_delay_is_honoured_though_it_is_rounded_down(project, gemini, waits, said, meant):
+    busy = quota({"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": said})
+    gemini.replies = [lambda body: busy if sum(waits) < meant else wire.reply("Hello")]
     project.eval(AGENT, suite(1)).expect(0)
-    assert waits == [26]
+    assert len(gemini.requests) == 2
 
 
-def test_a_retry_after_header_is_honoured_unless_it_is_too_long(waits):
-    class Busy(Exception):
-        status_code = 503
+def test_a_retry_after_header_is_honoured_unless_it_is_too_long(project, gemini, waits):
+    headers = [{"Retry-After": "7"}, {"retry-after-ms": "2500"}, {"Retry-After": "86400"}]
+    gemini.replies = [(*refusal(503, "Busy."), header) for header in headers]
+    project.eval(AGENT, suite(1), "--model", f"llama@{gemini.url}").expect(3, "after 3 attempts")
+    assert waits == [7, 2.5]
 
-    async def request():
-        error = Busy()
-        error.response = type("Response", (), {"headers": {"retry-after": delays.pop(0)}})
-        raise error
 
-    delays = ["7", "86400"]
-    with pytest.raises(CannotJudge, match="after 2 attempts"):
-        asyncio.run(retries.call_with_retries(request, "model"))
-    assert waits == [7]
+def test_a_quota_that_names_no_delay_is_waited_out_minute_after_minute(project, gemini, waits):
+    os.environ["ADK_EDD_RETRY_SECONDS"] = "1"
+    served = []
+
+    def three_a_minute(body):
+        if sum(moment > sum(waits) - 60 for moment in served) == 3:
+            return wire.failure(429)
+        served.append(sum(waits))
+        return wire.reply("Hello")
+
+    gemini.replies = [three_a_minute]
+    project.eval(AGENT, suite(10), "--parallelism", "1").expect(0, "10 pass")
+
+
+def test_a_quota_that_never_comes_back_is_given_up_on(project, gemini, waits):
+    os.environ["ADK_EDD_RETRY_SECONDS"] = "1"
+    gemini.replies = [wire.failure(429)]
+    project.eval(AGENT, suite(1)).expect(3, "after 7 attempts")
+    assert 60 < sum(waits) < 80
 
 
 @pytest.mark.parametrize(

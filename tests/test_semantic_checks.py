@@ -3,6 +3,7 @@
 import asyncio
 import importlib.util
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -212,6 +213,38 @@ def test_a_failed_download_says_why(project):
     project.spawn("eval", project.agent(AGENT), file).expect(2, "the download failed", "HF_HUB_OFFLINE")
 
 
+@pytest.fixture
+def hub_copy(project, english):
+    """The default model's files in an offline cache of their own, as the newest commit of a model of any name."""
+    source = model_files.ModelFiles(embedding.DEFAULT_MODEL).require("config.json").parent
+    os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(project.path / "hub"))
+
+    def copy(name):
+        folder = f"hub/models--{name.replace('/', '--')}"
+        project.write(f"{folder}/refs/main", "a" * 40)
+        shutil.copytree(source, project.path / folder / "snapshots" / ("a" * 40))
+        return folder
+
+    return copy
+
+
+def test_the_default_model_is_pinned(project, hub_copy):
+    hub_copy(embedding.DEFAULT_MODEL)
+    file = project.write("suite.yaml", suite("{semantic_similarity: Shipped}"))
+    project.spawn("eval", project.agent(AGENT), file).expect(2, "the download failed")
+
+
+def test_pooling_is_never_guessed(project, hub_copy):
+    folder = hub_copy("them/model")
+    file = project.write("suite.yaml", "[{input: It shipped, checks: [{semantic_similarity: It shipped}]}]")
+    command = ("eval", project.agent(AGENT), file, "--embedding-model")
+    project.spawn(*command, "them/model").expect(2, "1_Pooling/config.json", "the download failed")
+    project.write(f"{folder}/.no_exist/{'a' * 40}/1_Pooling/config.json", "")  # as after a 404 from the Hub
+    project.spawn(*command, "them/model").expect(0)
+    project.write(f"{folder}/snapshots/{'a' * 40}/1_Pooling/config.json", {"pooling_mode_max_tokens": True})
+    project.run(*command, f"{folder}/snapshots/{'a' * 40}").expect(2, "pools by max_tokens")
+
+
 def embeddings(body):
     texts = [request["content"]["parts"][0]["text"] for request in body["requests"]]
     return 200, {"embeddings": [{"values": [1, 0] if "ship" in text else [0, 1]} for text in texts]}
@@ -223,6 +256,15 @@ def test_gemini_embeddings_are_retried_and_guarded(gemini):
     assert gemini.requests[1]["path"].endswith("/gemini-embedding-001:batchEmbedContents")
     assert similarity("It shipped.", "Hello.", model="gemini-embedding-001").status == "fail"
     assert "opposite" in similarity("It shipped.", "It never shipped.", model="gemini-embedding-001").reason
+
+
+@pytest.mark.parametrize(
+    ("model", "task"), [("gemini-embedding-001", "SEMANTIC_SIMILARITY"), ("gemini-embedding-2", None)]
+)
+def test_a_task_type_goes_only_to_models_that_have_one(gemini, model, task):
+    gemini.replies = [embeddings]
+    assert similarity("It shipped.", "We ship.", model=model).status == "pass"
+    assert {request.get("taskType") for request in gemini.requests[0]["body"]["requests"]} == {task}
 
 
 @pytest.mark.parametrize("reply", [failure(503), (200, {"embeddings": [{"values": [1, 0]}]})])

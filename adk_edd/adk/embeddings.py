@@ -7,6 +7,7 @@ from google import genai
 from google.genai import types
 from numpy.typing import NDArray
 
+from adk_edd.adk.models import require_vertex_login
 from adk_edd.adk.retries import call_with_retries
 from adk_edd.core.errors import CannotJudge, InputError, describe
 from adk_edd.core.threads import in_thread
@@ -14,6 +15,7 @@ from adk_edd.core.threads import in_thread
 _BATCH = 100
 _PIECE_CHARS = 2000  # the API silently drops what follows 2,048 tokens, and a token may be one character
 _TIMEOUT_MS = 60_000
+_TAKE_A_TASK_TYPE = ("text-", "gemini-embedding-001", "gemini-embedding-exp")  # gemini-embedding-2 has none
 
 
 class GeminiEmbedder:
@@ -22,8 +24,10 @@ class GeminiEmbedder:
     def __init__(self, model: str, rpm: float | None = None) -> None:
         self._model = model
         self._rpm = rpm
+        self._task = "SEMANTIC_SIMILARITY" if model.removeprefix("models/").startswith(_TAKE_A_TASK_TYPE) else None
         try:
             self._client = genai.Client(http_options=types.HttpOptions(timeout=_TIMEOUT_MS))
+            require_vertex_login(self._client)
         except Exception as error:
             raise InputError(
                 f"the embedding model {model} has no API key or credentials. Set GOOGLE_API_KEY or set up "
@@ -51,7 +55,7 @@ class GeminiEmbedder:
             model=self._model,
             # Newer models merge a list of bare strings into one embedding.
             contents=[types.Content(parts=[types.Part(text=text)]) for text in texts],
-            config=types.EmbedContentConfig(task_type="SEMANTIC_SIMILARITY"),
+            config=types.EmbedContentConfig(task_type=self._task),
         )
         vectors = [item.values for item in reply.embeddings or () if item.values and any(item.values)]
         if len(vectors) != len(texts):

@@ -1,6 +1,5 @@
 """From a model's name to a model that is ready to call."""
 
-import os
 import re
 import sys
 from typing import Any
@@ -16,14 +15,19 @@ _AT_SERVER = re.compile(r"(.+?)@(https?://.+)")
 _IN_MODULE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
-def resolve_model(model: Any) -> BaseLlm:
-    """A BaseLlm, from one, from a name that ADK resolves, from NAME@URL or from module:attribute."""
+def resolve_model(model: Any, max_output_tokens: int | None = None) -> BaseLlm:
+    """A BaseLlm, from one, from a name that ADK resolves, from NAME@URL or from module:attribute.
+
+    `max_output_tokens` is for NAME@URL, where ADK always sends a limit.
+    """
     if isinstance(model, BaseLlm):
         return model
     if not isinstance(model, str):
         raise InputError(f"a model must be a name or a BaseLlm, not {type(model).__name__}")
     if match := _AT_SERVER.fullmatch(model):
-        return _openai_compatible(match[1], match[2])
+        from adk_edd.adk.openai_server import ServerLlm
+
+        return ServerLlm.at(match[2], match[1], max_output_tokens)
     try:
         return LLMRegistry.new_llm(model)
     except (ValueError, ImportError) as error:
@@ -37,28 +41,42 @@ def resolve_model(model: Any) -> BaseLlm:
     return found
 
 
-def _openai_compatible(name: str, url: str) -> BaseLlm:
-    from google.adk.integrations.openai import OpenAILlm
-    from openai import AsyncOpenAI
-
-    # Retries are ours, so that every wait is seen and paced.
-    client = AsyncOpenAI(base_url=url, api_key=os.environ.get("OPENAI_API_KEY") or "none", max_retries=0)
-    return OpenAILlm(model=name, client=client)
-
-
 def is_scripted(model: BaseLlm) -> bool:
     return bool(getattr(model, "scripted", False))
 
 
 def require_credentials(model: BaseLlm, user: str) -> None:
-    """Refuse a Gemini model with no key now, rather than once per case."""
-    gemini = sys.modules.get("google.adk.models.google_llm")
-    if gemini is None or not isinstance(model, gemini.Gemini):
-        return
-    try:
-        _ = model.api_client
-    except Exception as error:
-        raise InputError(
-            f"{user} uses {model.model}, which has no API key or credentials. Set GOOGLE_API_KEY (the agent's .env "
-            f"is read), set up Vertex AI, or name another model. google-genai says: {describe(error)}"
-        ) from None
+    """Refuse a model with no key now, rather than once per case."""
+    if _is_a(model, "google.adk.models._fallback_model", "FallbackModel"):
+        # Only the first: ADK does not get past it without a key, and may never need the others.
+        require_credentials(resolve_model(vars(model)["models"][0]), user)
+    elif _is_a(model, "google.adk.models.google_llm", "Gemini"):
+        try:
+            require_vertex_login(model.api_client)  # type: ignore[attr-defined]
+        except Exception as error:
+            raise InputError(
+                f"{user} uses {model.model}, which has no API key or credentials. Set GOOGLE_API_KEY (the agent's "
+                f".env is read), set up Vertex AI, or name another model. google-genai says: {describe(error)}"
+            ) from None
+    elif _is_a(model, "google.adk.integrations.openai._openai_llm", "OpenAILlm"):
+        try:
+            _ = model._openai_client  # type: ignore[attr-defined]
+        except Exception as error:
+            raise InputError(
+                f"{user} uses {model.model}, which has no API key. Set OPENAI_API_KEY (the agent's .env is read), "
+                f"or name another model. openai says: {describe(error)}"
+            ) from None
+
+
+def require_vertex_login(client: Any) -> None:
+    """Given a project, google-genai looks for credentials only when it sends its first request."""
+    from google.genai._api_client import BaseApiClient, load_auth
+
+    api = getattr(client, "_api_client", None)
+    if isinstance(api, BaseApiClient) and api.vertexai and api.project and not (api.api_key or api._credentials):
+        api._credentials, _ = load_auth(project=api.project)
+
+
+def _is_a(model: BaseLlm, module: str, name: str) -> bool:
+    """Without importing the class, which is slow: if nothing else has, the model is not of it."""
+    return isinstance(model, getattr(sys.modules.get(module), name, ()))

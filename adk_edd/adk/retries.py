@@ -1,20 +1,18 @@
 """Asking a model at a pace that its provider allows, and again when it is busy or down."""
 
 import asyncio
-import contextlib
 import math
 import os
 import random
-import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from adk_edd.core.errors import CannotJudge, describe
-from adk_edd.core.text import clip, counted
+from adk_edd.adk.failures import read_failure
+from adk_edd.core.errors import CannotJudge
+from adk_edd.core.text import counted
 
 T = TypeVar("T")
 
@@ -23,8 +21,7 @@ LONGEST_DELAY = 300.0
 # After this many calls in a row have used up their retries, the provider is down and waiting helps nobody.
 _OUTAGE_AFTER = 4
 _POLL_SECONDS = 0.02
-_RETRY_INFO = re.compile(r"retryDelay\W+([\d.]+)s")  # google.rpc.RetryInfo, in the error's details
-_SPENT_FOR_TODAY = re.compile(r"quotaId\W+\w*PerDay|insufficient_quota")
+_QUOTA_SECONDS = 60  # a quota that names no delay is by the minute
 
 
 @dataclass(slots=True)
@@ -62,7 +59,9 @@ async def call_with_retries(
     on_wait: Callable[[float], None] = lambda seconds: None,
 ) -> T:
     pace = _paces.setdefault(asyncio.get_running_loop(), {}).setdefault(model, _Pace())
+    second = float(os.environ.get("ADK_EDD_RETRY_SECONDS", "1"))
     attempts = strikes = 0
+    waited = 0.0
     successes = pace.successes
     while True:
         began = await pace.wait_for_turn(rpm, on_wait)
@@ -71,50 +70,30 @@ async def call_with_retries(
         try:
             reply = await request()
         except Exception as error:
-            asked, is_quota = _retry_delay(error), status_code(error) == 429
-            passing = _may_pass(error) and (asked or 0) <= LONGEST_DELAY
+            failure = read_failure(error)
+            is_quota = failure.status == 429
+            passing = failure.may_pass and (failure.delay or 0) <= LONGEST_DELAY
             if is_quota and passing:
-                pace.slow_down(began, asked)
-            # While other calls get through, a 429 is a queue and no outage.
-            strikes, successes = strikes + (not is_quota or successes == pace.successes), pace.successes
-            if not passing or strikes == ATTEMPTS or pace.given_up >= _OUTAGE_AFTER:
+                pace.slow_down(began, failure.delay)
+            strikes += 1
+            if is_quota and successes != pace.successes:  # while other calls get through, it is a queue and no outage
+                strikes, waited = 1, 0.0
+            successes = pace.successes
+            used_up = strikes >= ATTEMPTS and (not is_quota or waited >= _QUOTA_SECONDS * second)
+            if not passing or used_up or pace.given_up >= _OUTAGE_AFTER:
                 pace.given_up += passing
-                message = f"the model {model} failed after {counted(attempts, 'attempt')}: {describe(error)}"
-                raise CannotJudge(clip(" ".join(message.split()), 700)) from error
+                tried = counted(attempts, "attempt")
+                raise CannotJudge(f"the model {model} failed after {tried}: {failure.cause}") from error
         else:
             pace.successes, pace.given_up, pace.limit = pace.successes + 1, 0, pace.limit + 1 / pace.limit
             return reply
         finally:
             pace.active -= 1
-        back_off = float(os.environ.get("ADK_EDD_RETRY_SECONDS", "1")) * 2 ** max(strikes - 1, 0)
-        await _sleep(asked if asked is not None else back_off * random.uniform(1, 1.25), on_wait)
+        wait = max(failure.delay or 0, second * 2 ** (strikes - 1) * random.uniform(1, 1.25))
+        waited += wait
+        await _sleep(wait, on_wait)
 
 
 async def _sleep(seconds: float, on_wait: Callable[[float], None]) -> None:
     on_wait(seconds)
     await asyncio.sleep(seconds)
-
-
-def status_code(error: BaseException) -> int | None:
-    """google-genai calls it `code`; openai, anthropic and litellm call it `status_code`."""
-    codes = (getattr(error, name, None) for name in ("status_code", "code"))
-    return next((code for code in codes if isinstance(code, int)), None)
-
-
-def _may_pass(error: BaseException) -> bool:
-    if (code := status_code(error)) is not None:
-        return (code in (408, 429) or code >= 500) and not _SPENT_FOR_TODAY.search(str(error))
-    # By name, as each provider's client brings its own HTTP library.
-    kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
-    return any(word in kinds for word in ("Connection", "Timeout", "TransportError"))
-
-
-def _retry_delay(error: BaseException) -> float | None:
-    if found := _RETRY_INFO.search(str(error)):
-        return float(found[1])
-    header: Any = getattr(getattr(error, "response", None), "headers", {}).get("retry-after")
-    with contextlib.suppress(TypeError, ValueError):
-        return max(0.0, float(header))
-    with contextlib.suppress(TypeError, ValueError):
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    return None

@@ -25,7 +25,7 @@ def failure(code, message="Try again later."):
 
 
 class GeminiServer(ThreadingHTTPServer):
-    """Gives `replies` in order, and the last repeats. Each is (status, body), or a function of the request."""
+    """Gives `replies` in order; the last repeats. Each is (status, body[, headers]) or a function of the request."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -45,11 +45,13 @@ class _Handler(BaseHTTPRequestHandler):
         requests, replies = self.server.requests, self.server.replies
         requests.append({"path": self.path, "key": self.headers["x-goog-api-key"], "body": body})
         answer = replies[min(len(requests), len(replies)) - 1]
-        status, payload = answer(body) if callable(answer) else answer
+        status, payload, *headers = answer(body) if callable(answer) else answer
         data = json.dumps(payload).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
+        for name, value in dict(*headers).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 

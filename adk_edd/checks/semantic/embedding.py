@@ -11,6 +11,7 @@ from adk_edd.checks.base import Services
 from adk_edd.checks.semantic.model_files import ModelFiles, once
 from adk_edd.checks.semantic.network import encoder
 from adk_edd.checks.semantic.tokens import Floats, Tokenizer, batches
+from adk_edd.core.errors import InputError
 from adk_edd.core.threads import in_thread
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -49,9 +50,13 @@ class LocalEmbedder:
         self.english_only = files.config.get("vocab_size", 0) < _ENGLISH_VOCABULARY
         self._tokenizer = Tokenizer(files.require("tokenizer.json"))
         self._network = encoder(files)
-        # Known for our own two, and asking the Hub for a file that it lacks would need the network on every run.
+        # Our own two are pinned, and known to take the mean.
         pooling = {} if name in (DEFAULT_MODEL, MULTILINGUAL_MODEL) else files.settings("1_Pooling/config.json")
-        self._first_token = pooling.get("pooling_mode_cls_token", False)
+        modes = [key for key, is_on in pooling.items() if key.startswith("pooling_mode_") and is_on]
+        mode = pooling.get("pooling_mode") or " and ".join(key.removeprefix("pooling_mode_") for key in modes) or "mean"
+        if mode not in ("mean", "mean_tokens", "cls", "cls_token"):
+            raise InputError(f"the model '{name}' pools by {mode}, and only the mean and the first token are supported")
+        self._first_token = mode in ("cls", "cls_token")
         self._busy = threading.Lock()  # one batch already uses every core
 
     async def embed(self, texts: list[str]) -> Floats:

@@ -12,6 +12,12 @@ from adk_edd.core.threads import in_thread
 
 T = TypeVar("T")
 
+# The thresholds were measured on these commits, and a verdict must not change when a publisher pushes another.
+REVISIONS = {
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    "cross-encoder/nli-deberta-v3-small": "fa2804872c3b4bd748f38c0185cc85775361e735",
+}
 _loaded: dict[tuple[Any, str], Any] = {}
 _loading = threading.Lock()
 
@@ -43,6 +49,7 @@ class ModelFiles:
     def __init__(self, name: str) -> None:
         self.name = name
         self._folder = Path(name).expanduser()
+        self._revision = REVISIONS.get(name)
         self._why_not = "the folder has no such file"
         if not self._folder.is_dir() and (name.startswith((".", "~")) or self._folder.is_absolute()):
             raise InputError(f"there is no model folder '{name}'")
@@ -57,7 +64,7 @@ class ModelFiles:
         for on_disk in (True, False):
             for file in files:
                 try:
-                    return Path(hf_hub_download(self.name, file, local_files_only=on_disk))
+                    return Path(hf_hub_download(self.name, file, revision=self._revision, local_files_only=on_disk))
                 except Exception as error:  # the Hub's HTTP library differs between versions
                     cause = clip(" ".join(describe(error.__cause__ or error).split()))
                     self._why_not = f"the download failed ({cause})"
@@ -66,10 +73,27 @@ class ModelFiles:
     def require(self, *files: str) -> Path:
         if path := self.find(*files):
             return path
-        raise InputError(
+        raise self._cannot_get(*files)
+
+    def settings(self, file: str) -> dict[str, Any]:
+        """Empty only if the model is known to lack the file: after a failed download, it may have other settings."""
+        if not self._known_to_lack(file):
+            if path := self.find(file):
+                return dict(json.loads(path.read_bytes()))
+            if not self._known_to_lack(file):
+                raise self._cannot_get(file)
+        return {}
+
+    def _known_to_lack(self, file: str) -> bool:
+        if self._folder.is_dir():
+            return not (self._folder / file).is_file()
+        from huggingface_hub import _CACHED_NO_EXIST, try_to_load_from_cache
+
+        # The cache notes each "no such file" that the Hub has answered.
+        return try_to_load_from_cache(self.name, file, revision=self._revision) is _CACHED_NO_EXIST
+
+    def _cannot_get(self, *files: str) -> InputError:
+        return InputError(
             f"cannot get {' or '.join(files)} of the model '{self.name}': {self._why_not}. "
             "Name a model on the Hugging Face Hub, or a folder that holds one."
         )
-
-    def settings(self, file: str) -> dict[str, Any]:
-        return json.loads(path.read_bytes()) if (path := self.find(file)) else {}
