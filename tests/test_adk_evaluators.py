@@ -1,10 +1,13 @@
 """Custom metrics, ADK's other criteria and simulated users go to ADK's own evaluators."""
 
+import os
 from importlib.util import find_spec
 
 import pytest
 
 from tests.support.evalsets import eval_case, eval_set, invocation
+from tests.support.gemini import failure, reply
+from tests.support.openai import completion
 from tests.support.sources import FINDER
 
 SET = eval_set(eval_case("dune", invocation("Find Dune", [{"find": {"title": "Dune"}}], "Found Dune")))
@@ -77,6 +80,46 @@ def test_a_custom_metric_that_does_not_exist(project):
 def test_adks_judge(project, label, code):
     judged(project, f'{{"is_the_agent_response_valid": "{label}"}}').expect(code)
     assert "Found Dune" in project.requests[-1].contents[0].parts[0].text
+
+
+def unnamed_judge(project, *flags, metric="final_response_match_v2", source=""):
+    project.write("test_config.json", {"criteria": {metric: 0.5}})
+    return project.eval([FINDER, source], SET, *flags)
+
+
+@pytest.mark.parametrize(("label", "code"), [("valid", 0), ("invalid", 1)])
+def test_the_judge_option_serves_in_any_form_where_the_config_names_no_model(project, gemini, label, code):
+    said = f'{{"is_the_agent_response_valid": "{label}"}}'
+    gemini.replies = [lambda body: completion(said) if "messages" in body else reply(said)]
+    unnamed_judge(project, "--judge", "gemini-mine").expect(code)
+    assert {request["path"].rpartition("/")[2] for request in gemini.requests} == {"gemini-mine:generateContent"}
+    del os.environ["GOOGLE_API_KEY"]
+    unnamed_judge(project, "--judge", f"llama@{gemini.url}").expect(code)
+    unnamed_judge(project, "--judge", "shop.agent:mine", source=f"mine = Scripted({said!r})").expect(code)
+    unnamed_judge(project).expect(2, "has no API key")
+
+
+def test_a_judge_that_the_config_names_stays(project):
+    judged(project, '{"is_the_agent_response_valid": "valid"}', "--judge", "gemini-unused").expect(0)
+
+
+@pytest.mark.parametrize("metric", ["final_response_match_v2", "hallucinations_v1"])
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [(failure(404, "It is retired."), "It is retired."), (failure(503), "after 5 attempts"), (reply("Eh?"), "Eh?")],
+)
+def test_why_adks_judge_gave_no_verdict_is_shown(project, gemini, metric, answer, cause):
+    gemini.replies = [answer]
+    unnamed_judge(project, metric=metric).expect(3, cause)
+
+
+def test_a_recorded_verdict_of_adks_judge_belongs_to_its_model(project, gemini):
+    gemini.replies = [reply('{"is_the_agent_response_valid": "valid"}')]
+    unnamed_judge(project, "--judge", "gemini-a", "--record", "tape").expect(0)
+    gemini.replies = [reply('{"is_the_agent_response_valid": "invalid"}')]
+    unnamed_judge(project, "--replay", "tape").expect(0)
+    unnamed_judge(project, "--replay", "tape", "--judge", "gemini-b").expect(3, "not in the recording")
+    unnamed_judge(project, "--judge", "gemini-b", "--record", "tape").expect(1)
 
 
 def test_adks_judge_is_left_out_at_stage_commit(project):

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import gemini as wire
 from tests.support.evalsets import eval_case, eval_set, invocation
+from tests.support.openai import completion, refusal
 from tests.support.sources import OBEDIENT, TOOLS
 
 JUDGE = ("--judge", "gemini-judge")
@@ -36,7 +37,7 @@ def test_the_worst_criterion_decides_and_judge_tokens_stand_apart(project, gemin
     assert [score["score"] for score in outcome.check("rubric")["criteria"]] == [5, 3]
     assert (outcome.case()["usage"]["calls"], outcome.case()["judge_usage"]["input"]) == (1, 10)
     config = gemini.requests[0]["body"]["generationConfig"]
-    assert (config["temperature"], config["responseMimeType"]) == (0, "application/json")
+    assert config["responseMimeType"] == "application/json"
     assert set(config["responseSchema"]["required"]) == {"c1", "c2"}
     project.eval(OBEDIENT, SUITE + "    threshold: 3\n", *JUDGE).expect(0)
 
@@ -141,3 +142,49 @@ def test_vertex_serves_as_agent_and_judge(project, gemini):
     gemini.replies = [wire.reply("Hello"), ratings(5, 5)]
     project.eval(OBEDIENT, SUITE, *JUDGE, "--model", "gemini-agent").expect(0)
     assert all("publishers/google/models/gemini-" in request["path"] for request in gemini.requests)
+
+
+GOOD = json.dumps({name: {"reason": "Because.", "score": 5} for name in ("c1", "c2")})
+
+
+@pytest.mark.parametrize(
+    ("judge", "flags", "sent"),
+    [
+        ("gemini-3.5-flash", (), None),
+        ("gemini-flash-latest", (), None),
+        ("gemini-2.5-flash", (), 0),
+        ("gemini-3.5-flash", ("--judge-temperature", "0"), 0),
+        ("llama@URL", (), 0),
+        ("llama@URL", ("--judge-temperature", "0.7"), 0.7),
+        ("google/gemini-3.5-flash@URL", (), None),
+        ("gpt-5@URL", (), None),
+    ],
+)
+def test_the_temperature_suits_the_judge_unless_one_is_chosen(project, gemini, judge, flags, sent):
+    gemini.replies = [completion(GOOD) if "@" in judge else wire.reply(GOOD)]
+    project.eval(OBEDIENT, SUITE, "--judge", judge.replace("URL", gemini.url), *flags).expect(0)
+    body = gemini.requests[0]["body"]
+    assert body.get("generationConfig", body).get("temperature") == sent
+
+
+def test_a_refused_temperature_is_left_out_unless_it_was_chosen(project, gemini):
+    gemini.replies = [
+        lambda body: refusal(400, "No.", param="temperature") if "temperature" in body else completion(GOOD)
+    ]
+    project.eval(OBEDIENT, SUITE, "--judge", f"mine@{gemini.url}").expect(0)
+    project.eval(OBEDIENT, SUITE, "--judge", f"mine@{gemini.url}", "--judge-temperature", "0").expect(3, "400: No.")
+
+
+def test_a_verdict_is_remembered_only_for_its_own_temperature(project, gemini):
+    gemini.replies = [ratings(5, 5), ratings(1, 1)]
+    project.eval(OBEDIENT, SUITE, *JUDGE).expect(0)
+    project.eval(OBEDIENT, SUITE, *JUDGE, "--judge-temperature", "1", "--record", "tape").expect(1)
+    project.eval(OBEDIENT, SUITE, "--replay", "tape").expect(1)
+    project.eval(OBEDIENT, SUITE, "--replay", "tape", "--judge-temperature", "2").expect(3, "not in the recording")
+
+
+def test_a_judge_that_is_cut_short_can_be_given_more_tokens(project, gemini):
+    gemini.replies = [lambda body: completion(GOOD) if body["max_tokens"] == 9000 else completion("{", finish="length")]
+    flags = ("--judge", f"llama@{gemini.url}")
+    project.eval(OBEDIENT, SUITE, *flags).expect(3, "raise --max-output-tokens")
+    project.eval(OBEDIENT, SUITE, *flags, "--max-output-tokens", "9000").expect(0)

@@ -7,12 +7,17 @@ from typing import Any
 from google.adk.evaluation.eval_config import EvalConfig, get_eval_metrics_from_config
 from google.adk.evaluation.eval_metrics import EvalMetric, EvalStatus
 from google.adk.evaluation.evaluator import EvaluationResult
+from google.adk.models.base_llm import BaseLlm
 
+from adk_edd.adk.criterion_judge import CriterionJudge
 from adk_edd.adk.invocations import actual_invocations, eval_case_of
 from adk_edd.adk.models import INSTALL_EVAL_EXTRA, require_credentials, resolve_model
+from adk_edd.adk.tracing import text_of
 from adk_edd.core.case import Case
 from adk_edd.core.errors import CannotJudge, InputError, describe
 from adk_edd.core.references import add_import_folders, call_user_function
+from adk_edd.core.settings import Settings
+from adk_edd.core.text import show
 from adk_edd.core.trace import Trace
 
 # These import without the [eval] extra, which ADK's registry does not.
@@ -50,11 +55,14 @@ def make_evaluator(name: str, case: Case) -> Any:
         raise InputError(f"the criterion {name} cannot be set up: {describe(error)}{cause}") from None
 
 
-def require_judge(evaluator: Any, name: str, options: dict[str, Any]) -> None:
-    criterion = getattr(evaluator, "criterion_type", None)
-    if criterion is not None and "judge_model_options" in criterion.model_fields:
-        judge = criterion.model_validate(options).judge_model_options.judge_model
-        require_credentials(resolve_model(judge), f"the criterion {name}")
+def require_judge(evaluator: Any, name: str, chosen: Any) -> None:
+    """`chosen` is a model, in any form, to ask in place of the evaluator's own."""
+    for own in _own_models(evaluator).values():
+        require_credentials(resolve_model(chosen or own), f"the criterion {name}")
+
+
+def _own_models(evaluator: Any) -> dict[str, BaseLlm]:
+    return {attribute: value for attribute, value in vars(evaluator).items() if isinstance(value, BaseLlm)}
 
 
 def _evaluator(metric: EvalMetric) -> Any:
@@ -70,7 +78,15 @@ def _evaluator(metric: EvalMetric) -> Any:
     return DEFAULT_METRIC_EVALUATOR_REGISTRY.get_evaluator(metric)
 
 
-async def evaluate(name: str, case: Case, trace: Trace, only_turns: list[int] | None) -> MetricOutcome:
+async def evaluate(
+    name: str, case: Case, trace: Trace, only_turns: list[int] | None, chosen: Any, settings: Settings
+) -> MetricOutcome:
+    evaluator, judge = make_evaluator(name, case), None
+    for attribute, default in _own_models(evaluator).items():
+        model = resolve_model(chosen or default, settings.max_output_tokens)
+        judge = CriterionJudge(model=model.model, judge=model, rpm=settings.rpm, temperature=settings.judge_temperature)
+        # ADK's config takes only a name from its registry, so any other form has to be put in afterwards.
+        setattr(evaluator, attribute, judge)
     eval_case, actual = eval_case_of(case), actual_invocations(trace)
     for index, invocation in enumerate(actual):
         own = eval_case.conversation[index].rubrics if eval_case.conversation else None
@@ -79,23 +95,33 @@ async def evaluate(name: str, case: Case, trace: Trace, only_turns: list[int] | 
     if only_turns is not None and expected is not None:
         actual, expected = [actual[index] for index in only_turns], [expected[index] for index in only_turns]
     result = await call_user_function(
-        make_evaluator(name, case).evaluate_invocations,
+        evaluator.evaluate_invocations,
         actual_invocations=actual,
         expected_invocations=expected,
         conversation_scenario=eval_case.conversation_scenario,
     )
+    if judge and judge.failure:
+        raise CannotJudge(judge.failure)
     if not isinstance(result, EvaluationResult):
         raise CannotJudge(f"the metric returned a {type(result).__name__}, not an EvaluationResult")
     if result.overall_eval_status not in (EvalStatus.PASSED, EvalStatus.FAILED):
-        raise CannotJudge(f"ADK's evaluator gave no verdict ({result.overall_eval_status.name})")
+        raise CannotJudge(f"ADK's evaluator gave no verdict ({result.overall_eval_status.name}){_last_words(judge)}")
     passed = result.overall_eval_status == EvalStatus.PASSED
     turns = result.per_invocation_results
     # ADK averages over the turns that its judge managed to score, and may pass on those alone.
     if passed and "multi_turn" not in name and _asks_a_judge(name) and any(turn.score is None for turn in turns):
-        raise CannotJudge("ADK's judge left a turn unscored")
+        raise CannotJudge(f"ADK's judge left a turn unscored{_last_words(judge)}")
     rejected = [score for score in result.overall_rubric_scores or () if score.score is not None and score.score < 1]
     reason = "; ".join(f"{score.rubric_id} scored {score.score:g}" for score in rejected)
     return MetricOutcome(passed, result.overall_score, tuple(turn.score for turn in turns), reason)
+
+
+def _last_words(judge: CriterionJudge | None) -> str:
+    if judge is None or (reply := judge.last_reply) is None:
+        return ""
+    if reply.error_code:
+        return f"; {judge.model} last stopped with {getattr(reply.error_code, 'value', reply.error_code)}"
+    return f"; {judge.model} last replied {show(text_of(reply.content), 200)}"
 
 
 def _asks_a_judge(name: str) -> bool:

@@ -1,17 +1,23 @@
-"""A model asked for structured output at temperature 0."""
+"""A model asked for structured output."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
+from google.adk.utils.model_name_utils import is_gemini_model
 from google.genai import types
 from pydantic import BaseModel
 
+from adk_edd.adk.failures import read_failure
 from adk_edd.adk.models import is_scripted, require_credentials, resolve_model
 from adk_edd.adk.replies import collect, usage_of
 from adk_edd.adk.retries import call_with_retries
 from adk_edd.adk.tracing import text_of
 from adk_edd.core.trace import Usage
+
+_OLDER_GEMINI = re.compile(r"gemini-[12]\.")
 
 
 @dataclass(slots=True)
@@ -23,12 +29,23 @@ class Reply:
 
 
 class JudgeModel:
-    def __init__(self, model: Any, role: str = "the judge", *, offline: bool = False, rpm: float | None = None) -> None:
-        self._model = resolve_model(model)
+    def __init__(
+        self,
+        model: Any,
+        role: str = "the judge",
+        *,
+        offline: bool = False,
+        rpm: float | None = None,
+        temperature: float | None = None,
+        max_output_tokens: int | None = None,
+    ) -> None:
+        self._model = resolve_model(model, max_output_tokens)
         if not offline:
             require_credentials(self._model, role)
         self._rpm = rpm
         self.name, self.scripted = self._model.model, is_scripted(self._model)
+        self._chosen_temperature = temperature is not None
+        self._temperature = _default_temperature(self.name) if temperature is None else temperature
         # Two servers may serve different models under one name.
         origin = (
             model if isinstance(model, str) else f"{type(self._model).__qualname__}@{getattr(model, 'base_url', '')}"
@@ -36,18 +53,23 @@ class JudgeModel:
         self.identity = f"{origin} {self.name}"
 
     async def ask(self, instruction: str, prompt: str, schema: type[BaseModel]) -> Reply:
-        def request() -> LlmRequest:
+        async def send(temperature: float | None) -> list[LlmResponse]:
             config = types.GenerateContentConfig(
                 system_instruction=instruction,
-                temperature=0,
+                temperature=temperature,
                 response_mime_type="application/json",
                 response_schema=schema,
             )
-            return LlmRequest(model=self.name, contents=[types.UserContent(prompt)], config=config)
+            request = LlmRequest(model=self.name, contents=[types.UserContent(prompt)], config=config)
+            try:
+                return await collect(self._model.generate_content_async(request))
+            except Exception as error:
+                if self._chosen_temperature or temperature is None or read_failure(error).parameter != "temperature":
+                    raise
+            self._temperature = None  # a reasoning model under a name that ADK does not know as one
+            return await send(None)
 
-        replies = await call_with_retries(
-            lambda: collect(self._model.generate_content_async(request())), self.name, self._rpm
-        )
+        replies = await call_with_retries(lambda: send(self._temperature), self.name, self._rpm)
         whole = [reply for reply in replies if not reply.partial]
         stops = [reply.error_code or reply.finish_reason for reply in whole]
         blocked = next((stop for stop in stops if stop not in (None, types.FinishReason.STOP)), None)
@@ -57,3 +79,12 @@ class JudgeModel:
             version=next((reply.model_version for reply in replies if reply.model_version), self.name),
             blocked=None if blocked is None else str(getattr(blocked, "value", blocked)),
         )
+
+
+def _default_temperature(name: str) -> float | None:
+    """0 makes verdicts repeatable, but Gemini from version 3 ignores or refuses it.
+
+    ADK itself leaves it out for OpenAI's reasoning models.
+    """
+    name = name.rpartition("/")[2]
+    return None if is_gemini_model(name) and not _OLDER_GEMINI.match(name) else 0

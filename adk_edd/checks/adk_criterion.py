@@ -1,6 +1,7 @@
 """The criteria that ADK's own evaluators score."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from adk_edd.checks.base import Check, Scope, Services
 from adk_edd.core.case import Case
@@ -29,18 +30,26 @@ class AdkCriterion(Check):
     def is_remote(self, settings: Settings) -> bool:
         return self.asks_a_model
 
+    def chosen_judge(self, case: Case, settings: Settings) -> Any:
+        """What --judge gives, unless the config names a model."""
+        options = case.criteria.metrics[self.metric]
+        judging = options.get("judge_model_options") or options.get("judgeModelOptions") or {}
+        return None if "judge_model" in judging or "judgeModel" in judging else settings.judge
+
     async def prepare(self, case: Case, services: Services) -> None:
         from adk_edd.adk import evaluators
 
         if (key := (self.metric, id(case.criteria))) not in services.prepared:
             evaluator = evaluators.make_evaluator(self.metric, case)
-            evaluators.require_judge(evaluator, self.metric, case.criteria.metrics[self.metric])
+            evaluators.require_judge(evaluator, self.metric, self.chosen_judge(case, services.settings))
             services.prepared.add(key)
 
     async def judge(self, scope: Scope) -> Verdict:
         from adk_edd.adk import evaluators
 
-        outcome = await evaluators.evaluate(self.metric, scope.case, scope.trace, self.turns)
+        settings = scope.services.settings
+        chosen = self.chosen_judge(scope.case, settings)
+        outcome = await evaluators.evaluate(self.metric, scope.case, scope.trace, self.turns, chosen, settings)
         verdict = Verdict(self.metric, "pass", outcome.score, self.threshold, turn_scores=outcome.turn_scores)
         if not outcome.passed:
             verdict.status, verdict.reason = "fail", outcome.reason or "ADK's evaluator failed it"

@@ -40,7 +40,14 @@ class Judge:
 
         if settings.judge is None:
             raise InputError(NO_JUDGE)
-        self._model = JudgeModel(settings.judge, offline=bool(settings.replay), rpm=settings.rpm)
+        self._model = JudgeModel(
+            settings.judge,
+            offline=bool(settings.replay),
+            rpm=settings.rpm,
+            temperature=settings.judge_temperature,
+            max_output_tokens=settings.max_output_tokens,
+        )
+        self._temperature = settings.judge_temperature
         self.info = JudgeInfo(self._model.name, prompts.VERSION, self._model.scripted)
         self._replaying = bool(settings.replay)
         self._folders = [folder / "_judge" for folder in (settings.record, settings.replay) if folder]
@@ -69,7 +76,8 @@ class Judge:
         key = hashlib.sha256(json.dumps([self._model.identity, prompts.VERSION, prompt, number]).encode()).hexdigest()
         name = f"{key[:32]}.json"
         async with self._asking.setdefault(key, asyncio.Lock()):  # identical traces share one verdict
-            stored = next(filter(None, (_remembered(folder / name, count) for folder in self._folders)), None)
+            remembered = filter(None, (_remembered(folder / name, count) for folder in self._folders))
+            stored = next(filter(self._is_at_our_temperature, remembered), None)
             if stored is None and self._replaying:
                 raise CannotJudge(
                     f"not in the recording: the judge, the rubric or the trace changed. {recording.RECORD_AGAIN}"
@@ -81,6 +89,10 @@ class Judge:
         self._asking.pop(key, None)
         assessment.versions.add(stored["model_version"])
         return read_reply(json.dumps(stored["reply"]), count)
+
+    def _is_at_our_temperature(self, stored: dict[str, Any]) -> bool:
+        """A replay that is given none takes that of its recording."""
+        return stored.get("temperature") == self._temperature or (self._replaying and self._temperature is None)
 
     async def _ask(self, prompt: str, count: int, usage: Usage) -> dict[str, Any]:
         problem = ""
@@ -96,8 +108,10 @@ class Judge:
                 problem = str(error)
                 continue
             by_id = {prompts.criterion_id(index): rating.model_dump() for index, rating in enumerate(ratings)}
-            return {"model_version": reply.version, "reply": by_id}
-        raise CannotJudge(f"the judge's reply could not be used, twice: {problem}")
+            chosen = {} if self._temperature is None else {"temperature": self._temperature}
+            return {"model_version": reply.version, **chosen, "reply": by_id}
+        way_out = ". For a judge given as NAME@URL, raise --max-output-tokens." if reply.blocked == "MAX_TOKENS" else ""
+        raise CannotJudge(f"the judge's reply could not be used, twice: {problem}{way_out}")
 
 
 def _remembered(path: Path, count: int) -> dict[str, Any] | None:
