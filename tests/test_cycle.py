@@ -123,3 +123,14 @@ def test_watch_reruns_on_a_change_with_the_last_failures_first(project, step):
         finally:
             watch.send_signal(signal.SIGINT)
     assert watch.returncode == 130
+
+
+def test_a_green_of_some_cases_forgets_no_other(project, step):
+    step("green").expect(0)
+    step("green", "-k", "free").expect(0)
+    step("refactor", "-k", "free").expect(0)
+    step("red", "--new").expect(5)
+    project.write("prompt.txt", "Shipping is free.")
+    step("refactor").expect(1, "Broken: s:30")
+    project.write("s.yaml", suite("hello", "free"))
+    step("refactor").expect(0)

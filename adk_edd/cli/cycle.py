@@ -106,7 +106,7 @@ def green_command(**options: Any) -> None:
     cycle.show(run)
     outcome = steps.green(run, options["target"])
     if outcome.status == "pass":
-        cycle.state.save(green := Green.of(run, cycle.subject.prompt))
+        cycle.state.save(green := Green.of(run, cycle.subject.prompt), run)
         outcome.details.append(f"Recorded in {cycle.state.path}: a prompt of about {green.prompt_tokens} tokens.")
     cycle.finish(run, outcome)
 
@@ -132,7 +132,7 @@ def refactor_command(**options: Any) -> None:
     cycle.show(run)
     outcome = steps.refactor(run, before, now := Green.of(run, cycle.subject.prompt))
     if outcome.status == "pass":
-        cycle.state.save(now)
+        cycle.state.save(now, run)
         if options["ablate"]:
             _ablate(cycle, run, outcome)
     cycle.finish(run, outcome)

@@ -1,6 +1,6 @@
 """The last green of each prompt, in a small file fit to commit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,7 @@ class Green:
     input_tokens: int  # over the whole run, as the model reported them
     passed: dict[str, str]  # each case's fingerprint
     others: dict[str, str]
+    earlier: dict[str, str] = field(default_factory=dict)  # passed at a green before this one, and not run since
 
     @classmethod
     def of(cls, run: Run, prompt: str) -> "Green":
@@ -54,12 +55,26 @@ class Green:
             others,
         )
 
+    def after(self, before: "Green | None", run: Run) -> "Green":
+        """This green, which `run` made, without forgetting the cases that the run left out."""
+        if before is None:
+            return self
+        ran = {name_of(case) for case in run.cases if case.status != "skipped"}
+        earlier = {name: fingerprint for name, fingerprint in before.guarded.items() if name not in ran}
+        others = {name: fingerprint for name, fingerprint in before.others.items() if name not in ran}
+        return replace(self, others=others | self.others, earlier=earlier)
+
+    @property
+    def guarded(self) -> dict[str, str]:
+        """The cases that passed when they last ran."""
+        return self.earlier | self.passed
+
     @property
     def text(self) -> str:
         return "\n".join(self.prompt)
 
     def knows(self, case: Case, fingerprint: str) -> bool:
-        return fingerprint in (self.passed.get(name_of(case)), self.others.get(name_of(case)))
+        return any(known.get(name_of(case)) == fingerprint for known in (self.passed, self.earlier, self.others))
 
 
 class State:
@@ -72,7 +87,8 @@ class State:
             problem = error.errors()[0]
             raise InputError(f"{path}: the entry of {key} is damaged: {problem['loc']}: {problem['msg']}") from None
 
-    def save(self, green: Green) -> None:
+    def save(self, green: Green, run: Run) -> None:
+        green = green.after(self.green, run)
         recording.save(self.path, {"prompts": self._all() | {self._key: TypeAdapter(Green).dump_python(green)}})
 
     def _all(self) -> dict[str, Any]:

@@ -63,12 +63,13 @@ def green(run: Run, target: float) -> Outcome:
 
 
 def refactor(run: Run, before: Green, now: Green) -> Outcome:
-    broken = [name for name in _with(run, "fail") if name in before.passed]
-    edited = {name for name in broken if before.passed[name] != now.others[name]}
+    guarded = before.guarded
+    broken = [name for name in _with(run, "fail") if name in guarded]
+    edited = {name for name in broken if guarded[name] != now.others[name]}
     absent = sorted(before.passed.keys() - now.passed.keys() - {*broken, *_with(run, "error"), *_with(run, "pending")})
     details = [
         *prompt_change(before, now),
-        *_named("Fixed:", [name for name in now.passed if name in before.others]),
+        *_named("Fixed:", [name for name in now.passed if name in before.others and name not in guarded]),
         *_named("Broken:", [f"{name} (edited since)" if name in edited else name for name in broken]),
         *_named("Passed before, but did not run now. If that is meant, run `green` again:", absent),
     ]
