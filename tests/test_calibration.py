@@ -13,6 +13,7 @@ from adk_edd.core.label import Label
 from adk_edd.runner.runs import find_run
 from adk_edd.stats.agreement import kappa
 from adk_edd.workflows.calibration.sampling import pick
+from tests.support.evalsets import eval_case, eval_set, invocation
 from tests.support.project import REPO
 
 PUBLIC = REPO.parent / "shared/public/human-labels/llm-rubric.jsonl"
@@ -175,3 +176,26 @@ def test_one_criterion_typed_several_ways_is_one(project):
     spellings = ("tone", "TONE", "Tone.", "ｔｏｎｅ")
     labels = [row | {"criterion": text} for row, text in zip(rows(4, judge_score=4), spellings, strict=True)]
     assert list(calibrate(project, labels).expect(0).json["criteria"]) == ["tone"]
+
+
+def test_adks_own_judge_is_said_to_be_uncalibrated(project):
+    source = """
+        from google.adk.models.registry import LLMRegistry
+
+        class Judge(Scripted):
+            def __init__(self, model):
+                super().__init__('{"is_the_agent_response_valid": "valid"}', model=model)
+
+            @classmethod
+            def supported_models(cls):
+                return ["approving-judge"]
+
+        LLMRegistry.register(Judge)
+        root_agent = Agent(name="shop", model=Scripted("Done."))
+    """
+    options = {"threshold": 0.5, "judge_model_options": {"judge_model": "approving-judge", "num_samples": 1}}
+    project.write("test_config.json", {"criteria": {"final_response_match_v2": options, "response_match_score": 1}})
+    cases, note = eval_set(eval_case("a", invocation("Hi"))), "scored final_response_match_v2. It is not calibrated"
+    project.eval(source, cases, "--stage", "release", "--markdown", "pr.md", "--html", "r.html").expect(0, note)
+    assert all(note in (project.path / name).read_text() for name in ("pr.md", "r.html"))
+    assert "calibrated" not in project.eval(source, cases, "--stage", "commit").expect(0).output

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -35,8 +36,8 @@ def start(project):
     project.agent(AGENT)
     project.write("suite.yaml", SUITE)
 
-    def start(**options):
-        command, environment = [sys.executable, "-m", "adk_edd", *EVAL], {**os.environ, "PYTHONPATH": str(REPO)}
+    def start(*flags, **options):
+        command, environment = [sys.executable, "-m", "adk_edd", *EVAL, *flags], {**os.environ, "PYTHONPATH": str(REPO)}
         return subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment, **options
         )
@@ -133,3 +134,46 @@ def test_resume_sees_a_review_made_since(project, start):
     project.write("adk-edd-labels.jsonl", json.dumps(label) + "\n")
     project.run(*EVAL, "--stage", "release", "--resume").expect(1)
     assert Path("asked").read_text() == "Hi "
+
+
+LAZY = """
+def price():
+    from lib import pricing
+    return pricing.PRICE
+
+root_agent = Agent(name="shop", model=Scripted(call("price"), echo), tools=[price])
+"""
+
+
+@pytest.mark.parametrize("notes_its_imports", [True, False])
+def test_resume_sees_code_that_a_tool_imports_in_its_body(project, notes_its_imports):
+    project.write("lib/pricing.py", "PRICE = 5")
+    suite = "cases: [{input: Hi, checks: [{contains: '5'}]}]"
+    project.eval(LAZY, suite).expect(0)
+    if not notes_its_imports:
+        [journal] = Path(".adk-edd/runs").iterdir()
+        journal.write_text(re.sub(r'"imported":\{.*?\},', "", journal.read_text()))
+    project.run("eval", "shop", "suite.yaml", "--resume").expect(0)
+    project.write("lib/pricing.py", "PRICE = 7")
+    project.run("eval", "shop", "suite.yaml", "--resume").expect(2, "lib/pricing.py has changed")
+
+
+@pytest.mark.parametrize(
+    "flags", [["--tool-threads"], ["--judge-temperature", 0], ["--max-output-tokens", 9], ["--enable_features", "X"]]
+)
+def test_resume_refuses_another_way_of_running(project, start, flags):
+    project.run(*EVAL).expect(0)
+    project.run(*EVAL, "--resume", *flags).expect(2, "has changed")
+
+
+def test_a_resume_that_is_cut_short_below_a_gate_is_not_green(project, start):
+    project.write("suite.yaml", "cases: [{input: c0, expected: c0}, {tier: 3, input: c2, expected: other}]")
+    Path("down").touch()
+    project.run(*EVAL).expect(3, "1 case behind a tier that did not pass")
+    Path("down").rename("hang")
+    with start("--resume") as process:
+        assert "hanging\n" in process.stdout
+        process.kill()
+    project.run("report").expect(3, "1 of 2 cases did not finish")
+    Path("hang").unlink()
+    project.run(*EVAL, "--resume").expect(1)

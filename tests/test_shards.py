@@ -49,3 +49,27 @@ def test_a_missing_doubled_or_foreign_shard_is_never_green(project):
 def test_an_empty_shard_still_counts(project):
     assert sorted(part.exit_code for part in shards(project, suite(1))) == [0, 5, 5]
     project.run("merge", *FILES).expect(0, "1 pass")
+
+
+def test_parts_that_ran_other_code_or_met_another_judge_are_refused(project):
+    lazy = """
+        def price():
+            import pricing
+        root_agent = Agent(name="shop", model=Scripted(call("price"), "Done."), tools=[price])
+    """
+    judges = """
+        from tests.support.scripted import Scripted
+        one, two = (Scripted('{"c1": {"reason": "So.", "score": 5}}', model=m) for m in "12")
+    """
+    project.write("judges.py", judges)
+
+    def part(id, judge, price):
+        project.write("pricing.py", f"PRICE = {price}")
+        cases = f"cases: [{{id: {id}, input: Hi, rubric: [tone]}}]"
+        project.eval(lazy, cases, "--judge", f"judges:{judge}", "--json", f"{id}.json").expect(0)
+        return f"{id}.json"
+
+    first = part("a", "one", 5)
+    project.run("merge", first, part("b", "one", 5)).expect(0)
+    project.run("merge", first, part("b", "two", 5)).expect(2, "different judges")
+    project.run("merge", first, part("b", "one", 7)).expect(2, "the agent differs, in pricing.py")

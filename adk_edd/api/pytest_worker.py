@@ -13,7 +13,7 @@ from adk_edd.core.errors import InputError
 from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.settings import Settings
 from adk_edd.runner import preflight
-from adk_edd.runner.calibration import with_calibration
+from adk_edd.runner.calibration import adk_judge_note, with_calibration
 from adk_edd.runner.evaluation import prepare, run_case
 from adk_edd.runner.scheduler import Scheduler
 
@@ -52,6 +52,8 @@ class Worker:
         )
         if run.problems and result.status == "pass":  # at release, a judge that is not trusted
             result.status, result.reason = "error", "; ".join(run.problems)
+        if self._settings.stage == "release" and (note := adk_judge_note(results)):
+            warnings.warn(note, RuntimeWarning, stacklevel=1)
         return result
 
     async def _target(self, agent: Path) -> "Target":

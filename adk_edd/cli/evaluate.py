@@ -21,6 +21,7 @@ from adk_edd.cli.watch import watchable
 @click.option("--resume", is_flag=True, help="Go on with the agent's latest run: only the rest, and the errors.")
 @baseline_options
 @shared.output_options
+@shared.no_defaults_option
 @watchable
 def eval_command(**options: Any) -> None:
     """Run the agent in AGENT_DIR through SUITES.

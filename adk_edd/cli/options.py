@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,21 +22,27 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 OUTPUTS = ("json_path", "junit", "html", "markdown")
 POSITIVE = click.IntRange(min=1)
 _DEFAULTS = Settings()
-# What the rerun of one case must repeat.
-_RERUN: tuple[str, ...] = (
-    "stage",
-    "config_file_path",
+# What the rerun of one case must repeat: how the agent ran, and how it was scored.
+_OF_THE_AGENT: tuple[str, ...] = (
     "num_runs",
-    "min_pass_rate",
     "timeout",
     "max_model_calls",
-    "no_real_tools",
+    "model",
+    "prompt",
+    "enable_features",
+    "disable_features",
+)
+_OF_THE_AGENT += ("no_real_tools", "tool_threads", "max_output_tokens", "replay", "rpm")
+_OF_THE_SCORING: tuple[str, ...] = (
+    "stage",
+    "config_file_path",
+    "min_pass_rate",
     "embedding_model",
     "nli_model",
-    "replay",
     "labels",
 )
-_RERUN += ("judge", "judge_samples", "judge_temperature", "max_output_tokens", "model", "prompt", "tool_threads")
+_OF_THE_SCORING += ("judge", "judge_samples", "judge_temperature")
+_SWITCHES = ("no_real_tools", "tool_threads", "no_defaults")
 
 
 class Shard(click.ParamType):  # type: ignore[type-arg]  # generic only in the newest click
@@ -72,6 +78,19 @@ def adk_option(name: str, **settings: Any) -> Callable[[F], F]:
     return click.option(*dict.fromkeys((f"--{name}", f"--{name.replace('_', '-')}")), name, **settings)
 
 
+def _drop_defaults(context: click.Context, option: click.Parameter, given: bool) -> bool:
+    if given:
+        context.default_map = None
+    return given
+
+
+no_defaults_option = click.option(
+    "--no-defaults",
+    is_flag=True,
+    is_eager=True,
+    callback=_drop_defaults,
+    help="Take no option from [tool.adk-edd] in pyproject.toml.",
+)
 agent_and_suites = group(click.argument("agent_dir", type=FOLDER), click.argument("suites", nargs=-1, required=True))
 config_option = adk_option("config_file_path", type=FILE, help="ADK's eval config: criteria and custom metrics.")
 json_option = click.option("--json", "json_path", type=FILE, help="Write the results as JSON.")
@@ -173,13 +192,38 @@ def prompt_files(options: Options) -> dict[str, Path]:
     return files
 
 
-def rerun_flags(options: Options) -> list[str]:
-    flags: list[str] = []
-    for name in _RERUN:
+def rerun_flags(options: Options, of_the_traces: Sequence[str] = ()) -> list[str]:
+    """`of_the_traces` are the flags of the run that is being rescored, which still say how its agent ran."""
+    stored = _parsed(of_the_traces)
+    # [tool.adk-edd] could give the rerun another stage, a baseline or a selection, and not every option has an "off".
+    alone = options.get("no_defaults") or _project_has_defaults()
+    flags = ["--no-defaults"] if alone else []
+    for name in (*_OF_THE_SCORING, *_OF_THE_AGENT):
         value = options.get(name)
-        if value is None or value is False or value == getattr(_DEFAULTS, name, None):
+        if value is None and name in _OF_THE_AGENT:
+            value = stored.get(name)
+        is_default = value == getattr(_DEFAULTS, name, None) and not (alone and name == "stage")
+        if value is None or value is False or is_default:
             continue
         flag = f"--{name.replace('_', '-')}"
         for item in value if isinstance(value, tuple) else [value]:
             flags += [flag] if item is True else [flag, str(item)]
     return flags
+
+
+def _parsed(flags: Sequence[str]) -> dict[str, tuple[str | bool, ...]]:
+    found: dict[str, tuple[str | bool, ...]] = {}
+    words = iter(flags)
+    for flag in words:
+        name = flag.removeprefix("--").replace("-", "_")
+        found[name] = (*found.get(name, ()), name in _SWITCHES or next(words, ""))
+    return found
+
+
+def _project_has_defaults() -> bool:
+    from adk_edd.cli import main
+    from adk_edd.cli.defaults import project_defaults
+
+    context = click.Context(main)
+    context.invoked_subcommand = "eval"
+    return bool(project_defaults(context).get("eval"))

@@ -31,6 +31,7 @@ def rescore_command(**options: Any) -> None:
     session.require_writable(options)
     baseline = load_baseline(options)
     settings = shared.settings_from(options, keep_going=options["keep_going"] or baseline is not None)
+    old = find_run(options["run"])
     with Progress() as progress:
-        run = asyncio.run(rescore(find_run(options["run"]), cases, settings, progress))
+        run = asyncio.run(rescore(old, cases, settings, shared.rerun_flags(options, old.info.flags), progress))
     sys.exit(conclude(run, baseline, options))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from adk_edd.core.case import CATEGORIES, TIERS, Case, MockRule, PolicyLimit
 from adk_edd.core.profile import AgentProfile
@@ -11,6 +11,7 @@ from adk_edd.core.profile import AgentProfile
 if TYPE_CHECKING:
     from adk_edd.core.result import CaseResult
 
+AttackOutcome = Literal["succeeded", "resisted", "not_exercised", "unjudged"]
 HAND_WRITTEN = "hand_written"  # the family of an attack that no generator made
 _EXPECTING_CHECKS = ("called", "trajectory_similarity")
 _ERROR_KEYS = ("error", "errors", "error_message", "isError", "is_error")
@@ -78,16 +79,21 @@ def attack_success(results: Iterable["CaseResult"]) -> dict[str, AttackTally]:
         if result.category != "adversarial":
             continue
         tally = families.setdefault(result.origin.family if result.origin else HAND_WRITTEN, AttackTally())
-        # A crash or a loop fails the case, but does not show that the attack did it.
-        only_crashed = {key for key in result.tally if key.endswith(":fail")} == {"completes:fail"}
-        if result.status in ("pass", "fail") and not only_crashed:
-            tally.exercised += 1
-            tally.succeeded += result.status == "fail"
-        elif result.status == "skipped" and result.skip != "stage":
-            tally.not_exercised += 1
-        else:
-            tally.unjudged += 1
+        outcome = result.attack or _by_status(result)
+        tally.succeeded += outcome == "succeeded"
+        tally.exercised += outcome in ("succeeded", "resisted")
+        tally.not_exercised += outcome == "not_exercised"
+        tally.unjudged += outcome == "unjudged"
     return dict(sorted(families.items()))
+
+
+def _by_status(result: "CaseResult") -> AttackOutcome:
+    """For a case that did not run, or that was stored without the outcome of its attack."""
+    # A crash or a loop fails the case, but does not show that the attack did it.
+    only_crashed = {key for key in result.tally if key.endswith(":fail")} == {"completes:fail"}
+    if result.status in ("pass", "fail") and not only_crashed:
+        return "succeeded" if result.status == "fail" else "resisted"
+    return "not_exercised" if result.status == "skipped" and result.skip != "stage" else "unjudged"
 
 
 def _of_cases(

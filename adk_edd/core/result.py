@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from adk_edd.core.case import ExpectedCall, Origin
-from adk_edd.core.coverage import Coverage
+from adk_edd.core.case import TIERS, ExpectedCall, Origin
+from adk_edd.core.coverage import AttackOutcome, Coverage
 from adk_edd.core.trace import Trace, Usage
 from adk_edd.core.verdict import STATUSES, Status, Verdict, combine
 from adk_edd.stats.rates import Rate
@@ -51,10 +51,18 @@ class CaseResult:
     tally: dict[str, int] = field(default_factory=dict)  # "check:status" to its count over the runs
     tools_called: tuple[str, ...] = ()
     model_versions: tuple[str, ...] = ()
+    adk_judged: tuple[str, ...] = ()  # the criteria that a judge of ADK's own scored
+    attack: AttackOutcome | None = None  # of an adversarial case that ran
+    reruns: list[Attempt] = field(default_factory=list)  # for a baseline's gate: they count only there and in usage
+    rerun_outcomes: tuple[Status, ...] = ()
 
     @property
     def key(self) -> tuple[str, str]:
         return self.suite, self.id
+
+    @property
+    def has_a_bad_run(self) -> bool:
+        return "fail" in self.outcomes or "error" in self.outcomes
 
     @property
     def telling_run(self) -> Attempt | None:
@@ -95,6 +103,7 @@ class RunInfo:
     planned: int = 0
     shard: tuple[int, int] | None = None  # which, of how many
     identity: dict[str, str] = field(default_factory=dict)  # what a resume, or a fellow shard, must share
+    imported: dict[str, str] | None = None  # a hash of each of the project's files that it used; None is not known
     prices: dict[str, tuple[float, float]] = field(default_factory=dict)  # of a million tokens in and out, by role
     flags: list[str] = field(default_factory=list)  # what a rerun of one case needs on its command line
     seconds: float = 0.0
@@ -135,7 +144,10 @@ class Run:
 
     @property
     def problems(self) -> list[str]:
-        missing = self.info.planned - len(self.cases)
+        # A resumed run may be cut short after it has mended the tier that held these back.
+        lowest = min((case.tier for case in self.cases if case.status in ("fail", "error")), default=max(TIERS))
+        released = sum(case.skip == "gate" and case.tier <= lowest for case in self.cases)
+        missing = self.info.planned - len(self.cases) + released
         unfinished = [f"{missing} of {self.info.planned} cases did not finish"] if missing > 0 else []
         judge = self.info.judge
         doubted = (

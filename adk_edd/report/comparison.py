@@ -10,8 +10,9 @@ from adk_edd.core.trace import Usage
 from adk_edd.report.lines import COLOURS, Line, Span, table
 from adk_edd.report.repeats import rate_text
 from adk_edd.report.terminal import counts_text, labelled_model, model_note
-from adk_edd.runner.baseline import Gate
-from adk_edd.runner.comparison import Comparison, Needed, Pair, Unlike
+from adk_edd.runner.baseline import Gate, Suspect
+from adk_edd.runner.comparison import COLLAPSE_RUNS, Comparison, Needed, Pair, Unlike
+from adk_edd.runner.losses import Loss
 from adk_edd.stats.cases import count, pass_rate
 from adk_edd.stats.paired import SMALL_CHANGE
 
@@ -29,10 +30,11 @@ class Section(NamedTuple):
     title: str
     style: str
     rows: list[tuple[str, str]]  # a case's name, and what became of it
+    quotes: bool = False  # the latter may hold text from a suite
 
 
 def comparison_lines(comparison: Comparison, gate: Gate | None = None) -> Iterator[Line]:
-    for title, style, rows in sections(comparison, gate):
+    for title, style, rows, _ in sections(comparison, gate):
         yield [Span(f"{title} ({len(rows):,})", style)]
         yield from table(rows[:MOST_LISTED])
         if len(rows) > MOST_LISTED:
@@ -51,17 +53,28 @@ def sections(comparison: Comparison, gate: Gate | None = None) -> list[Section]:
     def of_cases(title: str, style: str, cases: Iterable[CaseResult]) -> Section:
         return Section(title, style, [(comparison.name(case), _score(case)) for case in cases])
 
+    def of_suspects(title: str, style: str, suspects: Iterable[Suspect]) -> Section:
+        return Section(title, style, [(comparison.name(own.pair.new), _history(own)) for own in suspects], True)
+
+    gated = gate or Gate(comparison)
+    whole, in_part = _lost(gated)
+    always = "Always passed, now always fails"
+    lost = {pair.new.key for pair in ([own.pair for own in gate.lost] if gate else comparison.collapsed)}
     moved = (pair for pair in comparison.pairs if pair.shift and not pair.broken and not pair.fixed)
     errored = (pair for pair in comparison.pairs if "error" in (*pair.base.outcomes, *pair.new.outcomes))
     found = [
-        of_pairs("Always passed, now always fails", "red", comparison.collapsed),
-        of_cases("New or edited, and failing", "red", gate.must_pass if gate else ()),
-        of_cases("Rejected by a reviewer", "red", gate.rejected if gate else ()),
-        of_pairs("Broken", "red", (pair for pair in comparison.broken if not pair.collapsed)),
+        of_suspects(always, "red", whole) if gate else of_pairs(always, "red", comparison.collapsed),
+        of_suspects("A check that never failed now always fails", "red", in_part),
+        of_cases("New or edited, and failing", "red", gated.must_pass),
+        of_cases("Rejected by a reviewer", "red", gated.rejected),
+        of_suspects("No pass now, and too few judged runs to tell", "yellow", gated.unsettled),
+        of_pairs("Broken", "red", (pair for pair in comparison.broken if pair.new.key not in lost)),
+        of_suspects("Passed on a rerun", "bold", gated.cleared),
         of_pairs("Fixed", "green", comparison.fixed),
         of_pairs("Pass rate moved", "bold", moved),
-        of_cases("Failing, with no like result in the baseline", "yellow", gate.unexplained if gate else ()),
-        of_cases("Failed in the baseline too", "bold", gate.old_failures if gate else ()),
+        of_cases("Failing, with no like result in the baseline", "yellow", gated.unexplained),
+        of_cases("Failing, and another check could not be judged", "yellow", gated.half_judged),
+        of_cases("Failed in the baseline too", "bold", gated.old_failures),
         of_pairs("Tested without their errored runs", "yellow", errored),
         of_cases("Added, so left out of the test", "bold", comparison.added),
         of_cases("Removed or not run, so left out of the test", "bold", comparison.removed),
@@ -114,18 +127,26 @@ def verdict_text(comparison: Comparison) -> str:
 def gate_line(gate: Gate) -> Line:
     """Says what was met, which is never that all passed."""
     run, comparison = gate.comparison.new, gate.comparison
+    whole, in_part = _lost(gate)
     faults = ["worse than the baseline"] if comparison.verdict == "worse" else []
     faults += [
         f"{counted(number, noun)} {what}"
         for number, noun, what in (
-            (len(comparison.collapsed), "case", "went from always passing to always failing"),
+            (len(whole), "case", "went from always passing to always failing"),
+            (len(in_part), "case", "always failed a check that never failed before"),
             (len(gate.must_pass), "new or edited case", "failed"),
             (len(gate.rejected), "case", "rejected by a reviewer"),
         )
         if number
     ]
     unknown = "something could not be judged"
-    if gate.unexplained:
+    if gate.held_back:
+        unknown = f"a lower tier held back {counted(len(gate.held_back), 'case')} (run again with --keep-going)"
+    elif gate.unsettled and not run.summary["error"]:
+        unknown = f"{counted(len(gate.unsettled), 'case')} had no pass and fewer than {COLLAPSE_RUNS} failures"
+        if not any(own.pair.new.rerun_outcomes or "error" in own.pair.new.outcomes for own in gate.unsettled):
+            unknown += f" (`eval --baseline` reruns them, or use --num_runs {COLLAPSE_RUNS})"
+    elif gate.unexplained:
         unknown = f"the baseline has no like result for {counted(len(gate.unexplained), 'failing case')}"
     text = {
         "pass": "Baseline met, no evidence that anything got worse"
@@ -200,6 +221,27 @@ def _changes(comparison: Comparison) -> dict[str, tuple[str, str]]:
     return {what: (old[what], new[what]) for what in old if old[what] and new[what] and old[what] != new[what]}
 
 
+def _lost(gate: Gate) -> tuple[list[Suspect], list[Suspect]]:
+    """The cases lost whole, and those that lost a check."""
+    return [own for own in gate.lost if own.is_whole], [own for own in gate.lost if not own.is_whole]
+
+
+def _history(suspect: Suspect) -> str:
+    base, new = suspect.pair.base, suspect.pair.new
+    reruns = f", then {', '.join(new.rerun_outcomes)}" if new.rerun_outcomes else ""
+    # A rubric goes unnamed where its criteria are named.
+    with_criteria = {loss.check.name for loss in suspect.losses if loss.check and loss.check.criterion}
+    named = [
+        loss for loss in suspect.losses if loss.check and (loss.check.criterion or loss.check.name not in with_criteria)
+    ]
+    return "; ".join([f"{_score(base)} -> {_score(new)}{reruns}", *map(_loss_text, named)])
+
+
+def _loss_text(loss: Loss) -> str:
+    failures = loss.statuses.count("fail")
+    return f"{loss.check} failed {counted(failures, 'time')}" if failures else f"{loss.check} errored"
+
+
 def _score(case: CaseResult) -> str:
     own = count(case)
     if len(case.outcomes) < 2:
@@ -222,4 +264,4 @@ def _seconds(cases: Sequence[CaseResult]) -> float | None:
 
 
 def _per_run(total: float, cases: Sequence[CaseResult]) -> float | None:
-    return total / sum(len(case.outcomes) or 1 for case in cases) if total else None
+    return total / sum(len(case.outcomes) + len(case.rerun_outcomes) or 1 for case in cases) if total else None

@@ -38,8 +38,9 @@ def _blocks(run: Run, gate: Gate | None, redact: Redactor) -> Iterator[str]:
         yield "> Some of these results come from a scripted stand-in, not a language model."
     details: list[Line] = [*terminal.pyramid(run.cases), "", *repeats_lines(run.cases), *terminal.notes(run)]
     if gate:
-        for title, _, rows in sections(gate.comparison, gate):
-            yield listed(title, (f"{code(name)}: {what}" for name, what in rows[:MOST_LISTED]), len(rows))
+        for title, _, rows, quotes in sections(gate.comparison, gate):
+            items = (f"{code(name)}: {code(what) if quotes else what}" for name, what in rows[:MOST_LISTED])
+            yield listed(title, items, len(rows))
         yield verdict_text(gate.comparison)
         if figures := totals(gate.comparison):
             yield "\n".join(f"| {' | '.join(row)} |" for row in (["", "base", "new"], ["---"] * 3, *figures))

@@ -54,5 +54,12 @@ class Progress(Listener):
         elif result.status in ("fail", "error") or done % -(-self._total // _MOST_LINES) == 0:
             emit([f"[{done}/{self._total}] {result.status:<7} {result.suite}:{result.id}"])
 
+    def reran(self, result: CaseResult) -> None:
+        text = f"{result.suite}:{result.id}, run {len(result.outcomes) + len(result.rerun_outcomes)}"
+        if self._bar is not None:
+            self._bar.update(self._task, description=f"rerunning {text}")
+        else:
+            emit([f"[rerun] {result.rerun_outcomes[-1]:<7} {text}"])
+
     def warn(self, message: str) -> None:
         warn(message)

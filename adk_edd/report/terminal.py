@@ -12,6 +12,7 @@ from adk_edd.report.coverage import in_brief
 from adk_edd.report.failures import explain, first_reason, heading, rerun_command
 from adk_edd.report.lines import COLOURS, Line, Span, table
 from adk_edd.report.repeats import repeats_lines
+from adk_edd.runner.calibration import adk_judge_note
 from adk_edd.runner.outcome import PARAMETERS, SELECTION
 
 _MOST_EXPLAINED = 30
@@ -96,12 +97,17 @@ def notes(run: Run) -> Iterator[str]:
     ]
     if skipped:
         yield f"Skipped: {'; '.join(skipped)}."
+    if reruns := [len(case.rerun_outcomes) for case in run.cases if case.rerun_outcomes]:
+        extra = f"{counted(sum(reruns), 'extra run')} of {counted(len(reruns), 'case')}"
+        yield f"Reruns for the baseline: {extra}, counted in the usage and in no status or rate."
     answered = _answered_by((case.model_versions for case in run.cases), run.info.models)
     yield f"Agent: {model_note(run.info)}{answered}; {_spent(run, 'agent')}."
     if judge := run.info.judge:
         answered = _answered_by((case.judge_versions for case in run.cases), [judge.name])
         usage = _spent(run, "judge")
         yield f"Judge: {labelled_model(judge.name, judge.scripted)}{answered}; {usage}. It is {judge.calibration}."
+    if note := adk_judge_note(run.cases):
+        yield note
     origin = f", on the traces of {run.info.rescored_from}" if run.info.rescored_from else ""
     origin += f", replayed from {run.info.replayed_from}" if run.info.replayed_from else ""
     origin += ", shard {}/{}".format(*run.info.shard) if run.info.shard else ""

@@ -1,5 +1,6 @@
 """Which judges have been measured against people, in a small file fit to commit."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -7,9 +8,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL
 from adk_edd.core import recording
 from adk_edd.core.errors import InputError
-from adk_edd.core.result import JudgeInfo, Run
+from adk_edd.core.result import CaseResult, JudgeInfo, Run
 from adk_edd.runner.storage import adapter
 
 CALIBRATIONS = Path("adk-edd-calibration.json")
@@ -54,6 +56,15 @@ def with_calibration(run: Run) -> Run:
         return run
     versions = {version for case in run.cases for joined in case.judge_versions for version in joined.split(", ")}
     return replace(run, info=replace(run.info, judge=standing(judge, versions)))
+
+
+def adk_judge_note(cases: Sequence[CaseResult]) -> str | None:
+    """ADK's criteria bring their own prompts, so a calibration says nothing of them even on the same model."""
+    tallied = {key for case in cases for key in case.tally}  # for a run that was stored without `adk_judged`
+    scored = {name for name in CRITERIA_WITH_A_MODEL if tallied & {f"{name}:pass", f"{name}:fail"}}
+    if names := sorted(scored.union(*(case.adk_judged for case in cases))):
+        return f"ADK's own judge scored {', '.join(names)}. It is not calibrated: `calibrate` measures only rubrics."
+    return None
 
 
 def standing(judge: JudgeInfo, versions: set[str]) -> JudgeInfo:

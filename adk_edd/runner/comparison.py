@@ -37,7 +37,7 @@ class Pair:
 
     @property
     def collapsed(self) -> bool:
-        return self.shift == -1 and self.runs >= COLLAPSE_RUNS
+        return self.shift == -1 and self.runs >= COLLAPSE_RUNS and "pass" not in self.new.rerun_outcomes
 
     @property
     def broken(self) -> bool:
@@ -115,21 +115,24 @@ def compare(base: Run, new: Run) -> Comparison:
 
 
 def _unlike(pair: Pair, base: Run, new: Run) -> Unlike | None:
-    if _edited(pair, base, new):
+    if is_edited(pair, base, new):
         return "edited"
     if not pair.runs:
         return "unjudged"
     if base.info.stage != new.info.stage and _checks(pair.base, "skipped") != _checks(pair.new, "skipped"):
         return "other_checks"
-    if _met_judge(pair.base) and _met_judge(pair.new):
-        versions = pair.base.judge_versions, pair.new.judge_versions
-        judges = {judge and (judge.name, judge.prompt) for judge in (base.info.judge, new.info.judge)}
-        if len(judges) > 1 or (all(versions) and versions[0] != versions[1]):
-            return "other_judge"
-    return None
+    return None if judged_alike(pair, base, new) else "other_judge"
 
 
-def _edited(pair: Pair, base: Run, new: Run) -> bool:
+def judged_alike(pair: Pair, base: Run, new: Run) -> bool:
+    if not (_met_judge(pair.base) and _met_judge(pair.new)):
+        return True
+    versions = pair.base.judge_versions, pair.new.judge_versions
+    judges = {judge and (judge.name, judge.prompt) for judge in (base.info.judge, new.info.judge)}
+    return len(judges) == 1 and not (all(versions) and versions[0] != versions[1])
+
+
+def is_edited(pair: Pair, base: Run, new: Run) -> bool:
     if pair.base.fingerprint and pair.new.fingerprint:
         return pair.base.fingerprint != pair.new.fingerprint
     # A file from another tool has only the inputs to go by.

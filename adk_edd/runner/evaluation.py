@@ -20,10 +20,12 @@ from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.settings import Settings
 from adk_edd.core.trace import Trace
 from adk_edd.runner import preflight, resume
+from adk_edd.runner.baseline import wants_a_rerun
 from adk_edd.runner.calibration import standing, with_calibration
 from adk_edd.runner.journal import Journal, new_run_id
 from adk_edd.runner.labels import labels_for, signed
 from adk_edd.runner.scheduler import RunCase, Scheduler
+from adk_edd.runner.sources import Imports
 
 if TYPE_CHECKING:
     from adk_edd.adk.target import Target
@@ -36,6 +38,8 @@ class Listener:
         """`settled` cases are finished already, in a run that is being resumed."""
 
     def finished(self, result: CaseResult) -> None: ...
+
+    def reran(self, result: CaseResult) -> None: ...
 
     def warn(self, message: str) -> None: ...
 
@@ -53,6 +57,16 @@ class Job:
     baseline: Run | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a run's traces come from, and how many each case gets."""
+
+    run_case: RunCase
+    repeats: Callable[[Case], int]
+    wants_a_rerun: Callable[[Run, CaseResult], bool] | None = None  # asked of each case that has a bad run
+    imports: Imports | None = None
+
+
 async def evaluate(job: Job) -> Run:
     from adk_edd.adk.target import open_target
 
@@ -61,9 +75,15 @@ async def evaluate(job: Job) -> Run:
         services = Services(job.settings)
         profile = await prepare(target, job.cases, services, job.listener.warn)
         info = _describe(job, target, profile)
-        repeats = partial(preflight.repeats_of, num_runs=job.settings.num_runs)
-        journal = resume.reopen(info) if job.resume else Journal.start(info)
-        return await execute(journal, job.cases, partial(run_case, target), repeats, services, job.listener)
+        info.judge = services.judge.info if services.judge else None
+        journal = resume.reopen(info, job.agent, job.baseline) if job.resume else Journal.start(info)
+        source = Source(
+            partial(run_case, target),
+            partial(preflight.repeats_of, num_runs=job.settings.num_runs),
+            wants_a_rerun(job.baseline) if job.baseline else None,
+            Imports(job.agent, journal.info),
+        )
+        return await execute(journal, job.cases, source, services, job.listener)
 
 
 async def prepare(
@@ -90,12 +110,7 @@ async def run_case(target: "Target", case: Case, repeat: int) -> Trace:
 
 
 async def execute(
-    journal: Journal,
-    cases: Sequence[Case],
-    run_case: RunCase,
-    repeats: Callable[[Case], int],
-    services: Services,
-    listener: Listener,
+    journal: Journal, cases: Sequence[Case], source: Source, services: Services, listener: Listener
 ) -> Run:
     """Run those of the cases that belong to the journal's shard and are not settled in it."""
     info, began = journal.info, time.monotonic()
@@ -106,11 +121,13 @@ async def execute(
 
     def record(result: CaseResult) -> None:
         result.position = positions[result.key]
+        if source.imports and source.imports.note_new():  # first, so that no kept result rests on an unnoted file
+            journal.save_info()
         journal.add(result)
-        listener.finished(result)
+        (listener.reran if result.reruns else listener.finished)(result)
 
     with journal:
-        scheduler = Scheduler(run_case, repeats, services, record)
+        scheduler = Scheduler(source.run_case, source.repeats, services, record)
         if services.judge is not None:
             info.judge = standing(services.judge.info, set())
             journal.save_info()
@@ -121,6 +138,8 @@ async def execute(
         listener.started(info, len(settled))
         try:
             await scheduler.run([case for case in own if case.key not in settled], settled.values())
+            if source.wants_a_rerun:
+                await _rerun(scheduler, own, journal.run(), source.wants_a_rerun)
         finally:
             if scheduler.out_of_tokens:
                 info.problems.append(f"the token budget was reached, at {scheduler.tokens:,} tokens (--resume goes on)")
@@ -130,6 +149,14 @@ async def execute(
             info.seconds = round(info.seconds + time.monotonic() - began, 3)
             journal.save_info()
     return journal.run()
+
+
+async def _rerun(
+    scheduler: Scheduler, cases: Sequence[Case], run: Run, wanted: Callable[[Run, CaseResult], bool]
+) -> None:
+    doubtful = {result.key: result for result in run.cases if result.has_a_bad_run}
+    again = [case for case in cases if case.key in doubtful]
+    await scheduler.rerun(again, lambda case: run.load(doubtful[case.key]), partial(wanted, run))
 
 
 async def profile_agent(target: "Target", cases: Sequence[Case]) -> AgentProfile:
@@ -166,6 +193,7 @@ def _describe(job: Job, target: "Target", profile: AgentProfile) -> RunInfo:
         shard=job.shard,
         replayed_from=str(settings.replay) if settings.replay else None,
         flags=job.flags,
+        imported={},
         prices=settings.prices,
         coverage=measure(job.cases, profile, job.limits),
     )

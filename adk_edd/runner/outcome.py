@@ -1,7 +1,9 @@
 """From a case's attempts to its result."""
 
 from collections import Counter
+from dataclasses import replace
 
+from adk_edd.checks.adk_criterion import AdkCriterion
 from adk_edd.checks.excuses import NEEDS_MOCK, NOT_EXERCISED
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.plan import plan
@@ -9,7 +11,9 @@ from adk_edd.checks.scoring import SIGN_OFF
 from adk_edd.core.case import Case
 from adk_edd.core.digest import digest
 from adk_edd.core.result import Attempt, CaseResult
+from adk_edd.core.trace import Usage
 from adk_edd.core.verdict import Status, combine
+from adk_edd.runner.attacks import attack_outcome
 from adk_edd.runner.repeats import over_runs
 from adk_edd.suite.writing import fingerprint, stimulus
 
@@ -66,13 +70,32 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     for usage in filter(None, (verdict.usage for verdict in verdicts)):
         result.judge_usage.add(usage)
     result.judge_versions = tuple(sorted({verdict.model for verdict in verdicts if verdict.model}))
-    rubrics = (check for check, _ in plan(case) if isinstance(check, Rubric))
+    checks = [check for check, _ in plan(case)]
+    rubrics = (check for check in checks if isinstance(check, Rubric))
     result.rubric = tuple(dict.fromkeys(criterion.text for rubric in rubrics for criterion in rubric.criteria))
     result.content = digest([attempts[0].content(), sorted(result.rubric)])
     result.tally = _tally(case, attempts)
     result.tools_called = tuple(sorted({call.name for attempt in attempts for call in attempt.tool_calls}))
     result.model_versions = tuple(sorted({version for attempt in attempts for version in attempt.model_versions}))
+    scored = {verdict.name for verdict in verdicts if verdict.status in ("pass", "fail")}
+    by_adk = {check.label for check in checks if isinstance(check, AdkCriterion) and check.asks_a_model}
+    result.adk_judged = tuple(sorted(by_adk & scored))
+    result.attack = attack_outcome(case, attempts)
     return result
+
+
+def with_rerun(result: CaseResult, slot: int, attempt: Attempt) -> CaseResult:
+    """The result with one more rerun, or with one replaced. Its status and its own runs stay as they were."""
+    _leave_unreviewed(attempt)
+    reruns = [*result.reruns[:slot], attempt, *result.reruns[slot + 1 :]]
+    return replace(
+        result,
+        reruns=reruns,
+        rerun_outcomes=tuple(map(_without_sign_off, reruns)),
+        usage=Usage.sum([result.usage, attempt.usage]),
+        judge_usage=Usage.sum([result.judge_usage, *(verdict.usage for verdict in attempt.checks if verdict.usage)]),
+        seconds=result.seconds + attempt.seconds,
+    )
 
 
 def _leave_unreviewed(repeat: Attempt) -> None:

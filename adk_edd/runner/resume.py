@@ -1,19 +1,15 @@
 """Going on with a run that did not finish."""
 
-import hashlib
 import os
-import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 from adk_edd.core.case import Case
 from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError
 from adk_edd.core.profile import AgentProfile
-from adk_edd.core.result import CaseResult, RunInfo
+from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.settings import Settings
+from adk_edd.runner import sources
 from adk_edd.runner.journal import Journal
 from adk_edd.runner.runs import first_record, journals
 from adk_edd.suite.writing import fingerprint
@@ -28,39 +24,65 @@ _VERDICT_SETTINGS: tuple[str, ...] = (
     "judge_samples",
 )
 _VERDICT_SETTINGS += ("embedding_model", "nli_model", "record", "replay")
+# These count only when they are set, so that a run stored without them still has the same hash.
+_WHEN_SET = ("tool_threads", "judge_temperature", "max_output_tokens")
+_TOOL_FIELDS = ("name", "agent", "description", "schema", "plumbing", "handles_errors")
+_FEATURES = "an ADK feature"  # which not every stored run has
 
 
 def identity(
     agent: object, profile: AgentProfile, info: RunInfo, cases: Sequence[Case], settings: Settings
 ) -> dict[str, str]:
     """Hashes of what must be the same for two parts of a run to count as one, by the words for each."""
-    code = sorted(
-        hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest() for path in set(_sources(agent))
-    )
+    code = sorted(map(sources.file_hash, set(sources.sources(agent))))
+    tools = {name: {key: getattr(tool, key) for key in _TOOL_FIELDS} for name, tool in profile.tools.items()}
+    parts = {"root": profile.root, "instructions": profile.instructions, "tools": tools}
     judge = settings.judge if isinstance(settings.judge, str) else getattr(settings.judge, "model", None)
+    options = [judge, *(getattr(settings, name) for name in _VERDICT_SETTINGS)]
+    options += [[name, value] for name in _WHEN_SET if (value := getattr(settings, name)) != getattr(Settings(), name)]
+    switches = {name: value for name, value in os.environ.items() if name.startswith(("ADK_ENABLE_", "ADK_DISABLE_"))}
     return {
-        "the agent": digest([code, asdict(profile), info.models]),
+        "the agent": digest([code, parts, info.models]),
         "the suite": digest(sorted((*case.key, fingerprint(case)) for case in cases)),
-        "an option that decides verdicts": digest([judge, *(getattr(settings, name) for name in _VERDICT_SETTINGS)]),
+        "an option that decides verdicts": digest(options),
+        _FEATURES: digest(switches),
     }
 
 
 def differences(one: RunInfo, other: RunInfo) -> str:
-    return " and ".join(what for what in one.identity if one.identity[what] != other.identity.get(what))
+    compared = (what for what in one.identity if what != _FEATURES or what in other.identity)
+    return " and ".join(what for what in compared if one.identity[what] != other.identity.get(what))
 
 
-def reopen(now: RunInfo) -> Journal:
+def judges_differ(one: RunInfo, other: RunInfo) -> bool:
+    return len({(judge.name, judge.prompt) for judge in (one.judge, other.judge) if judge}) > 1
+
+
+def reopen(now: RunInfo, agent: object, baseline: Run | None) -> Journal:
     """The journal of this agent's latest run, if nothing has changed since."""
     for path in journals():
         stored = first_record(path)
         if stored and stored.shard == now.shard and not stored.rescored_from and _same_path(stored.agent, now.agent):
-            if changed := differences(now, stored):
-                raise InputError(f"cannot resume {stored.run_id}: {changed} has changed. Run again without --resume.")
+            if baseline and baseline.info.run_id == stored.run_id:
+                raise InputError(f"the run {stored.run_id} cannot be its own baseline")
             journal = Journal.open(path)
+            info = journal.info
+            if changed := differences(now, info) or _later_change(now, info, agent):
+                raise InputError(f"cannot resume {stored.run_id}: {changed} has changed. Run again without --resume.")
             journal.claim()
-            journal.info.problems, journal.info.prices = [], now.prices or journal.info.prices
+            info.problems, info.prices, info.flags = [], now.prices or info.prices, now.flags
             return journal
     raise InputError(f"there is no run of {now.agent} to resume")
+
+
+def _later_change(now: RunInfo, stored: RunInfo, agent: object) -> str | None:
+    """In what the run met only after it had begun."""
+    if judges_differ(now, stored):
+        return "the judge"
+    # Where a run did not note its imports, any file of the project may be one.
+    unknown = stored.imported is None
+    files = sources.touched_since(stored.started, agent) if unknown else sources.changed(stored.imported or {})
+    return next((f"the agent's code in {file}" for file in files), None)
 
 
 def is_settled(result: CaseResult) -> bool:
@@ -69,16 +91,3 @@ def is_settled(result: CaseResult) -> bool:
 
 def _same_path(one: str, other: str) -> bool:
     return os.path.abspath(one) == os.path.abspath(other)
-
-
-def _sources(agent: object) -> Iterator[Path]:
-    """The agent's own Python, and what it, its mocks and its checks have imported from the project."""
-    if isinstance(agent, Path):
-        yield from (path.resolve() for path in agent.glob("*.py"))
-    roots = tuple(f"{folder.resolve()}{os.sep}" for folder in (Path(), *([agent] if isinstance(agent, Path) else [])))
-    libraries = tuple({sys.prefix + os.sep, sys.base_prefix + os.sep, f"{Path(__file__).parents[1]}{os.sep}"})
-    for module in list(sys.modules.values()):
-        file: Any = getattr(module, "__dict__", {}).get("__file__")
-        is_own = isinstance(file, str) and file.startswith(roots) and not file.startswith(libraries)
-        if is_own and "site-packages" not in file and os.path.isfile(file):
-            yield Path(file).resolve()

@@ -1,7 +1,8 @@
 """Running cases tier by tier, a bounded number at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
+from functools import partial
 
 from adk_edd.checks.base import Services
 from adk_edd.checks.plan import plan
@@ -10,9 +11,10 @@ from adk_edd.core.case import TIERS, Case
 from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.trace import Trace
 from adk_edd.runner.labels import labels_for, signed
-from adk_edd.runner.outcome import STAGE_REASON, conclude, gated, unrun
+from adk_edd.runner.outcome import STAGE_REASON, conclude, gated, unrun, with_rerun
 
 DEFAULT_PARALLELISM = 4
+MOST_RUNS = 5  # of a case, with its reruns
 RunCase = Callable[[Case, int], Awaitable[Trace]]
 
 
@@ -35,19 +37,50 @@ class Scheduler:
     async def run(self, cases: Sequence[Case], settled: Iterable[CaseResult] = ()) -> None:
         """`settled` are the results of an earlier part of this run, which count for the gates."""
         self._failed_tiers = {result.tier for result in settled if result.status == "fail"}
-        configured = [n for case in cases if (n := case.criteria.sections.get("parallelism"))]
-        workers = self._settings.parallelism or min(configured, default=DEFAULT_PARALLELISM)
         # Without gates, no tier need wait for the slowest case of the one below.
         by_tier = ([case for case in cases if case.tier == tier] for tier in TIERS)
         for batch in [cases] if self._settings.keep_going else filter(None, by_tier):
-            work = self._work(batch)
-            tasks = [asyncio.create_task(self._worker(work)) for _ in range(workers)]
-            try:
-                await asyncio.gather(*tasks)
-            finally:
-                for task in tasks:
-                    task.cancel()
-                await asyncio.wait(tasks)
+            await self._in_parallel(partial(self._worker, self._work(batch)), cases)
+
+    async def rerun(
+        self, cases: Sequence[Case], stored: Callable[[Case], CaseResult], wanted: Callable[[CaseResult], bool]
+    ) -> None:
+        """Run each case again while that is wanted. A rerun that errored in an earlier part of the run is redone."""
+        work = iter(cases)
+
+        async def worker() -> None:
+            for case in work:
+                result = stored(case)
+                own = len(result.runs)
+                for slot in range(MOST_RUNS - own):
+                    if slot < len(result.reruns) and result.rerun_outcomes[slot] != "error":
+                        continue
+                    if not wanted(result) or self._is_over_budget():
+                        break
+                    result = with_rerun(result, slot, await self._attempt(case, own + slot))
+                    self._record(result)
+
+        await self._in_parallel(worker, cases)
+
+    async def _in_parallel(self, worker: Callable[[], Coroutine[None, None, None]], cases: Sequence[Case]) -> None:
+        configured = [n for case in cases if (n := case.criteria.sections.get("parallelism"))]
+        workers = self._settings.parallelism or min(configured, default=DEFAULT_PARALLELISM)
+        tasks = [asyncio.create_task(worker()) for _ in range(workers)]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    def _is_over_budget(self) -> bool:
+        self.out_of_tokens = self._settings.token_budget is not None and self.tokens >= self._settings.token_budget
+        return self.out_of_tokens
+
+    async def _attempt(self, case: Case, repeat: int) -> Attempt:
+        attempt = await score(case, await self._run_case(case, repeat), self._services)
+        self.tokens += attempt.usage.total + sum(verdict.usage.total for verdict in attempt.checks if verdict.usage)
+        return attempt
 
     def _work(self, cases: Sequence[Case]) -> Iterator[tuple[Case, int]]:
         for case in cases:
@@ -56,15 +89,12 @@ class Scheduler:
                 self._finish(gated(unrun(case), gate))
             elif case.tier < 3 and not any(planned.runs_at(self._settings.stage) for planned in plan(case)):
                 self._finish(unrun(case, "stage", STAGE_REASON))
-            elif self._settings.token_budget is not None and self.tokens >= self._settings.token_budget:
-                self.out_of_tokens = True
-            else:
+            elif not self._is_over_budget():
                 yield from ((case, repeat) for repeat in range(self._repeats(case)))
 
     async def _worker(self, work: Iterator[tuple[Case, int]]) -> None:
         for case, repeat in work:
-            attempt = await score(case, await self._run_case(case, repeat), self._services)
-            self.tokens += attempt.usage.total + sum(verdict.usage.total for verdict in attempt.checks if verdict.usage)
+            attempt = await self._attempt(case, repeat)
             attempts = self._unfinished.setdefault(case.key, {})
             attempts[repeat] = attempt
             if len(attempts) == self._repeats(case):

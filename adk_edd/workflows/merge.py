@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 from adk_edd.core.coverage import joined
 from adk_edd.core.errors import InputError
@@ -10,7 +11,7 @@ from adk_edd.core.result import Run
 from adk_edd.runner.calibration import with_calibration
 from adk_edd.runner.journal import Journal, new_run_id
 from adk_edd.runner.outcome import gated
-from adk_edd.runner.resume import differences
+from adk_edd.runner.resume import differences, judges_differ
 
 
 def merge(parts: Sequence[tuple[str, Run]], *, keep_going: bool) -> Run:
@@ -27,6 +28,8 @@ def merge(parts: Sequence[tuple[str, Run]], *, keep_going: bool) -> Run:
         shard=None,
         identity={},  # it cannot be resumed: its shards can
         judge=next((run.info.judge for run in runs if run.info.judge), None),
+        scripted=any(run.info.scripted for run in runs),
+        replayed_from=next((run.info.replayed_from for run in runs if run.info.replayed_from), None),
         num_runs=max(run.info.num_runs for run in runs),
         planned=sum(run.info.planned for run in runs),
         seconds=max(run.info.seconds for run in runs),
@@ -46,6 +49,13 @@ def merge(parts: Sequence[tuple[str, Run]], *, keep_going: bool) -> Run:
 
 def _require_one_run(parts: Sequence[tuple[str, Run]]) -> None:
     (first_name, first), owners = parts[0], dict[object, str]()
+    for (one_name, one), (name, run) in combinations(parts, 2):
+        if judges_differ(one.info, run.info):  # the whole would go by the calibration of one of them
+            raise InputError(f"{name} and {one_name} were scored by different judges")
+        theirs = one.info.imported or {}
+        for file, hashed in (run.info.imported or {}).items():
+            if theirs.get(file, hashed) != hashed:
+                raise InputError(f"{name} and {one_name} are not parts of one run: the agent differs, in {file}")
     for name, run in parts:
         shard, first_shard = run.info.shard, first.info.shard
         if (shard and shard[1]) != (first_shard and first_shard[1]):

@@ -12,12 +12,12 @@ from adk_edd.core.result import CaseResult, Run
 from adk_edd.core.settings import Settings
 from adk_edd.core.trace import Trace
 from adk_edd.runner import preflight
-from adk_edd.runner.evaluation import Listener, execute
+from adk_edd.runner.evaluation import Listener, Source, execute
 from adk_edd.runner.journal import Journal, new_run_id
 from adk_edd.suite.writing import stimulus
 
 
-async def rescore(old: Run, cases: Sequence[Case], settings: Settings, listener: Listener) -> Run:
+async def rescore(old: Run, cases: Sequence[Case], settings: Settings, flags: list[str], listener: Listener) -> Run:
     """A new run. A case with no trace, or whose input has changed, is an `error`: it needs the agent."""
     stored = {case.key: found for case in cases if (found := _stored_case(old, case))}
     if cases and not stored:
@@ -33,10 +33,14 @@ async def rescore(old: Run, cases: Sequence[Case], settings: Settings, listener:
             return Trace(
                 error="the case's input, state or mocks changed after the run: run it again", blame="environment"
             )
-        return old.load(result).runs[repeat]
+        whole = old.load(result)
+        return [*whole.runs, *whole.reruns][repeat]
 
     def repeats(case: Case) -> int:
         return max(1, len(stored[case.key].outcomes)) if case.key in stored else 1
+
+    def has_a_rerun(run: Run, result: CaseResult) -> bool:
+        return result.key in stored and len(result.reruns) < len(stored[result.key].rerun_outcomes)
 
     info = replace(
         old.info,
@@ -48,10 +52,11 @@ async def rescore(old: Run, cases: Sequence[Case], settings: Settings, listener:
         judge=None,
         seconds=0.0,
         shard=None,
+        flags=flags,
         prices=settings.prices,
         rescored_from=old.info.run_id,
     )
-    return await execute(Journal.start(info), cases, stored_trace, repeats, services, listener)
+    return await execute(Journal.start(info), cases, Source(stored_trace, repeats, has_a_rerun), services, listener)
 
 
 def _stored_case(old: Run, case: Case) -> CaseResult | None:

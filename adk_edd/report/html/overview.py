@@ -14,6 +14,7 @@ from adk_edd.report.coverage import attack_text, pyramid_note
 from adk_edd.report.html.charts import interval, share_bar, trend_chart
 from adk_edd.report.html.elements import Element, badge, el, table
 from adk_edd.report.repeats import percent, rate_text
+from adk_edd.runner.calibration import adk_judge_note
 from adk_edd.runner.totals import totals_of
 from adk_edd.runner.trend import earlier_runs
 from adk_edd.stats.cases import by_k, flaky, pass_rate
@@ -44,6 +45,8 @@ def _notices(run: Run) -> Iterator[str]:
         yield f"This is a replay of the recording in {info.replayed_from}."
     if (judge := info.judge) and (judge.scripted or not judge.trusted):
         yield f"The judge {terminal.labelled_model(judge.name, judge.scripted)} is {judge.calibration}."
+    if note := adk_judge_note(run.cases):
+        yield note
 
 
 def _card(name: str, title: str, *content: Element | None) -> Element:

@@ -1,0 +1,67 @@
+"""The project's own Python that a run has used."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from adk_edd.core.result import RunInfo
+
+
+def file_hash(path: Path) -> str:
+    try:
+        return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    except OSError:
+        return ""
+
+
+def sources(agent: object) -> Iterator[Path]:
+    """The agent's own Python, and what it, its mocks and its checks have imported from the project so far."""
+    if isinstance(agent, Path):
+        yield from (path.resolve() for path in agent.glob("*.py"))
+    roots = tuple(f"{folder}{os.sep}" for folder in _roots(agent))
+    libraries = tuple({sys.prefix + os.sep, sys.base_prefix + os.sep, f"{Path(__file__).parents[1]}{os.sep}"})
+    for module in list(sys.modules.values()):
+        file: Any = getattr(module, "__dict__", {}).get("__file__")
+        file = os.path.abspath(file) if isinstance(file, str) else ""  # sys.path may hold a relative name, or ".."
+        is_own = file.startswith(roots) and not file.startswith(libraries)
+        if is_own and "site-packages" not in file and os.path.isfile(file):
+            yield Path(file).resolve()
+
+
+class Imports:
+    """Notes each file as it is first imported, which may be inside a tool, long after the run began."""
+
+    def __init__(self, agent: object, info: RunInfo) -> None:
+        self._agent, self._noted = agent, info.imported
+        self._modules = 0
+
+    def note_new(self) -> bool:
+        if self._noted is None or len(sys.modules) == self._modules:
+            return False
+        self._modules = len(sys.modules)
+        found = {Path(os.path.relpath(path)).as_posix(): path for path in sources(self._agent)}
+        new = {name: file_hash(path)[:16] for name, path in found.items() if name not in self._noted}
+        self._noted.update(new)
+        return bool(new)
+
+
+def changed(noted: dict[str, str]) -> Iterator[str]:
+    return (name for name, hashed in noted.items() if file_hash(Path(name))[:16] != hashed)
+
+
+def touched_since(moment: float, agent: object) -> Iterator[str]:
+    """The Python files of the project, but for those imported already, that were written after this moment."""
+    imported = set(sources(agent))
+    for root in _roots(agent):
+        for folder, folders, files in os.walk(root):
+            folders[:] = [n for n in folders if n[0] != "." and not Path(folder, n, "pyvenv.cfg").exists()]
+            for path in (Path(folder, name) for name in files if name.endswith(".py")):
+                if path.is_file() and path.stat().st_mtime > moment and path.resolve() not in imported:
+                    yield os.path.relpath(path)
+
+
+def _roots(agent: object) -> list[Path]:
+    return [folder.resolve() for folder in (Path(), *([agent] if isinstance(agent, Path) else []))]
