@@ -42,6 +42,7 @@ _OF_THE_SCORING: tuple[str, ...] = (
     "labels",
 )
 _OF_THE_SCORING += ("judge", "judge_samples", "judge_temperature")
+_HARMLESS = {"parallelism", "price", "judge_price", "keep_going", "print_detailed_results"}  # to a rerun
 _SWITCHES = ("no_real_tools", "tool_threads", "no_defaults")
 
 
@@ -195,16 +196,18 @@ def prompt_files(options: Options) -> dict[str, Path]:
 def rerun_flags(options: Options, of_the_traces: Sequence[str] = ()) -> list[str]:
     """`of_the_traces` are the flags of the run that is being rescored, which still say how its agent ran."""
     stored = _parsed(of_the_traces)
+    values = {name: options.get(name) for name in _OF_THE_SCORING}
+    values |= {name: stored.get(name) if options.get(name) is None else options[name] for name in _OF_THE_AGENT}
+    stated = {
+        name: value
+        for name, value in values.items()
+        if value is not None and value is not False and value not in ((), getattr(_DEFAULTS, name, None))
+    }
+    flags: list[str] = []
     # [tool.adk-edd] could give the rerun another stage, a baseline or a selection, and not every option has an "off".
-    alone = options.get("no_defaults") or _project_has_defaults()
-    flags = ["--no-defaults"] if alone else []
-    for name in (*_OF_THE_SCORING, *_OF_THE_AGENT):
-        value = options.get(name)
-        if value is None and name in _OF_THE_AGENT:
-            value = stored.get(name)
-        is_default = value == getattr(_DEFAULTS, name, None) and not (alone and name == "stage")
-        if value is None or value is False or is_default:
-            continue
+    if _defaults_of_eval().keys() - stated.keys() - _HARMLESS:
+        flags, stated = ["--no-defaults"], {"stage": options["stage"]} | stated
+    for name, value in stated.items():
         flag = f"--{name.replace('_', '-')}"
         for item in value if isinstance(value, tuple) else [value]:
             flags += [flag] if item is True else [flag, str(item)]
@@ -220,10 +223,10 @@ def _parsed(flags: Sequence[str]) -> dict[str, tuple[str | bool, ...]]:
     return found
 
 
-def _project_has_defaults() -> bool:
+def _defaults_of_eval() -> Options:
     from adk_edd.cli import main
     from adk_edd.cli.defaults import project_defaults
 
     context = click.Context(main)
     context.invoked_subcommand = "eval"
-    return bool(project_defaults(context).get("eval"))
+    return dict(project_defaults(context).get("eval", {}))
