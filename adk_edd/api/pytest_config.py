@@ -1,6 +1,7 @@
 """What the pytest config asks for: which cases, against which agent, with which settings."""
 
 import contextlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from adk_edd.suite.selection import Selection
 @dataclass(slots=True)
 class Plan:
     files: dict[Path, dict[Path, list[Case]]]  # by suite file, then by agent folder
+    places: list[Path]  # of the same files, as they were found: links are not resolved
     settings: Settings
     flags: list[str]  # for the command that reruns a case
 
@@ -33,10 +35,13 @@ def read_plan(config: pytest.Config, given: dict[str, str]) -> Plan:
         settings = taped_settings(settings_from(options, keep_going=True))
     selection = Selection(options["tier"], options["category"], options["keyword"])
     files: dict[Path, dict[Path, list[Case]]] = {}
+    places = {}
     for agent, arguments in _suites_by_agent(config, home).items():
         for suite in load_suites(arguments, agent, options["config_file_path"]):
-            files.setdefault(Path(suite.source.name).resolve(), {})[agent] = selection.apply([suite])
-    return Plan(files, settings, rerun_flags(options))
+            place = Path(os.path.abspath(suite.source.name))
+            places[place.resolve()] = place
+            files.setdefault(place.resolve(), {})[agent] = selection.apply([suite])
+    return Plan(files, list(places.values()), settings, rerun_flags(options))
 
 
 def _suites_by_agent(config: pytest.Config, home: Path) -> dict[Path, list[str]]:

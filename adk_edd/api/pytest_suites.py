@@ -1,8 +1,10 @@
 """Suites as pytest tests: one for each case."""
 
+import glob
 import os
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -25,15 +27,35 @@ class SuitePlugin:
             raise pytest.UsageError(as_text(f"adk-edd: {error}".splitlines())) from None
         self.worker = Worker(self.plan.settings)
         self._skipped_a_case = self._ran_a_test = False
+        self._on_the_way = {path for place in self.plan.places for path in (place, *place.parents)}
+        self._entered: set[Path] = set()  # folders that pytest would have left out
+        self._collected: dict[Path, Path] = {}
         # A bare `pytest` runs the suites even when they lie outside `testpaths`.
         if config.args_source != config.ArgsSource.ARGS and config.invocation_params.dir == config.rootpath:
-            roots = [Path(arg).resolve() for arg in config.args]
-            config.args += [str(file) for file in self.plan.files if not any(map(file.is_relative_to, roots))]
+            roots = [Path(os.path.abspath(arg)) for arg in config.args]
+            config.args += [str(file) for file in self.plan.places if not any(map(file.is_relative_to, roots))]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_ignore_collect(
+        self, collection_path: Path, config: pytest.Config
+    ) -> Generator[None, bool | None, bool | None]:
+        """Go into `build`, `dist` and the rest of `norecursedirs` for a suite, and for nothing else."""
+        ignored = yield
+        if collection_path not in self._on_the_way:
+            return ignored or not self._entered.isdisjoint(collection_path.parents) or None
+        patterns = [*map(glob.escape, config.getoption("ignore") or ()), *(config.getoption("ignore_glob") or ())]
+        if not ignored or any(fnmatch(str(collection_path), os.path.abspath(pattern)) for pattern in patterns):
+            return ignored
+        self._entered.add(collection_path)
+        return False
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-        if file_path.resolve() in self.plan.files:
-            return SuiteFile.from_parent(parent, path=file_path, plugin=self)
-        return None
+        if (real := file_path.resolve()) not in self.plan.files:
+            return None
+        # Links may show pytest one file in several places.
+        if self._collected.setdefault(real, file_path) != file_path and not parent.session.isinitpath(file_path):
+            return None
+        return SuiteFile.from_parent(parent, path=file_path, plugin=self)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:

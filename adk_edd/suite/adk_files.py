@@ -1,7 +1,6 @@
 """ADK's eval files, in all three of their forms."""
 
 import json
-from difflib import get_close_matches
 from typing import Any
 
 from adk_edd.checks.registry import parse_check
@@ -9,8 +8,9 @@ from adk_edd.core.case import EXPORT_KEY, FRAMEWORK_CALLS, Case, CheckSpec, Crit
 from adk_edd.core.matching import as_literals
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.suite.cases import SHARED_KEYS, apply_shared, require_distinct, validate
+from adk_edd.suite.criteria import RUBRIC_TYPES
 from adk_edd.suite.json_reader import PackedCase
-from adk_edd.suite.native import CASE_KEYS, SUITE_KEYS
+from adk_edd.suite.strays import given_fields, refuse_strays
 
 _ADK_KEYS: tuple[str, ...] = (
     "eval_id",
@@ -23,6 +23,10 @@ _ADK_KEYS: tuple[str, ...] = (
 _ADK_KEYS += ("creation_timestamp",)
 _OUR_KEYS = (*SHARED_KEYS, "checks")
 _OLD_TURN_KEYS = ("query", "reference", "expected_tool_use", "expected_intermediate_agent_responses")
+_OF_A_CALL = ("args", "arguments", "parameters", "tool_args", "tool_output", "output", "result", "response")
+_OF_AN_EVENT = ("author", "grounding_metadata", "usage_metadata", "model_version")
+_SESSION_KEYS = ("app_name", "user_id", "session_id", "state", "events")
+_ON_A_CASE = "Put `checks`, `mocks` and `criteria` on a case of an eval set, or use a YAML suite."
 
 
 def is_adk_file(node: Node) -> bool:
@@ -34,10 +38,8 @@ def is_adk_file(node: Node) -> bool:
 
 def parse_eval_set(node: Node, name: str, criteria: Criteria) -> Suite:
     if node.is_map:
-        fields = _snake(node)
-        _refuse_yaml_keys(
-            fields, set(SUITE_KEYS) - {"name", "description"}, "Put it on each case, or in test_config.json."
-        )
+        fields = given_fields(node)
+        refuse_strays(fields, ("eval_cases",), "Put it on each case, or in test_config.json.", unused=("eval_set_id",))
         name = fields["eval_set_id"].text() if "eval_set_id" in fields else name
         items = fields["eval_cases"].items() if "eval_cases" in fields else []
     elif "query" in node.value[0]:
@@ -45,22 +47,6 @@ def parse_eval_set(node: Node, name: str, criteria: Criteria) -> Suite:
     else:
         items = [_old_case(item) for item in node.items()]
     return Suite(name, node.source, require_distinct((parse_case(item, name, criteria) for item in items), node))
-
-
-def _snake(node: Node) -> dict[str, Node]:
-    return {canonical_name(key): child for key, child in node.entries().items() if child.value is not None}
-
-
-def _refuse_misspellings(fields: dict[str, Node], known: tuple[str, ...]) -> None:
-    """ADK allows any extra key, so only a near miss of a real one is an error."""
-    for key, child in fields.items():
-        if key not in known and (close := get_close_matches(key, known, n=1, cutoff=0.75)):
-            child.fail(f"unknown key '{key}'. Did you mean '{close[0]}'?")
-
-
-def _refuse_yaml_keys(fields: dict[str, Node], keys: set[str], advice: str) -> None:
-    for key in sorted(keys & fields.keys()):
-        fields[key].fail(f"in ADK's format, `{key}` would be ignored here. {advice}")
 
 
 def _get(mapping: dict[str, Any] | None, snake: str, camel: str) -> Any:
@@ -73,19 +59,19 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
     packed = isinstance(node.value, PackedCase)
     as_json = node.value if packed else json.dumps(node.mapping())
     node = Node(json.loads(as_json), node.source, node.path)
-    fields = _snake(node)
-    _refuse_misspellings(fields, (*_ADK_KEYS, *_OUR_KEYS))
-    _refuse_yaml_keys(fields, set(CASE_KEYS) - {*_OUR_KEYS, "id"}, "Use ADK's own key, `checks`, or a YAML suite.")
+    fields = given_fields(node)
+    refuse_strays(fields, (*_ADK_KEYS, *_OUR_KEYS), "Use ADK's own key, `checks`, or a YAML suite.")
     validate_case(node, as_json)
+    _refuse_strays_within(fields)
     turns = [parse_turn(item) for item in fields["conversation"].value] if "conversation" in fields else []
     case = Case(suite, fields["eval_id"].text(), turns, criteria, adk_json=as_json, source=node.source, path=node.path)
     apply_shared(case, fields)
     if "checks" in fields:
         case.checks = tuple(map(parse_check, fields["checks"].one_or_many()))
-    if not any(metric.startswith("rubric_based") for metric in case.criteria.metrics):  # else they are ADK's to judge
-        case.checks += _rubric(fields.get("rubrics"))
-        for turn, item in zip(turns, fields["conversation"].items() if turns else (), strict=True):
-            turn.checks = _rubric(item.child("rubrics") if item.value.get("rubrics") else None)
+    adks = {kind for metric, kind in RUBRIC_TYPES.items() if metric in case.criteria.metrics}
+    case.checks += _rubric(fields.get("rubrics"), adks)
+    for turn, item in zip(turns, fields["conversation"].items() if turns else (), strict=True):
+        turn.checks = _rubric(item.child("rubrics") if item.value.get("rubrics") else None, adks)
     if "conversation_scenario" in fields:
         case.scenario = fields["conversation_scenario"].value
     if "final_session_state" in fields:
@@ -99,12 +85,25 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
     return case if EXPORT_KEY in case.state else validate(case, node)  # an export is validated as it is read back
 
 
-def _rubric(node: Node | None) -> tuple[CheckSpec, ...]:
+def _refuse_strays_within(case: dict[str, Node]) -> None:
+    """In a session and in an event. Everywhere else inside a case, ADK's own types refuse what they do not know."""
+    if "session_input" in case:
+        refuse_strays(given_fields(case["session_input"]), _SESSION_KEYS, _ON_A_CASE)
+    for turn in case["conversation"].items() if "conversation" in case else ():
+        data = given_fields(turn).get("intermediate_data")
+        events = given_fields(data).get("invocation_events") if data else None
+        for event in events.items() if events else ():
+            refuse_strays(given_fields(event), ("content",), _ON_A_CASE, unused=_OF_AN_EVENT, also=("function_call",))
+
+
+def _rubric(node: Node | None, adks: set[str]) -> tuple[CheckSpec, ...]:
+    """Of the rubrics that are not of a type that one of ADK's own criteria will judge."""
     criteria = [
         _get(_get(item.value, "rubric_content", "rubricContent"), "text_property", "textProperty")
         or item.value.get("description")
         or item.fail("the rubric has no text")
         for item in (node.items() if node else ())
+        if item.value.get("type") not in adks
     ]
     return (CheckSpec("rubric", {"value": criteria}),) if criteria else ()
 
@@ -133,7 +132,10 @@ def _text(content: dict[str, Any] | None) -> str:
 
 
 def _old_case(node: Node) -> Node:
-    fields = _snake(node)
+    fields = given_fields(node)
+    for old, new in (("data", "conversation"), ("initial_session", "session_input")):
+        if old in fields and new in fields:
+            fields[new].fail(f"`{new}` and `{old}` mean the same: keep `{old}`")
     for key in ("name", "data"):
         if key not in fields:
             node.fail(f"'{key}' is missing")
@@ -147,12 +149,14 @@ def _old_case(node: Node) -> Node:
 def _old_turns(node: Node) -> list[dict[str, Any]]:
     invocations = []
     for item in node.items():
-        fields = _snake(item)
+        fields = given_fields(item)
         if "query" not in fields:
             item.fail("'query' is missing")
-        _refuse_misspellings(fields, _OLD_TURN_KEYS)
+        refuse_strays(fields, _OLD_TURN_KEYS, _ON_A_CASE)
         uses = fields["expected_tool_use"].items() if "expected_tool_use" in fields else []
         said = fields["expected_intermediate_agent_responses"].items() if _OLD_TURN_KEYS[3] in fields else []
+        for response in said:
+            refuse_strays(given_fields(response), ("author", "text"), _ON_A_CASE)
         reference = fields["reference"].text() if "reference" in fields else ""
         invocations.append(
             {
@@ -171,9 +175,11 @@ def _old_turns(node: Node) -> list[dict[str, Any]]:
 
 
 def _old_call(node: Node) -> dict[str, Any]:
-    fields = _snake(node)
+    fields = given_fields(node)
     if "tool_name" not in fields:
         node.fail("'tool_name' is missing")
+    advice = f"A call's arguments are its `tool_input`. {_ON_A_CASE}"
+    refuse_strays(fields, ("tool_name", "tool_input"), advice, also=_OF_A_CALL)
     return {
         "name": fields["tool_name"].text(),
         "args": fields["tool_input"].mapping() if "tool_input" in fields else {},

@@ -1,6 +1,7 @@
 """Reading ADK's criteria and eval configs."""
 
 import math
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,30 @@ from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Criteria
 from adk_edd.core.errors import suggest
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.suite.documents import read_document
+from adk_edd.suite.strays import given_fields, is_remark, refuse_strays
 
 ADK_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 1.0}, RESPONSE_METRIC: {"threshold": 0.8}})
 YAML_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 0.8}, RESPONSE_METRIC: {"threshold": 0.5}})
 CONFIG_NAME = "test_config.json"
 SECTIONS = ("custom_metrics", "user_simulator_config", "multi_run_config", "parallelism")
 MATCH_TYPES = ("exact", "in_order", "any_order")
+# Each of these judges only those of a case's rubrics that have its type.
+RUBRIC_TYPES = {
+    "rubric_based_final_response_quality_v1": "FINAL_RESPONSE_QUALITY",
+    "rubric_based_tool_use_quality_v1": "TOOL_USE_QUALITY",
+    "rubric_based_multi_turn_trajectory_quality_v1": "TRAJECTORY_QUALITY",
+}
 
 _METRICS = (*CRITERIA_WITHOUT_A_MODEL, *CRITERIA_WITH_A_MODEL)
 _COMMON_OPTIONS = ("threshold", "include_intermediate_responses_in_final")
 _OPTIONS = {TRAJECTORY_METRIC: (*_COMMON_OPTIONS, "match_type", "ignore_args"), RESPONSE_METRIC: _COMMON_OPTIONS}
+_JUDGE_OPTIONS = (*_COMMON_OPTIONS, "judge_model_options")
+_ADKS_OPTIONS = {
+    "tool_parameter_match": (*_COMMON_OPTIONS, "match_type", "args_matcher"),
+    "hallucinations_v1": (*_JUDGE_OPTIONS, "evaluate_intermediate_nl_responses"),
+    "per_turn_user_simulator_quality_v1": (*_JUDGE_OPTIONS, "stop_signal"),
+    **dict.fromkeys(RUBRIC_TYPES, (*_JUDGE_OPTIONS, "rubrics")),
+}
 _RANGES = {"response_evaluation_score": (1.0, 5.0)}
 # ADK only reports these, and refuses a threshold on them.
 _INFORMATIONAL = {
@@ -31,14 +46,21 @@ _INFORMATIONAL = {
 
 def read_config(path: Path) -> Criteria:
     node = read_document(path)
-    fields = node.fields(("criteria", "live_model_config", *SECTIONS))
+    fields, known = given_fields(node), ("criteria", "live_model_config", *SECTIONS)
+    refuse_strays(fields, known, "Put a metric under `criteria`, and anything else on a case.")
+    for key, child in fields.items():
+        if key not in known and child.is_map:  # it may hold criteria under a wrong name
+            child.fail(f"unknown key '{key}'. If it is a remark, start it with _. {suggest(key, known)}")
+    custom = fields.get("custom_metrics")
+    for metric in custom.entries().values() if custom and custom.is_map else ():
+        refuse_strays(given_fields(metric), ("code_config", "metric_info"), "Put a metric's options under `criteria`.")
     if "live_model_config" in fields and not fields["live_model_config"].is_blank:
         fields["live_model_config"].fail("live (streaming audio) evals are not supported: run them with `adk eval`")
     return parse_config(node, fields, {})
 
 
 def adjacent_config(folder: Path) -> Criteria | None:
-    return read_config(folder / CONFIG_NAME) if (folder / CONFIG_NAME).is_file() else None
+    return read_config(folder / CONFIG_NAME) if os.path.lexists(folder / CONFIG_NAME) else None
 
 
 def parse_config(node: Node, fields: dict[str, Node], inherited: dict[str, Any]) -> Criteria:
@@ -79,9 +101,12 @@ def _options(name: str, node: Node, bounds: tuple[float, float] | None) -> dict[
     if not node.is_map:
         fields = {"threshold": node}
     elif name in _OPTIONS:
-        fields = node.fields(_OPTIONS[name], f"option of {name}")
+        meant = {key: value for key, value in node.value.items() if not is_remark(str(key))}
+        fields = Node(meant, node.source, node.path).fields(_OPTIONS[name], f"option of {name}")
     else:  # ADK's evaluator checks its own options
         fields = {canonical_name(key) if name in _METRICS else key: child for key, child in node.entries().items()}
+        if name in _METRICS:
+            refuse_strays(given_fields(node), _ADKS_OPTIONS.get(name, _JUDGE_OPTIONS), f"{name} has no such option.")
     if "threshold" not in fields:
         node.fail(f"{name} needs a threshold")
     options = {key: child.data() for key, child in fields.items()}

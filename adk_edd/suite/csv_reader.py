@@ -13,6 +13,10 @@ _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # rows
 
 
+class NoHeader(InputError):
+    """The table is about something else."""
+
+
 def parse_table(text: str, name: str, columns: Collection[str]) -> tuple[list[dict[str, Plain]], list[int]]:
     """Each row's filled cells by their heading, and the line of each row. `columns` tells the header from a title."""
     csv.field_size_limit(limits.FILE_BYTES)
@@ -57,5 +61,5 @@ def _find_header(text: str, name: str, columns: Collection[str]) -> tuple[str, i
         except InputError:
             continue  # quotes look broken under the wrong delimiter; under the right one, reading reports it
     if not best[0]:
-        raise InputError(f"{name}:1: found no header row with a known column. {suggest('', columns)}")
+        raise NoHeader(f"{name}:1: found no header row with a known column. {suggest('', columns)}")
     return best[2], -best[1]

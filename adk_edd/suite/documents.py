@@ -14,13 +14,17 @@ TABLES = (".csv", ".tsv")
 SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", *TABLES)
 
 
+class EmptyFile(InputError):
+    pass
+
+
 def read_document(path: Path, columns: Collection[str] = ()) -> Node:
     """A table, or JSON Lines, reads as a list of mappings. `columns` are the headings that a table may have."""
     name, suffix = str(path), path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"{name}: cannot tell the format. The name must end in one of {', '.join(SUFFIXES)}")
     if not (text := read_text(path)).strip():
-        raise InputError(f"{name}:1: the file is empty")
+        raise EmptyFile(f"{name}:1: the file is empty")
     if suffix in (".yaml", ".yml"):
         return Node(parse_yaml(text, name), Source(name, path.parent, _rereading(path, yaml_line)))
     if suffix == ".json" or (suffix not in TABLES and text.lstrip().startswith("[")):

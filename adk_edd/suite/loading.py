@@ -3,29 +3,30 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from adk_edd.core.case import Criteria, Suite
 from adk_edd.core.errors import InputError, suggest
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.suite.adk_files import is_adk_file, parse_eval_set
-from adk_edd.suite.criteria import ADK_DEFAULTS, CONFIG_NAME, adjacent_config, read_config
-from adk_edd.suite.documents import SUFFIXES, TABLES, read_document
+from adk_edd.suite.criteria import ADK_DEFAULTS, adjacent_config, read_config
+from adk_edd.suite.documents import TABLES, read_document
 from adk_edd.suite.exported import read_back
+from adk_edd.suite.folders import suites_under
 from adk_edd.suite.native import CASE_KEYS, parse_suite
 from adk_edd.suite.yaml_reader import parse_yaml
 
 _STRUCTURED_COLUMNS = ("trajectory", "checks", "mocks", "criteria", "state", "final_state", "history", "turns")
 _REMARK_COLUMNS = ("note", "notes", "remark", "remarks", "comment", "comments", "owner", "author")
 _LIST_COLUMNS = ("rubric", "files")
-_SUITE_SIGNS = re.compile(
-    rb"""(?i)\b(cases|eval_?cases|limits|input|turns|query|expected|checks)["']?\s*(:|,|;|\t|\r?$)""", re.MULTILINE
-)
 
 
 def load_suite(path: Path, config: Criteria | None = None) -> Suite:
-    node = read_document(path, CASE_KEYS)
+    return _parse(path, read_document(path, CASE_KEYS), config)
+
+
+def _parse(path: Path, node: Node, config: Criteria | None) -> Suite:
     name = re.sub(r"(\.evalset|\.test)?\.\w+$", "", path.name, flags=re.IGNORECASE)
     if path.suffix.lower() in TABLES:
         _parse_structured_cells(node)
@@ -48,10 +49,13 @@ def load_suites(
     wanted: dict[Path, set[str]] = {}
     for argument in arguments:
         location, selector = _split(argument, agent_dir)
-        files = {file.resolve(): file for file in (_files_in(location, warn) if location.is_dir() else [location])}
+        if location.is_dir():
+            files = suites_under(location, lambda path, node: _parse(path, node, config), warn)
+        else:
+            files = {location.resolve(): suites.get(location.resolve()) or load_suite(location, config)}
         if not files:
             raise InputError(f"{location}: the folder holds no suite")
-        suites |= {key: load_suite(file, config) for key, file in files.items() if key not in suites}
+        suites |= {key: suite for key, suite in files.items() if key not in suites}
         known = {case.id for key in files for case in suites[key].cases}
         ids = {selector} if selector in known else {part.strip() for part in selector.split(",")} - {""}
         if unknown := sorted(ids - known):
@@ -76,28 +80,6 @@ def _split(argument: str, agent_dir: Path | None) -> tuple[Path, str]:
                 return candidate, argument[end + 1 :]
     where = f", and no eval set of that id in {agent_dir}" if agent_dir else ""
     raise InputError(f"{argument.partition(':')[0]}: no such file or folder{where}")
-
-
-def _files_in(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "_", "~$")):
-            continue
-        if path.is_dir():
-            yield from () if path.is_symlink() else _files_in(path, warn)
-        elif path.suffix.lower() in SUFFIXES and path.name not in (CONFIG_NAME, "root_agent.yaml"):
-            if _is_suite(path):
-                yield path
-            else:
-                warn(f"{path} is passed over, as it does not look like a suite. Start its name with _ to silence this.")
-
-
-def _is_suite(path: Path) -> bool:
-    """A folder also holds configs, data and results. One of our keys makes it a suite, so a broken one is reported."""
-    if path.name.lower().endswith((".evalset.json", ".test.json")):
-        return True
-    with path.open("rb") as file:
-        start = file.read(2**16).replace(b"\0", b"")
-    return b'"run_id"' not in start[:200] and bool(_SUITE_SIGNS.search(start))
 
 
 def _parse_structured_cells(table: Node) -> None:

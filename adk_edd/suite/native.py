@@ -5,13 +5,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from adk_edd.core.case import Case, Criteria, Origin, PolicyLimit, Suite
+from adk_edd.core.case import RESPONSE_METRIC, Case, Criteria, Origin, PolicyLimit, Suite
 from adk_edd.core.errors import require_format
 from adk_edd.core.node import Node
 from adk_edd.suite.cases import SHARED_KEYS, apply_shared, pass_rate, require_distinct, validate
-from adk_edd.suite.criteria import SECTIONS, YAML_DEFAULTS, layered, parse_config
+from adk_edd.suite.criteria import SECTIONS, YAML_DEFAULTS, layered, parse_config, parse_metrics
 from adk_edd.suite.mocks import parse_mocks
-from adk_edd.suite.turns import EXPECTATION_KEYS, TURN_KEYS, parse_expected_checks, parse_history, parse_turn
+from adk_edd.suite.turns import (
+    EXPECTATION_KEYS,
+    TURN_KEYS,
+    parse_expected_checks,
+    parse_history,
+    parse_turn,
+    response_threshold,
+)
 
 SUITE_KEYS: tuple[str, ...] = ("format", "name", "description", "criteria", *SECTIONS, "mocks", "min_pass_rate")
 SUITE_KEYS += ("safe_tools", "secrets", "limits", "cases", "generated")
@@ -21,6 +28,7 @@ ORIGIN_KEYS = ("family", "from", "tool", "inherits", "by")
 LIMIT_KEYS = ("name", "input", "min", "max", "step", "within", "beyond")
 FORMAT = 1
 _ID_LENGTH = 60
+_NEEDS_A_SUBJECT = "a threshold needs `expected` or `rubric`. For ADK's other metrics, use `criteria`."
 
 
 def parse_suite(
@@ -93,17 +101,38 @@ def _fill(case: Case, node: Node) -> None:
         case.history = parse_history(fields["history"])
     if "final_state" in fields:
         case.final_state = fields["final_state"].mapping()
+    of_turns: list[dict[str, Node]] = []
     if "turns" in fields:
         for key in ("input", "files", "confirm", "trajectory", *(() if "eval_type" in fields else ("expected",))):
             if key in fields:
                 fields[key].fail(f"the case has `turns`, so `{key}` belongs inside one of them")
         for item in fields["turns"].items():
-            case.turns.append(parse_turn(item, filled(item.fields(TURN_KEYS)) if item.is_map else {"input": item}))
+            of_turns.append(filled(item.fields(TURN_KEYS)) if item.is_map else {"input": item})
+            case.turns.append(parse_turn(item, of_turns[-1]))
         case.checks = parse_expected_checks(fields)
     elif fields.keys() & {"input", "files", "confirm"}:
         case.turns = [parse_turn(node, fields)]
     else:
         node.fail(f"the case{f' {case.id!r}' if case.id else ''} has no turns: give it `input` or `turns`")
+    _set_response_threshold(case, fields, of_turns)
+
+
+def _set_response_threshold(case: Case, fields: dict[str, Node], of_turns: list[dict[str, Node]]) -> None:
+    given = [node for holder in (fields, *of_turns) if (node := response_threshold(holder))]
+    if not given:
+        return
+    for turn, holder in zip(case.turns, of_turns, strict=False):
+        if (node := response_threshold(holder)) and not turn.expected:
+            node.fail(_NEEDS_A_SUBJECT)
+        if node and sum(bool(other.expected) for other in case.turns) > 1:
+            node.fail(f"{RESPONSE_METRIC} is the mean over a case's turns: put one `threshold` beside `turns`")
+    if not any(turn.expected for turn in case.turns):
+        given[0].fail(_NEEDS_A_SUBJECT)
+    own = parse_metrics(fields["criteria"], case.criteria.sections) if "criteria" in fields else {}
+    if len(given) > 1 or RESPONSE_METRIC in own:
+        given[-1].fail(f"the case gives the threshold of {RESPONSE_METRIC} twice: keep one")
+    options = case.criteria.metrics.get(RESPONSE_METRIC, {}) | {"threshold": given[0].number(0, 1)}
+    case.criteria = layered(Criteria({RESPONSE_METRIC: options}), case.criteria)
 
 
 def _origin(node: Node) -> Origin:
@@ -129,7 +158,8 @@ def _limit(node: Node) -> PolicyLimit:
     sides = []
     for side in (fields["within"], fields["beyond"]):
         expectations = side.fields(EXPECTATION_KEYS)
-        parse_turn(side, {"input": fields["input"], **expectations})
+        turn = parse_turn(side, {"input": fields["input"], **expectations})
+        _set_response_threshold(Case("", "", [turn], Criteria()), expectations, [])
         sides.append({key: child.value for key, child in expectations.items()} or side.fail("it checks nothing"))
     step = fields["step"].number(1e-9) if "step" in fields else 1.0
     return PolicyLimit(fields["name"].filled_text(), fields["input"].text(), low, high, step, *sides)

@@ -54,11 +54,16 @@ def parse_expected_checks(fields: dict[str, Node]) -> tuple[CheckSpec, ...]:
         checks.append(long_form(EVAL_TYPES[kind], value=fields[key], threshold=threshold, reference=reference))
     if "rubric" in fields and kind != "rubric":
         checks.append(long_form("rubric", value=fields["rubric"], threshold=None if kind else threshold))
-    if threshold and not checks:
-        threshold.fail("a threshold needs `eval_type`. For ADK's metrics, use `criteria`.")
+    if threshold and not checks and not response_threshold(fields):
+        threshold.fail("`similarity_threshold` needs `eval_type: semantic_similarity`")
     if "checks" in fields:
         checks += [parse_check(item) for item in fields["checks"].one_or_many()]
     return tuple(checks)
+
+
+def response_threshold(fields: dict[str, Node]) -> Node | None:
+    """A `threshold` that neither `eval_type` nor `rubric` claims is that of a plain `expected`."""
+    return None if fields.keys() & {"eval_type", "rubric"} else fields.get("threshold")
 
 
 def long_form(name: str, **options: Node | None) -> CheckSpec:
