@@ -1,14 +1,17 @@
 """The `adk-edd` command. A subcommand is imported only when it is used, so `--help` is instant."""
 
 import atexit
+import contextlib
+import copy
 import gc
 import importlib
-import sys
 import traceback
+from collections import Counter
 from typing import Any
 
 import click
 
+from adk_edd.cli.streams import outlive_readers
 from adk_edd.core.errors import CannotJudge, InputError
 
 # Each is the click command of that name in the module beside it.
@@ -34,6 +37,10 @@ INTERRUPTED = 130
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        outlive_readers()
+        return super().main(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -42,6 +49,15 @@ class _Commands(click.Group):
             return None
         module = importlib.import_module(f"adk_edd.cli.{COMMANDS[cmd_name][0]}")
         return next(c for c in vars(module).values() if isinstance(c, click.Command) and c.name == cmd_name)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is None or ctx.resilient_parsing:
+            return name, command, rest
+        _warn_of_repeats(command, ctx, rest)
+        return name, _guarded(command), rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -59,7 +75,7 @@ class _Commands(click.Group):
         except KeyboardInterrupt:  # click would exit 1, which says that the agent failed
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
             raise
         except Exception:  # so would Python
             from adk_edd.report.lines import emit
@@ -69,6 +85,32 @@ class _Commands(click.Group):
                 err=True,
             )
             ctx.exit(3)
+
+
+def _warn_of_repeats(command: click.Command, ctx: click.Context, args: list[str]) -> None:
+    with contextlib.suppress(click.UsageError):  # the real parse reports it
+        _, _, given = command.make_parser(click.Context(command, ctx)).parse_args(list(args))
+        for option, times in Counter(given).items():
+            is_switch = isinstance(option, click.Option) and option.is_flag and not option.secondary_opts
+            if times > 1 and not option.multiple and not is_switch:
+                from adk_edd.report.lines import warn
+
+                warn(
+                    f"{'/'.join([option.opts[0], *option.secondary_opts])} is given {times} times: only the last counts"
+                )
+
+
+def _guarded(command: click.Command) -> click.Command:
+    def run(**options: Any) -> Any:
+        from adk_edd.cli.outputs import guarded
+
+        assert command.callback is not None
+        with guarded(command, options):
+            return command.callback(**options)
+
+    twin = copy.copy(command)
+    twin.callback = run
+    return twin
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -82,7 +124,4 @@ def main(ctx: click.Context) -> None:
     # takes a fifth of a short run, and once more at exit.
     gc.set_threshold(50_000, 20, 20)
     atexit.register(gc.freeze)
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
     ctx.default_map = project_defaults(ctx)

@@ -18,7 +18,6 @@ def compare_command(base: str, new: str, json_path: Path | None) -> None:
 
     Exit codes: 0 better or no evidence, 1 worse, 2 bad input.
     """
-    from adk_edd.core.errors import InputError
     from adk_edd.core.files import write_text
     from adk_edd.core.text import Redactor
     from adk_edd.report.comparison import comparison_data, comparison_lines
@@ -26,9 +25,6 @@ def compare_command(base: str, new: str, json_path: Path | None) -> None:
     from adk_edd.runner.comparison import compare
     from adk_edd.runner.runs import find_run
 
-    # `json = "run.json"` in pyproject.toml serves this command too.
-    if json_path and json_path.resolve() in (Path(base).resolve(), Path(new).resolve()):
-        raise InputError(f"{json_path}: --json would overwrite a run that is being compared")
     comparison = compare(find_run(base), find_run(new))
     emit(comparison_lines(comparison))
     if json_path:

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
-from adk_edd.core import limits
+from adk_edd.core import limits, overwriting
 from adk_edd.core.errors import InputError
 
 HOME = Path(".adk-edd")  # in the working folder: runs and caches
@@ -48,6 +48,7 @@ def read_text(path: Path, limit: int = limits.FILE_BYTES) -> str:
 
 def write_text(path: Path, content: str | Iterable[str]) -> None:
     """Replace `path` in one step, so that a crash or a full disk leaves the old file."""
+    overwriting.refuse_outputs_that_were_read(path)
     # A device or pipe (/dev/stdout) must be written to, not replaced.
     special = path.exists() and not path.is_file()
     draft = path if special else path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
@@ -61,5 +62,7 @@ def write_text(path: Path, content: str | Iterable[str]) -> None:
         finally:
             if not special:
                 draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        return  # its reader has seen enough
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from None
