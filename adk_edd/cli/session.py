@@ -4,10 +4,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from adk_edd.cli.options import OUTPUTS, Options, prompt_files, rerun_flags
+from adk_edd.cli.options import OUTPUTS, Options, rerun_flags
 from adk_edd.cli.watch import WATCHED
 from adk_edd.core.case import Case, PolicyLimit, Suite
 from adk_edd.core.errors import InputError
+from adk_edd.core.overwriting import refuse_outputs_that_were_read
 from adk_edd.core.result import Run
 from adk_edd.core.settings import Settings
 from adk_edd.report.lines import Line, warn
@@ -35,19 +36,8 @@ def configure_libraries(options: Options) -> None:
 def suites_from(options: Options) -> list[Suite]:
     configure_libraries(options)
     suites = load_suites(options["suites"], options.get("agent_dir"), options.get("config_file_path"), warn)
-    inputs = [
-        *(Path(suite.source.name) for suite in suites),
-        options.get("config_file_path"),
-        *prompt_files(options).values(),
-    ]
-    for path in _outputs(options):
-        if path.exists() and any(path.samefile(read) for read in inputs if read and read.exists()):
-            raise InputError(f"{path}: this is an input, and the results would be written over it")
+    refuse_outputs_that_were_read()
     return suites
-
-
-def _outputs(options: Options) -> list[Path]:
-    return [path for name in OUTPUTS if (path := options.get(name))]
 
 
 def select(suites: Sequence[Suite], options: Options) -> list[Case]:
@@ -60,7 +50,7 @@ def limits_of(suites: Sequence[Suite]) -> list[PolicyLimit]:
 
 def require_writable(options: Options) -> None:
     """Find a bad output path now, rather than after the model calls are paid for."""
-    for path in _outputs(options):
+    for path in filter(None, map(options.get, OUTPUTS)):
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
             raise InputError(f"{path}: cannot write there")

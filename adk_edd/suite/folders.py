@@ -77,7 +77,7 @@ def _suite_in(path: Path) -> Node | None:
         except NoHeader:
             pass
         except InputError as error:
-            raise InputError(f"{error}\n{_TO_SKIP}") from None
+            raise InputError(f"{str(error).rstrip('.')}. {_TO_SKIP}") from None
     if node and _is_a_result(node.value):
         return None
     overwriting.note_input(path)
