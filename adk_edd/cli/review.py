@@ -36,9 +36,9 @@ def review_command(**options: Any) -> None:
 
     desk = _desk(options)
     if path := options["import_csv"]:
-        added, unrated = import_csv(desk, path)
-        rest = f" {counted(unrated, 'row')} had no rating." if unrated else ""
-        emit([f"Added {counted(len(added), 'label')} to {desk.labels_file}.{rest}"])
+        imported = import_csv(desk, path)
+        rest = f" {counted(imported.unrated, 'row')} had no rating." if imported.unrated else ""
+        emit([*imported.notices, f"Added {counted(len(imported.added), 'label')} to {desk.labels_file}.{rest}"])
     elif not desk.queue:
         why = "no unlabelled trace" if options["sample"] else "no finished tier 3 case. --sample N picks from any tier"
         emit([f"Nothing to review: the run {desk.run.info.run_id} has {why}."])

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from adk_edd.core.case import TIERS, ExpectedCall, Origin
 from adk_edd.core.coverage import AttackOutcome, Coverage
@@ -39,7 +40,7 @@ class CaseResult:
     fingerprint: str = ""  # changes when the case is edited
     stimulus: str = ""  # changes when what the agent is given is edited
     rubric: tuple[str, ...] = ()  # its criteria, whether or not the stage ran a judge
-    content: str = ""  # a hash of the first run's conversation and the rubric, which is what a label belongs to
+    content: str = ""  # a hash of the first run's conversation and the rubric, by which labels are found
     expected: tuple[str | None, ...] = ()  # the reference answer of each turn
     expected_calls: tuple[list[ExpectedCall] | None, ...] = ()
     outcomes: tuple[Status, ...] = ()  # the status of each run
@@ -55,6 +56,8 @@ class CaseResult:
     attack: AttackOutcome | None = None  # of an adversarial case that ran
     reruns: list[Attempt] = field(default_factory=list)  # for a baseline's gate: they count only there and in usage
     rerun_outcomes: tuple[Status, ...] = ()
+    initial_state: dict[str, Any] = field(default_factory=dict)  # the case's `state`, to show to a reviewer
+    state_hash: str = ""  # of that state before any masking; empty in a run that did not store it
 
     @property
     def key(self) -> tuple[str, str]:

@@ -13,6 +13,7 @@ from typing import BinaryIO
 from pydantic import ValidationError
 
 from adk_edd.checks.scoring import SIGN_OFF, WAITING
+from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError, require_format
 from adk_edd.core.files import read_text
 from adk_edd.core.label import LABELS, Label
@@ -23,6 +24,7 @@ from adk_edd.runner.storage import adapter
 
 FORMAT = 1
 SCORES = range(1, 6)
+_NO_STATE = digest({})
 _MERGE_MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})( |$)")
 _DECIDED_BY_LABELS = tuple(f"{SIGN_OFF}:{status}" for status in ("pending", "pass", "fail"))
 
@@ -72,12 +74,45 @@ def moment(label: Label) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
+def review_key(case: CaseResult) -> str:
+    """The same for cases that one rating covers: the same conversation, from the same state."""
+    return case.content if case.state_hash in ("", _NO_STATE) else f"{case.content}-{case.state_hash}"
+
+
 def current(labels: Iterable[Label]) -> dict[str, list[Label]]:
-    """By content, each reviewer's latest. A merge reorders lines, so the time decides, and a tie is a rejection."""
-    latest: dict[str, dict[str, Label]] = {}
-    for label in sorted(labels, key=lambda label: (moment(label), label.decision == "reject")):
-        latest.setdefault(label.content, {})[label.reviewer] = label
-    return {content: list(by_reviewer.values()) for content, by_reviewer in latest.items()}
+    """By content, oldest first. Of a reviewer's labels without `replaces`, only the latest; a tie is a rejection."""
+    kept: dict[str, dict[str | int, Label]] = {}
+    for number, label in enumerate(sorted(labels, key=lambda label: (moment(label), label.decision == "reject"))):
+        kept.setdefault(label.content, {})[label.reviewer if label.replaces is None else number] = label
+    return {content: list(found.values()) for content, found in kept.items()}
+
+
+def unreplaced(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> list[Label]:
+    """A reviewer has several if they rated on copies of the file, which were then merged."""
+    labels = [label for label in by_content.get(case.content, ()) if is_about(label, case)]
+    replaced = {(label.reviewer, time) for label in labels for time in label.replaces or () if time != label.time}
+    return [label for label in labels if (label.reviewer, label.time) not in replaced]
+
+
+def labels_of(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> list[Label]:
+    """The one that counts of each reviewer. No clock can lift a rejection: only a label that replaces it."""
+    counting: dict[str, Label] = {}
+    for label in unreplaced(case, by_content):
+        earlier = counting.get(label.reviewer)
+        if earlier is None or earlier.decision == "approve" or label.decision == "reject":
+            counting[label.reviewer] = label
+    return list(counting.values())
+
+
+def is_about(label: Label, case: CaseResult) -> bool:
+    if label.content != case.content:
+        return False
+    if not case.state_hash:
+        return True
+    if label.state:
+        return label.state == case.state_hash
+    # The reviewer was shown no state. Their rejection holds for any, and their approval for the case they saw.
+    return label.decision == "reject" or label.stimulus in ("", case.stimulus)
 
 
 def sign_off(labels: Sequence[Label]) -> Verdict:
@@ -99,7 +134,7 @@ def signed(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> CaseR
     """The case under these labels. Only tier 3 at `release` has a sign-off; any other case is returned as it is."""
     if not any(key in case.tally for key in _DECIDED_BY_LABELS):
         return case
-    verdict = sign_off(by_content.get(case.content, ()))
+    verdict = sign_off(labels_of(case, by_content))
     tally = {key: count for key, count in case.tally.items() if key not in _DECIDED_BY_LABELS}
     runs = list(case.runs)
     if runs:

@@ -10,6 +10,7 @@ from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import SIGN_OFF
 from adk_edd.core.case import Case
 from adk_edd.core.digest import digest
+from adk_edd.core.jsonable import jsonable
 from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.trace import Usage
 from adk_edd.core.verdict import Status, combine
@@ -74,6 +75,8 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     rubrics = (check for check in checks if isinstance(check, Rubric))
     result.rubric = tuple(dict.fromkeys(criterion.text for rubric in rubrics for criterion in rubric.criteria))
     result.content = digest([attempts[0].content(), sorted(result.rubric)])
+    result.initial_state = jsonable(case.state)
+    result.state_hash = digest(result.initial_state)
     result.tally = _tally(case, attempts)
     result.tools_called = tuple(sorted({call.name for attempt in attempts for call in attempt.tool_calls}))
     result.model_versions = tuple(sorted({version for attempt in attempts for version in attempt.model_versions}))

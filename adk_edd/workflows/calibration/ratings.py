@@ -15,9 +15,8 @@ from adk_edd.core.label import Label
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.core.result import Run
 from adk_edd.core.trace import Trace, TurnTrace, Usage
-from adk_edd.runner.labels import current
 from adk_edd.suite.documents import read_document
-from adk_edd.workflows.calibration.sampling import judge_scores
+from adk_edd.workflows.calibration.sampling import judge_scores, labelled
 
 COLUMNS = ("input", "answer", "criterion", "human_score", "judge_score", "reviewer")
 
@@ -59,12 +58,10 @@ def is_outside_file(path: Path) -> bool:
 
 
 def from_run(run: Run, labels: Sequence[Label], *, with_scores: bool) -> list[Conversation]:
-    by_content, found = current(list(labels)), []
-    for content, case in {case.content: case for case in reversed(run.cases)}.items():
-        if content not in by_content:
-            continue
+    found = []
+    for case, own in labelled(run, labels):
         conversation = Conversation(f"{case.suite}:{case.id}", run.load(case).runs[0])
-        for label in by_content[content]:
+        for label in own:
             for criterion, score in label.scores.items():
                 conversation.rating(criterion).people[label.reviewer] = score
         # A criterion that was asked of several turns is as good as its worst.

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Literal
 
 from adk_edd.checks.scoring import COMPLETES
+from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError
 from adk_edd.core.label import GENERAL_CRITERIA, Label
 from adk_edd.core.node import canonical_name
 from adk_edd.core.result import CaseResult, Run
-from adk_edd.runner.labels import append, current, moment, read_labels
+from adk_edd.runner.labels import append, current, labels_of, moment, read_labels, review_key, unreplaced
 
 Decision = Literal["approve", "reject"]
 
@@ -32,12 +33,12 @@ def criteria_of(case: CaseResult) -> list[str]:
 
 
 def reviewable(run: Run, cases: Iterable[CaseResult]) -> dict[str, CaseResult]:
-    """By content, so that cases with the same conversation are rated once. Half a conversation is not rated."""
+    """By `review_key`, so that cases that are alike are rated once. Half a conversation is not rated."""
     found: dict[str, CaseResult] = {}
     for case in cases:
         maybe_cut_short = any(key.startswith(f"{COMPLETES}:") for key in case.tally)
         if case.content and not (maybe_cut_short and run.load(case).runs[0].error):
-            found.setdefault(case.content, case)
+            found.setdefault(review_key(case), case)
     return found
 
 
@@ -45,22 +46,45 @@ def own_label(labels: Iterable[Label], reviewer: str) -> Label | None:
     return next((label for label in labels if label.reviewer == reviewer), None)
 
 
-def new_label(case: CaseResult, reviewer: str, rating: Rating, labels: Mapping[str, Sequence[Label]]) -> Label:
-    time = datetime.now(UTC)
-    if earlier := own_label(labels.get(case.content, ()), reviewer):  # it may come from a clock that runs ahead
-        time = max(time, moment(earlier).astimezone(UTC) + timedelta(microseconds=1))
-    stamp = time.isoformat(timespec="microseconds")
-    return Label(case.content, reviewer, stamp, rating.decision, rating.scores, rating.note, case.suite, case.id)
+def new_label(
+    case: CaseResult, reviewer: str, rating: Rating, labels: Mapping[str, Sequence[Label]], sheet: str = ""
+) -> Label:
+    # An earlier label may come from a clock that runs ahead.
+    earlier = [moment(label) for label in labels.get(case.content, ()) if label.reviewer == reviewer]
+    time = max([datetime.now(UTC), *(then.astimezone(UTC) + timedelta(microseconds=1) for then in earlier)])
+    return Label(
+        case.content,
+        reviewer,
+        time.isoformat(timespec="microseconds"),
+        rating.decision,
+        rating.scores,
+        rating.note,
+        case.suite,
+        case.id,
+        state=case.state_hash,
+        stimulus=case.stimulus,
+        replaces=[label.time for label in unreplaced(case, labels) if label.reviewer == reviewer],
+        sheet=sheet,
+    )
+
+
+class UnseenRejection(Exception):
+    """An approval would replace a rejection that its page did not show."""
 
 
 @dataclass(slots=True)
 class Desk:
     run: Run
-    queue: dict[str, CaseResult]  # by content
+    queue: dict[str, CaseResult]  # by review_key
     reviewer: str
     labels_file: Path
     regressions: Path | None = None  # None is a file beside each case's suite
     adk_web: str | None = None  # None is ADK's default address, if the run is stored for it on this machine
+
+    @property
+    def identity(self) -> str:
+        """Changes when a rating would go under another name, to another file, or to another run."""
+        return digest([self.reviewer, str(self.labels_file.resolve()), self.run.info.run_id])
 
     def labels(self) -> dict[str, list[Label]]:
         """Read each time, because other reviewers add to the file."""
@@ -68,9 +92,10 @@ class Desk:
 
     def waiting(self) -> list[CaseResult]:
         labels = self.labels()
-        return [case for content, case in self.queue.items() if content not in labels]
+        return [case for case in self.queue.values() if not labels_of(case, labels)]
 
-    def rate(self, case: CaseResult, rating: Rating) -> None:
+    def rate(self, case: CaseResult, rating: Rating, shown: str | None) -> None:
+        """`shown` is the time of the reviewer's label as their page had it: empty for none, None if it does not say."""
         criteria = criteria_of(case)
         if unknown := sorted(rating.scores.keys() - criteria):
             raise InputError(f"'{unknown[0]}' is not a criterion of this case")
@@ -79,4 +104,8 @@ class Desk:
         if rating.decision == "reject" and not rating.note.strip():
             raise InputError("a rejection needs a note that says what is wrong")
         tidy = Rating(rating.decision, {name: rating.scores[name] for name in criteria}, rating.note.strip())
-        append(self.labels_file, [new_label(case, self.reviewer, tidy, self.labels())])
+        labels = self.labels()
+        own = own_label(labels_of(case, labels), self.reviewer)
+        if own and (own.decision, rating.decision) == ("reject", "approve") and shown not in (None, own.time):
+            raise UnseenRejection
+        append(self.labels_file, [new_label(case, self.reviewer, tidy, labels)])

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.staticfiles import StaticFiles
 
 from adk_edd.core.errors import InputError
 from adk_edd.core.result import CaseResult
-from adk_edd.workflows.review.desk import Desk, Rating
+from adk_edd.runner.labels import labels_of
+from adk_edd.workflows.review.desk import Desk, Rating, UnseenRejection
 from adk_edd.workflows.review.regression import add_regression
 from adk_edd.workflows.review.views import case_view, queue_view
 
@@ -48,13 +49,26 @@ def serve(desk: Desk, listener: socket.socket) -> None:
 
 def create_app(desk: Desk) -> FastAPI:
     """The handlers are coroutines that never wait, so two ratings cannot interleave."""
-    app = FastAPI(openapi_url=None)
+
+    async def same_desk(request: Request) -> None:
+        if request.headers.get("x-desk", desk.identity) != desk.identity:
+            raise HTTPException(
+                412,
+                f"The server was restarted, and now saves as {desk.reviewer} to {desk.labels_file}, for the run "
+                f"{desk.run.info.run_id}. Start it as it was before, or reload this page to go on like that.",
+            )
+
+    app = FastAPI(openapi_url=None, dependencies=[Depends(same_desk)])
     app.middleware("http")(_guard)
 
-    def find(content: str) -> CaseResult:
-        if content not in desk.queue:
+    def find(key: str) -> CaseResult:
+        """A run's `content` will do for a key, unless it leaves the state in doubt."""
+        if key in desk.queue:
+            return desk.queue[key]
+        alike = [case for case in desk.queue.values() if case.content == key]
+        if len(alike) != 1:
             raise HTTPException(404, "that case is not in this queue: reload the page")
-        return desk.queue[content]
+        return alike[0]
 
     @app.exception_handler(InputError)
     async def refuse(request: Request, error: InputError) -> Response:
@@ -69,13 +83,18 @@ def create_app(desk: Desk) -> FastAPI:
         return _json(case_view(desk, find(content)))
 
     @app.post("/api/cases/{content}/label")
-    async def label(content: str, rating: Rating) -> Response:
-        desk.rate(find(content), rating)
+    async def label(content: str, rating: Rating, shown: str | None = None) -> Response:
+        try:
+            desk.rate(find(content), rating, shown)
+        except UnseenRejection:
+            raise HTTPException(
+                409, "You have rejected this in another tab or a spreadsheet, and that stands."
+            ) from None
         return _json(case_view(desk, find(content)))
 
     @app.post("/api/cases/{content}/regression")
     async def regression(content: str) -> Response:
-        labels = desk.labels().get(content, [])
+        labels = labels_of(find(content), desk.labels())
         return _json({"message": add_regression(desk.run.load(find(content)), labels, desk.regressions)})
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))

@@ -3,25 +3,28 @@
 import csv
 import io
 import re
+import secrets
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from adk_edd.core.errors import InputError
 from adk_edd.core.files import read_text, write_text
 from adk_edd.core.label import GENERAL_CRITERIA, Label
 from adk_edd.core.node import canonical_name
-from adk_edd.core.result import Attempt, CaseResult
+from adk_edd.core.result import Attempt, CaseResult, Run
 from adk_edd.core.text import clip, inert
-from adk_edd.runner.labels import append
+from adk_edd.runner.labels import append, current, is_about, labels_of, read_labels, review_key
 from adk_edd.suite.csv_reader import parse_table
 from adk_edd.workflows.review.desk import Decision, Desk, Rating, criteria_of, new_label, own_label, reviewable
-from adk_edd.workflows.review.views import timeline
+from adk_edd.workflows.review.views import starting_state, timeline
 
 _KEY = "trace-"  # or else a spreadsheet would read a hash such as 12e45 as a number
+_UNNAMED_SHEET = "unnamed"  # a file with no `sheet` column, which has none for the state either
 _CELL_LENGTH = 32_000  # Excel's limit is 32,767
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _RATED = (*map(canonical_name, GENERAL_CRITERIA), "decision", "note")
-_COLUMNS = ("case", "conversation", *_RATED, "reviewer", "content")
+_COLUMNS = ("case", "state", "conversation", *_RATED, "reviewer", "content", "sheet")
 _DECISIONS: dict[str, Decision] = {
     "approve": "approve",
     "approved": "approve",
@@ -30,46 +33,113 @@ _DECISIONS: dict[str, Decision] = {
 }
 
 
+@dataclass(slots=True)
+class Imported:
+    added: list[Label] = field(default_factory=list)
+    unrated: int = 0  # rows
+    notices: list[str] = field(default_factory=list)  # of each row that goes against its reviewer's earlier decision
+
+
 def export_csv(desk: Desk, cases: Sequence[CaseResult], path: Path) -> None:
     if path.is_file():
         raise InputError(f"{path}: the file is already there, and may hold ratings. Move it, or choose another name.")
     rubrics = [criteria_of(case)[len(GENERAL_CRITERIA) :] for case in cases]
     most = max(map(len, rubrics), default=0)
     numbered = [f"{word} {number}" for number in range(1, most + 1) for word in ("criterion", "score")]
-    rows = [["case", "conversation", *GENERAL_CRITERIA, *numbered, "decision", "note", "reviewer", "content"]]
+    rated = [*GENERAL_CRITERIA, *numbered, "decision", "note", "reviewer"]
+    rows, sheet = [["case", "state", "conversation", *rated, "content", "sheet"]], f"sheet-{secrets.token_hex(4)}"
     for case, rubric in zip(cases, rubrics, strict=True):
         asked = [cell for criterion in [*rubric, *[""] * (most - len(rubric))] for cell in (criterion, "")]
-        conversation = clip(inert(_transcript(desk.run.load(case).runs[0])), _CELL_LENGTH)
-        rows.append([case.id, conversation, *[""] * len(GENERAL_CRITERIA), *asked, "", "", "", _KEY + case.content])
+        whole = desk.run.load(case)
+        shown = [clip(inert(text), _CELL_LENGTH) for text in (starting_state(whole), _transcript(whole.runs[0]))]
+        rows.append(
+            [case.id, *shown, *[""] * len(GENERAL_CRITERIA), *asked, "", "", "", _KEY + review_key(case), sheet]
+        )
     # Every cell is quoted, so that a program which splits at semicolons cannot start a new one inside it.
     csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows([map(_as_text, row) for row in rows])
     write_text(path, "\ufeff" + text.getvalue())  # the mark tells Excel that it is UTF-8
 
 
-def import_csv(desk: Desk, path: Path) -> tuple[list[Label], int]:
-    """The new labels, and the number of rows that are not rated yet. One bad row stops all of them."""
+def import_csv(desk: Desk, path: Path) -> Imported:
+    """One bad row stops all of them."""
     rows, lines = parse_table(read_text(path), str(path), _COLUMNS)
-    cases, labels = reviewable(desk.run, desk.run.cases), desk.labels()
+    alike: dict[str, list[CaseResult]] = {}
+    for case in reviewable(desk.run, desk.run.cases).values():
+        alike.setdefault(case.content, []).append(case)
+    history = read_labels(desk.labels_file)
+    labels, result = current(history), Imported()
     seen: dict[tuple[str, str], int] = {}
-    added = []
     for row, line in zip(rows, lines, strict=True):
         cells, place = {canonical_name(heading): str(cell) for heading, cell in row.items()}, f"{path}:{line}"
         if not any(key in _RATED or key.startswith("score_") for key in cells):
+            result.unrated += 1
             continue
-        if (case := cases.get(cells.get("content", "").removeprefix(_KEY))) is None:
-            raise InputError(
-                f"{place}: its `content` is that of no conversation in the run {desk.run.info.run_id}. "
-                "Name the run that the file was exported from, and leave that column as it is."
+        reviewer, sheet = cells.get("reviewer", desk.reviewer), cells.get("sheet", _UNNAMED_SHEET)
+        for case in _cases(cells, alike, desk.run, place):
+            rating = _rating(cells, case, place)
+            if (first := seen.setdefault((review_key(case), reviewer), line)) != line:
+                raise InputError(f"{place}: {reviewer} also rates this conversation on line {first}")
+            own = own_label(labels_of(case, labels), reviewer)
+            outdated = own is not None and _is_outdated(
+                rating, sheet, own, [old for old in history if is_about(old, case)]
             )
-        reviewer, rating = cells.get("reviewer", desk.reviewer), _rating(cells, case, place)
-        if (first := seen.setdefault((case.content, reviewer), line)) != line:
-            raise InputError(f"{place}: {reviewer} also rates this conversation on line {first}")
-        earlier = own_label(labels.get(case.content, ()), reviewer)
-        if earlier is None or Rating(earlier.decision, earlier.scores, earlier.note) != rating:
-            added.append(new_label(case, reviewer, rating, labels))
-    if added:
-        append(desk.labels_file, added)
-    return added, len(rows) - len(seen)
+            if not outdated:
+                result.added.append(new_label(case, reviewer, rating, labels, sheet))
+            if own and own.decision != rating.decision:
+                earlier = f"{reviewer}'s {'rejection' if own.decision == 'reject' else 'approval'} of {case.id}"
+                said = (
+                    f"passed over: {earlier} stands. The review page can change it"
+                    if outdated
+                    else f"replaces {earlier}"
+                )
+                result.notices.append(f"{place}: {said}.")
+    if result.added:
+        append(desk.labels_file, result.added)
+    return result
+
+
+def _cases(cells: dict[str, str], alike: dict[str, list[CaseResult]], run: Run, place: str) -> list[CaseResult]:
+    """What the row rates. If it showed no state, it rejects the conversation from any, and approves its own case."""
+    key, name = cells.get("content", "").removeprefix(_KEY), cells.get("case", "")
+    content = key.partition("-")[0]
+    cases = alike.get(content, [])
+    if "sheet" in cells or key != content:
+        cases = [case for case in cases if review_key(case) == key]
+    elif len(cases) > 1 and _DECISIONS.get(cells.get("decision", "").lower()) == "approve":
+        cases = [case for case in cases if name in (case.id, _as_text(case.id))][:1]
+    if not cases:
+        raise InputError(
+            f"{place}: its `content` is that of no conversation in the run {run.info.run_id}. "
+            "Name the run that the file was exported from, and leave that column as it is."
+        )
+    named = {review_key(case) for case in run.by_id.get(name, ())}
+    if named and named.isdisjoint(map(review_key, cases)):
+        raise InputError(
+            f"{place}: the case is {name}, but its `content` is that of {cases[0].id}. "
+            "If only some columns were sorted or moved, undo that."
+        )
+    return cases
+
+
+def _is_outdated(rating: Rating, sheet: str, own: Label, history: Sequence[Label]) -> bool:
+    """Only unrated conversations are exported, so a sheet knows of no decision but those that were made in it."""
+    if _rating_of(own) == rating:
+        return True
+    imported = any(
+        label.reviewer == own.reviewer and not _is_from_the_page(label) and _rating_of(label) == rating
+        for label in history
+    )
+    if rating.decision == "reject":
+        return imported and _is_from_the_page(own)
+    return imported or (own.decision == "reject" and own.sheet != sheet)
+
+
+def _is_from_the_page(label: Label) -> bool:
+    return label.replaces is not None and not label.sheet  # one without `replaces` does not say
+
+
+def _rating_of(label: Label) -> Rating:
+    return Rating(label.decision, label.scores, label.note)
 
 
 def _rating(cells: dict[str, str], case: CaseResult, place: str) -> Rating:

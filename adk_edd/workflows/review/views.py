@@ -13,6 +13,7 @@ from adk_edd.checks.scoring import SIGN_OFF
 from adk_edd.core.label import Label
 from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.trace import Message, ToolCall, TurnTrace
+from adk_edd.runner.labels import labels_of, review_key
 from adk_edd.workflows.review.desk import Desk, criteria_of, own_label
 
 ADK_WEB = "http://127.0.0.1:8000"
@@ -28,22 +29,25 @@ def queue_view(desk: Desk) -> Json:
         "models": info.models,
         "scripted": info.scripted,
         "reviewer": desk.reviewer,
+        "desk": desk.identity,
         "cases": [
-            {"content": content, "id": case.id, "state": _state(labels.get(content, ()), desk.reviewer)}
-            for content, case in desk.queue.items()
+            {"content": key, "id": case.id, "state": _state(labels_of(case, labels), desk.reviewer)}
+            for key, case in desk.queue.items()
         ],
     }
 
 
 def case_view(desk: Desk, case: CaseResult) -> Json:
-    attempt, labels = desk.run.load(case).runs[0], desk.labels().get(case.content, [])
+    whole, labels = desk.run.load(case), labels_of(case, desk.labels())
+    attempt = whole.runs[0]
     own = own_label(labels, desk.reviewer)
     others = [label for label in labels if label is not own]
     return {
-        "content": case.content,
+        "content": review_key(case),
         "id": case.id,
         "tags": [case.suite, f"tier {case.tier}", case.category.replace("_", " ")],
         "description": case.description,
+        "initial_state": starting_state(whole),
         "link": _link(desk, case),
         "criteria": [_criterion(text) for text in criteria_of(case)],
         "timeline": timeline(attempt),
@@ -51,6 +55,12 @@ def case_view(desk: Desk, case: CaseResult) -> Json:
         "label": own and asdict(own),
         "revealed": own and _revealed(desk, attempt, others),
     }
+
+
+def starting_state(case: CaseResult) -> str:
+    if not case.state_hash:
+        return "not stored in this run"
+    return "\n".join(f"{name}: {_json(value)}" for name, value in case.initial_state.items())
 
 
 def timeline(attempt: Attempt) -> list[Json]:
