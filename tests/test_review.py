@@ -149,7 +149,7 @@ def test_rating_by_keyboard_survives_a_reload_and_a_killed_server(run, start, pa
 
     press(page, "Enter", "2", "5", "2", "r")
     page.keyboard.type(f"raw JSON {MARKUP}")
-    press(page, "Enter", "g")
+    press(page, "Enter", "Escape", "g")
     assert "to regressions.yaml" in page.inner_text("#status")
     server.kill()
     start(port=server.port, reviewer="second")

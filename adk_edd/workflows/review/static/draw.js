@@ -14,15 +14,19 @@ const STATES = {
   approved: ["✓", "approved"],
   rejected: ["✕", "rejected"],
   taken: ["●", "rated by someone else"],
+  unsaved: ["!", "not saved"],
 };
 
-export function drawQueue(queue, content) {
-  const done = queue.cases.filter((item) => item.state !== "waiting").length;
+export function drawQueue(queue, content, isUnsaved) {
+  const items = queue.cases.map((item) => (isUnsaved(item) ? { ...item, state: "unsaved" } : item));
+  const count = (state) => items.filter((item) => item.state === state).length;
+  const unsaved = count("unsaved");
+  const done = items.length - count("waiting") - unsaved;
   $("run").textContent = [queue.agent, queue.models.join(", "), `as ${queue.reviewer}`].filter(Boolean).join(" · ");
   $("stand-in").hidden = !queue.scripted;
-  $("count").textContent = `${done} of ${queue.cases.length} rated`;
+  $("count").textContent = `${done} of ${items.length} rated${unsaved ? `, ${unsaved} not saved` : ""}`;
   Object.assign($("bar"), { max: queue.cases.length, value: done });
-  const rows = queue.cases.map((item) => {
+  const rows = items.map((item) => {
     const [mark, words] = STATES[item.state];
     const link = el("a", item.state, el("span", "mark", mark), el("span", "name", item.id));
     Object.assign(link, { href: `#${item.content}`, title: `${item.id}: ${words}`, ariaLabel: `${item.id}: ${words}` });
@@ -35,9 +39,18 @@ export function drawQueue(queue, content) {
   $("queue").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
+export function drawStrays(strays) {
+  const each = strays.map(({ id, reviewer, note }) => `${id}, as ${reviewer}${note.trim() ? ` (“${note.trim()}”)` : ""}`);
+  $("strays").hidden = !strays.length;
+  $("strays").firstChild.textContent =
+    `Rejected in this browser, and never saved: ${each.join("; ")}. To save, review that run again under that name.`;
+}
+
 export function drawConversation(view) {
   $("title").textContent = view.id;
   $("description").textContent = view.description;
+  $("state").hidden = !view.initial_state;
+  $("state").lastChild.textContent = view.initial_state;
   $("tags").replaceChildren(...view.tags.map((tag) => el("span", "tag", tag)));
   if (view.link) {
     const link = el("a", "", "Open in adk web, scores included");
@@ -88,10 +101,14 @@ export function drawScores(view, scores, cursor) {
   });
 }
 
+export function drawDecision(label, draft) {
+  $("approve").ariaPressed = String(!draft && label?.decision === "approve");
+  $("reject").ariaPressed = String(!draft && label?.decision === "reject");
+  $("discard").hidden = !draft;
+}
+
 export function drawOutcome(view) {
   const { label, revealed } = view;
-  $("approve").ariaPressed = String(label?.decision === "approve");
-  $("reject").ariaPressed = String(label?.decision === "reject");
   $("next").hidden = !label;
   $("regression").hidden = !label || ![label, ...revealed.others].some((each) => each.decision === "reject");
   if (!label) {

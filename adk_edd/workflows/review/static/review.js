@@ -1,22 +1,27 @@
 // The page's state and keys. A rating is a draft in the browser until the server has it on disk.
 
-import { $, drawConversation, drawCriteria, drawOutcome, drawQueue, drawScores, say } from "./draw.js";
+import { allDrafts, dropDraft, readDraft, writeDraft } from "./drafts.js";
+import { $, drawConversation, drawCriteria, drawDecision, drawOutcome, drawQueue, drawScores, drawStrays, say } from "./draw.js";
+
+const PATIENCE = 30_000; // milliseconds
 
 let queue, view;
 let scores = []; // in the order of view.criteria
 let cursor = 0;
-let rejecting = false; // Enter in the note then rejects
+let edits = 0; // a move to another case is called off if the reviewer goes on with this one
 let work = Promise.resolve();
 let unfinished = 0;
 
 async function api(path, body) {
-  const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const headers = { "Content-Type": "application/json", ...(queue && { "X-Desk": queue.desk }) };
+  const options = { headers, signal: AbortSignal.timeout(PATIENCE), ...(body && { method: "POST", body: JSON.stringify(body) }) };
   const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Error("The server does not answer. Your rating is kept here: start adk-edd review again, and retry.");
+    throw new Error("The server does not answer. Start adk-edd review again, and retry.");
   });
-  const data = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(typeof data.detail === "string" ? data.detail : `The server said ${response.status}.`);
-  return data;
+  if (response.ok) return response.json();
+  const { detail } = await response.json().catch(() => ({}));
+  const message = typeof detail === "string" ? detail : `The server said ${response.status}.`;
+  throw Object.assign(new Error(message), { status: response.status });
 }
 
 // One request at a time and in order, so that Enter straight after `a` moves on once the label is saved.
@@ -25,47 +30,88 @@ function inTurn(task) {
   document.body.ariaBusy = "true";
   work = work
     .then(task)
-    .catch((error) => say(error.message, "bad"))
+    .catch((error) => say(`${view && draft() ? "Not saved. " : ""}${error.message}`, "bad"))
     .finally(() => (document.body.ariaBusy = String(--unfinished > 0)));
 }
 
-const draftKey = () => JSON.stringify(["adk-edd", queue.reviewer, view.content]);
+const draft = (item = view) => readDraft(queue.reviewer, item.content);
 const named = () => Object.fromEntries(view.criteria.map((criterion, index) => [criterion.name, scores[index]]));
 const firstUnrated = () => scores.findIndex((score) => !score);
+const isRejecting = () => (draft()?.decision ?? view.label?.decision) === "reject";
+const inQueue = ({ reviewer, content }) => reviewer === queue.reviewer && queue.cases.some((item) => item.content === content);
+const unsavedRejections = () => allDrafts().filter((each) => each.decision === "reject");
+const strays = () => unsavedRejections().filter((each) => !inQueue(each));
 
-// A browser may refuse storage. Rating still works then, without drafts.
-function stored(action) {
-  try {
-    return action(localStorage);
-  } catch {
-    return null;
-  }
+const isAlike = (one, other) =>
+  one.note.trim() === other.note.trim() && view.criteria.every(({ name }) => one.scores[name] === other.scores[name]);
+
+function dropDraftIfSaved() {
+  const [kept, { label }] = [draft(), view];
+  if (!kept || !label || (kept.decision ?? label.decision) !== label.decision) return;
+  if (isAlike(kept, label)) dropDraft(queue.reviewer, view.content);
 }
 
-function keepDraft() {
-  stored((storage) => storage.setItem(draftKey(), JSON.stringify({ scores: named(), note: $("note").value })));
-  if (view.label) say("Changed. Approve or reject again to save it.");
+function drawMarks() {
+  drawQueue(queue, view.content, draft);
+  drawDecision(view.label, draft());
+  drawStrays(strays());
 }
 
-const hasDraft = () => Boolean(stored((storage) => storage.getItem(draftKey())));
+function keepDraft(decision) {
+  edits += 1;
+  const rating = { id: view.id, decision, scores: named(), note: $("note").value };
+  writeDraft(queue.reviewer, view.content, rating);
+  drawMarks();
+  return rating;
+}
 
-async function open(content) {
-  view = await api(`cases/${content}`);
-  history.replaceState(null, "", `#${content}`);
-  const draft = stored((storage) => JSON.parse(storage.getItem(draftKey())));
-  const start = draft ?? view.label ?? { scores: {}, note: "" };
+function sayWhereItStands() {
+  if (!draft()) return say(view.label ? `You ${pastTense(view.label)} this.` : "");
+  if (isRejecting()) return say("This rejection is not saved yet. Enter in the note saves it.");
+  say(view.label ? "Not saved yet. Approve or reject again to save it." : "Not saved yet.");
+}
+
+function edited() {
+  // The new line after an Enter that saved is no change.
+  const before = draft() ?? view.label;
+  if (before && isAlike(before, { scores: named(), note: $("note").value })) return;
+  keepDraft(isRejecting() ? "reject" : undefined);
+  sayWhereItStands();
+}
+
+function fillForm() {
+  const start = draft() ?? view.label ?? { scores: {}, note: "" };
   scores = view.criteria.map(({ name }) => (Object.hasOwn(start.scores, name) ? start.scores[name] : undefined));
-  cursor = Math.max(0, firstUnrated());
-  rejecting = false;
   $("note").value = start.note;
-  drawQueue(queue, content);
+  point(firstUnrated());
+  drawMarks();
+  sayWhereItStands();
+}
+
+async function open(content, editsThen) {
+  const next = await api(`cases/${content}`);
+  if (edits === editsThen) show(next);
+  history.replaceState(null, "", `#${view.content}`);
+}
+
+function show(next) {
+  view = next;
+  dropDraftIfSaved();
   drawConversation(view);
   drawCriteria(view, score);
-  drawScores(view, scores, cursor);
   drawOutcome(view);
-  say(draft ? "Not saved yet." : view.label ? `You ${pastTense(view.label)} this.` : "");
+  fillForm();
   $("conversation").focus({ preventScroll: true });
   scrollTo(0, 0);
+}
+
+// `choose` gives the case to open, or nothing.
+function move(choose) {
+  const editsThen = edits;
+  inTurn(async () => {
+    const item = await choose();
+    if (item) await open(item.content, editsThen);
+  });
 }
 
 const pastTense = (label) => (label.decision === "approve" ? "approved" : "rejected");
@@ -78,48 +124,98 @@ function point(index) {
 
 function score(index, value) {
   scores[index] = value;
-  say("");
-  keepDraft();
+  edited();
   point(index + 1);
   $("criteria").children[cursor].scrollIntoView({ block: "nearest" });
 }
 
-function decide(decision) {
-  if (firstUnrated() >= 0) {
-    point(firstUnrated());
-    return say(`First give a score for: ${view.criteria[cursor].name}`, "bad");
-  }
-  if (decision === "reject" && !$("note").value.trim()) {
-    rejecting = true;
-    $("note").focus();
-    return say("Say what is wrong, then press Enter.");
-  }
-  rejecting = false;
+function isScored() {
+  if (firstUnrated() < 0) return true;
+  point(firstUnrated());
+  const how = document.activeElement === $("note") ? "Not saved. Press Esc, and" : "First";
+  say(`${how} give a score for: ${view.criteria[cursor].name}`, "bad");
+  return false;
+}
+
+function approve() {
+  if (!isScored()) return;
   $("conversation").focus({ preventScroll: true });
-  const [content, key, rating] = [view.content, draftKey(), { decision, scores: named(), note: $("note").value }];
+  save("approve");
+}
+
+// A letter may be a stray piece of a note, so it cannot undo a rejection.
+function approveByKey() {
+  if (!isRejecting() && view.label?.decision !== "reject") return approve();
+  say("You rejected this. To approve it after all, use the Approve button.", "bad");
+}
+
+// Always ends in the note, because that is where the reviewer's next keys are meant to go.
+function reject() {
+  const note = $("note");
+  const approved = view.label?.decision === "approve" && note.value.trim() === view.label.note;
+  if (draft()?.decision === "approve" || (approved && !isRejecting())) note.value = "";
+  note.focus();
+  keepDraft("reject");
+  if (!note.value.trim()) return say("Say what is wrong, then press Enter.");
+  if (isScored()) save("reject");
+}
+
+function save(decision) {
+  const { content, label } = view;
+  const { scores, note } = keepDraft(decision);
+  say("Saving…");
   inTurn(async () => {
-    view = await api(`cases/${content}/label`, rating);
-    stored((storage) => storage.removeItem(key));
-    queue = await api("queue");
-    drawQueue(queue, content);
+    const path = `cases/${content}/label?shown=${encodeURIComponent(label?.time ?? "")}`;
+    try {
+      view = await api(path, { decision, scores, note });
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      return showRejection(error.message);
+    }
+    dropDraftIfSaved();
     drawOutcome(view);
-    say(`Saved: ${pastTense(view.label)}.`, "good");
+    queue = await api("queue").catch(() => queue); // the label is saved, whatever happens to this
+    drawMarks();
+    if (draft()) return sayWhereItStands();
+    say(`Saved: ${pastTense(view.label)}.${document.activeElement === $("note") ? " Esc leaves the note." : ""}`, "good");
   });
 }
 
+async function showRejection(message) {
+  edits += 1;
+  view = await api(`cases/${view.content}`);
+  queue = await api("queue");
+  if (draft()?.decision === "approve") dropDraft(queue.reviewer, view.content);
+  drawOutcome(view);
+  fillForm();
+  say(message, "bad");
+}
+
 async function nextWaiting() {
-  if (!view.label && !view.also_rated_by.length) return; // it is not rated, or saving it failed
-  if (hasDraft()) return say("This is not saved yet. Approve or reject it.", "bad");
+  if (draft()) {
+    // Why a save failed is worth more than a reminder.
+    if (!$("status").textContent.startsWith("Not saved. ")) say("This is not saved yet. Approve or reject it.", "bad");
+    return;
+  }
+  if (!view.label && !view.also_rated_by.length) return;
   queue = await api("queue"); // others may have rated some by now
   const at = position() + 1;
-  const next = [...queue.cases.slice(at), ...queue.cases.slice(0, at)].find((item) => item.state === "waiting");
-  if (next) return open(next.content);
-  drawQueue(queue, view.content);
+  const next = [...queue.cases.slice(at), ...queue.cases.slice(0, at)].find(isOpen);
+  if (next) return next;
+  drawMarks();
   say("All rated. Stop the server with Ctrl-C; it prints the command for the verdict.", "good");
 }
 
-function step(by) {
-  inTurn(() => queue.cases[position() + by] && open(queue.cases[position() + by].content));
+const isOpen = (item) => item.state === "waiting" || draft(item);
+
+function discard() {
+  dropDraft(queue.reviewer, view.content);
+  fillForm();
+}
+
+function discardStrays() {
+  strays().forEach(({ reviewer, content }) => dropDraft(reviewer, content));
+  drawMarks();
 }
 
 function addRegression() {
@@ -138,51 +234,64 @@ const KEYS = {
   ...Object.fromEntries([1, 2, 3, 4, 5].map((value) => [value, () => score(cursor, value)])),
   ArrowUp: () => point(cursor - 1),
   ArrowDown: () => point(cursor + 1),
-  a: () => decide("approve"),
-  r: () => decide("reject"),
+  a: approveByKey,
+  r: reject,
   n: () => $("note").focus(),
-  j: () => step(1),
-  k: () => step(-1),
+  j: () => move(() => queue.cases[position() + 1]),
+  k: () => move(() => queue.cases[position() - 1]),
   g: addRegression,
   t: foldTools,
   w: () => $("link")?.click(),
-  Enter: () => inTurn(nextWaiting),
+  Enter: () => move(nextWaiting),
 };
 
+// Enter stays in the note: if it left, the next sentence would be taken for commands.
 function keyInNote(event) {
-  if (event.key !== "Escape" && (event.key !== "Enter" || event.shiftKey)) return;
-  event.preventDefault();
-  $("conversation").focus({ preventScroll: true });
-  if (rejecting && event.key === "Enter") return decide("reject");
-  rejecting = false;
+  if (event.key === "Escape") return $("conversation").focus({ preventScroll: true });
+  if (event.key !== "Enter" || event.shiftKey || !isRejecting()) return;
+  if (!$("note").value.trim()) event.preventDefault();
+  if (!event.repeat) reject();
 }
 
 addEventListener("keydown", (event) => {
-  if (!view || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  // Safari ends a composition before the key that confirms it, which only the code 229 then marks.
+  if (!view || event.ctrlKey || event.metaKey || event.altKey || event.isComposing || event.keyCode === 229) return;
   if (event.target === $("note")) return keyInNote(event);
-  if (event.key === "Enter" && event.target.closest("a, summary, .actions button")) return;
-  const action = KEYS[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-  if (!action) return;
+  if (event.key === "Enter" && event.target.closest("a, summary, .actions button, #strays button")) return;
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  if (!KEYS[key]) return;
   event.preventDefault();
   // A key that is held down, or pressed before a case is on screen, must not rate what nobody has read.
-  const moves = ["Enter", "j", "k", "ArrowUp", "ArrowDown"].includes(event.key);
-  if (moves || !(event.repeat || unfinished)) action();
+  const neverDropped = ["Enter", "j", "k", "ArrowUp", "ArrowDown", "r", "n"].includes(key);
+  if (neverDropped || !(event.repeat || unfinished)) KEYS[key]();
 });
 
-function openFromAddress() {
+function fromAddress() {
   const { cases } = queue;
-  const asked = cases.find((item) => `#${item.content}` === location.hash);
-  return open((asked ?? cases.find((item) => item.state === "waiting") ?? cases[0]).content);
+  return cases.find((item) => `#${item.content}` === location.hash) ?? cases.find(isOpen) ?? cases[0];
 }
 
 const whenIdle = (action) => () => view && !unfinished && action();
-$("approve").onclick = whenIdle(KEYS.a);
-$("reject").onclick = whenIdle(KEYS.r);
+// The second half of a double click would confirm what the first half was refused.
+$("approve").onclick = (event) => event.detail < 2 && whenIdle(approve)();
+$("reject").onclick = () => view && reject();
 $("regression").onclick = whenIdle(KEYS.g);
+$("discard").onclick = whenIdle(discard);
+$("discard-strays").onclick = whenIdle(discardStrays);
 $("next").onclick = KEYS.Enter;
-$("note").oninput = () => view && keepDraft();
-addEventListener("hashchange", () => inTurn(openFromAddress));
+$("note").onfocus = () => (edits += 1);
+$("note").oninput = () => view && edited();
+addEventListener("hashchange", () => move(fromAddress));
+// Tabs share their drafts, so this one must not write over what was typed in another.
+addEventListener("storage", () => {
+  if (!view) return;
+  if (draft()) return fillForm();
+  drawMarks();
+  say("");
+});
+addEventListener("beforeunload", (event) => queue && unsavedRejections().some(inQueue) && event.preventDefault());
 inTurn(async () => {
   queue = await api("queue");
-  await openFromAddress();
+  await open(fromAddress().content, edits);
+  if (draft() && isRejecting()) $("note").focus();
 });
