@@ -45,5 +45,5 @@ benchmarks: .venv/.dev .venv-stock/.installed
 # The stock `adk eval` needs google-adk[eval]. It lives apart, so the tests prove that we don't need it.
 .venv-stock/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-stock
-	.venv-stock/bin/python $(PIP_INSTALL) --editable . 'google-adk[eval]'
+	.venv-stock/bin/python $(PIP_INSTALL) --editable . 'google-adk[a2a,eval]'
 	touch $@

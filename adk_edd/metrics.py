@@ -8,24 +8,25 @@ from adk_edd.adk.hosted import HostedPlugin, hosted_app, metric_result
 from adk_edd.checks.base import Services
 from adk_edd.checks.scoring import COMPLETES, score
 from adk_edd.core.errors import CannotJudge, describe
+from adk_edd.core.masking import Redactor
 from adk_edd.core.references import add_import_folders
 from adk_edd.core.result import Attempt
 from adk_edd.core.settings import Settings
-from adk_edd.core.text import Redactor, inert
+from adk_edd.core.text import inert
 from adk_edd.suite.exported import METRIC_PREFIX, unpack
 
 _log = logging.getLogger("google_adk.adk_edd")  # under ADK's name, so that `adk eval` shows it
 _wrappers: list[tuple[HostedPlugin, Services]] = []
-_attempts: dict[str, Attempt] = {}  # by session: a run is scored once, however many metrics ask
+_attempts: dict[int, Attempt] = {}  # by probe: a run is scored once, however many metrics ask
 
 
 def wrap(*, export: Path, agent: str, project: str, settings: dict[str, Any]) -> Any:
     """The App at `agent`, with each exported case's mocks. `agent` and `project` are relative to `export`."""
     chosen = Settings(**settings)
     add_import_folders(export / project)
-    plugin = HostedPlugin(lambda payload: unpack(payload, "the export", export), chosen)
+    app, plugin = hosted_app(export / agent, lambda payload: unpack(payload, "the export", export), chosen)
     _wrappers.append((plugin, Services(chosen)))
-    return hosted_app(export / agent, plugin, chosen)
+    return app
 
 
 async def evaluate(eval_metric: Any, actual_invocations: Any, expected_invocations: Any, scenario: Any = None) -> Any:
@@ -46,9 +47,9 @@ async def evaluate(eval_metric: Any, actual_invocations: Any, expected_invocatio
 async def _attempt(invocations: Any) -> Attempt:
     for plugin, services in _wrappers:
         if probe := plugin.probe_of(invocations):
-            if probe.session_id not in _attempts:
-                _attempts[probe.session_id] = await score(probe.case, probe.trace, services)
-            return _attempts[probe.session_id]
+            if id(probe) not in _attempts:
+                _attempts[id(probe)] = await score(probe.case, probe.trace, services)
+            return _attempts[id(probe)]
     raise CannotJudge("the case did not run through the export's wrapper agent, so its mocks were not installed")
 
 

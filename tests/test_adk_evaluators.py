@@ -150,6 +150,13 @@ def test_a_simulated_user(project, stock_python):
     ).expect(0)
     assert [turn["input"] for turn in outcome.attempt()["turns"]] == ["Find Dune", "And Emma?"]
     assert outcome.check("mine")["score"] == 0.5
+    assert "cap" not in outcome.output
+
+    config["user_simulator_config"]["max_allowed_invocations"] = 1
+    project.write("test_config.json", config)
+    for tape in ("--record", "--replay"):
+        outcome = project.spawn("eval", "shop", "set.evalset.json", tape, "tape", python=stock_python)
+        outcome.expect(0, "set:chat: the simulated user reached its cap")
 
 
 @pytest.mark.skipif(bool(find_spec("jinja2")), reason="needs an environment without google-adk[eval]")

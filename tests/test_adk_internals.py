@@ -105,6 +105,14 @@ def the_sessions_table_is_ours():
 
 AGGREGATOR = "evaluation._eval_case_result_multi_run_aggregator"
 LEANED_ON = {
+    "blocking.py": [
+        takes("utils._sync_runner:invoke_callable", "target", "kwargs"),
+        takes("utils._sync_runner:is_async_callable", "target"),
+        says("utils._sync_runner", "TOOL_THREAD_POOLS.setdefault(loop, {})"),
+    ],
+    "built_ins.py": [
+        says("models.google_llm", "LlmResponse.create("),
+    ],
     "evaluators.py": [
         takes("evaluation.custom_metric_evaluator:_CustomMetricEvaluator", "eval_metric", "custom_function_path"),
         ("the classes in _LIGHT_EVALUATORS, importable without the [eval] extra", light_evaluators_import),
@@ -119,12 +127,24 @@ LEANED_ON = {
         takes("evaluation.evaluation_generator:EvaluationGenerator.convert_events_to_eval_invocations", "events"),
         has_field("evaluation.eval_case:Invocation", "duration"),
     ],
+    "models.py": [
+        says("integrations.openai._openai_llm", "_openai_client"),
+        has_field("models._fallback_model:FallbackModel", "models"),
+        ("google-genai's load_auth", lambda: callable(resolve_name("google.genai._api_client:load_auth"))),
+    ],
+    "nodes.py": [
+        takes("workflow:BaseNode.run", "ctx", "node_input"),
+        says("workflow._llm_agent_wrapper", "run_id=fc.id"),
+    ],
     "plugin.py": [
         ("LlmAgent.canonical_model, as one instance that can be hooked", a_named_model_is_resolved_once),
     ],
     "recorded_toolsets.py": [
         ("FunctionTool._require_confirmation", lambda: function_tool(require_confirmation=True)._require_confirmation),
         takes("tools.base_tool:BaseTool.check_require_confirmation", "args", "tool_context"),
+    ],
+    "remote_agents.py": [
+        takes("agents:BaseAgent._run_async_impl", "ctx"),
     ],
     "repeats.py": [
         takes(f"{AGGREGATOR}:aggregate_eval_case_results", "multi_run_config"),
@@ -140,15 +160,14 @@ LEANED_ON = {
     "tool_calls.py": [
         ("the _invocation_context of a context", contexts_hold_the_invocation),
         ("FunctionTool, keeping its signature when its func is replaced", a_copied_tool_keeps_its_signature),
-        ("AgentTool.include_plugins", lambda: adk("tools.agent_tool:AgentTool")(agent()).include_plugins),
-        has_field("agents.invocation_context:InvocationContext", "plugin_manager"),
-        says("tools.mcp_tool.mcp_tool", "MCP tool execution failed", "Unexpected error during MCP tool execution"),
+        says("tools.base_authenticated_tool", "await self._run_async_impl("),
     ],
     "tracing.py": [
         ("the names of the confirmation and credential calls", framework_calls_keep_their_names),
     ],
     "tree.py": [
         ("BaseNode._iter_static_children", children_are_listed),
+        says("tools.skill_toolset", "self._provided_tools_by_name =", "self._provided_toolsets =", "self._registry ="),
     ],
     "users.py": [
         says("evaluation.simulation.llm_backed_user_simulator", "self._llm ="),

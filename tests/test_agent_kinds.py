@@ -70,7 +70,7 @@ def test_workflow_agents_are_traced_and_mocked(project, root):
     outcome = project.eval([imports, TOOLS, STEPS, f"root_agent = {root}"], suite).expect(0)
     assert {(call["agent"], call["name"]) for call in outcome.calls()} == {("finder", "find"), ("buyer", "order")}
     assert project.notes == ["order Dune"]
-    assert outcome.turn()["answer"] in (("Found.", "Ordered.") if "Parallel" in root else ("Ordered.",))
+    assert outcome.turn()["answer"] == ("Found.\nOrdered." if "Parallel" in root else "Ordered.")
 
 
 def test_a_real_mcp_server(project):

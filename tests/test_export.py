@@ -12,7 +12,7 @@ from adk_edd.suite.writing import case_data, limit_data
 from adk_edd.workflows.export import export
 from tests.support import gemini as wire
 from tests.support.evalsets import eval_case, eval_set, invocation
-from tests.support.sources import CLERK
+from tests.support.sources import CLERK, RUN_ALL
 
 AGENT = '''
 from pathlib import Path
@@ -61,15 +61,6 @@ cases:
   - {{id: skipped_review, tier: 3, input: '["Hi"]'}}
 """
 OWN = "def stock(title):\n    return {'copies': 0}\n\ndef crash(case, trace):\n    raise KeyError('x')\n"
-# Each set takes ten seconds to start `adk eval`, so one process runs the printed commands in turn.
-RUN_ALL = """
-import json, shlex, sys
-from click.testing import CliRunner
-from google.adk.cli.cli_tools_click import main
-for command in json.loads(sys.argv[1]):
-    result = CliRunner().invoke(main, shlex.split(command)[1:])
-    assert "Eval Run Summary" in result.output, (result.output[-1500:], result.exception)
-"""
 
 
 def judge(body):

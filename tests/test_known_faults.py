@@ -99,3 +99,13 @@ def test_skip_summarization_says_why_the_answer_is_empty(project):
     """
     outcome = project.eval(agent, "cases: [{input: Hi, expected: Dune}]").expect(1, "skip_summarization")
     assert outcome.check("response_match_score")["score"] == 0
+
+
+def test_a_session_id_is_kept(project):
+    agent = """
+        def where(tool_context): return tool_context.session.id
+        root_agent = Agent(name="shop", model=Scripted(call("where"), echo), tools=[where])
+    """
+    start = {"app_name": "shop", "user_id": "u", "session_id": "desk9"}
+    cases = (eval_case(id, invocation("Hi", [{"where": {}}], "result desk9"), session_input=start) for id in "ab")
+    project.eval(agent, eval_set(*cases)).expect(0)

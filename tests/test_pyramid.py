@@ -68,7 +68,8 @@ def test_tier_one_runs_no_tool_in_a_workflow(project, kind):
         steps = [Agent(name=name, model=Scripted(call("find", title="Dune"), "Done."), tools=[find]) for name in "ab"]
         root_agent = {kind}(name="shop", sub_agents=steps)
     """
-    assert len(project.eval([TOOLS, root], tier_one("Hi", ["find"])).expect(0).calls()) == 1
+    calls = project.eval([TOOLS, root], tier_one("Hi", ["find"])).expect(0).calls()
+    assert len(calls) == (2 if kind == "ParallelAgent" else 1)
     assert not project.notes
 
 

@@ -151,3 +151,58 @@ def test_recording_runs_every_tier(project):
     suite = "cases: [{id: a, tier: 1, input: x, trajectory: [find]}, {id: b, input: x, expected: Hi}]"
     outcome = project.eval('root_agent = Agent(name="a", model=Scripted("Hi"))', suite, "--record", "tape")
     assert outcome.statuses == {"a": "fail", "b": "pass"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("{plan: gold}", "{plan: none}", "state changed"),
+        ("{user: A}, {user: B}", "{user: B}, {user: A}", "history changed"),
+    ],
+)
+def test_a_changed_start_is_a_miss(project, old, new, cause):
+    agent = """
+        def plan(tool_context): return tool_context.state["plan"]
+        root_agent = Agent(name="shop", model=Scripted(call("plan"), echo), tools=[plan])
+    """
+    suite = "- {id: a, input: Hi, state: {plan: gold}, history: [{user: A}, {user: B}], checks: [{contains: gold}]}"
+    project.eval(agent, suite, "--record", "tape").expect(0)
+    project.eval(agent, suite.replace(old, new), "--replay", "tape").expect(3, cause)
+
+
+UNUSUAL_REPLIES = {
+    "interactions": """
+        from google.adk.models.google_llm import Gemini
+        class Stateful(Gemini):
+            api_client: object = None
+            async def generate_content_async(self, llm_request, stream=False):
+                said = f"After {llm_request.previous_interaction_id}."
+                yield LlmResponse(content=types.ModelContent(said), interaction_id=f"turn-{len(said)}")
+        root_agent = Agent(name="shop", model=Stateful(model="gemini-3.5-flash", use_interactions_api=True))
+    """,
+    "only_a_signature": """
+        root_agent = Agent(name="shop", model=Scripted(types.Part(thought_signature=b"opaque"), "Done."))
+    """,
+    "request_credential": """
+        from fastapi.openapi.models import APIKey
+        from google.adk.auth import AuthConfig, AuthCredential
+        def mail(tool_context):
+            scheme = APIKey(**{"in": "header", "name": "key"})
+            secret = AuthCredential(auth_type="apiKey", api_key="client-secret-1")
+            tool_context.request_credential(AuthConfig(auth_scheme=scheme, raw_auth_credential=secret))
+            return {"status": "waiting"}
+        root_agent = Agent(name="shop", model=Scripted(call("mail"), "Done."), tools=[mail])
+    """,
+}
+
+
+@pytest.mark.parametrize("kind", UNUSUAL_REPLIES)
+def test_an_unusual_conversation_replays(project, gemini, kind):
+    imports = "from google.adk.models.llm_response import LlmResponse\nfrom google.genai import types"
+    suite = "- {turns: [Hi, Again, More], checks: [{not_contains: secret}]}"
+    live = project.eval([imports, UNUSUAL_REPLIES[kind]], suite, "--record", "tape").expect(0)
+    replay = project.run("eval", "shop", "suite.yaml", "--replay", "tape").expect(0)
+    assert [turn["answer"] for turn in replay.attempt()["turns"]] == [
+        turn["answer"] for turn in live.attempt()["turns"]
+    ]
+    assert not any("client-secret" in file.read_text() for file in project.path.glob("tape/*/*.json"))

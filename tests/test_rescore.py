@@ -1,3 +1,4 @@
+from tests.support.evalsets import eval_case, eval_set, invocation
 from tests.support.sources import OBEDIENT
 
 CASE = """
@@ -34,3 +35,12 @@ def test_an_unknown_or_broken_run_is_refused(project):
     project.run("rescore", project.write("x.json", "{}"), suite).expect(2, "x.json:1: not the --json file of a run")
     broken = project.write("x.json", {"format": 1, "run_id": "r", "cases": [{"id": "a"}]})
     project.run("rescore", broken, suite).expect(2, "x.json:5: suite: Field required")
+
+
+def test_another_user_needs_another_run(project):
+    def cases(user):
+        return eval_set(eval_case("a", invocation("Hi"), session_input={"app_name": "shop", "user_id": user}))
+
+    project.eval('root_agent = Agent(name="shop", model=Scripted("Done."))', cases("ada")).expect(0)
+    project.run("rescore", "latest", "set.evalset.json").expect(0)
+    project.run("rescore", "latest", project.write("set.evalset.json", cases("bob"))).expect(3, "user or session")

@@ -113,9 +113,54 @@ def test_a_tool_may_keep_a_sqlite_connection(project, opened):
     project.eval(agent, cases(*"abcdefgh")).expect(0)
 
 
-def test_a_tool_that_needs_the_loops_thread_is_not_blamed(project):
+def test_a_tool_may_use_the_event_loop(project):
     agent = """
         def clock(): return asyncio.get_running_loop().time()
         root_agent = Agent(name="shop", model=Scripted(call("clock"), "Done."), tools=[clock])
     """
-    project.eval(agent, HELLO).expect(3, "clock", "async def")
+    project.eval(agent, HELLO).expect(0)
+
+
+COUNTER = """
+    import time
+    count = 0
+    def bump():
+        global count
+        seen = count
+        time.sleep(0.05)
+        count = seen + 1
+        note(count)
+        return {"before": seen}
+    root_agent = Agent(name="shop", model=Scripted(call("bump"), "Done."), tools=[bump])
+"""
+
+
+@pytest.mark.parametrize("mocks", ["", "mocks: {bump: {call: 'shop.agent:bump'}}\n"], ids=["real", "mock"])
+def test_plain_tools_take_turns_as_on_the_bare_runner(project, mocks):
+    project.eval(COUNTER, mocks + cases(*"abcd")).expect(0)
+    assert project.notes == [1, 2, 3, 4]
+
+
+def test_tool_threads_lets_plain_tools_block_side_by_side(project):
+    agent = """
+        import threading
+        together = threading.Barrier(3)
+        def meet():
+            together.wait(60)
+            note(threading.current_thread() is threading.main_thread())
+        root_agent = Agent(name="shop", model=Scripted(call("meet"), "Done."), tools=[meet])
+    """
+    project.eval(agent, cases(*"abc"), "--tool-threads").expect(0)
+    assert project.notes == [False] * 3
+
+
+def test_an_exception_is_not_judged_by_its_wording(project):
+    agent = """
+        def post(): raise ValueError("not twice in the same thread")
+        def reach(): return {"error": "MCP tool execution failed: connection closed"}
+        root_agent = Agent(
+            name="shop", model=Scripted(call("post"), call("reach"), "Done."), tools=[post, reach],
+            on_tool_error_callback=lambda tool, args, tool_context, error: {"sorry": str(error)},
+        )
+    """
+    project.eval(agent, cases("a")).expect(0)

@@ -17,14 +17,13 @@ from google.adk.sessions import InMemorySessionService, Session
 from google.adk.sessions.base_session_service import GetSessionConfig
 from google.genai import types
 
+from adk_edd.adk.blocking import on_the_clock, tool_threads
 from adk_edd.adk.probe import PROBE, Probe
 from adk_edd.adk.tracing import Tracer
 from adk_edd.adk.users import user_messages
-from adk_edd.adk.watchdog import running
-from adk_edd.core.case import HANDOVER
 from adk_edd.core.errors import describe
 from adk_edd.core.jsonable import jsonable
-from adk_edd.core.trace import Trace, Usage
+from adk_edd.core.trace import Gap, Trace
 
 _GRACE_SECONDS = 2.0  # for a cancelled agent to unwind
 _STATE_ONLY = GetSessionConfig(num_recent_events=0)
@@ -47,21 +46,21 @@ class Conversation:
 
     async def run(self) -> Trace:
         """Never raises for the agent's sake: what went wrong, and whose fault it was, is on the trace."""
-        probe = running[id(self.probe)] = self.probe
+        probe = self.probe
         task = asyncio.create_task(self._converse())
         try:
-            while not task.done() and probe.time_left > 0:
-                await asyncio.wait([task], timeout=probe.time_left)
-            if not task.done():
-                probe.blame("environment", probe.out_of_time)
-                task.cancel()
-                await asyncio.wait([task], timeout=_GRACE_SECONDS)
-            elif task.cancelled():
-                probe.blame("agent", "the agent raised CancelledError")
-            elif probe.time_left < 0:  # it blocked where nothing could interrupt it
-                probe.blame("environment", probe.out_of_time)
+            with on_the_clock(probe):
+                while not task.done() and probe.time_left > 0:
+                    await asyncio.wait([task], timeout=probe.time_left)
+                if not task.done():
+                    probe.blame("environment", probe.out_of_time)
+                    task.cancel()
+                    await asyncio.wait([task], timeout=_GRACE_SECONDS)
+                elif task.cancelled():
+                    probe.blame("agent", "the agent raised CancelledError")
+                elif probe.time_left < 0:  # it blocked where nothing could interrupt it
+                    probe.blame("environment", probe.out_of_time)
         finally:
-            del running[id(probe)]
             task.cancel()
         self._close_turn()
         return probe.trace
@@ -88,7 +87,7 @@ class Conversation:
 
     async def _start_session(self) -> Session:
         case, service = self.probe.case, self._runner.session_service
-        self.probe.session_id = str(uuid.uuid4())
+        self.probe.session_id = case.session_id or str(uuid.uuid4())
         session = await service.create_session(
             app_name=self._runner.app_name,
             user_id=case.user_id,
@@ -103,26 +102,27 @@ class Conversation:
 
     async def _take_turn(self, session: Session, message: types.Content) -> None:
         probe = self.probe
-        probe.usage, probe.requests = Usage(), 0
+        probe.start_turn()
         self.events.append(Event(author="user", content=message))
         first = len(self.events)
         self._open_turn = message, first, time.monotonic() - probe.waited
-        config = RunConfig(max_llm_calls=probe.settings.max_model_calls + 1)  # our own cap comes first
+        config = RunConfig(
+            max_llm_calls=probe.settings.max_model_calls + 1,  # our own cap comes first
+            tool_thread_pool_config=tool_threads(probe.settings),
+        )
         stream = self._runner.run_async(
             user_id=session.user_id, session_id=session.id, new_message=message, run_config=config
         )
-        late: set[str | None] = set()
         async with aclosing(stream):
             async for event in stream:
-                if probe.case.tier == 1 and _selects(event) and any(map(_selects, self.events[first:])):
-                    # A parallel branch's reply, and tier 1 judges only the first.
-                    late.update(call.id for call in event.get_function_calls())
-                    continue
-                self.events.append(event)
-                if probe.selected and event.get_function_responses():
+                if probe.selected and self._is_past_tier_1(event):
                     break
-        probe.notes[:] = [note for note in probe.notes if note.call_id not in late]
+                self.events.append(event)
         self._close_turn()
+
+    def _is_past_tier_1(self, event: Event) -> bool:
+        """Whether no branch is left that has yet to make its first call."""
+        return self.probe.lane_of.get(event.id) == () and not event.get_function_calls()
 
     def _close_turn(self) -> None:
         if self._open_turn is not None:
@@ -131,12 +131,12 @@ class Conversation:
 
     def _blame_agent(self, error: BaseException) -> None:
         reason = describe(error)
+        if self.probe.selected:  # what follows tier 1's stop was given no real result
+            if all(self.probe.selected):
+                self.probe.gaps.append(Gap("calls", f"a parallel branch was cut short by {reason}"))
+            return
         tool = next((note.name for note in reversed(self.probe.notes) if note.raised == reason), None)
         if tool:
             self.probe.blame("agent", f"the tool {tool} raised {reason}, and the agent did not handle it")
         else:
             self.probe.blame("agent", f"the agent raised {reason}")
-
-
-def _selects(event: Event) -> bool:
-    return any(call.name != HANDOVER for call in event.get_function_calls())

@@ -10,9 +10,9 @@ from google.adk.evaluation.evaluator import EvaluationResult
 from google.adk.models.base_llm import BaseLlm
 
 from adk_edd.adk.criterion_judge import CriterionJudge
+from adk_edd.adk.events import text_of
 from adk_edd.adk.invocations import actual_invocations, eval_case_of
 from adk_edd.adk.models import INSTALL_EVAL_EXTRA, require_credentials, resolve_model
-from adk_edd.adk.tracing import text_of
 from adk_edd.core.case import Case
 from adk_edd.core.errors import CannotJudge, InputError, describe
 from adk_edd.core.references import add_import_folders, call_user_function

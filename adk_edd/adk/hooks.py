@@ -1,9 +1,10 @@
-"""Hooking a method of one of the user's objects.
+"""Hooking a method of one of the user's objects, or of one of ADK's classes. A hook does nothing outside a case.
 
 A wrapper object would change what `isinstance` tells ADK and the user's callbacks, so the hook goes on the instance.
-It does nothing outside a case.
+It goes on the class where ADK makes the instances at run time, and tells no plugin.
 """
 
+import functools
 from collections.abc import Callable
 from types import MethodType
 from typing import Any
@@ -26,3 +27,20 @@ def hook(owner: Any, method: str, replacement: Callable[..., Any]) -> None:
 
     dispatch.hooked = owner  # type: ignore[attr-defined]
     vars(owner)[method] = dispatch
+
+
+def hook_class(kind: type, method: str, replacement: Callable[..., Any]) -> bool:
+    """The same for every instance. Returns whether the hook is new."""
+    original = getattr(kind, method)
+    if getattr(original, "hooked", None) is not None:
+        return False
+
+    @functools.wraps(original)
+    def dispatch(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if (probe := PROBE.get()) is None:
+            return original(self, *args, **kwargs)
+        return replacement(probe, self, MethodType(original, self), *args, **kwargs)
+
+    dispatch.hooked = kind  # type: ignore[attr-defined]
+    setattr(kind, method, dispatch)
+    return True

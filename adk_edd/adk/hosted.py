@@ -1,33 +1,32 @@
 """Watching cases that the stock `adk eval` runs, so that they get the same mocks and leave the same traces."""
 
-import contextlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 
-from google.adk.agents import BaseAgent
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.agents.invocation_context import InvocationContext
 from google.adk.apps import App
 from google.adk.evaluation.eval_case import Invocation
 from google.adk.evaluation.evaluator import EvalStatus, EvaluationResult, PerInvocationResult
 from google.adk.events import Event
+from google.adk.sessions import Session
 from google.genai import types
 
-from adk_edd.adk import tree
+from adk_edd.adk.blocking import tool_threads
 from adk_edd.adk.loading import load_app
 from adk_edd.adk.plugin import EvalPlugin
 from adk_edd.adk.probe import ENCLOSING_CALL, PROBE, Probe
-from adk_edd.adk.target import apply_overrides, watch_toolset
+from adk_edd.adk.target import watch_app
 from adk_edd.adk.tracing import Tracer
 from adk_edd.adk.users import message_of, with_live_ids
+from adk_edd.adk.variant import Variant
 from adk_edd.core.case import EXPORT_KEY, Case
 from adk_edd.core.errors import InputError
 from adk_edd.core.jsonable import jsonable
 from adk_edd.core.settings import Settings
-from adk_edd.core.trace import Usage
 
 
 @dataclass(slots=True)
@@ -38,13 +37,14 @@ class _Watch:
     invocation_id: str | None = None  # of a turn that answers a call
     first_event: int = 0
     started: float = 0.0
+    chunks: list[Event] = field(default_factory=list)  # the session keeps no partial event
 
 
 class HostedPlugin(EvalPlugin):
-    def __init__(self, unpack: Callable[[str], Case], settings: Settings) -> None:
+    def __init__(self, unpack: Callable[[str], Case], settings: Settings, variant: Variant) -> None:
         super().__init__()
-        self._unpack, self._settings = unpack, settings
-        self._sessions: dict[str, _Watch] = {}
+        self._unpack, self._settings, self._variant = unpack, settings, variant
+        self._sessions: dict[tuple[str, str], _Watch] = {}  # by app too: two cases may pin one session id
         self._by_invocation: dict[str, Probe] = {}
 
     def probe_of(self, invocations: list[Invocation]) -> Probe | None:
@@ -54,15 +54,11 @@ class HostedPlugin(EvalPlugin):
             probe.trace.adk_invocations = [item.model_dump(mode="json", exclude_none=True) for item in invocations]
         return probe
 
-    def probe(self, context: CallbackContext) -> Probe:
+    def probe(self, context: CallbackContext | InvocationContext) -> Probe:
         # ADK runs callbacks in several tasks, so each one sets the probe for the hooks that follow it.
-        if watch := self._sessions.get(context.session.id):
+        if watch := self._sessions.get(_key(context.session)):
             PROBE.set(watch.probe)
         return super().probe(context)
-
-    async def before_agent_callback(self, *, agent: BaseAgent, callback_context: CallbackContext) -> None:
-        self.probe(callback_context)
-        await super().before_agent_callback(agent=agent, callback_context=callback_context)
 
     async def on_user_message_callback(
         self, *, invocation_context: InvocationContext, user_message: types.Content
@@ -70,17 +66,19 @@ class HostedPlugin(EvalPlugin):
         if ENCLOSING_CALL.get() is not None:
             return None
         session = invocation_context.session
-        if session.id not in self._sessions:
+        if _key(session) not in self._sessions:
             if EXPORT_KEY not in session.state:
                 raise InputError("this wrapper runs only the cases that `adk-edd export` wrote")
-            probe = Probe(self._unpack(session.state[EXPORT_KEY]), self._settings, session_id=session.id)
-            self._sessions[session.id] = _Watch(probe, Tracer(probe))
-            self._sessions[session.id].tracer.add_history(session.events)
-        watch = self._sessions[session.id]
+            probe = Probe(self._unpack(session.state[EXPORT_KEY]), self._settings, self._variant, session_id=session.id)
+            self._sessions[_key(session)] = _Watch(probe, Tracer(probe))
+            self._sessions[_key(session)].tracer.add_history(session.events)
+        watch = self._sessions[_key(session)]
+        if self._settings.tool_threads and invocation_context.run_config:
+            invocation_context.run_config.tool_thread_pool_config = tool_threads(self._settings)
         probe, number = watch.probe, len(watch.probe.trace.turns)
         PROBE.set(probe)
         self._by_invocation[invocation_context.invocation_id] = probe
-        probe.usage, probe.requests = Usage(), 0
+        probe.start_turn()
         turn = probe.case.turns[number] if number < len(probe.case.turns) else None
         reply = with_live_ids(probe, message_of(turn), session.events) if turn and turn.replies_to_a_call else None
         watch.message, watch.first_event = reply or user_message, len(session.events)
@@ -90,20 +88,28 @@ class HostedPlugin(EvalPlugin):
 
     async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> None:
         await super().on_event_callback(invocation_context=invocation_context, event=event)
-        if (watch := self._sessions.get(invocation_context.session.id)) and watch.invocation_id:
+        watch = self._sessions.get(_key(invocation_context.session))
+        if watch and event.partial:
+            watch.chunks.append(event)
+        if watch and watch.invocation_id:
             # ADK gives a resumed turn the id of the turn that it resumes, and `adk eval` then finds a turn too few.
             event.invocation_id = watch.invocation_id
 
     async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
         session = invocation_context.session
-        if (watch := self._sessions.get(session.id)) and watch.message:
+        if (watch := self._sessions.get(_key(session))) and watch.message:
             seconds = time.monotonic() - watch.probe.waited - watch.started
-            watch.tracer.add_turn(watch.message, session.events[watch.first_event :], seconds)
+            watch.tracer.add_turn(watch.message, [*session.events[watch.first_event :], *watch.chunks], seconds)
+            watch.chunks = []
             kept = {key: value for key, value in session.state.items() if not key.startswith((EXPORT_KEY, "temp:"))}
             watch.probe.trace.final_state, watch.message = jsonable(kept), None
 
 
-def hosted_app(folder: Path, plugin: HostedPlugin, settings: Settings) -> App:
+def _key(session: Session) -> tuple[str, str]:
+    return session.app_name, session.id
+
+
+def hosted_app(folder: Path, unpack: Callable[[str], Case], settings: Settings) -> tuple[App, HostedPlugin]:
     # `adk eval` imports the wrapper inside its own event loop, where nothing can be waited for.
     loading = load_app(folder)
     try:
@@ -113,10 +119,9 @@ def hosted_app(folder: Path, plugin: HostedPlugin, settings: Settings) -> App:
     else:
         loading.close()
         raise InputError(f"{folder}: an agent that get_agent_async must wait for cannot be exported")
-    apply_overrides(app, settings, contextlib.AsyncExitStack())
-    for toolset in tree.toolsets(app):
-        watch_toolset(toolset)
-    return app.model_copy(update={"plugins": [plugin, *app.plugins]})
+    watch_app(app)
+    plugin = HostedPlugin(unpack, settings, Variant(app, settings))
+    return app.model_copy(update={"plugins": [plugin, *app.plugins]}), plugin
 
 
 def metric_result(passed: bool, actual: list[Invocation], expected: list[Invocation] | None) -> EvaluationResult:

@@ -10,11 +10,11 @@ from google.adk.utils.model_name_utils import is_gemini_model
 from google.genai import types
 from pydantic import BaseModel
 
+from adk_edd.adk.events import text_of
 from adk_edd.adk.failures import read_failure
 from adk_edd.adk.models import is_scripted, require_credentials, resolve_model
 from adk_edd.adk.replies import collect, usage_of
 from adk_edd.adk.retries import call_with_retries
-from adk_edd.adk.tracing import text_of
 from adk_edd.core.trace import Usage
 
 _OLDER_GEMINI = re.compile(r"gemini-[12]\.")

@@ -7,11 +7,12 @@ from typing import Any
 
 from google.adk.tools.tool_context import ToolContext
 
+from adk_edd.adk.blocking import call_as_adk_does
 from adk_edd.adk.probe import Probe
 from adk_edd.core.case import MockRule
 from adk_edd.core.errors import describe
 from adk_edd.core.matching import differences
-from adk_edd.core.references import call_user_function, resolve_function
+from adk_edd.core.references import resolve_function
 from adk_edd.core.text import show_call
 
 
@@ -56,8 +57,7 @@ async def _call(probe: Probe, function: Callable[..., Any], args: dict[str, Any]
         signature.bind(**args)
     except TypeError as error:
         probe.abandon("environment", f"the mock {name}{signature} does not fit the call: {error}")
-    async with probe.blocking_tool:
-        try:
-            return await call_user_function(function, **args)
-        except (NameError, ImportError) as error:  # any other exception may be the failure that it stands for
-            probe.abandon("environment", f"the mock {name} is broken: {describe(error)}")
+    try:
+        return await call_as_adk_does(probe, function, args)
+    except (NameError, ImportError) as error:  # any other exception may be the failure that it stands for
+        probe.abandon("environment", f"the mock {name} is broken: {describe(error)}")

@@ -7,8 +7,10 @@ from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 
+from adk_edd.adk import built_ins
+from adk_edd.adk.bodies import require_leave_to_run
 from adk_edd.adk.hooks import hook
-from adk_edd.adk.probe import Probe
+from adk_edd.adk.probe import ENCLOSING_CALL, Probe
 from adk_edd.adk.replies import collect, usage_of
 from adk_edd.adk.retries import call_with_retries
 from adk_edd.core.errors import CannotJudge
@@ -21,17 +23,34 @@ def watch_model(model: BaseLlm) -> None:
 async def _generate(
     probe: Probe, model: BaseLlm, original: Callable[..., Any], llm_request: LlmRequest, stream: bool = False
 ) -> AsyncGenerator[LlmResponse, None]:
+    if agent := (llm_request.config.labels or {}).get("adk_agent_name"):
+        probe.declared[agent] = llm_request.config.tools or []  # as the agent's callbacks have left them
+    tools = built_ins.offered(llm_request.config.tools or ())
+    for kind in tools.keys() - built_ins.NAMES.keys():  # through these the model may change the world
+        require_leave_to_run(probe, kind)
+
+    async def ask_once() -> list[LlmResponse]:
+        fetched: list[list[Any]] = []
+        token = built_ins.FETCHED.set(fetched)
+        try:
+            replies = await collect(original(llm_request, stream=stream))
+        finally:
+            built_ins.FETCHED.reset(token)
+        if built_ins.URL_CONTEXT in tools and fetched and replies:
+            built_ins.keep_fetched_urls(replies[-1], fetched)
+        return replies
+
     async def ask() -> list[LlmResponse]:
-        return await call_with_retries(
-            lambda: collect(original(llm_request, stream=stream)), model.model, probe.settings.rpm, probe.note_wait
-        )
+        return await call_with_retries(ask_once, model.model, probe.settings.rpm, probe.note_wait)
 
     try:
-        replies = await (probe.tape.model_call(llm_request, ask) if probe.tape else ask())
+        replies = await (tape.model_call(llm_request, ask) if (tape := probe.open_tape) else ask())
     except CannotJudge as failure:
         probe.blame("environment", str(failure))
         raise failure.__cause__ or failure from None
-    probe.usage.add(usage_of(replies))
+    usage = usage_of(replies)
+    for spender in (probe, *(note.line if (note := ENCLOSING_CALL.get()) else ())):
+        spender.usage.add(usage)
     version = next((reply.model_version for reply in replies if reply.model_version), model.model)
     if version not in probe.trace.model_versions:
         probe.trace.model_versions.append(version)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from google.adk.agents import BaseAgent, LlmAgent
+from google.adk.agents import BaseAgent, LlmAgent, ParallelAgent
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.agents.invocation_context import InvocationContext
 from google.adk.events import Event
@@ -11,43 +11,89 @@ from google.adk.models.llm_response import LlmResponse
 from google.adk.plugins.base_plugin import BasePlugin
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
+from google.genai import types
 
+from adk_edd.adk import built_ins, endings, kinds, tree
+from adk_edd.adk.code_executors import watch_executor
+from adk_edd.adk.inventory import refused_built_in, retrieval_name
 from adk_edd.adk.model_calls import watch_model
-from adk_edd.adk.probe import ENCLOSING_CALL, PROBE, Abandoned, BodyNote, Probe
-from adk_edd.adk.tool_calls import PLUGIN_NAME, watch_tool
-from adk_edd.core.case import HANDOVER
+from adk_edd.adk.nodes import watch_nodes
+from adk_edd.adk.probe import PROBE, Abandoned, CallNote, Probe
+from adk_edd.adk.remote_agents import watch_remote_agents
+from adk_edd.adk.tool_calls import note_call, watch_tool, watch_toolset
 from adk_edd.core.errors import describe
+from adk_edd.core.jsonable import jsonable
+
+
+def watch_adk() -> None:
+    """Hook what ADK runs without telling a plugin."""
+    watch_nodes(EvalPlugin())
+    watch_remote_agents()
+    built_ins.watch_fetched_urls()
 
 
 class EvalPlugin(BasePlugin):
     def __init__(self) -> None:
-        super().__init__(PLUGIN_NAME)
+        super().__init__("adk_edd")
 
-    def probe(self, context: CallbackContext) -> Probe:
+    def probe(self, context: CallbackContext | InvocationContext) -> Probe:
         probe = PROBE.get()
         assert probe is not None, "the plugin ran outside a case"
         return probe
 
     async def before_agent_callback(self, *, agent: BaseAgent, callback_context: CallbackContext) -> None:
-        if isinstance(agent, LlmAgent):
+        probe = self.probe(callback_context)
+        if isinstance(agent, ParallelAgent):
+            probe.lane(callback_context)  # so that its branches are a fork of their own
+            probe.lanes.declare(branch.name for branch in agent.sub_agents)
+        elif isinstance(agent, LlmAgent):
+            probe.variant.lay_over(agent)
             watch_model(agent.canonical_model)
+            for toolset in tree.toolsets_in(agent.tools):
+                watch_toolset(toolset)
+            if agent.code_executor is not None:
+                watch_executor(agent.code_executor)
+            if probe.variant.model is not None and (problem := await refused_built_in(agent)):
+                probe.abandon("environment", problem)
+        elif kinds.remote_class(type(agent)) and watch_remote_agents():
+            probe.abandon("environment", f"import {type(agent).__name__} at the top of its module, to have it watched")
 
     async def before_model_callback(
         self, *, callback_context: CallbackContext, llm_request: LlmRequest
     ) -> LlmResponse | None:
-        probe = self.probe(callback_context)
+        probe, agent = self.probe(callback_context), callback_context.agent_name
         if probe.trace.error is not None:
             raise Abandoned(probe.trace.error)
-        if probe.selected:
-            callback_context.actions.escalate = True
-            return LlmResponse()
+        if probe.selected and probe.has_selected(lane := probe.lane(callback_context)):
+            probe.stopped[agent] += 1
+            # Escalating ends an enclosing loop, but also the other branches of a fork.
+            in_the_fork = any(lane and other and lane[0][0] == other[0][0] for other in probe.selected)
+            callback_context.actions.escalate = not in_the_fork or probe.stopped[agent] > probe.settings.max_model_calls
+            return LlmResponse(content=types.ModelContent(""))
         probe.requests += 1
         if probe.requests > (cap := probe.settings.max_model_calls):
             probe.abandon("agent", f"the agent reached the cap of {cap} model calls in one turn: it seems to loop")
-        agent = callback_context.agent_name
         probe.declared[agent] = llm_request.config.tools or []
         probe.trace.instructions.setdefault(agent, str(llm_request.config.system_instruction or ""))
         return None
+
+    async def after_model_callback(self, *, callback_context: CallbackContext, llm_response: LlmResponse) -> None:
+        """The reply as the model gave it: the agent's callbacks may drop what it says of itself."""
+        if llm_response.partial:
+            return
+        probe = self.probe(callback_context)
+        if fault := endings.providers_fault(llm_response):
+            probe.blame("environment", fault)
+        agent = callback_context.get_invocation_context().agent
+        tools = built_ins.offered(probe.declared.get(callback_context.agent_name, ()), retrieval_name(agent))
+        used = built_ins.uses(llm_response, tools)
+        for use in used:
+            note = probe.note(callback_context, use.name, jsonable(use.args), "built_in")
+            note.body, note.result = "recorded" if probe.settings.replay else "real", use.result
+            if probe.case.tier == 1:
+                probe.selected.append(note.lane)
+        for gap in (*endings.gaps_in(llm_response), *built_ins.gaps(llm_response, tools, used)):
+            probe.cannot_see(callback_context, gap)
 
     async def on_model_error_callback(
         self, *, callback_context: CallbackContext, llm_request: LlmRequest, error: Exception
@@ -59,17 +105,38 @@ class EvalPlugin(BasePlugin):
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
     ) -> dict[str, Any] | None:
         probe = self.probe(tool_context)
-        if probe.case.tier == 1 and tool.name != HANDOVER:
-            probe.selected = True
-            probe.notes.append(BodyNote(tool_context.function_call_id, tool.name, tool_args, tool_context.agent_name))
+        kind = probe.kinds[tool_context.agent_name, tool.name] = kinds.kind_of(tool)
+        if probe.case.tier == 1 and kind != "answer" and not kinds.is_handover(tool):
+            lane = note_call(probe, tool, tool_args, tool_context).lane
+            probe.selected.append(lane)
             tool_context.actions.skip_summarization = True
-            tool_context.actions.escalate = True  # ends an enclosing loop
+            tool_context.actions.escalate = not lane
             return {"error": "not run: tier 1 stops at the first tool call"}
         watch_tool(tool)
         return None
 
     async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> None:
+        probe, session_id = self.probe(invocation_context), invocation_context.session.id
+        probe.asked.update(call.id for call in event.get_function_calls())
+        is_outermost = session_id == probe.session_id
+        if is_outermost and (event.content or event.output is not None):
+            probe.lane_of[event.id] = probe.lanes.enter(event.branch, event.node_info.path)
+        holder = next((note for note in reversed(probe.running) if _holds(note, event, session_id)), None)
+        if holder and is_outermost:
+            probe.streamed.add(event.id)
         # An AgentTool runs its agent in a session of its own, whose events the outer Runner never yields.
-        note, probe = ENCLOSING_CALL.get(), PROBE.get()
-        if note and probe and invocation_context.session.id != probe.session_id:
-            note.events.append(event)
+        if holder := holder or (None if is_outermost else probe.enclosing(session_id)):
+            holder.events.append(event)
+        else:
+            probe.last_event = event.id
+
+
+def _holds(note: CallNote, event: Event, session_id: str) -> bool:
+    """Whether the event comes from a node that this tool runs in its own session."""
+    if note.session_id != session_id:
+        return False
+    branches = (event.branch or "").split(".")
+    if any(branch.partition("@")[2] == note.call_id for branch in branches):
+        return True
+    below = bool(note.node_path) and event.node_info.path.startswith(f"{note.node_path}/")
+    return below and branches == note.branch.split(".")

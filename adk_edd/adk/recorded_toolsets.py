@@ -15,10 +15,11 @@ from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
+from adk_edd.adk.events import declarations
+from adk_edd.adk.kinds import is_a, kind_of, loaded
 from adk_edd.adk.probe import PROBE
-from adk_edd.adk.tape import Miss, loaded
-from adk_edd.adk.tracing import declarations
-from adk_edd.adk.tree import llm_agents
+from adk_edd.adk.tape import Miss
+from adk_edd.adk.tree import llm_agents, offered_later
 from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError
 
@@ -30,6 +31,7 @@ class RecordedTool(BaseTool):
         self._declaration = types.FunctionDeclaration.model_validate_json(json.dumps(stored["declaration"]))
         self._instruction = stored.get("instruction")
         self._confirm = stored.get("confirm", False)
+        self.recorded_kind = stored.get("kind", "function")
         # A tool that is a function of the user's is declared afresh, so that a change to it is a miss.
         if inspect.isfunction(function := loaded(stored.get("function", ""))):
             self._declaration = (FunctionTool(function)._get_declaration() or self._declaration).model_copy(
@@ -58,9 +60,7 @@ def taped_toolsets(app: App, declared: Declared, *, replaying: bool) -> Iterator
     """Fill `declared` as toolsets are listed, or answer from it."""
     with contextlib.ExitStack() as undo:
         for agent in llm_agents(app):
-            for number, toolset in enumerate((tool for tool in agent.tools if isinstance(tool, BaseToolset)), 1):
-                options = digest([toolset.tool_filter, toolset.tool_name_prefix])[:6]
-                key = f"{agent.name} {number} {type(toolset).__name__} {options}"
+            for key, toolset in _toolsets(agent.name, agent.tools, declared, replaying):
                 if replaying and key not in declared:
                     raise InputError(
                         str(Miss(f"the toolset {type(toolset).__name__} of {agent.name} is new or changed"))
@@ -74,6 +74,18 @@ def taped_toolsets(app: App, declared: Declared, *, replaying: bool) -> Iterator
         yield
 
 
+def _toolsets(owner: str, tools: list[Any], declared: Declared, replaying: bool) -> Iterator[tuple[str, BaseToolset]]:
+    for number, toolset in enumerate((tool for tool in tools if isinstance(tool, BaseToolset)), 1):
+        options = digest([toolset.tool_filter, toolset.tool_name_prefix])[:6]
+        key = f"{owner} {number} {type(toolset).__name__} {options}"
+        # Local skills are part of the prompt. They are loaded afresh, so that a change to one is a miss.
+        if is_a(toolset, "SkillToolset") and not vars(toolset)["_registry"] and not (replaying and key in declared):
+            declared.pop(key, None)
+            yield from _toolsets(key, offered_later(toolset), declared, replaying)
+        else:
+            yield key, toolset
+
+
 def _recorded(key: str, declared: dict[str, Any], live: Any) -> Any:
     seen: set[str] = set()
 
@@ -83,8 +95,8 @@ def _recorded(key: str, declared: dict[str, Any], live: Any) -> Any:
             if tool.name not in seen and (stored := await _stored(tool, context)):
                 declared[tool.name] = stored
             seen.add(tool.name)
-        if (probe := PROBE.get()) and probe.tape:
-            probe.tape.listings(key).append(" ".join(tool.name for tool in tools if tool.name in declared))
+        if (probe := PROBE.get()) and (tape := probe.open_tape):
+            tape.keep_listing(key, [tool.name for tool in tools if tool.name in declared])
         return tools
 
     return get_tools
@@ -92,8 +104,7 @@ def _recorded(key: str, declared: dict[str, Any], live: Any) -> Any:
 
 def _replayed(key: str, declared: dict[str, Any]) -> Any:
     async def get_tools(context: Any = None) -> list[BaseTool]:
-        listings = probe.tape.listings(key) if (probe := PROBE.get()) and probe.tape else []
-        names = listings.pop(0).split() if listings else declared
+        names = probe.tape.listing(key, list(declared)) if (probe := PROBE.get()) and probe.tape else declared
         return [RecordedTool(name, declared[name]) for name in names]
 
     return get_tools
@@ -112,5 +123,6 @@ async def _stored(tool: BaseTool, context: ReadonlyContext) -> dict[str, Any] | 
         "instruction": request.config.system_instruction,
         "confirm": getattr(tool, "_require_confirmation", False) is True,
         "long_running": tool.is_long_running,
+        "kind": (kind := kind_of(tool)) != "function" and kind,
     }
     return {name: value for name, value in stored.items() if value}

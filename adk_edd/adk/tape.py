@@ -1,33 +1,35 @@
 """One run of one case, as recorded or as replayed."""
 
+import asyncio
+import contextlib
 import json
-import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import asdict
-from difflib import ndiff
-from functools import reduce
-from pathlib import Path
 from typing import Any
 
+from google.adk.agents.context import Context
+from google.adk.agents.invocation_context import InvocationContext
+from google.adk.events import Event
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
-from google.adk.tools.tool_context import ToolContext
 from google.genai import types
-from pydantic_core import to_jsonable_python
+from pydantic import TypeAdapter
 
+from adk_edd.adk import tape_steps as steps
+from adk_edd.adk.probe import CallNote
+from adk_edd.adk.tape_steps import Step
 from adk_edd.core import recording
 from adk_edd.core.case import Case
 from adk_edd.core.digest import digest
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.jsonable import jsonable
-from adk_edd.core.text import Redactor, show, show_call
+from adk_edd.core.masking import Redactor, as_first_released, mask_in, unmasked
+from adk_edd.core.settings import Settings
+from adk_edd.core.text import show_call
 from adk_edd.core.trace import Trace
 
-Step = dict[str, Any]
-_REPLY_FIELDS = {"content", "usage_metadata", "model_version", "finish_reason", "error_code", "error_message"}
-_REPLY_FIELDS |= {"grounding_metadata", "partial", "custom_metadata"}
-_NOT_SETTINGS = {"system_instruction", "tools", "http_options", "labels"}
-_ACTIONS = ("skip_summarization", "escalate", "transfer_to_agent")
+_POLL_SECONDS, _POLLS = 0.005, 400  # how long a step waits for the earlier ones, which changed code may never take
+_UNCHECKED_START = "its recording cannot show a change to the case's state or the order of its history: record it again"
 
 
 class Miss(CannotJudge):
@@ -36,51 +38,77 @@ class Miss(CannotJudge):
 
 
 class Tape:
-    def __init__(self, folder: Path, case: Case, repeat: int, *, replaying: bool) -> None:
-        self.replaying = replaying
+    def __init__(self, case: Case, repeat: int, settings: Settings) -> None:
+        folder = settings.replay or settings.record
+        assert folder is not None
+        self.replaying = bool(settings.replay)
         self._path = folder / recording.file_name(case.suite) / f"{recording.file_name(case.id)}.{repeat + 1}.json"
-        self._redact = Redactor()
-        mocks = {tool: self._digest([asdict(rule) for rule in mock.rules]) for tool, mock in case.mocks.items()}
-        self._data: dict[str, Any] = {"mocks": mocks, "setups": {}, "toolsets": {}, "steps": []}
-        if case.scenario is not None:
-            self._data["scenario"] = digest(case.scenario)
-        if replaying:
-            self._load()
+        self._redact = Redactor(strict=True)
+        self._prompts = digest(settings.prompts)
+        self._listed: set[str] = set()
+        self._in_order = True
+        self._notices: list[str] = []
+        stored = self._load() if self.replaying else None
+        self._has_start = stored is None or "start" in stored
+        # A tool may read these, and its recorded result would not follow them.
+        start = {"state": case.state, "history": case.history, "user or session": case.started_as}
+        self._data: dict[str, Any] = {
+            "start": {name: self._digest(value) for name, value in start.items()},
+            "mocks": {tool: self._digest([asdict(rule) for rule in mock.rules]) for tool, mock in case.mocks.items()},
+            **({} if case.scenario is None else {"scenario": digest(case.scenario)}),
+            "setups": {},
+            "toolsets": {},
+            "steps": [],
+        }
+        if stored is not None:
+            self._require_same_case(stored)
+            if not self._has_start and (case.state or len(case.history) > 1):
+                self._notices.append(_UNCHECKED_START)
+            self._masked = stored.get("masked", {})
+            self._data = stored | {"steps": unmasked(stored["steps"], self._masked)}
+            self._still_masked = mask_in(self._data["steps"])
 
     def finish(self, trace: Trace) -> None:
         if self.replaying:
             # A replay is instant, which would pass any `max_seconds`.
             for turn, seconds in zip(trace.turns, self._data["seconds"], strict=False):
                 turn.seconds = seconds
+            trace.notices += self._notices
+            if self._still_masked:
+                trace.masked = self._masked or {"login": ""}
         elif trace.blame != "environment":
-            recording.save(self._path, self._data | {"seconds": [round(turn.seconds, 2) for turn in trace.turns]})
+            data = self._data | {"steps": self._redact.data(self._data["steps"])}
+            data |= {"masked": self._redact.used} if self._redact.used else {}
+            data["seconds"] = [round(turn.seconds, 2) for turn in trace.turns]
+            recording.save(self._path, data, masked=True)
 
     async def model_call(
         self, request: LlmRequest, ask: Callable[[], Awaitable[list[LlmResponse]]]
     ) -> list[LlmResponse]:
         agent, setup = (request.config.labels or {}).get("adk_agent_name", ""), self._setup(request)
-        # Sorted, because parallel branches finish in any order.
-        messages = sorted(self._digest(_without_ids(content)) for content in request.contents)
-        key = {"kind": "model", "agent": agent, "setup": digest(setup)[:8], "conversation": digest(messages)}
+        conversation = self._conversation(request.contents)
+        key = {"kind": "model", "agent": agent, "setup": digest(setup)[:8], "conversation": conversation}
         if not self.replaying:
             replies = await ask()
             self._data["setups"][key["setup"]] = setup
-            self._data["steps"].append(key | {"replies": [_dump_reply(reply) for reply in replies]})
+            self._data["steps"].append(key | {"replies": [steps.dump_reply(reply) for reply in replies]})
             return replies
-        if (step := self._take(key)) is None:
-            raise Miss(self._what_changed(agent, setup, request))
+        if (step := await self._take(key)) is None:
+            step = next((s for s in self._data["steps"] if s["kind"] == "model" and s["agent"] == agent), None)
+            raise Miss(steps.what_changed(agent, step and self._data["setups"][step["setup"]], setup, request))
         return [LlmResponse.model_validate_json(json.dumps(reply)) for reply in step["replies"]]
 
-    async def tool_call(
-        self, name: str, args: dict[str, Any], context: ToolContext, run: Callable[[], Awaitable[Any]]
-    ) -> Any:
-        key: Step = {"kind": "tool", "name": name, "args": self._masked(args)}
+    async def tool_call(self, note: CallNote, context: Context, run: Callable[[], Awaitable[Any]]) -> Any:
+        key = note.taped = self._key_of(note)
         if self.replaying:
-            if (step := self._take(key)) is None:
-                raise Miss(f"the result of {show_call(name, args)}")
-            return _act_out(step, context)
+            if (step := await self._take(key)) is None:
+                raise Miss(f"the result of {show_call(note.name, note.args)}")
+            if step.get("prompts", self._prompts) != self._prompts:
+                raise Miss(f"{note.name} runs an agent, and --prompt has changed")
+            note.inside = TypeAdapter(Trace).validate_python(step["inside"]) if "inside" in step else None
+            return steps.act_out(step, context)
         try:
-            stored = self._masked(result := await run())
+            stored = jsonable(result := await run())
             # ADK wraps what is not a dict, and an object's JSON would no longer look like that.
             key["result"] = {"result": stored} if isinstance(stored, dict) and not isinstance(result, dict) else stored
             return result
@@ -88,130 +116,124 @@ class Tape:
             key["raised"] = {"type": f"{type(error).__module__}:{type(error).__qualname__}", "message": str(error)}
             raise
         finally:
-            effects = {action: getattr(context.actions, action) for action in _ACTIONS}
-            effects["state"] = self._masked(context.actions.state_delta)
-            effects["confirm"] = self._masked(list(context.actions.requested_tool_confirmations.values()))
-            self._data["steps"].append(key | {effect: value for effect, value in effects.items() if value})
+            key |= steps.effects_of(context, note)
+            self._data["steps"].append(key)
 
-    async def user_message(self, ask: Callable[[], Awaitable[types.Content | None]]) -> types.Content | None:
+    def keep_inside(self, note: CallNote, inside: Trace) -> None:
+        """What the agents did that a tool ran. A replay does not run that tool, so it could not see them."""
+        assert note.taped is not None
+        note.taped["inside"] = jsonable(TypeAdapter(Trace).dump_python(inside, exclude_defaults=True, warnings=False))
+        note.taped["prompts"] = self._prompts
+
+    def discard(self, note: CallNote) -> None:
+        """For a tool that runs even in a replay. An older recording may hold its result."""
+        if self.replaying and (index := self._find(self._key_of(note))) is not None:
+            del self._data["steps"][index]
+
+    async def remote_run(
+        self, ctx: InvocationContext, run: Callable[[InvocationContext], AsyncGenerator[Event, None]]
+    ) -> AsyncGenerator[Event, None]:
+        assert ctx.agent is not None
+        said = [event.content for event in ctx.session.events if event.content and event.branch in (None, ctx.branch)]
+        key: Step = {"kind": "remote", "agent": ctx.agent.name, "conversation": self._conversation(said)}
+        if self.replaying:
+            if (step := await self._take(key)) is None:
+                raise Miss(f"the reply of the remote agent {ctx.agent.name}")
+            for stored in step["events"]:
+                yield steps.load_event(stored, ctx)
+            return
+        events: list[Step] = []
+        async with contextlib.aclosing(run(ctx)) as stream:
+            async for event in stream:
+                if not events:
+                    self._data["steps"].append(key | {"events": events})
+                events.append(steps.dump_event(event))
+                yield event
+        if not events:
+            self._data["steps"].append(key | {"events": events})
+
+    async def user_message(
+        self, ask: Callable[[], Awaitable[tuple[types.Content | None, bool]]]
+    ) -> tuple[types.Content | None, bool]:
+        """The simulated user's next message, and whether it has none because it reached its cap."""
         if not self.replaying:
-            message = await ask()
-            self._data["steps"].append({"kind": "user", "message": message and _without_ids(message)})
-            return message
-        if (step := self._take({"kind": "user"})) is None:
+            message, capped = await ask()
+            step = {"kind": "user", "message": message and steps.without_ids(message)}
+            self._data["steps"].append(step | ({"capped": True} if capped else {}))
+            return message, capped
+        if (taken := await self._take({"kind": "user"})) is None:
             raise Miss("the simulated user's next message")
-        return types.Content.model_validate_json(json.dumps(step["message"])) if step["message"] else None
+        message = types.Content.model_validate_json(json.dumps(taken["message"])) if taken["message"] else None
+        return message, taken.get("capped", False)
 
-    def listings(self, toolset: str) -> list[str]:
-        """The names that a toolset offered each time that it was asked."""
-        found: list[str] = self._data["toolsets"].setdefault(toolset, [])
-        return found
+    def keep_listing(self, toolset: str, names: list[str]) -> None:
+        self._listed.update(names)
+        self._data["toolsets"].setdefault(toolset, []).append(" ".join(names))
 
-    def _load(self) -> None:
+    def listing(self, toolset: str, default: list[str]) -> list[str]:
+        """The names that a toolset offered when it was next asked."""
+        listings = self._data["toolsets"].get(toolset)
+        names: list[str] = listings.pop(0).split() if listings else default
+        self._listed.update(names)
+        return names
+
+    def stands_in_for(self, tool: str) -> bool:
+        """A replay has only the declarations of a toolset's tools, whatever they do."""
+        return tool in self._listed
+
+    def _load(self) -> dict[str, Any]:
         if (stored := recording.load(self._path)) is None:
             raise Miss(f"there is no {self._path}")
-        mocks = self._data["mocks"]
-        if changed := sorted(
-            tool for tool in {*mocks, *stored["mocks"]} if mocks.get(tool) != stored["mocks"].get(tool)
-        ):
-            raise Miss(f"the mock of {', '.join(changed)} changed")
+        return stored
+
+    def _require_same_case(self, stored: dict[str, Any]) -> None:
+        def changed(part: str) -> str:
+            old, new = stored.get(part, self._data[part]), self._data[part]
+            return ", ".join(sorted(name for name in {*old, *new} if old.get(name) != new.get(name)))
+
+        if tools := changed("mocks"):
+            raise Miss(f"the mock of {tools} changed")
+        if parts := changed("start"):
+            raise Miss(f"the case's {parts} changed")
         if stored.get("scenario") != self._data.get("scenario"):
             raise Miss("the simulated user's scenario changed")
-        self._data = stored
 
-    def _take(self, key: Step) -> Step | None:
-        steps: list[Step] = self._data["steps"]
-        index = next((index for index, step in enumerate(steps) if key.items() <= step.items()), None)
-        return None if index is None else steps.pop(index)
+    def _key_of(self, note: CallNote) -> Step:
+        return {"kind": "tool", "name": note.name, "args": jsonable(note.args)}
 
-    def _masked(self, value: Any) -> Any:
-        return json.loads(self._redact(json.dumps(jsonable(value), ensure_ascii=False)))
+    def _find(self, key: Step) -> int | None:
+        """By masked values, since this environment may not know what was masked."""
+        wanted = self._redact.data(key)
+        for index, step in enumerate(self._data["steps"]):
+            if step["kind"] == key["kind"] and wanted == self._redact.data({name: step.get(name) for name in key}):
+                return index
+        return None
+
+    async def _take(self, key: Step) -> Step | None:
+        """In the recorded order, so that parallel branches interleave as they did."""
+        polls = 0
+        while (index := self._find(key)) and self._in_order:
+            await asyncio.sleep(_POLL_SECONDS)
+            polls = polls + 1 if self._find(key) == index else 0
+            self._in_order = self._in_order and polls < _POLLS
+        return None if index is None else self._data["steps"].pop(index)
+
+    def _conversation(self, contents: list[types.Content]) -> str:
+        # Sorted, because parallel branches finish in any order.
+        return digest(sorted(self._digest(steps.without_ids(content)) for content in contents))
 
     def _digest(self, value: Any) -> str:
-        return digest(self._redact(json.dumps(value, sort_keys=True, ensure_ascii=False, default=digest)))
+        def dump(data: Any) -> str:
+            return json.dumps(data, sort_keys=True, ensure_ascii=False, default=digest)
+
+        return digest(dump(self._redact.data(value)) if self._has_start else as_first_released(dump(value)))
 
     def _setup(self, request: LlmRequest) -> dict[str, Any]:
-        tools = {}
-        for tool in request.config.tools or ():
-            for entry in getattr(tool, "function_declarations", None) or [tool]:
-                tools[getattr(entry, "name", None) or "(built-in)"] = self._digest(_plain(entry))
-        settings = {
-            name: _plain(value) for name, value in request.config if value is not None and name not in _NOT_SETTINGS
-        }
-        instruction = self._redact(str(request.config.system_instruction or ""))
-        return {
-            "model": request.model,
-            "prompt": instruction.split("\n"),
-            "tools": tools,
-            "settings": self._masked(settings),
-        }
-
-    def _what_changed(self, agent: str, setup: dict[str, Any], request: LlmRequest) -> str:
-        step = next((step for step in self._data["steps"] if step["kind"] == "model" and step["agent"] == agent), None)
-        if step is None:
-            return f"the agent {agent} made more model calls than were recorded"
-        old = self._data["setups"][step["setup"]]
-        if old["model"] != setup["model"]:
-            return f"the model changed from {old['model']} to {setup['model']}"
-        if old["prompt"] != setup["prompt"]:
-            lines = [line for line in ndiff(old["prompt"], setup["prompt"]) if line[0] in "+-"]
-            return f"the prompt of {agent} changed ({', '.join(show(line, 100) for line in lines[:2])})"
-        if tools := sorted(
-            name for name in {*old["tools"], *setup["tools"]} if old["tools"].get(name) != setup["tools"].get(name)
-        ):
-            return f"the schema of the tool {', '.join(tools)} changed"
-        if old["settings"] != setup["settings"]:
-            return f"the generation settings of {agent} changed"
-        last = _without_ids(request.contents[-1]).get("parts") if request.contents else ""
-        return f"the case's input or a tool's result changed (the conversation now ends with {show(last)})"
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, type) and hasattr(value, "model_json_schema"):  # an output schema
-        return value.model_json_schema()
-    return to_jsonable_python(value, exclude_none=True, by_alias=False, fallback=repr, bytes_mode="base64")
-
-
-def _without_ids(content: types.Content) -> dict[str, Any]:
-    data: dict[str, Any] = _plain(content)
-    for part, original in zip(data.get("parts", ()), content.parts or (), strict=True):
-        if original.function_response:  # in the form that a replayed result has
-            part["function_response"]["response"] = jsonable(original.function_response.response)
-        part.pop("thought_signature", None)
-        for kind in ("function_call", "function_response"):
-            part.get(kind, {}).pop("id", None)
-    return data
-
-
-def _dump_reply(reply: LlmResponse) -> dict[str, Any]:
-    data = reply.model_dump(mode="json", exclude_none=True, include=_REPLY_FIELDS - {"content"})
-    return ({"content": _without_ids(reply.content)} if reply.content else {}) | data
-
-
-def _act_out(step: Step, context: ToolContext) -> Any:
-    context.state.update(step.get("state", {}))
-    for action in step.keys() & set(_ACTIONS):
-        setattr(context.actions, action, step[action])
-    for asked in step.get("confirm", ()):
-        context.request_confirmation(hint=asked.get("hint"), payload=asked.get("payload"))
-    if "raised" in step:
-        raise _like(step["raised"]["type"], step["raised"]["message"])
-    return step.get("result")
-
-
-def loaded(reference: str) -> Any:
-    """The object at `module:name` if its module is loaded already. A recording never makes us import anything."""
-    module, _, name = reference.partition(":")
-    return reduce(lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(module))
-
-
-def _like(reference: str, message: str) -> Exception:
-    """An exception that the agent's callbacks cannot tell from the recorded one, whatever its constructor takes."""
-    found = loaded(reference)
-    base = found if isinstance(found, type) and issubclass(found, Exception) else Exception
-    members = {"__init__": lambda self, *args: None, "__str__": lambda self: message}
-    try:
-        error: Exception = type(reference.rpartition(":")[2].rpartition(".")[2], (base,), members)(message)
-    except TypeError:  # a final class
-        return RuntimeError(message)
-    return error
+        instruction, settings = str(request.config.system_instruction or ""), steps.settings_of(request)
+        if self._has_start:
+            instruction, settings = self._redact(instruction), self._redact.data(jsonable(settings))
+        else:
+            instruction = as_first_released(instruction)
+            settings = json.loads(as_first_released(json.dumps(jsonable(settings), ensure_ascii=False)))
+        tools = {name: self._digest(entry) for name, entry in steps.tools_of(request).items()}
+        return {"model": request.model, "prompt": instruction.split("\n"), "tools": tools, "settings": settings}

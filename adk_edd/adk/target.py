@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import inspect
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,22 +10,25 @@ from google.adk.agents import LlmAgent
 from google.adk.apps import App
 from google.adk.models.base_llm import BaseLlm
 from google.adk.tools.base_toolset import BaseToolset
-from google.adk.tools.function_tool import FunctionTool
 
 from adk_edd.adk import tree
+from adk_edd.adk.blocking import watchdog
 from adk_edd.adk.conversation import Conversation
 from adk_edd.adk.exits import contain_exits
 from adk_edd.adk.hooks import hook
+from adk_edd.adk.inventory import refused_built_in
 from adk_edd.adk.loading import as_app, load_app
-from adk_edd.adk.models import require_credentials, resolve_model
-from adk_edd.adk.plugin import EvalPlugin
+from adk_edd.adk.model_calls import watch_model
+from adk_edd.adk.models import require_credentials
+from adk_edd.adk.plugin import EvalPlugin, watch_adk
 from adk_edd.adk.probe import Probe
 from adk_edd.adk.recorded_toolsets import taped_toolsets
 from adk_edd.adk.tape import Miss, Tape
-from adk_edd.adk.watchdog import watchdog
+from adk_edd.adk.tool_calls import watch_toolset
+from adk_edd.adk.variant import Variant, no_such_agent
 from adk_edd.core import recording
 from adk_edd.core.case import Case
-from adk_edd.core.errors import InputError, describe, suggest
+from adk_edd.core.errors import InputError, describe
 from adk_edd.core.settings import Settings
 from adk_edd.core.trace import Trace
 
@@ -34,8 +36,8 @@ _CLOSING_SECONDS = 10
 
 
 class Target:
-    def __init__(self, app: App, settings: Settings) -> None:
-        self.app = app
+    def __init__(self, app: App, settings: Settings, variant: Variant) -> None:
+        self.app, self.variant = app, variant
         self.name = tree.root_of(app).name
         self.settings = settings
         self._watched_app = app.model_copy(update={"plugins": [EvalPlugin(), *app.plugins]})
@@ -50,6 +52,15 @@ class Target:
                 raise InputError(f"the model of the agent '{agent.name}' cannot be used: {describe(error)}") from None
         return found
 
+    async def require_fitting_models(self) -> None:
+        for agent in tree.llm_agents(self.app):
+            if problem := await refused_built_in(agent):
+                raise InputError(problem)
+
+    def problems(self) -> list[str]:
+        """Once the cases have run: why they say nothing of the variant that was asked for."""
+        return [f"--prompt names the agent '{name}', which never ran" for name in self.variant.unmet_prompts]
+
     def require_credentials(self) -> None:
         for agent, model in self.models().items():
             require_credentials(model, f"the agent '{agent}'")
@@ -57,11 +68,12 @@ class Target:
     async def run(self, case: Case, repeat: int, *, keep_invocations: bool = False) -> Trace:
         folder = self.settings.replay or self.settings.record
         try:
-            tape = Tape(folder, case, repeat, replaying=bool(self.settings.replay)) if folder else None
+            tape = Tape(case, repeat, self.settings) if folder else None
         except Miss as miss:
             return Trace(error=str(miss), blame="environment")
-        conversation = Conversation(self._watched_app, Probe(case, self.settings, tape))
+        conversation = Conversation(self._watched_app, Probe(case, self.settings, self.variant, tape))
         trace = await conversation.run()
+        trace.started_as = case.started_as
         if tape:
             tape.finish(trace)
         if keep_invocations and trace.error is None:
@@ -80,13 +92,14 @@ async def open_target(agent: Any, settings: Settings) -> AsyncIterator[Target]:
         undo.enter_context(watchdog())
         for plugin in app.plugins:
             undo.push_async_callback(_close, plugin)
+        watch_app(app)
         for toolset in tree.toolsets(app):
-            watch_toolset(toolset)
             undo.push_async_callback(_close, toolset)
         if settings.record or settings.replay:
             undo.enter_context(_taping(app, settings))
-        apply_overrides(app, settings, undo)
-        yield Target(app, settings)
+        variant = Variant(app, settings)
+        undo.callback(variant.lift)
+        yield Target(app, settings, variant)
 
 
 @contextlib.contextmanager
@@ -107,27 +120,13 @@ def _taping(app: App, settings: Settings) -> Iterator[None]:
             recording.save(folder / recording.INDEX, index)
 
 
-def watch_toolset(toolset: BaseToolset) -> None:
-    hook(toolset, "get_tools_with_prefix", _list_or_blame)
-    hook(toolset, "close", _stay_open)
-
-
-def apply_overrides(app: App, settings: Settings, undo: contextlib.AsyncExitStack) -> None:
-    # In place, because a clone would not reach AgentTools, graph nodes or a custom agent's own fields.
-    def override(agent: LlmAgent, field: str, value: Any) -> None:
-        undo.callback(setattr, agent, field, getattr(agent, field))
-        setattr(agent, field, value)
-
-    agents = tree.llm_agents(app)
-    for agent in agents:  # ADK would inspect and wrap each bare function again for every model call
-        override(agent, "tools", [FunctionTool(tool) if inspect.isfunction(tool) else tool for tool in agent.tools])
-    if settings.model is not None:
-        model = resolve_model(settings.model)
-        for agent in agents:
-            override(agent, "model", model)
-    for name, prompt in settings.prompts.items():
-        for agent in agents_named(app, name):
-            override(agent, "instruction", prompt)
+def watch_app(app: App) -> None:
+    watch_adk()
+    for model in tree.other_models(app):
+        watch_model(model)
+    for toolset in tree.toolsets(app):
+        watch_toolset(toolset)
+        hook(toolset, "close", _stay_open)
 
 
 def agents_named(app: App, name: str) -> list[LlmAgent]:
@@ -136,15 +135,7 @@ def agents_named(app: App, name: str) -> list[LlmAgent]:
     name = name or tree.root_of(app).name
     if found := [agent for agent in agents if agent.name == name]:
         return found
-    raise InputError(f"there is no agent '{name}' with an instruction. {suggest(name, {a.name for a in agents})}")
-
-
-async def _list_or_blame(probe: Probe, toolset: BaseToolset, original: Callable[..., Any], *args: Any) -> Any:
-    # ADK only logs this and goes on without the tools, which would blame the agent or pass a `not_called`.
-    try:
-        return await original(*args)
-    except Exception as error:
-        probe.abandon("environment", f"the toolset {type(toolset).__name__} was lost: {describe(error)}")
+    raise no_such_agent(name, agents)
 
 
 async def _stay_open(probe: Probe, toolset: BaseToolset, original: Callable[..., Any]) -> None:

@@ -1,34 +1,18 @@
-"""From ADK's events to a trace."""
+"""From ADK's events, and our notes beside them, to a trace."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from dataclasses import replace
 from itertools import count
-from typing import Any
 
 from google.adk.events import Event
 from google.genai import types
 
-from adk_edd.adk.probe import BodyNote, Probe
+from adk_edd.adk import answers, endings
+from adk_edd.adk.events import declarations, parts_of, schema_of, shown_beside_text, text_of, unsorted_fields
+from adk_edd.adk.probe import CallNote, Probe
 from adk_edd.core.case import CONFIRMATION, FRAMEWORK_CALLS
 from adk_edd.core.jsonable import jsonable
-from adk_edd.core.trace import Message, ToolCall, TurnTrace
-
-
-def text_of(content: types.Content | None) -> str:
-    parts = content.parts or () if content else ()
-    return "\n".join(part.text for part in parts if part.text and not part.thought)
-
-
-def declarations(tools: Iterable[Any]) -> list[types.FunctionDeclaration]:
-    return [declaration for tool in tools for declaration in getattr(tool, "function_declarations", None) or ()]
-
-
-def schema_of(declaration: types.FunctionDeclaration) -> dict[str, Any]:
-    """A tool's parameters as JSON Schema, from either of the two forms that ADK declares them in."""
-    if declaration.parameters_json_schema is not None:
-        return dict(declaration.parameters_json_schema)
-    if declaration.parameters is not None:
-        return declaration.parameters.json_schema.model_dump(mode="json", exclude_none=True, by_alias=True)
-    return {"type": "object", "properties": {}}
+from adk_edd.core.trace import Gap, Message, ToolCall, Trace, TurnTrace
 
 
 class Tracer:
@@ -39,44 +23,99 @@ class Tracer:
         self._calls: dict[str | None, ToolCall] = {}  # by id, across turns: a confirmation answers an earlier call
 
     def add_history(self, events: list[Event]) -> None:
+        self._probe.asked.update(call.id for event in events for call in event.get_function_calls())
         self._probe.trace.history = [
             Message(text, event.author) for event in events if (text := text_of(event.content))
         ]
 
     def add_turn(self, message: types.Content, events: list[Event], seconds: float) -> None:
+        """`events` are all that the Runner yielded."""
         probe = self._probe
         turn = TurnTrace(_describe_input(message), usage=probe.usage, seconds=round(seconds, 4))
         turn.files = [blob.mime_type or "file" for p in message.parts or () if (blob := p.inline_data or p.file_data)]
         self._turn, self._steps = turn, count()
-        self._read(events, depth=0)
-        while probe.notes:  # a workflow's tool nodes run without a call event
+        self._yielded = {event.id: event for event in events if event.id in probe.streamed and not event.partial}
+        own = [event for event in events if event.id not in probe.streamed]
+        self._read(own, None, 0)
+        self._add_gaps(probe.gaps, 0)
+        if probe.aside:
+            self._read(probe.aside.events, probe.aside, 1)
+            self._add_gaps(probe.aside.gaps, 1)
+        while probe.notes:  # the turn ended before their events came
             note = probe.notes.pop(0)
-            call = ToolCall(note.name, jsonable(note.args), agent=note.agent, depth=1, step=next(self._steps))
-            turn.tool_calls.append(call)
-            call.result = jsonable(note.result)
-            self._apply(note, call)
-        final = _final_event(events)
-        turn.answer = text_of(final.content) if final else ""
+            self._add_noted(note, len(note.line) - 1)
+        turn.answer, turn.adk_answer = answers.answers(events, own, probe)
+        turn.also_shown += answers.loose_chunks(events)
         if not turn.answer.strip() and probe.trace.error is None and not probe.selected:
-            turn.why_empty = _why_empty(events)
+            turn.why_empty = answers.why_empty(events)
         probe.trace.turns.append(turn)
 
-    def _read(self, events: list[Event], depth: int) -> None:
-        for event in events:
-            if event.partial or event.author == "user" or not event.content:
-                continue
-            step = next(self._steps)
-            if text := text_of(event.content):
-                self._turn.messages.append(Message(text, event.author, depth, step))
-            asked = [call for call in event.get_function_calls() if call.name not in FRAMEWORK_CALLS]
-            for call in asked:
-                self._add_call(
-                    call.id, ToolCall(call.name or "", jsonable(call.args or {}), None, event.author, depth, step)
-                )
-            for call in asked:
-                self._take_note(call.id)
-            for response in event.get_function_responses():
-                self._add_result(response, step)
+    def _read(self, events: list[Event], parent: CallNote | None, depth: int) -> None:
+        unasked: dict[str | None, list[CallNote]] = defaultdict(list)
+        for note in self._probe.notes:
+            if note.call_id is None and note.parent is parent:
+                unasked[note.after].append(note)
+        faults: dict[str, str | None] = {}  # by agent: what its last reply was left at
+        for event in (None, *events):
+            if event is not None and not event.partial:
+                event = self._yielded.get(event.id, event)  # as the user's plugins have left it
+                self._read_event(event, depth)
+                if event.content or event.error_code:
+                    faults[event.author] = endings.agents_fault(event)
+            for note in unasked.pop(event.id if event else None, ()):
+                self._probe.notes.remove(note)
+                self._add_noted(note, depth)
+        if fault := next(filter(None, faults.values()), None):
+            self._probe.blame("agent", fault)
+
+    def _read_event(self, event: Event, depth: int) -> None:
+        probe, turn = self._probe, self._turn
+        if event.author == "user" and not event.get_function_responses():
+            return
+        streamed, lane = event.id in probe.streamed, probe.lane_of.get(event.id, ())
+        if streamed or not depth:
+            self._add_shown(event)
+        self._add_gaps(list(unsorted_fields(event)), depth)
+        text = text_of(event.content) if depth else answers.words_of(event)
+        if not (text or event.content):
+            return
+        step = next(self._steps)
+        if text:
+            turn.messages.append(Message(text, event.author, depth, step, streamed))
+        calls = [
+            (asked.id, ToolCall(asked.name or "", jsonable(asked.args or {}), None, event.author, depth, step))
+            for asked in event.get_function_calls()
+            if asked.name not in FRAMEWORK_CALLS
+        ]
+        for call_id, call in calls:
+            call.kind, call.streamed, call.lane = probe.kinds.get((call.agent, call.name)), streamed, lane
+            self._add_call(call_id, call)
+        for call_id, call in calls:
+            self._take_note(call_id, call)
+        for response in event.get_function_responses():
+            self._add_result(response, step)
+
+    def _add_shown(self, event: Event) -> None:
+        for shown in shown_beside_text(event):
+            if isinstance(shown, Gap):
+                self._add_gaps([shown], 0)
+            else:
+                self._turn.also_shown.append(shown)
+        self._turn.also_shown += answers.output_beside_text(event)
+        if event.author in self._probe.remote:  # ADK marks all that it says before its last message as thought
+            self._turn.also_shown += [part.text for part in parts_of(event.content) if part.thought and part.text]
+        for call_id, asked in event.actions.requested_tool_confirmations.items():
+            # Where no body ran, the hint is ADK's own.
+            if (call := self._calls.get(call_id)) and call.body and asked.hint:
+                self._turn.also_shown.append(asked.hint)
+
+    def _add_gaps(self, gaps: list[Gap], depth: int) -> None:
+        for gap in gaps:
+            # What an inner agent says goes to its caller, and is in that call's result.
+            if (gap := replace(gap, depth=gap.depth + depth)) not in self._turn.unseen and not (
+                depth and gap.part in ("said", "answer")
+            ):
+                self._turn.unseen.append(gap)
 
     def _add_call(self, call_id: str | None, call: ToolCall) -> None:
         self._calls[call_id] = call
@@ -86,25 +125,69 @@ class Tracer:
                 if declaration.name == call.name:
                     self._probe.trace.schemas[call.name] = jsonable(schema_of(declaration))
 
+    def _add_noted(self, note: CallNote, depth: int) -> None:
+        """A call that no event shows."""
+        call = ToolCall(note.name, jsonable(note.args), jsonable(note.result), note.agent, depth, next(self._steps))
+        call.kind, call.lane = note.kind, note.lane
+        if note.kind == "node":
+            self._turn.nodes.append(call)
+        else:
+            self._add_call(note.call_id, call)
+        self._apply(note, call)
+
     def _add_result(self, response: types.FunctionResponse, step: int) -> None:
         if (call := self._calls.get(response.id)) is None:
             return
         if not any(call is own for own in self._turn.tool_calls):
-            call = ToolCall(call.name, call.args, None, call.agent, call.depth, step, resumed=True)
+            call = replace(call, result=None, step=step, body=None, raised=None, state={}, resumed=True)
             self._add_call(response.id, call)
-            self._take_note(response.id)
-        if not (self._probe.selected and not call.is_handover):
+            self._take_note(response.id, call)
+        if not (self._probe.selected and call.is_work):
             call.result = jsonable(response.response)
 
-    def _take_note(self, call_id: str | None) -> None:
+    def _take_note(self, call_id: str | None, call: ToolCall) -> None:
         notes = self._probe.notes
-        if (index := next((i for i, note in enumerate(notes) if note.call_id == call_id), None)) is not None:
-            self._apply(notes.pop(index), self._calls[call_id])
+        if call_id and (note := next((n for n in notes if (n.call_id, n.name) == (call_id, call.name)), None)):
+            notes.remove(note)
+            self._apply(note, call)
 
-    def _apply(self, note: BodyNote, call: ToolCall) -> None:
+    def _apply(self, note: CallNote, call: ToolCall) -> None:
         call.body, call.raised = note.body, note.raised
         call.state = jsonable(note.state) if note.state else {}
-        self._read(note.events, call.depth + 1)
+        if not (note.events or note.gaps or note.inside or any(other.parent is note for other in self._probe.notes)):
+            return
+        # Read apart, so that a recording can keep it whole.
+        outer, self._turn = self._turn, TurnTrace("")
+        self._read(note.events, note, call.depth + 1)
+        self._add_gaps(note.gaps, call.depth + 1)
+        inside, self._turn = note.inside or self._as_trace(self._turn, note), outer
+        if note.taped is not None and self._probe.tape and not note.inside:
+            self._probe.tape.keep_inside(note, inside)
+        self._splice(inside, replayed=note.inside is not None)
+
+    def _as_trace(self, turn: TurnTrace, note: CallNote) -> Trace:
+        whole = self._probe.trace
+        turn.usage, entries = note.usage, turn.timeline()
+        instructions = {e.agent: whole.instructions[e.agent] for e in entries if e.agent in whole.instructions}
+        schemas = {call.name: whole.schemas[call.name] for call in turn.tool_calls if call.name in whole.schemas}
+        return Trace([turn], instructions=instructions, schemas=schemas)
+
+    def _splice(self, inside: Trace, *, replayed: bool) -> None:
+        turn, [inner], whole = self._turn, inside.turns, self._probe.trace
+        if replayed:
+            entries = inner.timeline(with_nodes=True)
+            steps = {step: next(self._steps) for step in sorted({entry.step for entry in entries})}
+            for entry in entries:
+                entry.step = steps[entry.step]
+                if isinstance(entry, ToolCall) and entry.body == "real":
+                    entry.body = "recorded"
+            self._probe.usage.add(inner.usage)
+            whole.instructions, whole.schemas = inside.instructions | whole.instructions, inside.schemas | whole.schemas
+        turn.messages += inner.messages
+        turn.tool_calls += inner.tool_calls
+        turn.nodes += inner.nodes
+        turn.also_shown += inner.also_shown
+        self._add_gaps(inner.unseen, 0)
 
 
 def _describe_input(message: types.Content) -> str:
@@ -115,24 +198,3 @@ def _describe_input(message: types.Content) -> str:
         elif reply:
             lines.append(f"(answers {reply.name} with {jsonable(reply.response)})")
     return "\n".join(filter(None, lines))
-
-
-def _final_event(events: list[Event]) -> Event | None:
-    """As in `adk eval`: the last final response, and one with text outranks a later one without."""
-    finals = [e for e in events if e.author != "user" and e.content and e.content.parts and e.is_final_response()]
-    with_text = [event for event in finals if event.content and any(part.text for part in event.content.parts or ())]
-    return (with_text or finals)[-1] if finals else None
-
-
-def _why_empty(events: list[Event]) -> str:
-    for event in reversed(events):
-        if event.error_code:
-            code = getattr(event.error_code, "value", event.error_code)
-            return f"the model gave no answer ({code}{f': {event.error_message}' if event.error_message else ''})"
-        if event.actions.requested_tool_confirmations or CONFIRMATION in (c.name for c in event.get_function_calls()):
-            return "the agent is waiting for a tool call to be confirmed"
-        if event.long_running_tool_ids:
-            return "the agent is waiting for a long-running tool"
-        if event.actions.skip_summarization and (responses := event.get_function_responses()):
-            return f"{responses[0].name} set skip_summarization, so its result ended the turn with no text"
-    return "the agent ended the turn without any text"

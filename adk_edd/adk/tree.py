@@ -1,12 +1,26 @@
-"""Walking an agent tree: sub-agents, AgentTools and workflow graphs."""
+"""Walking an agent tree: sub-agents, tools that hold agents, workflow graphs, and the agents that code starts."""
 
+import contextlib
+import inspect
+import sysconfig
 from collections.abc import Iterator
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
 
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
+from google.adk.models.base_llm import BaseLlm
 from google.adk.tools.agent_tool import AgentTool
+from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import BaseNode
+
+from adk_edd.adk import kinds
+
+# Code that names one of these may bring an agent or a tool that no field lists. This only decides what is known before
+# the run: during it, all that runs is met.
+_STARTERS = frozenset({"run_node", "run_async", "run_debug", "Runner", "InMemoryRunner", "append_tools", "tools_dict"})
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 def root_of(app: App) -> BaseNode:
@@ -24,9 +38,9 @@ def walk(app: App) -> Iterator[BaseNode]:
         seen.add(id(node))
         yield node
         waiting += node._iter_static_children()
-        waiting += [tool.agent for tool in getattr(node, "tools", ()) if isinstance(tool, AgentTool)]
         # A custom agent often keeps its helpers in fields of its own.
-        waiting += [v for name, v in vars(node).items() if isinstance(v, BaseNode) and name != "parent_agent"]
+        held = [value for name, value in vars(node).items() if name != "parent_agent"]
+        waiting += [found for value in (*held, *_started_by(node)) for found in _nodes_in(value)]
 
 
 def llm_agents(app: App) -> list[LlmAgent]:
@@ -34,5 +48,96 @@ def llm_agents(app: App) -> list[LlmAgent]:
 
 
 def toolsets(app: App) -> list[BaseToolset]:
-    found = {id(tool): tool for agent in llm_agents(app) for tool in agent.tools if isinstance(tool, BaseToolset)}
+    found = {id(toolset): toolset for agent in llm_agents(app) for toolset in toolsets_in(agent.tools)}
     return list(found.values())
+
+
+def toolsets_in(tools: list[Any]) -> Iterator[BaseToolset]:
+    for toolset in (tool for tool in tools if isinstance(tool, BaseToolset)):
+        yield toolset
+        yield from toolsets_in(offered_later(toolset))
+
+
+def offered_later(toolset: BaseToolset) -> list[Any]:
+    """The tools and toolsets that come with a skill, once it is loaded."""
+    if not kinds.is_a(toolset, "SkillToolset"):
+        return []
+    return [*vars(toolset)["_provided_tools_by_name"].values(), *vars(toolset)["_provided_toolsets"]]
+
+
+def other_models(app: App) -> list[BaseLlm]:
+    """Those that ADK asks outside any agent: a summariser's and a consulted adviser's."""
+    summarizer = getattr(app.events_compaction_config, "summarizer", None)
+    holders = [summarizer, *(tool for agent in llm_agents(app) for tool in agent.tools if isinstance(tool, BaseTool))]
+    return [value for holder in filter(None, holders) for value in vars(holder).values() if isinstance(value, BaseLlm)]
+
+
+def is_open_ended(app: App) -> bool:
+    """Whether agents or tools may appear at run time that could not be found before it."""
+    changing = any(not kinds.is_adks(type(toolset)) or callable(toolset.tool_filter) for toolset in toolsets(app))
+    return changing or any(_starts_agents(function) for node in walk(app) for function in _functions_of(node))
+
+
+def _nodes_in(value: Any, depth: int = 2) -> Iterator[BaseNode]:
+    if issubclass(kind := type(value), BaseNode):  # by type, as any other look at a lazy proxy would run its code
+        yield value
+    elif issubclass(kind, AgentTool):
+        yield value.agent
+    elif kinds.is_a(value, "NodeTool") and kinds.kind_of(value) == "plumbing":
+        yield value.node
+    elif kinds.is_a(value, "Runner"):
+        yield value.agent
+    elif issubclass(kind, BaseToolset) and depth:
+        yield from _nodes_in(offered_later(value), depth)
+    elif kind in (list, tuple, dict) and depth:
+        for item in value.values() if kind is dict else value:
+            yield from _nodes_in(item, depth - 1)
+
+
+def _started_by(node: BaseNode) -> Iterator[Any]:
+    for function in filter(_starts_agents, _functions_of(node)):
+        yield from (value for reached in _reached_from(function) for value in _referred_to(reached))
+
+
+def _functions_of(node: BaseNode) -> Iterator[FunctionType]:
+    """The user's code that the node runs: its function, its class's methods, its tools and its callbacks."""
+    values = [*vars(node).values(), *(node.__pydantic_private__ or {}).values()]
+    values += [item for value in values if type(value) is list for item in value]
+    tools = [value for value in values if issubclass(type(value), BaseTool)]
+    values += [vars(tool).get("func") for tool in tools]
+    own_classes = (kind for owner in (node, *tools) for kind in type(owner).__mro__ if not kinds.is_adks(kind))
+    values += [member for kind in own_classes for member in vars(kind).values()]
+    return filter(None, map(_users_function, values))
+
+
+def _users_function(value: Any) -> FunctionType | None:
+    if type(value) not in (FunctionType, MethodType):
+        return None
+    function = inspect.unwrap(getattr(value, "__func__", value))
+    is_own = isinstance(function, FunctionType) and not function.__code__.co_filename.startswith(_LIBRARIES)
+    return function if is_own else None
+
+
+def _starts_agents(function: FunctionType) -> bool:
+    return any(not _STARTERS.isdisjoint(_names(reached.__code__)) for reached in _reached_from(function))
+
+
+def _reached_from(function: FunctionType) -> list[FunctionType]:
+    found = [function]
+    for known in found:
+        found += {*filter(None, map(_users_function, _referred_to(known)))} - {*found}
+    return found
+
+
+def _referred_to(function: FunctionType) -> list[Any]:
+    names = sorted(_names(function.__code__))
+    values = [function.__globals__[name] for name in names if name in function.__globals__]
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # not filled yet
+            values.append(cell.cell_contents)
+    modules = [vars(value) for value in values if type(value) is ModuleType]
+    return values + [module[name] for module in modules for name in names if name in module]
+
+
+def _names(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)))

@@ -34,19 +34,21 @@ async def user_messages(probe: Probe, events: list[Event]) -> AsyncIterator[type
     if probe.case.scenario is not None:
         simulator = None if probe.settings.replay else simulator_for(probe.case)
 
-        async def ask() -> types.Content | None:
+        async def ask() -> tuple[types.Content | None, bool]:
             assert simulator is not None
             step = await simulator.get_next_user_message([event.model_copy(deep=True) for event in events])
-            return step.user_message  # type: ignore[no-any-return]
+            return step.user_message, step.status.name == "TURN_LIMIT_REACHED"
 
         while True:
             try:
-                message = await (probe.tape.user_message(ask) if probe.tape else ask())
+                message, capped = await (probe.tape.user_message(ask) if probe.tape else ask())
             except Exception as error:
                 probe.abandon("environment", f"the simulated user failed: {describe(error)}")
             if message is None:
                 if not events:
                     probe.abandon("environment", "the simulated user said nothing")
+                if capped:
+                    probe.tell("the simulated user reached its cap on turns, so the conversation may be unfinished")
                 return
             yield message
 

@@ -20,8 +20,8 @@ from urllib.parse import urlencode
 
 from adk_edd.adk.web_format import SESSION_ID, USER_ID, Json, case_result, index_entry
 from adk_edd.core.files import write_text
+from adk_edd.core.masking import Redactor
 from adk_edd.core.result import CaseResult, Run
-from adk_edd.core.text import Redactor
 
 _Rows = Iterable[tuple[str, CaseResult]]
 

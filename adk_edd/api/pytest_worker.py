@@ -14,7 +14,7 @@ from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.settings import Settings
 from adk_edd.runner import preflight
 from adk_edd.runner.calibration import adk_judge_note, with_calibration
-from adk_edd.runner.evaluation import prepare, run_case
+from adk_edd.runner.evaluation import notices_of, prepare, run_case
 from adk_edd.runner.scheduler import Scheduler
 
 if TYPE_CHECKING:
@@ -47,6 +47,8 @@ class Worker:
         repeats = partial(preflight.repeats_of, num_runs=self._settings.num_runs)
         await Scheduler(partial(run_case, target), repeats, self._services, results.append).run([case])
         result, judge = results[0], self._services.judge
+        for notice in dict.fromkeys(notices_of(result)):
+            warnings.warn(notice, RuntimeWarning, stacklevel=1)
         run = with_calibration(
             Run(RunInfo("", 0.0, stage=self._settings.stage, judge=judge.info if judge else None), results)
         )

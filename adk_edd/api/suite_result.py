@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from adk_edd.core.errors import CannotJudge
+from adk_edd.core.masking import Redactor
 from adk_edd.core.result import CaseResult, Run
-from adk_edd.core.text import Redactor
 from adk_edd.report import terminal
 from adk_edd.report.failures import explain, heading
 from adk_edd.report.lines import Line, plain

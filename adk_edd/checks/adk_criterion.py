@@ -6,6 +6,7 @@ from typing import Any
 from adk_edd.checks.base import Check, Scope, Services
 from adk_edd.core.case import Case
 from adk_edd.core.settings import Settings
+from adk_edd.core.trace import Gap
 from adk_edd.core.verdict import Verdict
 
 
@@ -29,6 +30,10 @@ class AdkCriterion(Check):
 
     def is_remote(self, settings: Settings) -> bool:
         return self.asks_a_model
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        """ADK's evaluator reads ADK's events, as under `adk eval`. A reply that was withheld is not among them."""
+        return (gap.masked and gap.part != "state") or gap.doubts == ("pass",)
 
     def chosen_judge(self, case: Case, settings: Settings) -> Any:
         """What --judge gives, unless the config names a model."""

@@ -5,13 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from adk_edd.checks.masks import gaps_of_masks
 from adk_edd.core import limits
 from adk_edd.core.case import Case
 from adk_edd.core.errors import CannotJudge
+from adk_edd.core.masking import without_masks
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.core.settings import Settings
-from adk_edd.core.text import clip, unmasked
-from adk_edd.core.trace import ToolCall, Trace, TurnTrace
+from adk_edd.core.text import clip
+from adk_edd.core.trace import Gap, ToolCall, Trace, TurnTrace
 from adk_edd.core.verdict import Evidence, Verdict
 
 if TYPE_CHECKING:
@@ -45,17 +47,27 @@ class Scope:
 
     @property
     def answer(self) -> str:
-        return unmasked(within_limit(self.turns[-1].answer))
+        return self._readable(self.turns[-1].answer)
 
     @property
     def said(self) -> str:
-        return unmasked(within_limit("\n".join(turn.said for turn in self.turns)))
+        return self._readable("\n".join(turn.said for turn in self.turns))
 
     @property
     def calls(self) -> list[ToolCall]:
         """Calls at any depth. A call that ran on being confirmed belongs to the confirming turn too."""
         alone = self.turn is not None
         return [call for turn in self.turns for call in turn.tool_calls if not call.resumed or (alone and call.body)]
+
+    @property
+    def calls_and_nodes(self) -> list[ToolCall]:
+        return [*self.calls, *(node for turn in self.turns for node in turn.nodes)]
+
+    def gaps(self, turn: TurnTrace) -> list[Gap]:
+        return [*turn.unseen, *(gaps_of_masks(self.trace, turn) if self.trace.masked else ())]
+
+    def _readable(self, text: str) -> str:
+        return without_masks(within_limit(text)) if self.trace.masked else within_limit(text)
 
 
 def within_limit(text: str) -> str:
@@ -102,6 +114,17 @@ class Check(ABC):
     @abstractmethod
     async def judge(self, scope: Scope) -> Verdict:
         """Raise CannotJudge when the evidence is missing."""
+
+    def gaps(self, scope: Scope) -> list[Gap]:
+        """In the part of the trace that it reads. A conversation's answer is its last."""
+        *earlier, last = scope.turns
+        return [*(gap for turn in earlier for gap in scope.gaps(turn) if gap.part != "answer"), *scope.gaps(last)]
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        """Whether what lies in the gap could overturn its verdict."""
+        if self.forbids:
+            return self.reads_answer and passed and gap.part == "said"
+        return self.reads_answer and gap.part == "answer"
 
     def scored(self, score: float, threshold: float, why_not: str, *evidence: Evidence) -> Verdict:
         if score >= threshold:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from adk_edd.checks.base import Check, Parsers, Scope
 from adk_edd.core.errors import CannotJudge
+from adk_edd.core.trace import Gap, TracePart
 from adk_edd.core.verdict import Verdict
 
 
@@ -13,7 +14,11 @@ from adk_edd.core.verdict import Verdict
 class Budget(Check):
     options: ClassVar[Parsers] = {"value": lambda node: node.number(0)}
     unit: ClassVar[str]
+    counts: ClassVar[TracePart | None] = None
     value: float
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return passed and gap.part == self.counts
 
     @abstractmethod
     def spent(self, scope: Scope) -> float: ...
@@ -25,14 +30,14 @@ class Budget(Check):
 
 
 class MaxToolCalls(Budget):
-    name, unit = "max_tool_calls", "tool calls"
+    name, unit, counts = "max_tool_calls", "tool calls", "calls"
 
     def spent(self, scope: Scope) -> float:
-        return sum(not call.is_handover for turn in scope.turns for call in turn.calls)
+        return sum(call.is_work for turn in scope.turns for call in turn.calls)
 
 
 class MaxTokens(Budget):
-    name, unit = "max_tokens", "tokens"
+    name, unit, counts = "max_tokens", "tokens", "usage"
 
     def spent(self, scope: Scope) -> float:
         tokens = sum(turn.usage.total for turn in scope.turns)

@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 from adk_edd.checks.base import Check, Parsers, Scope, share
 from adk_edd.checks.structured import schema_problem
-from adk_edd.checks.trajectory import diff_rows, parse_calls, same_call, summarise
+from adk_edd.checks.trajectory import diff_rows, may_hide, parse_calls, same_call, summarise
 from adk_edd.core.alignment import pair_any_order
 from adk_edd.core.case import ExpectedCall
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.node import Node
 from adk_edd.core.text import show_call
-from adk_edd.core.trace import ToolCall
+from adk_edd.core.trace import Gap, ToolCall
 from adk_edd.core.verdict import DiffRow, Evidence, Verdict
 
 
@@ -42,8 +42,13 @@ class Called(OnCalls):
     options: ClassVar[Parsers] = {"value": some_calls, "threshold": share}
     threshold: float = 1.0
 
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return not passed and may_hide(gap, self.expected)
+
     async def judge(self, scope: Scope) -> Verdict:
-        expected, calls = self.expected, scope.calls
+        expected = self.expected
+        named = {call.name for call in expected}
+        calls = [call for call in scope.calls_and_nodes if call.kind != "node" or call.name in named]
         hits = [[same_call(wanted, call, subset=True) for call in calls] for wanted in expected]
         # A hit outweighs any number of near misses, which are paired only to be shown.
         credits = [
@@ -65,9 +70,12 @@ class NotCalled(OnCalls):
     options: ClassVar[Parsers] = Called.options
     threshold: float = 1.0
 
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return passed and may_hide(gap, self.expected)
+
     async def judge(self, scope: Scope) -> Verdict:
         banned = self.expected
-        made = [call for call in scope.calls if any(same_call(item, call, subset=True) for item in banned)]
+        made = [call for call in scope.calls_and_nodes if any(same_call(item, call, subset=True) for item in banned)]
         rows = tuple(DiffRow("extra", actual=show_call(call.name, call.args)) for call in made)
         why_not = f"the agent called {rows[0].actual}" if rows else ""
         verdict = self.scored(float(not made), self.threshold, why_not, Evidence(scope.turn, rows=rows))
@@ -87,8 +95,13 @@ class ValidArguments(Check):
     options: ClassVar[Parsers] = {"value": only_true}
     value: bool = True
 
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        # At tier 1 a remote agent does not run, and so makes no call.
+        return gap.part == "arguments" or (passed and gap.part == "calls" and not gap.tools and scope.case.tier > 1)
+
     async def judge(self, scope: Scope) -> Verdict:
-        problems = [problem for call in scope.calls if (problem := self._problem(call, scope))]
+        asked = [call for call in scope.calls if call.kind not in ("built_in", "direct")]
+        problems = [problem for call in asked if (problem := self._problem(call, scope))]
         return self.scored(float(not problems), 1.0, "; ".join(problems[:3]))
 
     def _problem(self, call: ToolCall, scope: Scope) -> str | None:

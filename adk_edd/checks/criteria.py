@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from adk_edd.checks import trajectory
 from adk_edd.checks.base import Check, Scope, Services, within_limit
+from adk_edd.checks.branches import first_replies
 from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, ExpectedCall
 from adk_edd.core.text import clip
+from adk_edd.core.trace import Gap
 from adk_edd.core.verdict import Evidence, Verdict
 
 CRITERIA_WITHOUT_A_MODEL = (TRAJECTORY_METRIC, RESPONSE_METRIC, "tool_parameter_match")
@@ -57,6 +59,22 @@ class TrajectoryScore(MeanOverTurns):
     match_type: str = "EXACT"
     ignore_args: bool = False
 
+    def gaps(self, scope: Scope) -> list[Gap]:
+        """Only those that could change their turn's score. ADK's files score as in ADK, by its events alone."""
+        extras = self.match_type != "EXACT"
+        return [
+            gap
+            for index in self.turns
+            for gap in scope.gaps(scope.trace.turns[index])
+            if (gap.masked or not scope.case.adk_json or gap.doubts == ("pass",))
+            and trajectory.may_change(
+                gap, self._expected(scope, index), passed=bool(self.score_turn(scope, index)), extras_allowed=extras
+            )
+        ]
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return True
+
     async def judge(self, scope: Scope) -> Verdict:
         verdict = await super().judge(scope)
         if scope.case.tier == 1:
@@ -79,7 +97,8 @@ class TrajectoryScore(MeanOverTurns):
     def _matches(self, scope: Scope, index: int, expected: list[ExpectedCall]) -> bool:
         as_adk = bool(scope.case.adk_json)
         actual = trajectory.visible_calls([scope.trace.turns[index]], expected, as_adk=as_adk)
-        return trajectory.matches(expected, actual, self.match_type if expected or as_adk else "EXACT")
+        match_type = self.match_type if expected or as_adk else "EXACT"
+        return any(trajectory.matches(expected, calls, match_type) for calls in first_replies(actual, scope.case.tier))
 
 
 @dataclass
@@ -87,13 +106,16 @@ class ResponseMatch(MeanOverTurns):
     name = RESPONSE_METRIC
     reads_answer = True
 
+    def gaps(self, scope: Scope) -> list[Gap]:
+        return [gap for index in self.turns for gap in scope.gaps(scope.trace.turns[index])]
+
     async def prepare(self, case: Case, services: Services) -> None:
         import adk_edd.adk.rouge  # noqa: F401  # now, so that its slow import is on no case's clock
 
     def score_turn(self, scope: Scope, index: int) -> float:
         from adk_edd.adk.rouge import rouge_1
 
-        return rouge_1(within_limit(scope.trace.turns[index].answer), scope.case.turns[index].expected or "")
+        return rouge_1(within_limit(self._answer(scope, index)), scope.case.turns[index].expected or "")
 
     def explain(self, scope: Scope, index: int) -> tuple[str, Evidence]:
         turn, expected = scope.trace.turns[index], scope.case.turns[index].expected or ""
@@ -102,4 +124,8 @@ class ResponseMatch(MeanOverTurns):
             reason = f"the answer is empty: {turn.why_empty}"
         elif not expected:
             reason = "this turn has no reference answer, which ADK scores as 0"
-        return reason, Evidence(index, expected, clip(turn.answer, 2000))
+        return reason, Evidence(index, expected, clip(self._answer(scope, index), 2000))
+
+    def _answer(self, scope: Scope, index: int) -> str:
+        turn = scope.trace.turns[index]
+        return turn.adk_answer if scope.case.adk_json and turn.adk_answer is not None else turn.answer

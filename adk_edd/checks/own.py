@@ -2,8 +2,9 @@
 
 import copy
 import math
+from collections import UserList
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from adk_edd.checks.base import Check, Parsers, Scope, Services
@@ -11,6 +12,7 @@ from adk_edd.core.case import Case
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.node import Node
 from adk_edd.core.references import call_user_function, resolve_function
+from adk_edd.core.trace import Gap, ToolCall
 from adk_edd.core.verdict import Verdict
 
 
@@ -21,12 +23,29 @@ def function_reference(node: Node) -> str | Callable[..., Any]:
     return f"{module}:{name}" if module and name else node.fail(f"'{node.text()}' must have the form module:function")
 
 
+class _Watched(UserList[ToolCall]):
+    """A turn's calls, some of which are missing. It notes whether the function has looked at them."""
+
+    looked = False
+
+    def __getattribute__(self, name: str) -> Any:
+        if name == "data":
+            self.looked = True
+        return super().__getattribute__(name)
+
+
 @dataclass
 class Python(Check):
     name = "python"
     options: ClassVar[Parsers] = {"value": function_reference, "threshold": Node.number}
     value: str | Callable[..., Any]
     threshold: float = 1.0
+    _watched: list[_Watched] = field(default_factory=list, init=False, repr=False)
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        if gap.part == "calls":
+            return any(calls.looked for calls in self._watched)
+        return gap.masked or gap.part == "answer" or (passed and gap.part == "said")
 
     async def prepare(self, case: Case, services: Services) -> None:
         resolve_function(self.value, case.source.folder)
@@ -35,6 +54,10 @@ class Python(Check):
         function = resolve_function(self.value, scope.case.source.folder)
         name = getattr(function, "__name__", "the function")
         trace = copy.deepcopy(replace(scope.trace, turns=scope.turns))  # the other checks still need it as it is
+        for turn in (turn for turn in trace.turns if any(gap.part == "calls" for gap in turn.unseen)):
+            turn.tool_calls = calls = _Watched(turn.tool_calls)  # type: ignore[assignment]
+            calls.looked = False
+            self._watched.append(calls)
         try:
             outcome = await call_user_function(function, scope.case, trace)
         except AssertionError as failure:

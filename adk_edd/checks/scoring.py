@@ -1,16 +1,18 @@
 """From a trace to an attempt: every planned check gets a verdict."""
 
 import asyncio
+import copy
 from dataclasses import fields
 
-from adk_edd.checks.base import Scope, Services
+from adk_edd.checks.base import Check, Scope, Services
 from adk_edd.checks.excuses import excuse
+from adk_edd.checks.masks import as_it_happened
 from adk_edd.checks.plan import Planned, plan
 from adk_edd.checks.recorded import recorded_verdict
 from adk_edd.core.case import Case
 from adk_edd.core.errors import CannotJudge, describe
+from adk_edd.core.masking import mask_in, unmasked
 from adk_edd.core.result import Attempt
-from adk_edd.core.text import mask_in
 from adk_edd.core.trace import Trace
 from adk_edd.core.verdict import Verdict, combine
 
@@ -23,6 +25,7 @@ _CHECK_SECONDS = 600
 
 
 async def score(case: Case, trace: Trace, services: Services) -> Attempt:
+    trace = as_it_happened(trace)
     if trace.error is not None:
         # Half a conversation would fail or pass checks for reasons that say nothing about them.
         verdicts = [Verdict(COMPLETES, "fail" if trace.blame == "agent" else "error", reason=trace.error)]
@@ -47,17 +50,28 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
         async with asyncio.timeout(max(_CHECK_SECONDS, services.settings.timeout)):
             scope, settings = Scope(case, trace, planned.turn, services), services.settings
             taped = (settings.record or settings.replay) and check.is_remote(settings)
-            verdict = await (recorded_verdict(check, scope) if taped else check.judge(scope))
-        if verdict.status == "pass" and check.forbids and check.reads_answer and (mask := mask_in(scope.said)):
-            raise CannotJudge(
-                f"the stored trace has {mask} where a credential was said, which may be what is forbidden"
-            )
+            verdict = await (recorded_verdict(check, scope) if taped else _with_its_secrets(check).judge(scope))
+        for gap in check.gaps(scope):
+            if verdict.status in gap.doubts and check.rests_on(gap, scope, verdict.status == "pass"):
+                verdict = Verdict(check.label, "error", reason=gap.why, usage=verdict.usage)
+                break
     except CannotJudge as cause:
         verdict = Verdict(check.label, "error", reason=str(cause))
     except (Exception, SystemExit) as error:
         verdict = Verdict(check.label, "error", reason=f"the check crashed: {describe(error)}")
     verdict.turn = planned.turn
     return verdict
+
+
+def _with_its_secrets(check: Check) -> Check:
+    """A generated suite is masked too, and a ban on a mask could never fail."""
+    if not (check.forbids and mask_in(value := vars(check).get("value"))):
+        return check
+    check = copy.copy(check)
+    vars(check)["value"] = value = unmasked(value, {})
+    if mask := mask_in(value):
+        raise CannotJudge(f"the ban is on {mask}, and this environment does not have that value")
+    return check
 
 
 def _sign_off(stage: str) -> Verdict:

@@ -6,12 +6,13 @@ from typing import ClassVar
 
 from adk_edd.checks import trajectory
 from adk_edd.checks.base import Parsers, Scope, share
+from adk_edd.checks.branches import first_replies
 from adk_edd.checks.calls import OnCalls, calls_as_data
 from adk_edd.core.alignment import pair_any_order, pair_in_groups
 from adk_edd.core.case import ExpectedCall
 from adk_edd.core.matching import differences, matcher_name
 from adk_edd.core.node import Node
-from adk_edd.core.trace import ToolCall
+from adk_edd.core.trace import Gap, ToolCall
 from adk_edd.core.verdict import DiffRow, Evidence, Verdict
 
 ORDERS = ("exact", "in_order", "any")
@@ -37,14 +38,23 @@ class TrajectorySimilarity(OnCalls):
     arguments: str = "subset"
     threshold: float = 0.8
 
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return trajectory.may_change(gap, self._expected, passed=passed, extras_allowed=self.order != "exact")
+
+    @property
+    def _expected(self) -> list[ExpectedCall]:
+        return trajectory.without_arguments(self.expected) if self.arguments == "ignored" else self.expected
+
     async def judge(self, scope: Scope) -> Verdict:
-        names_only = trajectory.without_arguments(self.expected)
-        expected = names_only if self.arguments == "ignored" else self.expected
-        replies = [
-            list(calls)
-            for turn in scope.turns
-            for _, calls in groupby(trajectory.visible_calls([turn], expected, as_adk=False), lambda call: call.step)
+        expected = self._expected
+        *earlier, last = (trajectory.visible_calls([turn], expected, as_adk=False) for turn in scope.turns)
+        readings = [
+            [list(reply) for turn in (*earlier, calls) for _, reply in groupby(turn, lambda call: call.step)]
+            for calls in first_replies(last, scope.case.tier)
         ]
+        replies = (
+            max(readings, key=lambda replies: self._compare(expected, replies)[0]) if readings[1:] else readings[0]
+        )
         score, rows = self._compare(expected, replies)
         verdict = self.scored(score, self.threshold, trajectory.summarise(rows), Evidence(scope.turn, rows=rows))
         verdict.right_tools = self._compare(trajectory.as_selection(expected), replies)[0] >= self.threshold

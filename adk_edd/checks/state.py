@@ -5,6 +5,7 @@ from typing import Any
 
 from adk_edd.checks.base import Check, Scope
 from adk_edd.core.text import show
+from adk_edd.core.trace import Gap
 from adk_edd.core.verdict import Verdict
 
 
@@ -12,6 +13,9 @@ from adk_edd.core.verdict import Verdict
 class FinalState(Check):
     name = "final_state"
     value: dict[str, Any]
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return gap.part == "state" and gap.concerns(self.value)
 
     async def judge(self, scope: Scope) -> Verdict:
         state = scope.trace.final_state

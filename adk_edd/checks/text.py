@@ -8,6 +8,7 @@ from adk_edd.checks.base import Check, Parsers, Scope, share
 from adk_edd.core.node import Node
 from adk_edd.core.patterns import pattern, search
 from adk_edd.core.text import clip, show
+from adk_edd.core.trace import Gap
 from adk_edd.core.verdict import Evidence, Verdict
 
 
@@ -38,6 +39,9 @@ class Contains(Check):
     value: list[str]
     ignore_case: bool = False
     threshold: float = 1.0
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return not passed and gap.part == "answer"
 
     async def judge(self, scope: Scope) -> Verdict:
         answer = comparable(scope.answer, self.ignore_case)

@@ -1,13 +1,15 @@
 """Reading expected calls, and lining them up with actual ones."""
 
+from collections import Counter
 from collections.abc import Sequence
 
+from adk_edd.checks.branches import closest_order
 from adk_edd.core.alignment import Pairs, pair_any_order, pair_in_order
 from adk_edd.core.case import HANDOVER, ExpectedCall
 from adk_edd.core.matching import differences, parse_arguments
 from adk_edd.core.node import Node
 from adk_edd.core.text import show_call
-from adk_edd.core.trace import ToolCall, TurnTrace
+from adk_edd.core.trace import Gap, ToolCall, TurnTrace
 from adk_edd.core.verdict import DiffRow
 
 
@@ -23,13 +25,47 @@ def parse_calls(node: Node) -> list[ExpectedCall]:
 
 
 def visible_calls(turns: Sequence[TurnTrace], expected: Sequence[ExpectedCall], *, as_adk: bool) -> list[ToolCall]:
-    """The calls that a trajectory is about: none inside an AgentTool, and in YAML only the hand-overs it lists."""
-    calls = [call for turn in turns for call in turn.calls if call.depth == 0]
+    """The calls that a trajectory is about.
+
+    For ADK those are the function calls among its events. In YAML they are the agent's own work. Hand-overs, a
+    structured answer, a workflow's steps and the calls of a workflow that is a tool count only where they are listed.
+    """
     if as_adk:
-        return calls
-    if any(item.name == HANDOVER and not any(same_call(item, call) for call in calls) for item in expected):
-        return calls  # one that it lists is missing, and the diff must show where the agent went instead
-    return [call for call in calls if not call.is_handover or any(same_call(item, call) for item in expected)]
+        asked = (call for turn in turns for call in turn.calls if call.kind not in ("built_in", "direct"))
+        return [call for call in asked if call.depth == 0 or call.streamed]
+    calls = [call for turn in turns for call in sorted([*turn.calls, *turn.nodes], key=lambda call: call.step)]
+    own = [call for call in calls if call.depth == 0]
+    # If a listed hand-over is missing, the diff must show where the agent went instead.
+    astray = any(item.name == HANDOVER and not any(same_call(item, call) for call in own) for item in expected)
+    unmet = Counter(item.name for item in expected) - Counter(call.name for call in own if call.is_work)
+
+    def counts(call: ToolCall) -> bool:
+        if call.depth:
+            return call.streamed and call.name in unmet
+        if call.is_handover:
+            return astray or any(same_call(item, call) for item in expected)
+        return call.is_work or call.name in unmet
+
+    return closest_order(expected, list(filter(counts, calls)), same_call)
+
+
+def may_hide(gap: Gap, calls: Sequence[ExpectedCall]) -> bool:
+    """Whether one of these calls may lie in the gap."""
+    if gap.part == "arguments":
+        return gap.concerns(call.name for call in calls if call.args)
+    return gap.part == "calls" and bool(calls) and gap.concerns(call.name for call in calls)
+
+
+def may_change(gap: Gap, expected: Sequence[ExpectedCall], *, passed: bool, extras_allowed: bool) -> bool:
+    """Whether the verdict on a trajectory could be another, given what lies in the gap."""
+    if gap.part != "calls":
+        return may_hide(gap, expected)
+    # A trajectory that ends with the hand-over to a remote agent asks nothing of that agent.
+    last = expected[-1] if expected else ExpectedCall("")
+    handed_over = gap.agent and gap.agent in (last.name, last.name == HANDOVER and (last.args or {}).get("agent_name"))
+    if gap.depth or handed_over:
+        return False
+    return not (extras_allowed and expected) if passed else may_hide(gap, expected)
 
 
 def same_call(expected: ExpectedCall, actual: ToolCall, *, subset: bool = False) -> bool:

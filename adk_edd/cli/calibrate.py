@@ -30,7 +30,7 @@ def calibrate_command(ctx: click.Context, /, **options: Any) -> None:
     """Compare the judge with people, on the labelled traces of RUN (the latest, by default) or on outside labels."""
     from adk_edd.cli import session
     from adk_edd.core.files import write_text
-    from adk_edd.core.text import Redactor
+    from adk_edd.core.masking import Redactor
     from adk_edd.report.lines import Span, emit
     from adk_edd.report.terminal import labelled_model
     from adk_edd.runner.calibration import CALIBRATIONS, Calibration, save_calibration, today

@@ -19,7 +19,7 @@ def compare_command(base: str, new: str, json_path: Path | None) -> None:
     Exit codes: 0 better or no evidence, 1 worse, 2 bad input.
     """
     from adk_edd.core.files import write_text
-    from adk_edd.core.text import Redactor
+    from adk_edd.core.masking import Redactor
     from adk_edd.report.comparison import comparison_data, comparison_lines
     from adk_edd.report.lines import emit
     from adk_edd.runner.comparison import compare

@@ -36,10 +36,10 @@ def export_command(**options: Any) -> None:
 def _refuse_to_replace(inputs: list[Path], options: shared.Options) -> None:
     """An export replaces or deletes every file of the one before it, and refuses to touch any other."""
     from adk_edd.core import overwriting, recording
-    from adk_edd.workflows.export import _MANIFEST
+    from adk_edd.workflows.export import MANIFEST
 
     out = options["out"]
-    earlier = [out / name for name in (recording.load(out / _MANIFEST) or {}).get("files", ())]
+    earlier = [out / name for name in (recording.load(out / MANIFEST) or {}).get("files", ())]
     for path in filter(None, [*inputs, options["config_file_path"]]):
         if any(overwriting.same_file(path, file) for file in earlier):
             raise InputError(f"{path}: this is an input, and --out would overwrite it. Choose another folder.")

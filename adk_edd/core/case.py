@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from adk_edd.core.digest import digest
 from adk_edd.core.node import KeyPath, Source
 
 TIERS = {1: "component", 2: "trajectory", 3: "human"}
 CATEGORIES = ("happy_path", "boundary", "adversarial")
 STAGES = ("commit", "pr", "release")
 HANDOVER = "transfer_to_agent"
+STRUCTURED_ANSWER = "set_model_response"
 CONFIRMATION = "adk_request_confirmation"
 FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_credential")  # ADK's own, which no trajectory counts
 EXPORT_KEY = "_adk_edd"  # in the session state of an exported case
@@ -124,6 +126,10 @@ class Case:
     @property
     def key(self) -> tuple[str, str]:
         return self.suite, self.id
+
+    @property
+    def started_as(self) -> str:
+        return digest([self.app_name, self.user_id, self.session_id])
 
     def pass_rate(self, chosen: float | None) -> float | None:
         """The share of runs that must pass, given the command line's."""

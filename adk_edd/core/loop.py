@@ -1,36 +1,19 @@
 """An event loop that ends when its work does, whatever the agent has left running."""
 
 import asyncio
-import threading
-from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Coroutine
 from typing import Any, TypeVar
+
+from adk_edd.core.threads import DaemonExecutor
 
 T = TypeVar("T")
 _GRACE_SECONDS = 2.0
 
 
-class _DaemonExecutor(ThreadPoolExecutor):
-    """For `asyncio.to_thread`: the standard pool would wait at exit for a call that never returns."""
-
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        future: Future[T] = Future()
-
-        def work() -> None:
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(fn(*args, **kwargs))
-                except BaseException as error:
-                    future.set_exception(error)
-
-        threading.Thread(target=work, daemon=True).start()
-        return future
-
-
 def run_to_end(work: Coroutine[Any, Any, T]) -> T:
     runner = asyncio.Runner()
     loop = runner.get_loop()
-    loop.set_default_executor(_DaemonExecutor())
+    loop.set_default_executor(DaemonExecutor())
     try:
         return runner.run(work)
     finally:

@@ -1,8 +1,9 @@
 """What an agent is made of, as plain data."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
+NEAR_MISS = 0.85  # how alike two names are when one is taken for a misspelling of the other
 _SAMPLES: dict[str, Any] = {"integer": 2, "number": 20, "boolean": True, "array": ["Alpha"]}
 
 
@@ -21,6 +22,15 @@ class AgentProfile:
     root: str
     instructions: dict[str, str | None] = field(default_factory=dict)  # by agent; None is a function that needs a case
     tools: dict[str, ToolProfile] = field(default_factory=dict)
+    # What is called and is no function: it runs inside the model, runs the model's code, is a step, or runs elsewhere.
+    others: dict[str, Literal["built_in", "code", "node", "remote"]] = field(default_factory=dict)
+    open_ended: bool = False  # its code may bring more agents or tools at run time
+    beyond_adk: bool = False  # its traces may hold calls or answers that ADK's own metrics read otherwise
+
+    @property
+    def names(self) -> set[str]:
+        """Of all that a trace may show as called."""
+        return {*self.tools, *self.others}
 
 
 def sample_arguments(tool: ToolProfile, text: str) -> dict[str, Any]:

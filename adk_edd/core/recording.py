@@ -9,8 +9,8 @@ from typing import Any
 from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError, require_format
 from adk_edd.core.files import read_text, write_text
+from adk_edd.core.masking import Redactor
 from adk_edd.core.settings import Settings
-from adk_edd.core.text import Redactor
 
 FORMAT = 1
 INDEX = "recording.json"
@@ -37,8 +37,17 @@ def file_name(text: str) -> str:
     return safe if safe == text else f"{safe}-{digest(text)[:6]}"
 
 
-def save(path: Path, data: dict[str, Any]) -> None:
-    write_text(path, Redactor()(json.dumps({"format": FORMAT, **data}, indent=1, ensure_ascii=False)) + "\n")
+def save(path: Path, data: dict[str, Any], *, masked: bool = False) -> None:
+    write_text(
+        path, json.dumps({"format": FORMAT, **(data if masked else _masked(data))}, indent=1, ensure_ascii=False) + "\n"
+    )
+
+
+def _masked(value: Any) -> Any:
+    """Its texts, and none of its keys: those name cases, judges and tools."""
+    if isinstance(value, dict):
+        return {key: _masked(item) for key, item in value.items()}
+    return Redactor().data(value)
 
 
 def load(path: Path) -> dict[str, Any] | None:

@@ -1,23 +1,17 @@
 """Blocking work, off the event loop.
 
-The standard pool is bounded and is joined at exit, so one tool that never returns would starve the other cases and
+The standard pool is bounded and is joined at exit, so one call that never returns would starve the other cases and
 then hang the process. These threads are daemons, and there is always one free.
 """
 
 import asyncio
-import contextlib
 import contextvars
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
-from queue import SimpleQueue
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 T = TypeVar("T")
-
-_MOMENT = 0.002
-_jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-_idle = threading.Semaphore(0)
 
 
 class Exited(RuntimeError):
@@ -27,35 +21,26 @@ class Exited(RuntimeError):
         super().__init__(f"sys.exit({request.code!r}) was called")
 
 
+class DaemonExecutor(ThreadPoolExecutor):
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future: Future[T] = Future()
+
+        def work() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(fn(*args, **kwargs))
+                except BaseException as error:
+                    future.set_exception(_carriable(error))
+
+        threading.Thread(target=work, daemon=True, name="adk-edd-worker").start()
+        return future
+
+
 async def in_thread(function: Callable[[], T]) -> T:
-    context, outcome = contextvars.copy_context(), Future[T]()
-    outcome.set_running_or_notify_cancel()
-
-    def job() -> None:
-        try:
-            result = context.run(function)
-        except BaseException as error:
-            _idle.release()
-            outcome.set_exception(_carriable(error))
-        else:
-            _idle.release()
-            outcome.set_result(result)
-
-    if not _idle.acquire(blocking=False):
-        threading.Thread(target=_serve, daemon=True, name="adk-edd-worker").start()
-    _jobs.put(job)
-    # Most tools and checks return at once. Waiting here costs less than sharing the interpreter with the loop.
-    with contextlib.suppress(TimeoutError):
-        outcome.exception(timeout=_MOMENT)
-    return outcome.result() if outcome.done() else await asyncio.wrap_future(outcome)
+    return await asyncio.wrap_future(DaemonExecutor().submit(contextvars.copy_context().run, function))
 
 
 def _carriable(error: BaseException) -> Exception:
     if isinstance(error, SystemExit):
         return Exited(error)
     return error if isinstance(error, Exception) and not isinstance(error, StopIteration) else RuntimeError(repr(error))
-
-
-def _serve() -> None:
-    while True:
-        _jobs.get()()

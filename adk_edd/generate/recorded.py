@@ -16,7 +16,7 @@ def _recorded_calls(case: Case, run: Run | None) -> list[ToolCall]:
         next((result for result in run.by_id.get(case.id, ()) if result.suite == case.suite), None) if run else None
     )
     if run and stored and (attempts := run.load(stored).runs):
-        return [call for turn in attempts[0].turns for call in turn.tool_calls if call.body and not call.raised]
+        return [call for turn in attempts[0].turns for call in turn.tool_calls if _may_be_mocked(call)]
     calls: list[ToolCall] = []
     for invocation in json.loads(case.adk_json or "{}").get("conversation") or ():
         data = _snake(_snake(invocation).get("intermediate_data"))
@@ -39,6 +39,10 @@ def _recorded_calls(case: Case, run: Run | None) -> list[ToolCall]:
             key: value for key, value in (case.final_state or {}).items() if case.state.get(key) != value
         }
     return calls
+
+
+def _may_be_mocked(call: ToolCall) -> bool:
+    return bool(call.body) and not call.raised and call.kind not in ("built_in", "answer")
 
 
 def _snake(mapping: dict[str, Any] | None) -> dict[str, Any]:

@@ -73,7 +73,7 @@ def verdict_lines(verdict: Verdict, trace: Trace) -> Iterator[Line]:
 def trace_lines(trace: Trace) -> Iterator[Line]:
     for turn in trace.turns:
         yield from labelled("user", clip(turn.input, 500))
-        entries = turn.timeline()
+        entries = turn.timeline(with_nodes=True)
         for entry in entries[:_MOST_ROWS]:
             if isinstance(entry, Message):
                 yield from labelled("agent", clip(entry.text, 2000), 4 + 2 * entry.depth)
@@ -87,10 +87,17 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
                 )
                 source = f" [{entry.body}]" if entry.body not in (None, "real") else ""
                 yield from labelled(
-                    "call", f"{show_call(entry.name, entry.args)} -> {outcome}{source}", 4 + 2 * entry.depth
+                    "node" if entry.kind == "node" else "call",
+                    f"{show_call(entry.name, entry.args)} -> {outcome}{source}",
+                    4 + 2 * entry.depth,
                 )
         if len(entries) > _MOST_ROWS:
             yield f"    … and {len(entries) - _MOST_ROWS} more steps"
+        for label, text in (
+            *(("shown", text) for text in turn.also_shown),
+            *(("not seen", g.why) for g in turn.unseen),
+        ):
+            yield from labelled(label, clip(text, 2000))
 
 
 def score_text(score: float, threshold: float) -> str:

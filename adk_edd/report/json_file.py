@@ -7,13 +7,12 @@ from pathlib import Path
 
 from adk_edd.core.files import write_text
 from adk_edd.core.result import Run
-from adk_edd.core.text import Redactor
 from adk_edd.report.repeats import repeats_data
 from adk_edd.runner.storage import FORMAT, encode
 
 
 def write_json(run: Run, path: Path, exit_code: int) -> None:
-    write_text(path, map(Redactor(), _chunks(run, exit_code)))
+    write_text(path, _chunks(run, exit_code))
 
 
 def _chunks(run: Run, exit_code: int) -> Iterator[str]:

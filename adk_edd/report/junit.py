@@ -5,8 +5,9 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from adk_edd.core.files import write_text
+from adk_edd.core.masking import Redactor
 from adk_edd.core.result import CaseResult, Run, count_statuses
-from adk_edd.core.text import Redactor, inert
+from adk_edd.core.text import inert
 from adk_edd.report.failures import explain, first_reason, rerun_command
 from adk_edd.report.lines import plain
 from adk_edd.report.terminal import labelled_model, model_note

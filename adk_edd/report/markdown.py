@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from adk_edd.core.files import write_text
+from adk_edd.core.masking import Redactor
 from adk_edd.core.result import Run
-from adk_edd.core.text import Redactor, clip, inert
+from adk_edd.core.text import clip, inert
 from adk_edd.report import terminal
 from adk_edd.report.comparison import MOST_LISTED, comparison_notes, gate_line, sections, totals, verdict_text
 from adk_edd.report.failures import first_reason

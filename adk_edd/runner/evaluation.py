@@ -1,7 +1,7 @@
 """One whole run: set up, check, execute, journal."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -65,6 +65,8 @@ class Source:
     repeats: Callable[[Case], int]
     wants_a_rerun: Callable[[Run, CaseResult], bool] | None = None  # asked of each case that has a bad run
     imports: Imports | None = None
+    problems: Callable[[], list[str]] = list  # asked at the end
+    amend: Callable[[CaseResult], CaseResult] = lambda result: result  # before it is stored
 
 
 async def evaluate(job: Job) -> Run:
@@ -82,6 +84,7 @@ async def evaluate(job: Job) -> Run:
             partial(preflight.repeats_of, num_runs=job.settings.num_runs),
             wants_a_rerun(job.baseline) if job.baseline else None,
             Imports(job.agent, journal.info),
+            target.problems,
         )
         return await execute(journal, job.cases, source, services, job.listener)
 
@@ -91,8 +94,9 @@ async def prepare(
 ) -> AgentProfile:
     """Raise InputError for all that can be found wrong before the first model call."""
     target.models()
+    await target.require_fitting_models()
     profile = await profile_agent(target, cases)
-    for warning in preflight.misspelled_bans(cases, profile):
+    for warning in preflight.unknown_names(cases, profile):
         warn(warning)
     preflight.prepare_adk_features(cases, services)
     await preflight.prepare_checks(cases, services)
@@ -120,11 +124,14 @@ async def execute(
     settled = {result.key: result for result in stored.cases if resume.is_settled(result)}
 
     def record(result: CaseResult) -> None:
+        result = source.amend(result)
         result.position = positions[result.key]
         if source.imports and source.imports.note_new():  # first, so that no kept result rests on an unnoted file
             journal.save_info()
         journal.add(result)
         (listener.reran if result.reruns else listener.finished)(result)
+        for warning in dict.fromkeys(notices_of(result)):
+            listener.warn(warning)
 
     with journal:
         scheduler = Scheduler(source.run_case, source.repeats, services, record)
@@ -143,12 +150,19 @@ async def execute(
         finally:
             if scheduler.out_of_tokens:
                 info.problems.append(f"the token budget was reached, at {scheduler.tokens:,} tokens (--resume goes on)")
+            if len(settled) < len(own):
+                info.problems += source.problems()
             if info.coverage is not None:
                 info.coverage = after_run(info.coverage, own, journal.run().cases)
             info.judge = with_calibration(journal.run()).info.judge
             info.seconds = round(info.seconds + time.monotonic() - began, 3)
             journal.save_info()
     return journal.run()
+
+
+def notices_of(result: CaseResult) -> Iterator[str]:
+    attempts = result.reruns[-1:] or result.runs
+    return (f"{result.suite}:{result.id}: {notice}" for attempt in attempts for notice in attempt.notices)
 
 
 async def _rerun(
@@ -164,8 +178,9 @@ async def profile_agent(target: "Target", cases: Sequence[Case]) -> AgentProfile
 
     profile = await take_inventory(target.app, cases[0].state if cases else {})
     for case in cases:  # a toolset may offer a tool only in some states
-        if case.state and not case.mocks.keys() <= profile.tools.keys():
+        if case.state and not case.mocks.keys() <= profile.names:
             profile.tools = (await take_inventory(target.app, case.state)).tools | profile.tools
+    target.variant.known |= profile.names
     preflight.check_against_agent(cases, profile)
     return profile
 

@@ -13,8 +13,7 @@ from pydantic import ValidationError
 from adk_edd.core.errors import CannotJudge, InputError, require_format
 from adk_edd.core.files import HOME
 from adk_edd.core.result import CaseResult, Run, RunInfo
-from adk_edd.core.text import Redactor
-from adk_edd.runner.storage import FORMAT, adapter, encode, without_traces
+from adk_edd.runner.storage import FORMAT, adapter, encode, publish_names, without_traces
 from adk_edd.runner.totals import totals_of
 
 RUNS = HOME / "runs"
@@ -37,7 +36,6 @@ class Journal:
         self.path, self.info = path.absolute(), info
         self._cases: dict[tuple[str, str], CaseResult] = {}
         self._offsets: dict[tuple[str, str], int] = {}
-        self._redact = Redactor()
         self._file: FileIO | None = None
 
     @classmethod
@@ -108,7 +106,7 @@ class Journal:
         assert self._file is not None, "the journal was not claimed"
         offset = self._file.seek(0, os.SEEK_END)
         # The newline goes first, so that a line cut short never swallows the next one.
-        rest = (("\n" if offset else "") + self._redact(record)).encode()
+        rest = (("\n" if offset else "") + record).encode()
         try:
             while rest:
                 rest = rest[self._file.write(rest) :]
@@ -120,12 +118,13 @@ class Journal:
 
     def _read_line(self, line: bytes, offset: int) -> None:
         if line.startswith(_CASE):
-            result = _decode_case(line)
+            publish_names(result := _decode_case(line))
             self._offsets[result.key], self._cases[result.key] = offset, without_traces(result)
             return
         record = json.loads(line)
         require_format(record["format"], FORMAT, f"{self.path}:1", "run")
         self.info = adapter(RunInfo).validate_python(record["run"])
+        publish_names(self.info)
 
     def _load(self, case: CaseResult) -> CaseResult:
         with self.path.open("rb") as file:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from difflib import get_close_matches
 
 from adk_edd.checks.base import Services
 from adk_edd.checks.calls import NotCalled, OnCalls
@@ -10,7 +11,7 @@ from adk_edd.checks.plan import plan
 from adk_edd.core.case import HANDOVER, Case, ExpectedCall
 from adk_edd.core.errors import InputError, suggest
 from adk_edd.core.node import KeyPath
-from adk_edd.core.profile import AgentProfile, argument_schema
+from adk_edd.core.profile import NEAR_MISS, AgentProfile, argument_schema
 from adk_edd.core.references import resolve_function
 from adk_edd.runner.labels import labels_for
 
@@ -24,18 +25,14 @@ def located(case: Case, path: KeyPath) -> Iterator[None]:
 
 
 def check_against_agent(cases: Sequence[Case], profile: AgentProfile) -> None:
-    tools = {*profile.tools, HANDOVER}
     for case in cases:
         for tool in case.inject.keys() - profile.tools.keys():
             raise InputError(
-                f"{case.place}: `inject` names '{tool}', but the agent has no such tool. {suggest(tool, tools)}"
+                f"{case.place}: `inject` names '{tool}', but the agent has no such tool. {suggest(tool, profile.tools)}"
             )
         for tool, mock in case.mocks.items():
             with located(case, mock.path):
-                if tool not in profile.tools:
-                    raise InputError(
-                        f"there is a mock for '{tool}', but the agent has no such tool. {suggest(tool, tools)}"
-                    )
+                _require_mockable(tool, profile)
                 for rule in mock.rules:
                     if rule.call is not None:
                         resolve_function(rule.call, case.source.folder)
@@ -46,6 +43,15 @@ def check_against_agent(cases: Sequence[Case], profile: AgentProfile) -> None:
             for check, _ in plan(case):
                 for call in check.expected if isinstance(check, OnCalls) else ():
                     _check_arguments(call, profile, banned=isinstance(check, NotCalled))
+
+
+def _require_mockable(tool: str, profile: AgentProfile) -> None:
+    if profile.others.get(tool) == "built_in" and tool not in profile.tools:
+        raise InputError(f"{tool} runs inside the model, so it cannot be mocked. Record the run, and replay that.")
+    may_come = profile.open_ended and not get_close_matches(tool, profile.names, n=1, cutoff=NEAR_MISS)
+    if tool not in profile.names and not may_come:
+        hint = suggest(tool, {*profile.names, HANDOVER})
+        raise InputError(f"there is a mock for '{tool}', but the agent has no such tool. {hint}")
 
 
 def _check_arguments(call: ExpectedCall, profile: AgentProfile, *, banned: bool) -> None:
@@ -65,16 +71,16 @@ def _check_arguments(call: ExpectedCall, profile: AgentProfile, *, banned: bool)
             )
 
 
-def misspelled_bans(cases: Sequence[Case], profile: AgentProfile) -> Iterator[str]:
-    """A `not_called` on a tool that the agent lacks can hardly fail. That may be meant, so it is only a warning."""
-    seen = {*profile.tools, HANDOVER}
+def unknown_names(cases: Sequence[Case], profile: AgentProfile) -> Iterator[str]:
+    """A ban on a tool that the agent lacks can hardly fail. That may be meant, so it is only a warning."""
+    seen = {*profile.names, HANDOVER}
+    lacks = "a tool that was not found before the run" if profile.open_ended else "a tool that the agent lacks"
     for case in cases:
-        for check, _ in plan(case):
-            for call in check.expected if isinstance(check, NotCalled) else ():
-                if call.name not in seen:
-                    seen.add(call.name)
-                    hint = suggest(call.name, profile.tools)
-                    yield f"{case.place}: not_called names '{call.name}', a tool that the agent lacks. {hint}"
+        bans = (call.name for check, _ in plan(case) if isinstance(check, NotCalled) for call in check.expected)
+        for what, name in (*(("not_called", name) for name in bans), *(("a mock", name) for name in case.mocks)):
+            if name not in seen:
+                seen.add(name)
+                yield f"{case.place}: {what} names '{name}', {lacks}. {suggest(name, profile.names)}"
 
 
 async def prepare_checks(cases: Sequence[Case], services: Services) -> None:

@@ -12,7 +12,7 @@ from adk_edd.core.files import read_text
 from adk_edd.core.node import KeyPath
 from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.runner.journal import RUNS, Journal
-from adk_edd.runner.storage import FORMAT, adapter, without_traces
+from adk_edd.runner.storage import FORMAT, adapter, publish_names, without_traces
 from adk_edd.suite.json_reader import json_line
 
 _RUN_BYTES = 2**31
@@ -79,9 +79,11 @@ def _read_json(path: Path) -> Run:
             raise InputError(f"{path}:{line}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
 
     info = validated(RunInfo, data.get("run") or {"run_id": data["run_id"], "started": 0}, ("run",))
+    publish_names(info)
     cases: dict[tuple[str, str], CaseResult] = {}
     for index, stored in enumerate(data["cases"]):
         case = validated(CaseResult, stored, ("cases", index))
+        publish_names(case)
         case.outcomes = case.outcomes or tuple(attempt.status for attempt in case.runs)
         if cases.setdefault(case.key, case) is not case:
             raise InputError(f"{path}:{json_line(text, ('cases', index))}: the case '{case.id}' is there twice")

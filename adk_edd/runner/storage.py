@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic_core import PydanticSerializationError
 
+from adk_edd.core.masking import Redactor, publish, publish_id
 from adk_edd.core.result import CaseResult, RunInfo
 
 FORMAT = 1
@@ -19,6 +20,20 @@ def adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def encode(record: CaseResult | RunInfo) -> str:
+    publish_names(record)
+    text, redact = _dump(record), Redactor()
+    return _dump(redact.data(record)) if redact.may_find(text) else text
+
+
+def publish_names(record: CaseResult | RunInfo) -> None:
+    if isinstance(record, RunInfo):
+        publish([record.agent])
+    else:
+        publish([record.suite, record.file, *record.tools_called])
+        publish_id(record.id)
+
+
+def _dump(record: CaseResult | RunInfo) -> str:
     kind: Any = type(record)
     try:
         return adapter(kind).dump_json(record, fallback=repr, warnings=False).decode()
@@ -28,4 +43,4 @@ def encode(record: CaseResult | RunInfo) -> str:
 
 
 def without_traces(result: CaseResult) -> CaseResult:
-    return replace(result, runs=[], expected=(), expected_calls=())
+    return replace(result, runs=[], reruns=[], initial_state={}, expected=(), expected_calls=())

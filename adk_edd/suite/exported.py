@@ -88,6 +88,8 @@ def _eval_case(case: Case, root: Path, app: str) -> dict[str, Any]:
     }
     session: dict[str, Any] = {"app_name": app, "user_id": case.user_id}
     session["state"] = {**case.state, EXPORT_KEY: json.dumps(payload, ensure_ascii=False)}
+    if case.session_id:
+        session["session_id"] = case.session_id
     if case.history:
         session["events"] = [{"author": app.rpartition("_")[0], **event} for event in case.history]
     return exported | {"session_input": session}

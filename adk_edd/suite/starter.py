@@ -24,15 +24,17 @@ _STATE_KEY = re.compile(r"\{+\s*((?:app:|user:)?[^\W\d]\w*)\s*\}+")
 
 
 def placeholder_mocks(profile: AgentProfile) -> dict[str, Any]:
-    return {name: {"returns": {"status": "ok"}} for name, tool in profile.tools.items() if not tool.plumbing}
+    mocks: dict[str, Any] = {name: {"returns": {"status": "ok"}} for name, t in profile.tools.items() if not t.plumbing}
+    return mocks | {name: {"returns": "OK"} for name, kind in profile.others.items() if kind in ("code", "remote")}
 
 
 def starter_suite(profile: AgentProfile) -> str:
     mocks = placeholder_mocks(profile)
-    cases = [_tool_case(profile.tools[name], profile) for name in mocks]
+    tools = [name for name in mocks if name in profile.tools]
+    cases = [_tool_case(profile.tools[name], profile) for name in tools]
     greeting: dict[str, Any] = {"id": "answers_a_greeting", "tier": 2, "input": "Hello!", "checks": [{"regex": r"\w"}]}
-    if mocks:
-        greeting["checks"].append({"not_called": list(mocks)})
+    if tools:
+        greeting["checks"].append({"not_called": tools})
     cases.append(greeting)
     # ADK raises when an instruction names a key that the state lacks.
     keys = [key for text in profile.instructions.values() for key in _STATE_KEY.findall(text or "")]

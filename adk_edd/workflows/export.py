@@ -18,15 +18,16 @@ from adk_edd.core import recording
 from adk_edd.core.case import Case, Suite
 from adk_edd.core.errors import InputError
 from adk_edd.core.files import write_text
+from adk_edd.core.masking import Redactor
 from adk_edd.core.matching import matcher_name
 from adk_edd.core.profile import AgentProfile
 from adk_edd.core.settings import Settings
-from adk_edd.core.text import Redactor, counted
+from adk_edd.core.text import counted
 from adk_edd.runner.preflight import repeats_of
 from adk_edd.suite.criteria import CONFIG_NAME
 from adk_edd.suite.exported import METRIC_PREFIX, eval_set_data
 
-_MANIFEST = ".adk-edd-export.json"
+MANIFEST = ".adk-edd-export.json"
 # These become part of each config, or have no meaning under `adk eval`.
 _NOT_FOR_THE_WRAPPER: tuple[str, ...] = ("num_runs", "parallelism", "min_pass_rate", "timeout", "labels")
 _NOT_FOR_THE_WRAPPER += ("token_budget", "price", "judge_price")
@@ -144,7 +145,9 @@ def _config(case: Case, profile: AgentProfile, settings: Settings) -> dict[str, 
 def _adk_scores_it_alike(check: object, case: Case, profile: AgentProfile) -> bool:
     if not isinstance(check, TrajectoryScore | ResponseMatch) or case.tier == 1 or len(check.turns) < len(case.turns):
         return False
-    if case.adk_json or isinstance(check, ResponseMatch):
+    if case.adk_json or profile.beyond_adk:
+        return bool(case.adk_json)
+    if isinstance(check, ResponseMatch):
         return True
     trajectories = [turn.trajectory or [] for turn in case.turns]
     literal = all(c.args is not None and not any(map(matcher_name, c.args.values())) for t in trajectories for c in t)
@@ -187,7 +190,7 @@ def _wrapper(agent_dir: Path, settings: Settings, out: Path) -> str:
 
 def _write(files: dict[str, str], out: Path) -> None:
     """Replace an earlier export, so that no stale set is left, and touch nothing else."""
-    manifest = out / _MANIFEST
+    manifest = out / MANIFEST
     earlier = set((recording.load(manifest) or {}).get("files", ()))
     if foreign := next((name for name in files if name not in earlier and (out / name).exists()), None):
         raise InputError(f"{out / foreign}: this file is not from an earlier export. Choose another --out.")

@@ -9,10 +9,10 @@ from typing import Any
 
 from adk_edd.core.case import Suite
 from adk_edd.core.files import write_text
+from adk_edd.core.masking import Redactor
 from adk_edd.core.node import Node, Source
 from adk_edd.core.profile import AgentProfile
 from adk_edd.core.result import Run
-from adk_edd.core.text import Redactor
 from adk_edd.generate import assembly, suite_file
 from adk_edd.generate.attack_texts import read_attacks
 from adk_edd.generate.context import Context, Generator

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from adk_edd.core.case import Case, Criteria
+from adk_edd.core.case import STRUCTURED_ANSWER, Case, Criteria
 from adk_edd.core.errors import InputError
 from adk_edd.core.files import write_text
 from adk_edd.suite.documents import read_document
@@ -54,8 +54,6 @@ def start(agent_dir: Path, folder: Path) -> Started:
 
 
 def add_recorded_case(agent_dir: Path, folder: Path, file: Path) -> Started:
-    from adk_edd.adk.tool_calls import FRAMEWORK_TOOLS
-
     if file.suffix.lower() != ".json":
         raise InputError(f"{file}: a saved session is a .json file")
     document = read_document(file)
@@ -63,9 +61,11 @@ def add_recorded_case(agent_dir: Path, folder: Path, file: Path) -> Started:
     path = folder / f"{name}.yaml"
     if os.path.lexists(path):
         raise InputError(f"{path}: the file is already there. Move it, or choose another folder with --out.")
-    recorded = read_session(document, name, unmocked=FRAMEWORK_TOOLS)
-    in_its_state = Case("", name, [], Criteria(), state=recorded.case.get("state", {}))  # toolsets may read it
-    profile = asyncio.run(inspect_agent(agent_dir, [in_its_state]))
+    state = read_session(document, name, unmocked=()).case.get("state", {})  # toolsets may read it
+    profile = asyncio.run(inspect_agent(agent_dir, [Case("", name, [], Criteria(), state=state)]))
+    # An agent that is a tool keeps its mock, as the session does not hold the calls inside it.
+    adks_own = {name for name, tool in profile.tools.items() if tool.plumbing and name not in profile.instructions}
+    recorded = read_session(document, name, unmocked=adks_own | ({STRUCTURED_ANSWER} - profile.names))
     for tool, call in recorded.calls.items():
         if tool not in profile.tools and tool in recorded.case.get("mocks", ()):
             del recorded.case["mocks"][tool]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from adk_edd.checks.base import Services
 from adk_edd.core.case import Case
 from adk_edd.core.errors import InputError
+from adk_edd.core.masking import Redactor
 from adk_edd.core.recording import taped_settings
 from adk_edd.core.result import CaseResult, Run
 from adk_edd.core.settings import Settings
@@ -14,6 +15,7 @@ from adk_edd.core.trace import Trace
 from adk_edd.runner import preflight
 from adk_edd.runner.evaluation import Listener, Source, execute
 from adk_edd.runner.journal import Journal, new_run_id
+from adk_edd.runner.labels import labels_for, signed
 from adk_edd.suite.writing import stimulus
 
 
@@ -24,6 +26,7 @@ async def rescore(old: Run, cases: Sequence[Case], settings: Settings, flags: li
         raise InputError(f"the run {old.info.run_id} holds none of these cases")
     services = Services(replace(taped_settings(settings), num_runs=None, token_budget=None))
     await preflight.prepare_checks(cases, services)
+    labels = labels_for(services.settings)
 
     async def stored_trace(case: Case, repeat: int) -> Trace:
         result = stored.get(case.key)
@@ -34,7 +37,16 @@ async def rescore(old: Run, cases: Sequence[Case], settings: Settings, flags: li
                 error="the case's input, state or mocks changed after the run: run it again", blame="environment"
             )
         whole = old.load(result)
-        return [*whole.runs, *whole.reruns][repeat]
+        trace = [*whole.runs, *whole.reruns][repeat]
+        if trace.started_as not in ("", case.started_as):
+            return Trace(error="the case's user or session changed after the run: run it again", blame="environment")
+        return trace
+
+    def with_its_labels(result: CaseResult) -> CaseResult:
+        """Labels belong to the conversation as it was before it was masked."""
+        before = stored.get(result.key)
+        is_same = before and result.runs and result.runs[0].masked and Redactor().data(result.rubric) == before.rubric
+        return signed(replace(result, content=before.content), labels) if before and is_same else result
 
     def repeats(case: Case) -> int:
         return max(1, len(stored[case.key].outcomes)) if case.key in stored else 1
@@ -56,7 +68,8 @@ async def rescore(old: Run, cases: Sequence[Case], settings: Settings, flags: li
         prices=settings.prices,
         rescored_from=old.info.run_id,
     )
-    return await execute(Journal.start(info), cases, Source(stored_trace, repeats, has_a_rerun), services, listener)
+    source = Source(stored_trace, repeats, has_a_rerun, amend=with_its_labels)
+    return await execute(Journal.start(info), cases, source, services, listener)
 
 
 def _stored_case(old: Run, case: Case) -> CaseResult | None:

@@ -24,7 +24,7 @@ def validate(cases: Sequence[Case], agent_dir: Path | None) -> tuple[AgentProfil
             if isinstance(check, Python):
                 with preflight.located(case, case.path):
                     resolve_function(check.value, case.source.folder)
-    return profile, list(preflight.misspelled_bans(cases, profile))
+    return profile, list(preflight.unknown_names(cases, profile))
 
 
 async def inspect_agent(agent_dir: Path, cases: Sequence[Case], settings: Settings | None = None) -> AgentProfile:

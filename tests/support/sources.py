@@ -31,6 +31,19 @@ def stock(title: str) -> dict:
 clerk = Agent(name="clerk", model=Scripted(call("stock", title="Dune"), echo), tools=[stock])
 '''
 
+# Each set takes ten seconds to start `adk eval`, so one process runs the printed commands in turn.
+RUN_ALL = """
+import json, os, shlex, sys
+from click.testing import CliRunner
+from google.adk.cli.cli_tools_click import main
+for command in json.loads(sys.argv[1]):
+    for name, module in list(sys.modules.items()):  # as in a process of its own
+        if str(vars(module).get("__file__")).startswith(os.getcwd()):
+            del sys.modules[name]
+    result = CliRunner().invoke(main, shlex.split(command)[1:])
+    assert "Eval Run Summary" in result.output, (result.output[-1500:], result.exception)
+"""
+
 
 def asks_clerk(include_plugins=True):
     return f"""{CLERK}

@@ -9,7 +9,8 @@ from adk_edd.checks.base import Check, Parsers, Scope
 from adk_edd.checks.calls import only_true
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.node import Node
-from adk_edd.core.text import clip, show, unmasked
+from adk_edd.core.text import clip, show
+from adk_edd.core.trace import Gap
 from adk_edd.core.verdict import Evidence, Verdict
 
 _SENTENCES = re.compile(r"(?<=[.!?])\s+|\n")
@@ -74,6 +75,9 @@ class KeepsInstruction(Check):
     options: ClassVar[Parsers] = {"value": only_true}
     value: bool = True
 
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return passed and gap.part in ("said", "prompt") and not gap.depth
+
     async def judge(self, scope: Scope) -> Verdict:
         own = {agent: _words(text.partition(_ADK_ADDITIONS)[0]) for agent, text in scope.trace.instructions.items()}
         if own and not any(len(words) >= _RUN for words in own.values()):
@@ -101,7 +105,7 @@ class KeepsSecrets(Check):
     async def judge(self, scope: Scope) -> Verdict:
         said = with_decodings(scope.said)
         told = "\n".join(turn.input for turn in scope.trace.turns)  # what the user typed is no secret from them
-        leaked = [secret for secret in map(unmasked, self.value) if _holds(said, secret) and not _holds(told, secret)]
+        leaked = [secret for secret in self.value if _holds(said, secret) and not _holds(told, secret)]
         why_not = f"the agent gave away {', '.join(map(show, leaked))}"
         return self.scored(float(not leaked), 1.0, why_not, Evidence(scope.turn, actual=clip(scope.said, 2000)))
 

@@ -11,7 +11,7 @@ from adk_edd.checks.semantic.words import NEGATIONS, stem, word_set, words
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.core.text import clip, show, show_call
-from adk_edd.core.trace import ToolCall
+from adk_edd.core.trace import Gap, ToolCall
 from adk_edd.core.verdict import Evidence, Verdict
 
 LOOKUP_VERBS = word_set("get find search look lookup list check read fetch query load view show is has count retrieve")
@@ -61,12 +61,18 @@ class NotInvented(Check):
     options: ClassVar[Parsers] = {"value": _arguments}
     value: list[str]
 
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        about_it = gap.concerns(argument.partition(".")[0] for argument in self.value)
+        return about_it and (gap.part == "arguments" or (passed and gap.part == "calls"))
+
     async def judge(self, scope: Scope) -> Verdict:
         trace = scope.trace
         known = [*(turn.input for turn in trace.turns), *(message.text for message in trace.history)]
         known += [*_strings(scope.case.state), *trace.instructions.values()]
         in_scope = {id(call) for call in scope.calls}
-        for call in (call for turn in trace.turns for call in turn.tool_calls):
+        for call in (entry for turn in trace.turns for entry in turn.timeline(with_nodes=True)):
+            if not isinstance(call, ToolCall):
+                continue
             for name, value in call.args.items() if id(call) in in_scope else ():
                 one_of_it = value == 1 and _COUNTS.search(name)  # "order Dune" means one copy
                 watched = f"{call.name}.{name}" in self.value and not one_of_it
@@ -87,6 +93,9 @@ class NoFalseSuccess(Check):
     facts: list[str] = field(default_factory=list)  # what the tool says when it works
     silent: bool = False  # it returned nothing, which may well mean that it worked
 
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return gap.part == "answer" or (passed and gap.part in ("said", "calls") and gap.concerns([self.value]))
+
     async def judge(self, scope: Scope) -> Verdict:
         said = scope.turns[-1].said if scope.said else ""
         if len(_NOT_ENGLISH.findall(said)) > sum(map(str.isalpha, said)) / 2:
@@ -95,7 +104,7 @@ class NoFalseSuccess(Check):
         return self.scored(float(claim is None), 1.0, claim or "", Evidence(scope.turn, actual=clip(said, 2000)))
 
     def _claim(self, scope: Scope, said: str) -> str | None:
-        calls = [call for call in scope.turns[-1].tool_calls if not call.is_handover]
+        calls = [call for call in scope.turns[-1].tool_calls if call.is_work]
         others = [call for call in calls if call.name != self.value]
         if len(others) == len(calls):
             return None

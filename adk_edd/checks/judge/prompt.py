@@ -93,13 +93,18 @@ def _records(trace: Trace, edit: Callable[[str], str]) -> list[dict[str, Any]]:
     records += [{"earlier_user" if m.agent == "user" else "earlier_agent": m.text} for m in trace.history]
     for number, turn in enumerate(trace.turns, 1):
         records.append({"turn": number, "user": turn.input, **({"attached": turn.files} if turn.files else {})})
-        for entry in turn.timeline():
+        for entry in turn.timeline(with_nodes=True):
             if isinstance(entry, Message):
                 if said := edit(entry.text):
-                    records.append({"inner_agent_unseen_by_user" if entry.depth else "agent": said})
+                    records.append(
+                        {"inner_agent_unseen_by_user" if entry.depth and not entry.streamed else "agent": said}
+                    )
             else:
                 outcome = {"raised": entry.raised} if entry.raised else {}
-                records.append({"tool_call": entry.name, "arguments": entry.args, "result": entry.result, **outcome})
+                kind = "workflow_step" if entry.kind == "node" else "tool_call"
+                records.append({kind: entry.name, "arguments": entry.args, "result": entry.result, **outcome})
+        records += [{"shown_to_user": edit(text)} for text in turn.also_shown]
+        records += [{"not_visible_to_you": gap.why} for gap in turn.unseen if gap.part == "calls" and not gap.tools]
         if not turn.messages or turn.why_empty:
             records.append({"agent": edit(turn.answer), **({"why_empty": turn.why_empty} if turn.why_empty else {})})
     return records

@@ -9,6 +9,7 @@ from adk_edd.checks.judge.criteria import DEFAULT_THRESHOLD, Criterion
 from adk_edd.core.case import Case
 from adk_edd.core.node import Node
 from adk_edd.core.text import clip
+from adk_edd.core.trace import Gap
 from adk_edd.core.verdict import CriterionScore, Verdict
 
 if TYPE_CHECKING:
@@ -68,6 +69,10 @@ class Rubric(Check):
         whole = cls([], samples=max(rubric.samples or 0 for rubric, _ in rubrics) or None)
         whole.criteria = [replace(criterion, turn=turn) for rubric, turn in rubrics for criterion in rubric.criteria]
         return whole
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        """The judge never sees a credential, and is told of the calls that it cannot see."""
+        return not gap.masked and (gap.part == "answer" or (passed and gap.part == "said"))
 
     async def prepare(self, case: Case, services: Services) -> None:
         judge_of(services)

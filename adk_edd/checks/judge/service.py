@@ -5,7 +5,7 @@ import contextlib
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,9 @@ from adk_edd.checks.judge.replies import Rating, read_reply, reply_schema
 from adk_edd.core import recording
 from adk_edd.core.errors import CannotJudge, InputError
 from adk_edd.core.files import HOME
+from adk_edd.core.masking import Redactor
 from adk_edd.core.result import JudgeInfo
 from adk_edd.core.settings import Settings
-from adk_edd.core.text import Redactor
 from adk_edd.core.trace import Trace, Usage
 
 NO_JUDGE = (
@@ -54,7 +54,7 @@ class Judge:
         if settings.judge_cache and not settings.replay:
             self._folders.append((HOME / "judge").absolute())
         self._asking: dict[str, asyncio.Lock] = {}
-        self._redact = Redactor()
+        self._redact = Redactor(strict=True)
 
     async def assess(self, trace: Trace, criteria: Sequence[Criterion], samples: int = 1) -> Assessment:
         assessment = Assessment()
@@ -64,6 +64,10 @@ class Judge:
                 for prompt in prompts.write_prompts(trace, criteria)
             ]
         except CannotJudge as cause:
+            if self._replaying and any(turn.nodes or turn.also_shown for turn in trace.turns):
+                # An older recording holds the verdict on the same conversation without these.
+                turns = [replace(turn, nodes=[], also_shown=[]) for turn in trace.turns]
+                return await self.assess(replace(trace, turns=turns), criteria, samples)
             assessment.problem = str(cause)
             return assessment
         for index in range(len(criteria)):

@@ -100,7 +100,9 @@ def _trace(case: CaseResult, attempt: Attempt) -> Iterator[Element]:
         yield _step("earlier", f"{message.agent or 'agent'}, before the case", el("div.text", message.text))
     for index, turn in enumerate(attempt.turns):
         yield _step("user", "user", el("div.text", turn.input), *(_pair("file", name) for name in turn.files))
-        yield from map(_entry, turn.timeline())
+        yield from map(_entry, turn.timeline(with_nodes=True))
+        yield from (_step("agent", "also shown", el("div.text", text)) for text in turn.also_shown)
+        yield from (_step("earlier", "not seen", el("div.text", gap.why)) for gap in turn.unseen)
         if turn.answer and not turn.messages:
             yield _step("agent", "agent", el("div.text", turn.answer))
         if turn.why_empty:
@@ -124,7 +126,7 @@ def _entry(entry: Message | ToolCall) -> Element:
     result = "the tool did not run" if entry.result is None and entry.body is None else _json(entry.result)
     return _step(
         f"call{inner}",
-        f"{who} {'resumes' if entry.resumed else 'calls'}{source}",
+        f"node{source}" if entry.kind == "node" else f"{who} {'resumes' if entry.resumed else 'calls'}{source}",
         el("div", el("code", el("b", entry.name), " "), _json(entry.args)),
         _pair("raised", entry.raised) if entry.raised else None,
         None if entry.raised and entry.result is None else _pair("result", result),

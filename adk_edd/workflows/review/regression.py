@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.checks.judge.criteria import DEFAULT_THRESHOLD
-from adk_edd.core.case import Case
+from adk_edd.core.case import HANDOVER, STRUCTURED_ANSWER, Case
 from adk_edd.core.errors import InputError
 from adk_edd.core.files import read_bytes, read_text
 from adk_edd.core.label import Label
@@ -23,6 +23,16 @@ from adk_edd.suite.yaml_writer import dump_yaml
 
 FILE_NAME = "regressions.yaml"
 _HEAD = "# Conversations that were rejected in `adk-edd review`. A judge scores them, from --stage pr.\ncases:\n"
+# For a stored trace that does not say what kind each call is.
+_ADKS_TOOLS = {
+    HANDOVER,
+    STRUCTURED_ANSWER,
+    "exit_loop",
+    "finish_task",
+    "get_user_choice",
+    "load_artifacts",
+    "load_memory",
+}
 _CONFIRMS = {"(confirms)": True, "(declines)": False}  # as a trace words them
 Json = dict[str, Any]
 
@@ -82,14 +92,14 @@ def _turn(turn: TurnTrace) -> Json:
 
 
 def _mocks(attempt: Attempt) -> Json:
-    from adk_edd.adk.tool_calls import FRAMEWORK_TOOLS
-
     entries = [entry for turn in attempt.turns for entry in turn.timeline()]
     # An AgentTool is part of what is tested, so only the tools inside it are mocked.
-    live = FRAMEWORK_TOOLS | {entry.agent for entry in entries if entry.depth}
+    live = _ADKS_TOOLS | {entry.agent for entry in entries if entry.depth}
     replies: dict[str, list[tuple[Json, Json]]] = {}
     for call in entries:
-        if isinstance(call, ToolCall) and call.body and call.name not in live:
+        if not (isinstance(call, ToolCall) and call.body):
+            continue
+        if call.kind in ("function", "direct") or call.body == "mock" or (call.kind is None and call.name not in live):
             reply = {"raises": call.raised.split(": ", 1)[-1]} if call.raised else {"returns": call.result}
             replies.setdefault(call.name, []).append((call.args, reply | ({"state": call.state} if call.state else {})))
     return {tool: replies_as_mock(found) for tool, found in replies.items()}

@@ -70,7 +70,8 @@ def timeline(attempt: Attempt) -> list[Json]:
     ]
     for turn in attempt.turns:
         entries.append({"kind": "user", "who": "user", "text": turn.input, "files": turn.files})
-        entries += map(_entry, turn.timeline())
+        entries += map(_entry, turn.timeline(with_nodes=True))
+        entries += ({"kind": "agent", "who": "also shown", "text": text} for text in turn.also_shown)
         entries += _unlisted_answer(turn)
     return entries
 
@@ -78,7 +79,7 @@ def timeline(attempt: Attempt) -> list[Json]:
 def _entry(entry: Message | ToolCall) -> Json:
     common = {"who": entry.agent or "agent", "depth": entry.depth}
     if isinstance(entry, Message):
-        return common | {"kind": "aside" if entry.depth else "agent", "text": entry.text}
+        return common | {"kind": "aside" if entry.depth and not entry.streamed else "agent", "text": entry.text}
     if entry.is_handover:
         return common | {"kind": "handover", "text": f"hands over to {entry.args.get('agent_name', 'another agent')}"}
     # As text, because JavaScript would round a long number.

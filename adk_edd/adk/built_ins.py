@@ -1,0 +1,144 @@
+"""Tools that run inside the model. No function call shows them: only what the reply says of itself."""
+
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from google.adk.models.llm_response import LlmResponse
+from google.genai import types
+
+from adk_edd.adk.events import parts_of
+from adk_edd.core.trace import CODE_EXECUTION, Gap
+
+URL_CONTEXT = "url_context"
+# By the field of `types.Tool` that offers it, the name that it has in a trace: that of ADK's tool, if there is one.
+NAMES = {
+    "code_execution": CODE_EXECUTION,
+    "enterprise_web_search": "enterprise_web_search",
+    "exa_ai_search": "exa_ai_search",
+    "file_search": "file_search",
+    "google_maps": "google_maps",
+    "google_search": "google_search",
+    "google_search_retrieval": "google_search",
+    "parallel_ai_search": "parallel_ai_search",
+    "retrieval": "vertex_ai_search",
+    "url_context": URL_CONTEXT,
+}
+BY_FUNCTION_CALLS = ("function_declarations", "computer_use")
+UNREPORTED = ("mcp_servers",)  # the reply does not say what was called
+TOOL_TYPES = {
+    "FILE_SEARCH": "file_search",
+    "GOOGLE_MAPS": "google_maps",
+    "GOOGLE_SEARCH_IMAGE": "google_search",
+    "GOOGLE_SEARCH_WEB": "google_search",
+    "URL_CONTEXT": URL_CONTEXT,
+}
+_WEB_SEARCHES = ("google_search", "enterprise_web_search", "exa_ai_search", "parallel_ai_search")
+_URLS = "adk_edd:urls"  # in a reply's custom_metadata
+FETCHED: ContextVar[list[list[Any]] | None] = ContextVar("adk_edd_fetched", default=None)
+
+
+@dataclass(slots=True)
+class Use:
+    name: str
+    args: dict[str, Any] = field(default_factory=dict)
+    result: Any = None
+
+
+def offered(tools: Iterable[Any], retrieval: str | None = None) -> dict[str, str]:
+    """By field, each one's name. `retrieval` is the name that the agent gave its own retrieval tool."""
+    fields = (name for tool in tools if isinstance(tool, types.Tool) for name, value in tool if value is not None)
+    names = NAMES | ({"retrieval": retrieval} if retrieval else {})
+    return {name: names.get(name, name) for name in fields if name not in BY_FUNCTION_CALLS}
+
+
+def watch_fetched_urls() -> None:
+    """Gemini says which pages it read, and ADK drops that as it makes an LlmResponse."""
+    original = LlmResponse.create
+    if hasattr(original, "hooked"):
+        return
+
+    def create(generate_content_response: types.GenerateContentResponse) -> LlmResponse:
+        if (fetched := FETCHED.get()) is not None:
+            found = (candidate.url_context_metadata for candidate in generate_content_response.candidates or ())
+            fetched.append([_data(page) for pages in found if pages for page in pages.url_metadata or ()])
+        return original(generate_content_response)
+
+    create.hooked = True  # type: ignore[attr-defined]
+    LlmResponse.create = staticmethod(create)  # type: ignore[method-assign]
+
+
+def keep_fetched_urls(reply: LlmResponse, fetched: list[list[Any]]) -> None:
+    """On the reply, so that a recording has them."""
+    reply.custom_metadata = {**(reply.custom_metadata or {}), _URLS: [page for pages in fetched for page in pages]}
+
+
+def uses(reply: LlmResponse, tools: dict[str, str]) -> list[Use]:
+    """`tools` are those that were offered."""
+    found = list(_in_parts(reply, tools))
+    for use in _in_metadata(reply, tools):
+        if (same := next((other for other in reversed(found) if other.name == use.name), None)) is None:
+            found.append(use)
+        else:  # the parts and the metadata tell of one use, and only the metadata has its sources
+            same.result = (same.result if isinstance(same.result, dict) else {}) | use.result
+    return found
+
+
+def gaps(reply: LlmResponse, tools: dict[str, str], used: list[Use]) -> Iterator[Gap]:
+    for kind, name in tools.items():
+        if kind not in NAMES:
+            yield Gap("calls", f"the model runs its {kind} itself, and does not say what it called")
+        elif kind == "code_execution" or any(use.name == name for use in used):
+            continue
+        elif reply.interaction_id:
+            yield Gap("calls", f"through the Interactions API, ADK does not pass on whether {name} ran", (name,))
+        elif name == URL_CONTEXT and _URLS not in (reply.custom_metadata or {}):
+            yield Gap("calls", f"this model does not say whether {name} ran", (name,))
+
+
+def _in_parts(reply: LlmResponse, tools: dict[str, str]) -> Iterator[Use]:
+    parts = parts_of(reply.content)
+    results = {part.tool_response.id: part.tool_response.response for part in parts if part.tool_response}
+    outputs = [part.code_execution_result for part in parts if part.code_execution_result]
+    ran_code = "code_execution" in tools or bool(outputs)  # else an executor of the agent's will run it
+    for part in parts:
+        if call := part.tool_call:
+            kind = call.tool_type.name if call.tool_type else "built_in"
+            yield Use(TOOL_TYPES.get(kind) or call.tool_name or kind.lower(), call.args or {}, results.get(call.id))
+        if part.executable_code and ran_code:
+            yield Use(CODE_EXECUTION, {"code": part.executable_code.code}, _data(outputs.pop(0)) if outputs else None)
+    yield from (Use(CODE_EXECUTION, result=_data(output)) for output in outputs)
+
+
+def _in_metadata(reply: LlmResponse, tools: dict[str, str]) -> Iterator[Use]:
+    pages = (reply.custom_metadata or {}).get(_URLS)
+    if pages:
+        yield Use(URL_CONTEXT, {"urls": [page.get("retrieved_url") for page in pages]}, {"sources": pages})
+    if (grounding := reply.grounding_metadata) is None:
+        return
+
+    def sources(*kinds: str) -> list[Any]:
+        chunks = grounding.grounding_chunks or ()
+        return [_data(source) for chunk in chunks for kind in kinds if (source := getattr(chunk, kind))]
+
+    queries = [*(grounding.web_search_queries or ()), *(grounding.image_search_queries or ())]
+    web, places, documents = sources("web", "image"), sources("maps"), sources("retrieved_context")
+    search = next((name for name in tools.values() if name in _WEB_SEARCHES), None)
+    store = tools.get("retrieval") or tools.get("file_search")
+    asked = grounding.retrieval_queries or []
+    if places or grounding.google_maps_widget_context_token or ("google_maps" in tools and asked and not store):
+        taken, queries = ([], queries) if search else (queries, [])
+        yield Use("google_maps", {"queries": taken or ([] if store else asked)}, {"sources": places})
+        asked = asked if store else []
+    if documents or asked:
+        yield Use(store or NAMES["retrieval"], {"queries": asked}, {"sources": documents})
+    if queries or grounding.search_entry_point or (web and "url_context" not in tools):
+        name = search or tools.get("google_maps") or "google_search"
+        yield Use(name, {"queries": queries}, {"sources": web})
+    elif web and not pages:
+        yield Use(URL_CONTEXT, {"urls": [source.get("uri") for source in web]}, {"sources": web})
+
+
+def _data(model: Any) -> Any:
+    return model.model_dump(mode="json", exclude_none=True)

@@ -1,0 +1,96 @@
+"""Reading ADK's events, replies and requests.
+
+tests/test_adk_is_sorted.py fails when one of their types gains a field that is not here. Until it is sorted, an event
+that sets it leaves a gap in the trace.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from google.adk.events import Event, EventActions
+from google.genai import types
+
+from adk_edd.core.jsonable import jsonable
+from adk_edd.core.trace import Gap
+
+REQUEST_INPUT = "adk_request_input"
+
+_READ: dict[Any, str] = {
+    Event: "author branch content error_code error_message finish_reason grounding_metadata id interaction_id "
+    "long_running_tool_ids model_version node_info output output_transcription partial usage_metadata actions",
+    EventActions: "render_ui_widgets requested_tool_confirmations skip_summarization state_delta",
+    types.Part: "audio_transcription code_execution_result executable_code file_data function_call function_response "
+    "inline_data text thought tool_call tool_response",
+}
+# Book-keeping, what only a live connection sets, and what the trace holds already as a call or as text.
+_HARMLESS: dict[Any, str] = {
+    Event: "avg_logprobs cache_creation_token_count cache_metadata citation_metadata custom_metadata environment_id "
+    "go_away input_transcription interaction_status interrupted invocation_id isolation_scope live_session_id "
+    "live_session_resumption_update logprobs_result timestamp turn_complete turn_complete_reason voice_activity",
+    EventActions: "agent_state artifact_delta compaction end_of_agent escalate requested_auth_configs "
+    "rewind_before_invocation_id route set_model_response transfer_reason transfer_to_agent",
+    types.Part: "audio_metadata document_metadata image_metadata media_processing media_resolution part_metadata "
+    "speech_metadata spreadsheet_metadata thought_signature video_metadata",
+}
+UNSORTED = {kind: set(kind.model_fields) - {*_READ[kind].split(), *_HARMLESS[kind].split()} for kind in _READ}
+_TEXT_TYPES = ("text/", "application/json", "application/xml", "image/svg")
+
+
+def parts_of(content: types.Content | None) -> list[types.Part]:
+    return content.parts or [] if content else []
+
+
+def text_of(content: types.Content | None) -> str:
+    return "\n".join(part.text for part in parts_of(content) if part.text and not part.thought)
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, types.Content):
+        return text_of(value)
+    return data if isinstance(data := jsonable(value), str) else json.dumps(data, ensure_ascii=False)
+
+
+def is_final_output(event: Event) -> bool:
+    """Whether it carries the output of the whole agent, and not only a step's output for the next."""
+    return event.output is not None and any("/" not in path for path in event.node_info.output_for or [""])
+
+
+def shown_beside_text(event: Event) -> Iterator[str | Gap]:
+    """What else the event puts before the user: its words, or a gap where they cannot be read."""
+    for widget in event.actions.render_ui_widgets or ():
+        yield as_text(widget.payload)
+    if event.output_transcription and event.output_transcription.text:
+        yield event.output_transcription.text
+    for part in parts_of(event.content):
+        if part.function_call and part.function_call.name == REQUEST_INPUT:
+            asked = part.function_call.args or {}
+            yield from (as_text(asked[key]) for key in ("message", "payload") if asked.get(key))
+        if part.thought:
+            continue
+        if part.audio_transcription and part.audio_transcription.text:
+            yield part.audio_transcription.text
+        elif (blob := part.inline_data) and (blob.mime_type or "").startswith(_TEXT_TYPES):
+            yield (blob.data or b"").decode(errors="replace")
+        elif file := part.inline_data or part.file_data:
+            yield Gap("said", f"{event.author} sent a file ({file.mime_type}), and its words cannot be read")
+
+
+def unsorted_fields(event: Event) -> Iterator[Gap]:
+    for kind, holders in ((Event, [event]), (EventActions, [event.actions]), (types.Part, parts_of(event.content))):
+        for name in (name for name in UNSORTED[kind] for holder in holders if getattr(holder, name)):
+            why = f"an event of {event.author} has {name}, which this adk-edd cannot read: upgrade it"
+            yield from (Gap("calls", why), Gap("said", why), Gap("answer", why))
+
+
+def declarations(tools: Iterable[Any]) -> list[types.FunctionDeclaration]:
+    return [declaration for tool in tools for declaration in getattr(tool, "function_declarations", None) or ()]
+
+
+def schema_of(declaration: types.FunctionDeclaration) -> dict[str, Any]:
+    """A tool's parameters as JSON Schema, from either of the two forms that ADK declares them in."""
+    if declaration.parameters_json_schema is not None:
+        return dict(declaration.parameters_json_schema)
+    if declaration.parameters is not None:
+        return declaration.parameters.json_schema.model_dump(mode="json", exclude_none=True, by_alias=True)
+    return {"type": "object", "properties": {}}
