@@ -26,7 +26,7 @@ from adk_edd.core.jsonable import jsonable
 from adk_edd.core.masking import Redactor, as_first_released, mask_in, unmasked
 from adk_edd.core.settings import Settings
 from adk_edd.core.text import show_call
-from adk_edd.core.trace import Trace
+from adk_edd.core.trace import Gap, Trace
 
 _POLL_SECONDS, _POLLS = 0.005, 400  # how long a step waits for the earlier ones, which changed code may never take
 _UNCHECKED_START = "its recording cannot show a change to the case's state or the order of its history: record it again"
@@ -46,7 +46,7 @@ class Tape:
         self._redact = Redactor(strict=True)
         self._prompts = digest(settings.prompts)
         self._listed: set[str] = set()
-        self._in_order = True
+        self._in_order, self._may_hide_agents = True, False
         self._notices: list[str] = []
         stored = self._load() if self.replaying else None
         self._has_start = stored is None or "start" in stored
@@ -74,6 +74,10 @@ class Tape:
             for turn, seconds in zip(trace.turns, self._data["seconds"], strict=False):
                 turn.seconds = seconds
             trace.notices += self._notices
+            if self._may_hide_agents and any(step["kind"] == "model" for step in self._data["steps"]):
+                why = f"a recorded tool ran an agent, and this recording does not keep that. {recording.RECORD_AGAIN}"
+                for turn in trace.turns:
+                    turn.unseen += [Gap("calls", why, depth=1), Gap("said", why), Gap("usage", why)]
             if self._still_masked:
                 trace.masked = self._masked or {"login": ""}
         elif trace.blame != "environment":
@@ -105,6 +109,7 @@ class Tape:
                 raise Miss(f"the result of {show_call(note.name, note.args)}")
             if step.get("prompts", self._prompts) != self._prompts:
                 raise Miss(f"{note.name} runs an agent, and --prompt has changed")
+            self._may_hide_agents = not self._has_start
             note.inside = TypeAdapter(Trace).validate_python(step["inside"]) if "inside" in step else None
             return steps.act_out(step, context)
         try:
