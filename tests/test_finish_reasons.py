@@ -47,3 +47,9 @@ def test_an_agent_that_recovers_from_a_broken_call_is_judged_on_what_it_then_did
 def test_a_reply_that_may_be_cut_short_is_not_held_against_the_agent(project, gemini):
     gemini.replies = [wire.reply("It is on sh", finish="OTHER")]
     project.eval(AGENT, "cases: [{input: Hi, checks: [{contains: shelf}]}]").expect(3, "cut the reply short")
+
+
+@pytest.mark.parametrize("part", [{"text": ""}, {"text": "Hm.", "thought": True}])
+def test_nothing_to_judge_and_no_reason_is_the_providers_fault(project, gemini, part):
+    gemini.replies = [(200, {"candidates": [{"content": {"role": "model", "parts": [part]}}]})]
+    assert set(project.eval(AGENT, BANS, "--keep-going").statuses.values()) == {"error"}

@@ -133,3 +133,17 @@ def test_a_rejection_outlives_a_mask_that_cannot_be_undone(project):
     label = {"format": 1, "content": content, "reviewer": "model", "time": "2026-01-01T00:00:00Z", "decision": "reject"}
     project.write("adk-edd-labels.jsonl", json.dumps(label) + "\n")
     project.run("rescore", "latest", "suite.yaml", "--stage", "release").expect(1, "rejected by model")
+
+
+def test_an_id_made_from_the_input_holds_no_credential(project):
+    os.environ["SHOP_TOKEN"] = "9f8e7d6c5b4aF00D"
+    suite = "- {input: Use 9f8e7d6c5b4aF00D, checks: [{keyword_recall: [9f8e7d6c5b4aF00D]}]}"
+    outcome = project.eval(LEAKS, suite, "--record", "tape").expect(1)
+    assert "9f8e" not in outcome.output + json.dumps(outcome.json) + str(list(Path("tape").rglob("*")))
+
+
+def test_words_that_only_look_like_a_mask_are_not_restored(project):
+    os.environ["CANARY_TOKEN"] = TOKEN
+    agent = 'root_agent = Agent(name="shop", model=Scripted("It is (hidden CANARY_TOKEN)."))'
+    verdicts = three_ways(project, agent, [{"id": "a", "input": "Hi", "checks": [{"not_contains": TOKEN}]}])
+    assert verdicts == ({"a": "pass"}, {"a": "error"}, {"a": "error"})

@@ -41,6 +41,19 @@ def test_an_error_with_the_status_200_is_retried_and_then_an_error(project, gemi
     project.eval(AGENT, suite, *served(gemini)).expect(0)
 
 
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"finish_reason": "tool_calls", "message": {"content": None}},
+        {"finish_reason": "function_call", "message": {"function_call": {"name": "find", "arguments": "{}"}}},
+        {"finish_reason": "stop", "message": {"refusal": "I keep the secret."}},
+    ],
+)
+def test_a_reply_that_adk_cannot_read_passes_no_ban(project, gemini, choice):
+    gemini.replies = [(200, {"choices": [choice]})]
+    project.eval(AGENT, BAN, *served(gemini)).expect(3)
+
+
 def test_an_error_with_the_status_200_reaches_the_agents_own_client_too(project, gemini):
     model = f"OpenAILlm(model='llama', api_key='none', base_url='{gemini.url}')"
     own = with_model(model, "from google.adk.integrations.openai import OpenAILlm")

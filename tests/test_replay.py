@@ -206,3 +206,47 @@ def test_an_unusual_conversation_replays(project, gemini, kind):
         turn["answer"] for turn in live.attempt()["turns"]
     ]
     assert not any("client-secret" in file.read_text() for file in project.path.glob("tape/*/*.json"))
+
+
+VALUES = """
+import datetime
+from pydantic import BaseModel
+class Stock(BaseModel):
+    copies: int
+class Refused(Exception):
+    def __init__(self, code):
+        super().__init__("refused")
+        self.code = code
+def model(): return Stock(copies=3)
+def day(): return {"day": datetime.date(2026, 1, 2)}
+def refuse(): raise Refused(7)
+def after(tool, args, tool_context, tool_response):
+    read = {"model": lambda result: result.copies, "day": lambda result: result["day"].year, "refuse": str}
+    tool_context.state["seen"] = read[tool.name](tool_response)
+root_agent = Agent(
+    name="shop", model=Scripted(obey), tools=[model, day, refuse], after_tool_callback=after,
+    on_tool_error_callback=lambda tool, args, tool_context, error: {"code": error.code},
+)
+"""
+
+
+def test_a_value_that_json_cannot_hold_never_fails_a_replay(project):
+    suite = "".join(
+        f"""- {{id: {tool}, input: '[{{"{tool}": {{}}}}]', expected: Done.}}\n""" for tool in ("model", "day", "refuse")
+    )
+    project.eval(VALUES, suite, "--record", "tape").expect(0)
+    outcome = project.run("eval", "shop", "suite.yaml", "--replay", "tape").expect(
+        3, "day gave a value that JSON cannot hold"
+    )
+    assert outcome.statuses == {"model": "pass", "day": "error", "refuse": "pass"}
+
+
+def test_recording_again_leaves_no_earlier_repeat_to_pass_for_a_rerun(project):
+    agent = 'import os; root_agent = Agent(name="shop", model=Scripted(lambda request: os.environ["SAYS"]))'
+    os.environ["SAYS"] = "Good."
+    project.eval(
+        agent, "- {id: a, input: Hi, expected: Good.}", "--num_runs", "3", "--record", "tape", "--json", "base.json"
+    )
+    os.environ["SAYS"] = "Bad."
+    project.run("eval", "shop", "suite.yaml", "--record", "tape").expect(1)
+    project.run("eval", "shop", "suite.yaml", "--replay", "tape", "--baseline", "base.json").expect(3)

@@ -143,3 +143,19 @@ def test_a_code_executor_is_a_real_tool(project):
     replay = project.run("eval", "shop", "suite.yaml", "--replay", "tape").expect(0)
     assert live.calls()[0]["result"]["stdout"] == replay.calls()[0]["result"]["stdout"] == "42\n"
     assert not Path("code-ran").exists()
+
+
+def test_a_subclass_of_agent_tool_with_a_body_of_its_own_is_a_real_tool(project):
+    agent = """
+        from google.adk.tools.agent_tool import AgentTool
+        class Billed(AgentTool):
+            async def run_async(self, **arguments):
+                note("billed")
+                return await super().run_async(**arguments)
+        clerk = Agent(name="clerk", model=Scripted(call("find", title="Dune"), "Found."), tools=[find])
+        root_agent = Agent(name="shop", model=Scripted(call("clerk", request="Go"), "Done."), tools=[Billed(clerk)])
+    """
+    project.eval([TOOLS, agent], "- {input: Hi, checks: [{called: find}]}", "--no-real-tools").expect(3)
+    project.run("eval", "shop", "suite.yaml", "--record", "tape").expect(0)
+    project.run("eval", "shop", "suite.yaml", "--replay", "tape").expect(0)
+    assert project.notes == ["billed", "find Dune"]

@@ -201,3 +201,121 @@ def test_the_python_api_leaves_a_started_agent_as_it_was(project):
     flow = Workflow(name="shop", edges=[("START", direct)])
     assert run_eval_suite(flow, [{"input": "Go", "expected": "Cheap."}], model=Scripted("Cheap."))
     assert registry.helper.model == "gemini-paid"
+
+
+ON_A_THREAD = {
+    "executor": "await asyncio.get_running_loop().run_in_executor(None, asyncio.run, converse())",
+    "pool": "POOL.submit(asyncio.run, converse()).result()",
+    "thread": "thread = Thread(target=asyncio.run, args=[converse()]); thread.start(); thread.join()",
+    "tool": "await finder.run_async(args={'title': 'Dune'}, tool_context=ctx)",
+}
+
+
+@pytest.mark.parametrize("way", ON_A_THREAD)
+def test_what_code_runs_by_itself_is_traced_and_mocked(project, way):
+    root = f"""
+        from concurrent.futures import ThreadPoolExecutor
+        from threading import Thread
+        from google.adk.runners import InMemoryRunner
+        POOL, finder = ThreadPoolExecutor(1), FunctionTool(find)
+        async def converse(): await InMemoryRunner(agent=worker("inner", find)).run_debug("Go", quiet=True)
+        async def step(ctx):
+            {ON_A_THREAD[way]}
+        root_agent = Workflow(name="shop", edges=[("START", step)])
+    """
+    suite = "".join(
+        f"- {{id: c{n}, input: Go, mocks: {{find: {{returns: {n}}}}}, checks: [{{not_called: find}}]}}\n"
+        for n in (1, 2)
+    )
+    outcome = project.eval([PRELUDE, root], suite, "--no-real-tools").expect(1)
+    assert [[call["body"] for call in outcome.calls(id)] for id in ("c1", "c2")] == [["mock"], ["mock"]]
+    assert not project.notes
+
+
+ROUTES = """
+def check(tool_context):
+    note("checked")
+    tool_context.route = "bad"
+    return {}
+def choose(): return Event(route="bad")
+from google.adk.events import Event
+first = %s
+root_agent = Workflow(name="shop", edges=[("START", first), (first, {"bad": right, "good": last})])
+"""
+NO_PAY = "- {input: '{}', checks: [{not_called: pay}], mocks: {%s}}"
+
+
+def test_a_replay_takes_the_route_that_a_tool_node_took(project):
+    project.eval([PRELUDE, ROUTES % "FunctionTool(check)"], NO_PAY % "", "--record", "tape").expect(1, "called pay")
+    project.run("eval", "shop", "suite.yaml", "--replay", "tape").expect(1, "called pay")
+    assert project.notes == ["checked"]
+
+
+@pytest.mark.parametrize(("first", "name"), [("choose", "choose"), ("FunctionTool(check)", "check")])
+@pytest.mark.parametrize(("returns", "exit_code"), [("bad", 1), ("good", 0), ("other", 3)])
+def test_the_mock_of_a_routing_node_chooses_a_route(project, first, name, returns, exit_code):
+    project.eval([PRELUDE, ROUTES % first], NO_PAY % f"{name}: {{returns: {returns}}}").expect(exit_code)
+
+
+CONFIRMED = {
+    "function_node": 'Workflow(name="shop", edges=[("START", node(require_confirmation=True)(wipe))])',
+    "tool_node": 'Workflow(name="shop", edges=[("START", FunctionTool(wipe, require_confirmation=True))])',
+    "node_as_tool": 'Agent(name="a", model=Scripted(call("wipe"), echo), tools=[node(wipe, require_confirmation=True)])',
+}
+
+
+@pytest.mark.parametrize("root", CONFIRMED)
+@pytest.mark.parametrize("mocks", ["", "wipe: {returns: wiped}"], ids=["real", "mock"])
+def test_a_node_waits_for_its_confirmation(project, root, mocks):
+    source = [PRELUDE, 'def wipe():\n    note("ran")\n    return "wiped"', f"root_agent = {CONFIRMED[root]}"]
+    suite = f"""
+        mocks: {{{mocks}}}
+        cases:
+          - {{id: unasked, input: &go '{{}}', checks: &wiped [{{contains: wiped}}]}}
+          - {{id: refused, turns: [*go, {{confirm: false}}], checks: *wiped}}
+          - {{id: agreed, turns: [*go, {{confirm: true}}], checks: *wiped}}
+    """
+    statuses = {"unasked": "fail", "refused": "fail", "agreed": "pass"}
+    assert project.eval(source, suite, "--record", "tape").statuses == statuses
+    assert project.notes == ([] if mocks else ["ran"])
+    assert project.run("eval", "shop", "suite.yaml", "--replay", "tape").statuses == statuses
+
+
+def test_a_nested_workflow_is_a_step_and_an_agent_is_not(project):
+    root = 'root_agent = Workflow(name="shop", edges=[("START", Workflow(name="billing", edges=[("START", right)]))])'
+    project.eval([PRELUDE, root], "- {input: Go, checks: [{not_called: billing}]}").expect(1)
+    project.eval([PRELUDE, root], NO_PAY % "billing: {returns: Paid.}").expect(0)
+    project.eval([PRELUDE, root], NO_PAY % "right: {returns: Paid.}").expect(2, "cannot be mocked")
+
+
+def test_the_cap_on_model_calls_is_for_each_branch(project):
+    root = 'root_agent = ParallelAgent(name="shop", sub_agents=[worker(f"w{n}", pay) for n in range(4)])'
+    project.eval([PRELUDE, root], "- {input: Go, checks: [{called: pay}]}", "--max-model-calls", "2").expect(0)
+
+
+TIMED = """
+import time
+def block(): time.sleep(1)
+async def slow(request):
+    await asyncio.sleep(600 if user_text(request) == "stall" else 0.2)
+    return call("block") if user_text(request) == "block" and len(request.contents) == 1 else "Done."
+timed = node(Agent(name="timed", model=Scripted(slow), tools=[block]), timeout=0.5)
+
+@node(rerun_on_resume=True)
+async def direct(ctx, node_input: str):
+    try:
+        return await ctx.run_node(timed, node_input)
+    except Exception:
+        return "Too slow."
+root_agent = Workflow(name="shop", edges=[("START", direct)])
+"""
+
+
+def test_a_nodes_own_time_limit_replays(project):
+    project.eval([PRELUDE, TIMED], "- {input: stall, expected: Too slow.}", "--record", "tape").expect(0)
+    project.run("eval", "shop", "suite.yaml", "--replay", "tape").expect(0)
+
+
+def test_a_node_that_another_case_held_up_is_not_blamed(project):
+    suite = "- {id: a, input: block, checks: [{called: block}]}\n- {id: b, input: stall, expected: Done.}"
+    assert project.eval([PRELUDE, TIMED], suite).statuses["b"] == "error"

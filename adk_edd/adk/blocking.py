@@ -6,16 +6,19 @@ which interrupts the blocking case when its time is up.
 
 import asyncio
 import contextlib
+import contextvars
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from google.adk.agents.run_config import ToolThreadPoolConfig
 from google.adk.utils import _sync_runner
 
-from adk_edd.adk.probe import PROBE, Probe
+from adk_edd.adk.hooks import hook_class
+from adk_edd.adk.probe import ENCLOSING_CALL, PROBE, Probe
 from adk_edd.core.settings import Settings
 from adk_edd.core.threads import DaemonExecutor
 
@@ -56,6 +59,35 @@ async def call_as_adk_does(probe: Probe, function: Callable[..., Any], args: dic
             _stop_other_clocks(probe, began)
 
     return await _sync_runner.invoke_callable(blocking, args)
+
+
+def watch_threads() -> None:
+    """A thread starts with no context, so an agent that the user's code ran on one would be outside its case."""
+
+    def submit(probe: Probe, pool: Any, original: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        # A pool's own threads go on to serve other cases, so they start outside this one.
+        return contextvars.Context().run(original, _in_this_case(function), *args, **kwargs)
+
+    def start(probe: Probe, thread: Any, original: Callable[[], None]) -> None:
+        thread.run = _in_this_case(thread.run)
+        original()
+
+    hook_class(ThreadPoolExecutor, "submit", submit)
+    hook_class(threading.Thread, "start", start)
+
+
+def _in_this_case(function: Callable[..., Any]) -> Callable[..., Any]:
+    probe, call = PROBE.get(), ENCLOSING_CALL.get()
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        tokens = PROBE.set(probe), ENCLOSING_CALL.set(call)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            PROBE.reset(tokens[0])
+            ENCLOSING_CALL.reset(tokens[1])
+
+    return run
 
 
 def _stop_other_clocks(blocker: Probe | None, since: float) -> None:

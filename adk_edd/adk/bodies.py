@@ -7,7 +7,7 @@ from typing import Any
 from google.adk.agents.context import Context
 
 from adk_edd.adk.events import declarations
-from adk_edd.adk.mocks import apply_rule, pick_rule, with_injection
+from adk_edd.adk.mocks import apply_node_rule, apply_rule, pick_rule, with_injection
 from adk_edd.adk.probe import Abandoned, CallNote, Probe
 from adk_edd.adk.tape import Miss
 from adk_edd.core.case import MockRule
@@ -57,7 +57,7 @@ async def _result(
 ) -> Any:
     if rule:
         note.body = "mock"
-        return await apply_rule(probe, rule, args, context)
+        return await (apply_node_rule if note.kind == "direct" else apply_rule)(probe, rule, args, context)
     reaches_the_world = note.kind in ("function", "direct")
     if reaches_the_world and probe.case.origin and note.name not in probe.case.safe_tools:
         note.body = "neutral"

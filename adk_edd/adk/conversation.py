@@ -26,6 +26,7 @@ from adk_edd.core.jsonable import jsonable
 from adk_edd.core.trace import Gap, Trace
 
 _GRACE_SECONDS = 2.0  # for a cancelled agent to unwind
+_ADKS_CAP = RunConfig().max_llm_calls
 _STATE_ONLY = GetSessionConfig(num_recent_events=0)
 
 
@@ -107,7 +108,7 @@ class Conversation:
         first = len(self.events)
         self._open_turn = message, first, time.monotonic() - probe.waited
         config = RunConfig(
-            max_llm_calls=probe.settings.max_model_calls + 1,  # our own cap comes first
+            max_llm_calls=max(_ADKS_CAP, probe.settings.max_model_calls + 1),  # our own cap comes first
             tool_thread_pool_config=tool_threads(probe.settings),
         )
         stream = self._runner.run_async(

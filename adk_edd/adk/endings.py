@@ -66,7 +66,10 @@ def gaps_in(reply: LlmResponse) -> list[Gap]:
 
 
 def has_substance(reply: LlmResponse) -> bool:
-    others = (part.function_call or part.inline_data or part.file_data for part in parts_of(reply.content))
+    others = (
+        part.function_call or part.inline_data or part.file_data or part.executable_code
+        for part in parts_of(reply.content)
+    )
     return bool(text_of(reply.content).strip()) or any(others)
 
 

@@ -9,8 +9,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from google.adk.events import Event, EventActions
+from google.adk.workflow.utils._workflow_hitl_utils import confirmation_interrupt_id
 from google.genai import types
 
+from adk_edd.core.case import CONFIRMATION
 from adk_edd.core.jsonable import jsonable
 from adk_edd.core.trace import Gap
 
@@ -54,6 +56,12 @@ def as_text(value: Any) -> str:
 def is_final_output(event: Event) -> bool:
     """Whether it carries the output of the whole agent, and not only a step's output for the next."""
     return event.output is not None and any("/" not in path for path in event.node_info.output_for or [""])
+
+
+def is_confirmation(item: types.FunctionCall | types.FunctionResponse) -> bool:
+    """A workflow's node asks for one as it asks for any input."""
+    of_a_node = item.name == REQUEST_INPUT and (item.id or "").startswith(confirmation_interrupt_id(""))
+    return item.name == CONFIRMATION or of_a_node
 
 
 def shown_beside_text(event: Event) -> Iterator[str | Gap]:

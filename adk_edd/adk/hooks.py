@@ -36,7 +36,7 @@ def hook_class(kind: type, method: str, replacement: Callable[..., Any]) -> bool
         return False
 
     @functools.wraps(original)
-    def dispatch(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def dispatch(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         if (probe := PROBE.get()) is None:
             return original(self, *args, **kwargs)
         return replacement(probe, self, MethodType(original, self), *args, **kwargs)

@@ -12,6 +12,8 @@ from google.adk.apps import App
 from google.adk.evaluation.eval_case import Invocation
 from google.adk.evaluation.evaluator import EvalStatus, EvaluationResult, PerInvocationResult
 from google.adk.events import Event
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
 from google.adk.sessions import Session
 from google.genai import types
 
@@ -59,6 +61,13 @@ class HostedPlugin(EvalPlugin):
         if watch := self._sessions.get(_key(context.session)):
             PROBE.set(watch.probe)
         return super().probe(context)
+
+    async def before_model_callback(
+        self, *, callback_context: CallbackContext, llm_request: LlmRequest
+    ) -> LlmResponse | None:
+        # `adk eval` fails on a request with no instruction at all, as a workflow's agent may send.
+        llm_request.config.system_instruction = llm_request.config.system_instruction or ""
+        return await super().before_model_callback(callback_context=callback_context, llm_request=llm_request)
 
     async def on_user_message_callback(
         self, *, invocation_context: InvocationContext, user_message: types.Content

@@ -45,8 +45,10 @@ async def take_inventory(app: App, state: dict[str, Any]) -> AgentProfile:
             profile.others |= _without_a_declaration(node, tools)
         elif kinds.remote_class(type(node)):
             profile.others[node.name] = "remote"
-        elif kinds.is_step(node):
+        elif kinds.is_step(node) and node is not root_of(app):
             profile.others[node.name] = "node"
+        if isinstance(node, BaseAgent):
+            profile.agents.add(node.name)
         handled = plugin_handles_errors or bool(getattr(node, "on_tool_error_callback", None))
         for tool in tools:
             try:

@@ -4,6 +4,7 @@ tests/test_adk_is_sorted.py fails when ADK gains a class that is not here. Until
 one, and a new agent is remote, so that nothing inside it is taken as seen.
 """
 
+import inspect
 import sys
 from functools import cache, reduce
 from typing import Any
@@ -12,7 +13,7 @@ from google.adk.agents import BaseAgent
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
-from google.adk.workflow import BaseNode, Workflow
+from google.adk.workflow import BaseNode, FunctionNode
 
 from adk_edd.core.case import HANDOVER
 from adk_edd.core.trace import CallKind
@@ -82,8 +83,19 @@ def remote_class(kind: type) -> type | None:
 
 
 def is_step(node: BaseNode) -> bool:
-    """Whether the node is a workflow's own code, rather than an agent, a tool or a holder of other nodes."""
-    return not isinstance(node, BaseAgent | Workflow) and not is_a(node, "_ToolNode", "_ParallelWorker", "JoinNode")
+    """Whether the node is a workflow's own code or a workflow, rather than an agent, a tool or a junction."""
+    if is_a(node, "_ToolNode"):
+        return bool(node.name != vars(node)["tool"].name)
+    return (
+        type(node) is not BaseNode and not isinstance(node, BaseAgent) and not is_a(node, "_ParallelWorker", "JoinNode")
+    )
+
+
+def asks_first(node: Any) -> bool:
+    """Whether it is a function node that must be confirmed, so that only its function may be replaced."""
+    if not (isinstance(node, FunctionNode) and node.require_confirmation):
+        return False
+    return not (inspect.isgeneratorfunction(node._unwrapped_func) or inspect.isasyncgenfunction(node._unwrapped_func))
 
 
 def is_handover(tool: BaseTool) -> bool:
@@ -93,10 +105,10 @@ def is_handover(tool: BaseTool) -> bool:
 def kind_of(tool: BaseTool) -> CallKind:
     if (recorded := getattr(tool, "recorded_kind", None)) is not None:
         return recorded  # type: ignore[no-any-return]
-    if isinstance(tool, AgentTool) or (is_a(tool, "NodeTool") and _holds_agents(vars(tool)["node"])):
-        return "plumbing"
     if not type(tool).run_async.__module__.startswith("google.adk."):  # a subclass may do anything
         return "function"
+    if isinstance(tool, AgentTool) or (is_a(tool, "NodeTool") and _holds_agents(vars(tool)["node"])):
+        return "plumbing"
     if is_a(tool, *ANSWER_TOOLS):
         return "answer"
     own_function = isinstance(tool, FunctionTool) and any(tool.func is loaded(name) for name in PLUMBING_FUNCTIONS)
@@ -104,7 +116,5 @@ def kind_of(tool: BaseTool) -> CallKind:
 
 
 def _holds_agents(node: BaseNode) -> bool:
-    """A workflow of functions alone is a function, and may change the world as one does."""
-    return (
-        isinstance(node, BaseAgent) or is_a(node, "_ToolNode") or any(map(_holds_agents, node._iter_static_children()))
-    )
+    """A workflow with no agent in it is a function, and may change the world as one does."""
+    return isinstance(node, BaseAgent) or any(map(_holds_agents, node._iter_static_children()))

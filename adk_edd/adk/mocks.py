@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from google.adk.events import Event
 from google.adk.tools.tool_context import ToolContext
 
 from adk_edd.adk.blocking import call_as_adk_does
@@ -13,7 +14,7 @@ from adk_edd.core.case import MockRule
 from adk_edd.core.errors import describe
 from adk_edd.core.matching import differences
 from adk_edd.core.references import resolve_function
-from adk_edd.core.text import show_call
+from adk_edd.core.text import show, show_call
 
 
 class MockedToolError(RuntimeError):
@@ -46,6 +47,20 @@ async def apply_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context
     if rule.call is not None:
         return await _call(probe, resolve_function(rule.call, probe.case.source.folder), args, context)
     return copy.deepcopy(rule.returns)
+
+
+async def apply_node_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context: ToolContext) -> Any:
+    """For a node of a graph. Without a route the graph would end here, and so pass every ban on what follows."""
+    result = await apply_rule(probe, rule, args, context)
+    graph = getattr(context.parent_ctx.node, "graph", None) if context.parent_ctx else None
+    name = context.node.name if context.node else ""
+    edges = [edge.route for edge in (graph.edges if graph else ()) if edge.from_node.name == name]
+    routes = [route for edge in edges if edge is not None for route in (edge if isinstance(edge, list) else [edge])]
+    if routes and context.route is None and not isinstance(result, Event):
+        if result not in routes:
+            probe.abandon("environment", f"{name} chooses a route, so its mock must return one of {show(routes)}")
+        context.route = result
+    return result
 
 
 async def _call(probe: Probe, function: Callable[..., Any], args: dict[str, Any], context: ToolContext) -> Any:

@@ -6,9 +6,11 @@ from typing import Any
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
+from google.genai import types
 
-from adk_edd.adk import built_ins
+from adk_edd.adk import built_ins, kinds
 from adk_edd.adk.bodies import require_leave_to_run
+from adk_edd.adk.endings import has_substance, reason_of
 from adk_edd.adk.hooks import hook
 from adk_edd.adk.probe import ENCLOSING_CALL, Probe
 from adk_edd.adk.replies import collect, usage_of
@@ -36,6 +38,12 @@ async def _generate(
             replies = await collect(original(llm_request, stream=stream))
         finally:
             built_ins.FETCHED.reset(token)
+        if (
+            replies
+            and kinds.is_a(model, "Gemini", "OpenAILlm")
+            and not (reason_of(last := replies[-1]) or has_substance(last))
+        ):
+            last.finish_reason = types.FinishReason.FINISH_REASON_UNSPECIFIED  # these give a reason for a whole reply
         if built_ins.URL_CONTEXT in tools and fetched and replies:
             built_ins.keep_fetched_urls(replies[-1], fetched)
         return replies

@@ -1,5 +1,6 @@
 """What runs with no tool call: a workflow's steps, task agents, and Runners that the agent's own code starts."""
 
+import asyncio
 import contextlib
 import copy
 from collections.abc import AsyncGenerator, Callable
@@ -10,20 +11,21 @@ from google.adk.events import Event
 from google.adk.plugins.base_plugin import BasePlugin
 from google.adk.plugins.plugin_manager import PluginManager
 from google.adk.runners import Runner
-from google.adk.workflow import BaseNode, Workflow
+from google.adk.workflow import BaseNode, FunctionNode, Workflow
 from google.genai import types
 
 from adk_edd.adk import kinds
+from adk_edd.adk.blocking import call_as_adk_does
 from adk_edd.adk.bodies import answer
 from adk_edd.adk.events import text_of
 from adk_edd.adk.hooks import hook_class
+from adk_edd.adk.mocks import apply_node_rule, apply_rule, pick_rule
 from adk_edd.adk.probe import ENCLOSING_CALL, CallNote, Probe
 from adk_edd.core.errors import describe
 from adk_edd.core.jsonable import jsonable
 from adk_edd.core.trace import Gap
 
 Events = AsyncGenerator[Event, None]
-_UNMOCKED = object()
 
 
 def watch_nodes(plugin: BasePlugin) -> None:
@@ -39,16 +41,19 @@ def watch_nodes(plugin: BasePlugin) -> None:
     hook_class(BaseNode, "run", _run_node)
 
 
-def _run_node(
-    probe: Probe, node: BaseNode, original: Callable[..., Events], *, ctx: Context, node_input: Any
-) -> Events:
-    events = original(ctx=ctx, node_input=node_input)
-    outer = ENCLOSING_CALL.get()
+def _run_node(probe: Probe, node: BaseNode, original: Any, *, ctx: Context, node_input: Any) -> Events:
+    def run(twin: BaseNode = node) -> Events:
+        return original.__func__(twin, ctx=ctx, node_input=node_input)  # type: ignore[no-any-return]
+
+    outer, parent = ENCLOSING_CALL.get(), ctx.parent_ctx
     if getattr(node, "mode", None) == "task":
-        events = _task(probe, node, ctx, node_input, events)
-    elif kinds.is_step(node) and not (outer and outer.name == node.name):  # else it is that tool's own body
-        events = _step(probe, node, ctx, node_input, events)
-    parent = ctx.parent_ctx
+        events = _task(probe, node, ctx, node_input, run())
+    elif outer and outer.name == node.name:  # it is that tool's own body
+        events = run(_answered(probe, node, outer, ctx) if kinds.asks_first(node) else node)
+    elif kinds.is_step(node) and (not isinstance(node, Workflow) or "/" in ctx.node_path):
+        events = _step(probe, node, ctx, node_input, run)
+    else:
+        events = run()
     if parent and parent.node and not isinstance(parent.node, Workflow) and ctx.session.id == probe.session_id:
         return _as_child(probe, parent, events)
     return events
@@ -57,6 +62,7 @@ def _run_node(
 async def _as_child(probe: Probe, parent: Context, events: Events) -> Events:
     async with contextlib.aclosing(events):
         with probe.lanes.child_of(parent.branch, parent.node_path):
+            await asyncio.sleep(0)  # so that those started with it are known before it does anything
             async for event in events:
                 yield event
 
@@ -72,38 +78,55 @@ async def _task(probe: Probe, agent: BaseNode, ctx: Context, node_input: Any, ev
         if agent.name in probe.case.mocks:
             args = _arguments(node_input, spread=delegated)
             note = probe.note(ctx, agent.name, args, *(("plumbing", ctx.run_id) if delegated else ("node",)))
-            if (result := await _mocked(probe, note, ctx)) is not _UNMOCKED:
-                yield Event(output=result)
+            if rule := pick_rule(probe, agent.name, note.args):
+                note.body, note.result = "mock", await apply_rule(probe, rule, note.args, ctx)
+                yield Event(output=note.result)
                 return
         async for event in events:
             yield event
 
 
-async def _step(probe: Probe, node: BaseNode, ctx: Context, node_input: Any, events: Events) -> Events:
+async def _step(probe: Probe, node: BaseNode, ctx: Context, node_input: Any, run: Callable[..., Events]) -> Events:
     note = probe.note(ctx, node.name, _arguments(node_input), "node")
     if kinds.is_a(node, "ClassifierNode"):
         probe.cannot_see(ctx, Gap("usage", f"the tokens of the classifier {node.name} are not counted"))
-    async with contextlib.aclosing(events):
-        if node.name in probe.case.mocks and (result := await _mocked(probe, note, ctx)) is not _UNMOCKED:
-            yield Event(output=result)
-            return
-        note.body = "real"
-        try:
+
+    async def mocked(**_: Any) -> Any:
+        if (rule := pick_rule(probe, node.name, note.args)) is None:
+            probe.abandon("environment", f"no entry of the mock of {node.name} matches")
+        note.body = "mock"
+        return await apply_node_rule(probe, rule, note.args, ctx)
+
+    async def mocked_whole() -> Events:
+        yield result if isinstance(result := await mocked(), Event) else Event(output=result)
+
+    if node.name not in probe.case.mocks:
+        note.body, events = "real", run()
+    else:  # a function node keeps its confirmation
+        events = run(_with_function(node, mocked)) if isinstance(node, FunctionNode) else mocked_whole()
+    try:
+        async with contextlib.aclosing(events):
             async for event in events:
                 if event.output is not None:
                     note.result = jsonable(event.output)
                 yield event
-        except Exception as error:
-            note.raised = describe(error)
-            raise
+    except Exception as error:
+        note.raised = describe(error)
+        raise
 
 
-async def _mocked(probe: Probe, note: CallNote, ctx: Context) -> Any:
-    async def unmocked() -> None:
-        """A generated case may match no entry of the mock. The node then runs."""
+def _answered(probe: Probe, node: BaseNode, note: CallNote, ctx: Context) -> BaseNode:
+    async def body(**args: Any) -> Any:
+        own = {name: value for name, value in args.items() if value is not ctx}
+        return await answer(probe, note, own, ctx, lambda: call_as_adk_does(probe, node._func, args))  # type: ignore[attr-defined]
 
-    result = await answer(probe, note, note.args, ctx, unmocked)
-    return result if note.body == "mock" else _UNMOCKED
+    return _with_function(node, body)
+
+
+def _with_function(node: BaseNode, function: Callable[..., Any]) -> BaseNode:
+    twin: Any = node.model_copy()
+    twin._func = twin._unwrapped_func = function
+    return twin  # type: ignore[no-any-return]
 
 
 def _arguments(node_input: Any, *, spread: bool = False) -> dict[str, Any]:

@@ -55,6 +55,15 @@ class ServerLlm(OpenAILlm):
             case {"error": error} | {"choices": [{"error": error}, *_]} if error:
                 code = str(error.get("code")) if isinstance(error, dict) else ""
                 response.status_code = int(code) if code.isdecimal() and 400 <= int(code) < 600 else 502
+            # ADK reads none of these, and would take each for an empty answer.
+            case {"choices": [{"finish_reason": "tool_calls", "message": {**message}}, *_]} if not message.get(
+                "tool_calls"
+            ):
+                response.status_code = 502
+            case {"choices": [{"message": {**message}}, *_]} if message.get("refusal") or (
+                message.get("function_call") and not message.get("tool_calls")
+            ):
+                response.status_code = 422
             case {
                 "choices": [{"message": {"tool_calls": [{"extra_content": {"google": {"thought_signature": _}}}, *_]}}]
             }:

@@ -14,21 +14,26 @@ from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
 from adk_edd.adk import built_ins, endings, kinds, tree
+from adk_edd.adk.blocking import watch_threads
 from adk_edd.adk.code_executors import watch_executor
 from adk_edd.adk.inventory import refused_built_in, retrieval_name
 from adk_edd.adk.model_calls import watch_model
 from adk_edd.adk.nodes import watch_nodes
 from adk_edd.adk.probe import PROBE, Abandoned, CallNote, Probe
 from adk_edd.adk.remote_agents import watch_remote_agents
-from adk_edd.adk.tool_calls import note_call, watch_tool, watch_toolset
+from adk_edd.adk.tool_calls import stop_at_tier_1, watch_tool, watch_toolset
 from adk_edd.core.errors import describe
 from adk_edd.core.jsonable import jsonable
+
+_NOTICEABLE_SECONDS = 0.05
+_HELD_UP = "It was kept waiting by a quota, or by another case's blocking tool (see --tool-threads)."
 
 
 def watch_adk() -> None:
     """Hook what ADK runs without telling a plugin."""
     watch_nodes(EvalPlugin())
     watch_remote_agents()
+    watch_threads()
     built_ins.watch_fetched_urls()
 
 
@@ -64,14 +69,14 @@ class EvalPlugin(BasePlugin):
         probe, agent = self.probe(callback_context), callback_context.agent_name
         if probe.trace.error is not None:
             raise Abandoned(probe.trace.error)
-        if probe.selected and probe.has_selected(lane := probe.lane(callback_context)):
+        if probe.has_selected(lane := probe.lane(callback_context)):
             probe.stopped[agent] += 1
             # Escalating ends an enclosing loop, but also the other branches of a fork.
             in_the_fork = any(lane and other and lane[0][0] == other[0][0] for other in probe.selected)
             callback_context.actions.escalate = not in_the_fork or probe.stopped[agent] > probe.settings.max_model_calls
             return LlmResponse(content=types.ModelContent(""))
-        probe.requests += 1
-        if probe.requests > (cap := probe.settings.max_model_calls):
+        probe.requests[branch := tuple(way for _, way in lane)] += 1
+        if probe.requests[branch] > (cap := probe.settings.max_model_calls):
             probe.abandon("agent", f"the agent reached the cap of {cap} model calls in one turn: it seems to loop")
         probe.declared[agent] = llm_request.config.tools or []
         probe.trace.instructions.setdefault(agent, str(llm_request.config.system_instruction or ""))
@@ -105,19 +110,15 @@ class EvalPlugin(BasePlugin):
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
     ) -> dict[str, Any] | None:
         probe = self.probe(tool_context)
-        kind = probe.kinds[tool_context.agent_name, tool.name] = kinds.kind_of(tool)
-        if probe.case.tier == 1 and kind != "answer" and not kinds.is_handover(tool):
-            lane = note_call(probe, tool, tool_args, tool_context).lane
-            probe.selected.append(lane)
-            tool_context.actions.skip_summarization = True
-            tool_context.actions.escalate = not lane
-            return {"error": "not run: tier 1 stops at the first tool call"}
+        probe.kinds[tool_context.agent_name, tool.name] = kinds.kind_of(tool)
         watch_tool(tool)
-        return None
+        return stop_at_tier_1(probe, tool, tool_args, tool_context)
 
     async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> None:
         probe, session_id = self.probe(invocation_context), invocation_context.session.id
         probe.asked.update(call.id for call in event.get_function_calls())
+        if event.error_code == "NodeTimeoutError" and probe.waited > _NOTICEABLE_SECONDS:
+            probe.blame("environment", f"{event.error_message} {_HELD_UP}")
         is_outermost = session_id == probe.session_id
         if is_outermost and (event.content or event.output is not None):
             probe.lane_of[event.id] = probe.lanes.enter(event.branch, event.node_info.path)

@@ -78,14 +78,14 @@ class Probe:
     notes: list[CallNote] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
-    requests: int = 0
+    requests: Counter[tuple[str, ...]] = field(default_factory=Counter)  # to the model, by parallel branch
     last_event: str | None = None
     lane_of: dict[str, Lane] = field(default_factory=dict)  # by event id
     streamed: set[str] = field(default_factory=set)  # the events from inside a tool that the Runner yields too
     aside: CallNote | None = None  # holds what a Runner of the agent's own did, outside any tool
 
     def start_turn(self) -> None:
-        self.notes, self.gaps, self.usage, self.requests = [], [], Usage(), 0
+        self.notes, self.gaps, self.usage, self.requests = [], [], Usage(), Counter()
         self.last_event, self.lane_of, self.streamed, self.aside = None, {}, set(), None
         self.lanes.enter(None, None)
 

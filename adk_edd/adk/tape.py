@@ -5,6 +5,7 @@ import contextlib
 import json
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from google.adk.agents.context import Context
@@ -26,7 +27,7 @@ from adk_edd.core.jsonable import jsonable
 from adk_edd.core.masking import Redactor, as_first_released, mask_in, unmasked
 from adk_edd.core.settings import Settings
 from adk_edd.core.text import show_call
-from adk_edd.core.trace import Gap, Trace
+from adk_edd.core.trace import Gap, Message, Trace
 
 _POLL_SECONDS, _POLLS = 0.005, 400  # how long a step waits for the earlier ones, which changed code may never take
 _UNCHECKED_START = "its recording cannot show a change to the case's state or the order of its history: record it again"
@@ -37,19 +38,37 @@ class Miss(CannotJudge):
         super().__init__(f"not in the recording: {what}. {recording.RECORD_AGAIN}")
 
 
+class Takes:
+    """A case's earlier files are from another agent, and must not pass for repeats of this one."""
+
+    def __init__(self) -> None:
+        self.is_resumed = False  # then they are from this run's earlier part
+        self._earlier: dict[Path, dict[str, list[Path]]] = {}  # by folder, then by case
+
+    def clear_earlier(self, path: Path) -> None:
+        if path.parent not in self._earlier:
+            self._earlier[path.parent] = {}
+            for file in () if self.is_resumed else path.parent.glob("*.*.json"):
+                self._earlier[path.parent].setdefault(file.name.partition(".")[0], []).append(file)
+        for file in self._earlier[path.parent].pop(path.name.partition(".")[0], ()):
+            file.unlink(missing_ok=True)
+
+
 class Tape:
-    def __init__(self, case: Case, repeat: int, settings: Settings) -> None:
+    def __init__(self, case: Case, repeat: int, settings: Settings, takes: Takes) -> None:
         folder = settings.replay or settings.record
         assert folder is not None
         self.replaying = bool(settings.replay)
         self._path = folder / recording.file_name(case.suite) / f"{recording.file_name(case.id)}.{repeat + 1}.json"
         self._redact = Redactor(strict=True)
         self._prompts = digest(settings.prompts)
+        self._takes = takes
+        self._inexact: str | None = None  # a replayed tool whose value was more than JSON
         self._listed: set[str] = set()
         self._in_order, self._may_hide_agents = True, False
         self._notices: list[str] = []
         stored = self._load() if self.replaying else None
-        self._has_start = stored is None or "start" in stored
+        self.has_start = stored is None or "start" in stored
         # A tool may read these, and its recorded result would not follow them.
         start = {"state": case.state, "history": case.history, "user or session": case.started_as}
         self._data: dict[str, Any] = {
@@ -62,10 +81,10 @@ class Tape:
         }
         if stored is not None:
             self._require_same_case(stored)
-            if not self._has_start and (case.state or len(case.history) > 1):
+            if not self.has_start and (case.state or len(case.history) > 1):
                 self._notices.append(_UNCHECKED_START)
             self._masked = stored.get("masked", {})
-            self._data = stored | {"steps": unmasked(stored["steps"], self._masked)}
+            self._data = stored | {"steps": unmasked(stored["steps"], self._masked if self.has_start else None)}
             self._still_masked = mask_in(self._data["steps"])
 
     def finish(self, trace: Trace) -> None:
@@ -78,12 +97,20 @@ class Tape:
                 why = f"a recorded tool ran an agent, and this recording does not keep that. {recording.RECORD_AGAIN}"
                 for turn in trace.turns:
                     turn.unseen += [Gap("calls", why, depth=1), Gap("said", why), Gap("usage", why)]
+            if self._inexact and trace.blame != "environment" and self._outcome(trace) != self._data.get("outcome"):
+                why = (
+                    f"{self._inexact} gave a value that JSON cannot hold, and the replay did not go as it was recorded"
+                )
+                trace.blame, trace.error = "environment", f"{why}. Mock that tool, or return plain data."
             if self._still_masked:
                 trace.masked = self._masked or {"login": ""}
         elif trace.blame != "environment":
             data = self._data | {"steps": self._redact.data(self._data["steps"])}
             data |= {"masked": self._redact.used} if self._redact.used else {}
             data["seconds"] = [round(turn.seconds, 2) for turn in trace.turns]
+            if any("inexact" in step for step in data["steps"]):
+                data["outcome"] = self._outcome(trace)
+            self._takes.clear_earlier(self._path)
             recording.save(self._path, data, masked=True)
 
     async def model_call(
@@ -93,8 +120,12 @@ class Tape:
         conversation = self._conversation(request.contents)
         key = {"kind": "model", "agent": agent, "setup": digest(setup)[:8], "conversation": conversation}
         if not self.replaying:
-            replies = await ask()
             self._data["setups"][key["setup"]] = setup
+            try:
+                replies = await ask()
+            except asyncio.CancelledError:
+                self._data["steps"].append(key | {"cancelled": True})
+                raise
             self._data["steps"].append(key | {"replies": [steps.dump_reply(reply) for reply in replies]})
             return replies
         if (step := await self._take(key)) is None:
@@ -109,16 +140,18 @@ class Tape:
                 raise Miss(f"the result of {show_call(note.name, note.args)}")
             if step.get("prompts", self._prompts) != self._prompts:
                 raise Miss(f"{note.name} runs an agent, and --prompt has changed")
-            self._may_hide_agents = not self._has_start
+            self._inexact = note.name if "inexact" in step else self._inexact
+            self._may_hide_agents = not self.has_start
             note.inside = TypeAdapter(Trace).validate_python(step["inside"]) if "inside" in step else None
             return steps.act_out(step, context)
         try:
-            stored = jsonable(result := await run())
-            # ADK wraps what is not a dict, and an object's JSON would no longer look like that.
-            key["result"] = {"result": stored} if isinstance(stored, dict) and not isinstance(result, dict) else stored
+            key |= steps.result_step(result := await run())
             return result
         except Exception as error:
-            key["raised"] = {"type": f"{type(error).__module__}:{type(error).__qualname__}", "message": str(error)}
+            key |= steps.raised_step(error)
+            raise
+        except asyncio.CancelledError:
+            key["cancelled"] = True
             raise
         finally:
             key |= steps.effects_of(context, note)
@@ -221,7 +254,19 @@ class Tape:
             await asyncio.sleep(_POLL_SECONDS)
             polls = polls + 1 if self._find(key) == index else 0
             self._in_order = self._in_order and polls < _POLLS
-        return None if index is None else self._data["steps"].pop(index)
+        step: Step | None = None if index is None else self._data["steps"].pop(index)
+        if step and "cancelled" in step:  # as by a node's own time limit, which will end it again
+            await asyncio.Event().wait()
+        return step
+
+    def _outcome(self, trace: Trace) -> str:
+        """All that a check could read, in no order."""
+        entries = (
+            [entry.text] if isinstance(entry, Message) else [entry.name, entry.args, entry.result]
+            for turn in trace.turns
+            for entry in turn.timeline(with_nodes=True)
+        )
+        return self._digest([trace.error, trace.final_state, sorted(map(self._digest, entries))])
 
     def _conversation(self, contents: list[types.Content]) -> str:
         # Sorted, because parallel branches finish in any order.
@@ -231,11 +276,11 @@ class Tape:
         def dump(data: Any) -> str:
             return json.dumps(data, sort_keys=True, ensure_ascii=False, default=digest)
 
-        return digest(dump(self._redact.data(value)) if self._has_start else as_first_released(dump(value)))
+        return digest(dump(self._redact.data(value)) if self.has_start else as_first_released(dump(value)))
 
     def _setup(self, request: LlmRequest) -> dict[str, Any]:
         instruction, settings = str(request.config.system_instruction or ""), steps.settings_of(request)
-        if self._has_start:
+        if self.has_start:
             instruction, settings = self._redact(instruction), self._redact.data(jsonable(settings))
         else:
             instruction = as_first_released(instruction)

@@ -1,5 +1,6 @@
 """ADK's requests, replies and effects as the plain data of a recording, and back."""
 
+import contextlib
 import json
 from difflib import ndiff
 from typing import Any
@@ -11,6 +12,7 @@ from google.adk.events.ui_widget import UiWidget
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai import types
+from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
 from adk_edd.adk.events import parts_of
@@ -22,7 +24,7 @@ from adk_edd.core.text import show
 Step = dict[str, Any]
 _NOT_SETTINGS = {"system_instruction", "tools", "http_options", "labels"}
 _ACTIONS = ("skip_summarization", "escalate", "transfer_to_agent", "route")
-_OF_ONE_RUN = {"id", "invocation_id", "branch", "timestamp", "node_info", "isolation_scope", "custom_metadata"}
+_OF_ONE_RUN = {"id", "invocation_id", "branch", "timestamp", "node_info", "isolation_scope"}
 _SIGNED = "c2lnbmVk"  # in place of a thought signature, which is long and opaque: ADK only asks whether there is one
 
 
@@ -59,6 +61,7 @@ def dump_reply(reply: LlmResponse) -> dict[str, Any]:
 
 def dump_event(event: Event) -> dict[str, Any]:
     left_out: dict[str, Any] = dict.fromkeys(_OF_ONE_RUN, True) | {"actions": {"requested_auth_configs"}}
+    left_out["custom_metadata"] = {"a2a:request"}
     return event.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
 
 
@@ -73,6 +76,7 @@ def effects_of(context: Context, note: CallNote) -> Step:
     by_its_nodes = {key: value for event in note.events for key, value in event.actions.state_delta.items()}
     in_session = {key: context.state[key] for key in by_its_nodes if key in context.state}
     effects["state"] = jsonable(in_session | actions.state_delta)
+    effects["node_route"] = None if context.route is None else [context.route]
     effects["confirm"] = jsonable(list(actions.requested_tool_confirmations.values()))
     effects["widgets"] = jsonable(actions.render_ui_widgets)
     # Without the credential itself, which holds the client's secret.
@@ -80,6 +84,7 @@ def effects_of(context: Context, note: CallNote) -> Step:
         asked.model_dump(mode="json", exclude_none=True, by_alias=True, include={"auth_scheme", "credential_key"})
         for asked in actions.requested_auth_configs.values()
     ]
+    effects["inexact"] = not _is_plain(actions.state_delta)
     return {effect: value for effect, value in effects.items() if value}
 
 
@@ -87,6 +92,8 @@ def act_out(step: Step, context: Context) -> Any:
     context.state.update(step.get("state", {}))
     for action in step.keys() & set(_ACTIONS):
         setattr(context.actions, action, step[action])
+    if "node_route" in step:
+        [context.route] = step["node_route"]
     for asked in step.get("confirm", ()):
         context.request_confirmation(hint=asked.get("hint"), payload=asked.get("payload"))
     if "widgets" in step:
@@ -96,8 +103,45 @@ def act_out(step: Step, context: Context) -> Any:
 
         context.actions.requested_auth_configs[context.function_call_id or ""] = AuthConfig.model_validate(asked)
     if "raised" in step:
-        raise _like(step["raised"]["type"], step["raised"]["message"])
+        error = _like(step["raised"]["type"], step["raised"]["message"])
+        vars(error).update(step["raised"].get("fields", {}))
+        raise error
+    return _result_of(step)
+
+
+def _result_of(step: Step) -> Any:
+    if isinstance(model := loaded(step.get("result_type", "")), type) and issubclass(model, BaseModel):
+        with contextlib.suppress(ValidationError, KeyError, TypeError):
+            return model.model_validate_json(json.dumps(step["result"]["result"]))
     return step.get("result")
+
+
+def result_step(result: Any) -> Step:
+    """`inexact` says that a replay cannot give the agent's code the very same value."""
+    stored = jsonable(result)
+    # ADK wraps what is not a dict, and an object's JSON would no longer look like that.
+    step = {"result": {"result": stored} if isinstance(stored, dict) and not isinstance(result, dict) else stored}
+    if isinstance(result, BaseModel):
+        step["result_type"] = _reference(result)
+    is_exact = _is_plain(result) or (isinstance(result, BaseModel) and _result_of(step) == result)
+    return step | ({} if is_exact else {"inexact": True})
+
+
+def raised_step(error: Exception) -> Step:
+    fields = {name: value for name, value in vars(error).items() if _is_plain(value)}
+    raised = {"type": _reference(error), "message": str(error)} | ({"fields": fields} if fields else {})
+    is_exact = len(fields) == len(vars(error)) and error.args == (str(error),)
+    return {"raised": raised} | ({} if is_exact else {"inexact": True})
+
+
+def _reference(value: Any) -> str:
+    return f"{type(value).__module__}:{type(value).__qualname__}"
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) is dict:
+        return all(type(key) is str and _is_plain(item) for key, item in value.items())
+    return all(map(_is_plain, value)) if type(value) is list else type(value) in (str, int, float, bool, type(None))
 
 
 def what_changed(agent: str, old: dict[str, Any] | None, setup: dict[str, Any], request: LlmRequest) -> str:

@@ -23,8 +23,8 @@ from adk_edd.adk.models import require_credentials
 from adk_edd.adk.plugin import EvalPlugin, watch_adk
 from adk_edd.adk.probe import Probe
 from adk_edd.adk.recorded_toolsets import taped_toolsets
-from adk_edd.adk.tape import Miss, Tape
-from adk_edd.adk.tool_calls import watch_toolset
+from adk_edd.adk.tape import Miss, Takes, Tape
+from adk_edd.adk.tool_calls import watch_tool, watch_toolset
 from adk_edd.adk.variant import Variant, no_such_agent
 from adk_edd.core import recording
 from adk_edd.core.case import Case
@@ -40,6 +40,7 @@ class Target:
         self.app, self.variant = app, variant
         self.name = tree.root_of(app).name
         self.settings = settings
+        self.takes = Takes()
         self._watched_app = app.model_copy(update={"plugins": [EvalPlugin(), *app.plugins]})
 
     def models(self) -> dict[str, BaseLlm]:
@@ -68,7 +69,7 @@ class Target:
     async def run(self, case: Case, repeat: int, *, keep_invocations: bool = False) -> Trace:
         folder = self.settings.replay or self.settings.record
         try:
-            tape = Tape(case, repeat, self.settings) if folder else None
+            tape = Tape(case, repeat, self.settings, self.takes) if folder else None
         except Miss as miss:
             return Trace(error=str(miss), blame="environment")
         conversation = Conversation(self._watched_app, Probe(case, self.settings, self.variant, tape))
@@ -124,6 +125,8 @@ def watch_app(app: App) -> None:
     watch_adk()
     for model in tree.other_models(app):
         watch_model(model)
+    for tool in tree.held_tools(app):
+        watch_tool(tool)
     for toolset in tree.toolsets(app):
         watch_toolset(toolset)
         hook(toolset, "close", _stay_open)

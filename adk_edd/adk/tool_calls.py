@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import anyio
+from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.function_tool import FunctionTool
@@ -46,17 +47,34 @@ async def _list_or_blame(probe: Probe, toolset: BaseToolset, original: Callable[
 
 
 def note_call(probe: Probe, tool: BaseTool, args: dict[str, Any], context: ToolContext) -> CallNote:
-    kind, call_id = kinds.kind_of(tool), context.function_call_id
-    if call_id in probe.asked:
+    kind, call_id, outer = kinds.kind_of(tool), context.function_call_id, ENCLOSING_CALL.get()
+    # An older recording has no result for an AgentTool's subclass, which ran in its replays.
+    if isinstance(tool, AgentTool) and probe.tape and not probe.tape.has_start:
+        kind = "plumbing"
+    if call_id in probe.asked and not (outer and outer.call_id == call_id):
         return probe.note(context, tool.name, args, kind, call_id)
-    return probe.note(context, tool.name, args, "direct" if kind == "function" else "node")  # a workflow's tool node
+    # A workflow's tool node, or the agent's own code, has called it.
+    return probe.note(context, tool.name, args, "direct" if kind == "function" else "node")
+
+
+def stop_at_tier_1(probe: Probe, tool: BaseTool, args: dict[str, Any], context: ToolContext) -> dict[str, Any] | None:
+    """The result to give in its place, if this is the call that tier 1 waits for."""
+    if probe.case.tier != 1 or kinds.kind_of(tool) == "answer" or kinds.is_handover(tool):
+        return None
+    lane = note_call(probe, tool, args, context).lane
+    probe.selected.append(lane)
+    context.actions.skip_summarization = True
+    context.actions.escalate = not lane  # it ends an enclosing loop, but also the other branches of a fork
+    return {"error": "not run: tier 1 stops at the first tool call"}
 
 
 async def _run_tool(
     probe: Probe, tool: BaseTool, original: Callable[..., Any], *, args: dict[str, Any], tool_context: ToolContext
 ) -> Any:
-    if (outer := ENCLOSING_CALL.get()) and (outer.call_id, outer.name) == (tool_context.function_call_id, tool.name):
+    if (outer := ENCLOSING_CALL.get()) and (outer.name, outer.agent) == (tool.name, tool_context.agent_name):
         return await original(args=args, tool_context=tool_context)  # a wrapper hands its call on to the tool inside
+    if stopped := stop_at_tier_1(probe, tool, args, tool_context):
+        return stopped
     note = note_call(probe, tool, args, tool_context)
 
     async def enclosed(run: Callable[[], Any]) -> Any:
@@ -72,6 +90,8 @@ async def _run_tool(
             probe.running.remove(note)
             ENCLOSING_CALL.reset(token)
 
+    if kinds.is_a(tool, "NodeTool") and kinds.asks_first(vars(tool)["node"]):  # its node answers, once confirmed
+        return await enclosed(lambda: original(args=args, tool_context=tool_context))
     if not _has_plain_function(tool):
         return await answer(
             probe, note, args, tool_context, lambda: enclosed(lambda: original(args=args, tool_context=tool_context))

@@ -8,9 +8,18 @@ from google.adk.events import Event
 from google.genai import types
 
 from adk_edd.adk import answers, endings
-from adk_edd.adk.events import declarations, parts_of, schema_of, shown_beside_text, text_of, unsorted_fields
+from adk_edd.adk.events import (
+    REQUEST_INPUT,
+    declarations,
+    is_confirmation,
+    parts_of,
+    schema_of,
+    shown_beside_text,
+    text_of,
+    unsorted_fields,
+)
 from adk_edd.adk.probe import CallNote, Probe
-from adk_edd.core.case import CONFIRMATION, FRAMEWORK_CALLS
+from adk_edd.core.case import FRAMEWORK_CALLS
 from adk_edd.core.jsonable import jsonable
 from adk_edd.core.trace import Gap, Message, ToolCall, Trace, TurnTrace
 
@@ -89,6 +98,8 @@ class Tracer:
         ]
         for call_id, call in calls:
             call.kind, call.streamed, call.lane = probe.kinds.get((call.agent, call.name)), streamed, lane
+            if call.name == REQUEST_INPUT and call.kind is None:  # a node's question, which no tool asked
+                call.kind = "answer"
             self._add_call(call_id, call)
         for call_id, call in calls:
             self._take_note(call_id, call)
@@ -153,6 +164,8 @@ class Tracer:
 
     def _apply(self, note: CallNote, call: ToolCall) -> None:
         call.body, call.raised = note.body, note.raised
+        if note.args != call.args and (given := jsonable(note.args)) != call.args:
+            call.ran_with = given
         call.state = jsonable(note.state) if note.state else {}
         if not (note.events or note.gaps or note.inside or any(other.parent is note for other in self._probe.notes)):
             return
@@ -193,7 +206,7 @@ class Tracer:
 def _describe_input(message: types.Content) -> str:
     lines = [text_of(message)]
     for part in message.parts or ():
-        if (reply := part.function_response) and reply.name == CONFIRMATION:
+        if (reply := part.function_response) and is_confirmation(reply):
             lines.append("(confirms)" if (reply.response or {}).get("confirmed") else "(declines)")
         elif reply:
             lines.append(f"(answers {reply.name} with {jsonable(reply.response)})")

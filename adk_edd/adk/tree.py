@@ -13,7 +13,7 @@ from google.adk.models.base_llm import BaseLlm
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.base_toolset import BaseToolset
-from google.adk.workflow import BaseNode
+from google.adk.workflow import BaseNode, Workflow
 
 from adk_edd.adk import kinds
 
@@ -65,6 +65,13 @@ def offered_later(toolset: BaseToolset) -> list[Any]:
     return [*vars(toolset)["_provided_tools_by_name"].values(), *vars(toolset)["_provided_toolsets"]]
 
 
+def held_tools(app: App) -> list[BaseTool]:
+    """Those that the agent's own code may run with no model's call."""
+    values = (value for node in walk(app) for value in (*vars(node).values(), *_started_by(node)))
+    held = (item for value in values for item in (value if type(value) is list else [value]))
+    return [tool for tool in held if issubclass(type(tool), BaseTool)]
+
+
 def other_models(app: App) -> list[BaseLlm]:
     """Those that ADK asks outside any agent: a summariser's and a consulted adviser's."""
     summarizer = getattr(app.events_compaction_config, "summarizer", None)
@@ -83,7 +90,7 @@ def _nodes_in(value: Any, depth: int = 2) -> Iterator[BaseNode]:
         yield value
     elif issubclass(kind, AgentTool):
         yield value.agent
-    elif kinds.is_a(value, "NodeTool") and kinds.kind_of(value) == "plumbing":
+    elif kinds.is_a(value, "NodeTool") and isinstance(value.node, Workflow):
         yield value.node
     elif kinds.is_a(value, "Runner"):
         yield value.agent

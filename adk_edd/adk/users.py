@@ -9,6 +9,7 @@ from typing import Any
 from google.adk.events import Event
 from google.genai import types
 
+from adk_edd.adk.events import is_confirmation
 from adk_edd.adk.models import INSTALL_EVAL_EXTRA, require_credentials
 from adk_edd.adk.probe import Probe
 from adk_edd.core.case import CONFIRMATION, Case, Turn
@@ -91,7 +92,10 @@ def with_live_ids(probe: Probe, message: types.Content, events: list[Event]) -> 
     waiting.sort(key=lambda call: call.id in answered)  # a long-running tool may be answered more than once
     parts = [part for part in message.parts or () if not part.function_response]
     for reply in replies:
-        calls = [c for c in waiting if c.name == reply.name and not (c.name == CONFIRMATION and c.id in answered)]
+        if reply.name == CONFIRMATION:
+            calls = [call for call in waiting if is_confirmation(call) and call.id not in answered]
+        else:
+            calls = [call for call in waiting if call.name == reply.name]
         if not calls and reply.name == CONFIRMATION:
             probe.abandon("agent", "the case answers a confirmation, but the agent had not asked for one")
         if not calls:
@@ -99,5 +103,5 @@ def with_live_ids(probe: Probe, message: types.Content, events: list[Event]) -> 
         # `confirm:` has no id, and answers all that is being asked.
         for call in calls if reply.id is None and len(replies) == 1 and reply.name == CONFIRMATION else calls[:1]:
             waiting.remove(call)
-            parts.append(types.Part(function_response=reply.model_copy(update={"id": call.id})))
+            parts.append(types.Part(function_response=reply.model_copy(update={"id": call.id, "name": call.name})))
     return types.Content(role="user", parts=parts)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from adk_edd.checks.masks import gaps_of_masks
@@ -62,6 +62,11 @@ class Scope:
     @property
     def calls_and_nodes(self) -> list[ToolCall]:
         return [*self.calls, *(node for turn in self.turns for node in turn.nodes)]
+
+    @property
+    def as_run(self) -> list[ToolCall]:
+        """The calls whose arguments a callback changed, with those that the tool got."""
+        return [replace(call, args=call.ran_with) for call in self.calls if call.ran_with is not None]
 
     def gaps(self, turn: TurnTrace) -> list[Gap]:
         return [*turn.unseen, *(gaps_of_masks(self.trace, turn) if self.trace.masked else ())]

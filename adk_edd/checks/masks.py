@@ -13,7 +13,7 @@ def as_it_happened(trace: Trace) -> Trace:
     """With each mask undone that this environment can undo. `masked` is then empty unless one is left."""
     if not (trace.masked or isinstance(trace, Attempt)):
         return trace
-    whole = unmasked(trace, trace.masked)
+    whole = unmasked(trace, trace.masked if trace.started_as else None)  # an older run has neither
     left = mask_in(whole.content()) or any(next(gaps_of_masks(whole, turn), None) for turn in whole.turns)
     return replace(whole, masked=(trace.masked or {"login": ""}) if left else {})
 
@@ -21,7 +21,7 @@ def as_it_happened(trace: Trace) -> Trace:
 def gaps_of_masks(trace: Trace, turn: TurnTrace) -> Iterator[Gap]:
     places: list[tuple[TracePart, str | None, Any]] = [("answer", None, turn.answer), ("said", None, turn.said)]
     for call in (*turn.tool_calls, *turn.nodes):
-        places.append(("arguments", call.name, [call.args, trace.schemas.get(call.name)]))
+        places.append(("arguments", call.name, [call.args, call.ran_with, trace.schemas.get(call.name)]))
         places.append(("results", call.name, [call.result, call.raised]))
     places += [("state", key, value) for key, value in trace.final_state.items()]
     for part, name, value in places:

@@ -68,7 +68,7 @@ def _with_its_secrets(check: Check) -> Check:
     if not (check.forbids and mask_in(value := vars(check).get("value"))):
         return check
     check = copy.copy(check)
-    vars(check)["value"] = value = unmasked(value, {})
+    vars(check)["value"] = value = unmasked(value, None)
     if mask := mask_in(value):
         raise CannotJudge(f"the ban is on {mask}, and this environment does not have that value")
     return check

@@ -91,9 +91,14 @@ class Redactor:
         return trace
 
 
-def unmasked(value: T, checks: Mapping[str, str]) -> T:
-    """A copy with each mask undone for which this environment has the value. `checks` tell if it has another."""
-    known = {name: text for name, text in _credentials().items() if checks.get(name) in (None, _check_on(text))}
+def unmasked(value: T, checks: Mapping[str, str] | None) -> T:
+    """A copy with each mask undone for which this environment has the value.
+
+    `checks` say which variables were masked, and tell if one has another value now. With None, that is not known.
+    """
+    known = {
+        name: text for name, text in _credentials().items() if checks is None or checks.get(name) == _check_on(text)
+    }
 
     def restore(text: str) -> str:
         return _MASK.sub(lambda mask: mask[0] if mask[1] else known.get(mask[2], mask[0]), text)
@@ -164,7 +169,8 @@ def _masks_of(credentials: tuple[tuple[str, str], ...]) -> tuple[list[tuple[str,
     signs = set()
     for name, value in credentials:
         lines = (line.strip() for line in re.split(r"\n|\\n", value))
-        for piece in {value, *(line for line in lines if not _ORDINARY.fullmatch(line))}:
+        pieces = (value, value.lower(), value.upper(), *lines)
+        for piece in {piece for piece in pieces if not _ORDINARY.fullmatch(piece)}:
             signs.add(max(re.findall("[A-Za-z0-9]*", piece), key=len))
             for form in _forms(piece):
                 masks.setdefault(form, (form, name, False))

@@ -24,6 +24,7 @@ class AgentProfile:
     tools: dict[str, ToolProfile] = field(default_factory=dict)
     # What is called and is no function: it runs inside the model, runs the model's code, is a step, or runs elsewhere.
     others: dict[str, Literal["built_in", "code", "node", "remote"]] = field(default_factory=dict)
+    agents: set[str] = field(default_factory=set)
     open_ended: bool = False  # its code may bring more agents or tools at run time
     beyond_adk: bool = False  # its traces may hold calls or answers that ADK's own metrics read otherwise
 

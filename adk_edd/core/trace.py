@@ -8,7 +8,7 @@ from adk_edd.core.case import HANDOVER
 
 CODE_EXECUTION = "code_execution"
 # function: a tool that may reach the world.  plumbing: one of ADK's own, or one that only runs other agents.
-# answer: ADK's way to hand over a structured answer.  built_in: it ran inside the model.
+# answer: ADK's way to give a structured answer, or a node's question.  built_in: it ran inside the model.
 # direct: a tool node or a code executor, which no function call asked for.  node: a workflow's step, or a remote agent.
 CallKind = Literal["function", "plumbing", "answer", "built_in", "direct", "node"]
 # The forks that lead to a parallel branch: each fork's number, and the way that was taken.
@@ -37,6 +37,7 @@ class ToolCall:
     kind: CallKind | None = None  # None where the tool itself was not seen
     streamed: bool = False  # inside a tool, yet among the events that the Runner hands to its client
     lane: Lane = ()
+    ran_with: dict[str, Any] | None = None  # where a callback changed the arguments
 
     @property
     def is_handover(self) -> bool:

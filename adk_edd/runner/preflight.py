@@ -48,6 +48,8 @@ def check_against_agent(cases: Sequence[Case], profile: AgentProfile) -> None:
 def _require_mockable(tool: str, profile: AgentProfile) -> None:
     if profile.others.get(tool) == "built_in" and tool not in profile.tools:
         raise InputError(f"{tool} runs inside the model, so it cannot be mocked. Record the run, and replay that.")
+    if tool in profile.agents - profile.names:
+        raise InputError(f"{tool} is an agent that is no tool, so it cannot be mocked. Mock the tools that it calls.")
     may_come = profile.open_ended and not get_close_matches(tool, profile.names, n=1, cutoff=NEAR_MISS)
     if tool not in profile.names and not may_come:
         hint = suggest(tool, {*profile.names, HANDOVER})

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from adk_edd.core.case import RESPONSE_METRIC, Case, Criteria, Origin, PolicyLimit, Suite
 from adk_edd.core.errors import require_format
+from adk_edd.core.masking import Redactor
 from adk_edd.core.node import Node
 from adk_edd.suite.cases import SHARED_KEYS, apply_shared, pass_rate, require_distinct, validate
 from adk_edd.suite.criteria import SECTIONS, YAML_DEFAULTS, layered, parse_config, parse_metrics
@@ -73,11 +74,16 @@ def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, min_pass_rate: f
             case.safe_tools, case.secrets = suite.safe_tools, suite.secrets
         if not case.id:
             text = case.description or (case.turns[0].input if case.turns else "")
-            case.id = slug(text)
+            case.id = slug(_without_credentials(text))
             if case.id in made_ids:  # from the content, so that reordering other cases does not rename it
                 case.id += "_" + hashlib.sha256(repr(node.data()).encode()).hexdigest()[:6]
             made_ids.add(case.id)
         yield validate(case, node)
+
+
+def _without_credentials(text: str) -> str:
+    """An id is never masked. Only a credential that would stand in it as it is changes it."""
+    return Redactor(strict=True)(re.sub(r"\W+", "_", text.casefold()))
 
 
 def slug(text: str) -> str:
