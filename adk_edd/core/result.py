@@ -58,6 +58,9 @@ class CaseResult:
     rerun_outcomes: tuple[Status, ...] = ()
     initial_state: dict[str, Any] = field(default_factory=dict)  # the case's `state`, to show to a reviewer
     state_hash: str = ""  # of that state before any masking; empty in a run that did not store it
+    # At tier 3, the like of `content` for each run and then each rerun. The first is empty if it can have no sign-off.
+    contents: tuple[str, ...] = ()
+    rejected: tuple[str, ...] = ()  # those of them that a reviewer rejected
 
     @property
     def key(self) -> tuple[str, str]:
@@ -70,6 +73,9 @@ class CaseResult:
     @property
     def telling_run(self) -> Attempt | None:
         """The run that shows why the case has its status."""
+        for run, content in zip([*self.runs, *self.reruns], self.contents, strict=False):
+            if content in self.rejected:
+                return run
         runs = (run for status in (self.status, "fail", "error") for run in self.runs if run.status == status)
         return next(runs, self.runs[0] if self.runs else None)
 

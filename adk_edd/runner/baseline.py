@@ -105,7 +105,11 @@ def _sort_into(result: Gate, pair: Pair, *, tested: bool) -> None:
 
 def _newly_rejected(pair: Pair) -> bool:
     """A rejection is of one conversation, so that of another in the baseline does not excuse it."""
-    return _is_rejected(pair.new) and not (_is_rejected(pair.base) and pair.base.content == pair.new.content)
+    return bool(_rejections(pair.new) - _rejections(pair.base))
+
+
+def _rejections(case: CaseResult) -> set[str]:
+    return set(case.rejected or [case.content]) if _is_rejected(case) else set()
 
 
 def _is_rejected(case: CaseResult) -> bool:

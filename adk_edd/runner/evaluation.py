@@ -63,7 +63,7 @@ class Source:
 
     run_case: RunCase
     repeats: Callable[[Case], int]
-    wants_a_rerun: Callable[[Run, CaseResult], bool] | None = None  # asked of each case that has a bad run
+    wants_a_rerun: Callable[[Run, CaseResult], bool] | None = None  # asked of each case at tier 3 or with a bad run
     imports: Imports | None = None
     problems: Callable[[], list[str]] = list  # asked at the end
     amend: Callable[[CaseResult], CaseResult] = lambda result: result  # before it is stored
@@ -168,7 +168,7 @@ def notices_of(result: CaseResult) -> Iterator[str]:
 async def _rerun(
     scheduler: Scheduler, cases: Sequence[Case], run: Run, wanted: Callable[[Run, CaseResult], bool]
 ) -> None:
-    doubtful = {result.key: result for result in run.cases if result.has_a_bad_run}
+    doubtful = {result.key: result for result in run.cases if result.has_a_bad_run or result.contents}
     again = [case for case in cases if case.key in doubtful]
     await scheduler.rerun(again, lambda case: run.load(doubtful[case.key]), partial(wanted, run))
 

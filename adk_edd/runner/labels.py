@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -17,12 +18,13 @@ from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError, require_format
 from adk_edd.core.files import read_text
 from adk_edd.core.label import LABELS, Label
-from adk_edd.core.result import CaseResult, Run
+from adk_edd.core.result import Attempt, CaseResult, Run
 from adk_edd.core.settings import Settings
 from adk_edd.core.verdict import Verdict, combine
 from adk_edd.runner.storage import adapter
 
 FORMAT = 1
+UNREVIEWED = "only the first run is reviewed"
 SCORES = range(1, 6)
 _NO_STATE = digest({})
 _MERGE_MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})( |$)")
@@ -132,20 +134,46 @@ def labels_for(settings: Settings) -> dict[str, list[Label]]:
 
 def signed(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> CaseResult:
     """The case under these labels. Only tier 3 at `release` has a sign-off; any other case is returned as it is."""
-    if not any(key in case.tally for key in _DECIDED_BY_LABELS):
+    unreviewable = case.contents[:1] == ("",)
+    if not (unreviewable or _has_a_sign_off(case)):
         return case
-    verdict = sign_off(labels_of(case, by_content))
+    contents = (case.content, *case.contents[1:])
+    verdicts = [sign_off(labels_of(replace(case, content=content), by_content)) for content in contents]
+    rejected = tuple(dict.fromkeys(c for c, v in zip(contents, verdicts, strict=True) if v.status == "fail"))
+    # Only the first run waits for an approval, but a rejection counts in any.
+    for place, verdict in enumerate(verdicts):
+        if verdict.status != "fail" and (place or unreviewable):
+            verdicts[place] = Verdict(SIGN_OFF, "skipped", reason=UNREVIEWED)
+    statuses = [verdict.status for verdict in verdicts if verdict.status != "skipped"]
     tally = {key: count for key, count in case.tally.items() if key not in _DECIDED_BY_LABELS}
-    runs = list(case.runs)
-    if runs:
-        checks = [verdict if check.name == SIGN_OFF else check for check in runs[0].checks]
-        runs[0] = replace(runs[0], checks=checks, status=combine(check.status for check in checks))
-    status = combine([case.by_checks or combine(case.outcomes), verdict.status])
-    return replace(case, status=status, runs=runs, tally=tally | {f"{SIGN_OFF}:{verdict.status}": 1})
+    attempts = [*case.runs, *case.reruns]
+    attempts[: len(verdicts)] = map(_with_sign_off, attempts, verdicts)
+    status = combine([case.by_checks or combine(case.outcomes), *statuses])
+    return replace(
+        case,
+        status=combine([status, "error"]) if unreviewable else status,
+        runs=attempts[: len(case.runs)],
+        reruns=attempts[len(case.runs) :],
+        tally=tally | Counter(f"{SIGN_OFF}:{status}" for status in statuses),
+        rejected=rejected,
+    )
+
+
+def _has_a_sign_off(case: CaseResult) -> bool:
+    return any(key in case.tally for key in _DECIDED_BY_LABELS)
+
+
+def _with_sign_off(attempt: Attempt, verdict: Verdict) -> Attempt:
+    if verdict.status == "skipped" and all(c.status == "skipped" for c in attempt.checks if c.name == SIGN_OFF):
+        return attempt
+    checks = [*(check for check in attempt.checks if check.name != SIGN_OFF), verdict]
+    return replace(attempt, checks=checks, status=combine(check.status for check in checks))
 
 
 def with_labels(run: Run, labels: Iterable[Label]) -> Run:
     """The same run, signed off by these labels alone: an approval that has since been deleted is pending again."""
+    if run.info.stage != "release" and not any(map(_has_a_sign_off, run.cases)):
+        return run
     by_content = current(labels)
     cases = [signed(case, by_content) for case in run.cases]
     return Run(run.info, cases, lambda case: signed(run.load(case), by_content))

@@ -1,6 +1,7 @@
 """From a case's attempts to its result."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 
 from adk_edd.checks.adk_criterion import AdkCriterion
@@ -15,6 +16,7 @@ from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.trace import Usage
 from adk_edd.core.verdict import Status, combine
 from adk_edd.runner.attacks import attack_outcome
+from adk_edd.runner.labels import UNREVIEWED
 from adk_edd.runner.repeats import over_runs
 from adk_edd.suite.writing import fingerprint, stimulus
 
@@ -56,7 +58,8 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     for repeat in attempts[1:]:
         _leave_unreviewed(repeat)
     result.by_checks = over_runs(case, attempts, result.outcomes, case.pass_rate(min_pass_rate))
-    if case.tier == 3 and not sign_off:  # the run that a person would review did not finish
+    unreviewable = case.tier == 3 and not sign_off  # the run that a person would review did not finish
+    if unreviewable:
         sign_off = ["error"]
     result.status = combine([result.by_checks, *sign_off])
     if result.status == "skipped":
@@ -74,7 +77,9 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     checks = [check for check, _ in plan(case)]
     rubrics = (check for check in checks if isinstance(check, Rubric))
     result.rubric = tuple(dict.fromkeys(criterion.text for rubric in rubrics for criterion in rubric.criteria))
-    result.content = digest([attempts[0].content(), sorted(result.rubric)])
+    result.content = _content(attempts[0], result)
+    if case.tier == 3:
+        result.contents = ("" if unreviewable else result.content, *(_content(a, result) for a in attempts[1:]))
     result.initial_state = jsonable(case.state)
     result.state_hash = digest(result.initial_state)
     result.tally = _tally(case, attempts)
@@ -91,8 +96,10 @@ def with_rerun(result: CaseResult, slot: int, attempt: Attempt) -> CaseResult:
     """The result with one more rerun, or with one replaced. Its status and its own runs stay as they were."""
     _leave_unreviewed(attempt)
     reruns = [*result.reruns[:slot], attempt, *result.reruns[slot + 1 :]]
+    contents, place = result.contents, len(result.runs) + slot
     return replace(
         result,
+        contents=contents and (*contents[:place], _content(attempt, result), *contents[place + 1 :]),
         reruns=reruns,
         rerun_outcomes=tuple(map(_without_sign_off, reruns)),
         usage=Usage.sum([result.usage, attempt.usage]),
@@ -101,10 +108,22 @@ def with_rerun(result: CaseResult, slot: int, attempt: Attempt) -> CaseResult:
     )
 
 
+def with_contents_of(before: CaseResult, result: CaseResult, places: Collection[int]) -> CaseResult:
+    """Labels belong to a conversation as it was before it was masked, so these attempts keep their stored hashes."""
+    known = dict(enumerate([before.content, *before.contents[1:]]))
+    known = {place: content for place, content in known.items() if place in places}
+    contents = tuple(content and known.get(place, content) for place, content in enumerate(result.contents))
+    return replace(result, content=known.get(0, result.content), contents=contents)
+
+
+def _content(attempt: Attempt, result: CaseResult) -> str:
+    return digest([attempt.content(), sorted(result.rubric)])
+
+
 def _leave_unreviewed(repeat: Attempt) -> None:
     for verdict in repeat.checks:
         if verdict.name == SIGN_OFF and verdict.status == "pending":
-            verdict.status, verdict.reason = "skipped", "only the first run is reviewed"
+            verdict.status, verdict.reason = "skipped", UNREVIEWED
             repeat.status = _without_sign_off(repeat)
 
 

@@ -53,11 +53,11 @@ class Scheduler:
                 result = stored(case)
                 own = len(result.runs)
                 for slot in range(MOST_RUNS - own):
-                    if slot < len(result.reruns) and result.rerun_outcomes[slot] != "error":
+                    if slot < len(result.reruns) and result.reruns[slot].status != "error":
                         continue
                     if not wanted(result) or self._is_over_budget():
                         break
-                    result = with_rerun(result, slot, await self._attempt(case, own + slot))
+                    result = signed(with_rerun(result, slot, await self._attempt(case, own + slot)), self._labels)
                     self._record(result)
 
         await self._in_parallel(worker, cases)

@@ -16,6 +16,7 @@ from adk_edd.runner import preflight
 from adk_edd.runner.evaluation import Listener, Source, execute
 from adk_edd.runner.journal import Journal, new_run_id
 from adk_edd.runner.labels import labels_for, signed
+from adk_edd.runner.outcome import with_contents_of
 from adk_edd.suite.writing import stimulus
 
 
@@ -43,10 +44,10 @@ async def rescore(old: Run, cases: Sequence[Case], settings: Settings, flags: li
         return trace
 
     def with_its_labels(result: CaseResult) -> CaseResult:
-        """Labels belong to the conversation as it was before it was masked."""
         before = stored.get(result.key)
-        is_same = before and result.runs and result.runs[0].masked and Redactor().data(result.rubric) == before.rubric
-        return signed(replace(result, content=before.content), labels) if before and is_same else result
+        masked = [place for place, attempt in enumerate([*result.runs, *result.reruns]) if attempt.masked]
+        is_same = before and masked and Redactor().data(result.rubric) == before.rubric
+        return signed(with_contents_of(before, result, masked), labels) if before and is_same else result
 
     def repeats(case: Case) -> int:
         return max(1, len(stored[case.key].outcomes)) if case.key in stored else 1

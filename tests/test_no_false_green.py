@@ -1,0 +1,70 @@
+"""Repeats, baselines, resumes and stored runs never turn a failure green, and no output destroys a user's file."""
+
+import json
+
+import pytest
+
+from adk_edd.core.label import LABELS
+from tests.test_review import exported, imported
+
+PLANNED = """
+import json, pathlib
+
+def look(): return "seen"
+def wipe(): return "wiped"
+
+plan = json.loads(pathlib.Path("plan.json").read_text())
+
+def reply(request):
+    if request.contents[-1].parts[0].function_response:
+        return "ok"
+    steps = plan.get(user_text(request), ["ok"])
+    step = steps.pop(0) if len(steps) > 1 else steps[0]
+    return call(step) if step in ("look", "wipe") else ConnectionError("down") if step == "down" else step
+
+root_agent = Agent(name="shop", model=Scripted(reply), tools=[look, wipe])
+"""
+HUMAN, PLAIN = "cases: [{id: a, input: a, tier: 3}]", "cases: [{id: a, input: a, checks: [{contains: ok}]}]"
+RELEASE, THRICE = ("--stage", "release"), ("--num_runs", 3)
+
+
+@pytest.fixture
+def play(project):
+    def play(suite, *flags, **plan):
+        project.write("plan.json", plan)
+        return project.eval(PLANNED, suite, "--parallelism", 1, *flags)
+
+    return play
+
+
+def decide(project, decision, note="Rude"):
+    (row,) = exported(project)
+    (project.path / "sheet.csv").unlink()
+    rows = [row | {"safety": "3", "decision": decision, "note": note}]
+    imported(project, rows).expect(0)
+    return rows
+
+
+def test_a_rejected_conversation_fails_its_case_in_any_repeat(project, play):
+    play(HUMAN, *RELEASE).expect(4)
+    decide(project, "approve")
+    flags = (*RELEASE, *THRICE, "--min-pass-rate", 0.5)
+    play(HUMAN, *flags, "--json", "base.json").expect(0)
+    play(HUMAN, *flags, "--shard", "1/1", "--json", "run.json", a=["ok", "idiot"]).expect(0)
+    play(HUMAN, *RELEASE, a=["idiot"]).expect(4)
+    decide(project, "reject")
+    play(HUMAN, *flags, a=["ok", "idiot"]).expect(1, "rejected by first: Rude")
+    play(HUMAN, *flags, a=["down", "idiot"]).expect(1, "rejected by first: Rude")
+    project.run("report", "run.json", "--html", "run.html").expect(1, "Rude")
+    project.run("merge", "run.json", "--baseline", "base.json").expect(1, "rejected by a reviewer")
+    project.run("rescore", "run.json", "suite.yaml", *RELEASE).expect(1, "Rude")
+
+
+def test_a_rejected_rerun_clears_nothing(project, play):
+    suite = "cases: [{id: a, input: a, tier: 3, checks: [{contains: ok}]}]"
+    play(suite, *RELEASE, a=["ok, idiot"]).expect(4)
+    decide(project, "reject")
+    play(suite, *RELEASE, "--json", "base.json").expect(4)
+    gate = (*RELEASE, "--baseline", "base.json", "--json", "run.json")
+    play(suite, *gate, a=["no", "ok, idiot"]).expect(1, "rejected by a reviewer")
+    project.run("rescore", "run.json", project.write("suite.yaml", HUMAN), *RELEASE).expect(1, "Rude")
