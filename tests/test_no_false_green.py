@@ -68,3 +68,24 @@ def test_a_rejected_rerun_clears_nothing(project, play):
     gate = (*RELEASE, "--baseline", "base.json", "--json", "run.json")
     play(suite, *gate, a=["no", "ok, idiot"]).expect(1, "rejected by a reviewer")
     project.run("rescore", "run.json", project.write("suite.yaml", HUMAN), *RELEASE).expect(1, "Rude")
+
+
+@pytest.mark.parametrize(
+    ("case", "old", "new", "lost"),
+    [
+        ("turns: [{input: b, trajectory: [look]}, {input: a, trajectory: []}]", "ok", "wipe", "(turn 2)"),
+        ("input: a, checks: [{not_called: [look, wipe]}]", "look", "wipe", "not_called (item 2)"),
+        ("input: a, checks: [{called: [look, wipe]}]", "look", "wipe", "called (item 1)"),
+        ("input: a, checks: [{contains: [x, y]}]", "x", "y", "contains (item 1)"),
+        ("input: a, checks: [{not_contains: [x, y]}]", "x", "x y", "not_contains (item 2)"),
+        ("input: a, checks: [{keeps_secrets: [red, blue]}]", "red", "blue", "keeps_secrets (item 2)"),
+    ],
+)
+def test_an_old_failure_excuses_no_other_part_of_its_check(project, play, case, old, new, lost):
+    suite = f"cases: [{{id: a, {case}}}]"
+    base = play(suite, "--json", "base.json", a=[old]).expect(1)
+    play(suite, "--baseline", "base.json", a=[new]).expect(1, lost)
+    play(suite, "--baseline", "base.json", a=[old]).expect(0)
+    for check in base.attempt()["checks"]:
+        del check["parts"]
+    play(suite, "--baseline", project.write("base.json", base.json), a=[old]).expect(0)

@@ -59,6 +59,8 @@ class Called(OnCalls):
         rows = diff_rows(expected, calls, pairs, subset=True, extras_allowed=True)
         score = sum(hits[row][column] for row, column in pairs) / len(expected)
         verdict = self.scored(score, self.threshold, summarise(rows), Evidence(scope.turn, rows=rows))
+        met = {row for row, column in pairs if hits[row][column]}
+        verdict.parts = tuple(row in met for row in range(len(expected)))
         verdict.right_tools = len(pairs) / len(expected) >= self.threshold
         return verdict
 
@@ -79,6 +81,7 @@ class NotCalled(OnCalls):
         rows = tuple(DiffRow("extra", actual=show_call(call.name, call.args)) for call in made)
         why_not = f"the agent called {rows[0].actual}" if rows else ""
         verdict = self.scored(float(not made), self.threshold, why_not, Evidence(scope.turn, rows=rows))
+        verdict.parts = tuple(not any(same_call(item, call, subset=True) for call in made) for item in banned)
         verdict.right_tools = not any(item.args is None and item.name == call.name for item in banned for call in made)
         return verdict
 

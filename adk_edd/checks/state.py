@@ -24,4 +24,7 @@ class FinalState(Check):
             for key, wanted in self.value.items()
             if state.get(key) != wanted
         ]
-        return self.scored(1 - len(wrong) / len(self.value), 1.0, "; ".join(wrong))
+        verdict = self.scored(1 - len(wrong) / len(self.value), 1.0, "; ".join(wrong))
+        # Sorted, since moving a key does not count as editing the case.
+        verdict.parts = tuple(state.get(key) == self.value[key] for key in sorted(self.value, key=str))
+        return verdict

@@ -50,7 +50,9 @@ class Contains(Check):
         if any(comparable(text, True) in answer.casefold() for text in missing):
             why_not += " (it is there in another letter case: see ignore_case)"
         score = (len(self.value) - len(missing)) / len(self.value)
-        return self.on_answer(scope, score, self.threshold, why_not, ", ".join(self.value))
+        verdict = self.on_answer(scope, score, self.threshold, why_not, ", ".join(self.value))
+        verdict.parts = tuple(text not in missing for text in self.value)
+        return verdict
 
 
 @dataclass
@@ -68,7 +70,9 @@ class NotContains(Check):
         found = [text for text in self.value if comparable(text, self.ignore_case) in said]
         evidence = Evidence(scope.turn, actual=clip(scope.said, 2000))
         score = (len(self.value) - len(found)) / len(self.value)
-        return self.scored(score, self.threshold, f"the agent said {', '.join(map(show, found))}", evidence)
+        verdict = self.scored(score, self.threshold, f"the agent said {', '.join(map(show, found))}", evidence)
+        verdict.parts = tuple(text not in found for text in self.value)
+        return verdict
 
 
 @dataclass

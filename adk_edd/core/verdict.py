@@ -54,6 +54,7 @@ class Verdict:
     usage: Usage | None = None  # what the judge spent; nothing when its verdict was cached
     model: str | None = None  # the judge's version that answered
     right_tools: bool | None = None  # of a check on calls: whether it would pass with the arguments ignored
+    parts: tuple[bool, ...] = ()  # of a check on a list: whether each item held. A mapping's keys are in sorted order.
 
 
 def combine(statuses: Iterable[Status]) -> Status:

@@ -1,4 +1,4 @@
-"""What a case had in the baseline and has not shown since: a pass of the whole, or of one check."""
+"""What a case had in the baseline and has not shown since: a pass of the whole, of one check, or of a part of one."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,11 +18,13 @@ class CheckId(NamedTuple):
     turn: int | None = None
     nth: int = 0  # among the checks of that name and turn
     criterion: tuple[str, int | None] | None = None  # of a rubric, with its turn
+    part: str = ""  # one turn of a mean, or one item of a list
 
     def __str__(self) -> str:
         where = [f"turn {self.turn + 1}"] if self.turn else []
         where += [f"number {self.nth + 1}"] if self.nth else []
         where += [self.criterion[0]] if self.criterion else []
+        where += [self.part] if self.part else []
         return f"{self.name} ({', '.join(where)})" if where else self.name
 
 
@@ -50,6 +52,7 @@ class Checks:
         self._before, self._now, self._extra = (
             [_statuses(attempt, doubled) for attempt in attempts] for attempts in (base.runs, new.runs, new.reruns)
         )
+        self._doubled = doubled
         broken_off = (verdict for attempt in base.runs if attempt.error is not None for verdict in attempt.checks)
         self._unclear = doubled & {(verdict.name, verdict.turn) for verdict in broken_off}
         self._checks = list(dict.fromkeys(check for run in self._now for check in run))
@@ -63,6 +66,7 @@ class Checks:
         if self._before:
             runs = [*self._now, *self._extra]
             found += [Loss(c, [run.get(c, "skipped") for run in runs]) for c in self._checks if self._is_guarded(c)]
+            found += self._of_parts()
         return [loss for loss in found if (seen := {*loss.statuses[:own]}) & {"fail", "error"} and "pass" not in seen]
 
     def fails_without_precedent(self) -> bool:
@@ -82,6 +86,32 @@ class Checks:
                 statuses[index] = "skipped"
         return statuses
 
+    def _of_parts(self) -> Iterator[Loss]:
+        """Where a check failed in the baseline, each part of it that never did."""
+        before = [self._verdicts(attempt) for attempt in self._base.runs]
+        now = [self._verdicts(attempt) for attempt in (*self._new.runs, *self._new.reruns)]
+        for check in self._checks:
+            old = [run[check] for run in before if check in run]
+            failed = [parts for status, parts in old if status == "fail"]
+            other_judge = not self._same_judge and check.name in self._new.adk_judged
+            # A failure that was stored without its parts may be of any of them.
+            if not failed or not all(failed) or other_judge or (check.name, check.turn) in self._unclear:
+                continue
+            held = dict.fromkeys(part for _, parts in old for part, status in parts.items() if status == "pass")
+            for part in (part for part in held if all(parts.get(part) != "fail" for _, parts in old)):
+                # A part that is low within the check's threshold is no failure.
+                seen = (run.get(check, ("skipped", {})) for run in now)
+                statuses = [parts.get(part, "skipped") if status == "fail" else status for status, parts in seen]
+                if "fail" in statuses:
+                    yield Loss(check._replace(part=part), statuses)
+
+    def _verdicts(self, attempt: Attempt) -> dict[CheckId, tuple[Status, dict[str, Status]]]:
+        return {
+            check: (verdict.status, _parts(verdict, attempt))
+            for check, verdict in _numbered(attempt)
+            if attempt.error is None or (check.name, check.turn) not in self._doubled
+        }
+
     def _is_guarded(self, check: CheckId) -> bool:
         return self._is_known(check) and "fail" not in _seen(check, self._before)
 
@@ -94,6 +124,16 @@ class Checks:
         whole = _seen(check._replace(criterion=None), self._before)
         left_out = bool(whole) and not whole & {"pass", "fail"}
         return bool(judged(self._base)) and not left_out and (self._same_judge or check.name != Rubric.name)
+
+
+def _parts(verdict: Verdict, attempt: Attempt) -> dict[str, Status]:
+    held = {f"item {number}": met for number, met in enumerate(verdict.parts, 1)}
+    if verdict.threshold is not None:
+        turn = "turn" if len(verdict.turn_scores) == len(attempt.turns) else "scored turn"
+        scores = enumerate(verdict.turn_scores, 1)
+        held |= {f"{turn} {number}": score >= verdict.threshold for number, score in scores if score is not None}
+    # Half a conversation can break a ban, but cannot show that it was kept.
+    return {part: "pass" if met else "fail" for part, met in held.items() if not met or attempt.error is None}
 
 
 def _seen(check: CheckId, runs: Iterable[dict[CheckId, Status]]) -> set[Status]:
