@@ -89,3 +89,18 @@ def test_an_old_failure_excuses_no_other_part_of_its_check(project, play, case, 
     for check in base.attempt()["checks"]:
         del check["parts"]
     play(suite, "--baseline", project.write("base.json", base.json), a=[old]).expect(0)
+
+
+def test_a_resume_redoes_only_the_errored_repeats(project, play):
+    flags = (*THRICE, "--min-pass-rate", 0.6)
+    play(PLAIN, *flags, a=["bad", "ok", "down"]).expect(3)
+    assert play(PLAIN, *flags, "--resume").expect(0).case()["outcomes"] == ["fail", "pass", "pass"]
+
+
+def test_a_resume_refuses_a_changed_env_file(project, play, monkeypatch):
+    monkeypatch.setenv("SHOP_PIN", "")
+    project.write("shop/.env", "SHOP_PIN=1234")
+    play(PLAIN, a=["down"]).expect(3)
+    play(PLAIN, "--resume", a=["down"]).expect(3)
+    project.write("shop/.env", "SHOP_PIN=4321")
+    play(PLAIN, "--resume").expect(2, "the agent's .env has changed")

@@ -119,6 +119,7 @@ class RunInfo:
     problems: list[str] = field(default_factory=list)  # reasons why the run as a whole cannot be green
     coverage: Coverage | None = None
     totals: Totals | None = None
+    env_written: str | None = None  # when the agent's .env was last written; empty if it has none, None if not known
 
 
 @dataclass

@@ -25,7 +25,7 @@ from adk_edd.runner.calibration import standing, with_calibration
 from adk_edd.runner.journal import Journal, new_run_id
 from adk_edd.runner.labels import labels_for, signed
 from adk_edd.runner.scheduler import RunCase, Scheduler
-from adk_edd.runner.sources import Imports
+from adk_edd.runner.sources import Imports, env_written
 
 if TYPE_CHECKING:
     from adk_edd.adk.target import Target
@@ -121,7 +121,7 @@ async def execute(
     positions = {case.key: position for position, case in enumerate(cases)}
     own = _of_shard(cases, info.shard)
     stored = journal.run()
-    settled = {result.key: result for result in stored.cases if resume.is_settled(result)}
+    finished: set[tuple[str, str]] = set()
 
     def record(result: CaseResult) -> None:
         result = source.amend(result)
@@ -129,7 +129,8 @@ async def execute(
         if source.imports and source.imports.note_new():  # first, so that no kept result rests on an unnoted file
             journal.save_info()
         journal.add(result)
-        (listener.reran if result.reruns else listener.finished)(result)
+        (listener.reran if result.key in finished else listener.finished)(result)
+        finished.add(result.key)
         for warning in dict.fromkeys(notices_of(result)):
             listener.warn(warning)
 
@@ -138,10 +139,16 @@ async def execute(
         if services.judge is not None:
             info.judge = standing(services.judge.info, set())
             journal.save_info()
-        labels = labels_for(services.settings) if settled else {}
-        for result in settled.values():  # a person may have reviewed it since
+        labels = labels_for(services.settings) if stored.cases else {}
+        for result in stored.cases:  # a person may have reviewed it since
             if signed(result, labels) != result:
                 journal.add(signed(stored.load(result), labels))
+        stored = journal.run()
+        settled = {result.key: result for result in stored.cases if resume.is_settled(result)}
+        for result in stored.cases:
+            if result.key not in settled and {*result.outcomes, *result.rerun_outcomes} - {"error"}:
+                scheduler.go_on_from(stored.load(result))
+        finished.update(settled)
         listener.started(info, len(settled))
         try:
             await scheduler.run([case for case in own if case.key not in settled], settled.values())
@@ -209,6 +216,7 @@ def _describe(job: Job, target: "Target", profile: AgentProfile) -> RunInfo:
         replayed_from=str(settings.replay) if settings.replay else None,
         flags=job.flags,
         imported={},
+        env_written=env_written(job.agent),
         prices=settings.prices,
         coverage=measure(job.cases, profile, job.limits),
     )

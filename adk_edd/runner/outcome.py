@@ -108,6 +108,14 @@ def with_rerun(result: CaseResult, slot: int, attempt: Attempt) -> CaseResult:
     )
 
 
+def continued(earlier: CaseResult, result: CaseResult) -> CaseResult:
+    """A result whose errored runs were redone, with the reruns and the hashes of what was kept."""
+    for slot, rerun in enumerate(earlier.reruns):
+        result = with_rerun(result, slot, rerun)
+    redone = {place for place, outcome in enumerate(earlier.outcomes) if outcome == "error"}
+    return with_contents_of(earlier, result, set(range(len(result.runs) + len(result.reruns))) - redone)
+
+
 def with_contents_of(before: CaseResult, result: CaseResult, places: Collection[int]) -> CaseResult:
     """Labels belong to a conversation as it was before it was masked, so these attempts keep their stored hashes."""
     known = dict(enumerate([before.content, *before.contents[1:]]))

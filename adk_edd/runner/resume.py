@@ -79,6 +79,11 @@ def _later_change(now: RunInfo, stored: RunInfo, agent: object) -> str | None:
     """In what the run met only after it had begun."""
     if judges_differ(now, stored):
         return "the judge"
+    if stored.env_written is None:
+        if int(now.env_written or 0) / 1e9 > stored.started:
+            return "the agent's .env"
+    elif stored.env_written != now.env_written:
+        return "the agent's .env"
     # Where a run did not note its imports, any file of the project may be one.
     unknown = stored.imported is None
     files = sources.touched_since(stored.started, agent) if unknown else sources.changed(stored.imported or {})
@@ -86,7 +91,8 @@ def _later_change(now: RunInfo, stored: RunInfo, agent: object) -> str | None:
 
 
 def is_settled(result: CaseResult) -> bool:
-    return result.status != "error" and result.skip != "gate"
+    """An error with no errored run rests on judged ones, which are never redone."""
+    return result.skip != "gate" and (result.status != "error" or "error" not in (result.outcomes or ("error",)))
 
 
 def _same_path(one: str, other: str) -> bool:

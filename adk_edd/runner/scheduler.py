@@ -11,7 +11,7 @@ from adk_edd.core.case import TIERS, Case
 from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.trace import Trace
 from adk_edd.runner.labels import labels_for, signed
-from adk_edd.runner.outcome import STAGE_REASON, conclude, gated, unrun, with_rerun
+from adk_edd.runner.outcome import STAGE_REASON, conclude, continued, gated, unrun, with_rerun
 
 DEFAULT_PARALLELISM = 4
 MOST_RUNS = 5  # of a case, with its reruns
@@ -30,13 +30,20 @@ class Scheduler:
         self._settings = services.settings
         self._labels = labels_for(self._settings)
         self._unfinished: dict[tuple[str, str], dict[int, Attempt]] = {}
+        self._earlier: dict[tuple[str, str], CaseResult] = {}
         self._failed_tiers: set[int] = set()
         self.tokens = 0
         self.out_of_tokens = False
 
+    def go_on_from(self, result: CaseResult) -> None:
+        """Keep the judged attempts of a case that ended in an error: to redo them would give a failure a second try."""
+        self._earlier[result.key] = result
+        runs = enumerate(zip(result.runs, result.outcomes, strict=True))
+        self._unfinished[result.key] = {repeat: run for repeat, (run, outcome) in runs if outcome != "error"}
+
     async def run(self, cases: Sequence[Case], settled: Iterable[CaseResult] = ()) -> None:
         """`settled` are the results of an earlier part of this run, which count for the gates."""
-        self._failed_tiers = {result.tier for result in settled if result.status == "fail"}
+        self._failed_tiers = {result.tier for result in settled if result.status in ("fail", "error")}
         # Without gates, no tier need wait for the slowest case of the one below.
         by_tier = ([case for case in cases if case.tier == tier] for tier in TIERS)
         for batch in [cases] if self._settings.keep_going else filter(None, by_tier):
@@ -85,12 +92,13 @@ class Scheduler:
     def _work(self, cases: Sequence[Case]) -> Iterator[tuple[Case, int]]:
         for case in cases:
             gate = min(self._failed_tiers, default=case.tier)
-            if gate < case.tier and not self._settings.keep_going:
+            if gate < case.tier and not self._settings.keep_going and case.key not in self._earlier:
                 self._finish(gated(unrun(case), gate))
             elif case.tier < 3 and not any(planned.runs_at(self._settings.stage) for planned in plan(case)):
                 self._finish(unrun(case, "stage", STAGE_REASON))
             elif not self._is_over_budget():
-                yield from ((case, repeat) for repeat in range(self._repeats(case)))
+                kept = set(self._unfinished.get(case.key, ()))
+                yield from ((case, repeat) for repeat in range(self._repeats(case)) if repeat not in kept)
 
     async def _worker(self, work: Iterator[tuple[Case, int]]) -> None:
         for case, repeat in work:
@@ -100,6 +108,8 @@ class Scheduler:
             if len(attempts) == self._repeats(case):
                 del self._unfinished[case.key]
                 result = conclude(case, [attempts[n] for n in sorted(attempts)], self._settings.min_pass_rate)
+                if earlier := self._earlier.pop(case.key, None):
+                    result = continued(earlier, result)
                 self._finish(signed(result, self._labels))
 
     def _finish(self, result: CaseResult) -> None:

@@ -63,5 +63,18 @@ def touched_since(moment: float, agent: object) -> Iterator[str]:
                     yield os.path.relpath(path)
 
 
+def env_file(agent: object) -> Path | None:
+    """The .env that loading this agent reads."""
+    if not isinstance(agent, Path) or os.environ.get("ADK_DISABLE_LOAD_DOTENV", "").lower() in ("1", "true"):
+        return None
+    home = agent.resolve()
+    return next(filter(Path.is_file, (folder / ".env" for folder in (home, *home.parents))), None)
+
+
+def env_written(agent: object) -> str:
+    """In nanoseconds. Any hash of the file's text would let a short secret in it be guessed."""
+    return str(path.stat().st_mtime_ns) if (path := env_file(agent)) else ""
+
+
 def _roots(agent: object) -> list[Path]:
     return [folder.resolve() for folder in (Path(), *([agent] if isinstance(agent, Path) else []))]
