@@ -104,3 +104,17 @@ def test_a_resume_refuses_a_changed_env_file(project, play, monkeypatch):
     play(PLAIN, "--resume", a=["down"]).expect(3)
     project.write("shop/.env", "SHOP_PIN=4321")
     play(PLAIN, "--resume").expect(2, "the agent's .env has changed")
+
+
+def test_one_shard_is_never_held_to_a_baseline(project, play):
+    play(PLAIN, "--json", "base.json").expect(0)
+    play(PLAIN, "--shard", "1/1", "--json", "shard.json").expect(0)
+    project.run("report", "shard.json", "--baseline", "base.json").expect(2, "too little to compare")
+    project.run("rescore", "shard.json", "suite.yaml", "--baseline", "base.json").expect(2, "too little to compare")
+
+
+def test_a_rescore_keeps_the_release_stage(project, play):
+    play("cases: [{id: a, input: a, tier: 3, checks: [{contains: ok}]}]", *RELEASE, "--json", "run.json").expect(4)
+    decide(project, "reject")
+    project.run("rescore", "run.json", "suite.yaml").expect(1, "Rude")
+    project.run("rescore", "run.json", "suite.yaml", "--stage", "pr").expect(0, "no sign-off or rejection counts")

@@ -23,6 +23,11 @@ def load_baseline(options: Options) -> Run | None:
     return None if options["baseline"] is None else find_run(options["baseline"])
 
 
+def refuse_a_shard(shard: tuple[int, int] | None, options: Options) -> None:
+    if shard and options["baseline"]:  # each part alone may show no evidence of a loss that the whole does
+        raise click.UsageError("a shard is too little to compare: give --baseline to `merge` instead")
+
+
 def conclude(run: Run, baseline: Run | None, options: Options) -> int:
     """Show the report, write the files, and return the exit code."""
     from adk_edd.cli import session

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from adk_edd.cli import options as shared
-from adk_edd.cli.ending import baseline_options, conclude, load_baseline
+from adk_edd.cli.ending import baseline_options, conclude, load_baseline, refuse_a_shard
 from adk_edd.cli.watch import watchable
 
 
@@ -33,8 +33,7 @@ def eval_command(**options: Any) -> None:
     """
     from adk_edd.cli import session
 
-    if options["shard"] and options["baseline"]:  # each part alone may show no evidence of a loss that the whole does
-        raise click.UsageError("a shard is too little to compare: give --baseline to `merge` instead")
+    refuse_a_shard(options["shard"], options)
     suites = session.suites_from(options)
     cases = session.select(suites, options)
     baseline = load_baseline(options)

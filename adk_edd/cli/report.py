@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from adk_edd.cli import options as shared
-from adk_edd.cli.ending import baseline_options, conclude, load_baseline
+from adk_edd.cli.ending import baseline_options, conclude, load_baseline, refuse_a_shard
 from adk_edd.core.label import LABELS
 
 
@@ -27,4 +27,5 @@ def report_command(**options: Any) -> None:
 
     session.require_writable(options)
     run = with_labels(find_run(options["run"]), read_labels(options["labels"] or LABELS))
+    refuse_a_shard(run.info.shard, options)
     sys.exit(conclude(with_calibration(run), load_baseline(options), options))
