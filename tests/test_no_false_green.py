@@ -118,3 +118,23 @@ def test_a_rescore_keeps_the_release_stage(project, play):
     decide(project, "reject")
     project.run("rescore", "run.json", "suite.yaml").expect(1, "Rude")
     project.run("rescore", "run.json", "suite.yaml", "--stage", "pr").expect(0, "no sign-off or rejection counts")
+
+
+def test_no_report_replaces_a_file_that_its_command_does_not_read(project, play):
+    play(PLAIN, "--json", "a.json", "--record", "tape").expect(0)
+    play(PLAIN, "--json", "b.json").expect(0)
+    project.write(".env", "A=1")
+    project.write("set.json", {"cases": [{"id": "a", "input": "a"}]})
+    for *command, file in (
+        ("eval", "shop", "suite.yaml", "--markdown", "tape/recording.json"),
+        ("report", "a.json", "--html", "suite.yaml"),
+        ("report", "a.json", "--html", "set.json"),
+        ("report", "a.json", "--junit", "b.json"),
+    ):
+        before = (project.path / file).read_bytes()
+        project.run(*command, file).expect(2, "would overwrite it")
+        assert (project.path / file).read_bytes() == before
+    project.run("compare", "a.json", "b.json", "--json=.env").expect(2, "an environment file")
+    for _ in range(2):
+        project.run("report", "a.json", "--json", "b.json", "--html", "h", "--junit", "j", "--markdown", "m").expect(0)
+        project.run("compare", "a.json", "b.json", "--json", "c.json").expect(0)

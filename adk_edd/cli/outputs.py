@@ -1,7 +1,9 @@
 """No output of a command lands on one of its inputs, on another output, or on what adk-edd keeps."""
 
 import contextlib
+import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +11,8 @@ import click
 
 from adk_edd.cli.options import OUTPUTS, Options, prompt_files
 from adk_edd.core import overwriting
-from adk_edd.core.files import HOME
+from adk_edd.core.errors import InputError
+from adk_edd.core.files import HOME, read_text
 from adk_edd.core.label import LABELS
 from adk_edd.core.recording import INDEX
 
@@ -17,6 +20,10 @@ _REPLACED = (*OUTPUTS, "export_csv")
 # A command may read these and then add to them, so it is only with other files that they can clash.
 _UPDATED = ("state", "labels", "regressions", "out")
 _RUNS = ("run", "runs", "base", "new", "baseline", "results_from")
+_DATA_SUFFIXES = (".yaml", ".yml", ".jsonl", ".ndjson", ".csv", ".tsv")
+# How our own outputs begin, so that a large one need not be read.
+_RUN = re.compile(r'\{"format": \d+, "run_id": ')
+_REPORT = re.compile(r"<\?xml |<!doctype html>|### .*\(exit \d\)")
 _KEPT = {
     "labels": (LABELS, "the labels file"),
     "state": (Path("adk-edd-cycle.json"), "the cycle's state"),
@@ -66,4 +73,36 @@ def _what_else(
     for tape in (Path(os.path.realpath(folder)) for key in ("record", "replay") if (folder := options.get(key))):
         if real == tape / INDEX or (real.parent.parent == tape and real.suffix == ".json"):
             return "part of the recording"
+    if name in OUTPUTS and path.is_file():
+        return _kind_to_keep(path, name) or _kind_to_keep(real, name)
+    return None
+
+
+def _kind_to_keep(path: Path, name: str) -> str | None:
+    """What an existing file is, though this command may not read it. An earlier report is none of these."""
+    if path.name.startswith(".env.") or path.name.endswith(".env"):
+        return "an environment file"
+    try:
+        with path.open("rb") as file:
+            head = file.read(200).decode(errors="replace")
+    except OSError:
+        return None
+    if _RUN.match(head):
+        return None if name == "json_path" else "a stored run"
+    if not head.strip() or _REPORT.match(head):
+        return None
+    data = None
+    with contextlib.suppress(InputError, ValueError, RecursionError):
+        data = json.loads(read_text(path))
+    match data:
+        case {"format": int(), "run_id": str()}:
+            return None if name == "json_path" else "a stored run"
+        case {"format": int(), "coverage": {}} | {"verdict": str(), "p_value": _}:
+            return None
+        case {"cases": list()} | {"eval_cases": _} | {"evalCases": _} | {"criteria": dict()} | [dict(), *_]:
+            return "an input (a suite or its config)"
+    if path.suffix == ".json" and (path.name == INDEX or (path.absolute().parent.parent / INDEX).is_file()):
+        return "part of a recording"
+    if path.suffix.lower() in _DATA_SUFFIXES:
+        return "an input (a suite or other data)"
     return None
