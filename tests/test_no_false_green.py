@@ -138,3 +138,15 @@ def test_no_report_replaces_a_file_that_its_command_does_not_read(project, play)
     for _ in range(2):
         project.run("report", "a.json", "--json", "b.json", "--html", "h", "--junit", "j", "--markdown", "m").expect(0)
         project.run("compare", "a.json", "b.json", "--json", "c.json").expect(0)
+
+
+def test_only_a_title_stands_above_a_header(project):
+    table = "id,input,expected\nc,c,ok\n"
+    project.run("check", project.write("s.csv", f"b,b,no\n{table}")).expect(2, "s.csv:1: this row stands above")
+    project.run("check", project.write("s.csv", f"My cases,,\n# by Ann, May\n{table}")).expect(0)
+
+
+def test_a_folder_names_the_files_that_it_cannot_read(project):
+    project.write("evals/s.yaml", PLAIN)
+    names = [project.write(f"evals/more.{ending}", "{") for ending in ("jsonc", "json5", "toml", "xlsx")]
+    project.run("check", "evals").expect(0, *(f"{name} is passed over" for name in names))

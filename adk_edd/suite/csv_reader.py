@@ -21,8 +21,17 @@ def parse_table(text: str, name: str, columns: Collection[str]) -> tuple[list[di
     """Each row's filled cells by their heading, and the line of each row. `columns` tells the header from a title."""
     csv.field_size_limit(limits.FILE_BYTES)
     delimiter, header_line = _find_header(text, name, columns)
-    rows = (row for row in _rows(text, name, delimiter) if row[0] >= header_line)
-    header = [cell.strip() for cell in next(rows)[1]]
+    rows = _rows(text, name, delimiter)
+    above = []
+    while (row := next(rows))[0] < header_line:
+        above.append(row)
+    header = [cell.strip() for cell in row[1]]
+    for line, cells in above:
+        if _filled(cells) >= min(2, _filled(header)) and not cells[0].startswith("#"):
+            raise InputError(
+                f"{name}:{line}: this row stands above the header on line {header_line}, where only a title may. "
+                "Move it below, or if it is a title, start it with #."
+            )
     names = [canonical_name(cell) for cell in header]
     if twice := next((cell for cell in names if cell and names.count(cell) > 1), None):
         raise InputError(f"{name}:{header_line}: the column '{twice}' is there twice")
@@ -37,6 +46,10 @@ def parse_table(text: str, name: str, columns: Collection[str]) -> tuple[list[di
         records.append({key: Plain(cell.strip()) for key, cell in zip(header, cells, strict=False) if cell.strip()})
         lines.append(line)
     return records, lines
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
 
 def _rows(text: str, name: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -16,6 +16,20 @@ from adk_edd.suite.native import CASE_KEYS
 
 _SUITE_KEYS = {"cases", "eval_cases", "eval_set_id", "limits"}
 _CASE_KEYS = {"input", "turns", "query", "expected", "checks", "trajectory", "rubric", "eval_id", "expected_tool_use"}
+# A person could keep cases in these, and take them to have run.
+_UNREAD = (
+    ".jsonc",
+    ".json5",
+    ".hjson",
+    ".jsonlines",
+    ".toml",
+    ".xlsx",
+    ".xlsm",
+    ".xls",
+    ".ods",
+    ".numbers",
+    ".parquet",
+)
 _TO_SKIP = "If it is no suite, start its name with _."
 
 
@@ -28,7 +42,7 @@ def suites_under(folder: Path, load: Callable[[Path, Node], Suite], warn: Callab
         if (real := path.resolve()) in suites:
             continue
         try:
-            if (node := _suite_in(path)) is None:
+            if path.suffix.lower() in _UNREAD or (node := _suite_in(path)) is None:
                 others.append(path)
             else:
                 suites[real] = load(path, node)
@@ -43,7 +57,9 @@ def suites_under(folder: Path, load: Callable[[Path, Node], Suite], warn: Callab
             raise refusal
     for path in others:
         if path.resolve() not in attached:
-            warn(f"{path} is passed over, as it does not look like a suite. Start its name with _ to silence this.")
+            unread = path.suffix.lower() in _UNREAD
+            why = f"a suite's name ends in one of {', '.join(SUFFIXES)}" if unread else "it does not look like a suite"
+            warn(f"{path} is passed over, as {why}. Start its name with _ to silence this.")
     return suites
 
 
@@ -57,6 +73,8 @@ def _files(folder: Path, visited: set[Path]) -> Iterator[Path]:
                 raise InputError(f"{path}: this link leads nowhere. Mend it, or start its name with _.")
             if path.is_dir():
                 yield from () if path.resolve() in visited else _files(path, visited)
+            elif path.suffix.lower() in _UNREAD and path.name != "pyproject.toml":
+                yield path
             elif path.suffix.lower() in SUFFIXES and path.name not in (CONFIG_NAME, "root_agent.yaml"):
                 if not path.is_file():  # reading a pipe might never end
                     raise InputError(f"{path}: this is not an ordinary file. {_TO_SKIP}")
