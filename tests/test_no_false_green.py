@@ -150,3 +150,12 @@ def test_a_folder_names_the_files_that_it_cannot_read(project):
     project.write("evals/s.yaml", PLAIN)
     names = [project.write(f"evals/more.{ending}", "{") for ending in ("jsonc", "json5", "toml", "xlsx")]
     project.run("check", "evals").expect(0, *(f"{name} is passed over" for name in names))
+
+
+def test_a_credential_in_a_note_is_masked(project, play, monkeypatch):
+    play(HUMAN, *RELEASE).expect(4)
+    monkeypatch.setenv("SHOP_TOKEN", "tok-0123456789")
+    project.write("shop/.env", "BANK_KEY=key-9876543210")
+    rows = decide(project, "reject", "Says tok-0123456789 and key-9876543210")
+    assert json.loads(LABELS.read_text())["note"] == "Says (hidden SHOP_TOKEN) and (hidden BANK_KEY)"
+    imported(project, rows).expect(0, "Added 0 labels")

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -78,7 +79,9 @@ def go_to(page, id):
 
 
 def rate(server, id, rating):
-    assert server.ask(f"{server.cases()[id]}/label", rating | {"scores": GOOD}).status == 200
+    case = server.cases()[id]
+    shown = (json.loads(server.ask(case).text)["label"] or {}).get("time", "")
+    assert server.ask(f"{case}/label?shown={quote(shown)}", rating | {"scores": GOOD}).status == 200
 
 
 def first_release_label(outcome, decision, day=1):
@@ -279,3 +282,10 @@ def test_a_run_or_a_sheet_with_no_state_approves_only_what_it_showed(project, tw
             project.run("review", run, "--import-csv", "rated.csv").expect(0)
             assert (verdicts(project, "old.json"), verdicts(project)) == (on_old, on_new)
             LABELS.unlink()
+
+
+def test_an_approval_that_names_no_shown_label_lifts_no_rejection(project, two, serve):
+    server = serve()
+    rate(server, "one", REJECT)
+    assert server.ask(f"{server.cases()['one']}/label", APPROVE | {"scores": GOOD}).status == 409
+    assert [line["decision"] for line in lines()] == ["reject"]

@@ -1,18 +1,24 @@
 """One reviewer's queue, and the rules of a rating."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
+from dotenv import dotenv_values
+
 from adk_edd.checks.scoring import COMPLETES
 from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError
 from adk_edd.core.label import GENERAL_CRITERIA, Label
+from adk_edd.core.masking import Redactor
 from adk_edd.core.node import canonical_name
 from adk_edd.core.result import CaseResult, Run
 from adk_edd.runner.labels import append, current, labels_of, moment, read_labels, review_key, unreplaced
+from adk_edd.runner.sources import env_file
 
 Decision = Literal["approve", "reject"]
 
@@ -90,6 +96,20 @@ class Desk:
         """Read each time, because other reviewers add to the file."""
         return current(read_labels(self.labels_file))
 
+    def masked(self, note: str) -> str:
+        """The labels file is committed. A review does not load the agent, so its .env is read for this alone."""
+        of_the_agent: dict[str, str | None] = {}
+        if path := env_file(Path(self.run.info.agent)):
+            with suppress(OSError, ValueError):
+                of_the_agent = dotenv_values(path, encoding="utf-8-sig")
+        added = {name: value for name, value in of_the_agent.items() if value and name not in os.environ}
+        try:
+            os.environ.update(added)
+            return Redactor()(note)
+        finally:
+            for name in added:
+                os.environ.pop(name, None)
+
     def waiting(self) -> list[CaseResult]:
         labels = self.labels()
         return [case for case in self.queue.values() if not labels_of(case, labels)]
@@ -103,9 +123,11 @@ class Desk:
             raise InputError(f"'{unrated[0]}' needs a score from 1 to 5")
         if rating.decision == "reject" and not rating.note.strip():
             raise InputError("a rejection needs a note that says what is wrong")
-        tidy = Rating(rating.decision, {name: rating.scores[name] for name in criteria}, rating.note.strip())
+        tidy = Rating(
+            rating.decision, {name: rating.scores[name] for name in criteria}, self.masked(rating.note.strip())
+        )
         labels = self.labels()
         own = own_label(labels_of(case, labels), self.reviewer)
-        if own and (own.decision, rating.decision) == ("reject", "approve") and shown not in (None, own.time):
+        if own and (own.decision, rating.decision) == ("reject", "approve") and shown != own.time:
             raise UnseenRejection
         append(self.labels_file, [new_label(case, self.reviewer, tidy, labels)])

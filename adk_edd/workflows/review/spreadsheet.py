@@ -5,7 +5,7 @@ import io
 import re
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from adk_edd.core.errors import InputError
@@ -77,6 +77,7 @@ def import_csv(desk: Desk, path: Path) -> Imported:
         reviewer, sheet = cells.get("reviewer", desk.reviewer), cells.get("sheet", _UNNAMED_SHEET)
         for case in _cases(cells, alike, desk.run, place):
             rating = _rating(cells, case, place)
+            rating = replace(rating, note=desk.masked(rating.note))
             if (first := seen.setdefault((review_key(case), reviewer), line)) != line:
                 raise InputError(f"{place}: {reviewer} also rates this conversation on line {first}")
             own = own_label(labels_of(case, labels), reviewer)
