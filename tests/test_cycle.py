@@ -128,7 +128,7 @@ def test_watch_reruns_on_a_change_with_the_last_failures_first(project, step):
 def test_a_green_of_some_cases_forgets_no_other(project, step):
     step("green").expect(0)
     step("green", "-k", "free").expect(0)
-    step("refactor", "-k", "free").expect(0)
+    step("refactor", "-k", "free").expect(3, "Passed at an earlier green")
     step("red", "--new").expect(5)
     project.write("prompt.txt", "Shipping is free.")
     step("refactor").expect(1, "Broken: s:30")

@@ -159,3 +159,17 @@ def test_a_credential_in_a_note_is_masked(project, play, monkeypatch):
     rows = decide(project, "reject", "Says tok-0123456789 and key-9876543210")
     assert json.loads(LABELS.read_text())["note"] == "Says (hidden SHOP_TOKEN) and (hidden BANK_KEY)"
     imported(project, rows).expect(0, "Added 0 labels")
+
+
+def test_a_refactor_of_some_cases_has_no_verdict_until_the_others_run_or_go(project, play):
+    play(PLAIN.replace("[{id", "[{id: b, input: b, checks: [{contains: ok}]}, {id")).expect(0)
+    project.run("green", "shop", "suite.yaml").expect(0)
+    project.run("green", "shop", "suite.yaml:a").expect(0)
+    project.run("refactor", "shop", "suite.yaml:a").expect(3, "did not run now", "suite:b")
+    project.run("refactor", "shop", project.write("suite.yaml", PLAIN)).expect(0)
+
+
+def test_a_selection_from_the_defaults_is_named(project, play):
+    project.write("pyproject.toml", '[tool.adk-edd]\nk = "a"\ntier = [1, 2]')
+    play(PLAIN).expect(0, "selects only some cases: --tier 1 --tier 2 -k a")
+    assert "selects only" not in play(PLAIN, "--no-defaults").output

@@ -4,6 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import click
+from click.core import ParameterSource
+
 from adk_edd.cli.options import OUTPUTS, Options, rerun_flags
 from adk_edd.cli.watch import WATCHED
 from adk_edd.core.case import Case, PolicyLimit, Suite
@@ -41,6 +44,15 @@ def suites_from(options: Options) -> list[Suite]:
 
 
 def select(suites: Sequence[Suite], options: Options) -> list[Case]:
+    if (context := click.get_current_context(silent=True)) is not None:
+        given = [
+            f"{flag} {value}"
+            for name, flag in (("tier", "--tier"), ("category", "--category"), ("keyword", "-k"))
+            if options[name] and context.get_parameter_source(name) is ParameterSource.DEFAULT_MAP
+            for value in (options[name] if isinstance(options[name], tuple) else [options[name]])
+        ]
+        if given:
+            warn(f"[tool.adk-edd] in pyproject.toml selects only some cases: {' '.join(given)}")
     return Selection(options["tier"], options["category"], options["keyword"]).apply(suites)
 
 

@@ -1,5 +1,7 @@
 """The last green of each prompt, in a small file fit to commit."""
 
+import os
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from adk_edd.core.case import Case
 from adk_edd.core.errors import InputError
 from adk_edd.core.result import CaseResult, Run
 from adk_edd.core.trace import Usage
+from adk_edd.suite.loading import load_suite
 
 _CHARACTERS_A_TOKEN = 4
 
@@ -36,6 +39,7 @@ class Green:
     passed: dict[str, str]  # each case's fingerprint
     others: dict[str, str]
     earlier: dict[str, str] = field(default_factory=dict)  # passed at a green before this one, and not run since
+    files: dict[str, str] = field(default_factory=dict)  # by suite, to tell a deleted case from one that was left out
 
     @classmethod
     def of(cls, run: Run, prompt: str) -> "Green":
@@ -53,6 +57,7 @@ class Green:
             usage.input,
             passed,
             others,
+            files={case.suite: Path(os.path.relpath(case.file)).as_posix() for case in run.cases if case.file},
         )
 
     def after(self, before: "Green | None", run: Run) -> "Green":
@@ -62,7 +67,17 @@ class Green:
         ran = {name_of(case) for case in run.cases if case.status != "skipped"}
         earlier = {name: fingerprint for name, fingerprint in before.guarded.items() if name not in ran}
         others = {name: fingerprint for name, fingerprint in before.others.items() if name not in ran}
-        return replace(self, others=others | self.others, earlier=earlier)
+        return replace(self, others=others | self.others, earlier=earlier, files=before.files | self.files)
+
+    def left_out(self, now: "Green") -> set[str]:
+        """The cases of earlier greens that are still in their suites, and that `now` did not select."""
+        names, found = self.earlier.keys() - now.passed.keys() - now.others.keys(), set[str]()
+        for suite, file in (self.files | now.files).items():
+            if (own := {name for name in names if name.startswith(f"{suite}:")}) and Path(file).exists():
+                with suppress(InputError):  # a file that cannot be read may still hold them
+                    own &= {f"{suite}:{case.id}" for case in load_suite(Path(file)).cases}
+                found |= own
+        return found
 
     @property
     def guarded(self) -> dict[str, str]:

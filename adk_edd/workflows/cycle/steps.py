@@ -67,11 +67,13 @@ def refactor(run: Run, before: Green, now: Green) -> Outcome:
     broken = [name for name in _with(run, "fail") if name in guarded]
     edited = {name for name in broken if guarded[name] != now.others[name]}
     absent = sorted(before.passed.keys() - now.passed.keys() - {*broken, *_with(run, "error"), *_with(run, "pending")})
+    left_out = sorted(before.left_out(now))
     details = [
         *prompt_change(before, now),
         *_named("Fixed:", [name for name in now.passed if name in before.others and name not in guarded]),
         *_named("Broken:", [f"{name} (edited since)" if name in edited else name for name in broken]),
         *_named("Passed before, but did not run now. If that is meant, run `green` again:", absent),
+        *_named("Passed at an earlier green, but did not run now. Select these too:", left_out),
     ]
     if before.models != now.models:
         details.append(f"The model changed too, from {', '.join(before.models)} to {', '.join(now.models)}.")
@@ -79,7 +81,7 @@ def refactor(run: Run, before: Green, now: Green) -> Outcome:
         return Outcome(
             "fail", f"Refactor broke {counted(len(broken), 'case')}: {now.score}, was {before.score}", details
         )
-    if unsettled := _unsettled(run) or (absent and ("error", "No verdict, as some cases did not run")):
+    if unsettled := _unsettled(run) or ((absent or left_out) and ("error", "No verdict, as some cases did not run")):
         return Outcome(*unsettled, details)
     return Outcome("pass", f"Refactored: nothing that passed now fails, {now.score}", details)
 
