@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -154,7 +153,7 @@ def signed(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> CaseR
         status=combine([status, "error"]) if unreviewable else status,
         runs=attempts[: len(case.runs)],
         reruns=attempts[len(case.runs) :],
-        tally=tally | Counter(f"{SIGN_OFF}:{status}" for status in statuses),
+        tally=tally | {f"{SIGN_OFF}:{status}": 1 for status in statuses},
         rejected=rejected,
     )
 
