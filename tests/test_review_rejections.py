@@ -289,3 +289,11 @@ def test_an_approval_that_names_no_shown_label_lifts_no_rejection(project, two, 
     rate(server, "one", REJECT)
     assert server.ask(f"{server.cases()['one']}/label", APPROVE | {"scores": GOOD}).status == 409
     assert [line["decision"] for line in lines()] == ["reject"]
+
+
+def test_a_note_that_was_masked_counts_as_saved(project, two, serve, tab, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "tok-0123456789")
+    page = tab(serve())
+    write(page, "555rSays tok-0123456789\n")
+    page.wait_for_selector("text=Saved: rejected")
+    assert page.input_value("#note") == lines()[0]["note"] == "Says (hidden SHOP_TOKEN)"

@@ -172,6 +172,11 @@ function save(decision) {
       if (error.status !== 409) throw error;
       return showRejection(error.message);
     }
+    // The server masks a credential in the note, which would leave the draft looking unsaved.
+    if (view.label.note !== note.trim() && draft()?.note === note) {
+      $("note").value = view.label.note;
+      keepDraft(draft().decision);
+    }
     dropDraftIfSaved();
     drawOutcome(view);
     queue = await api("queue").catch(() => queue); // the label is saved, whatever happens to this
