@@ -139,9 +139,10 @@ def signed(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> CaseR
     contents = (case.content, *case.contents[1:])
     verdicts = [sign_off(labels_of(replace(case, content=content), by_content)) for content in contents]
     rejected = tuple(dict.fromkeys(c for c, v in zip(contents, verdicts, strict=True) if v.status == "fail"))
-    # Only the first run waits for an approval, but a rejection counts in any.
+    # Only the first run waits for an approval, but a rejection counts in any, once for each conversation.
     for place, verdict in enumerate(verdicts):
-        if verdict.status != "fail" and (place or unreviewable):
+        is_a_new_rejection = verdict.status == "fail" and contents[place] not in contents[:place]
+        if (place or unreviewable) and not is_a_new_rejection:
             verdicts[place] = Verdict(SIGN_OFF, "skipped", reason=UNREVIEWED)
     statuses = [verdict.status for verdict in verdicts if verdict.status != "skipped"]
     tally = {key: count for key, count in case.tally.items() if key not in _DECIDED_BY_LABELS}
