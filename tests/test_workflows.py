@@ -260,14 +260,18 @@ def test_the_mock_of_a_routing_node_chooses_a_route(project, first, name, return
 CONFIRMED = {
     "function_node": 'Workflow(name="shop", edges=[("START", node(require_confirmation=True)(wipe))])',
     "tool_node": 'Workflow(name="shop", edges=[("START", FunctionTool(wipe, require_confirmation=True))])',
-    "node_as_tool": 'Agent(name="a", model=Scripted(call("wipe"), echo), tools=[node(wipe, require_confirmation=True)])',
+    "node_as_tool": 'Agent(name="a", model=Scripted(call("wipe"), echo), tools=[node(wipe, **ASKS)])',
 }
 
 
 @pytest.mark.parametrize("root", CONFIRMED)
 @pytest.mark.parametrize("mocks", ["", "wipe: {returns: wiped}"], ids=["real", "mock"])
 def test_a_node_waits_for_its_confirmation(project, root, mocks):
-    source = [PRELUDE, 'def wipe():\n    note("ran")\n    return "wiped"', f"root_agent = {CONFIRMED[root]}"]
+    source = [
+        PRELUDE,
+        'ASKS = {"require_confirmation": True}\ndef wipe():\n    note("ran")\n    return "wiped"',
+        f"root_agent = {CONFIRMED[root]}",
+    ]
     suite = f"""
         mocks: {{{mocks}}}
         cases:
