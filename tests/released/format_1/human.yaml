@@ -1,0 +1,3 @@
+- {id: approved, tier: 3, input: 'order {"title": "Dune"}; say Ordered', state: {member: no}, rubric: [tone]}
+- {id: rejected, tier: human, input: say Go away}
+- {id: waiting, tier: 3, input: say Hello, history: [{user: Hi}]}
