@@ -37,9 +37,9 @@ _ESCAPES: tuple[Callable[[str], str], ...] = (
 )
 # The fields of a stored run that are ours. Runs are paired and cases found by them, so they are never masked.
 _STRUCTURE_WORDS = """
-adk_judged agent attack blame body by_checks category content coverage doubts file fingerprint id identity imported
-kind lane mark masked name origin outcomes part replayed_from rerun_outcomes rescored_from run_id skip stage
-started_as state_hash status stimulus suite tally tools tools_called totals
+adk_judged agent attack blame body by_checks category content contents coverage doubts env_written file fingerprint id
+identity imported kind lane mark masked name origin outcomes part rejected replayed_from rerun_outcomes rescored_from
+run_id skip stage started_as state_hash status stimulus suite tally tools tools_called totals
 """
 _STRUCTURE = frozenset(_STRUCTURE_WORDS.split())
 _names: set[str] = set()

@@ -74,6 +74,7 @@ async def evaluate(job: Job) -> Run:
 
     job = replace(job, settings=taped_settings(job.settings))
     async with open_target(job.agent, job.settings) as target:
+        target.takes.is_resumed = job.resume
         services = Services(job.settings)
         profile = await prepare(target, job.cases, services, job.listener.warn)
         info = _describe(job, target, profile)
