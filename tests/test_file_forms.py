@@ -55,6 +55,8 @@ def read(name, content):
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.encode("utf-16"),
         lambda text: text.encode("utf-16-le"),
+        lambda text: text.encode("utf-16-be"),
+        lambda text: text.encode("utf-32"),
         lambda text: f"\n\n{text}\n\n",
         lambda text: text.replace("eval_type", "Eval Type").replace("input", "INPUT").replace("boundary", "Boundary"),
     ],
@@ -80,6 +82,7 @@ def test_spreadsheets(project, text):
     ("name", "content", "message"),
     [
         ("s.csv", "input,expected\nHi,Café\n".encode("cp1252"), "s.csv:2: byte 0xe9 is not UTF-8"),
+        ("s.csv", b"\xef\xbb\xbfinput,expected\nHi,\xe9\n", "s.csv:2: byte 0xe9 is not UTF-8"),
         ("s.csv", "input,expected\nHi,Yes, please\n", "s.csv:2: a cell stands under no heading"),
         ("s.csv", 'input,expected\nHi,"Yes\nBye,No\n', "s.csv:2: not valid CSV"),
         ("s.csv", "input,Expected output\nHi,x\n", "s.csv:2: unknown column 'Expected output'"),
@@ -105,6 +108,10 @@ def test_what_is_ambiguous_or_past_a_limit_is_refused_by_name(project, name, con
     with pytest.raises(InputError) as error:
         read(name, content)
     assert message in str(error.value)
+
+
+def test_an_anchor_may_be_set_again():
+    assert parse_yaml("[&a one, *a, &a two, *a]", "x") == ["one", "one", "two", "two"]
 
 
 def test_a_huge_file_is_refused_unread(project):

@@ -1,6 +1,6 @@
 """Reading text as people save it, and writing files whole or not at all."""
 
-import codecs
+import json
 import os
 import secrets
 from collections.abc import Iterable
@@ -10,13 +10,6 @@ from adk_edd.core import limits, overwriting
 from adk_edd.core.errors import InputError
 
 HOME = Path(".adk-edd")  # in the working folder: runs and caches
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
@@ -32,15 +25,12 @@ def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
 
 def read_text(path: Path, limit: int = limits.FILE_BYTES) -> str:
     raw = read_bytes(path, limit)
-    encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), None)
-    if encoding is None and 0 in raw[:2]:
-        encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
     try:
-        text = raw.decode(encoding or "utf-8")
+        text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
+        line, byte = error.object.count(b"\n", 0, error.start) + 1, error.object[error.start]
         raise InputError(
-            f"{path}:{line}: byte 0x{raw[error.start]:02x} is not {encoding or 'UTF-8'} text, and guessing a code "
+            f"{path}:{line}: byte 0x{byte:02x} is not {error.encoding.upper()} text, and guessing a code "
             'page could change your words. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
         ) from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

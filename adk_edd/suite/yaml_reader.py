@@ -1,19 +1,18 @@
-"""YAML, from parser events. A loader would turn `no` and `12:30` into other types, and hide duplicate keys."""
+"""YAML as it was typed. PyYAML's stock loaders turn `no` and `12:30` into other types, and hide duplicate keys."""
 
 import re
-from collections.abc import Iterator
-from typing import Any, NoReturn
+from functools import cache
+from typing import Any, NamedTuple, NoReturn
 
 import yaml
+from yaml.composer import Composer
 
 from adk_edd.core import limits
 from adk_edd.core.errors import InputError
 from adk_edd.core.node import KeyPath, Plain
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_ENDS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
-
-
+# libyaml parses, but Python composes: libyaml's composer cannot be stopped at a limit.
+_BASES: Any = (Composer, yaml.CBaseLoader) if yaml.__with_libyaml__ else (yaml.BaseLoader,)
 _HINTS = (
     (r"^\s*```", "Remove the Markdown code fence."),
     (r"^ *\t", "Indent with spaces, not tabs."),
@@ -26,7 +25,7 @@ _HASH_NUMBER = re.compile(r" #[A-Z-]*\d")
 
 def parse_yaml(text: str, name: str, first_line: int = 1) -> Any:
     try:
-        return _Builder(text, name, first_line).document()
+        return _Loader(text, name, first_line).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         begun = f" {error.context} from line {error.context_mark.line + first_line}" if error.context_mark else ""
@@ -40,7 +39,7 @@ def parse_yaml(text: str, name: str, first_line: int = 1) -> Any:
 
 def yaml_line(text: str, path: KeyPath) -> int | None:
     """The line of the value at `path`, or of the nearest thing that holds it."""
-    node = yaml.compose(text, Loader=_Loader)
+    node = yaml.compose(text, Loader=_BASES[-1])
     line = node.start_mark.line if node else 0
     for step in path:
         if isinstance(node, yaml.MappingNode):
@@ -52,88 +51,92 @@ def yaml_line(text: str, path: KeyPath) -> int | None:
     return int(line) + 1
 
 
-class _Builder:
+class _Value(NamedTuple):
+    data: Any
+    line: int
+    size: int = 1  # in values, with its aliases expanded
+    height: int = 0
+
+
+class _Loader(*_BASES):  # type: ignore[misc]
+    """Turns each node into its value at once: the nodes of a whole suite would take many times the memory."""
+
     def __init__(self, text: str, name: str, first_line: int) -> None:
-        self._events: Iterator[Any] = yaml.parse(text, Loader=_Loader)
+        _BASES[-1].__init__(self, text)
+        self.anchors: dict[str, Any] = {}
         self._lines = text.split("\n") if _HASH_NUMBER.search(text) else []
         self._name, self._first_line = name, first_line
-        self._anchors: dict[str, tuple[Any, int, int]] = {}  # to the value, its number of nodes and its depth
-        self._nodes = self._aliased_nodes = self._deepest = 0
-        self._scalars: dict[str, Plain] = {}  # a large suite repeats its keys and values
+        self._depth = self._aliased = 0
+        self._plain = cache(Plain)  # a large suite repeats its keys and values
 
     def document(self) -> Any:
         found = None
-        for event in self._events:
-            if isinstance(event, yaml.DocumentStartEvent):
-                value = self._value(next(self._events), 0)
-                if found is not None and value != "":
-                    self._fail(event, "a second YAML document starts here, and a file holds one")
-                found = found if value == "" else value
+        while self.check_node():
+            line = self.peek_event().start_mark.line
+            if (data := self.get_node().data) != "":
+                if found is not None:
+                    self._fail(line, "a second YAML document starts here, and a file holds one")
+                found = data
         return found
 
-    def _value(self, event: Any, depth: int) -> Any:
+    def compose_node(self, parent: Any, index: Any) -> _Value:
+        event = self.peek_event()
+        line = event.start_mark.line
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(event, depth)
+            return self._alias(self.get_event().anchor, line)
         if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
-            self._fail(event, f"the YAML tag {event.tag} is not supported. Text that starts with ! needs quotes.")
-        nodes_before, deepest_outside = self._nodes, self._deepest
-        self._nodes, self._deepest = nodes_before + 1, depth
-        self._check_depth(event, depth)
-        value: Any
-        if isinstance(event, yaml.ScalarEvent):
-            quoted = event.style or event.tag
-            if not quoted and self._runs_into_a_number(event.end_mark):
-                self._fail(event, "YAML reads from # on as a comment. Put the text in quotes, or a space after the #.")
-            value = event.value if quoted else self._scalars.setdefault(event.value, Plain(event.value))
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._value(item, depth + 1) for item in self._until_end()]
+            self._fail(line, f"the YAML tag {event.tag} is not supported. Text that starts with ! needs quotes.")
+        self._check_depth(self._depth, line)
+        self.anchors.pop(event.anchor, None)  # YAML lets an anchor be set again, and PyYAML does not
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        if isinstance(node, yaml.ScalarNode):
+            value = _Value(node.value if event.style or event.tag else self._unquoted(node), line)
         else:
-            value = self._mapping(depth + 1)
+            is_list = isinstance(node, yaml.SequenceNode)
+            parts = node.value if is_list else [part for pair in node.value for part in pair]
+            data = [part.data for part in parts] if is_list else self._mapping(node.value)
+            value = _Value(data, line, 1 + sum(p.size for p in parts), max((p.height + 1 for p in parts), default=0))
         if event.anchor:
-            self._anchors[event.anchor] = value, self._nodes - nodes_before, self._deepest - depth
-        self._deepest = max(self._deepest, deepest_outside)
+            self.anchors[event.anchor] = value
         return value
 
-    def _mapping(self, depth: int) -> dict[str, Any]:
+    def _unquoted(self, node: Any) -> Plain:
+        end = node.end_mark
+        if end.line < len(self._lines) and _HASH_NUMBER.match(self._lines[end.line], end.column):
+            self._fail(end.line, "YAML reads from # on as a comment. Put the text in quotes, or a space after the #.")
+        return self._plain(node.value)
+
+    def _mapping(self, pairs: list[tuple[_Value, _Value]]) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
-        for event in self._until_end():
-            key, value = self._value(event, depth), self._value(next(self._events), depth)
+        for (key, line, *_), (value, *_) in pairs:
             if not isinstance(key, str):
-                self._fail(event, "a key must be text. Text that starts with { needs quotes.")
+                self._fail(line, "a key must be text. Text that starts with { needs quotes.")
             if key == "<<" and isinstance(key, Plain):
                 for other in value if isinstance(value, list) else [value]:
                     if not isinstance(other, dict):
-                        self._fail(event, "<< must name a mapping")
+                        self._fail(line, "<< must name a mapping")
                     merged = other | merged
             elif key in own:
-                self._fail(event, f"the key '{key}' is given twice")
+                self._fail(line, f"the key '{key}' is given twice")
             else:
                 own[key] = value
-        return merged | own if merged else own
+        return merged | own
 
-    def _alias(self, event: Any, depth: int) -> Any:
-        if event.anchor not in self._anchors:
-            self._fail(event, f"*{event.anchor} names no earlier anchor. Text that starts with * needs quotes.")
-        value, nodes, height = self._anchors[event.anchor]
-        self._nodes += nodes
-        self._aliased_nodes += nodes
-        if self._aliased_nodes > limits.ALIAS_NODES:
-            self._fail(event, f"aliases expand to more than the limit of {limits.ALIAS_NODES:,} values")
-        self._deepest = max(self._deepest, depth + height)
-        self._check_depth(event, depth + height)
-        return value
+    def _alias(self, anchor: str, line: int) -> _Value:
+        if not isinstance(value := self.anchors.get(anchor), _Value):
+            self._fail(line, f"*{anchor} names no earlier anchor. Text that starts with * needs quotes.")
+        self._aliased += value.size
+        if self._aliased > limits.ALIAS_NODES:
+            self._fail(line, f"aliases expand to more than the limit of {limits.ALIAS_NODES:,} values")
+        self._check_depth(self._depth + value.height, line)
+        return value._replace(line=line)
 
-    def _runs_into_a_number(self, end: Any) -> bool:
-        return end.line < len(self._lines) and bool(_HASH_NUMBER.match(self._lines[end.line], end.column))
-
-    def _check_depth(self, event: Any, depth: int) -> None:
+    def _check_depth(self, depth: int, line: int) -> None:
         if depth > limits.NESTING:
-            self._fail(event, f"nested deeper than the limit of {limits.NESTING} levels")
+            self._fail(line, f"nested deeper than the limit of {limits.NESTING} levels")
 
-    def _until_end(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), _ENDS):
-            yield event
-
-    def _fail(self, event: Any, message: str) -> NoReturn:
-        raise InputError(f"{self._name}:{event.start_mark.line + self._first_line}: {message}")
+    def _fail(self, line: int, message: str) -> NoReturn:
+        raise InputError(f"{self._name}:{line + self._first_line}: {message}")
