@@ -120,6 +120,10 @@ def test_watch_reruns_on_a_change_with_the_last_failures_first(project, step):
             again = one_run()
             assert "prompt.txt changed" in again
             assert "[1/2] pass    s:gift" in again
+            for no_input in ("shop/agent.log", "shop/.cache/notes.txt", "other.txt"):
+                project.write(no_input, "x")
+            project.write("shop/prompts/tone.md", "Be kind.")
+            assert "tone.md changed" in one_run()
         finally:
             watch.send_signal(signal.SIGINT)
     assert watch.returncode == 130

@@ -6,10 +6,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
+from watchdog.events import FileSystemEvent, FileSystemEventHandler
 
 from adk_edd.cli.options import OUTPUTS, F, Options, prompt_files
 
@@ -31,45 +33,62 @@ def watchable(command: F) -> F:
 
 
 def _watch(options: Options) -> None:
+    # A process of its own, because Python cannot reliably import an edited package twice.
+    environment = os.environ | {WATCHED: "1", "PYTHONDONTWRITEBYTECODE": "1"}
     while True:
-        before = _snapshot(options)
-        # A process of its own, because Python cannot reliably import an edited package twice.
-        environment = os.environ | {WATCHED: "1", "PYTHONDONTWRITEBYTECODE": "1"}
-        subprocess.run([sys.executable, "-m", "adk_edd", *sys.argv[1:]], env=environment, check=False)
-        click.echo("Watching for changes. Ctrl-C stops.")
-        while (now := _snapshot(options)) == before:
-            time.sleep(_POLL_SECONDS)
-        changed = sorted({path for path, _ in now.items() ^ before.items()})
-        click.echo(f"\n{ascii(os.path.relpath(changed[0]))[1:-1]} changed.")
+        with _observing(options) as changes:
+            subprocess.run([sys.executable, "-m", "adk_edd", *sys.argv[1:]], env=environment, check=False)
+            click.echo("Watching for changes. Ctrl-C stops.")
+            while not (paths := changes.paths()):
+                time.sleep(_POLL_SECONDS)
+        click.echo(f"\n{ascii(os.path.relpath(min(paths)))[1:-1]} changed.")
 
 
-def _snapshot(options: Options) -> dict[Path, tuple[int, int]]:
+class _Changes(FileSystemEventHandler):
+    def __init__(self) -> None:
+        self._first: dict[Path, str] = {}  # what first happened to each file
+
+    def on_any_event(self, event: FileSystemEvent) -> None:
+        if not event.is_directory:
+            self._first.setdefault(Path(os.fsdecode(event.src_path)), event.event_type)
+
+    def paths(self) -> list[Path]:
+        """Without those that came and went, such as the agent's scratch files."""
+        return [path for path, first in self._first.copy().items() if first != "created" or path.exists()]
+
+
+@contextmanager
+def _observing(options: Options) -> Iterator[_Changes]:
+    from watchdog.observers.polling import PollingObserverVFS
+
     suites = [Path(name) if Path(name).exists() else Path(name.partition(":")[0]) for name in options["suites"]]
-    named = [*suites, *prompt_files(options).values(), *filter(None, [options["config_file_path"]])]
-    # Beside a suite lie its config, and the modules of its mocks and checks.
-    beside = [
-        file
-        for suite in suites
-        if suite.is_file()
-        for form in ("*.py", "test_config.json")
-        for file in suite.parent.glob(form)
-    ]
+    given = [options["agent_dir"], *suites, *prompt_files(options).values(), options["config_file_path"]]
+    named = {path.resolve() for path in given if path}
+    beside = {suite.parent.resolve() for suite in suites if suite.is_file()}
     outputs = [Path(path).resolve() for name in (*OUTPUTS, "state", "record") if (path := options.get(name))]
-    stamps = {}
-    for path in (file.resolve() for root in (options["agent_dir"], *named, *beside) for file in _files(root)):
-        if not any(map(path.is_relative_to, outputs)):
-            try:
-                stamps[path] = (status := path.stat()).st_mtime_ns, status.st_size
-            except OSError:
-                continue  # an editor is replacing it
-    return stamps
 
+    def is_input(path: Path) -> bool:
+        if any(map(path.is_relative_to, outputs)):
+            return False
+        if path in named:
+            return True
+        if named.isdisjoint(path.parents):
+            # Beside a suite lie its config, and the modules of its mocks and checks.
+            return path.parent in beside and (path.suffix == ".py" or path.name == "test_config.json")
+        if path.is_dir():
+            return not (path.name.startswith((".", "__")) or path.name in ("venv", "node_modules") or path.is_symlink())
+        return path.name.endswith(_SOURCES) and not path.name.startswith(".adk")
 
-def _files(root: Path) -> Iterator[Path]:
-    if not root.is_dir():
-        yield root
-    for folder, folders, files in os.walk(root):
-        folders[:] = [
-            name for name in folders if not name.startswith((".", "__")) and name not in ("venv", "node_modules")
-        ]
-        yield from (Path(folder, name) for name in files if name.endswith(_SOURCES) and not name.startswith(".adk"))
+    def inputs_in(folder: Any) -> Iterator[Any]:
+        return filter(is_input, Path(folder).iterdir())
+
+    # Polling sees into mounted folders, which send no events, and can stay out of a virtual environment.
+    observer = PollingObserverVFS(os.stat, inputs_in, polling_interval=_POLL_SECONDS)
+    changes = _Changes()
+    for folder in filter(Path.is_dir, beside | {path.parent for path in named}):
+        observer.schedule(changes, str(folder), recursive=True)
+    observer.start()
+    try:
+        yield changes
+    finally:
+        observer.stop()
