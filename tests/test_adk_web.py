@@ -84,6 +84,7 @@ def test_earlier_runs_stay_openable_and_cases_are_listed_once(agent):
 
 def test_awkward_ids_and_values_stay_readable(agent):
     odd = attempt("pass", {"price": float("nan"), "note": "\ud800 三体"})
+    odd.turns[0].answer = "\ud800"
     save(agent, case("a/b?"), case("a_b_"), case(".."), case("twin"), case("twin", suite="more", runs=[odd]))
     ids = {case.eval_id for case in history(agent)}
     assert len(ids) == 5

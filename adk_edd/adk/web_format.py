@@ -1,25 +1,39 @@
-"""A case's result as the JSON that `adk web` reads. Plain dicts, because ADK's types cost milliseconds a case."""
+"""A case's result in ADK's own models, as `adk web` shows it."""
 
-from typing import Any
+from collections.abc import Iterator
+
+from google.adk.evaluation.eval_case import (
+    IntermediateData,
+    Invocation,
+    InvocationEvent,
+    InvocationEvents,
+    get_all_tool_calls,
+)
+from google.adk.evaluation.eval_metrics import (
+    EvalMetricResult,
+    EvalMetricResultDetails,
+    EvalMetricResultPerInvocation,
+    EvalStatus,
+)
+from google.adk.evaluation.eval_result import EvalCaseResult
+from google.adk.evaluation.eval_rubrics import RubricScore
+from google.adk.events import Event
+from google.adk.sessions import Session
+from google.genai.types import Content, FunctionCall, Part, Transcription
 
 from adk_edd.core.case import TRAJECTORY_METRIC
 from adk_edd.core.result import Attempt, CaseResult, RunInfo
 from adk_edd.core.text import clip
-from adk_edd.core.trace import Message, TurnTrace
+from adk_edd.core.trace import Message, ToolCall, TurnTrace
 from adk_edd.core.verdict import Status, Verdict
 
-Json = dict[str, Any]
-
-USER_ID = "adk_edd"
-SESSION_ID = "adk_edd_results"
-_PASSED, _FAILED, _NOT_EVALUATED, _INFORMATIONAL = 1, 2, 3, 4
 # The page counts only passes and failures, so an error must be a failure or its run would look clean.
-_CODES: dict[Status, int] = {
-    "pass": _PASSED,
-    "fail": _FAILED,
-    "error": _FAILED,
-    "pending": _NOT_EVALUATED,
-    "skipped": _NOT_EVALUATED,
+_CODES: dict[Status, EvalStatus] = {
+    "pass": EvalStatus.PASSED,
+    "fail": EvalStatus.FAILED,
+    "error": EvalStatus.FAILED,
+    "pending": EvalStatus.NOT_EVALUATED,
+    "skipped": EvalStatus.NOT_EVALUATED,
 }
 _LABELS: dict[Status, str] = {
     "fail": "failed",
@@ -29,7 +43,14 @@ _LABELS: dict[Status, str] = {
 }
 
 
-def case_result(case: CaseResult, info: RunInfo, app: str, set_id: str, eval_id: str) -> Json:
+def results_session(app: str, user_id: str, session_id: str) -> Session:
+    # The page draws a trace from the result file only if the session holds a transcription, as a voice eval's does.
+    # Otherwise every event of every case would have to be copied into the user's session database.
+    event = Event(author="user", input_transcription=Transcription(text=""))
+    return Session(id=session_id, app_name=app, user_id=user_id, events=[event])
+
+
+def case_result(case: CaseResult, info: RunInfo, session: Session, set_id: str, eval_id: str) -> EvalCaseResult:
     # One row a case: with a row for each repeat, a flaky case would show as passed beside its failure.
     attempt = case.telling_run or Attempt()
     overall = [_metric(verdict) for verdict in attempt.checks]
@@ -39,81 +60,68 @@ def case_result(case: CaseResult, info: RunInfo, app: str, set_id: str, eval_id:
         why = attempt.error or case.reason
         label = _LABELS[case.status] + (f": {clip(why, 200)}" if why else "")
         if why or case.status != "fail":
-            overall.insert(0, {"metricName": label, "evalStatus": _CODES[case.status]})
+            overall.insert(0, _note(label, _CODES[case.status]))
         # The page stamps PASS on every turn that has no failed metric.
-        if case.status != "fail" or not any(metric["evalStatus"] == _FAILED for turn in by_turn for metric in turn):
-            by_turn = [[{"metricName": label, "evalStatus": _FAILED}, *turn] for turn in by_turn]
+        if case.status != "fail" or all(own.eval_status != EvalStatus.FAILED for turn in by_turn for own in turn):
+            by_turn = [[_note(label, EvalStatus.FAILED), *turn] for turn in by_turn]
     if len(case.outcomes) > 1:
         overall.append(_note(f"{case.outcomes.count('pass')} of {len(case.outcomes)} runs passed"))
     if info.scripted:
         overall.append(_note("scripted stand-in, not a language model"))
-    return {
-        "evalSetId": set_id,
-        "evalId": eval_id,
-        "finalEvalStatus": _CODES[case.status],
-        "overallEvalMetricResults": overall,
-        "evalMetricResultPerInvocation": [
-            {
-                "actualInvocation": _actual(turn),
-                "expectedInvocation": _expected(case, index, turn.input),
-                "evalMetricResults": by_turn[index],
-            }
+    return EvalCaseResult(
+        eval_set_id=set_id,
+        eval_id=eval_id,
+        final_eval_status=_CODES[case.status],
+        overall_eval_metric_results=overall,
+        eval_metric_result_per_invocation=[
+            EvalMetricResultPerInvocation(
+                actual_invocation=_actual(turn),
+                expected_invocation=_expected(case, index, turn.input),
+                eval_metric_results=by_turn[index],
+            )
             for index, turn in enumerate(turns)
         ],
-        "sessionId": SESSION_ID,
-        "userId": USER_ID,
-        # The page draws a trace from the result file only if the session holds a transcription, as a voice eval's
-        # does. Otherwise every event of every case would have to be copied into the user's session database.
-        "sessionDetails": {
-            "id": SESSION_ID,
-            "appName": app,
-            "userId": USER_ID,
-            "events": [{"author": "user", "inputTranscription": {"text": ""}}],
-        },
-    }
+        session_id=session.id,
+        user_id=session.user_id,
+        session_details=session,
+    )
 
 
-def index_entry(case: CaseResult, eval_id: str) -> Json:
-    """The case as the page's "Expected" pane shows it.
-
-    The pane prefers `events`. The conversation stays empty so that the page's Run button, which knows nothing of
-    mocks, cannot reach a real tool.
-    """
-    events: list[Json] = []
+def expected_events(case: CaseResult) -> list[InvocationEvent]:
+    """The case as the page's "Expected" pane shows it."""
+    events = []
     inputs = [turn.input for run in case.runs[:1] for turn in run.turns]
     inputs += ["…"] * (len(case.expected) - len(inputs))  # turns that never ran still have expectations
     for index, user_text in enumerate(inputs):
         expected = _expected(case, index, user_text)
-        events.append({"author": "user", "content": expected["userContent"]})
-        for call in expected["intermediateData"]["toolUses"]:
-            events.append({"author": "bot", "content": {"parts": [{"functionCall": call}]}})
-        if "finalResponse" in expected:
-            events.append({"author": "bot", "content": expected["finalResponse"]})
-    return {"eval_id": eval_id, "conversation": [], "events": events}
+        events.append(InvocationEvent(author="user", content=expected.user_content))
+        for call in get_all_tool_calls(expected.intermediate_data):
+            events.append(InvocationEvent(author="bot", content=Content(parts=[Part(function_call=call)])))
+        if expected.final_response:
+            events.append(InvocationEvent(author="bot", content=expected.final_response))
+    return events
 
 
-def _text(role: str, text: str) -> Json:
-    return {"role": role, "parts": [{"text": text}]}
+def _text(role: str, text: str) -> Content:
+    return Content(role=role, parts=[Part(text=text)])
 
 
-def _note(text: str) -> Json:
-    return {"metricName": text, "evalStatus": _INFORMATIONAL}
+def _note(text: str, status: EvalStatus = EvalStatus.INFORMATIONAL) -> EvalMetricResult:
+    return EvalMetricResult(metric_name=text, eval_status=status)
 
 
-def _metric(verdict: Verdict) -> Json:
-    metric: Json = {
-        "metricName": verdict.name,
-        "score": verdict.score,
-        "threshold": verdict.threshold,
-        "evalStatus": _CODES[verdict.status],
-    }
+def _metric(verdict: Verdict) -> EvalMetricResult:
+    metric = EvalMetricResult(
+        metric_name=verdict.name, score=verdict.score, threshold=verdict.threshold, eval_status=_CODES[verdict.status]
+    )
     if verdict.reason and verdict.status != "pass":
         # A rubric's rationale is the only free text that the page shows for a metric.
-        metric["details"] = {"rubricScores": [{"rubricId": verdict.name, "rationale": verdict.reason, "score": 0}]}
+        reason = RubricScore(rubric_id=verdict.name, rationale=verdict.reason, score=0)
+        metric.details = EvalMetricResultDetails(rubric_scores=[reason])
     return metric
 
 
-def _turn_metrics(verdicts: list[Verdict], index: int, turns: int) -> list[Json]:
+def _turn_metrics(verdicts: list[Verdict], index: int, turns: int) -> list[EvalMetricResult]:
     metrics = []
     for verdict in verdicts:
         if len(verdict.turn_scores) == turns:
@@ -127,41 +135,40 @@ def _turn_metrics(verdicts: list[Verdict], index: int, turns: int) -> list[Json]
             metrics.append(_metric(verdict))
     for metric in metrics:
         # Under ADK's name the page would add "Actual tool uses: []": it does not look for them among events.
-        if metric["metricName"] == TRAJECTORY_METRIC:
-            metric["metricName"] = "tool_trajectory"
+        if metric.metric_name == TRAJECTORY_METRIC:
+            metric.metric_name = "tool_trajectory"
     return metrics
 
 
-def _actual(turn: TurnTrace) -> Json:
+def _actual(turn: TurnTrace) -> Invocation:
     timeline = turn.timeline()
     if timeline and isinstance(last := timeline[-1], Message) and last.text == turn.answer:
         timeline.pop()
-    events = []
-    for entry in timeline:
-        author = entry.agent or "agent"
-        if isinstance(entry, Message):
-            events.append({"author": author, "content": _text("model", entry.text)})
-            continue
-        if not entry.resumed:
-            call = {"functionCall": {"name": entry.name, "args": entry.args}}
-            events.append({"author": author, "content": {"role": "model", "parts": [call]}})
-        result = {"raised": entry.raised} if entry.result is None and entry.raised else entry.result
-        if result is not None:
-            response = {"name": entry.name, "response": result if isinstance(result, dict) else {"result": result}}
-            events.append({"author": author, "content": {"role": "user", "parts": [{"functionResponse": response}]}})
-    return {
-        "userContent": _text("user", "\n".join([turn.input, *(f"[attached: {name}]" for name in turn.files)])),
-        "finalResponse": _text("model", turn.answer or (f"[no answer: {turn.why_empty}]" if turn.why_empty else "")),
-        "intermediateData": {"invocationEvents": events},
-    }
+    events = [InvocationEvent(author=own.agent or "agent", content=said) for own in timeline for said in _contents(own)]
+    return Invocation(
+        user_content=_text("user", "\n".join([turn.input, *(f"[attached: {name}]" for name in turn.files)])),
+        final_response=_text("model", turn.answer or (f"[no answer: {turn.why_empty}]" if turn.why_empty else "")),
+        intermediate_data=InvocationEvents(invocation_events=events),
+    )
 
 
-def _expected(case: CaseResult, index: int, user_text: str) -> Json:
+def _contents(entry: Message | ToolCall) -> Iterator[Content]:
+    if isinstance(entry, Message):
+        yield _text("model", entry.text)
+        return
+    if not entry.resumed:
+        yield Content(role="model", parts=[Part.from_function_call(name=entry.name, args=entry.args)])
+    result = {"raised": entry.raised} if entry.result is None and entry.raised else entry.result
+    if result is not None:
+        response = result if isinstance(result, dict) else {"result": result}
+        yield Content(role="user", parts=[Part.from_function_response(name=entry.name, response=response)])
+
+
+def _expected(case: CaseResult, index: int, user_text: str) -> Invocation:
     calls = case.expected_calls[index] if index < len(case.expected_calls) else None
-    invocation: Json = {
-        "userContent": _text("user", user_text),
-        "intermediateData": {"toolUses": [{"name": call.name, "args": call.args} for call in calls or ()]},
-    }
-    if index < len(case.expected) and (answer := case.expected[index]) is not None:
-        invocation["finalResponse"] = _text("model", answer)
-    return invocation
+    answer = case.expected[index] if index < len(case.expected) else None
+    return Invocation(
+        user_content=_text("user", user_text),
+        final_response=None if answer is None else _text("model", answer),
+        intermediate_data=IntermediateData(tool_uses=[FunctionCall(name=c.name, args=c.args) for c in calls or ()]),
+    )

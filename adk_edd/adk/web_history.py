@@ -12,25 +12,28 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
 from contextlib import closing, suppress
+from enum import Enum
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Any
 from urllib.parse import urlencode
 
-from adk_edd.adk.web_format import SESSION_ID, USER_ID, Json, case_result, index_entry
+from pydantic import BaseModel
+
 from adk_edd.core.files import write_text
 from adk_edd.core.masking import Redactor
 from adk_edd.core.result import CaseResult, Run
 
 _Rows = Iterable[tuple[str, CaseResult]]
 
+USER_ID = "adk_edd"
+SESSION_ID = "adk_edd_results"
 _INDEX_SET = ".adk-edd"
 _UNFINISHED = "adk-edd.run-unfinished"
 _SET_SUFFIX = ".evalset.json"
 _NOT_URL_SAFE = re.compile(r"[^\w.-]|^\.+$")  # the page puts an id in a URL's path unescaped
 _INDEX_ENTRY = re.compile(r',?\{"eval_id":"([^"]*)"')
-_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=repr)
 # As ADK defines it. ADK adds its other tables when it first opens the file.
 _SESSIONS_TABLE = """CREATE TABLE IF NOT EXISTS sessions (
     app_name TEXT NOT NULL, user_id TEXT NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL,
@@ -101,28 +104,40 @@ def _by_set(run: Run, agent_dir: Path, index_id: str) -> dict[str, dict[str, Cas
     return sets
 
 
-def _dump(value: Json) -> str:
+def _plain(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(by_alias=True, exclude_unset=True)
+    return value.value if isinstance(value, Enum) else repr(value)
+
+
+def _dump(value: Any) -> str:
     # The page loads all results together, so one file that ADK rejects would blank the whole history.
     try:
-        text = _ENCODER.encode(value)
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain)
     except ValueError:  # NaN or infinity
-        text = _ENCODER.encode(json.loads(json.dumps(value, default=repr), parse_constant=str))
-    return text if text.isascii() else text.encode(errors="replace").decode()
+        return _dump(json.loads(json.dumps(value, default=_plain), parse_constant=str))
+    return text.encode(errors="replace").decode()
 
 
 def _result_file(run: Run, app: str, name: str, set_id: str, rows: _Rows) -> Iterator[str]:
-    redact = Redactor()
+    from adk_edd.adk.web_format import case_result, results_session  # late, so that a link does not load ADK
+
+    redact, session = Redactor(), results_session(app, USER_ID, SESSION_ID)
     head = {"evalSetResultId": name, "evalSetResultName": name, "evalSetId": set_id}
     yield f'{_dump(head)[:-1]},"creationTimestamp":{_stamp(run)},"evalCaseResults":[\n'
     for number, (eval_id, case) in enumerate(rows):
-        yield f"{',' if number else ''}{redact(_dump(case_result(case, run.info, app, set_id, eval_id)))}\n"
+        yield f"{',' if number else ''}{redact(_dump(case_result(case, run.info, session, set_id, eval_id)))}\n"
     yield "]}\n"
 
 
 def _indexing(rows: _Rows, entries: IO[str]) -> _Rows:
+    from adk_edd.adk.web_format import expected_events
+
     redact = Redactor()
     for number, (eval_id, case) in enumerate(rows):
-        entries.write(f"{',' if number else ''}{redact(_dump(index_entry(case, eval_id)))}\n")
+        # With no conversation, the page's Run button, which knows nothing of mocks, cannot reach a real tool.
+        entry = {"eval_id": eval_id, "conversation": [], "events": expected_events(case)}
+        entries.write(f"{',' if number else ''}{redact(_dump(entry))}\n")
         yield eval_id, case
 
 
