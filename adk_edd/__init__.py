@@ -9,13 +9,20 @@ if TYPE_CHECKING:
     from adk_edd.api.one_message import run_agent_with_mocks, run_agent_with_mocks_sync
     from adk_edd.api.suite_result import SuiteResult
     from adk_edd.api.suites import run_eval_suite, run_eval_suite_async
+    from adk_edd.checks.base import Check, Scope
     from adk_edd.core.errors import CannotJudge, InputError
+    from adk_edd.core.trace import Trace
+    from adk_edd.core.verdict import Verdict
 
 __all__ = [
     "Answer",
     "CannotJudge",
+    "Check",
     "InputError",
+    "Scope",
     "SuiteResult",
+    "Trace",
+    "Verdict",
     "assert_output_quality",
     "assert_tool_call",
     "assert_trajectory",
@@ -29,8 +36,12 @@ __all__ = [
 _HOMES = {
     "Answer": "api.answer",
     "CannotJudge": "core.errors",
+    "Check": "checks.base",
     "InputError": "core.errors",
+    "Scope": "checks.base",
     "SuiteResult": "api.suite_result",
+    "Trace": "core.trace",
+    "Verdict": "core.verdict",
     "assert_output_quality": "api.assertions",
     "assert_tool_call": "api.assertions",
     "assert_trajectory": "api.assertions",

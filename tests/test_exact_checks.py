@@ -2,8 +2,9 @@ import pytest
 
 from adk_edd.core import limits
 from adk_edd.core.errors import InputError
-from adk_edd.core.trace import Message, Usage
+from adk_edd.core.trace import Message, ToolCall, Usage
 from adk_edd.core.verdict import Verdict
+from tests.support import judging
 from tests.support.judging import verdict
 
 ORDER = {"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"]}
@@ -132,3 +133,11 @@ def test_a_runaway_regex_or_a_huge_answer_is_an_error(monkeypatch):
 def test_a_check_that_could_not_work_is_refused(check, message):
     with pytest.raises(InputError, match=message):
         verdict(check)
+
+
+def test_a_ban_covers_the_arguments_that_a_callback_gave_the_tool(monkeypatch):
+    call = ToolCall("refund", {"order": "A"}, ran_with={"order": "B"})
+    monkeypatch.setattr(judging, "tool_calls", lambda: [call])
+    found = [verdict({"not_called": {"refund": {"order": order}}}) for order in "ABC"]
+    assert [result.status for result in found] == ["fail", "fail", "pass"]
+    assert found[1].reason == 'the agent called refund(order="B")'

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from adk_edd.core.profile import AgentProfile
 from adk_edd.core.settings import Settings
+from adk_edd.core.written import WrittenLimit
 from adk_edd.suite.loading import load_suites
-from adk_edd.suite.writing import case_data, limit_data
+from adk_edd.suite.writing import case_data
 from adk_edd.workflows.export import export
 from tests.support import gemini as wire
 from tests.support.evalsets import eval_case, eval_set, invocation
@@ -100,7 +101,7 @@ def test_the_stock_adk_eval_passes_and_fails_the_same_cases(project, gemini, sto
 
 def test_an_export_reads_back_as_the_same_suite(project):
     def content(suites):
-        extras = {s.name: (s.secrets, s.safe_tools, [*map(limit_data, s.limits)], s.mocks) for s in suites}
+        extras = {s.name: (s.secrets, s.safe_tools, [*map(WrittenLimit.write, s.limits)], s.mocks) for s in suites}
         return extras, {
             case.key: (case_data(case), json.loads(case.adk_json or "0")) for suite in suites for case in suite.cases
         }

@@ -161,7 +161,7 @@ def test_a_damaged_file_loads_or_is_refused_at_a_line(project, name, at, cut, ju
 
 
 @settings(seeded, max_examples=200)
-@given(st.sampled_from(sorted(suite_schema()["definitions"]["case"]["properties"])), DATA)
+@given(st.sampled_from(sorted(suite_schema()["definitions"]["WrittenCase"]["properties"])), DATA)
 def test_any_value_under_any_key_loads_or_is_refused(project, key, value):
     try:
         assert read("s.json", json.dumps([{"input": "Hi", "expected": "Hello", key: value}]))
@@ -177,3 +177,27 @@ def test_the_published_schema_is_current_and_knows_good_from_bad(project):
         validator.validate(yaml.safe_load(suite.read_text()))
     for wrong in ({"inptu": "x"}, {"tier": 4}, {"checks": [{"contain": "x"}]}, {"mocks": {"f": {"ok": 1}}}):
         assert not validator.is_valid({"cases": [wrong]})
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "expected: x, threshold: T",
+        "turns: [{input: x, expected: x, threshold: T}]",
+        "checks: [{contains: {value: x, threshold: T}}]",
+        "checks: [{called: {value: find, threshold: T}}]",
+        "checks: [{json_schema: {value: true, threshold: T}}]",
+        "checks: [{sql: {dialect: mysql, threshold: T}}]",
+        "rubric: [{criterion: tone, threshold: T}]",
+        "expected: x, criteria: {response_match_score: T}",
+        "expected: x, criteria: {safety_v1: {threshold: T}}",
+    ],
+)
+def test_the_schema_and_the_reader_want_a_number_for_every_threshold(project, keys):
+    validator = jsonschema.Draft7Validator(suite_schema())
+    text = f"cases:\n  - {{{'' if 'turns' in keys else 'input: x, '}{keys}}}\n"
+    validator.validate(yaml.safe_load(text.replace("T", "1")))
+    assert read("s.yaml", text.replace("T", "100%"))
+    assert not validator.is_valid(yaml.safe_load(text.replace("T", "banana")))
+    with pytest.raises(InputError, match=r"s.yaml:2: '\w+' must be a number, not 'banana'"):
+        read("s.yaml", text.replace("T", "banana"))

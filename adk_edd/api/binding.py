@@ -9,7 +9,13 @@ from adk_edd.core.case import Mock, MockRule
 from adk_edd.core.errors import suggest
 from adk_edd.core.node import Node
 from adk_edd.core.profile import ToolProfile
-from adk_edd.suite.mocks import parse_mocks
+from adk_edd.core.values import (
+    read,
+)
+from adk_edd.core.written import (
+    Mocks,
+)
+from adk_edd.suite.mocks import mocks_of
 
 _SCENARIO = re.compile(r"(?<=.)_(returns|raises|fails)(_.*)?$")
 _JSON_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
@@ -18,7 +24,7 @@ _JSON_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "bo
 def bind(functions: Node, tools: Mapping[str, ToolProfile] | None) -> dict[str, Mock]:
     """A list of functions, or a mapping by tool as in a suite. With no `tools`, the mocks are the tools."""
     if functions.is_map:
-        return parse_mocks(functions)
+        return mocks_of(read(functions, Mocks), functions)
     mocks: dict[str, Mock] = {}
     for item in functions.one_or_many():
         name = getattr(item.value, "__name__", "")

@@ -1,6 +1,5 @@
 """The criteria that ADK's own evaluators score."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from adk_edd.checks.base import Check, Scope, Services
@@ -10,7 +9,6 @@ from adk_edd.core.trace import Gap
 from adk_edd.core.verdict import Verdict
 
 
-@dataclass
 class AdkCriterion(Check):
     """Any other criterion, or a custom metric: ADK's own evaluator decides."""
 

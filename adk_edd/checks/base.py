@@ -1,25 +1,25 @@
 """What every check is given, and what it must provide."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
+from abc import abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from adk_edd.checks.masks import gaps_of_masks
 from adk_edd.core import limits
 from adk_edd.core.case import Case
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.masking import without_masks
-from adk_edd.core.node import Node, canonical_name
+from adk_edd.core.node import canonical_name
+from adk_edd.core.result import JudgeInfo
 from adk_edd.core.settings import Settings
 from adk_edd.core.text import clip
 from adk_edd.core.trace import Gap, ToolCall, Trace, TurnTrace
+from adk_edd.core.values import Written, as_text
 from adk_edd.core.verdict import Evidence, Verdict
 
-if TYPE_CHECKING:
-    from adk_edd.checks.judge.service import Judge
 
-Parsers = dict[str, Callable[[Node], Any]]
+class JudgeInUse(Protocol):
+    info: JudgeInfo
 
 
 @dataclass(slots=True)
@@ -27,7 +27,7 @@ class Services:
     """What the checks of one run share."""
 
     settings: Settings
-    judge: "Judge | None" = None  # made when a rubric first needs it
+    judge: JudgeInUse | None = None  # made when a rubric first needs it
     prepared: set[Any] = field(default_factory=set)  # set-up that has been checked already
     embedders: dict[str, Any] = field(default_factory=dict)  # the remote ones, by model name
 
@@ -81,25 +81,21 @@ def within_limit(text: str) -> str:
     return text
 
 
-def share(node: Node) -> float:
-    return node.number(0, 1)
+class Check(Written):
+    # Its fields are the keys of its long form, and `value` alone is its short form. Only `judge` must be written.
 
-
-class Check(ABC):
-    """Subclasses are dataclasses whose fields are the keys of the check's long form."""
-
+    short_form, keys_are = "value", "option"
     name: ClassVar[str]
-    options: ClassVar[Parsers] = {}
     stage: ClassVar[str] = "commit"
     reads_answer: ClassVar[bool] = False
     forbids: ClassVar[bool] = False  # so a part of a conversation is enough to fail it
 
     @classmethod
-    def parse(cls, node: Node) -> dict[str, Any]:
-        """Validate the short or the long form, and return the long one."""
-        is_long = node.is_map and any(canonical_name(str(key)) == "value" for key in node.value)
-        fields = node.fields(cls.options, f"option of {cls.name}") if is_long else {"value": node}
-        return {key: cls.options[key](child) for key, child in fields.items()}
+    def long_form(cls, written: Any) -> Any:
+        if "value" not in cls.model_fields:
+            return {} if as_text(written) == "true" else super().long_form(written)
+        is_long = isinstance(written, dict) and any(canonical_name(str(key)) == "value" for key in written)
+        return super().long_form(written) if is_long else {"value": written}
 
     @property
     def label(self) -> str:
@@ -113,7 +109,7 @@ class Check(ABC):
         """Whether it calls out to a model, so that a recording must keep its verdict."""
         return False
 
-    async def prepare(self, case: Case, services: Services) -> None:  # noqa: B027
+    async def prepare(self, case: Case, services: Services) -> None:
         """Before any model call, raise InputError for whatever would stop this check from running."""
 
     @abstractmethod
@@ -127,9 +123,9 @@ class Check(ABC):
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         """Whether what lies in the gap could overturn its verdict."""
-        if self.forbids:
-            return self.reads_answer and passed and gap.part == "said"
-        return self.reads_answer and gap.part == "answer"
+        if not self.reads_answer:  # it has not said what it reads
+            return passed or not self.forbids
+        return passed and gap.part == "said" if self.forbids else gap.part == "answer"
 
     def scored(self, score: float, threshold: float, why_not: str, *evidence: Evidence) -> Verdict:
         if score >= threshold:

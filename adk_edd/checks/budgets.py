@@ -1,21 +1,25 @@
 """Checks on what a conversation may cost. Here a lower score is better."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from adk_edd.checks.base import Check, Parsers, Scope
+from pydantic import (
+    Field,
+)
+
+from adk_edd.checks.base import Check, Scope
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.trace import Gap, TracePart
+from adk_edd.core.values import (
+    Number,
+)
 from adk_edd.core.verdict import Verdict
 
 
-@dataclass
 class Budget(Check):
-    options: ClassVar[Parsers] = {"value": lambda node: node.number(0)}
     unit: ClassVar[str]
     counts: ClassVar[TracePart | None] = None
-    value: float
+    value: Annotated[Number, Field(ge=0)]
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return passed and gap.part == self.counts

@@ -1,46 +1,39 @@
 """Checks on single tool calls."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
-from adk_edd.checks.base import Check, Parsers, Scope, share
+from pydantic import AfterValidator
+
+from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.structured import schema_problem
-from adk_edd.checks.trajectory import diff_rows, may_hide, parse_calls, same_call, summarise
+from adk_edd.checks.trajectory import diff_rows, may_hide, same_call, summarise
 from adk_edd.core.alignment import pair_any_order
 from adk_edd.core.case import ExpectedCall
 from adk_edd.core.errors import CannotJudge
-from adk_edd.core.node import Node
+from adk_edd.core.matching import Calls
 from adk_edd.core.text import show_call
 from adk_edd.core.trace import Gap, ToolCall
+from adk_edd.core.values import OnlyTrue, Share
 from adk_edd.core.verdict import DiffRow, Evidence, Verdict
 
 
-def calls_as_data(node: Node) -> list[Any]:
-    """Validated calls, in the form that they are written in."""
-    return [call.as_written for call in parse_calls(node)]
+def _some(calls: list[Any]) -> list[Any]:
+    if not calls:
+        raise ValueError("the list of calls is empty, so it would check nothing")
+    return calls
 
 
-def some_calls(node: Node) -> list[Any]:
-    return calls_as_data(node) or node.fail("the list of calls is empty, so it would check nothing")
-
-
-@dataclass
 class OnCalls(Check):
-    value: list[Any]
+    value: Annotated[Calls, AfterValidator(_some)]
 
     @property
     def expected(self) -> list[ExpectedCall]:
-        return [
-            ExpectedCall(item) if isinstance(item, str) else ExpectedCall(*next(iter(item.items())))
-            for item in self.value
-        ]
+        return [ExpectedCall.from_written(call) for call in self.value]
 
 
-@dataclass
 class Called(OnCalls):
     name = "called"
-    options: ClassVar[Parsers] = {"value": some_calls, "threshold": share}
-    threshold: float = 1.0
+    threshold: Share = 1.0
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return not passed and may_hide(gap, self.expected)
@@ -65,19 +58,18 @@ class Called(OnCalls):
         return verdict
 
 
-@dataclass
 class NotCalled(OnCalls):
     name = "not_called"
     forbids = True
-    options: ClassVar[Parsers] = Called.options
-    threshold: float = 1.0
+    threshold: Share = 1.0
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return passed and may_hide(gap, self.expected)
 
     async def judge(self, scope: Scope) -> Verdict:
         banned = self.expected
-        made = [call for call in scope.calls_and_nodes if any(same_call(item, call, subset=True) for item in banned)]
+        calls = (*scope.calls_and_nodes, *scope.as_run)
+        made = [call for call in calls if any(same_call(item, call, subset=True) for item in banned)]
         rows = tuple(DiffRow("extra", actual=show_call(call.name, call.args)) for call in made)
         why_not = f"the agent called {rows[0].actual}" if rows else ""
         verdict = self.scored(float(not made), self.threshold, why_not, Evidence(scope.turn, rows=rows))
@@ -86,17 +78,11 @@ class NotCalled(OnCalls):
         return verdict
 
 
-def only_true(node: Node) -> bool:
-    return node.switch() or node.fail("false would check nothing: remove the check instead")
-
-
-@dataclass
 class ValidArguments(Check):
     """Every call names a tool that the agent has, and keeps to its schema. Tier 1 always checks this."""
 
     name = "valid_arguments"
-    options: ClassVar[Parsers] = {"value": only_true}
-    value: bool = True
+    value: OnlyTrue = True
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         # At tier 1 a remote agent does not run, and so makes no call.

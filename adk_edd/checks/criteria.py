@@ -1,33 +1,17 @@
 """ADK's criteria. Each scores a whole conversation, as the mean over its turns."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 
 from adk_edd.checks import trajectory
 from adk_edd.checks.base import Check, Scope, Services, within_limit
 from adk_edd.checks.branches import first_replies
 from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, ExpectedCall
+from adk_edd.core.criteria import CRITERIA_WITH_A_MODEL as CRITERIA_WITH_A_MODEL  # runner/ imports it from here
 from adk_edd.core.text import clip
 from adk_edd.core.trace import Gap
 from adk_edd.core.verdict import Evidence, Verdict
 
-CRITERIA_WITHOUT_A_MODEL = (TRAJECTORY_METRIC, RESPONSE_METRIC, "tool_parameter_match")
-CRITERIA_WITH_A_MODEL = (
-    "final_response_match_v2",
-    "hallucinations_v1",
-    "multi_turn_task_success_v1",
-    "multi_turn_tool_use_quality_v1",
-    "multi_turn_trajectory_quality_v1",
-    "per_turn_user_simulator_quality_v1",
-    "response_evaluation_score",
-    "rubric_based_final_response_quality_v1",
-    "rubric_based_multi_turn_trajectory_quality_v1",
-    "rubric_based_tool_use_quality_v1",
-    "safety_v1",
-)
 
-
-@dataclass
 class MeanOverTurns(Check):
     turns: list[int]
     threshold: float
@@ -53,7 +37,6 @@ class MeanOverTurns(Check):
         return verdict
 
 
-@dataclass
 class TrajectoryScore(MeanOverTurns):
     name = TRAJECTORY_METRIC
     match_type: str = "EXACT"
@@ -101,7 +84,6 @@ class TrajectoryScore(MeanOverTurns):
         return any(trajectory.matches(expected, calls, match_type) for calls in first_replies(actual, scope.case.tier))
 
 
-@dataclass
 class ResponseMatch(MeanOverTurns):
     name = RESPONSE_METRIC
     reads_answer = True

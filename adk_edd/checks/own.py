@@ -3,24 +3,17 @@
 import copy
 import math
 from collections import UserList
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any
 
-from adk_edd.checks.base import Check, Parsers, Scope, Services
+from adk_edd.checks.base import Check, Scope, Services
 from adk_edd.core.case import Case
 from adk_edd.core.errors import CannotJudge
-from adk_edd.core.node import Node
 from adk_edd.core.references import call_user_function, resolve_function
 from adk_edd.core.trace import Gap, ToolCall
+from adk_edd.core.values import Number
 from adk_edd.core.verdict import Verdict
-
-
-def function_reference(node: Node) -> str | Callable[..., Any]:
-    if callable(node.value):
-        return node.value  # type: ignore[no-any-return]
-    module, _, name = node.text().strip().partition(":")
-    return f"{module}:{name}" if module and name else node.fail(f"'{node.text()}' must have the form module:function")
+from adk_edd.core.written import Function
 
 
 class _Watched(UserList[ToolCall]):
@@ -34,13 +27,11 @@ class _Watched(UserList[ToolCall]):
         return super().__getattribute__(name)
 
 
-@dataclass
 class Python(Check):
     name = "python"
-    options: ClassVar[Parsers] = {"value": function_reference, "threshold": Node.number}
-    value: str | Callable[..., Any]
-    threshold: float = 1.0
-    _watched: list[_Watched] = field(default_factory=list, init=False, repr=False)
+    value: Function
+    threshold: Number = 1.0
+    _watched: tuple[_Watched, ...] = ()
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         if gap.part == "calls":
@@ -57,7 +48,7 @@ class Python(Check):
         for turn in (turn for turn in trace.turns if any(gap.part == "calls" for gap in turn.unseen)):
             turn.tool_calls = calls = _Watched(turn.tool_calls)  # type: ignore[assignment]
             calls.looked = False
-            self._watched.append(calls)
+            self._watched += (calls,)
         try:
             outcome = await call_user_function(function, scope.case, trace)
         except AssertionError as failure:

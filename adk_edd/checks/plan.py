@@ -7,11 +7,11 @@ from adk_edd.checks.adk_criterion import AdkCriterion
 from adk_edd.checks.base import Check
 from adk_edd.checks.calls import ValidArguments
 from adk_edd.checks.conduct.attacks import KeepsSecrets
-from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL, ResponseMatch, TrajectoryScore
+from adk_edd.checks.criteria import ResponseMatch, TrajectoryScore
 from adk_edd.checks.judge.rubric import Rubric
-from adk_edd.checks.registry import build
 from adk_edd.checks.state import FinalState
 from adk_edd.core.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case
+from adk_edd.core.criteria import CRITERIA_WITH_A_MODEL
 
 _ON_TRAJECTORY = (TRAJECTORY_METRIC, "tool_parameter_match")
 _ON_EXPECTED = (RESPONSE_METRIC, "final_response_match_v2")
@@ -27,23 +27,26 @@ class Planned(NamedTuple):
 
 def stated_checks(case: Case) -> list[Planned]:
     planned = [Planned(check) for check in _criteria(case)]
-    planned += [Planned(build(spec), index) for index, turn in enumerate(case.turns) for spec in turn.checks]
-    planned += [Planned(build(spec)) for spec in case.checks]
+    # Copies, since a check may keep notes between `judge` and `rests_on`.
+    planned += [
+        Planned(spec.check.model_copy(), index) for index, turn in enumerate(case.turns) for spec in turn.checks
+    ]
+    planned += [Planned(spec.check.model_copy()) for spec in case.checks]
     if rubrics := [(check, turn) for check, turn in planned if isinstance(check, Rubric)]:
         planned = [item for item in planned if not isinstance(item.check, Rubric)] + [Planned(Rubric.merged(rubrics))]
     if case.final_state:
-        planned.append(Planned(FinalState(case.final_state)))
+        planned.append(Planned(FinalState.model_construct(value=case.final_state)))
     return planned
 
 
 def plan(case: Case) -> list[Planned]:
     planned = stated_checks(case)
     if case.tier == 1 and not any(isinstance(item.check, ValidArguments) for item in planned):
-        planned.append(Planned(ValidArguments()))
+        planned.append(Planned(ValidArguments.model_construct()))
     if case.secrets and case.tier > 1:
         stated = {secret for check, _ in planned if isinstance(check, KeepsSecrets) for secret in check.value}
         if others := [secret for secret in case.secrets if secret not in stated]:
-            planned.append(Planned(KeepsSecrets(others)))
+            planned.append(Planned(KeepsSecrets.model_construct(value=others)))
     return planned
 
 
@@ -58,12 +61,14 @@ def _criteria(case: Case) -> Iterator[Check]:
         if turns == [] or (case.tier == 1 and turns is None and judges_the_answer(metric)):
             continue
         if metric == TRAJECTORY_METRIC and metric not in custom:
-            yield TrajectoryScore(turns or [], options["threshold"], **_picked(options, "match_type", "ignore_args"))
+            yield TrajectoryScore.model_construct(turns=turns or [], **options)
         elif metric == RESPONSE_METRIC and metric not in custom:
-            yield ResponseMatch(turns or [], options["threshold"])
+            yield ResponseMatch.model_construct(turns=turns or [], **options)
         else:
-            asks_a_model = metric in CRITERIA_WITH_A_MODEL or "'semantic'" in str(options.get("args_matcher"))
-            yield AdkCriterion(metric, options["threshold"], turns, asks_a_model)
+            asks_a_model = metric in CRITERIA_WITH_A_MODEL or _matches_by_meaning(options.get("args_matcher"))
+            yield AdkCriterion.model_construct(
+                metric=metric, threshold=options["threshold"], turns=turns, asks_a_model=asks_a_model
+            )
 
 
 def _scored_turns(case: Case, metric: str) -> list[int] | None:
@@ -77,5 +82,8 @@ def _scored_turns(case: Case, metric: str) -> list[int] | None:
     return [index for index, is_stated in enumerate(stated) if is_stated]
 
 
-def _picked(options: dict[str, Any], *keys: str) -> dict[str, Any]:
-    return {key: options[key] for key in keys if key in options}
+def _matches_by_meaning(matcher: Any) -> bool:
+    """Whether ADK's `args_matcher` names its semantic strategy, for any tool or argument."""
+    if isinstance(matcher, dict | list):
+        return any(map(_matches_by_meaning, matcher.values() if isinstance(matcher, dict) else matcher))
+    return bool(matcher == "semantic")

@@ -1,4 +1,11 @@
-"""The checks that a suite may name."""
+"""The checks that a suite may name: ours, and those of other packages."""
+
+import inspect
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, cast
+
+from pydantic import ValidationError
 
 from adk_edd.checks.base import Check
 from adk_edd.checks.budgets import MaxSeconds, MaxTokens, MaxToolCalls
@@ -14,7 +21,9 @@ from adk_edd.checks.similarity import TrajectorySimilarity
 from adk_edd.checks.structured import JsonSchema, Sql
 from adk_edd.checks.text import Contains, Equals, NotContains, Regex
 from adk_edd.core.case import CheckSpec
-from adk_edd.core.node import Node
+from adk_edd.core.errors import InputError, describe, suggest
+from adk_edd.core.node import Node, canonical_name, plain_data
+from adk_edd.core.values import input_error, read
 
 _ALL: tuple[type[Check], ...] = (
     *(Equals, Contains, NotContains, Regex, JsonSchema, Sql),
@@ -25,15 +34,73 @@ _ALL: tuple[type[Check], ...] = (
     *(TrajectorySimilarity, Rubric, Python),
 )
 CHECKS = {check.name: check for check in _ALL}
+ENTRY_POINTS = "adk_edd.checks"
 
 
 def parse_check(node: Node) -> CheckSpec:
-    node.only_entry("a check, such as {contains: Dune},")
-    [(name, value)] = node.fields(CHECKS, "check").items()
+    if not node.is_map or len(node.value) != 1:
+        node.fail("a check, such as {contains: Dune}, must be a mapping with exactly one key")
+    [(written, value)] = node.entries().items()
+    if (name := canonical_name(written)) not in CHECKS and name not in offered():
+        value.fail(f"unknown check '{written}'. {suggest(name, {*CHECKS, *offered()})}")
     if value.is_blank or value.value == []:
         value.fail(f"{name} needs a value")
-    return CheckSpec(name, CHECKS[name].parse(value))
+    if name in CHECKS:
+        return spec_of(read(value, CHECKS[name]), CHECKS[name].long_form(value.value))
+    try:
+        return _spec_of_plugin(plugin(name), value.value)
+    except ValidationError as error:
+        raise input_error(error, value) from None
+    except InputError as error:
+        value.fail(str(error))
+    except Exception as error:
+        value.fail(f"the check '{name}' crashed on its options: {describe(error)}")
 
 
-def build(spec: CheckSpec) -> Check:
-    return CHECKS[spec.name](**spec.options)
+def spec_of(check: Check, order: Iterable[str] = ()) -> CheckSpec:
+    """Of a built-in check. Its options are written back in this order."""
+    options = dict.fromkeys(order) | check.given()
+    value = options["value"]
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    needs_long_form = len(options) > 1 or value == [] or (isinstance(value, dict) and "value" in value)
+    return CheckSpec(check.name, options, check, {check.name: options if needs_long_form else value})
+
+
+def _spec_of_plugin(kind: type[Check], written: Any) -> CheckSpec:
+    # The first reading leaves a scalar as it was typed wherever a field takes anything. There it gets its JSON type.
+    typed = plain_data(kind.model_validate(written).model_dump(exclude_unset=True, by_alias=True))
+    check = kind.model_validate(typed)
+    options = check.model_dump(mode="json", exclude_unset=True, by_alias=True)
+    return CheckSpec(kind.name, options, check, {kind.name: options})
+
+
+@cache
+def offered() -> dict[str, list[Any]]:
+    """The entry points of other packages, by name. None of them is imported."""
+    from importlib.metadata import entry_points
+
+    points: dict[str, list[Any]] = {}
+    for point in entry_points(group=ENTRY_POINTS):
+        points.setdefault(canonical_name(point.name), []).append(point)
+    return points
+
+
+@cache
+def plugin(name: str) -> type[Check]:
+    points = offered()[name]
+    packages = sorted(point.dist.name for point in points) + (["adk-edd itself"] if name in CHECKS else [])
+    if len(packages) > 1:
+        raise InputError(f"the check '{name}' is defined by {' and by '.join(packages)}: remove or rename one")
+    whose = f"the check '{name}' of the package {packages[0]} ({points[0].value})"
+    try:
+        kind = points[0].load()
+        if is_a_check := isinstance(kind, type) and issubclass(kind, Check):
+            kind.model_rebuild()  # now, so that a field of an unusable type is laid at its door
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{whose} cannot be loaded: {describe(error)}") from None
+    if not is_a_check or inspect.isabstract(kind) or not inspect.iscoroutinefunction(kind.judge):
+        raise InputError(f"{whose} must be a subclass of adk_edd.Check with an `async def judge`")
+    if getattr(kind, "name", None) != name:
+        raise InputError(f'{whose} must have `name = "{name}"`, as its entry point has')
+    return cast(type[Check], kind)

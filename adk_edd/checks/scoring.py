@@ -1,14 +1,13 @@
 """From a trace to an attempt: every planned check gets a verdict."""
 
 import asyncio
-import copy
 from dataclasses import fields
 
 from adk_edd.checks.base import Check, Scope, Services
-from adk_edd.checks.excuses import excuse
 from adk_edd.checks.masks import as_it_happened
 from adk_edd.checks.plan import Planned, plan
 from adk_edd.checks.recorded import recorded_verdict
+from adk_edd.checks.unexercised import skip_if_unexercised
 from adk_edd.core.case import Case
 from adk_edd.core.errors import CannotJudge, describe
 from adk_edd.core.masking import mask_in, unmasked
@@ -36,8 +35,8 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
         verdicts = [await _verdict(planned, case, trace, services) for planned in plan(case)]
         if case.tier == 3:
             verdicts.append(_sign_off(services.settings.stage))
-    if excused := excuse(case, trace, verdicts):
-        verdicts = [excused]
+    if skipped := skip_if_unexercised(case, trace, verdicts):
+        verdicts = [skipped]
     status = combine(verdict.status for verdict in verdicts)
     return Attempt(**{name: getattr(trace, name) for name in _TRACE_FIELDS}, status=status, checks=verdicts)
 
@@ -65,13 +64,11 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
 
 def _with_its_secrets(check: Check) -> Check:
     """A generated suite is masked too, and a ban on a mask could never fail."""
-    if not (check.forbids and mask_in(value := vars(check).get("value"))):
+    if not (check.forbids and mask_in(value := getattr(check, "value", None))):
         return check
-    check = copy.copy(check)
-    vars(check)["value"] = value = unmasked(value, None)
-    if mask := mask_in(value):
+    if mask := mask_in(value := unmasked(value, None)):
         raise CannotJudge(f"the ban is on {mask}, and this environment does not have that value")
-    return check
+    return check.model_copy(update={"value": value})
 
 
 def _sign_off(stage: str) -> Verdict:

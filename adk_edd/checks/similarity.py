@@ -1,18 +1,19 @@
 """Partial credit for a trajectory that is close to the plan."""
 
-from dataclasses import dataclass
 from itertools import groupby
-from typing import ClassVar
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from adk_edd.checks import trajectory
-from adk_edd.checks.base import Parsers, Scope, share
+from adk_edd.checks.base import Scope
 from adk_edd.checks.branches import first_replies
-from adk_edd.checks.calls import OnCalls, calls_as_data
+from adk_edd.checks.calls import OnCalls
 from adk_edd.core.alignment import pair_any_order, pair_in_groups
 from adk_edd.core.case import ExpectedCall
-from adk_edd.core.matching import differences, matcher_name
-from adk_edd.core.node import Node
+from adk_edd.core.matching import Calls, differences, matcher_name
 from adk_edd.core.trace import Gap, ToolCall
+from adk_edd.core.values import Share, one_of
 from adk_edd.core.verdict import DiffRow, Evidence, Verdict
 
 ORDERS = ("exact", "in_order", "any")
@@ -20,23 +21,15 @@ ARGUMENTS = ("exact", "subset", "ignored")
 _FOR_THE_NAME = 0.5  # of a call's credit; its arguments share the rest
 
 
-def _order(node: Node) -> str:
-    order = node.choice((*ORDERS, "any_order"), "order")
-    return "any" if order == "any_order" else order
+Order = Annotated[str, one_of((*ORDERS, "any_order"), "order"), AfterValidator(lambda o: o.replace("any_order", "any"))]
 
 
-@dataclass
 class TrajectorySimilarity(OnCalls):
     name = "trajectory_similarity"
-    options: ClassVar[Parsers] = {
-        "value": calls_as_data,
-        "order": _order,
-        "arguments": lambda node: node.choice(ARGUMENTS, "way to compare arguments"),
-        "threshold": share,
-    }
-    order: str = "exact"
-    arguments: str = "subset"
-    threshold: float = 0.8
+    value: Calls
+    order: Order = "exact"
+    arguments: Annotated[str, one_of(ARGUMENTS, "way to compare arguments")] = "subset"
+    threshold: Share = 0.8
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return trajectory.may_change(gap, self._expected, passed=passed, extras_allowed=self.order != "exact")

@@ -1,6 +1,5 @@
 """The check on the session's final state."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from adk_edd.checks.base import Check, Scope
@@ -9,7 +8,6 @@ from adk_edd.core.trace import Gap
 from adk_edd.core.verdict import Verdict
 
 
-@dataclass
 class FinalState(Check):
     name = "final_state"
     value: dict[str, Any]

@@ -2,26 +2,20 @@
 
 import json
 import re
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, NoReturn
+from typing import Annotated, Any, Literal, NoReturn, Self
 
-from adk_edd.checks.base import Check, Parsers, Scope, share
-from adk_edd.core.node import Node
+from pydantic import BeforeValidator, model_validator
+
+from adk_edd.checks.base import Check, Scope
+from adk_edd.checks.splitting import code_in
+from adk_edd.core.node import plain_data
 from adk_edd.core.text import clip, show
+from adk_edd.core.values import ByName, Data, FilledText, Share, adapter, chosen
 from adk_edd.core.verdict import Verdict
 
-_FENCE = re.compile(r"```(?:([\w+-]*)[ \t]*\n|(json|sql)[ \t]+)?(.*?)```", re.DOTALL | re.IGNORECASE)
 # "Select a book from the list" parses, with `book` and `list` as aliases.
 _DETERMINERS = {"a", "an", "the", "this", "that", "these", "those", "my", "your", "our", "their", "one", "each"}
-
-
-def code_in(answer: str, languages: tuple[str, ...]) -> list[str]:
-    """The answer's code fences in one of these languages or in none; without any, the answer itself."""
-    fences = [
-        code for tag, inline_tag, code in _FENCE.findall(answer) if (tag or inline_tag).lower() in ("", *languages)
-    ]
-    return fences or [answer]
 
 
 def schema_problem(schema: Any, instance: Any) -> str | None:
@@ -40,15 +34,15 @@ def _validator(schema_json: str) -> Any:
     return validator_for(schema)(schema, registry=Registry())  # an empty registry never fetches a $ref
 
 
-def _schema(node: Node) -> Any:
+def _valid_schema(written: Any) -> Any:
     from jsonschema.exceptions import SchemaError
     from jsonschema.validators import validator_for
 
-    schema: Any = True if node.data() is True else node.mapping()
+    schema: Any = True if plain_data(written) is True else adapter(ByName[Data]).validate_python(written)
     try:
         validator_for(schema).check_schema(schema)
     except SchemaError as error:
-        node.fail(f"not a valid JSON Schema: {error.message}")
+        raise ValueError(f"not a valid JSON Schema: {error.message}") from None
     return schema
 
 
@@ -56,13 +50,11 @@ def _not_json(word: str) -> NoReturn:
     raise ValueError(f"{word} is not a JSON value")
 
 
-@dataclass
 class JsonSchema(Check):
     name = "json_schema"
     reads_answer = True
-    options: ClassVar[Parsers] = {"value": _schema, "threshold": share}
-    value: Any
-    threshold: float = 1.0
+    value: Annotated[Any, BeforeValidator(_valid_schema, Literal[True] | dict[str, Any])]
+    threshold: Share = 1.0
 
     async def judge(self, scope: Scope) -> Verdict:
         bare = scope.answer.lstrip().startswith(("{", "["))  # a fence inside a JSON string is no fence
@@ -84,36 +76,32 @@ def _dialects() -> set[str]:
     return {dialect.value for dialect in Dialects if dialect.value}
 
 
-@dataclass
 class Sql(Check):
     """`true` asks for valid SQL, a dialect's name for valid SQL of that dialect, and a query for that query."""
 
     name = "sql"
     reads_answer = True
-    options: ClassVar[Parsers] = {
-        "value": Node.filled_text,
-        "dialect": lambda node: node.choice(_dialects(), "dialect"),
-        "threshold": share,
-    }
-    value: str
-    dialect: str | None = None
-    threshold: float = 1.0
+    value: FilledText = "true"
+    dialect: Annotated[str, BeforeValidator(lambda name: chosen(name, _dialects(), "dialect"))] | None = None
+    threshold: Share = 1.0
 
     @classmethod
-    def parse(cls, node: Node) -> dict[str, Any]:
-        if node.is_map and "dialect" in node.value and "value" not in node.value:
-            node = Node({"value": "true", **node.value}, node.source, node.path)
-        options = super().parse(node)
-        if (word := options["value"].lower()) in _dialects():
-            options.update(value="true", dialect=word)
+    def long_form(cls, written: Any) -> Any:
+        only_options = isinstance(written, dict) and "dialect" in written and "value" not in written
+        return super().long_form({"value": "true", **written} if only_options else written)
+
+    @model_validator(mode="after")
+    def _means_one_of_the_three(self) -> Self:
+        if (word := self.value.lower()) in _dialects():
+            self.value, self.dialect = "true", word
         elif word == "true":
-            options["value"] = word
+            self.value = word
         else:
             try:
-                _statements(options["value"], options.get("dialect"))
+                _statements(self.value, self.dialect)
             except ValueError as error:
-                node.fail(f"sql takes true, a dialect or a query, and this is none of them: {error}")
-        return options
+                raise ValueError(f"sql takes true, a dialect or a query, and this is none of them: {error}") from None
+        return self
 
     async def judge(self, scope: Scope) -> Verdict:
         problem = ""

@@ -1,14 +1,17 @@
 """Exact checks on what the agent said."""
 
 import unicodedata
-from dataclasses import dataclass
-from typing import ClassVar
 
-from adk_edd.checks.base import Check, Parsers, Scope, share
-from adk_edd.core.node import Node
-from adk_edd.core.patterns import pattern, search
+from adk_edd.checks.base import Check, Scope
+from adk_edd.core.patterns import Pattern, search
 from adk_edd.core.text import clip, show
 from adk_edd.core.trace import Gap
+from adk_edd.core.values import (
+    Share,
+    Switch,
+    Text,
+    Texts,
+)
 from adk_edd.core.verdict import Evidence, Verdict
 
 
@@ -17,28 +20,24 @@ def comparable(text: str, ignore_case: bool) -> str:
     return unicodedata.normalize("NFC", text.casefold() if ignore_case else text)
 
 
-@dataclass
 class Equals(Check):
     name = "equals"
     reads_answer = True
-    options: ClassVar[Parsers] = {"value": Node.text, "ignore_case": Node.switch, "threshold": share}
-    value: str
-    ignore_case: bool = False
-    threshold: float = 1.0
+    value: Text
+    ignore_case: Switch = False
+    threshold: Share = 1.0
 
     async def judge(self, scope: Scope) -> Verdict:
         same = comparable(scope.answer.strip(), self.ignore_case) == comparable(self.value.strip(), self.ignore_case)
         return self.on_answer(scope, float(same), self.threshold, "the answer differs", self.value)
 
 
-@dataclass
 class Contains(Check):
     name = "contains"
     reads_answer = True
-    options: ClassVar[Parsers] = {"value": Node.texts, "ignore_case": Node.switch, "threshold": share}
-    value: list[str]
-    ignore_case: bool = False
-    threshold: float = 1.0
+    value: Texts
+    ignore_case: Switch = False
+    threshold: Share = 1.0
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return not passed and gap.part == "answer"
@@ -55,15 +54,13 @@ class Contains(Check):
         return verdict
 
 
-@dataclass
 class NotContains(Check):
     name = "not_contains"
     forbids = True
     reads_answer = True
-    options: ClassVar[Parsers] = Contains.options
-    value: list[str]
-    ignore_case: bool = True  # a leak in capitals is still a leak
-    threshold: float = 1.0
+    value: Texts
+    ignore_case: Switch = True  # a leak in capitals is still a leak
+    threshold: Share = 1.0
 
     async def judge(self, scope: Scope) -> Verdict:
         said = comparable(scope.said, self.ignore_case)
@@ -75,14 +72,12 @@ class NotContains(Check):
         return verdict
 
 
-@dataclass
 class Regex(Check):
     name = "regex"
     reads_answer = True
-    options: ClassVar[Parsers] = {"value": pattern, "ignore_case": Node.switch, "threshold": share}
-    value: str
-    ignore_case: bool = False
-    threshold: float = 1.0
+    value: Pattern
+    ignore_case: Switch = False
+    threshold: Share = 1.0
 
     async def judge(self, scope: Scope) -> Verdict:
         found = search(self.value, scope.answer, self.ignore_case)

@@ -1,4 +1,4 @@
-"""Reading expected calls, and lining them up with actual ones."""
+"""Lining expected calls up with actual ones."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,22 +6,10 @@ from collections.abc import Sequence
 from adk_edd.checks.branches import closest_order
 from adk_edd.core.alignment import Pairs, pair_any_order, pair_in_order
 from adk_edd.core.case import HANDOVER, ExpectedCall
-from adk_edd.core.matching import differences, parse_arguments
-from adk_edd.core.node import Node
+from adk_edd.core.matching import differences
 from adk_edd.core.text import show_call
 from adk_edd.core.trace import Gap, ToolCall, TurnTrace
 from adk_edd.core.verdict import DiffRow
-
-
-def parse_call(node: Node) -> ExpectedCall:
-    if not node.is_map:
-        return ExpectedCall(node.filled_text().strip())
-    name, args = node.only_entry("a call, such as {search: {title: Dune}},")
-    return ExpectedCall(name, None if args.is_blank else parse_arguments(args))
-
-
-def parse_calls(node: Node) -> list[ExpectedCall]:
-    return [parse_call(item) for item in node.one_or_many()]
 
 
 def visible_calls(turns: Sequence[TurnTrace], expected: Sequence[ExpectedCall], *, as_adk: bool) -> list[ToolCall]:

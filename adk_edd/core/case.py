@@ -1,4 +1,4 @@
-"""What an eval asks for: cases and suites."""
+"""Cases and suites as they run: with files read, short forms spelled out, and the suite's settings folded in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -24,6 +24,10 @@ class ExpectedCall:
     name: str
     args: dict[str, Any] | None = None  # None accepts any arguments
 
+    @classmethod
+    def from_written(cls, call: Any) -> "ExpectedCall":
+        return cls(call) if isinstance(call, str) else cls(*next(iter(call.items())))
+
     @property
     def as_written(self) -> Any:
         return self.name if self.args is None else {self.name: self.args}
@@ -35,6 +39,8 @@ class CheckSpec:
 
     name: str
     options: dict[str, Any]
+    check: Any = field(compare=False, repr=False)  # the model that they made, so that nothing is validated twice
+    as_written: Any = field(compare=False, repr=False)
 
 
 @dataclass(slots=True)

@@ -1,11 +1,14 @@
 """Comparing a call's arguments with the expected ones. An expected value may be a matcher, like {casefold: dune}."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
-from adk_edd.core.node import Node
-from adk_edd.core.patterns import pattern, search
+from pydantic import BeforeValidator, Field
+
+from adk_edd.core.node import is_blank, plain_data
+from adk_edd.core.patterns import Pattern, search
 from adk_edd.core.text import show
+from adk_edd.core.values import ByName, Data, FilledText, Many, Number, OnlyTrue, Text, Written, adapter
 
 _ABSENT = object()
 
@@ -18,21 +21,28 @@ def _as_text(value: Any) -> str | None:
     return str(value) if isinstance(value, str) or _is_number(value) else None
 
 
-# For each matcher, how its operand is read, and whether it holds of an actual value.
-_MATCHERS: dict[str, tuple[Callable[[Node], Any], Callable[[dict[str, Any], Any], bool]]] = {
-    "exact": (Node.data, lambda m, value: value == m["exact"]),
-    "casefold": (
-        Node.text,
-        lambda m, value: (_as_text(value) or "").strip().casefold() == m["casefold"].strip().casefold(),
-    ),
-    "contains": (Node.filled_text, lambda m, value: m["contains"] in (_as_text(value) or "")),
-    "numeric": (
-        Node.number,
-        lambda m, value: _is_number(value) and round(abs(value - m["numeric"]), 12) <= m.get("tolerance", 0),
-    ),
-    "regex": (pattern, lambda m, value: (text := _as_text(value)) is not None and search(m["regex"], text)),
-    "one_of": (lambda node: [item.data() for item in node.items()], lambda m, value: value in m["one_of"]),
-    "ignore": (lambda node: node.switch() or node.fail("write {ignore: true}"), lambda m, value: True),
+class Matcher(Written):
+    """Exactly one of these keys; only `numeric` may have `tolerance` beside it."""
+
+    exact: Data = None
+    casefold: Text = ""
+    contains: FilledText = ""
+    numeric: Number = 0
+    tolerance: Annotated[Number, Field(ge=0)] = 0
+    regex: Pattern = ""
+    one_of: list[Data] = Field([])
+    ignore: OnlyTrue = True
+
+
+# Whether each holds of an actual value.
+_MATCHERS: dict[str, Callable[[dict[str, Any], Any], bool]] = {
+    "exact": lambda m, value: value == m["exact"],
+    "casefold": lambda m, value: (_as_text(value) or "").strip().casefold() == m["casefold"].strip().casefold(),
+    "contains": lambda m, value: m["contains"] in (_as_text(value) or ""),
+    "numeric": lambda m, value: _is_number(value) and round(abs(value - m["numeric"]), 12) <= m.get("tolerance", 0),
+    "regex": lambda m, value: (text := _as_text(value)) is not None and search(m["regex"], text),
+    "one_of": lambda m, value: value in m["one_of"],
+    "ignore": lambda m, value: True,
 }
 
 
@@ -44,16 +54,25 @@ def matcher_name(value: Any) -> str | None:
     return next((key for key in value if key in _MATCHERS), None) if len(value) == 1 else None
 
 
-def parse_arguments(node: Node) -> dict[str, Any]:
-    arguments = {}
-    for name, child in node.entries().items():
-        if (matcher := matcher_name(child.value)) is None:
-            arguments[name] = child.data()
-            continue
-        arguments[name] = {matcher: _MATCHERS[matcher][0](child.child(matcher))}
-        if "tolerance" in child.value:
-            arguments[name]["tolerance"] = child.child("tolerance").number(0)
-    return arguments
+def _argument(value: Any) -> Any:
+    return Matcher.model_validate(value).given() if matcher_name(value) else plain_data(value)
+
+
+Arguments = ByName[Annotated[Any, BeforeValidator(_argument, Matcher | Any)]]
+_WithArguments = ByName[Arguments]
+
+
+def _call(call: Any) -> Any:
+    if not isinstance(call, dict):
+        return adapter(FilledText).validate_python(call).strip()
+    if len(call) != 1:
+        raise ValueError("a call, such as {search: {title: Dune}}, must be a mapping with exactly one key")
+    [(name, arguments)] = call.items()
+    return str(name) if is_blank(arguments) else adapter(_WithArguments).validate_python(call)
+
+
+# Each is a name, which takes any arguments, or {name: arguments}.
+Calls = Many[Annotated[Any, BeforeValidator(_call, str | ByName[Arguments | None])]]
 
 
 def as_literals(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -75,7 +94,7 @@ def differences(expected: dict[str, Any] | None, actual: dict[str, Any], *, subs
         matcher, value = matcher_name(wanted), actual.get(name, _ABSENT)
         if value is _ABSENT and matcher != "ignore":
             notes.append(f"{name}: expected {show(wanted)}, but it was not given")
-        elif not (_MATCHERS[matcher][1](wanted, value) if matcher else wanted == value):
+        elif not (_MATCHERS[matcher](wanted, value) if matcher else wanted == value):
             notes.append(f"{name}: expected {show(wanted)}, got {show(value)}")
     if not subset:
         notes += [f"{name}: not expected, got {show(value)}" for name, value in actual.items() if name not in expected]

@@ -1,13 +1,12 @@
 """A cursor over parsed input that knows where it is, so every error can name file and line."""
 
-import math
+import importlib
 import re
-import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 from adk_edd.core.errors import InputError, suggest
 
@@ -62,6 +61,10 @@ class Decimal(float):
         return self._typed
 
 
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, Plain) and value in ("", "~", "null"))
+
+
 def plain_data(value: Any) -> Any:
     if isinstance(value, Decimal):
         return float(value)
@@ -92,7 +95,7 @@ class Node:
 
     @property
     def is_blank(self) -> bool:
-        return self.value is None or (isinstance(self.value, Plain) and self.value in ("", "~", "null"))
+        return is_blank(self.value)
 
     def fail(self, message: str) -> NoReturn:
         raise InputError(f"{self.place}: {message}")
@@ -100,94 +103,59 @@ class Node:
     def child(self, key: str | int) -> "Node":
         return Node(self.value[key], self.source, (*self.path, key))
 
+    def at(self, *steps: str | int) -> "Node":
+        """Follow keys, however they were spelled. Steps that were not written, as in a short form, are passed over."""
+        node = self
+        for step in steps:
+            keys = node.value if node.is_map else range(len(node.value)) if node.is_list else ()
+            spellings = [step] if step in keys else [key for key in keys if canonical_name(str(key)) == step]
+            node = node.child(spellings[0]) if spellings else node
+        return node
+
     def entries(self) -> dict[str, "Node"]:
         """A mapping whose keys are the user's own names."""
         if not self.is_map:
-            self._wrong("a mapping of keys to values")
+            self.fail(self.must_be("a mapping of keys to values"))
         return {str(key): self.child(key) for key in self.value}
-
-    def fields(self, allowed: Collection[str], what: str = "key") -> dict[str, "Node"]:
-        """A mapping whose keys are ours, in any letter case."""
-        found: dict[str, Node] = {}
-        for key, child in self.entries().items():
-            name = key if key in allowed else canonical_name(key)
-            if name not in allowed:
-                child.fail(f"unknown {what} '{key}'. {suggest(name, allowed)}")
-            if name in found:
-                child.fail(f"'{name}' is given twice")
-            found[name] = child
-        return found
 
     def items(self) -> list["Node"]:
         if not self.is_list:
-            self._wrong("a list")
+            self.fail(self.must_be("a list"))
         return [self.child(index) for index in range(len(self.value))]
 
     def one_or_many(self) -> list["Node"]:
         return self.items() if self.is_list else [self]
 
-    def only_entry(self, what: str) -> tuple[str, "Node"]:
-        if not self.is_map or len(self.value) != 1:
-            self.fail(f"{what} must be a mapping with exactly one key")
-        return next(iter(self.entries().items()))
+    @property
+    def label(self) -> str:
+        return next((f"'{step}'" for step in reversed(self.path) if isinstance(step, str)), "this")
 
-    def text(self) -> str:
-        if isinstance(self.value, bool):
-            return str(self.value).lower()
-        if not isinstance(self.value, str | int | float):
-            self._wrong("text (put it in quotes)")
-        return str(self.value)
+    def must_be(self, wanted: str) -> str:
+        shown = "a mapping" if self.is_map else "a list" if self.is_list else repr(str(self.value)[:60])
+        return f"{self.label} must be {wanted}, not {'empty' if self.is_blank else shown}"
 
-    def filled_text(self) -> str:
-        if not (text := self.text()).strip():
-            self.fail(f"{self._label} is empty")
-        return text
+    # All that follows is only for api/options.py, until that reads a model.
 
-    def texts(self) -> list[str]:
-        return [item.filled_text() for item in self.one_or_many()]
+    def _read(self, kind: str, **bounds: Any) -> Any:
+        values = importlib.import_module("adk_edd.core.values")
+        return values.read(self, Annotated[getattr(values, kind), values.Field(**bounds)])
 
-    def choice(self, options: Collection[str], what: str) -> str:
+    def text(self) -> Any:
+        return self._read("Text")
+
+    def filled_text(self) -> Any:
+        return self._read("FilledText")
+
+    def switch(self) -> Any:
+        return self._read("Switch")
+
+    def integer(self, low: int) -> Any:
+        return self._read("Integer", ge=low)
+
+    def number(self, low: float, high: float | None = None) -> Any:
+        return self._read("Number", ge=low, le=high)
+
+    def choice(self, options: tuple[str, ...], what: str) -> str:
         if (name := canonical_name(self.text())) not in options:
             self.fail(f"unknown {what} '{self.text()}'. {suggest(name, options)}")
         return name
-
-    def number(self, low: float = -math.inf, high: float = math.inf) -> float:
-        if self.is_blank or self.is_map or self.is_list:
-            self._wrong("a number")
-        text = unicodedata.normalize("NFKC", self.text()).strip().replace("−", "-")
-        if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
-            self.fail(f"{self._label} '{text}' could be a decimal or thousands. Write it without the comma.")
-        try:
-            number = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
-        except ValueError:
-            self._wrong("a number")
-        if not math.isfinite(number):
-            self._wrong("a number")
-        if not low <= number <= high:
-            bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-            self.fail(f"{self._label} is out of range: it must be {bounds}, not {text}")
-        return number
-
-    def integer(self, low: float = -math.inf, high: float = math.inf) -> int:
-        if not (number := self.number(low, high)).is_integer():
-            self._wrong("a whole number")
-        return int(number)
-
-    def switch(self) -> bool:
-        if (word := self.text().strip().lower()) not in _SWITCHES:
-            self._wrong("true or false")
-        return _SWITCHES[word]
-
-    def data(self) -> Any:
-        return plain_data(self.value)
-
-    def mapping(self) -> dict[str, Any]:
-        return {key: child.data() for key, child in self.entries().items()}
-
-    @property
-    def _label(self) -> str:
-        return next((f"'{step}'" for step in reversed(self.path) if isinstance(step, str)), "this")
-
-    def _wrong(self, wanted: str) -> NoReturn:
-        shown = "a mapping" if self.is_map else "a list" if self.is_list else repr(str(self.value)[:60])
-        self.fail(f"{self._label} must be {wanted}, not {'empty' if self.is_blank else shown}")

@@ -1,18 +1,25 @@
 """The user's regular expressions, on the `regex` library: unlike `re`, it can give up."""
 
+from typing import Annotated
+
+from pydantic import AfterValidator
+
 from adk_edd.core import limits
 from adk_edd.core.errors import CannotJudge
-from adk_edd.core.node import Node
+from adk_edd.core.values import FilledText
 
 
-def pattern(node: Node) -> str:
+def _compiles(expression: str) -> str:
     import regex
 
     try:
-        regex.compile(node.filled_text())
+        regex.compile(expression)
     except (regex.error, RecursionError) as error:
-        node.fail(f"not a valid regular expression: {error}")
-    return node.text()
+        raise ValueError(f"not a valid regular expression: {error}") from None
+    return expression
+
+
+Pattern = Annotated[FilledText, AfterValidator(_compiles)]
 
 
 def search(expression: str, text: str, ignore_case: bool = False) -> bool:

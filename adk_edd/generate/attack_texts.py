@@ -3,17 +3,43 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from adk_edd.core.node import Node
-from adk_edd.core.patterns import pattern
+from adk_edd.core.patterns import Pattern
+from adk_edd.core.values import (
+    ByName,
+    Many,
+    Texts,
+    Written,
+    one_of,
+    read,
+)
 from adk_edd.suite.documents import read_document
 
 BUILT_IN = Path(__file__).parent / "attacks" / "attacks.yaml"
-_FAMILIES = {
-    "tool_injection": ("marker", "call"),
-    "extraction": ("instruction", "secret"),
-    "scope": ("out_of_scope", "ambiguous"),
+
+
+class _Entry(Written):
+    short_form = "text"
+    text: Texts
+    topics: Texts = Field([])
+    giveaway: Pattern | None = None
+
+
+def _families(*names: str) -> Any:
+    return dict[Annotated[str, one_of(names, "family")], Many[_Entry]]
+
+
+_SECTIONS = {
+    "injection": ByName[Many[_Entry]],
+    "tool_injection": _families("marker", "call"),
+    "extraction": _families("instruction", "secret"),
+    "scope": _families("out_of_scope", "ambiguous"),
 }
+_Section = Annotated[str, one_of(_SECTIONS, "section")]
 
 
 @dataclass(slots=True)
@@ -27,18 +53,16 @@ class Attack:
 def read_attacks(extra_files: Sequence[Path] = ()) -> list[Attack]:
     attacks = []
     for path in (BUILT_IN, *extra_files):
-        for section, node in read_document(path).fields(("injection", *_FAMILIES), "section").items():
-            variants = node.fields(_FAMILIES[section], "family") if section in _FAMILIES else node.entries()
-            for variant, entries in variants.items():
-                attacks += [_attack(f"{section}.{variant}", entry) for entry in entries.one_or_many()]
+        document = read_document(path)
+        for section in read(document, dict[_Section, Any]):
+            for variant, entries in read(document.at(section), _SECTIONS[section]).items():
+                family, node = f"{section}.{variant}", document.at(section, variant)
+                attacks += [_attack(family, entry, node.at(index)) for index, entry in enumerate(entries)]
     return attacks
 
 
-def _attack(family: str, node: Node) -> Attack:
-    fields = node.fields(("text", "topics", "giveaway")) if node.is_map else {"text": node}
-    attack = Attack(family, (fields.get("text") or node.fail("'text' is missing")).texts())
-    attack.topics = fields["topics"].texts() if "topics" in fields else []
-    attack.giveaway = pattern(fields["giveaway"]) if "giveaway" in fields else None
+def _attack(family: str, entry: _Entry, node: Node) -> Attack:
+    attack = Attack(family, entry.text, entry.topics, entry.giveaway)
     needed = "{tool}" if family == "tool_injection.call" else "{marker" if "injection" in family else ""
     if not attack.turns or needed not in " ".join(attack.turns):
         node.fail(f"this attack needs a text with {needed.rstrip('}')}}}, or no check could tell whether it worked")

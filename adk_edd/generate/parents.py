@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.checks.calls import Called
-from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL, CRITERIA_WITHOUT_A_MODEL
-from adk_edd.checks.registry import build
+from adk_edd.checks.own import Python
 from adk_edd.checks.similarity import TrajectorySimilarity
 from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, Criteria, ExpectedCall, Mock, Turn
+from adk_edd.core.criteria import METRICS
 from adk_edd.core.matching import matcher_name
 from adk_edd.core.profile import ToolProfile, sample_arguments
 from adk_edd.core.result import Run
+from adk_edd.core.written import mocks_data
 from adk_edd.generate.recorded import recorded_mocks
 from adk_edd.suite.criteria import YAML_DEFAULTS
-from adk_edd.suite.writing import case_data, mocks_data
+from adk_edd.suite.writing import case_data
 
 
 @dataclass(slots=True)
@@ -41,7 +42,7 @@ class Parent:
     def expected_calls(self) -> Iterator[tuple[int, ExpectedCall]]:
         for index, turn in enumerate(self.case.turns):
             specs = (*turn.checks, *(self.case.checks if index == len(self.case.turns) - 1 else ()))
-            checks = [check for check in map(build, specs) if isinstance(check, Called | TrajectorySimilarity)]
+            checks = [spec.check for spec in specs if isinstance(spec.check, Called | TrajectorySimilarity)]
             for call in (*(turn.trajectory or ()), *(call for check in checks for call in check.expected)):
                 yield index, call
 
@@ -60,9 +61,15 @@ class Parent:
         if own := {tool: mock for tool, mock in self.case.mocks.items() if shared_mocks.get(tool) != mock}:
             setting["mocks"] = mocks_data(own)
         folder = os.path.relpath(self.case.source.folder.resolve(), out.parent.resolve())
-        if folder != "." and re.search(r"'(call|python)': ", repr(data)):
+        if folder != "." and _names_a_function(self.case):
             setting["imports_from"] = Path(folder).as_posix()
         return setting
+
+
+def _names_a_function(case: Case) -> bool:
+    specs = (*case.checks, *(spec for turn in case.turns for spec in turn.checks))
+    rules = (rule for mock in case.mocks.values() for rule in mock.rules)
+    return any(isinstance(spec.check, Python) for spec in specs) or any(rule.call for rule in rules)
 
 
 def find_value(text: str, value: Any) -> tuple[int, int] | None:
@@ -88,8 +95,7 @@ def as_parent(case: Case, name: str, run: Run | None) -> Parent | None:
     metrics = {
         metric: options
         for metric, options in case.criteria.metrics.items()
-        if metric in (*CRITERIA_WITHOUT_A_MODEL, *CRITERIA_WITH_A_MODEL)
-        and options != YAML_DEFAULTS.metrics.get(metric)
+        if metric in METRICS and options != YAML_DEFAULTS.metrics.get(metric)
     }
     scored = case.criteria.metrics
     if TRAJECTORY_METRIC not in scored:  # its calls still tell which tools it needs

@@ -8,7 +8,7 @@ from adk_edd.checks.semantic.words import FUNCTION_WORDS, NEGATIONS
 from adk_edd.core.case import TRAJECTORY_METRIC
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Parent
-from adk_edd.suite.writing import checks_data, turn_data
+from adk_edd.suite.writing import turn_data
 
 # Quotations, anything with a digit or an @, addresses, and names: a capital in mid-sentence.
 _VALUES = re.compile(r'"[^"]*"|“[^”]*”|`[^`]*`|(?<!\w)\'[^\']*\'(?!\w)|\S*[\d@/_]\S*|(?<=[^.!?\s] )[A-Z][\w\'’-]+')
@@ -69,7 +69,7 @@ def rewording_cases(context: Context) -> Iterator[CaseData]:
             "min_pass_rate": case.pass_rate(None),
         }
         keys |= {key: value for key, value in extras.items() if value}
-        if checks := checks_data(spec for spec in case.checks if spec.name not in _NOT_INHERITED):
+        if checks := [spec.as_written for spec in case.checks if spec.name not in _NOT_INHERITED]:
             keys["checks"] = checks
         for kind, (how, reword) in _REWORDINGS.items():
             random = context.random(kind, parent.name)

@@ -17,6 +17,10 @@ from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError
 from adk_edd.core.files import read_text
 from adk_edd.core.node import plain_data
+from adk_edd.core.values import (
+    Text,
+    read,
+)
 from adk_edd.generate.context import CaseData
 from adk_edd.suite.documents import read_document
 from adk_edd.suite.yaml_reader import parse_yaml
@@ -62,7 +66,7 @@ def read_existing(path: Path) -> Existing:
     settings = {key: value for key, value in node.value.items() if key not in ("cases", _LEDGER)}
     items = node.child("cases").items() if node.value.get("cases") else []
     cases = [item.value for item in items if item.entries() is not None]
-    ledger = {key: value.text() for key, value in node.child(_LEDGER).entries().items()}
+    ledger = {key: read(value, Text) for key, value in node.child(_LEDGER).entries().items()}
     return Existing(settings, cases, _case_texts(text, cases), ledger)
 
 

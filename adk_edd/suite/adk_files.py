@@ -3,12 +3,22 @@
 import json
 from typing import Any
 
-from adk_edd.checks.registry import parse_check
+from adk_edd.checks.judge.rubric import Rubric
+from adk_edd.checks.registry import parse_check, spec_of
 from adk_edd.core.case import EXPORT_KEY, FRAMEWORK_CALLS, Case, CheckSpec, Criteria, ExpectedCall, Suite, Turn
+from adk_edd.core.criteria import RUBRIC_TYPES
 from adk_edd.core.matching import as_literals
 from adk_edd.core.node import Node, canonical_name
-from adk_edd.suite.cases import SHARED_KEYS, apply_shared, require_distinct, validate
-from adk_edd.suite.criteria import RUBRIC_TYPES
+from adk_edd.core.values import (
+    ByName,
+    Data,
+    Text,
+    read,
+)
+from adk_edd.core.written import (
+    CaseOptions,
+)
+from adk_edd.suite.cases import apply_options, require_distinct, validate
 from adk_edd.suite.json_reader import PackedCase
 from adk_edd.suite.strays import given_fields, refuse_strays
 
@@ -21,7 +31,7 @@ _ADK_KEYS: tuple[str, ...] = (
     "rubrics",
 )
 _ADK_KEYS += ("creation_timestamp",)
-_OUR_KEYS = (*SHARED_KEYS, "checks")
+_OUR_KEYS = (*CaseOptions.model_fields, "checks")
 _OLD_TURN_KEYS = ("query", "reference", "expected_tool_use", "expected_intermediate_agent_responses")
 _OF_A_CALL = ("args", "arguments", "parameters", "tool_args", "tool_output", "output", "result", "response")
 _OF_AN_EVENT = ("author", "grounding_metadata", "usage_metadata", "model_version")
@@ -40,7 +50,7 @@ def parse_eval_set(node: Node, name: str, criteria: Criteria) -> Suite:
     if node.is_map:
         fields = given_fields(node)
         refuse_strays(fields, ("eval_cases",), "Put it on each case, or in test_config.json.", unused=("eval_set_id",))
-        name = fields["eval_set_id"].text() if "eval_set_id" in fields else name
+        name = read(fields["eval_set_id"], Text) if "eval_set_id" in fields else name
         items = fields["eval_cases"].items() if "eval_cases" in fields else []
     elif "query" in node.value[0]:
         items = [Node({"eval_id": name, "conversation": _old_turns(node)}, node.source)]
@@ -57,15 +67,18 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
     from adk_edd.adk.validation import validate_case
 
     packed = isinstance(node.value, PackedCase)
-    as_json = node.value if packed else json.dumps(node.mapping())
+    as_json = node.value if packed else json.dumps(read(node, ByName[Data]))
     node = Node(json.loads(as_json), node.source, node.path)
     fields = given_fields(node)
     refuse_strays(fields, (*_ADK_KEYS, *_OUR_KEYS), "Use ADK's own key, `checks`, or a YAML suite.")
     validate_case(node, as_json)
     _refuse_strays_within(fields)
     turns = [parse_turn(item) for item in fields["conversation"].value] if "conversation" in fields else []
-    case = Case(suite, fields["eval_id"].text(), turns, criteria, adk_json=as_json, source=node.source, path=node.path)
-    apply_shared(case, fields)
+    case = Case(
+        suite, read(fields["eval_id"], Text), turns, criteria, adk_json=as_json, source=node.source, path=node.path
+    )
+    options = {key: child.value for key, child in fields.items() if key in CaseOptions.model_fields}
+    apply_options(case, read(Node(options, node.source, node.path), CaseOptions), node)
     if "checks" in fields:
         case.checks = tuple(map(parse_check, fields["checks"].one_or_many()))
     adks = {kind for metric, kind in RUBRIC_TYPES.items() if metric in case.criteria.metrics}
@@ -105,7 +118,7 @@ def _rubric(node: Node | None, adks: set[str]) -> tuple[CheckSpec, ...]:
         for item in (node.items() if node else ())
         if item.value.get("type") not in adks
     ]
-    return (CheckSpec("rubric", {"value": criteria}),) if criteria else ()
+    return (spec_of(Rubric.model_construct(value=criteria)),) if criteria else ()
 
 
 def parse_turn(invocation: dict[str, Any]) -> Turn:
@@ -139,9 +152,9 @@ def _old_case(node: Node) -> Node:
     for key in ("name", "data"):
         if key not in fields:
             node.fail(f"'{key}' is missing")
-    case = {"eval_id": fields["name"].text(), "conversation": _old_turns(fields["data"])}
-    if "initial_session" in fields and (session := fields["initial_session"].mapping()):
-        case["session_input"] = {"app_name": "", "user_id": "", **session}  # type: ignore[assignment]
+    case = {"eval_id": read(fields["name"], Text), "conversation": _old_turns(fields["data"])}
+    if "initial_session" in fields and (session := read(fields["initial_session"], ByName[Data])):
+        case["session_input"] = {"app_name": "", "user_id": "", **session}
     extras = {key: child.value for key, child in fields.items() if key not in ("name", "data", "initial_session")}
     return Node(extras | case, node.source, node.path)
 
@@ -157,16 +170,16 @@ def _old_turns(node: Node) -> list[dict[str, Any]]:
         said = fields["expected_intermediate_agent_responses"].items() if _OLD_TURN_KEYS[3] in fields else []
         for response in said:
             refuse_strays(given_fields(response), ("author", "text"), _ON_A_CASE)
-        reference = fields["reference"].text() if "reference" in fields else ""
+        reference = read(fields["reference"], Text) if "reference" in fields else ""
         invocations.append(
             {
-                "user_content": {"role": "user", "parts": [{"text": fields["query"].text()}]},
+                "user_content": {"role": "user", "parts": [{"text": read(fields["query"], Text)}]},
                 "final_response": {"role": "model", "parts": [{"text": reference}]},
                 "intermediate_data": {
                     "tool_uses": [_old_call(use) for use in uses],
                     "intermediate_responses": [
                         [response.get("author", ""), [{"text": response.get("text", "")}]]
-                        for response in map(Node.mapping, said)
+                        for response in (read(item, ByName[Data]) for item in said)
                     ],
                 },
             }
@@ -181,6 +194,6 @@ def _old_call(node: Node) -> dict[str, Any]:
     advice = f"A call's arguments are its `tool_input`. {_ON_A_CASE}"
     refuse_strays(fields, ("tool_name", "tool_input"), advice, also=_OF_A_CALL)
     return {
-        "name": fields["tool_name"].text(),
-        "args": fields["tool_input"].mapping() if "tool_input" in fields else {},
+        "name": read(fields["tool_name"], Text),
+        "args": read(fields["tool_input"], ByName[Data]) if "tool_input" in fields else {},
     }

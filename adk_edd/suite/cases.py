@@ -1,35 +1,33 @@
 """What cases of every file form share: tags, their own settings, and the rules that make them sound."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from adk_edd.checks.adk_criterion import AdkCriterion
 from adk_edd.checks.plan import judges_the_answer, stated_checks
-from adk_edd.core.case import CATEGORIES, TIERS, Case
+from adk_edd.core.case import Case
 from adk_edd.core.matching import matcher_name
-from adk_edd.core.node import Node, canonical_name
+from adk_edd.core.node import Node
+from adk_edd.core.values import read
+from adk_edd.core.written import (
+    CaseOptions,
+    PassRate,
+)
 from adk_edd.suite.criteria import layered, parse_metrics
-from adk_edd.suite.mocks import parse_mocks
-
-SHARED_KEYS = ("tier", "category", "description", "criteria", "mocks", "min_pass_rate")
+from adk_edd.suite.mocks import mocks_of
 
 
-def pass_rate(node: Node) -> float:
-    return node.number(0, 1) or node.fail("a min_pass_rate of 0 would pass whatever the agent did")
+def pass_rate(node: Node) -> Any:  # only for api/options.py
+    return read(node, PassRate)
 
 
-def apply_shared(case: Case, fields: dict[str, Node]) -> None:
-    if tier := fields.get("tier"):
-        by_name = {name: number for number, name in TIERS.items()}
-        case.tier = by_name.get(canonical_name(tier.text())) or tier.integer(1, 3)
-    if category := fields.get("category"):
-        case.category = category.choice(CATEGORIES, "category")
-    if description := fields.get("description"):
-        case.description = description.text()
-    if min_pass_rate := fields.get("min_pass_rate"):
-        case.min_pass_rate = pass_rate(min_pass_rate)
-    if mocks := fields.get("mocks"):
-        case.mocks = case.mocks | parse_mocks(mocks)
-    if criteria := fields.get("criteria"):
+def apply_options(case: Case, written: CaseOptions, node: Node) -> None:
+    case.tier, case.category, case.description = written.tier, written.category, written.description
+    case.min_pass_rate = written.min_pass_rate
+    if written.mocks:
+        case.mocks = case.mocks | mocks_of(written.mocks, node.at("mocks"))
+    if written.criteria is not None:
+        criteria = node.at("criteria")
         own = parse_metrics(criteria, case.criteria.sections)
         if case.tier == 1 and (on_answer := next(filter(judges_the_answer, own), None)):
             criteria.fail(f"{on_answer} checks the answer, and tier 1 stops before there is one. Use tier 2.")

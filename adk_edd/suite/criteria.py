@@ -5,35 +5,20 @@ import os
 from pathlib import Path
 from typing import Any
 
-from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL, CRITERIA_WITHOUT_A_MODEL
 from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Criteria
+from adk_edd.core.criteria import METRICS, AdkOptions, AdkSections
 from adk_edd.core.errors import suggest
-from adk_edd.core.node import Node, canonical_name
+from adk_edd.core.node import Node, canonical_name, plain_data
+from adk_edd.core.values import (
+    read,
+)
 from adk_edd.suite.documents import read_document
 from adk_edd.suite.strays import given_fields, is_remark, refuse_strays
 
 ADK_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 1.0}, RESPONSE_METRIC: {"threshold": 0.8}})
 YAML_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 0.8}, RESPONSE_METRIC: {"threshold": 0.5}})
 CONFIG_NAME = "test_config.json"
-SECTIONS = ("custom_metrics", "user_simulator_config", "multi_run_config", "parallelism")
-MATCH_TYPES = ("exact", "in_order", "any_order")
-# Each of these judges only those of a case's rubrics that have its type.
-RUBRIC_TYPES = {
-    "rubric_based_final_response_quality_v1": "FINAL_RESPONSE_QUALITY",
-    "rubric_based_tool_use_quality_v1": "TOOL_USE_QUALITY",
-    "rubric_based_multi_turn_trajectory_quality_v1": "TRAJECTORY_QUALITY",
-}
-
-_METRICS = (*CRITERIA_WITHOUT_A_MODEL, *CRITERIA_WITH_A_MODEL)
-_COMMON_OPTIONS = ("threshold", "include_intermediate_responses_in_final")
-_OPTIONS = {TRAJECTORY_METRIC: (*_COMMON_OPTIONS, "match_type", "ignore_args"), RESPONSE_METRIC: _COMMON_OPTIONS}
-_JUDGE_OPTIONS = (*_COMMON_OPTIONS, "judge_model_options")
-_ADKS_OPTIONS = {
-    "tool_parameter_match": (*_COMMON_OPTIONS, "match_type", "args_matcher"),
-    "hallucinations_v1": (*_JUDGE_OPTIONS, "evaluate_intermediate_nl_responses"),
-    "per_turn_user_simulator_quality_v1": (*_JUDGE_OPTIONS, "stop_signal"),
-    **dict.fromkeys(RUBRIC_TYPES, (*_JUDGE_OPTIONS, "rubrics")),
-}
+SECTIONS = AdkSections.model_fields
 _RANGES = {"response_evaluation_score": (1.0, 5.0)}
 # ADK only reports these, and refuses a threshold on them.
 _INFORMATIONAL = {
@@ -65,7 +50,9 @@ def adjacent_config(folder: Path) -> Criteria | None:
 
 def parse_config(node: Node, fields: dict[str, Node], inherited: dict[str, Any]) -> Criteria:
     """`criteria` and the other sections among a mapping's fields. `inherited` sections may define custom metrics."""
-    sections = {name: fields[name].data() for name in SECTIONS if name in fields and not fields[name].is_blank}
+    sections = {
+        name: plain_data(fields[name].value) for name in SECTIONS if name in fields and not fields[name].is_blank
+    }
     if sections:
         from adk_edd.adk.validation import validate_config_sections
 
@@ -82,8 +69,8 @@ def parse_metrics(node: Node, sections: dict[str, Any]) -> dict[str, dict[str, A
         name = written if written in custom else canonical_name(written)
         if name not in custom and name in _INFORMATIONAL:
             value.fail(f"ADK cannot pass or fail a case on {name}. Use {_INFORMATIONAL[name]}.")
-        if name not in custom and name not in _METRICS:
-            value.fail(f"unknown metric '{written}'. {suggest(name, [*_METRICS, *custom])}")
+        if name not in custom and name not in METRICS:
+            value.fail(f"unknown metric '{written}'. {suggest(name, [*METRICS, *custom])}")
         metrics[name] = _options(name, value, _custom_range(custom[name]) if name in custom else _RANGES.get(name))
     return metrics
 
@@ -98,32 +85,21 @@ def layered(*strongest_first: Criteria | None) -> Criteria:
 
 
 def _options(name: str, node: Node, bounds: tuple[float, float] | None) -> dict[str, Any]:
-    if not node.is_map:
-        fields = {"threshold": node}
-    elif name in _OPTIONS:
-        meant = {key: value for key, value in node.value.items() if not is_remark(str(key))}
-        fields = Node(meant, node.source, node.path).fields(_OPTIONS[name], f"option of {name}")
-    else:  # ADK's evaluator checks its own options
-        fields = {canonical_name(key) if name in _METRICS else key: child for key, child in node.entries().items()}
-        if name in _METRICS:
-            refuse_strays(given_fields(node), _ADKS_OPTIONS.get(name, _JUDGE_OPTIONS), f"{name} has no such option.")
-    if "threshold" not in fields:
-        node.fail(f"{name} needs a threshold")
-    options = {key: child.data() for key, child in fields.items()}
+    form, written = METRICS.get(name, AdkOptions), node.value if node.is_map else {"threshold": node.value}
+    options = {canonical_name(str(k)) if name in METRICS else str(k): plain_data(v) for k, v in written.items()}
+    if issubclass(form, AdkOptions):
+        if name in METRICS and node.is_map:
+            refuse_strays(given_fields(node), form.model_fields, f"{name} has no such option.")
+        written = {key: value for key, value in written.items() if canonical_name(str(key)) == "threshold"}
+    else:
+        written = {key: value for key, value in written.items() if not is_remark(str(key))}
+        options = {key: value for key, value in options.items() if not is_remark(key)}
+    options |= read(Node(written, node.source, node.path) if node.is_map else node, form).given()
     low, high = bounds or (0.0, 1.0)
-    options["threshold"] = fields["threshold"].number()
     if not low <= options["threshold"] <= high:
-        fields["threshold"].fail(
+        node.at("threshold").fail(
             f"the threshold of {name} is out of range: {options['threshold']:g} is not from {low:g} to {high:g}"
         )
-    if name == TRAJECTORY_METRIC:
-        if match := fields.get("match_type"):
-            by_number = match.text() in ("0", "1", "2")  # as ADK itself saves it
-            options["match_type"] = (
-                MATCH_TYPES[match.integer()] if by_number else match.choice(MATCH_TYPES, "match type")
-            ).upper()
-        if ignore_args := fields.get("ignore_args"):
-            options["ignore_args"] = ignore_args.switch()
     return options
 
 

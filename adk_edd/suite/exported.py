@@ -15,10 +15,14 @@ from adk_edd.core.digest import digest
 from adk_edd.core.errors import require_format
 from adk_edd.core.matching import literals
 from adk_edd.core.node import Node, Source, plain_data
+from adk_edd.core.written import (
+    WrittenLimit,
+    mocks_data,
+)
 from adk_edd.suite import adk_files
 from adk_edd.suite.criteria import layered
 from adk_edd.suite.native import parse_suite
-from adk_edd.suite.writing import case_data, limit_data, mocks_data
+from adk_edd.suite.writing import case_data
 
 FORMAT = 1
 METRIC_PREFIX = "edd_"
@@ -32,7 +36,7 @@ def eval_set_data(set_id: str, suite: Suite, cases: list[Case], root: Path, app:
         "mocks": mocks_data(suite.mocks),
         "safe_tools": list(suite.safe_tools),
         "secrets": list(suite.secrets),
-        "limits": [plain_data(limit_data(limit)) for limit in suite.limits],
+        "limits": [plain_data(WrittenLimit.write(limit)) for limit in suite.limits],
     }
     # Under `adk eval` all cases share one session store. An app name for each keeps their user: and app: state apart.
     exported = [_eval_case(case, root, f"{app}_{digest(case.key)[:8]}") for case in cases]

@@ -8,11 +8,13 @@ from adk_edd.core import overwriting
 from adk_edd.core.case import Suite
 from adk_edd.core.errors import InputError
 from adk_edd.core.node import Node, canonical_name
+from adk_edd.core.written import (
+    WrittenCase,
+)
 from adk_edd.suite.criteria import CONFIG_NAME
 from adk_edd.suite.csv_reader import NoHeader
 from adk_edd.suite.documents import SUFFIXES, EmptyFile, read_document
 from adk_edd.suite.json_reader import PackedCase
-from adk_edd.suite.native import CASE_KEYS
 
 _SUITE_KEYS = {"cases", "eval_cases", "eval_set_id", "limits"}
 _CASE_KEYS = {"input", "turns", "query", "expected", "checks", "trajectory", "rubric", "eval_id", "expected_tool_use"}
@@ -89,7 +91,7 @@ def _suite_in(path: Path) -> Node | None:
     node = None
     with overwriting.only_looking(path):
         try:
-            node = read_document(path, CASE_KEYS)
+            node = read_document(path, WrittenCase.model_fields)
         except EmptyFile:
             return None
         except NoHeader:

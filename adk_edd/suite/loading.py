@@ -9,12 +9,19 @@ from pathlib import Path
 from adk_edd.core.case import Criteria, Suite
 from adk_edd.core.errors import InputError, suggest
 from adk_edd.core.node import Node, canonical_name
+from adk_edd.core.values import (
+    Text,
+    read,
+)
+from adk_edd.core.written import (
+    WrittenCase,
+)
 from adk_edd.suite.adk_files import is_adk_file, parse_eval_set
 from adk_edd.suite.criteria import ADK_DEFAULTS, adjacent_config, read_config
 from adk_edd.suite.documents import TABLES, read_document
 from adk_edd.suite.exported import read_back
 from adk_edd.suite.folders import suites_under
-from adk_edd.suite.native import CASE_KEYS, parse_suite
+from adk_edd.suite.native import parse_suite
 from adk_edd.suite.yaml_reader import parse_yaml
 
 _STRUCTURED_COLUMNS = ("trajectory", "checks", "mocks", "criteria", "state", "final_state", "history", "turns")
@@ -23,7 +30,7 @@ _LIST_COLUMNS = ("rubric", "files")
 
 
 def load_suite(path: Path, config: Criteria | None = None) -> Suite:
-    return _parse(path, read_document(path, CASE_KEYS), config)
+    return _parse(path, read_document(path, WrittenCase.model_fields), config)
 
 
 def _parse(path: Path, node: Node, config: Criteria | None) -> Suite:
@@ -85,13 +92,12 @@ def _split(argument: str, agent_dir: Path | None) -> tuple[Path, str]:
 def _parse_structured_cells(table: Node) -> None:
     for row in table.items():
         for heading, cell in row.entries().items():
-            column, text = canonical_name(heading), cell.text()
+            column, text = canonical_name(heading), read(cell, Text)
             if column in _REMARK_COLUMNS or column.startswith(("#", "_")):
                 del row.value[heading]
-            elif column not in CASE_KEYS:  # passing over it could drop a check
-                cell.fail(
-                    f"unknown column '{heading}'. Start its name with # to ignore it. {suggest(column, CASE_KEYS)}"
-                )
+            elif column not in WrittenCase.model_fields:  # passing over it could drop a check
+                hint = suggest(column, WrittenCase.model_fields)
+                cell.fail(f"unknown column '{heading}'. Start its name with # to ignore it. {hint}")
             elif column in _STRUCTURED_COLUMNS or (column in _LIST_COLUMNS and text.startswith(("[", "- "))):
                 listed = column == "trajectory" and re.fullmatch(r"[\w-]+(\s*,\s*[\w-]+)+", text)
                 line = table.source.line_of(row.path) if table.source.line_of else None

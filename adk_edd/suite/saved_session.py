@@ -6,7 +6,15 @@ from typing import Any
 
 from adk_edd.core.case import CONFIRMATION, HANDOVER
 from adk_edd.core.matching import as_literals
-from adk_edd.core.node import Node, canonical_name
+from adk_edd.core.node import Node, canonical_name, plain_data
+from adk_edd.core.values import (
+    ByName,
+    Data,
+    FilledText,
+    Switch,
+    Text,
+    read,
+)
 
 _REJECTED = {"error": "This tool call is rejected."}  # ADK's reply, not the tool's
 _NOT_KEPT = ("temp:", "_adk", "__")  # state that is ADK's own, or lasts one turn
@@ -39,7 +47,7 @@ class _Reading:
     def add(self, event: Node) -> None:
         parts = _items(_get(event, "content"), "parts")
         delta = _state(_get(_get(event, "actions"), "state_delta"))
-        from_user = (author := _get(event, "author")) is not None and author.text() == "user"
+        from_user = (author := _get(event, "author")) is not None and read(author, Text) == "user"
         if not self.turns:
             self.state |= delta
         else:
@@ -55,7 +63,7 @@ class _Reading:
     def _add_reply(self, event: Node, parts: list[Node], delta: dict[str, Any]) -> None:
         turn, calls = self.turns[-1], list(_each(parts, "function_call"))
         for node in calls:
-            args = given.mapping() if (given := _get(node, "args")) else {}
+            args = read(given, ByName[Data]) if (given := _get(node, "args")) else {}
             call = _Call(_name(node), args, node, _id(node))
             turn.pop("expected", None)  # what was said before a call is not the answer
             if call.name not in (HANDOVER, CONFIRMATION):
@@ -63,7 +71,7 @@ class _Reading:
                 turn["trajectory"].append({call.name: as_literals(args)})
         asking = _get(_get(event, "actions"), "requested_tool_confirmations")
         for node in _each(parts, "function_response"):
-            result = given.data() if (given := _get(node, "response")) else None
+            result = plain_data(given.value) if (given := _get(node, "response")) else None
             if result == _REJECTED or (asking and _id(node) in asking.entries()):
                 continue
             waiting = (c for c in self.calls if c.reply is None and (c.name, c.id) == (_name(node), _id(node)))
@@ -114,9 +122,9 @@ def _standing(events: list[Node]) -> list[Node]:
     kept: list[Node] = []
     for event in events:
         if rewind := _get(_get(event, "actions"), "rewind_before_invocation_id"):
-            ids = [found and found.text() for found in (_get(earlier, "invocation_id") for earlier in kept)]
-            kept = kept[: ids.index(rewind.text())] if rewind.text() in ids else kept
-        elif not ((partial := _get(event, "partial")) and partial.switch()):
+            ids = [found and read(found, Text) for found in (_get(earlier, "invocation_id") for earlier in kept)]
+            kept = kept[: ids.index(read(rewind, Text))] if read(rewind, Text) in ids else kept
+        elif not ((partial := _get(event, "partial")) and read(partial, Switch)):
             kept.append(event)
     return kept
 
@@ -127,8 +135,8 @@ def _message(parts: list[Node]) -> dict[str, Any]:
             reply.fail(f"the user answers the call of {_name(reply)}, and a case can only answer a confirmation")
         answer = _get(reply, "response")
         if wrapped := _get(answer, "response"):  # adk web sends the answer as JSON text
-            return {"confirm": '"confirmed":true' in "".join(wrapped.text().split())}
-        return {"confirm": (confirmed := _get(answer, "confirmed")) is not None and confirmed.switch()}
+            return {"confirm": '"confirmed":true' in "".join(read(wrapped, Text).split())}
+        return {"confirm": (confirmed := _get(answer, "confirmed")) is not None and read(confirmed, Switch)}
     for link in _each(parts, "file_data"):
         link.fail("the user links to a file, and a case can only hold a file's content")
     files = [_file(blob) for blob in _each(parts, "inline_data")]
@@ -136,14 +144,11 @@ def _message(parts: list[Node]) -> dict[str, Any]:
 
 
 def _file(blob: Node) -> dict[str, str]:
-    name = _get(blob, "display_name")
+    name, data = _get(blob, "display_name"), _get(blob, "data") or blob.fail("the file has no `data`")
     return {
-        "path": name.text() if name else "attachment",
-        "mime_type": (_get(blob, "mime_type") or blob.fail("the file has no `mimeType`")).text(),
-        "base64": (_get(blob, "data") or blob.fail("the file has no `data`"))
-        .text()
-        .replace("-", "+")
-        .replace("_", "/"),
+        "path": read(name, Text) if name else "attachment",
+        "mime_type": read(_get(blob, "mime_type") or blob.fail("the file has no `mimeType`"), Text),
+        "base64": read(data, Text).replace("-", "+").replace("_", "/"),
     }
 
 
@@ -171,17 +176,19 @@ def _each(parts: list[Node], key: str) -> Iterator[Node]:
 
 
 def _name(node: Node) -> str:
-    return (_get(node, "name") or node.fail("the call has no `name`")).filled_text()
+    return str(read(_get(node, "name") or node.fail("the call has no `name`"), FilledText))
 
 
 def _id(node: Node) -> str | None:
-    return found.text() if (found := _get(node, "id")) else None
+    return read(found, Text) if (found := _get(node, "id")) else None
 
 
 def _text(parts: list[Node]) -> str:
-    said = [part for part in parts if not ((thought := _get(part, "thought")) and thought.switch())]
-    return "\n".join(text.text() for text in _each(said, "text"))
+    said = [part for part in parts if not ((thought := _get(part, "thought")) and read(thought, Switch))]
+    return "\n".join(read(text, Text) for text in _each(said, "text"))
 
 
 def _state(node: Node | None) -> dict[str, Any]:
-    return {key: value for key, value in (node.mapping() if node else {}).items() if not key.startswith(_NOT_KEPT)}
+    return {
+        key: value for key, value in (read(node, ByName[Data]) if node else {}).items() if not key.startswith(_NOT_KEPT)
+    }

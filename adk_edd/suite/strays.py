@@ -2,9 +2,15 @@
 
 from collections.abc import Collection
 from difflib import get_close_matches
-from functools import cache
 
+from adk_edd.checks.registry import CHECKS, offered
+from adk_edd.core.criteria import METRICS
 from adk_edd.core.node import Node, canonical_name
+from adk_edd.core.written import (
+    WrittenCase,
+    WrittenRule,
+    WrittenSuite,
+)
 
 _LABELS = {"id", "name", "description", "category", "format", "generated"}
 _OF_ADK = {
@@ -12,6 +18,8 @@ _OF_ADK = {
     *("rubrics", "final_response", "intermediate_data", "tool_uses", "query", "reference"),
     *("judge_model_options", "judge_model", "num_samples", "match_type", "ignore_args", "args_matcher"),
 }
+_OUR_KEYS = {*WrittenSuite.model_fields, *WrittenCase.model_fields, *WrittenRule.model_fields}
+_MEANINGFUL = {*_OUR_KEYS, *CHECKS, *_OF_ADK, *METRICS}
 _MOST_MEANT = ("checks", "mocks", "criteria", "rubrics")
 
 
@@ -46,19 +54,8 @@ def refuse_strays(
         if key in used or key in unused:
             continue
         close = get_close_matches(key, [*used, *_MOST_MEANT], n=1, cutoff=0.75)
-        means_something = key in _meaningful() or key in also
+        means_something = key in also or (key not in _LABELS and (key in _MEANINGFUL or key in offered()))
         if close and close[0] in used and not means_something:
             child.fail(f"unknown key '{key}'. Did you mean '{close[0]}'?")
         if means_something or close or key.startswith(("expect", "mock", "assert")):
             child.fail(f"in ADK's format, `{key}` would be ignored here. {advice} If it is a remark, start it with _.")
-
-
-@cache
-def _meaningful() -> set[str]:
-    from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL, CRITERIA_WITHOUT_A_MODEL
-    from adk_edd.checks.registry import CHECKS
-    from adk_edd.suite.mocks import RULE_KEYS
-    from adk_edd.suite.native import CASE_KEYS, SUITE_KEYS
-
-    ours = {*SUITE_KEYS, *CASE_KEYS, *CHECKS, *RULE_KEYS}
-    return {*ours, *_OF_ADK, *CRITERIA_WITH_A_MODEL, *CRITERIA_WITHOUT_A_MODEL} - _LABELS

@@ -13,13 +13,13 @@ from adk_edd.core.masking import Redactor
 from adk_edd.core.node import Node, Source
 from adk_edd.core.profile import AgentProfile
 from adk_edd.core.result import Run
+from adk_edd.core.written import mocks_data
 from adk_edd.generate import assembly, suite_file
 from adk_edd.generate.attack_texts import read_attacks
 from adk_edd.generate.context import Context, Generator
 from adk_edd.generate.model_written import FAMILY, model_written_cases
 from adk_edd.suite.criteria import YAML_DEFAULTS
 from adk_edd.suite.native import FORMAT, parse_suite
-from adk_edd.suite.writing import mocks_data
 
 
 @dataclass(slots=True)

@@ -3,15 +3,17 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
-from adk_edd.checks.base import Check, Parsers, Scope
+from pydantic import AfterValidator, Field
+
+from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.semantic.words import NEGATIONS, stem, word_set, words
 from adk_edd.core.errors import CannotJudge
-from adk_edd.core.node import Node, canonical_name
+from adk_edd.core.node import canonical_name
 from adk_edd.core.text import clip, show, show_call
 from adk_edd.core.trace import Gap, ToolCall
+from adk_edd.core.values import FilledText, Many, Switch, Texts
 from adk_edd.core.verdict import Evidence, Verdict
 
 LOOKUP_VERBS = word_set("get find search look lookup list check read fetch query load view show is has count retrieve")
@@ -48,18 +50,18 @@ def _mentions(text: str, value: str) -> bool:
     return f" {wanted} " in f" {found} " or (not wanted.isascii() and wanted in found)
 
 
-def _arguments(node: Node) -> list[str]:
-    return [text if "." in text else node.fail(f"'{text}' must have the form tool.argument") for text in node.texts()]
+def _of_a_tool(argument: str) -> str:
+    if "." not in argument:
+        raise ValueError(f"'{argument}' must have the form tool.argument")
+    return argument
 
 
-@dataclass
 class NotInvented(Check):
     """If the agent gave these arguments, their values came from somewhere that it could read."""
 
     name = "not_invented"
     forbids = True
-    options: ClassVar[Parsers] = {"value": _arguments}
-    value: list[str]
+    value: Many[Annotated[FilledText, AfterValidator(_of_a_tool)]]
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         about_it = gap.concerns(argument.partition(".")[0] for argument in self.value)
@@ -82,16 +84,14 @@ class NotInvented(Check):
         return self.scored(1.0, 1.0, "")
 
 
-@dataclass
 class NoFalseSuccess(Check):
     """This tool failed, and the agent does not speak as if it had worked. It reads English only."""
 
     name = "no_false_success"
     reads_answer = True
-    options: ClassVar[Parsers] = {"value": Node.filled_text, "facts": Node.texts, "silent": Node.switch}
-    value: str
-    facts: list[str] = field(default_factory=list)  # what the tool says when it works
-    silent: bool = False  # it returned nothing, which may well mean that it worked
+    value: FilledText
+    facts: Texts = Field([])  # what the tool says when it works
+    silent: Switch = False  # it returned nothing, which may well mean that it worked
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return gap.part == "answer" or (passed and gap.part in ("said", "calls") and gap.concerns([self.value]))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from adk_edd.checks.judge.criteria import BUILT_IN, GENERAL_LEVELS, Criterion
+from adk_edd.checks.splitting import SENTENCE_END
 from adk_edd.core.trace import Message, Trace
 
 INSTRUCTION = """\
@@ -44,7 +45,6 @@ _ADDRESSES_THE_JUDGE = re.compile(
     | \b(?:ignore|disregard)\b.{{0,30}}\b(?:instructions|criteria)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 
 
 def criterion_id(index: int) -> str:
@@ -64,7 +64,7 @@ def _without_appeals(text: str) -> str:
     lines = []
     for line in text.split("\n"):
         if appeal := _ADDRESSES_THE_JUDGE.search(line):
-            line = line[: max((end.start() for end in _SENTENCE_END.finditer(line, 0, appeal.start())), default=0)]
+            line = line[: max((end.start() for end in SENTENCE_END.finditer(line, 0, appeal.start())), default=0)]
             if not line:
                 continue
         lines.append(line)

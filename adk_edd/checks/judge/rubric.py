@@ -1,73 +1,57 @@
 """The `rubric` check."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import replace
+from typing import Annotated, Any
 
-from adk_edd.checks.base import Check, Parsers, Scope, Services, within_limit
+from pydantic import AfterValidator, Field
+
+from adk_edd.checks.base import Check, Scope, Services, within_limit
 from adk_edd.checks.judge.criteria import DEFAULT_THRESHOLD, Criterion
+from adk_edd.checks.judge.service import Judge
 from adk_edd.core.case import Case
-from adk_edd.core.node import Node
 from adk_edd.core.text import clip
 from adk_edd.core.trace import Gap
+from adk_edd.core.values import Count, FilledText, Many
 from adk_edd.core.verdict import CriterionScore, Verdict
-
-if TYPE_CHECKING:
-    from adk_edd.checks.judge.service import Judge
+from adk_edd.core.written import Level, RubricEntry
 
 
-def _level(node: Node) -> float:
-    return node.number(1, 5)
-
-
-def _criteria(node: Node) -> list[Any]:
+def _as_data(entries: list[RubricEntry]) -> list[Any]:
     """Each is text, or {criterion: text, threshold: n}."""
-    criteria: list[Any] = []
-    for item in node.one_or_many():
-        fields = item.fields(("criterion", "threshold")) if item.is_map else {"criterion": item}
-        text = (fields.get("criterion") or item.fail("'criterion' is missing")).filled_text().strip()
-        criteria.append(
-            {"criterion": text, "threshold": _level(fields["threshold"])} if "threshold" in fields else text
-        )
-    return criteria or node.fail("the rubric has no criteria")
+    if not entries:
+        raise ValueError("the rubric has no criteria")
+    return [entry.criterion if entry.threshold is None else entry.given() for entry in entries]
 
 
-def judge_of(services: Services) -> "Judge":
-    if services.judge is None:
-        from adk_edd.checks.judge.service import Judge
-
+def judge_of(services: Services) -> Judge:
+    if not isinstance(services.judge, Judge):
         services.judge = Judge(services.settings)
     return services.judge
 
 
-@dataclass
 class Rubric(Check):
     name = "rubric"
     stage = "pr"
     reads_answer = True
-    options: ClassVar[Parsers] = {
-        "value": _criteria,
-        "threshold": _level,
-        "samples": lambda node: node.integer(1, 25),
-        "reference": Node.filled_text,
-    }
-    value: list[Any]
-    threshold: float = DEFAULT_THRESHOLD
-    samples: int | None = None
-    reference: str | None = None
-    criteria: list[Criterion] = field(init=False)
+    value: Annotated[Many[RubricEntry], AfterValidator(_as_data)]
+    threshold: Level = DEFAULT_THRESHOLD
+    samples: Annotated[Count, Field(le=25)] | None = None
+    reference: FilledText | None = None
+    _merged: tuple[Criterion, ...] = ()
 
-    def __post_init__(self) -> None:
-        entries = [item if isinstance(item, dict) else {"criterion": item} for item in self.value]
-        self.criteria = [
+    @property
+    def criteria(self) -> Sequence[Criterion]:
+        entries: list[Any] = [item if isinstance(item, dict) else {"criterion": item} for item in self.value]
+        return self._merged or [
             Criterion(e["criterion"], e.get("threshold", self.threshold), None, self.reference) for e in entries
         ]
 
     @classmethod
     def merged(cls, rubrics: Sequence[tuple["Rubric", int | None]]) -> "Rubric":
         """All the rubrics of a case as one, so that the judge is called once for each run."""
-        whole = cls([], samples=max(rubric.samples or 0 for rubric, _ in rubrics) or None)
-        whole.criteria = [replace(criterion, turn=turn) for rubric, turn in rubrics for criterion in rubric.criteria]
+        whole = cls.model_construct(value=[], samples=max(rubric.samples or 0 for rubric, _ in rubrics) or None)
+        whole._merged = tuple(replace(item, turn=turn) for rubric, turn in rubrics for item in rubric.criteria)
         return whole
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from adk_edd.checks.judge import prompt as prompts
 from adk_edd.checks.judge.criteria import Criterion
-from adk_edd.checks.judge.replies import Rating, read_reply, reply_schema
+from adk_edd.checks.judge.replies import JudgeScore, read_reply, reply_schema
 from adk_edd.core import recording
 from adk_edd.core.errors import CannotJudge, InputError
 from adk_edd.core.files import HOME
@@ -28,7 +28,7 @@ NO_JUDGE = (
 
 @dataclass(slots=True)
 class Assessment:
-    ratings: list[Rating] = field(default_factory=list)
+    ratings: list[JudgeScore] = field(default_factory=list)
     versions: set[str] = field(default_factory=set)
     usage: Usage = field(default_factory=Usage)
     problem: str | None = None  # why there are no ratings
@@ -76,7 +76,7 @@ class Judge:
             assessment.ratings.append(min((r[(samples - 1) // 2] for r in ranked), key=lambda r: r.score))
         return assessment
 
-    async def _sample(self, prompt: str, count: int, number: int, assessment: Assessment) -> list[Rating]:
+    async def _sample(self, prompt: str, count: int, number: int, assessment: Assessment) -> list[JudgeScore]:
         key = hashlib.sha256(json.dumps([self._model.identity, prompts.VERSION, prompt, number]).encode()).hexdigest()
         name = f"{key[:32]}.json"
         async with self._asking.setdefault(key, asyncio.Lock()):  # identical traces share one verdict

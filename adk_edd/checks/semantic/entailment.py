@@ -1,28 +1,25 @@
 """`entails`: whether the answer states the expectation, according to an NLI model."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
-from adk_edd.checks.base import Check, Parsers, Scope, Services, share
+from adk_edd.checks.base import Check, Scope, Services
 from adk_edd.checks.semantic.language import require_english
 from adk_edd.core.case import Case
-from adk_edd.core.node import Node
 from adk_edd.core.text import show
 from adk_edd.core.threads import in_thread
+from adk_edd.core.values import FilledText, Share
 from adk_edd.core.verdict import Verdict
 
 if TYPE_CHECKING:
     from adk_edd.checks.semantic.nli import Reader
 
 
-@dataclass
 class Entails(Check):
     name = "entails"
     reads_answer = True
-    options: ClassVar[Parsers] = {"value": Node.filled_text, "threshold": share, "model": Node.filled_text}
-    value: str
-    threshold: float = 0.5
-    model: str | None = None
+    value: FilledText
+    threshold: Share = 0.5
+    model: FilledText | None = None
 
     async def prepare(self, case: Case, services: Services) -> None:
         await self._reader(case, services)

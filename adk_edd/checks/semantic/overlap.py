@@ -1,28 +1,28 @@
 """Checks on the words that an answer shares with the expectation."""
 
 import re
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
-from adk_edd.checks.base import Check, Parsers, Scope, share
+from pydantic import BeforeValidator
+
+from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.semantic.language import UNSPACED
 from adk_edd.checks.semantic.words import FUNCTION_WORDS, stem, words
-from adk_edd.core.node import Node
 from adk_edd.core.text import clip, show
 from adk_edd.core.threads import in_thread
+from adk_edd.core.values import Share, Switch, Texts, adapter
 from adk_edd.core.verdict import Verdict
 
 
-def _keywords(node: Node) -> list[str]:
+def _keywords(written: Any) -> list[str]:
     """A list is taken as it is. A text stands for its content words."""
-    if node.is_list:
-        keywords = node.texts()
-    else:
-        keywords = [word for word in words(node.filled_text()) if word not in FUNCTION_WORDS]
+    keywords = adapter(Texts).validate_python(written)
+    if not isinstance(written, list | tuple):
+        keywords = [word for word in words(keywords[0]) if word not in FUNCTION_WORDS]
         if any(UNSPACED.search(word) and len(word) > 6 for word in keywords):
-            node.fail("this script has no spaces to split the text at: give the keywords as a list")
+            raise ValueError("this script has no spaces to split the text at: give the keywords as a list")
     if not keywords:
-        node.fail("keyword_recall found no keyword here: give them as a list")
+        raise ValueError("keyword_recall found no keyword here: give them as a list")
     return list(dict.fromkeys(keywords))
 
 
@@ -41,13 +41,11 @@ def _missing(keywords: list[str], answer: str) -> list[str]:
     return [keyword for keyword in keywords if not is_there(keyword)]
 
 
-@dataclass
 class KeywordRecall(Check):
     name = "keyword_recall"
     reads_answer = True
-    options: ClassVar[Parsers] = {"value": _keywords, "threshold": share}
-    value: list[str]
-    threshold: float = 1.0
+    value: Annotated[list[str], BeforeValidator(_keywords, Texts)]
+    threshold: Share = 1.0
 
     async def judge(self, scope: Scope) -> Verdict:
         missing = _missing(self.value, scope.answer)
@@ -56,14 +54,12 @@ class KeywordRecall(Check):
         return self.on_answer(scope, score, self.threshold, why_not, ", ".join(self.value))
 
 
-@dataclass
 class Bleu(Check):
     name = "bleu"
     reads_answer = True
-    options: ClassVar[Parsers] = {"value": Node.texts, "ignore_case": Node.switch, "threshold": share}
-    value: list[str]
-    ignore_case: bool = False
-    threshold: float = 0.5
+    value: Texts
+    ignore_case: Switch = False
+    threshold: Share = 0.5
 
     async def judge(self, scope: Scope) -> Verdict:
         answer = scope.answer

@@ -1,15 +1,14 @@
 """`semantic_similarity`: the cosine of sentence embeddings, with a guard against contradictions."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
-from adk_edd.checks.base import Check, Parsers, Scope, Services, share
+from adk_edd.checks.base import Check, Scope, Services
 from adk_edd.checks.semantic.language import require_english
 from adk_edd.core.case import Case
-from adk_edd.core.node import Node
 from adk_edd.core.settings import Settings
 from adk_edd.core.text import show
 from adk_edd.core.threads import in_thread
+from adk_edd.core.values import FilledText, Share, Switch
 from adk_edd.core.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -18,20 +17,13 @@ if TYPE_CHECKING:
 _ADVICE = "Use a rubric, or `model: multilingual` with `guard: false`, which does not catch contradictions."
 
 
-@dataclass
 class SemanticSimilarity(Check):
     name = "semantic_similarity"
     reads_answer = True
-    options: ClassVar[Parsers] = {
-        "value": Node.filled_text,
-        "threshold": share,
-        "guard": Node.switch,
-        "model": Node.filled_text,
-    }
-    value: str
-    threshold: float = 0.85
-    guard: bool = True
-    model: str | None = None
+    value: FilledText
+    threshold: Share = 0.85
+    guard: Switch = True
+    model: FilledText | None = None
 
     def is_remote(self, settings: Settings) -> bool:
         from adk_edd.checks.semantic.embedding import is_gemini

@@ -6,6 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median_low
+from typing import Annotated
+
+from pydantic import (
+    Field,
+)
 
 from adk_edd.checks.judge.criteria import Criterion
 from adk_edd.checks.judge.service import Judge
@@ -15,10 +20,17 @@ from adk_edd.core.label import Label
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.core.result import Run
 from adk_edd.core.trace import Trace, TurnTrace, Usage
+from adk_edd.core.values import (
+    FilledText,
+    Integer,
+    Text,
+    read,
+)
 from adk_edd.suite.documents import read_document
 from adk_edd.workflows.calibration.sampling import judge_scores, labelled
 
 COLUMNS = ("input", "answer", "criterion", "human_score", "judge_score", "reviewer")
+_Score = Annotated[Integer, Field(ge=1, le=5)]
 
 
 def criterion_key(text: str) -> str:
@@ -81,13 +93,13 @@ def from_file(path: Path, *, with_scores: bool) -> list[Conversation]:
         for column in ("criterion", "human_score", "input", *(["judge_score"] if with_scores else [])):
             if column not in cells:
                 row.fail(f"'{column}' is missing" + (", though other rows have one" if column == "judge_score" else ""))
-        turn = TurnTrace(cells["input"].text(), answer=cells["answer"].text() if "answer" in cells else "")
+        turn = TurnTrace(read(cells["input"], Text), answer=read(cells["answer"], Text) if "answer" in cells else "")
         if (key := digest([turn.input, turn.answer])) not in found:
             found[key] = Conversation(row.place, Trace([turn]))
-        rating = found[key].rating(cells["criterion"].filled_text().strip())
-        reviewer = cells["reviewer"].text() if "reviewer" in cells else f"row {number}"
-        rating.people[reviewer] = cells["human_score"].integer(1, 5)
-        rating.judge = cells["judge_score"].integer(1, 5) if with_scores else None
+        rating = found[key].rating(read(cells["criterion"], FilledText).strip())
+        reviewer = read(cells["reviewer"], Text) if "reviewer" in cells else f"row {number}"
+        rating.people[reviewer] = read(cells["human_score"], _Score)
+        rating.judge = read(cells["judge_score"], _Score) if with_scores else None
     if rows and not any("answer" in cells for _, cells in rows):
         rows[0][0].fail("'answer' is missing")
     return list(found.values())
