@@ -97,6 +97,10 @@ class Check(Written):
         is_long = isinstance(written, dict) and any(canonical_name(str(key)) == "value" for key in written)
         return super().long_form(written) if is_long else {"value": written}
 
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> Any:
+        return handler(schema) if "value" in cls.model_fields else {"anyOf": [handler(schema), {"const": True}]}
+
     @property
     def label(self) -> str:
         return self.name

@@ -128,8 +128,9 @@ def _or_one(schema: Any, handler: Any) -> dict[str, Any]:
 
 
 def chosen(value: Any, options: Collection[str], what: str) -> str:
-    if (name := canonical_name(str(value))) not in options:
-        raise ValueError(f"unknown {what} '{as_text(value)}'. {suggest(name, options)}")
+    text = adapter(Text).validate_python(value)
+    if (name := canonical_name(text)) not in options:
+        raise ValueError(f"unknown {what} '{text}'. {suggest(name, options)}")
     return name
 
 

@@ -25,6 +25,7 @@ from adk_edd.core.values import (
     Text,
     Texts,
     Written,
+    adapter,
     as_typed,
     one_of,
 )
@@ -37,8 +38,8 @@ _TIER_NAMED = {name: number for number, name in TIERS.items()}
 def _function(value: Any) -> Any:
     if callable(value):
         return value
-    module, _, name = str(value).strip().partition(":")
-    if not (isinstance(value, str) and module and name):
+    module, _, name = adapter(Text).validate_python(value).strip().partition(":")
+    if not (module and name):
         raise ValueError(f"'{value}' must have the form module:function")
     return f"{module}:{name}"
 
@@ -168,9 +169,8 @@ class EarlierMessage(Written):
 
 
 EarlierEvent = Annotated[
-    EarlierMessage,
-    AfterValidator(EarlierMessage.as_event),
-    as_typed(EarlierMessage | dict[_Role, Text]),
+    dict[str, Any],
+    BeforeValidator(lambda said: EarlierMessage.model_validate(said).as_event(), EarlierMessage | dict[_Role, Text]),
 ]
 
 

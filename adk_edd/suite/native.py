@@ -85,7 +85,7 @@ def _fill(case: Case, node: Node) -> None:
     if written.imports_from is not None:
         case.source = replace(node.source, folder=node.source.folder / written.imports_from)
     if written.generated:
-        case.origin = Origin(**written.generated.given() | {"family": written.generated.family or "own"})
+        case.origin = replace(Origin(**dict(written.generated)), family=written.generated.family or "own")
     turns = [(turn, node.at("turns", index)) for index, turn in enumerate(written.turns or ())]
     if written.turns is not None:
         for key in (*Message.model_fields, "trajectory", *(() if written.eval_type else ("expected",))):

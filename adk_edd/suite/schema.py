@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from adk_edd.checks.registry import CHECKS, offered, plugin
@@ -21,8 +22,9 @@ class _ForEditors(GenerateJsonSchema):
 
 def suite_schema() -> dict[str, Any]:
     checks = CHECKS | {name: plugin(name) for name in sorted(offered())}
+    models: list[type[BaseModel]] = [WrittenSuite, *checks.values()]
     references, found = models_json_schema(
-        [(model, "validation") for model in (WrittenSuite, *checks.values())],
+        [(model, "validation") for model in models],
         ref_template="#/definitions/{model}",
         schema_generator=_ForEditors,
     )
