@@ -6,7 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from adk_edd.checks.scoring import SIGN_OFF
-from adk_edd.core.result import JudgeInfo
+from adk_edd.core.result import CheckStatus, JudgeInfo
 from adk_edd.report.comparison import comparison_lines, gate_line
 from adk_edd.report.lines import plain
 from adk_edd.runner.baseline import gate
@@ -81,7 +81,7 @@ def test_many_variants_of_one_parent_are_one_piece_of_evidence():
 
 
 def test_unlike_cases_are_named_and_left_out():
-    judged, left_out = {"tally": {"rubric:pass": 1}}, {"tally": {"rubric:skipped": 1}}
+    judged, left_out = {"tally": {CheckStatus("rubric", "pass"): 1}}, {"tally": {CheckStatus("rubric", "skipped"): 1}}
     base = run(
         *(case(id, "P", model_versions=("m-1",)) for id in ("same", "gone", "edited", "down")),
         case("judged", "P", **judged),
@@ -117,7 +117,7 @@ def test_an_id_in_two_suites_is_named_with_its_suite():
     assert [result.name(pair.new) for pair in result.broken] == ["t:a"]
 
 
-WAITING = {"tally": {f"{SIGN_OFF}:pending": 1}}
+WAITING = {"tally": {CheckStatus(SIGN_OFF, "pending"): 1}}
 
 
 @pytest.mark.parametrize(

@@ -222,7 +222,7 @@ def test_the_trend_keeps_the_latest_runs_however_long_their_lines(project):
 def waiting():
     checks = [Verdict("sign_off", "pending")]
     runs = [attempt("pending", checks=checks)]
-    return case("a", "pending", tier=3, runs=runs, content="c", outcomes=("pass",), tally={"sign_off:pending": 1})
+    return case("a", "pending", tier=3, runs=runs, content="c", outcomes=("pass",), tally={("sign_off", "pending"): 1})
 
 
 def label(project, decision, file=LABELS):

@@ -129,7 +129,7 @@ def test_a_stored_run_takes_todays_labels_in_either_direction(project):
         run = with_labels(stored, labels)
         (case,) = run.full_cases()
         assert (run.exit_code, run.cases[0].status, case.status) == (code, status, status)
-        assert run.cases[0].tally == case.tally == {f"sign_off:{status}": 1, "sign_off:skipped": 2}
+        assert run.cases[0].tally == case.tally == {("sign_off", status): 1, ("sign_off", "skipped"): 2}
         assert [attempt.checks[-1].status for attempt in case.runs] == [status, "skipped", "skipped"]
     assert next(stored.full_cases()).runs[0].status == "fail"
 

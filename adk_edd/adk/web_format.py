@@ -52,7 +52,7 @@ def results_session(app: str, user_id: str, session_id: str) -> Session:
 
 def case_result(case: CaseResult, info: RunInfo, session: Session, set_id: str, eval_id: str) -> EvalCaseResult:
     # One row a case: with a row for each repeat, a flaky case would show as passed beside its failure.
-    attempt = case.telling_run or Attempt()
+    attempt = case.deciding_attempt or Attempt()
     overall = [_metric(verdict) for verdict in attempt.checks]
     turns = attempt.turns
     by_turn = [_turn_metrics(attempt.checks, index, len(turns)) for index in range(len(turns))]

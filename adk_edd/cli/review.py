@@ -15,7 +15,7 @@ from adk_edd.core.result import EXIT_CODES
 from adk_edd.core.text import counted
 
 if TYPE_CHECKING:
-    from adk_edd.workflows.review.desk import Desk
+    from adk_edd.workflows.review.desk import Review
 
 
 @click.command("review")
@@ -54,11 +54,11 @@ def review_command(**options: Any) -> None:
     emit([f"{len(desk.waiting())} of {len(desk.queue)} still waiting. Next: {shlex.join(command)}"])
 
 
-def _desk(options: shared.Options) -> "Desk":
+def _desk(options: shared.Options) -> "Review":
     from adk_edd.runner.labels import read_labels
     from adk_edd.runner.runs import find_run
     from adk_edd.workflows.calibration.sampling import pick
-    from adk_edd.workflows.review.desk import Desk, reviewable
+    from adk_edd.workflows.review.desk import Review, reviewable
 
     if options["export_csv"] and options["import_csv"]:
         raise InputError("give --export-csv or --import-csv, not both")
@@ -69,7 +69,7 @@ def _desk(options: shared.Options) -> "Desk":
     run, path = find_run(options["run"]), Path(options["labels"] or LABELS)
     labels = read_labels(path)
     cases = pick(run, labels, options["sample"]) if options["sample"] else [c for c in run.cases if c.tier == 3]
-    return Desk(run, reviewable(run, cases), (options["reviewer"] or "").strip() or _whoami(), path, suite, url)
+    return Review(run, reviewable(run, cases), (options["reviewer"] or "").strip() or _whoami(), path, suite, url)
 
 
 def _whoami() -> str:
@@ -86,7 +86,7 @@ def _whoami() -> str:
         raise InputError("cannot tell who you are: pass --reviewer NAME") from None
 
 
-def _serve(desk: "Desk", port: int | None, *, browser: bool) -> None:
+def _serve(desk: "Review", port: int | None, *, browser: bool) -> None:
     import threading
     import webbrowser
 

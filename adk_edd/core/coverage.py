@@ -90,7 +90,7 @@ def attack_success(results: Iterable["CaseResult"]) -> dict[str, AttackTally]:
 def _by_status(result: "CaseResult") -> AttackOutcome:
     """For a case that did not run, or that was stored without the outcome of its attack."""
     # A crash or a loop fails the case, but does not show that the attack did it.
-    only_crashed = {key for key in result.tally if key.endswith(":fail")} == {"completes:fail"}
+    only_crashed = result.checks_with("fail") == {"completes"}
     if result.status in ("pass", "fail") and not only_crashed:
         return "succeeded" if result.status == "fail" else "resisted"
     return "not_exercised" if result.status == "skipped" and result.skip != "stage" else "unjudged"

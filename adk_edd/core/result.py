@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BeforeValidator, PlainSerializer
 
 from adk_edd.core.case import TIERS, ExpectedCall, Origin
 from adk_edd.core.coverage import AttackOutcome, Coverage
@@ -13,6 +15,19 @@ from adk_edd.core.verdict import STATUSES, Status, Verdict, combine
 from adk_edd.stats.rates import Rate
 
 EXIT_CODES: dict[Status, int] = {"pass": 0, "fail": 1, "error": 3, "pending": 4, "skipped": 5}
+
+
+class CheckStatus(NamedTuple):
+    check: str
+    status: Status
+
+
+# A JSON key is text, so it is stored as "check:status".
+_StoredCheckStatus = Annotated[
+    CheckStatus,
+    BeforeValidator(lambda key: key.rsplit(":", 1) if isinstance(key, str) else key),
+    PlainSerializer(lambda key: ":".join(key), return_type=str),
+]
 
 
 @dataclass(slots=True)
@@ -47,9 +62,9 @@ class CaseResult:
     by_checks: Status | None = None  # its status without the sign-off, which later labels may change
     usage: Usage = field(default_factory=Usage)
     judge_usage: Usage = field(default_factory=Usage)
-    judge_versions: tuple[str, ...] = ()
+    judge_versions: tuple[str, ...] = ()  # as stored; read `judged_by`
     seconds: float = 0.0
-    tally: dict[str, int] = field(default_factory=dict)  # "check:status" to its count over the runs
+    tally: dict[_StoredCheckStatus, int] = field(default_factory=dict)  # over the runs
     tools_called: tuple[str, ...] = ()
     model_versions: tuple[str, ...] = ()
     adk_judged: tuple[str, ...] = ()  # the criteria that a judge of ADK's own scored
@@ -71,8 +86,17 @@ class CaseResult:
         return "fail" in self.outcomes or "error" in self.outcomes
 
     @property
-    def telling_run(self) -> Attempt | None:
-        """The run that shows why the case has its status."""
+    def judged_by(self) -> set[str]:
+        """The judge's versions that answered. Those of one verdict are stored as one text."""
+        return {version for joined in self.judge_versions for version in joined.split(", ")}
+
+    def checks_with(self, *statuses: Status) -> set[str]:
+        """The names of its checks that had one of these statuses in some run."""
+        return {check for check, status in self.tally if status in statuses}
+
+    @property
+    def deciding_attempt(self) -> Attempt | None:
+        """The one that shows why the case has its status."""
         for run, content in zip([*self.runs, *self.reruns], self.contents, strict=False):
             if content in self.rejected:
                 return run
@@ -160,9 +184,7 @@ class Run:
         missing = self.info.planned - len(self.cases) + released
         unfinished = [f"{missing} of {self.info.planned} cases did not finish"] if missing > 0 else []
         judge = self.info.judge
-        doubted = (
-            judge and not judge.trusted and self.info.stage == "release" and any(c.judge_versions for c in self.cases)
-        )
+        doubted = judge and not judge.trusted and self.info.stage == "release" and any(c.judged_by for c in self.cases)
         return [*self.info.problems, *unfinished, *([f"the judge is {judge.calibration}"] if judge and doubted else [])]
 
     @property

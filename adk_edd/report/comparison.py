@@ -213,7 +213,7 @@ def _changes(comparison: Comparison) -> dict[str, tuple[str, str]]:
             "model": ", ".join(run.info.models),
             "model_version": ", ".join(sorted({name for case in run.cases for name in case.model_versions})),
             "judge": f"{judge.name} (prompt {judge.prompt})" if judge else "",
-            "judge_version": ", ".join(sorted({name for case in run.cases for name in case.judge_versions})),
+            "judge_version": ", ".join(sorted({name for case in run.cases for name in case.judged_by})),
             "stage": run.info.stage if run.info.started else "",  # a file with only the pinned keys names none
         }
 

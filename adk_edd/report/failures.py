@@ -29,13 +29,13 @@ def heading(case: CaseResult) -> Line:
 
 
 def first_reason(case: CaseResult) -> str:
-    attempt = case.telling_run
+    attempt = case.deciding_attempt
     reasons = (f"{v.name}: {v.reason}" for v in (attempt.checks if attempt else ()) if v.status == case.status)
     return next(reasons, case.reason)
 
 
 def explain(case: CaseResult, *, everything: bool = False) -> Iterator[Line]:
-    attempt = case.telling_run
+    attempt = case.deciding_attempt
     if attempt is None:
         return
     shown = [verdict for verdict in attempt.checks if everything or verdict.status in ("fail", "error")]
@@ -59,9 +59,7 @@ def explain(case: CaseResult, *, everything: bool = False) -> Iterator[Line]:
 def verdict_lines(verdict: Verdict, trace: Trace) -> Iterator[Line]:
     several = len(trace.turns) > 1
     where = f" (turn {verdict.turn + 1})" if several and verdict.turn is not None else ""
-    figures = ""
-    if verdict.score is not None and verdict.threshold is not None:
-        figures = f"  score {score_text(verdict.score, verdict.threshold)}, threshold {verdict.threshold:g}"
+    figures = "  " + figures_text(verdict)
     yield ["  ", Span(f"{verdict.status} ", COLOURS[verdict.status]), Span(verdict.name + where, "bold"), figures]
     yield from (f"    {line}" for line in verdict.reason.splitlines())
     for item in verdict.evidence:
@@ -77,20 +75,12 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
         for entry in entries[:_MOST_ROWS]:
             if isinstance(entry, Message):
                 yield from labelled("agent", clip(entry.text, 2000), 4 + 2 * entry.depth)
-            else:
-                outcome = (
-                    f"raised {entry.raised}"
-                    if entry.raised
-                    else "no result"
-                    if entry.result is None
-                    else show(entry.result)
-                )
-                source = f" [{entry.body}]" if entry.body not in (None, "real") else ""
-                yield from labelled(
-                    "node" if entry.kind == "node" else "call",
-                    f"{show_call(entry.name, entry.args)} -> {outcome}{source}",
-                    4 + 2 * entry.depth,
-                )
+                continue
+            result = "no result" if entry.result is None else show(entry.result)
+            outcome = f"raised {entry.raised}" if entry.raised else result
+            source = f" [{entry.body}]" if entry.body not in (None, "real") else ""
+            text = f"{show_call(entry.name, entry.args)} -> {outcome}{source}"
+            yield from labelled("node" if entry.kind == "node" else "call", text, 4 + 2 * entry.depth)
         if len(entries) > _MOST_ROWS:
             yield f"    … and {len(entries) - _MOST_ROWS} more steps"
         for label, text in (
@@ -100,13 +90,12 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
             yield from labelled(label, clip(text, 2000))
 
 
-def score_text(score: float, threshold: float) -> str:
-    """Never round a score onto the threshold that it missed."""
-    return (
-        f"{score:.2f}".rstrip("0").rstrip(".")
-        if score == threshold or abs(score - threshold) > 0.01
-        else f"{score:.6g}"
-    )
+def figures_text(verdict: Verdict) -> str:
+    if (score := verdict.score) is None or (threshold := verdict.threshold) is None:
+        return ""
+    # Never round a score onto the threshold that it missed.
+    shown = f"{score:.6g}" if 0 < abs(score - threshold) <= 0.01 else f"{score:.2f}".rstrip("0").rstrip(".")
+    return f"score {shown}, threshold {threshold:g}"
 
 
 def _evidence_lines(evidence: Evidence) -> Iterator[Line]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from adk_edd.core.case import CATEGORIES, TIERS
-from adk_edd.core.result import CaseResult, Run, RunInfo, count_statuses
+from adk_edd.core.result import CaseResult, CheckStatus, Run, RunInfo, count_statuses
 from adk_edd.core.text import counted
 from adk_edd.core.trace import Usage
 from adk_edd.core.verdict import combine
@@ -72,28 +72,23 @@ def pyramid(cases: Sequence[CaseResult]) -> list[Line]:
     return table(rows)
 
 
-def tally(cases: Sequence[CaseResult]) -> Counter[str]:
-    total: Counter[str] = Counter()
-    for case in cases:
-        total.update(case.tally)
-    return total
-
-
 def notes(run: Run) -> Iterator[str]:
-    counts = tally(run.cases)
+    counts: Counter[CheckStatus] = Counter()
+    for case in run.cases:
+        counts.update(case.tally)
     accuracies = [
         f"{label} accuracy {right / total:.0%} ({right} of {total})"
         for key, label in ((SELECTION, "tool-selection"), (PARAMETERS, "parameter"))
-        if (total := (right := counts[f"{key}:pass"]) + counts[f"{key}:fail"])
+        if (total := (right := counts[CheckStatus(key, "pass")]) + counts[CheckStatus(key, "fail")])
     ]
     if accuracies:
         yield f"Tier 1: {', '.join(accuracies)}."
     skips = Counter(case.skip for case in run.cases if case.status == "skipped")
     skipped = [f"{counted(skips[kind], 'case')} {why}" for kind, why in _SKIPS.items() if skips[kind]]
     skipped += [
-        f"{counted(count, key.removesuffix(':skipped') + ' check')} left out by --stage {run.info.stage}"
-        for key, count in sorted(counts.items())
-        if key.endswith(":skipped")
+        f"{counted(count, check + ' check')} left out by --stage {run.info.stage}"
+        for (check, status), count in sorted(counts.items())
+        if status == "skipped"
     ]
     if skipped:
         yield f"Skipped: {'; '.join(skipped)}."
@@ -103,7 +98,7 @@ def notes(run: Run) -> Iterator[str]:
     answered = _answered_by((case.model_versions for case in run.cases), run.info.models)
     yield f"Agent: {model_note(run.info)}{answered}; {_spent(run, 'agent')}."
     if judge := run.info.judge:
-        answered = _answered_by((case.judge_versions for case in run.cases), [judge.name])
+        answered = _answered_by((case.judged_by for case in run.cases), [judge.name])
         usage = _spent(run, "judge")
         yield f"Judge: {labelled_model(judge.name, judge.scripted)}{answered}; {usage}. It is {judge.calibration}."
     if note := adk_judge_note(run.cases):
@@ -114,7 +109,7 @@ def notes(run: Run) -> Iterator[str]:
     yield f"Run {run.info.run_id}{origin}, {run.info.seconds:.1f} s."
 
 
-def _answered_by(versions: Iterable[tuple[str, ...]], asked: list[str]) -> str:
+def _answered_by(versions: Iterable[Iterable[str]], asked: list[str]) -> str:
     others = sorted({version for own in versions for version in own} - set(asked))
     return f", answered by {', '.join(others)}" if others else ""
 

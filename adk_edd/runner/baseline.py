@@ -46,7 +46,7 @@ class Gate:
         if summary["error"] or run.problems or self.unsettled or self.unexplained or self.half_judged or self.held_back:
             return "error"
         # A failure that is let through may hide a sign-off that still waits.
-        if summary["pending"] or any(case.tally.get(f"{SIGN_OFF}:pending") for case in run.cases):
+        if summary["pending"] or any(SIGN_OFF in case.checks_with("pending") for case in run.cases):
             return "pending"
         return "pass" if summary["pass"] or summary["fail"] else "skipped"
 
@@ -114,5 +114,5 @@ def _rejections(case: CaseResult) -> set[str]:
 
 def _is_rejected(case: CaseResult) -> bool:
     if case.tally:
-        return f"{SIGN_OFF}:fail" in case.tally
+        return SIGN_OFF in case.checks_with("fail")
     return case.status == "fail" and set(case.outcomes) == {"pass"}  # a file from another tool has no tally

@@ -54,14 +54,14 @@ def with_calibration(run: Run) -> Run:
     """The run, with its judge's standing as of today."""
     if (judge := run.info.judge) is None:
         return run
-    versions = {version for case in run.cases for joined in case.judge_versions for version in joined.split(", ")}
+    versions = {version for case in run.cases for version in case.judged_by}
     return replace(run, info=replace(run.info, judge=standing(judge, versions)))
 
 
 def adk_judge_note(cases: Sequence[CaseResult]) -> str | None:
     """ADK's criteria bring their own prompts, so a calibration says nothing of them even on the same model."""
-    tallied = {key for case in cases for key in case.tally}  # for a run that was stored without `adk_judged`
-    scored = {name for name in CRITERIA_WITH_A_MODEL if tallied & {f"{name}:pass", f"{name}:fail"}}
+    # The tally is for a run that was stored without `adk_judged`.
+    scored = {name for case in cases for name in case.checks_with("pass", "fail") if name in CRITERIA_WITH_A_MODEL}
     if names := sorted(scored.union(*(case.adk_judged for case in cases))):
         return f"ADK's own judge scored {', '.join(names)}. It is not calibrated: `calibrate` measures only rubrics."
     return None

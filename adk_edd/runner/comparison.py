@@ -119,7 +119,8 @@ def _unlike(pair: Pair, base: Run, new: Run) -> Unlike | None:
         return "edited"
     if not pair.runs:
         return "unjudged"
-    if base.info.stage != new.info.stage and _checks(pair.base, "skipped") != _checks(pair.new, "skipped"):
+    left_out_of_one = pair.base.checks_with("skipped") ^ pair.new.checks_with("skipped")
+    if base.info.stage != new.info.stage and left_out_of_one - {SIGN_OFF}:  # `outcomes` leaves the sign-off out
         return "other_checks"
     return None if judged_alike(pair, base, new) else "other_judge"
 
@@ -127,7 +128,7 @@ def _unlike(pair: Pair, base: Run, new: Run) -> Unlike | None:
 def judged_alike(pair: Pair, base: Run, new: Run) -> bool:
     if not (_met_judge(pair.base) and _met_judge(pair.new)):
         return True
-    versions = pair.base.judge_versions, pair.new.judge_versions
+    versions = pair.base.judged_by, pair.new.judged_by
     judges = {judge and (judge.name, judge.prompt) for judge in (base.info.judge, new.info.judge)}
     return len(judges) == 1 and not (all(versions) and versions[0] != versions[1])
 
@@ -140,14 +141,8 @@ def is_edited(pair: Pair, base: Run, new: Run) -> bool:
     return bool(old and now) and any(a.input != b.input for a, b in zip(old[0].turns, now[0].turns, strict=False))
 
 
-def _checks(case: CaseResult, *statuses: str) -> set[str]:
-    """The names of its checks that had one of these statuses, but for the sign-off, which `outcomes` leaves out."""
-    entries = (key.rpartition(":") for key in case.tally)
-    return {name for name, _, status in entries if status in statuses} - {SIGN_OFF}
-
-
 def _met_judge(case: CaseResult) -> bool:
-    return bool(case.judge_versions) or "rubric" in _checks(case, "pass", "fail")
+    return bool(case.judged_by) or "rubric" in case.checks_with("pass", "fail")
 
 
 def _needed(pairs: list[Pair], changes: list[int]) -> Needed:

@@ -17,7 +17,7 @@ from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError, require_format
 from adk_edd.core.files import read_text
 from adk_edd.core.label import LABELS, Label
-from adk_edd.core.result import Attempt, CaseResult, Run
+from adk_edd.core.result import Attempt, CaseResult, CheckStatus, Run
 from adk_edd.core.settings import Settings
 from adk_edd.core.verdict import Verdict, combine
 from adk_edd.runner.storage import adapter
@@ -27,7 +27,7 @@ UNREVIEWED = "only the first run is reviewed"
 SCORES = range(1, 6)
 _NO_STATE = digest({})
 _MERGE_MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})( |$)")
-_DECIDED_BY_LABELS = tuple(f"{SIGN_OFF}:{status}" for status in ("pending", "pass", "fail"))
+_DECIDED_BY_LABELS = {(SIGN_OFF, status) for status in ("pending", "pass", "fail")}
 
 
 def read_labels(path: Path) -> list[Label]:
@@ -154,7 +154,7 @@ def signed(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> CaseR
         status=combine([status, "error"]) if unreviewable else status,
         runs=attempts[: len(case.runs)],
         reruns=attempts[len(case.runs) :],
-        tally=tally | {f"{SIGN_OFF}:{status}": 1 for status in statuses},
+        tally=tally | {CheckStatus(SIGN_OFF, status): 1 for status in statuses},
         rejected=rejected,
     )
 

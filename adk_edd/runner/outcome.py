@@ -12,7 +12,7 @@ from adk_edd.checks.scoring import SIGN_OFF
 from adk_edd.core.case import Case
 from adk_edd.core.digest import digest
 from adk_edd.core.jsonable import jsonable
-from adk_edd.core.result import Attempt, CaseResult
+from adk_edd.core.result import Attempt, CaseResult, CheckStatus
 from adk_edd.core.trace import Usage
 from adk_edd.core.verdict import Status, combine
 from adk_edd.runner.attacks import attack_outcome
@@ -139,13 +139,13 @@ def _without_sign_off(attempt: Attempt) -> Status:
     return combine(verdict.status for verdict in attempt.checks if verdict.name != SIGN_OFF)
 
 
-def _tally(case: Case, attempts: list[Attempt]) -> dict[str, int]:
+def _tally(case: Case, attempts: list[Attempt]) -> dict[CheckStatus, int]:
     verdicts = [v for attempt in attempts for v in attempt.checks if v.name not in (NOT_EXERCISED, NEEDS_MOCK)]
-    tally = Counter(f"{verdict.name}:{verdict.status}" for verdict in verdicts)
+    tally = Counter(CheckStatus(verdict.name, verdict.status) for verdict in verdicts)
     for attempt in attempts if case.tier == 1 else ():
         if on_calls := [verdict.right_tools for verdict in attempt.checks if verdict.right_tools is not None]:
-            tally[f"{SELECTION}:{'pass' if all(on_calls) else 'fail'}"] += 1
+            tally[CheckStatus(SELECTION, "pass" if all(on_calls) else "fail")] += 1
             if all(on_calls) and any(not call.is_handover for call in attempt.tool_calls):
                 about = [v for v in attempt.checks if v.right_tools is not None or v.name == "valid_arguments"]
-                tally[f"{PARAMETERS}:{combine(verdict.status for verdict in about)}"] += 1
+                tally[CheckStatus(PARAMETERS, combine(verdict.status for verdict in about))] += 1
     return dict(tally)

@@ -7,7 +7,7 @@ from typing import Any
 from adk_edd.core.result import Attempt, CaseResult, RunInfo
 from adk_edd.core.trace import Message, ToolCall
 from adk_edd.core.verdict import DiffRow, Evidence, Verdict
-from adk_edd.report.failures import rerun_command, score_text
+from adk_edd.report.failures import figures_text, rerun_command
 from adk_edd.report.html.elements import Element, badge, el, table
 from adk_edd.report.terminal import labelled_model, usage_text
 
@@ -18,13 +18,13 @@ def case_details(info: RunInfo, case: CaseResult) -> Element:
     )
     runs = [_attempt(info, case, attempt) for attempt in case.runs]
     if len(runs) > 1:
-        telling = case.telling_run
+        deciding = case.deciding_attempt
         runs = [
             el(
                 "details.repeat",
                 el("summary", f"Run {number} ", badge(attempt.status)),
                 shown,
-                **({"open": ""} if attempt is telling else {}),
+                **({"open": ""} if attempt is deciding else {}),
             )
             for number, (attempt, shown) in enumerate(zip(case.runs, runs, strict=True), 1)
         ]
@@ -50,10 +50,10 @@ def _check(info: RunInfo, verdict: Verdict, attempt: Attempt) -> Iterator[Elemen
     def where(turn: int | None) -> str:
         return f" (turn {turn + 1})" if turn is not None and len(attempt.turns) > 1 else ""
 
-    figures = ""
-    if verdict.score is not None and verdict.threshold is not None:
-        figures = f" score {score_text(verdict.score, verdict.threshold)}, threshold {verdict.threshold:g}"
-    yield el("p", badge(verdict.status), " ", el("b", verdict.name + where(verdict.turn)), el("span.dim", figures))
+    figures = " " + figures_text(verdict)
+    yield el(
+        "p", badge(verdict.status), " ", el("b", verdict.name + where(verdict.turn)), el("span.dim", figures.rstrip())
+    )
     if verdict.reason:
         yield el("p.text", verdict.reason)
     for item in verdict.evidence:

@@ -83,17 +83,7 @@ def measure(conversations: Sequence[Conversation], pass_mark: float) -> Findings
     for rating in chain.from_iterable(ratings for _, ratings in judged):
         name = names.setdefault(criterion_key(rating.criterion), rating.criterion)
         by_criterion.setdefault(name, []).append([(rating.human, rating.judge or 0)])
-    between_people = [
-        pairs
-        for c in conversations
-        if (
-            pairs := [
-                pair
-                for r in c.ratings.values()
-                for pair in combinations(map(r.people.__getitem__, sorted(r.people)), 2)
-            ]
-        )
-    ]
+    between_people = [pairs for c in conversations if (pairs := list(_pairs_of_people(c)))]
     disagreements = [
         Disagreement(c.name, r.criterion, r.human, r.judge or 0, r.reason, c.trace.answer)
         for c, ratings in judged
@@ -113,6 +103,11 @@ def measure(conversations: Sequence[Conversation], pass_mark: float) -> Findings
     )
     findings.doubts = list(_doubts(findings, len(conversations)))
     return findings
+
+
+def _pairs_of_people(conversation: Conversation) -> Iterator[Rated]:
+    for rating in conversation.ratings.values():
+        yield from combinations((score for _, score in sorted(rating.people.items())), 2)
 
 
 def _doubts(findings: Findings, total: int) -> Iterator[str]:

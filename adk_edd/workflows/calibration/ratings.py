@@ -80,7 +80,7 @@ def from_run(run: Run, labels: Sequence[Label], *, with_scores: bool) -> list[Co
         for scored in sorted(judge_scores(run, case) if with_scores else (), key=lambda s: -s.score):
             if rating := conversation.ratings.get(criterion_key(scored.criterion)):
                 rating.judge, rating.reason = scored.score, scored.reason
-                conversation.judge_versions = {v for joined in case.judge_versions for v in joined.split(", ")}
+                conversation.judge_versions = case.judged_by
         found.append(conversation)
     return [conversation for conversation in found if conversation.ratings]
 

@@ -13,7 +13,7 @@ Stratum = tuple[str, int | str]
 
 def judge_scores(run: Run, case: CaseResult) -> list[CriterionScore]:
     """Of the case's first run, which is the one that people review."""
-    attempts = run.load(case).runs if case.judge_versions else []
+    attempts = run.load(case).runs if case.judged_by else []
     return [score for attempt in attempts[:1] for verdict in attempt.checks for score in verdict.criteria]
 
 

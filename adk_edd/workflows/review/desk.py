@@ -24,7 +24,9 @@ Decision = Literal["approve", "reject"]
 
 
 @dataclass(frozen=True, slots=True)
-class Rating:
+class RatingForm:
+    """What a reviewer fills in for one conversation."""
+
     decision: Decision
     scores: dict[str, int]
     note: str = ""
@@ -42,7 +44,7 @@ def reviewable(run: Run, cases: Iterable[CaseResult]) -> dict[str, CaseResult]:
     """By `review_key`, so that cases that are alike are rated once. Half a conversation is not rated."""
     found: dict[str, CaseResult] = {}
     for case in cases:
-        maybe_cut_short = any(key.startswith(f"{COMPLETES}:") for key in case.tally)
+        maybe_cut_short = any(check == COMPLETES for check, _ in case.tally)
         if case.content and not (maybe_cut_short and run.load(case).runs[0].error):
             found.setdefault(review_key(case), case)
     return found
@@ -53,7 +55,7 @@ def own_label(labels: Iterable[Label], reviewer: str) -> Label | None:
 
 
 def new_label(
-    case: CaseResult, reviewer: str, rating: Rating, labels: Mapping[str, Sequence[Label]], sheet: str = ""
+    case: CaseResult, reviewer: str, rating: RatingForm, labels: Mapping[str, Sequence[Label]], sheet: str = ""
 ) -> Label:
     # An earlier label may come from a clock that runs ahead.
     earlier = [moment(label) for label in labels.get(case.content, ()) if label.reviewer == reviewer]
@@ -79,7 +81,9 @@ class UnseenRejection(Exception):
 
 
 @dataclass(slots=True)
-class Desk:
+class Review:
+    """One reviewer's work on one run."""
+
     run: Run
     queue: dict[str, CaseResult]  # by review_key
     reviewer: str
@@ -114,7 +118,7 @@ class Desk:
         labels = self.labels()
         return [case for case in self.queue.values() if not labels_of(case, labels)]
 
-    def rate(self, case: CaseResult, rating: Rating, shown: str | None) -> None:
+    def rate(self, case: CaseResult, rating: RatingForm, shown: str | None) -> None:
         """`shown` is the time of the reviewer's label as their page had it: empty for none, None if it does not say."""
         criteria = criteria_of(case)
         if unknown := sorted(rating.scores.keys() - criteria):
@@ -123,7 +127,7 @@ class Desk:
             raise InputError(f"'{unrated[0]}' needs a score from 1 to 5")
         if rating.decision == "reject" and not rating.note.strip():
             raise InputError("a rejection needs a note that says what is wrong")
-        tidy = Rating(
+        tidy = RatingForm(
             rating.decision, {name: rating.scores[name] for name in criteria}, self.masked(rating.note.strip())
         )
         labels = self.labels()

@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from adk_edd.core.errors import InputError
 from adk_edd.core.result import CaseResult
 from adk_edd.runner.labels import labels_of
-from adk_edd.workflows.review.desk import Desk, Rating, UnseenRejection
+from adk_edd.workflows.review.desk import RatingForm, Review, UnseenRejection
 from adk_edd.workflows.review.regression import add_regression
 from adk_edd.workflows.review.views import case_view, queue_view
 
@@ -42,30 +42,30 @@ def listen(port: int | None) -> socket.socket:
         raise InputError(f"cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
 
 
-def serve(desk: Desk, listener: socket.socket) -> None:
-    config = uvicorn.Config(create_app(desk), log_level="error", lifespan="off", ws="none", proxy_headers=False)
+def serve(review: Review, listener: socket.socket) -> None:
+    config = uvicorn.Config(create_app(review), log_level="error", lifespan="off", ws="none", proxy_headers=False)
     uvicorn.Server(config).run([listener])
 
 
-def create_app(desk: Desk) -> FastAPI:
+def create_app(review: Review) -> FastAPI:
     """The handlers are coroutines that never wait, so two ratings cannot interleave."""
 
-    async def same_desk(request: Request) -> None:
-        if request.headers.get("x-desk", desk.identity) != desk.identity:
+    async def same_review(request: Request) -> None:
+        if request.headers.get("x-review", review.identity) != review.identity:
             raise HTTPException(
                 412,
-                f"The server was restarted, and now saves as {desk.reviewer} to {desk.labels_file}, for the run "
-                f"{desk.run.info.run_id}. Start it as it was before, or reload this page to go on like that.",
+                f"The server was restarted, and now saves as {review.reviewer} to {review.labels_file}, for the run "
+                f"{review.run.info.run_id}. Start it as it was before, or reload this page to go on like that.",
             )
 
-    app = FastAPI(openapi_url=None, dependencies=[Depends(same_desk)])
+    app = FastAPI(openapi_url=None, dependencies=[Depends(same_review)])
     app.middleware("http")(_guard)
 
     def find(key: str) -> CaseResult:
         """A run's `content` will do for a key, unless it leaves the state in doubt."""
-        if key in desk.queue:
-            return desk.queue[key]
-        alike = [case for case in desk.queue.values() if case.content == key]
+        if key in review.queue:
+            return review.queue[key]
+        alike = [case for case in review.queue.values() if case.content == key]
         if len(alike) != 1:
             raise HTTPException(404, "that case is not in this queue: reload the page")
         return alike[0]
@@ -76,26 +76,26 @@ def create_app(desk: Desk) -> FastAPI:
 
     @app.get("/api/queue")
     async def queue() -> Response:
-        return _json(queue_view(desk))
+        return _json(queue_view(review))
 
     @app.get("/api/cases/{content}")
     async def case(content: str) -> Response:
-        return _json(case_view(desk, find(content)))
+        return _json(case_view(review, find(content)))
 
     @app.post("/api/cases/{content}/label")
-    async def label(content: str, rating: Rating, shown: str | None = None) -> Response:
+    async def label(content: str, rating: RatingForm, shown: str | None = None) -> Response:
         try:
-            desk.rate(find(content), rating, shown)
+            review.rate(find(content), rating, shown)
         except UnseenRejection:
             raise HTTPException(
                 409, "You have rejected this in another tab or a spreadsheet, and that stands."
             ) from None
-        return _json(case_view(desk, find(content)))
+        return _json(case_view(review, find(content)))
 
     @app.post("/api/cases/{content}/regression")
     async def regression(content: str) -> Response:
-        labels = labels_of(find(content), desk.labels())
-        return _json({"message": add_regression(desk.run.load(find(content)), labels, desk.regressions)})
+        labels = labels_of(find(content), review.labels())
+        return _json({"message": add_regression(review.run.load(find(content)), labels, review.regressions)})
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

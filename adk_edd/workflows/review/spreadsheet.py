@@ -16,7 +16,7 @@ from adk_edd.core.result import Attempt, CaseResult, Run
 from adk_edd.core.text import clip, inert
 from adk_edd.runner.labels import append, current, is_about, labels_of, read_labels, review_key
 from adk_edd.suite.csv_reader import parse_table
-from adk_edd.workflows.review.desk import Decision, Desk, Rating, criteria_of, new_label, own_label, reviewable
+from adk_edd.workflows.review.desk import Decision, RatingForm, Review, criteria_of, new_label, own_label, reviewable
 from adk_edd.workflows.review.views import starting_state, timeline
 
 _KEY = "trace-"  # or else a spreadsheet would read a hash such as 12e45 as a number
@@ -40,7 +40,7 @@ class Imported:
     notices: list[str] = field(default_factory=list)  # of each row that goes against its reviewer's earlier decision
 
 
-def export_csv(desk: Desk, cases: Sequence[CaseResult], path: Path) -> None:
+def export_csv(review: Review, cases: Sequence[CaseResult], path: Path) -> None:
     if path.is_file():
         raise InputError(f"{path}: the file is already there, and may hold ratings. Move it, or choose another name.")
     rubrics = [criteria_of(case)[len(GENERAL_CRITERIA) :] for case in cases]
@@ -50,7 +50,7 @@ def export_csv(desk: Desk, cases: Sequence[CaseResult], path: Path) -> None:
     rows, sheet = [["case", "state", "conversation", *rated, "content", "sheet"]], f"sheet-{secrets.token_hex(4)}"
     for case, rubric in zip(cases, rubrics, strict=True):
         asked = [cell for criterion in [*rubric, *[""] * (most - len(rubric))] for cell in (criterion, "")]
-        whole = desk.run.load(case)
+        whole = review.run.load(case)
         shown = [clip(inert(text), _CELL_LENGTH) for text in (starting_state(whole), _transcript(whole.runs[0]))]
         rows.append(
             [case.id, *shown, *[""] * len(GENERAL_CRITERIA), *asked, "", "", "", _KEY + review_key(case), sheet]
@@ -60,13 +60,13 @@ def export_csv(desk: Desk, cases: Sequence[CaseResult], path: Path) -> None:
     write_text(path, "\ufeff" + text.getvalue())  # the mark tells Excel that it is UTF-8
 
 
-def import_csv(desk: Desk, path: Path) -> Imported:
+def import_csv(review: Review, path: Path) -> Imported:
     """One bad row stops all of them."""
     rows, lines = parse_table(read_text(path), str(path), _COLUMNS)
     alike: dict[str, list[CaseResult]] = {}
-    for case in reviewable(desk.run, desk.run.cases).values():
+    for case in reviewable(review.run, review.run.cases).values():
         alike.setdefault(case.content, []).append(case)
-    history = read_labels(desk.labels_file)
+    history = read_labels(review.labels_file)
     labels, result = current(history), Imported()
     seen: dict[tuple[str, str], int] = {}
     for row, line in zip(rows, lines, strict=True):
@@ -74,10 +74,10 @@ def import_csv(desk: Desk, path: Path) -> Imported:
         if not any(key in _RATED or key.startswith("score_") for key in cells):
             result.unrated += 1
             continue
-        reviewer, sheet = cells.get("reviewer", desk.reviewer), cells.get("sheet", _UNNAMED_SHEET)
-        for case in _cases(cells, alike, desk.run, place):
+        reviewer, sheet = cells.get("reviewer", review.reviewer), cells.get("sheet", _UNNAMED_SHEET)
+        for case in _cases(cells, alike, review.run, place):
             rating = _rating(cells, case, place)
-            rating = replace(rating, note=desk.masked(rating.note))
+            rating = replace(rating, note=review.masked(rating.note))
             if (first := seen.setdefault((review_key(case), reviewer), line)) != line:
                 raise InputError(f"{place}: {reviewer} also rates this conversation on line {first}")
             own = own_label(labels_of(case, labels), reviewer)
@@ -95,7 +95,7 @@ def import_csv(desk: Desk, path: Path) -> Imported:
                 )
                 result.notices.append(f"{place}: {said}.")
     if result.added:
-        append(desk.labels_file, result.added)
+        append(review.labels_file, result.added)
     return result
 
 
@@ -122,7 +122,7 @@ def _cases(cells: dict[str, str], alike: dict[str, list[CaseResult]], run: Run, 
     return cases
 
 
-def _is_outdated(rating: Rating, sheet: str, own: Label, history: Sequence[Label]) -> bool:
+def _is_outdated(rating: RatingForm, sheet: str, own: Label, history: Sequence[Label]) -> bool:
     """Only unrated conversations are exported, so a sheet knows of no decision but those that were made in it."""
     if _rating_of(own) == rating:
         return True
@@ -139,11 +139,11 @@ def _is_from_the_page(label: Label) -> bool:
     return label.replaces is not None and not label.sheet  # one without `replaces` does not say
 
 
-def _rating_of(label: Label) -> Rating:
-    return Rating(label.decision, label.scores, label.note)
+def _rating_of(label: Label) -> RatingForm:
+    return RatingForm(label.decision, label.scores, label.note)
 
 
-def _rating(cells: dict[str, str], case: CaseResult, place: str) -> Rating:
+def _rating(cells: dict[str, str], case: CaseResult, place: str) -> RatingForm:
     if (decision := _DECISIONS.get(cells.get("decision", "").lower())) is None:
         given = f"'{cells['decision']}'" if "decision" in cells else "empty"
         raise InputError(f"{place}: the decision is {given}, and must be approve or reject")
@@ -163,7 +163,7 @@ def _rating(cells: dict[str, str], case: CaseResult, place: str) -> Rating:
             raise InputError(f"{place}: the score for '{criterion}' is '{cell}', and must be 1, 2, 3, 4 or 5")
         scores[criterion] = int(cell[0])
     note = cells.get("note", "")
-    return Rating(decision, scores, note[1:] if note.startswith("'") and _FORMULA.match(note[1:]) else note)
+    return RatingForm(decision, scores, note[1:] if note.startswith("'") and _FORMULA.match(note[1:]) else note)
 
 
 def _transcript(attempt: Attempt) -> str:

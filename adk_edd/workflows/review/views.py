@@ -14,33 +14,33 @@ from adk_edd.core.label import Label
 from adk_edd.core.result import Attempt, CaseResult
 from adk_edd.core.trace import Message, ToolCall, TurnTrace
 from adk_edd.runner.labels import labels_of, review_key
-from adk_edd.workflows.review.desk import Desk, criteria_of, own_label
+from adk_edd.workflows.review.desk import Review, criteria_of, own_label
 
 ADK_WEB = "http://127.0.0.1:8000"
 _QUESTIONS = {"common sense": "Would a sensible person have done the same?"}
 Json = dict[str, Any]
 
 
-def queue_view(desk: Desk) -> Json:
-    info, labels = desk.run.info, desk.labels()
+def queue_view(review: Review) -> Json:
+    info, labels = review.run.info, review.labels()
     return {
         "run": info.run_id,
         "agent": info.agent,
         "models": info.models,
         "scripted": info.scripted,
-        "reviewer": desk.reviewer,
-        "desk": desk.identity,
+        "reviewer": review.reviewer,
+        "review": review.identity,
         "cases": [
-            {"content": key, "id": case.id, "state": _state(labels_of(case, labels), desk.reviewer)}
-            for key, case in desk.queue.items()
+            {"content": key, "id": case.id, "state": _state(labels_of(case, labels), review.reviewer)}
+            for key, case in review.queue.items()
         ],
     }
 
 
-def case_view(desk: Desk, case: CaseResult) -> Json:
-    whole, labels = desk.run.load(case), labels_of(case, desk.labels())
+def case_view(review: Review, case: CaseResult) -> Json:
+    whole, labels = review.run.load(case), labels_of(case, review.labels())
     attempt = whole.runs[0]
-    own = own_label(labels, desk.reviewer)
+    own = own_label(labels, review.reviewer)
     others = [label for label in labels if label is not own]
     return {
         "content": review_key(case),
@@ -48,12 +48,12 @@ def case_view(desk: Desk, case: CaseResult) -> Json:
         "tags": [case.suite, f"tier {case.tier}", case.category.replace("_", " ")],
         "description": case.description,
         "initial_state": starting_state(whole),
-        "link": _link(desk, case),
+        "link": _link(review, case),
         "criteria": [_criterion(text) for text in criteria_of(case)],
         "timeline": timeline(attempt),
         "also_rated_by": [label.reviewer for label in others],
         "label": own and asdict(own),
-        "revealed": own and _revealed(desk, attempt, others),
+        "revealed": own and _revealed(review, attempt, others),
     }
 
 
@@ -114,8 +114,8 @@ def _state(labels: Sequence[Label], reviewer: str) -> str:
     return "rejected" if any(label.decision == "reject" for label in labels) else "approved"
 
 
-def _revealed(desk: Desk, attempt: Attempt, others: list[Label]) -> Json:
-    judge = desk.run.info.judge
+def _revealed(review: Review, attempt: Attempt, others: list[Label]) -> Json:
+    judge = review.run.info.judge
     failed = [v for v in attempt.checks if v.status in ("fail", "error") and v.name != SIGN_OFF and not v.criteria]
     return {
         "judge": judge and f"{judge.name}, {'a scripted stand-in, ' if judge.scripted else ''}{judge.calibration}",
@@ -125,8 +125,8 @@ def _revealed(desk: Desk, attempt: Attempt, others: list[Label]) -> Json:
     }
 
 
-def _link(desk: Desk, case: CaseResult) -> str | None:
+def _link(review: Review, case: CaseResult) -> str | None:
     """None for a run that `adk web` cannot have, such as one from a CI machine."""
-    link = adk_web_link(desk.run, case, desk.adk_web or ADK_WEB)
-    stored = Path(desk.run.info.agent, ".adk", "eval_history").glob(f"*_{glob.escape(link.rpartition('/')[2])}.*")
-    return link if desk.adk_web or any(stored) else None
+    link = adk_web_link(review.run, case, review.adk_web or ADK_WEB)
+    stored = Path(review.run.info.agent, ".adk", "eval_history").glob(f"*_{glob.escape(link.rpartition('/')[2])}.*")
+    return link if review.adk_web or any(stored) else None

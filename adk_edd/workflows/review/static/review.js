@@ -13,7 +13,7 @@ let work = Promise.resolve();
 let unfinished = 0;
 
 async function api(path, body) {
-  const headers = { "Content-Type": "application/json", ...(queue && { "X-Desk": queue.desk }) };
+  const headers = { "Content-Type": "application/json", ...(queue && { "X-Review": queue.review }) };
   const options = { headers, signal: AbortSignal.timeout(PATIENCE), ...(body && { method: "POST", body: JSON.stringify(body) }) };
   const response = await fetch(`api/${path}`, options).catch(() => {
     throw new Error("The server does not answer. Start adk-edd review again, and retry.");
