@@ -22,7 +22,7 @@ _attempts: dict[int, Attempt] = {}  # by probe: a run is scored once, however ma
 
 def wrap(*, export: Path, agent: str, project: str, settings: dict[str, Any]) -> Any:
     """The App at `agent`, with each exported case's mocks. `agent` and `project` are relative to `export`."""
-    chosen = Settings(**settings)
+    chosen = Settings.of(settings)
     add_import_folders(export / project)
     app, plugin = hosted_app(export / agent, lambda payload: unpack(payload, "the export", export), chosen)
     _wrappers.append((plugin, Services(chosen)))

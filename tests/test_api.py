@@ -222,7 +222,7 @@ def test_concurrent_calls_keep_their_overrides_apart():
     assert agent.instruction == "Own."
 
 
-def test_a_sync_call_that_would_wait_for_its_own_loop_is_refused():
+def test_a_sync_call_gets_through_while_an_async_one_waits_on_the_same_agent():
     async def cell():
         asked = asyncio.Event()
 
@@ -233,8 +233,7 @@ def test_a_sync_call_that_would_wait_for_its_own_loop_is_refused():
         agent = shop(Scripted(hang))
         task = asyncio.create_task(run_agent_with_mocks(agent, "Hi"))
         await asked.wait()
-        with pytest.raises(InputError, match="Await the async form"):
-            run_agent_with_mocks_sync(agent, "Hi")
+        assert run_agent_with_mocks_sync(agent, "Hi", model=Scripted("Hello")) == "Hello"
         task.cancel()
 
     asyncio.run(cell())

@@ -147,6 +147,9 @@ def test_a_label_neither_overrules_a_check_nor_signs_off_a_lower_tier(project):
 
 
 def test_the_api_reads_labels(project):
-    from adk_edd.api.options import SuiteOptions, settings_for
+    from adk_edd import run_eval_suite
+    from tests.support.scripted import Scripted
 
-    assert settings_for({"labels": "team.jsonl"}, SuiteOptions.__annotations__).labels == Path("team.jsonl")
+    project.write("team.jsonl", "not a label")
+    with pytest.raises(InputError, match=r"team\.jsonl:1"):
+        run_eval_suite("", [{"input": "Hi", "tier": 3}], model=Scripted("Hi"), stage="release", labels="team.jsonl")

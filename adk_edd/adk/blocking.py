@@ -17,7 +17,7 @@ from typing import Any
 from google.adk.agents.run_config import ToolThreadPoolConfig
 from google.adk.utils import _sync_runner
 
-from adk_edd.adk.hooks import hook_class
+from adk_edd.adk.hooks import hook_class, hooks_stay_on
 from adk_edd.adk.probe import ENCLOSING_CALL, PROBE, Probe
 from adk_edd.core.settings import Settings
 from adk_edd.core.threads import DaemonExecutor
@@ -82,7 +82,8 @@ def _in_this_case(function: Callable[..., Any]) -> Callable[..., Any]:
     def run(*args: Any, **kwargs: Any) -> Any:
         tokens = PROBE.set(probe), ENCLOSING_CALL.set(call)
         try:
-            return function(*args, **kwargs)
+            with hooks_stay_on():  # it may outlive the run, and must reach no real tool then either
+                return function(*args, **kwargs)
         finally:
             PROBE.reset(tokens[0])
             ENCLOSING_CALL.reset(tokens[1])

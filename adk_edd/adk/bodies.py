@@ -46,7 +46,7 @@ def require_leave_to_run(probe: Probe, name: str) -> None:
     if probe.settings.no_real_tools and not probe.settings.replay:
         probe.abandon("environment", f"{name} has no mock, and --no-real-tools forbids running it")
     # A tool that appears at run time could not be held against the mocks beforehand.
-    if name not in probe.variant.known and (strays := probe.case.mocks.keys() - probe.variant.known - {name}):
+    if name not in probe.known and (strays := probe.case.mocks.keys() - probe.known - {name}):
         strays -= {found.name for tools in probe.declared.values() for found in declarations(tools)}
         if close := get_close_matches(name, strays, n=1, cutoff=NEAR_MISS):
             probe.abandon("environment", f"{name} has no mock, but '{close[0]}' has one. Is that misspelled?")

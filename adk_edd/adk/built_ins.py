@@ -9,6 +9,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
 from adk_edd.adk.events import parts_of
+from adk_edd.adk.hooks import replace_on_class
 from adk_edd.core.trace import CODE_EXECUTION, Gap
 
 URL_CONTEXT = "url_context"
@@ -56,8 +57,6 @@ def offered(tools: Iterable[Any], retrieval: str | None = None) -> dict[str, str
 def watch_fetched_urls() -> None:
     """Gemini says which pages it read, and ADK drops that as it makes an LlmResponse."""
     original = LlmResponse.create
-    if hasattr(original, "hooked"):
-        return
 
     def create(generate_content_response: types.GenerateContentResponse) -> LlmResponse:
         if (fetched := FETCHED.get()) is not None:
@@ -65,8 +64,7 @@ def watch_fetched_urls() -> None:
             fetched.append([_data(page) for pages in found if pages for page in pages.url_metadata or ()])
         return original(generate_content_response)
 
-    create.hooked = True  # type: ignore[attr-defined]
-    LlmResponse.create = staticmethod(create)  # type: ignore[method-assign]
+    replace_on_class(LlmResponse, "create", create, staticmethod)
 
 
 def keep_fetched_urls(reply: LlmResponse, fetched: list[list[Any]]) -> None:

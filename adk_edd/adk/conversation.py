@@ -18,6 +18,7 @@ from google.adk.sessions.base_session_service import GetSessionConfig
 from google.genai import types
 
 from adk_edd.adk.blocking import on_the_clock, tool_threads
+from adk_edd.adk.hooks import hooks_stay_on
 from adk_edd.adk.probe import PROBE, Probe
 from adk_edd.adk.tracing import Tracer
 from adk_edd.adk.users import user_messages
@@ -75,10 +76,11 @@ class Conversation:
             probe.blame("environment", f"the case's session could not be set up: {describe(error)}")
             return
         try:
-            async for message in user_messages(probe, self.events):
-                await self._take_turn(session, message)
-                if probe.trace.error is not None:
-                    break
+            with hooks_stay_on():  # an agent that ignores its cancellation outlives the run
+                async for message in user_messages(probe, self.events):
+                    await self._take_turn(session, message)
+                    if probe.trace.error is not None:
+                        break
         except (Exception, SystemExit) as error:
             self._blame_agent(error)
         final = await self._runner.session_service.get_session(

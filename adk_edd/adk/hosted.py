@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
@@ -18,10 +19,10 @@ from google.adk.sessions import Session
 from google.genai import types
 
 from adk_edd.adk.blocking import tool_threads
+from adk_edd.adk.hooks import hooks_stay_on
 from adk_edd.adk.loading import load_app
-from adk_edd.adk.plugin import EvalPlugin
+from adk_edd.adk.plugin import EvalPlugin, watch_app
 from adk_edd.adk.probe import ENCLOSING_CALL, PROBE, Probe
-from adk_edd.adk.target import watch_app
 from adk_edd.adk.tracing import Tracer
 from adk_edd.adk.users import message_of, with_live_ids
 from adk_edd.adk.variant import Variant
@@ -29,6 +30,8 @@ from adk_edd.core.case import EXPORT_KEY, Case
 from adk_edd.core.errors import InputError
 from adk_edd.core.jsonable import jsonable
 from adk_edd.core.settings import Settings
+
+_UNTIL_EXIT = ExitStack()  # `adk eval` does not say when its run ends
 
 
 @dataclass(slots=True)
@@ -128,9 +131,10 @@ def hosted_app(folder: Path, unpack: Callable[[str], Case], settings: Settings) 
     else:
         loading.close()
         raise InputError(f"{folder}: an agent that get_agent_async must wait for cannot be exported")
+    _UNTIL_EXIT.enter_context(hooks_stay_on())
     watch_app(app)
-    plugin = HostedPlugin(unpack, settings, Variant(app, settings))
-    return app.model_copy(update={"plugins": [plugin, *app.plugins]}), plugin
+    plugin = HostedPlugin(unpack, settings, variant := Variant(app, settings))
+    return variant.of_app(app, plugin), plugin
 
 
 def metric_result(passed: bool, actual: list[Invocation], expected: list[Invocation] | None) -> EvaluationResult:

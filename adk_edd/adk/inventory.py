@@ -20,7 +20,9 @@ from google.adk.workflow import BaseNode
 from adk_edd.adk import kinds
 from adk_edd.adk.built_ins import offered
 from adk_edd.adk.events import schema_of
+from adk_edd.adk.recorded_toolsets import Listings
 from adk_edd.adk.tree import is_open_ended, offered_later, root_of, toolsets_in, walk
+from adk_edd.adk.variant import Variant
 from adk_edd.core.errors import InputError, describe
 from adk_edd.core.jsonable import jsonable
 from adk_edd.core.masking import publish
@@ -30,7 +32,7 @@ from adk_edd.core.trace import CODE_EXECUTION
 _LISTING_SECONDS = 60
 
 
-async def take_inventory(app: App, state: dict[str, Any]) -> AgentProfile:
+async def take_inventory(app: App, state: dict[str, Any], variant: Variant, listings: Listings | None) -> AgentProfile:
     """A toolset or an instruction may depend on the session, so it is asked with a case's `state`."""
     profile = AgentProfile(root_of(app).name, open_ended=is_open_ended(app))
     plugin_handles_errors = any(
@@ -39,9 +41,9 @@ async def take_inventory(app: App, state: dict[str, Any]) -> AgentProfile:
     for node in walk(app):
         tools = [node.tool] if isinstance(getattr(node, "tool", None), BaseTool) else []  # type: ignore[attr-defined]
         if isinstance(node, LlmAgent):
-            context = _context(app, node, state)
-            profile.instructions[node.name] = await _instruction(node, context)
-            tools += await _all_tools(node, context)
+            context = _context(app, agent := variant.of(node), state)
+            profile.instructions[node.name] = await _instruction(agent, context)
+            tools += await _all_tools(agent, context, listings)
             profile.others |= _without_a_declaration(node, tools)
         elif kinds.remote_class(type(node)):
             profile.others[node.name] = "remote"
@@ -91,11 +93,12 @@ def retrieval_name(agent: Any) -> str | None:
     return next((tool.name for tool in getattr(agent, "tools", ()) if kinds.is_a(tool, "VertexAiRagRetrieval")), None)
 
 
-async def _all_tools(agent: LlmAgent, context: ReadonlyContext) -> list[BaseTool]:
+async def _all_tools(agent: LlmAgent, context: ReadonlyContext, listings: Listings | None) -> list[BaseTool]:
     entries = [*agent.tools, *(later for toolset in toolsets_in(agent.tools) for later in offered_later(toolset))]
-    tools = [tool for entry in entries for tool in await _tools_of(entry, context)]
+    tools = [tool for entry in entries for tool in await _tools_of(entry, context, listings)]
     if any(getattr(tool, "bypass_multi_tools_limit", False) for tool in tools):
-        tools += await agent.canonical_tools(context)  # with the functions that ADK puts in their place
+        # With the functions that ADK puts in their place.
+        tools += await agent.model_copy(update={"tools": list(tools)}).canonical_tools(context)
     return tools
 
 
@@ -138,14 +141,15 @@ async def _instruction(agent: LlmAgent, context: ReadonlyContext) -> str | None:
     return "\n".join(filter(None, (static, text)))
 
 
-async def _tools_of(entry: Any, context: ReadonlyContext) -> list[BaseTool]:
+async def _tools_of(entry: Any, context: ReadonlyContext, listings: Listings | None) -> list[BaseTool]:
     if isinstance(entry, BaseTool):
         return [entry]
     if not isinstance(entry, BaseToolset):
         return [FunctionTool(entry)]
     try:
         async with asyncio.timeout(_LISTING_SECONDS):
-            return await entry.get_tools_with_prefix(context)
+            live = entry.get_tools_with_prefix
+            return await (listings.tools_of(entry, live, context) if listings else live(context))
     except Exception as error:
         raise InputError(
             f"the toolset {type(entry).__name__} of the agent '{context.agent_name}' won't load: {describe(error)}"

@@ -14,7 +14,7 @@ from google.adk.apps import App
 from google.adk.workflow import BaseNode
 
 from adk_edd.core.errors import InputError, describe
-from adk_edd.core.references import add_import_folders
+from adk_edd.core.references import add_import_folders, env_file
 
 
 def as_app(agent: Any, name: str) -> App:
@@ -30,7 +30,9 @@ async def load_app(folder: Path) -> App:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such agent folder")
     home = folder.resolve()
-    _load_dotenv(home)
+    for name, value in dotenv_values(path, encoding="utf-8-sig").items() if (path := env_file(home)) else ():
+        if value is not None:
+            os.environ.setdefault(name, value)
     add_import_folders(home.parent, Path())
     try:
         agent = await _find_agent(home)
@@ -41,17 +43,6 @@ async def load_app(folder: Path) -> App:
     if agent is None:
         raise InputError(f"{folder}: found no `root_agent` or `app` in agent.py or __init__.py, and no root_agent.yaml")
     return as_app(agent, home.name)
-
-
-def _load_dotenv(folder: Path) -> None:
-    if os.environ.get("ADK_DISABLE_LOAD_DOTENV", "").lower() in ("1", "true"):
-        return
-    for candidate in (folder, *folder.parents):
-        if (candidate / ".env").is_file():
-            for name, value in dotenv_values(candidate / ".env", encoding="utf-8-sig").items():
-                if value is not None:
-                    os.environ.setdefault(name, value)
-            return
 
 
 async def _find_agent(folder: Path) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 from google.adk.agents import BaseAgent, LlmAgent, ParallelAgent
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.agents.invocation_context import InvocationContext
+from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
@@ -16,6 +17,7 @@ from google.genai import types
 from adk_edd.adk import built_ins, endings, kinds, tree
 from adk_edd.adk.blocking import watch_threads
 from adk_edd.adk.code_executors import watch_executor
+from adk_edd.adk.hooks import hook, hook_class
 from adk_edd.adk.inventory import refused_built_in, retrieval_name
 from adk_edd.adk.model_calls import watch_model
 from adk_edd.adk.nodes import watch_nodes
@@ -29,12 +31,28 @@ _NOTICEABLE_SECONDS = 0.05
 _HELD_UP = "It was kept waiting by a quota, or by another case's blocking tool (see --tool-threads)."
 
 
-def watch_adk() -> None:
+def watch_app(app: App) -> None:
     """Hook what ADK runs without telling a plugin."""
+    hook_class(LlmAgent, "run_async", _run_variant)
     watch_nodes(EvalPlugin())
     watch_remote_agents()
     watch_threads()
     built_ins.watch_fetched_urls()
+    for model in tree.other_models(app):
+        watch_model(model)
+    for tool in tree.held_tools(app):
+        watch_tool(tool)
+    for toolset in tree.toolsets(app):
+        watch_toolset(toolset)
+        hook(toolset, "close", _stay_open)
+
+
+async def _stay_open(probe: Probe, toolset: Any, original: Any) -> None:
+    """An AgentTool closes its agent's toolsets after each call, while other cases still use them."""
+
+
+def _run_variant(probe: Probe, agent: LlmAgent, original: Any, *args: Any, **options: Any) -> Any:
+    return original.__func__(probe.variant.of(agent), *args, **options)
 
 
 class EvalPlugin(BasePlugin):
@@ -52,7 +70,6 @@ class EvalPlugin(BasePlugin):
             probe.lane(callback_context)  # so that its branches are a fork of their own
             probe.lanes.declare(branch.name for branch in agent.sub_agents)
         elif isinstance(agent, LlmAgent):
-            probe.variant.lay_over(agent)
             watch_model(agent.canonical_model)
             for toolset in tree.toolsets_in(agent.tools):
                 watch_toolset(toolset)

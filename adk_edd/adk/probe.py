@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Set
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
@@ -15,6 +16,7 @@ from adk_edd.core.settings import Settings
 from adk_edd.core.trace import CallKind, Gap, Lane, Trace, Usage, in_parallel
 
 if TYPE_CHECKING:
+    from adk_edd.adk.recorded_toolsets import Listings
     from adk_edd.adk.tape import Tape
     from adk_edd.adk.variant import Variant
 
@@ -60,6 +62,8 @@ class Probe:
     settings: Settings
     variant: "Variant"
     tape: "Tape | None" = None
+    listings: "Listings | None" = None
+    known: Set[str] = frozenset()  # the names of the tools that were found before the run
     session_id: str = ""
     trace: Trace = field(default_factory=Trace)
     lanes: Lanes = field(default_factory=Lanes)

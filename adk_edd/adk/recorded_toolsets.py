@@ -1,9 +1,8 @@
 """A toolset's declarations in a recording, so that a replay starts no server."""
 
-import contextlib
 import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from google.adk.agents.readonly_context import ReadonlyContext
@@ -55,23 +54,37 @@ class RecordedTool(BaseTool):
         return bool(self._confirm)
 
 
-@contextlib.contextmanager
-def taped_toolsets(app: App, declared: Declared, *, replaying: bool) -> Iterator[None]:
-    """Fill `declared` as toolsets are listed, or answer from it."""
-    with contextlib.ExitStack() as undo:
+class Listings:
+    """Fills `declared` as toolsets are listed, or answers from it."""
+
+    def __init__(self, app: App, declared: Declared, *, replaying: bool) -> None:
+        self._declared, self._replaying = declared, replaying
+        self._keys: dict[int, list[str]] = {}  # a toolset has one for each agent that uses it
+        self._seen: set[tuple[str, str]] = set()
         for agent in llm_agents(app):
             for key, toolset in _toolsets(agent.name, agent.tools, declared, replaying):
                 if replaying and key not in declared:
                     raise InputError(
                         str(Miss(f"the toolset {type(toolset).__name__} of {agent.name} is new or changed"))
                     )
-                live = toolset.get_tools_with_prefix
-                undo.callback(vars(toolset).__setitem__, "get_tools_with_prefix", live)
-                tools = declared.setdefault(key, {})
-                vars(toolset)["get_tools_with_prefix"] = (
-                    _replayed(key, tools) if replaying else _recorded(key, tools, live)
-                )
-        yield
+                declared.setdefault(key, {})
+                self._keys.setdefault(id(toolset), []).append(key)
+
+    async def tools_of(self, toolset: BaseToolset, live: Callable[..., Any], context: Any = None) -> list[BaseTool]:
+        probe, keys = PROBE.get(), self._keys.get(id(toolset), [])
+        if self._replaying and keys:
+            declared = self._declared[key := keys[-1]]
+            names = probe.tape.listing(key, list(declared)) if probe and probe.tape else declared
+            return [RecordedTool(name, declared[name]) for name in names]
+        tools: list[BaseTool] = await live(context)
+        for key in keys:
+            for tool in tools:
+                if (key, tool.name) not in self._seen and (stored := await _stored(tool, context)):
+                    self._declared[key][tool.name] = stored
+                self._seen.add((key, tool.name))
+            if probe and (tape := probe.open_tape):
+                tape.keep_listing(key, [tool.name for tool in tools if tool.name in self._declared[key]])
+        return tools
 
 
 def _toolsets(owner: str, tools: list[Any], declared: Declared, replaying: bool) -> Iterator[tuple[str, BaseToolset]]:
@@ -84,30 +97,6 @@ def _toolsets(owner: str, tools: list[Any], declared: Declared, replaying: bool)
             yield from _toolsets(key, offered_later(toolset), declared, replaying)
         else:
             yield key, toolset
-
-
-def _recorded(key: str, declared: dict[str, Any], live: Any) -> Any:
-    seen: set[str] = set()
-
-    async def get_tools(context: Any = None) -> Any:
-        tools = await live(context)
-        for tool in tools:
-            if tool.name not in seen and (stored := await _stored(tool, context)):
-                declared[tool.name] = stored
-            seen.add(tool.name)
-        if (probe := PROBE.get()) and (tape := probe.open_tape):
-            tape.keep_listing(key, [tool.name for tool in tools if tool.name in declared])
-        return tools
-
-    return get_tools
-
-
-def _replayed(key: str, declared: dict[str, Any]) -> Any:
-    async def get_tools(context: Any = None) -> list[BaseTool]:
-        names = probe.tape.listing(key, list(declared)) if (probe := PROBE.get()) and probe.tape else declared
-        return [RecordedTool(name, declared[name]) for name in names]
-
-    return get_tools
 
 
 async def _stored(tool: BaseTool, context: ReadonlyContext) -> dict[str, Any] | None:

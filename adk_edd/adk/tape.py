@@ -41,14 +41,14 @@ class Miss(CannotJudge):
 class Takes:
     """A case's earlier files are from another agent, and must not pass for repeats of this one."""
 
-    def __init__(self) -> None:
-        self.is_resumed = False  # then they are from this run's earlier part
+    def __init__(self, is_resumed: bool) -> None:
+        self._is_resumed = is_resumed  # then they are from this run's earlier part
         self._earlier: dict[Path, dict[str, list[Path]]] = {}  # by folder, then by case
 
     def clear_earlier(self, path: Path) -> None:
         if path.parent not in self._earlier:
             self._earlier[path.parent] = {}
-            for file in () if self.is_resumed else path.parent.glob("*.*.json"):
+            for file in () if self._is_resumed else path.parent.glob("*.*.json"):
                 self._earlier[path.parent].setdefault(file.name.partition(".")[0], []).append(file)
         for file in self._earlier[path.parent].pop(path.name.partition(".")[0], ()):
             file.unlink(missing_ok=True)

@@ -41,7 +41,7 @@ def watch_toolset(toolset: BaseToolset) -> None:
 async def _list_or_blame(probe: Probe, toolset: BaseToolset, original: Callable[..., Any], *args: Any) -> Any:
     # ADK only logs this and goes on without the tools, which would blame the agent or pass a `not_called`.
     try:
-        return await original(*args)
+        return await (probe.listings.tools_of(toolset, original, *args) if probe.listings else original(*args))
     except Exception as error:
         probe.abandon("environment", f"the toolset {type(toolset).__name__} was lost: {describe(error)}")
 

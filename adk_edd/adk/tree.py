@@ -16,6 +16,7 @@ from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import BaseNode, Workflow
 
 from adk_edd.adk import kinds
+from adk_edd.core.errors import InputError, suggest
 
 # Code that names one of these may bring an agent or a tool that no field lists. This only decides what is known before
 # the run: during it, all that runs is met.
@@ -45,6 +46,18 @@ def walk(app: App) -> Iterator[BaseNode]:
 
 def llm_agents(app: App) -> list[LlmAgent]:
     return [node for node in walk(app) if isinstance(node, LlmAgent)]
+
+
+def agent_named(app: App, name: str) -> LlmAgent:
+    """The root, if `name` is empty."""
+    agents, name = llm_agents(app), name or root_of(app).name
+    if found := next((agent for agent in agents if agent.name == name), None):
+        return found
+    raise no_such_agent(name, agents)
+
+
+def no_such_agent(name: str, agents: list[LlmAgent]) -> InputError:
+    return InputError(f"there is no agent '{name}' with an instruction. {suggest(name, {a.name for a in agents})}")
 
 
 def toolsets(app: App) -> list[BaseToolset]:

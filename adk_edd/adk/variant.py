@@ -1,64 +1,37 @@
-"""`--model` and `--prompt`, laid over each agent as it is met: before the run, or when code starts it."""
+"""`--model` and `--prompt`. An agent that they change runs as a copy, so the user's own stays as it was."""
 
-import inspect
-import weakref
 from typing import Any
 
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
-from google.adk.tools.function_tool import FunctionTool
+from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
 
 from adk_edd.adk import tree
 from adk_edd.adk.models import resolve_model
-from adk_edd.core.errors import InputError, suggest
 from adk_edd.core.settings import Settings
 
 
 class Variant:
-    """In place, because a clone would not reach AgentTools, graph nodes or a custom agent's own fields."""
+    """Each agent is copied as it starts: a clone of the tree would not reach AgentTools, nodes or code's own agents."""
 
     def __init__(self, app: App, settings: Settings) -> None:
         self.model = None if settings.model is None else resolve_model(settings.model, settings.max_output_tokens)
-        self.known: set[str] = set()  # the names of the tools that were found before the run
         self._prompts = {name or tree.root_of(app).name: text for name, text in settings.prompts.items()}
-        self._met: set[str] = set()
-        self._originals: dict[int, tuple[weakref.ref[LlmAgent], dict[str, Any]]] = {}
         agents = tree.llm_agents(app)
-        for name in self._prompts.keys() - {agent.name for agent in agents}:
+        self.unmet_prompts = self._prompts.keys() - {agent.name for agent in agents}  # until code starts that agent
+        for name in self.unmet_prompts:
             if name in {node.name for node in tree.walk(app)} or not tree.is_open_ended(app):
-                raise no_such_agent(name, agents)
-        for agent in agents:
-            # ADK would inspect and wrap each bare function again for every model call.
-            self._set(
-                agent, "tools", [FunctionTool(tool) if inspect.isfunction(tool) else tool for tool in agent.tools]
-            )
-            self.lay_over(agent)
+                raise tree.no_such_agent(name, agents)
 
-    @property
-    def unmet_prompts(self) -> list[str]:
-        """The agents that --prompt names and that never came."""
-        return sorted(self._prompts.keys() - self._met)
+    def of(self, agent: LlmAgent) -> LlmAgent:
+        self.unmet_prompts.discard(agent.name)
+        changes: dict[str, Any] = {"model": self.model, "instruction": self._prompts.get(agent.name)}
+        changes = {name: new for name, new in changes.items() if new is not None and new is not getattr(agent, name)}
+        return agent.model_copy(update=changes) if changes else agent
 
-    def lay_over(self, agent: LlmAgent) -> None:
-        self._met.add(agent.name)
-        if self.model is not None and agent.model is not self.model:
-            self._set(agent, "model", self.model)
-        if (prompt := self._prompts.get(agent.name)) is not None and agent.instruction != prompt:
-            self._set(agent, "instruction", prompt)
-
-    def lift(self) -> None:
-        for reference, fields in list(self._originals.values()):
-            for name, value in fields.items() if (agent := reference()) else ():
-                setattr(agent, name, value)
-        self._originals.clear()
-
-    def _set(self, agent: LlmAgent, name: str, value: Any) -> None:
-        # Weakly, because code may make a new agent for every call.
-        key = id(agent)
-        reference = weakref.ref(agent, lambda _: self._originals.pop(key, None))
-        self._originals.setdefault(key, (reference, {}))[1].setdefault(name, getattr(agent, name))
-        setattr(agent, name, value)
-
-
-def no_such_agent(name: str, agents: list[LlmAgent]) -> InputError:
-    return InputError(f"there is no agent '{name}' with an instruction. {suggest(name, {a.name for a in agents})}")
+    def of_app(self, app: App, *plugins: Any) -> App:
+        """With these plugins first. ADK would summarise with the root agent's own model, and keep that in the App."""
+        if (compaction := app.events_compaction_config) and not compaction.summarizer:
+            summarizer = self.model and LlmEventSummarizer(llm=self.model)
+            compaction = compaction.model_copy(update={"summarizer": summarizer})
+        return app.model_copy(update={"plugins": [*plugins, *app.plugins], "events_compaction_config": compaction})

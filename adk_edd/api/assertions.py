@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, Unpack
+from typing import Any, Literal
 
 from adk_edd.api.answer import Answer
 from adk_edd.api.blocking import wait_for
-from adk_edd.api.options import CheckOptions, settings_for
 from adk_edd.api.suite_result import as_text
 from adk_edd.checks.base import Services
 from adk_edd.checks.scoring import score
@@ -14,9 +13,10 @@ from adk_edd.core.case import TRAJECTORY_METRIC, Case
 from adk_edd.core.errors import CannotJudge, InputError
 from adk_edd.core.node import Node, Source
 from adk_edd.core.result import Attempt
-from adk_edd.core.settings import Settings
+from adk_edd.core.settings import Mark, Settings
 from adk_edd.core.trace import Trace, TurnTrace
 from adk_edd.report.failures import explain
+from adk_edd.runner.defaults import over_defaults
 from adk_edd.runner.outcome import conclude
 from adk_edd.runner.preflight import prepare_checks
 from adk_edd.suite.native import parse_suite
@@ -31,7 +31,7 @@ def assert_output_quality(
     similarity_threshold: float | None = None,
     rubric: str | Sequence[str | Mapping[str, Any]] | None = None,
     checks: Sequence[Mapping[str, Any]] | None = None,
-    **options: Unpack[CheckOptions],
+    **options: Any,
 ) -> None:
     """Check an answer as a case with these keys would. `expected` with no `eval_type` is compared by meaning."""
     __tracebackhide__ = True
@@ -47,7 +47,7 @@ def assert_output_quality(
     }
     is_bare = isinstance(answer, str) and not isinstance(answer, Answer)
     trace = Trace([TurnTrace("", answer=str(answer))]) if is_bare else _trace_of(answer)
-    _assert("assert_output_quality", trace, keys, settings_for(options, CheckOptions.__annotations__))
+    _assert("assert_output_quality", trace, keys, over_defaults(options, Mark.FOR_AN_ASSERTION))
 
 
 def assert_tool_call(answer: Answer | Trace, tool: str, args: Mapping[str, Any] | None = None) -> None:

@@ -5,30 +5,24 @@ import contextvars
 import threading
 import weakref
 from collections.abc import Coroutine
-from concurrent.futures import Future
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# Loops that stand still until the present call returns.
-BLOCKED_LOOPS: contextvars.ContextVar[tuple[asyncio.AbstractEventLoop, ...]] = contextvars.ContextVar(
-    "adk_edd_blocked_loops", default=()
-)
 # A thread's loops outlive the call, since a model's HTTP client works only on the loop that first used it.
 _own = threading.local()
 
 
 def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
     __tracebackhide__ = True
-    context = contextvars.copy_context()
     try:
-        running = asyncio.get_running_loop()
+        asyncio.get_running_loop()
     except RuntimeError:
-        running = None
-    if running is None:
-        return _runner().run(coroutine, context=context)
-    context.run(BLOCKED_LOOPS.set, (*BLOCKED_LOOPS.get(), running))
-    future: Future[T] = context.run(asyncio.run_coroutine_threadsafe, coroutine, _side_loop())
+        future = None
+    else:
+        future = asyncio.run_coroutine_threadsafe(coroutine, _side_loop())
+    if future is None:
+        return _runner().run(coroutine, context=contextvars.copy_context())
     try:
         return future.result()
     finally:

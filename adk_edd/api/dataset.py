@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from adk_edd.api.options import StrPath
 from adk_edd.core.case import Suite
 from adk_edd.core.node import Node, Source
 from adk_edd.suite.criteria import read_config
 from adk_edd.suite.loading import load_suites
 from adk_edd.suite.native import parse_suite
 
+StrPath = str | os.PathLike[str]
 Dataset = StrPath | Sequence[StrPath] | Sequence[Mapping[str, Any]] | Mapping[str, Any]
 NAME = "golden_dataset"
 INJECTED = "injected_tools"

@@ -1,22 +1,22 @@
 """`run_agent_with_mocks`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any
 
-from adk_edd.adk.target import open_target
 from adk_edd.api.answer import Answer
 from adk_edd.api.blocking import wait_for
-from adk_edd.api.options import AgentOptions, settings_for
 from adk_edd.api.subject import folder_of, prepared
 from adk_edd.api.suite_result import as_text
-from adk_edd.checks.base import Services
 from adk_edd.core.digest import digest
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.node import Node, Source
+from adk_edd.core.settings import Mark
 from adk_edd.report.failures import trace_lines
-from adk_edd.runner.evaluation import Listener, prepare
+from adk_edd.runner.defaults import over_defaults
+from adk_edd.runner.run import run
 from adk_edd.suite.native import parse_suite
 from adk_edd.suite.writing import stimulus
+from adk_edd.targets.local.target import open_target
 
 MockedTools = Sequence[Callable[..., Any]] | Mapping[str, Any]
 NAME = "run_agent_with_mocks"
@@ -30,25 +30,24 @@ async def run_agent_with_mocks(
     tools: Sequence[Any] = (),
     state: Mapping[str, Any] | None = None,
     history: Sequence[Mapping[str, str]] = (),
-    **options: Unpack[AgentOptions],
+    **options: Any,
 ) -> Answer:
     """Send one message to a system prompt (with its `tools`), an agent, an App or an agent's folder.
 
     Raises AssertionError if the agent crashes, and CannotJudge if something else ends the conversation.
     """
     __tracebackhide__ = True
-    settings = settings_for(options, AgentOptions.__annotations__)
+    settings = over_defaults(options, Mark.FOR_A_MESSAGE)
     # Tier 3 is the one that may check nothing: the caller's asserts come later.
     data = {"input": user_message, "tier": 3, "state": state, "history": history}
     [case] = parse_suite(Node([data], Source(NAME)), NAME, None).cases
     injected = {case.key: Node(mocked_tools, Source(NAME), ("mocked_tools",))} if mocked_tools else {}
-    async with prepared(system_prompt, tools, [case], injected, settings) as app:
-        # Tests send one message under several prompts and mocks, and each needs a recording of its own.
-        prompt = system_prompt if isinstance(system_prompt, str) and not folder_of(system_prompt) else app.name
-        case.id += "_" + digest([stimulus(case), prompt, settings.prompts])[:8]
-        async with open_target(app, settings) as target:
-            await prepare(target, [case], Services(settings), Listener().warn)
-            trace = await target.run(case, 0)
+    app = await prepared(system_prompt, tools, [case], injected, settings)
+    # Tests send one message under several prompts and mocks, and each needs a recording of its own.
+    prompt = system_prompt if isinstance(system_prompt, str) and not folder_of(system_prompt) else app.name
+    case.id += "_" + digest([stimulus(case), prompt, settings.prompts])[:8]
+    async with open_target(app, settings) as target:
+        [trace] = (await run(settings, [case], target)).cases[0].runs
     if trace.error is not None:
         raise (AssertionError if trace.blame == "agent" else CannotJudge)(as_text([trace.error, *trace_lines(trace)]))
     return Answer(trace)
@@ -62,7 +61,7 @@ def run_agent_with_mocks_sync(
     tools: Sequence[Any] = (),
     state: Mapping[str, Any] | None = None,
     history: Sequence[Mapping[str, str]] = (),
-    **options: Unpack[AgentOptions],
+    **options: Any,
 ) -> Answer:
     """The sync form of `run_agent_with_mocks`. It also works inside a running event loop."""
     __tracebackhide__ = True

@@ -7,14 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from adk_edd.api.options import eval_options
-from adk_edd.cli.options import rerun_flags, settings_from
 from adk_edd.core.case import Case
 from adk_edd.core.errors import InputError
 from adk_edd.core.recording import taped_settings
 from adk_edd.core.settings import Settings
+from adk_edd.runner.defaults import project_defaults, rerun_flags, with_prompts
 from adk_edd.suite.loading import load_suites
-from adk_edd.suite.selection import Selection
 
 
 @dataclass(slots=True)
@@ -30,18 +28,18 @@ def read_plan(config: pytest.Config, given: dict[str, str]) -> Plan:
     if "replay" in given:
         given = given | {"replay": str(config.invocation_params.dir / given["replay"])}
     with contextlib.chdir(home):  # the defaults are the project's, wherever pytest was started
-        options = eval_options([f"--{name}={value}" for name, value in given.items()])
-        options = {name: home / value if isinstance(value, Path) else value for name, value in options.items()}
-        settings = taped_settings(settings_from(options, keep_going=True))
-    selection = Selection(options["tier"], options["category"], options["keyword"])
+        values = project_defaults() | {name.replace("-", "_"): value for name, value in given.items()}
+        values |= {name: home / value for name, value in values.items() if isinstance(value, Path)}
+        asked = with_prompts(Settings.of(values | {"keep_going": True, "shard": None, "resume": False}))
+        settings, flags = taped_settings(asked), rerun_flags(asked)
     files: dict[Path, dict[Path, list[Case]]] = {}
     places = {}
     for agent, arguments in _suites_by_agent(config, home).items():
-        for suite in load_suites(arguments, agent, options["config_file_path"]):
+        for suite in load_suites(arguments, agent, settings.config_file_path):
             place = Path(os.path.abspath(suite.source.name))
             places[place.resolve()] = place
-            files.setdefault(place.resolve(), {})[agent] = selection.apply([suite])
-    return Plan(files, list(places.values()), settings, rerun_flags(options))
+            files.setdefault(place.resolve(), {})[agent] = list(filter(settings.selects, suite.cases))
+    return Plan(files, list(places.values()), settings, flags)
 
 
 def _suites_by_agent(config: pytest.Config, home: Path) -> dict[Path, list[str]]:

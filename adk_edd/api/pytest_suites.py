@@ -66,7 +66,7 @@ class SuitePlugin:
         try:
             return (yield)
         finally:
-            if not isinstance(nextitem, CaseItem):  # an ordinary test must not see the agent with our overrides
+            if not isinstance(nextitem, CaseItem):  # an ordinary test must not meet our hooks
                 self.worker.close()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

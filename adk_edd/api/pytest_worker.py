@@ -3,22 +3,21 @@
 import asyncio
 import contextlib
 import warnings
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from adk_edd.checks.base import Services
 from adk_edd.core.case import Case
 from adk_edd.core.errors import InputError
-from adk_edd.core.result import CaseResult, Run, RunInfo
+from adk_edd.core.result import CaseResult
 from adk_edd.core.settings import Settings
-from adk_edd.runner import preflight
-from adk_edd.runner.calibration import adk_judge_note, with_calibration
-from adk_edd.runner.evaluation import notices_of, prepare, run_case
-from adk_edd.runner.scheduler import Scheduler
+from adk_edd.runner.calibration import adk_judge_note
+from adk_edd.runner.run import Listener, run
+from adk_edd.targets.target import Target
 
-if TYPE_CHECKING:
-    from adk_edd.adk.target import Target
+
+class _Warnings(Listener):
+    def warn(self, message: str) -> None:
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
 class Worker:
@@ -41,25 +40,19 @@ class Worker:
             runner.run(self._stack.aclose())
 
     async def _run(self, agent: Path, case: Case) -> CaseResult:
-        target = await self._target(agent)
-        await prepare(target, [case], self._services, lambda text: warnings.warn(text, RuntimeWarning, stacklevel=1))
-        results: list[CaseResult] = []
-        repeats = partial(preflight.repeats_of, num_runs=self._settings.num_runs)
-        await Scheduler(partial(run_case, target), repeats, self._services, results.append).run([case])
-        result, judge = results[0], self._services.judge
-        for notice in dict.fromkeys(notices_of(result)):
-            warnings.warn(notice, RuntimeWarning, stacklevel=1)
-        run = with_calibration(
-            Run(RunInfo("", 0.0, stage=self._settings.stage, judge=judge.info if judge else None), results)
+        done = await run(
+            self._settings, [case], await self._target(agent), listener=_Warnings(), services=self._services
         )
-        if run.problems and result.status == "pass":  # at release, a judge that is not trusted
-            result.status, result.reason = "error", "; ".join(run.problems)
-        if self._settings.stage == "release" and (note := adk_judge_note(results)):
-            warnings.warn(note, RuntimeWarning, stacklevel=1)
+        [result] = done.cases
+        done.info.problems.clear()  # these are of a whole suite: one case need not reach the agent that --prompt names
+        if done.problems and result.status == "pass":  # at release, a judge that is not trusted
+            result.status, result.reason = "error", "; ".join(done.problems)
+        if self._settings.stage == "release" and (note := adk_judge_note([result])):
+            _Warnings().warn(note)
         return result
 
-    async def _target(self, agent: Path) -> "Target":
-        from adk_edd.adk.target import open_target
+    async def _target(self, agent: Path) -> Target:
+        from adk_edd.targets.local.target import open_target
 
         if agent not in self._targets:
             try:

@@ -1,24 +1,19 @@
-"""From what the caller calls the agent to an App that is ours alone, with its mocks bound."""
+"""From what the caller calls the agent to an App, with its mocks bound."""
 
-import contextlib
 import os
-from collections.abc import AsyncIterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from adk_edd.adk import tree
-from adk_edd.adk.inventory import take_inventory
 from adk_edd.adk.loading import as_app, load_app
 from adk_edd.adk.prompt_agent import offer_mocks_as_tools, prompt_app
-from adk_edd.adk.target import open_target
 from adk_edd.api.binding import bind, misfit
-from adk_edd.api.exclusive import exclusive
 from adk_edd.core.case import Case
 from adk_edd.core.errors import InputError
 from adk_edd.core.node import Node
 from adk_edd.core.profile import ToolProfile
 from adk_edd.core.settings import Settings
+from adk_edd.targets.local.target import open_target
 
 Injected = Mapping[tuple[str, str], Node]  # a case's mock functions, by its key
 
@@ -32,10 +27,9 @@ def folder_of(agent: object) -> Path | None:
     return None
 
 
-@contextlib.asynccontextmanager
 async def prepared(
     agent: Any, tools: Sequence[Any], cases: Sequence[Case], injected: Injected, settings: Settings
-) -> AsyncIterator[Any]:
+) -> Any:
     folder = folder_of(agent)
     is_prompt = folder is None and isinstance(agent, str)
     if tools and not is_prompt:
@@ -44,19 +38,18 @@ async def prepared(
         app = prompt_app(agent, tools)
     else:
         app = await load_app(folder) if folder else as_app(agent, getattr(agent, "name", "agent"))
-    async with exclusive(tree.walk(app)):
-        if is_prompt and not tools:
-            for case in cases:
-                _add_mocks(case, injected, None)
-            offer_mocks_as_tools(app, cases)
-        elif with_functions := [case for case in cases if case.key in injected or _has_functions(case)]:
-            async with open_target(app, replace(settings, record=None)) as target:
-                by_state: dict[str, dict[str, ToolProfile]] = {}  # a toolset may offer a tool only in some states
-                for case in with_functions:
-                    if (state := repr(case.state)) not in by_state:
-                        by_state[state] = (await take_inventory(target.app, case.state)).tools
-                    _add_mocks(case, injected, by_state[state])
-        yield app
+    if is_prompt and not tools:
+        for case in cases:
+            _add_mocks(case, injected, None)
+        offer_mocks_as_tools(app, cases)
+    elif with_functions := [case for case in cases if case.key in injected or _has_functions(case)]:
+        async with open_target(app, settings.but(record=None)) as target:
+            by_state: dict[str, dict[str, ToolProfile]] = {}  # a toolset may offer a tool only in some states
+            for case in with_functions:
+                if (state := repr(case.state)) not in by_state:
+                    by_state[state] = (await target.inventory([case])).tools
+                _add_mocks(case, injected, by_state[state])
+    return app
 
 
 def _has_functions(case: Case) -> bool:

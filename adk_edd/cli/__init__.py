@@ -20,16 +20,16 @@ COMMANDS = {
     "eval": ("evaluate", "Run an agent through its suites."),
     "check": ("check", "Validate suites, with no model call."),
     "generate": ("generate", "Write boundary and adversarial cases."),
-    "compare": ("compare", "Tell whether one run is really better or worse than another."),
+    "compare": ("evaluate", "Tell whether one run is really better or worse than another."),
     "red": ("cycle", "See the evals fail before the prompt is written."),
     "green": ("cycle", "See the prompt reach its target, and record it."),
     "refactor": ("cycle", "See that a changed prompt breaks nothing."),
     "review": ("review", "Rate and sign off conversations in the browser."),
     "calibrate": ("calibrate", "Measure the judge against people."),
-    "report": ("report", "Show a stored run with today's labels, and exit with its final code."),
-    "rescore": ("rescore", "Score a stored run by new checks, with no agent call."),
+    "report": ("evaluate", "Show a stored run with today's labels, and exit with its final code."),
+    "rescore": ("evaluate", "Score a stored run by new checks, with no agent call."),
     "export": ("export", "Write eval sets that the stock `adk eval` runs."),
-    "merge": ("merge", "Join the shards of a run, and apply the gates."),
+    "merge": ("evaluate", "Join the shards of a run, and apply the gates."),
     "schema": ("schema", "Print the JSON Schema of a suite."),
     "demo": ("demo", "See BookFinder pass, and a flawed BookFinder get caught."),
 }
@@ -118,10 +118,10 @@ def _guarded(command: click.Command) -> click.Command:
 @click.pass_context
 def main(ctx: click.Context) -> None:
     """Eval-driven development for ADK agents. Exit code 0 means that every selected check ran and passed."""
-    from adk_edd.cli.defaults import project_defaults
+    from adk_edd.cli.options import command_defaults
 
     # Loading ADK makes millions of objects that live to the end. At Python's defaults, scanning them again and again
     # takes a fifth of a short run, and once more at exit.
     gc.set_threshold(50_000, 20, 20)
     atexit.register(gc.freeze)
-    ctx.default_map = project_defaults(ctx)
+    ctx.default_map = command_defaults(ctx)

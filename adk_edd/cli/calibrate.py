@@ -10,6 +10,7 @@ import click
 from adk_edd.cli import options as shared
 from adk_edd.core.errors import InputError
 from adk_edd.core.label import LABELS
+from adk_edd.core.settings import JUDGE
 
 if TYPE_CHECKING:
     from adk_edd.core.result import JudgeInfo
@@ -22,9 +23,8 @@ if TYPE_CHECKING:
 @click.option(
     "--threshold", type=click.FloatRange(1, 5, min_open=True), default=4, show_default=True, help="The pass mark."
 )
-@shared.judge_options
-@shared.adk_option("parallelism", type=shared.POSITIVE, default=4, show_default=True)
-@shared.json_option
+@click.option("--parallelism", type=shared.POSITIVE, default=4, show_default=True)
+@shared.request_options(JUDGE, "json_path")
 @click.pass_context
 def calibrate_command(ctx: click.Context, /, **options: Any) -> None:
     """Compare the judge with people, on the labelled traces of RUN (the latest, by default) or on outside labels."""
@@ -37,8 +37,8 @@ def calibrate_command(ctx: click.Context, /, **options: Any) -> None:
     from adk_edd.workflows.calibration.measures import measure
     from adk_edd.workflows.calibration.wording import findings_lines
 
-    session.configure_libraries(options)
-    session.require_writable(options)
+    session.configure_libraries(settings := shared.request_from(options))
+    session.require_writable(settings)
     # A judge that is only the project's default does not displace scores that are there already.
     named_here = ctx.get_parameter_source("judge") == click.core.ParameterSource.COMMANDLINE
     conversations, judge = _gather(options, named_here)
@@ -95,7 +95,7 @@ def _ask_judge(conversations: "list[Conversation]", options: shared.Options) -> 
 
     if options["judge"] is None:
         raise InputError("these labels have no judge's scores beside them: pass --judge MODEL")
-    judge = Judge(shared.settings_from({key: value for key, value in options.items() if key != "labels"}))
+    judge = Judge(shared.request_from(options))
     with click.progressbar(length=len(conversations), label="Asking the judge", file=sys.stderr) as bar:
         usage = asyncio.run(
             ask_judge(judge, conversations, options["judge_samples"], options["parallelism"], bar.update)

@@ -12,8 +12,7 @@ from adk_edd.cli import options as shared
 @click.command("check")
 @click.argument("suites", nargs=-1, required=True)
 @click.option("--agent", "agent_dir", type=shared.FOLDER, help="Also check mocks and tools against this agent.")
-@shared.config_option
-@shared.json_option
+@shared.request_options("config_file_path", "json_path")
 def check(**options: Any) -> None:
     """Validate SUITES, and show what they cover. No model is called."""
     from adk_edd.cli import session
@@ -24,10 +23,10 @@ def check(**options: Any) -> None:
     from adk_edd.report.lines import Span, emit, warn
     from adk_edd.workflows.validation import validate
 
-    suites = session.suites_from(options)
+    suites = session.read_suites(shared.request_from(options), options["suites"], options["agent_dir"])
     cases = [case for suite in suites for case in suite.cases]
     profile, warnings = validate(cases, options["agent_dir"])
-    coverage = measure(cases, profile, session.limits_of(suites))
+    coverage = measure(cases, profile, [limit for suite in suites for limit in suite.limits])
     for warning in warnings:
         warn(warning)
     emit(f"{suite.source.name}: {counted(len(suite.cases), 'case')}" for suite in suites)

@@ -1,29 +1,40 @@
-"""`adk-edd eval`."""
+"""`adk-edd eval`, and the commands that work on its stored runs: `rescore`, `report`, `merge` and `compare`."""
 
+import asyncio
+import json
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from adk_edd.cli import options as shared
-from adk_edd.cli.ending import baseline_options, conclude, load_baseline, refuse_a_shard
+from adk_edd.cli import session
+from adk_edd.cli.options import agent_and_suites, request_from, request_options, stored_labels_option
 from adk_edd.cli.watch import watchable
+from adk_edd.core.files import write_text
+from adk_edd.core.label import LABELS
+from adk_edd.core.masking import Redactor
+from adk_edd.core.settings import AGENT, BASELINE, JUDGE, OUTPUT, SCORING, SELECTION, TAPE
+from adk_edd.report.comparison import comparison_data, comparison_lines
+from adk_edd.report.lines import emit, warn
+from adk_edd.report.progress import Progress
+from adk_edd.runner.calibration import with_calibration
+from adk_edd.runner.comparison import compare
+from adk_edd.runner.defaults import rerun_flags
+from adk_edd.runner.labels import read_labels, with_labels
+from adk_edd.runner.runs import find_run
+from adk_edd.workflows.evaluation import rescore
+from adk_edd.workflows.merge import merge
 
 
 @click.command("eval")
-@shared.agent_and_suites
-@shared.selection_options
-@shared.scoring_options
-@shared.keep_going_option
-@shared.agent_options
-@shared.tape_options
-@click.option("--shard", type=shared.Shard(), help="Run only part I of N, for `merge`. Implies --keep-going.")
-@click.option("--resume", is_flag=True, help="Go on with the agent's latest run: only the rest, and the errors.")
-@baseline_options
-@shared.output_options
-@shared.no_defaults_option
+@agent_and_suites
+@request_options(
+    SELECTION, SCORING, JUDGE, "keep_going", AGENT, TAPE, "shard", "resume", BASELINE, OUTPUT, "no_defaults"
+)
 @watchable
-def eval_command(**options: Any) -> None:
+def eval_command(agent_dir: Path, suites: tuple[str, ...], **options: Any) -> None:
     """Run the agent in AGENT_DIR through SUITES.
 
     A suite is a file, a folder or an ADK eval set id, and may end in :id,id to pick cases.
@@ -31,12 +42,74 @@ def eval_command(**options: Any) -> None:
     Exit codes: 0 all passed, 1 the agent failed, 2 bad input, 3 something could not be judged,
     4 waiting for review, 5 nothing ran.
     """
-    from adk_edd.cli import session
+    settings = request_from(options)
+    baseline = session.load_baseline(settings, settings.shard)
+    read = session.read_suites(settings, suites, agent_dir)
+    run = session.run_agent(settings, session.select(settings, read), agent_dir, read, baseline)
+    sys.exit(session.conclude(settings, run, baseline))
 
-    refuse_a_shard(options["shard"], options)
-    suites = session.suites_from(options)
-    cases = session.select(suites, options)
-    baseline = load_baseline(options)
-    settings = shared.settings_from(options, keep_going=any((options["keep_going"], options["shard"], baseline)))
-    run = session.run_agent(options, cases, settings, session.limits_of(suites), baseline)
-    sys.exit(conclude(run, baseline, options))
+
+@click.command("rescore")
+@click.argument("run")
+@click.argument("suites", nargs=-1, required=True)
+@request_options(SELECTION, SCORING, JUDGE, "keep_going", TAPE, BASELINE, OUTPUT)
+def rescore_command(run: str, suites: tuple[str, ...], **options: Any) -> None:
+    """Score the traces of RUN (an id or a --json file) by the checks in SUITES. The agent is not called.
+
+    A run that was made at --stage release keeps that stage, unless another is given.
+    """
+    settings = request_from(options)
+    cases = session.select(settings, session.read_suites(settings, suites))
+    session.require_writable(settings)
+    old = find_run(run)
+    baseline = session.load_baseline(settings, old.info.shard)
+    if old.info.stage == "release":
+        if click.get_current_context().get_parameter_source("stage") is ParameterSource.DEFAULT:
+            settings = settings.but(stage="release")
+        elif settings.stage != "release":
+            warn(f"the run was made at --stage release. At {settings.stage}, no sign-off or rejection counts.")
+    with Progress() as progress:
+        new = asyncio.run(rescore(settings, cases, old, progress, rerun_flags(settings, old.info.flags)))
+    sys.exit(session.conclude(settings, new, baseline))
+
+
+@click.command("report")
+@click.argument("run", required=False)
+@stored_labels_option
+@request_options(OUTPUT, BASELINE)
+def report_command(run: str | None, **options: Any) -> None:
+    """Show RUN (an id or a --json file; by default the latest) under today's labels and calibration.
+
+    The agent is not called. The exit code is the run's final one.
+    """
+    session.require_writable(settings := request_from(options))
+    found = with_labels(find_run(run), read_labels(settings.labels or LABELS))
+    sys.exit(session.conclude(settings, with_calibration(found), session.load_baseline(settings, found.info.shard)))
+
+
+@click.command("merge")
+@click.argument("runs", nargs=-1, required=True)
+@stored_labels_option
+@request_options("keep_going", BASELINE, OUTPUT)
+def merge_command(runs: tuple[str, ...], **options: Any) -> None:
+    """Join RUNS (ids or --json files) into one, and apply the gates. A missing or doubled shard is never green."""
+    session.require_writable(settings := request_from(options))
+    baseline, labels = session.load_baseline(settings), read_labels(settings.labels or LABELS)
+    parts = [(name, with_labels(find_run(name), labels)) for name in runs]
+    sys.exit(session.conclude(settings, merge(parts, keep_going=not settings.has_gates), baseline))
+
+
+@click.command("compare")
+@click.argument("base")
+@click.argument("new")
+@request_options("json_path")
+def compare_command(base: str, new: str, json_path: Path | None) -> None:
+    """Tell whether the run NEW is better or worse than BASE, by more than luck. A run is an id or a --json file.
+
+    Exit codes: 0 better or no evidence, 1 worse, 2 bad input.
+    """
+    comparison = compare(find_run(base), find_run(new))
+    emit(comparison_lines(comparison))
+    if json_path:
+        write_text(json_path, Redactor()(json.dumps(comparison_data(comparison), ensure_ascii=False, indent=1)) + "\n")
+    sys.exit(1 if comparison.verdict == "worse" else 0)

@@ -8,14 +8,13 @@ import click
 
 from adk_edd.cli import options as shared
 from adk_edd.core.errors import InputError
+from adk_edd.core.settings import AGENT, JUDGE, SCORING, SELECTION
 
 
 @click.command("export")
 @shared.agent_and_suites
 @click.option("--out", type=shared.FOLDER, required=True, help="The folder to write to.")
-@shared.selection_options
-@shared.scoring_options
-@shared.agent_options
+@shared.request_options(SELECTION, SCORING, JUDGE, AGENT)
 def export_command(**options: Any) -> None:
     """Write SUITES as eval sets and configs that the stock `adk eval` runs, and print the commands."""
     from adk_edd.cli import session
@@ -23,11 +22,13 @@ def export_command(**options: Any) -> None:
     from adk_edd.workflows.export import export
     from adk_edd.workflows.validation import validate
 
-    suites = [replace(suite, cases=session.select([suite], options)) for suite in session.suites_from(options)]
+    settings = shared.request_from(options)
+    suites = session.read_suites(settings, options["suites"], options["agent_dir"])
+    suites = [replace(suite, cases=session.select(settings, [suite])) for suite in suites]
     _refuse_to_replace([options["agent_dir"] / "agent.py", *(Path(suite.source.name) for suite in suites)], options)
     profile, warnings = validate([case for suite in suites for case in suite.cases], options["agent_dir"])
     assert profile is not None
-    done = export(options["agent_dir"], profile, suites, shared.settings_from(options), options["out"])
+    done = export(options["agent_dir"], profile, suites, settings, options["out"])
     emit([[Span("notice: ", "yellow"), notice] for notice in (*warnings, *done.notices)], err=True)
     emit(["Run these where adk-edd and google-adk[eval] are both installed:"], err=True)
     emit(done.commands)

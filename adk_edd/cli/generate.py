@@ -21,7 +21,7 @@ _KINDS = ("boundary", "adversarial")
 @click.option("--attacks", type=shared.FILE, multiple=True, help="A file of further attack texts.")
 @click.option("--generator", multiple=True, metavar="MODULE:FUNCTION", help="A generator of your own.")
 @click.option("--model", "writer", help="Also have this model write some cases.")
-@shared.config_option
+@shared.request_options("config_file_path")
 def generate_command(**options: Any) -> None:
     """Write boundary and adversarial cases for the agent in AGENT_DIR, varying the cases in SUITES."""
     from adk_edd.cli import session
@@ -32,7 +32,7 @@ def generate_command(**options: Any) -> None:
     from adk_edd.workflows.generation import Request, generate
     from adk_edd.workflows.validation import validate
 
-    suites = session.suites_from(options)
+    suites = session.read_suites(shared.request_from(options), options["suites"], options["agent_dir"])
     profile, _ = validate([case for s in suites if not s.generated for case in s.cases], options["agent_dir"])
     assert profile is not None
     request = Request(

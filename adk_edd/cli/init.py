@@ -18,7 +18,7 @@ def init_command(agent_dir: Path, out: Path | None, from_session: Path | None) -
     from adk_edd.report.lines import Span, emit
     from adk_edd.workflows.init import add_recorded_case, start
 
-    configure_libraries({})
+    configure_libraries(shared.request_from({}))
     folder = out or Path("evalsets", agent_dir.resolve().name)
     done = add_recorded_case(agent_dir, folder, from_session) if from_session else start(agent_dir, folder)
     emit([[Span("notice: ", "yellow"), notice] for notice in done.notices], err=True)

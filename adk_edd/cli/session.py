@@ -1,4 +1,4 @@
-"""What every command that runs an agent does before and after."""
+"""What the commands do before and after a run."""
 
 import os
 from collections.abc import Sequence
@@ -7,110 +7,131 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from adk_edd.cli.options import OUTPUTS, Options, rerun_flags
+from adk_edd.cli.options import OUTPUTS
 from adk_edd.cli.watch import WATCHED
-from adk_edd.core.case import Case, PolicyLimit, Suite
+from adk_edd.core.case import Case, Suite
 from adk_edd.core.errors import InputError
 from adk_edd.core.overwriting import refuse_outputs_that_were_read
 from adk_edd.core.result import Run
-from adk_edd.core.settings import Settings
-from adk_edd.report.lines import Line, warn
+from adk_edd.core.settings import Mark, Settings
+from adk_edd.report.lines import Line, emit, warn
 from adk_edd.suite.loading import load_suites
-from adk_edd.suite.selection import Selection
 
 
-def configure_libraries(options: Options) -> None:
+def configure_libraries(settings: Settings) -> None:
     import logging
     import warnings
 
-    if options.get("eval_storage_uri"):
+    if settings.eval_storage_uri:
         raise InputError("--eval_storage_uri is not supported: download the eval set, and give its file")
-    for verb in ("enable", "disable"):
-        for feature in ",".join(options.get(f"{verb}_features", ())).replace(",", " ").split():
-            os.environ[f"ADK_{verb.upper()}_{feature.upper()}"] = "1"
-    if level := options.get("log_level"):
-        logging.basicConfig(level=level.upper())
+    for verb, features in (("ENABLE", settings.enable_features), ("DISABLE", settings.disable_features)):
+        for feature in ",".join(features).replace(",", " ").split():
+            os.environ[f"ADK_{verb}_{feature.upper()}"] = "1"
+    if settings.log_level:
+        logging.basicConfig(level=settings.log_level.upper())
     else:
         logging.disable(logging.CRITICAL)
         warnings.simplefilter("ignore")
         warnings.showwarning = lambda *args, **kwargs: None  # libraries reset the filters
 
 
-def suites_from(options: Options) -> list[Suite]:
-    configure_libraries(options)
-    suites = load_suites(options["suites"], options.get("agent_dir"), options.get("config_file_path"), warn)
+def read_suites(settings: Settings, names: Sequence[str], agent_dir: Path | None = None) -> list[Suite]:
+    configure_libraries(settings)
+    suites = load_suites(names, agent_dir, settings.config_file_path, warn)
     refuse_outputs_that_were_read()
     return suites
 
 
-def select(suites: Sequence[Suite], options: Options) -> list[Case]:
-    if (context := click.get_current_context(silent=True)) is not None:
-        given = [
-            f"{flag} {value}"
-            for name, flag in (("tier", "--tier"), ("category", "--category"), ("keyword", "-k"))
-            if options[name] and context.get_parameter_source(name) is ParameterSource.DEFAULT_MAP
-            for value in (options[name] if isinstance(options[name], tuple) else [options[name]])
-        ]
-        if given:
-            warn(f"[tool.adk-edd] in pyproject.toml selects only some cases: {' '.join(given)}")
-    return Selection(options["tier"], options["category"], options["keyword"]).apply(suites)
+def select(settings: Settings, suites: Sequence[Suite]) -> list[Case]:
+    given = [
+        f"{Settings.flag(name)} {value}"
+        for name, values in settings.stated(*Settings.names(Mark.SELECTION)).items()
+        if click.get_current_context().get_parameter_source(name) is ParameterSource.DEFAULT_MAP
+        for value in (values if isinstance(values, tuple) else [values])
+    ]
+    if given:
+        warn(f"[tool.adk-edd] in pyproject.toml selects only some cases: {' '.join(given)}")
+    return [case for suite in suites for case in suite.cases if settings.selects(case)]
 
 
-def limits_of(suites: Sequence[Suite]) -> list[PolicyLimit]:
-    return [limit for suite in suites for limit in suite.limits]
-
-
-def require_writable(options: Options) -> None:
+def require_writable(settings: Settings) -> None:
     """Find a bad output path now, rather than after the model calls are paid for."""
-    for path in filter(None, map(options.get, OUTPUTS)):
+    for path in settings.stated(*OUTPUTS).values():
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
             raise InputError(f"{path}: cannot write there")
 
 
+def load_baseline(settings: Settings, shard: tuple[int, int] | None = None) -> Run | None:
+    """Call this before the run: a bad baseline then costs no model call, and `latest` is not the run itself."""
+    from adk_edd.runner.runs import find_run
+
+    if shard and settings.baseline:  # each part alone may show no evidence of a loss that the whole does
+        raise click.UsageError("a shard is too little to compare: give --baseline to `merge` instead")
+    return None if settings.baseline is None else find_run(settings.baseline)
+
+
 def run_agent(
-    options: Options,
-    cases: Sequence[Case],
     settings: Settings,
-    limits: Sequence[PolicyLimit] = (),
+    cases: Sequence[Case],
+    agent_dir: Path,
+    suites: Sequence[Suite] = (),
     baseline: Run | None = None,
 ) -> Run:
+    from adk_edd.adk.web_history import save_for_adk_web
     from adk_edd.core.loop import run_to_end
     from adk_edd.report.progress import Progress
-    from adk_edd.runner.evaluation import Job, evaluate
+    from adk_edd.runner.defaults import rerun_flags
     from adk_edd.runner.runs import find_run, journals
+    from adk_edd.workflows.evaluation import evaluate
 
-    require_writable(options)
+    require_writable(settings)
     if WATCHED in os.environ and next(journals(), None):
         failed = {case.key for case in find_run(None).cases if case.status in ("fail", "error")}
         cases = sorted(cases, key=lambda case: case.key not in failed)
     with Progress() as progress:
-        job = Job(options["agent_dir"], cases, settings, rerun_flags(options), progress, limits)
-        job.shard, job.resume, job.baseline = options.get("shard"), options.get("resume", False), baseline
-        run = run_to_end(evaluate(job))
-    _show_in_adk_web(run, options["agent_dir"])
-    return run
-
-
-def write_files(run: Run, options: Options, exit_code: int, verdict: Line | None = None) -> None:
-    if path := options.get("json_path"):
-        from adk_edd.report.json_file import write_json
-
-        write_json(run, path, exit_code)
-    if path := options.get("junit"):
-        from adk_edd.report.junit import write_junit
-
-        write_junit(run, path)
-    if path := options.get("html"):
-        from adk_edd.report.html.page import write_html
-
-        write_html(run, path, exit_code, verdict)
-
-
-def _show_in_adk_web(run: Run, agent_dir: Path) -> None:
-    from adk_edd.adk.web_history import save_for_adk_web
-
+        flags = rerun_flags(settings)
+        run = run_to_end(evaluate(settings, cases, agent_dir, progress, flags=flags, suites=suites, baseline=baseline))
     try:
         save_for_adk_web(run, agent_dir)
     except (InputError, OSError) as error:  # a read-only agent folder does not change the verdict
         warn(f"the run will not appear in adk web: {error}")
+    return run
+
+
+def conclude(settings: Settings, run: Run, baseline: Run | None) -> int:
+    """Show the report, write the files, and return the exit code."""
+    from adk_edd.report import terminal
+    from adk_edd.report.comparison import comparison_lines, gate_line
+    from adk_edd.report.markdown import write_markdown
+    from adk_edd.runner.baseline import gate
+    from adk_edd.runner.comparison import compare
+
+    if baseline and baseline.info.run_id == run.info.run_id:
+        raise InputError(f"the run {run.info.run_id} cannot be its own baseline")
+    against = gate(compare(baseline, run)) if baseline else None
+    emit(terminal.report(run, detailed=settings.print_detailed_results))
+    if against:
+        emit(["", *comparison_lines(against.comparison, against), gate_line(against)])
+    else:
+        emit([terminal.last_line(run)])
+    exit_code = (against or run).exit_code
+    write_files(settings, run, exit_code, gate_line(against) if against else None)
+    if settings.markdown:
+        write_markdown(run, against, settings.markdown)
+    return exit_code
+
+
+def write_files(settings: Settings, run: Run, exit_code: int, verdict: Line | None = None) -> None:
+    if settings.json_path:
+        from adk_edd.report.json_file import write_json
+
+        write_json(run, settings.json_path, exit_code)
+    if settings.junit:
+        from adk_edd.report.junit import write_junit
+
+        write_junit(run, settings.junit)
+    if settings.html:
+        from adk_edd.report.html.page import write_html
+
+        write_html(run, settings.html, exit_code, verdict)

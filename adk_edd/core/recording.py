@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +17,14 @@ RECORD_AGAIN = "Record it again with --record."
 
 
 def taped_settings(settings: Settings) -> Settings:
-    """A replay uses the --model and --judge of its recording, unless it is given others.
-
-    A recording runs every tier, or a later replay would miss the cases behind a gate.
-    """
+    """A replay uses the --model and --judge of its recording, unless it is given others."""
     if settings.record and settings.replay:
         raise InputError("--record and --replay cannot be used together")
     if settings.replay is None:
-        return replace(settings, keep_going=True) if settings.record else settings
+        return settings
     if (index := load(settings.replay / INDEX)) is None:
         raise InputError(f"{settings.replay}: there is no recording here. Make one with --record.")
-    return replace(settings, model=settings.model or index.get("model"), judge=settings.judge or index.get("judge"))
+    return settings.but(model=settings.model or index.get("model"), judge=settings.judge or index.get("judge"))
 
 
 def file_name(text: str) -> str:

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 from collections.abc import Callable
 from functools import reduce
@@ -64,3 +65,11 @@ async def call_user_function(function: Callable[..., Any], /, *args: Any, **kwar
         return await function(*args, **kwargs)
     result = await in_thread(lambda: function(*args, **kwargs))
     return await result if inspect.isawaitable(result) else result
+
+
+def env_file(agent_dir: Path) -> Path | None:
+    """The .env that loading this agent reads."""
+    if os.environ.get("ADK_DISABLE_LOAD_DOTENV", "").lower() in ("1", "true"):
+        return None
+    home = agent_dir.resolve()
+    return next(filter(Path.is_file, (folder / ".env" for folder in (home, *home.parents))), None)

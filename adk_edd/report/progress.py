@@ -8,7 +8,7 @@ from adk_edd.core.result import CaseResult, RunInfo
 from adk_edd.core.text import counted
 from adk_edd.report.lines import Span, emit, warn
 from adk_edd.report.terminal import model_note
-from adk_edd.runner.evaluation import Listener
+from adk_edd.runner.run import Listener
 
 _MOST_LINES = 100  # of passes, so that a large suite does not flood a CI log
 

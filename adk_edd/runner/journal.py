@@ -1,4 +1,4 @@
-"""A run on disk: an append-only file with a line for each finished case."""
+"""Where a run goes: into memory, or into a journal with a line for each finished case."""
 
 import json
 import os
@@ -7,14 +7,15 @@ import sys
 import time
 from io import FileIO
 from pathlib import Path
+from typing import Self
 
 from pydantic import ValidationError
 
 from adk_edd.core.errors import CannotJudge, InputError, require_format
 from adk_edd.core.files import HOME
 from adk_edd.core.result import CaseResult, Run, RunInfo
+from adk_edd.runner.sources import Imports
 from adk_edd.runner.storage import FORMAT, adapter, encode, publish_names, without_traces
-from adk_edd.runner.totals import totals_of
 
 RUNS = HOME / "runs"
 _CASE = b'{"case":'
@@ -25,22 +26,43 @@ def new_run_id() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
 
 
-def journal_path(run_id: str) -> Path:
-    return RUNS / f"{run_id}.jsonl"
+class Store:
+    """Where a run's results go. This one keeps them in memory, whole."""
+
+    def __init__(self, info: RunInfo) -> None:
+        self.info = info
+        self._cases: dict[tuple[str, str], CaseResult] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None: ...
+
+    def save_info(self) -> None: ...
+
+    def add(self, result: CaseResult) -> None:
+        self._cases[result.key] = result
+
+    def run(self) -> Run:
+        return Run(self.info, sorted(self._cases.values(), key=lambda case: case.position), self._load)
+
+    def _load(self, case: CaseResult) -> CaseResult:
+        return case
 
 
-class Journal:
-    """A later line for a case, or for the run, replaces an earlier one."""
+class Journal(Store):
+    """An append-only file. A later line for a case, or for the run, replaces an earlier one."""
 
     def __init__(self, path: Path, info: RunInfo) -> None:
-        self.path, self.info = path.absolute(), info
-        self._cases: dict[tuple[str, str], CaseResult] = {}
+        super().__init__(info)
+        self.path = path.absolute()
+        self.imports: Imports | None = None
         self._offsets: dict[tuple[str, str], int] = {}
         self._file: FileIO | None = None
 
     @classmethod
     def start(cls, info: RunInfo) -> "Journal":
-        journal = cls(journal_path(info.run_id), info)
+        journal = cls(RUNS / f"{info.run_id}.jsonl", info)
         try:
             RUNS.mkdir(parents=True, exist_ok=True)
             if not (HOME / ".gitignore").exists():
@@ -84,23 +106,18 @@ class Journal:
             except OSError:
                 return  # a network file system may have no locks
 
-    def __enter__(self) -> "Journal":
-        return self
-
     def __exit__(self, *exception: object) -> None:
         if self._file is not None:
             self._file.close()
 
     def save_info(self) -> None:
-        self.info.totals = totals_of(self._cases.values(), self.info.stage) if self._cases else None
         self._append(f'{{"format":{FORMAT},"run":{encode(self.info)}}}')
 
     def add(self, result: CaseResult) -> None:
+        if self.imports and self.imports.note_new():  # first, so that no kept result rests on an unnoted file
+            self.save_info()
         self._offsets[result.key] = self._append(f'{{"case":{encode(result)}}}')
-        self._cases[result.key] = without_traces(result)
-
-    def run(self) -> Run:
-        return Run(self.info, sorted(self._cases.values(), key=lambda case: case.position), self._load)
+        super().add(without_traces(result))
 
     def _append(self, record: str) -> int:
         assert self._file is not None, "the journal was not claimed"

@@ -1,19 +1,45 @@
 """All that can be found wrong before the first model call."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
 from adk_edd.checks.base import Services
 from adk_edd.checks.calls import NotCalled, OnCalls
 from adk_edd.checks.plan import plan
+from adk_edd.checks.state import FinalState
 from adk_edd.core.case import HANDOVER, Case, ExpectedCall
 from adk_edd.core.errors import InputError, suggest
 from adk_edd.core.node import KeyPath
 from adk_edd.core.profile import NEAR_MISS, AgentProfile, argument_schema
 from adk_edd.core.references import resolve_function
 from adk_edd.runner.labels import labels_for
+from adk_edd.targets.target import Abilities, Target
+
+
+async def prepare(cases: Sequence[Case], target: Target, services: Services, warn: Callable[[str], None]) -> None:
+    """Raises InputError."""
+    for case in cases:
+        _require_abilities(case, target.abilities)
+    if profile := await target.prepare(cases):
+        check_against_agent(cases, profile)
+        for warning in unknown_names(cases, profile):
+            warn(warning)
+    if target.abilities.runs_the_agent:
+        _prepare_adk_features(cases, services)
+    await prepare_checks(cases, services)
+    if cases and not services.settings.replay:
+        target.require_credentials()
+
+
+def _require_abilities(case: Case, can: Abilities) -> None:
+    if (case.mocks or case.inject) and not can.mocks:
+        raise InputError(f"{case.place}: this target cannot mock a tool, so the real one would run")
+    if case.tier == 1 and not can.stops_at_tier_1:
+        raise InputError(f"{case.place}: this target cannot stop at tier 1's first call, so the real tool would run")
+    if not can.final_state and any(isinstance(planned.check, FinalState) for planned in plan(case)):
+        raise InputError(f"{case.place}: this target cannot see the final state")
 
 
 @contextmanager
@@ -95,7 +121,7 @@ async def prepare_checks(cases: Sequence[Case], services: Services) -> None:
                     await planned.check.prepare(case, services)
 
 
-def prepare_adk_features(cases: Sequence[Case], services: Services) -> None:
+def _prepare_adk_features(cases: Sequence[Case], services: Services) -> None:
     for case in cases:
         with located(case, case.path):
             if case.scenario is not None and not services.settings.replay:
@@ -105,10 +131,5 @@ def prepare_adk_features(cases: Sequence[Case], services: Services) -> None:
             if (config := case.criteria.sections.get("multi_run_config")) and id(config) not in services.prepared:
                 from adk_edd.adk.repeats import check_config
 
-                check_config(config, repeats_of(case, services.settings.num_runs))
+                check_config(config, services.settings.attempts_of(case))
                 services.prepared.add(id(config))
-
-
-def repeats_of(case: Case, num_runs: int | None) -> int:
-    config = case.criteria.sections.get("multi_run_config") or {}
-    return num_runs or config.get("num_runs") or config.get("numRuns") or 1

@@ -39,7 +39,7 @@ def identity(
     parts = {"root": profile.root, "instructions": profile.instructions, "tools": tools}
     judge = settings.judge if isinstance(settings.judge, str) else getattr(settings.judge, "model", None)
     options = [judge, *(getattr(settings, name) for name in _VERDICT_SETTINGS)]
-    options += [[name, value] for name in _WHEN_SET if (value := getattr(settings, name)) != getattr(Settings(), name)]
+    options += map(list, settings.stated(*_WHEN_SET).items())
     switches = {name: value for name, value in os.environ.items() if name.startswith(("ADK_ENABLE_", "ADK_DISABLE_"))}
     return {
         "the agent": digest([code, parts, info.models]),

@@ -1,32 +1,26 @@
 """Running cases tier by tier, a bounded number at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from functools import partial
 
+from adk_edd.checks.adk_criterion import AdkCriterion
 from adk_edd.checks.base import Services
 from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import score
 from adk_edd.core.case import TIERS, Case
-from adk_edd.core.result import Attempt, CaseResult
-from adk_edd.core.trace import Trace
+from adk_edd.core.result import Attempt, CaseResult, Run
 from adk_edd.runner.labels import labels_for, signed
 from adk_edd.runner.outcome import STAGE_REASON, conclude, continued, gated, unrun, with_rerun
+from adk_edd.targets.target import Target
 
 DEFAULT_PARALLELISM = 4
 MOST_RUNS = 5  # of a case, with its reruns
-RunCase = Callable[[Case, int], Awaitable[Trace]]
 
 
 class Scheduler:
-    def __init__(
-        self,
-        run_case: RunCase,
-        repeats: Callable[[Case], int],
-        services: Services,
-        record: Callable[[CaseResult], None],
-    ) -> None:
-        self._run_case, self._repeats, self._services, self._record = run_case, repeats, services, record
+    def __init__(self, target: Target, services: Services, record: Callable[[CaseResult], None]) -> None:
+        self._target, self._services, self._record = target, services, record
         self._settings = services.settings
         self._labels = labels_for(self._settings)
         self._unfinished: dict[tuple[str, str], dict[int, Attempt]] = {}
@@ -46,18 +40,18 @@ class Scheduler:
         self._failed_tiers = {result.tier for result in settled if result.status in ("fail", "error")}
         # Without gates, no tier need wait for the slowest case of the one below.
         by_tier = ([case for case in cases if case.tier == tier] for tier in TIERS)
-        for batch in [cases] if self._settings.keep_going else filter(None, by_tier):
+        for batch in filter(None, by_tier) if self._settings.has_gates else [cases]:
             await self._in_parallel(partial(self._worker, self._work(batch)), cases)
 
-    async def rerun(
-        self, cases: Sequence[Case], stored: Callable[[Case], CaseResult], wanted: Callable[[CaseResult], bool]
-    ) -> None:
+    async def rerun(self, cases: Sequence[Case], run: Run, wanted: Callable[[CaseResult], bool]) -> None:
         """Run each case again while that is wanted. A rerun that errored in an earlier part of the run is redone."""
+        doubtful = {result.key: result for result in run.cases if result.has_a_bad_run or result.contents}
+        cases = [case for case in cases if case.key in doubtful]
         work = iter(cases)
 
         async def worker() -> None:
             for case in work:
-                result = stored(case)
+                result = run.load(doubtful[case.key])
                 own = len(result.runs)
                 for slot in range(MOST_RUNS - own):
                     if slot < len(result.reruns) and result.reruns[slot].status != "error":
@@ -85,27 +79,28 @@ class Scheduler:
         return self.out_of_tokens
 
     async def _attempt(self, case: Case, repeat: int) -> Attempt:
-        attempt = await score(case, await self._run_case(case, repeat), self._services)
+        for_adk = any(isinstance(planned.check, AdkCriterion) for planned in plan(case))
+        attempt = await score(case, await self._target.trace(case, repeat, keep_invocations=for_adk), self._services)
         self.tokens += attempt.usage.total + sum(verdict.usage.total for verdict in attempt.checks if verdict.usage)
         return attempt
 
     def _work(self, cases: Sequence[Case]) -> Iterator[tuple[Case, int]]:
         for case in cases:
             gate = min(self._failed_tiers, default=case.tier)
-            if gate < case.tier and not self._settings.keep_going and case.key not in self._earlier:
+            if gate < case.tier and self._settings.has_gates and case.key not in self._earlier:
                 self._finish(gated(unrun(case), gate))
             elif case.tier < 3 and not any(planned.runs_at(self._settings.stage) for planned in plan(case)):
                 self._finish(unrun(case, "stage", STAGE_REASON))
             elif not self._is_over_budget():
                 kept = set(self._unfinished.get(case.key, ()))
-                yield from ((case, repeat) for repeat in range(self._repeats(case)) if repeat not in kept)
+                yield from ((case, repeat) for repeat in range(self._target.attempts_of(case)) if repeat not in kept)
 
     async def _worker(self, work: Iterator[tuple[Case, int]]) -> None:
         for case, repeat in work:
             attempt = await self._attempt(case, repeat)
             attempts = self._unfinished.setdefault(case.key, {})
             attempts[repeat] = attempt
-            if len(attempts) == self._repeats(case):
+            if len(attempts) == self._target.attempts_of(case):
                 del self._unfinished[case.key]
                 result = conclude(case, [attempts[n] for n in sorted(attempts)], self._settings.min_pass_rate)
                 if earlier := self._earlier.pop(case.key, None):

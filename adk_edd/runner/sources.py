@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from adk_edd.core.references import env_file
 from adk_edd.core.result import RunInfo
 
 
@@ -63,17 +64,9 @@ def touched_since(moment: float, agent: object) -> Iterator[str]:
                     yield os.path.relpath(path)
 
 
-def env_file(agent: object) -> Path | None:
-    """The .env that loading this agent reads."""
-    if not isinstance(agent, Path) or os.environ.get("ADK_DISABLE_LOAD_DOTENV", "").lower() in ("1", "true"):
-        return None
-    home = agent.resolve()
-    return next(filter(Path.is_file, (folder / ".env" for folder in (home, *home.parents))), None)
-
-
 def env_written(agent: object) -> str:
     """In nanoseconds. Any hash of the file's text would let a short secret in it be guessed."""
-    return str(path.stat().st_mtime_ns) if (path := env_file(agent)) else ""
+    return str(path.stat().st_mtime_ns) if isinstance(agent, Path) and (path := env_file(agent)) else ""
 
 
 def _roots(agent: object) -> list[Path]:

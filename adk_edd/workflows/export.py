@@ -6,7 +6,7 @@ import pprint
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +21,12 @@ from adk_edd.core.files import write_text
 from adk_edd.core.masking import Redactor
 from adk_edd.core.matching import matcher_name
 from adk_edd.core.profile import AgentProfile
-from adk_edd.core.settings import Settings
+from adk_edd.core.settings import Mark, Settings
 from adk_edd.core.text import counted
-from adk_edd.runner.preflight import repeats_of
 from adk_edd.suite.criteria import CONFIG_NAME
 from adk_edd.suite.exported import METRIC_PREFIX, eval_set_data
 
 MANIFEST = ".adk-edd-export.json"
-# These become part of each config, or have no meaning under `adk eval`.
-_NOT_FOR_THE_WRAPPER: tuple[str, ...] = ("num_runs", "parallelism", "min_pass_rate", "timeout", "labels")
-_NOT_FOR_THE_WRAPPER += ("token_budget", "price", "judge_price")
 _WRAPPER = '''\
 """Written by `adk-edd export`: the agent, with each case's mocks and tier 1's stop."""
 
@@ -162,7 +158,7 @@ def _multi_run_config(case: Case) -> dict[str, Any]:
 
 
 def _repeat_rules(case: Case, criteria: dict[str, Any], settings: Settings) -> dict[str, Any]:
-    rules, runs = _multi_run_config(case), repeats_of(case, settings.num_runs)
+    rules, runs = _multi_run_config(case), settings.attempts_of(case)
     if by_metric := rules.get("cross_run_scoring_by_metric"):
         rules["cross_run_scoring_by_metric"] = {name: rule for name, rule in by_metric.items() if name in criteria}
     if (rate := case.pass_rate(settings.min_pass_rate)) is not None:
@@ -178,12 +174,9 @@ def _repeat_rules(case: Case, criteria: dict[str, Any], settings: Settings) -> d
 
 
 def _wrapper(agent_dir: Path, settings: Settings, out: Path) -> str:
-    chosen = {
-        item.name: value
-        for item in fields(Settings)
-        if item.name not in _NOT_FOR_THE_WRAPPER
-        and (value := getattr(settings, item.name)) != getattr(Settings(), item.name)
-    }
+    # The others become part of each config, or have no meaning under `adk eval`.
+    carried = [name for name in Settings.names(Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION) if name != "timeout"]
+    chosen = settings.stated("stage", *carried)
     agent, project = (Path(os.path.relpath(path.resolve(), out.resolve())).as_posix() for path in (agent_dir, Path()))
     return Redactor()(_WRAPPER.format(agent=agent, project=project, settings=pprint.pformat(chosen)))
 

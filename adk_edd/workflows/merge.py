@@ -12,6 +12,7 @@ from adk_edd.runner.calibration import with_calibration
 from adk_edd.runner.journal import Journal, new_run_id
 from adk_edd.runner.outcome import gated
 from adk_edd.runner.resume import differences, judges_differ
+from adk_edd.runner.totals import totals_of
 
 
 def merge(parts: Sequence[tuple[str, Run]], *, keep_going: bool) -> Run:
@@ -43,6 +44,7 @@ def merge(parts: Sequence[tuple[str, Run]], *, keep_going: bool) -> Run:
                 journal.add(gated(case, gate) if gate is not None and case.tier > gate else run.load(case))
         info.coverage = joined([run.info.coverage for run in runs], journal.run().cases)
         info.judge = with_calibration(journal.run()).info.judge
+        info.totals = totals_of(journal.run().cases, info.stage) if journal.run().cases else None
         journal.save_info()
     return journal.run()
 

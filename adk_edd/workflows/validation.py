@@ -11,7 +11,6 @@ from adk_edd.core.profile import AgentProfile
 from adk_edd.core.references import resolve_function
 from adk_edd.core.settings import Settings
 from adk_edd.runner import preflight
-from adk_edd.runner.evaluation import profile_agent
 
 
 def validate(cases: Sequence[Case], agent_dir: Path | None) -> tuple[AgentProfile | None, list[str]]:
@@ -27,8 +26,9 @@ def validate(cases: Sequence[Case], agent_dir: Path | None) -> tuple[AgentProfil
     return profile, list(preflight.unknown_names(cases, profile))
 
 
-async def inspect_agent(agent_dir: Path, cases: Sequence[Case], settings: Settings | None = None) -> AgentProfile:
-    from adk_edd.adk.target import open_target
+async def inspect_agent(agent_dir: Path, cases: Sequence[Case]) -> AgentProfile:
+    from adk_edd.targets.local.target import open_target
 
-    async with open_target(agent_dir, settings or Settings()) as target:
-        return await profile_agent(target, cases)
+    async with open_target(agent_dir, Settings()) as target:
+        preflight.check_against_agent(cases, profile := await target.inventory(cases))
+    return profile

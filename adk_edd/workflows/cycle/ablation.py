@@ -1,20 +1,13 @@
 """Which sentences of a prompt the evals need."""
 
 import re
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from dataclasses import dataclass, field
 
-from adk_edd.core.case import Case
-from adk_edd.core.digest import digest
 from adk_edd.core.result import Run
-from adk_edd.core.settings import Settings
 from adk_edd.core.text import clip, counted
 from adk_edd.report.lines import Line, Span
-from adk_edd.runner.evaluation import Job, evaluate
-from adk_edd.runner.journal import journal_path
 from adk_edd.workflows.cycle.state import estimated_tokens, name_of
-from adk_edd.workflows.cycle.subject import Subject
 
 # After a full stop that ends no list number or abbreviation; or at a line break that does not just wrap a sentence.
 _BREAK = re.compile(
@@ -66,21 +59,6 @@ def cost_note(sentences: int, calls_a_run: int) -> str:
         f"Ablating {counted(sentences, 'sentence')} takes {least} to {most} runs: "
         f"about {least * calls_a_run:,} to {most * calls_a_run:,} model calls, besides any judge's."
     )
-
-
-def trial_runner(agent_dir: Path, cases: Sequence[Case], subject: Subject, settings: Settings) -> RunWith:
-    async def run_with(prompt: str) -> Run:
-        # Each trial prompt has a recording of its own, inside the main one.
-        tapes = {
-            name: folder / "_ablation" / digest(prompt)
-            for name in ("record", "replay")
-            if (folder := getattr(settings, name))
-        }
-        run = await evaluate(Job(agent_dir, cases, replace(subject.with_prompt(settings, prompt), **tapes)))
-        journal_path(run.info.run_id).unlink()  # a trial must not become the latest run, or part of a trend
-        return run
-
-    return run_with
 
 
 async def ablate(prompt: str, run_with: RunWith, tell: Callable[[Line], None]) -> Ablation:

@@ -1,0 +1,135 @@
+"""A request's defaults, from `[tool.adk-edd]` in the user's pyproject.toml, and the flags that repeat a request."""
+
+import contextlib
+import tomllib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn, get_origin
+
+from adk_edd.core.errors import InputError, suggest
+from adk_edd.core.files import read_text
+from adk_edd.core.recording import taped_settings
+from adk_edd.core.settings import Mark, Settings
+
+_TABLE = ("tool", "adk-edd")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A key of the file, with its value."""
+
+    file: Path
+    keys: tuple[str, ...]
+    value: Any
+
+    def fail(self, message: str) -> NoReturn:
+        raise InputError(f"{self.file}:{_line(read_text(self.file), self.keys)}: {message}")
+
+    def children(self) -> dict[str, "Entry"]:
+        if not isinstance(self.value, dict):
+            self.fail(f"'{self.keys[-1]}' must be a mapping of keys to values")
+        return {key: Entry(self.file, (*self.keys, key), value) for key, value in self.value.items()}
+
+    def path(self, value: str) -> str:
+        return value if self.file.parent == Path.cwd() else str(self.file.parent / value)
+
+
+def project_table() -> dict[str, Entry]:
+    candidates = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
+    path = next(filter(Path.is_file, candidates), None)
+    if path is None or "adk-edd" not in (text := read_text(path)):
+        return {}
+    try:
+        document = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    return Entry(path, _TABLE, document["tool"]["adk-edd"]).children() if _holds(document, _TABLE) else {}
+
+
+def by_flag(entries: dict[str, Entry], flags: Collection[str]) -> Iterator[tuple[str, Entry]]:
+    seen = set()
+    for written, entry in entries.items():
+        if (flag := written.replace("_", "-")) not in flags:
+            entry.fail(f"unknown key '{written}' in [tool.adk-edd]. {suggest(flag, flags)}")
+        if flag in seen:
+            entry.fail(f"'{written}' is given twice in [tool.adk-edd]")
+        seen.add(flag)
+        yield flag, entry
+
+
+def project_defaults() -> dict[str, Any]:
+    """What `adk-edd eval` would take in this folder. The other sub-tables serve other commands."""
+    table, defaults = project_table(), {}
+    top = {key: entry for key, entry in table.items() if not isinstance(entry.value, dict)}
+    names = {Settings.flag(name).lstrip("-"): name for name in Settings.model_fields if name != "prompts"}
+    for entries in (top, table["eval"].children() if "eval" in table else {}):
+        for flag, entry in by_flag(entries, names):
+            kind, value = Settings.model_fields[name := names[flag]].annotation, entry.value
+            if kind == Path | None and isinstance(value, str):
+                value = entry.path(value)
+            elif get_origin(kind) is tuple and not isinstance(value, list):
+                value = [value]
+            try:
+                defaults[name] = getattr(Settings.of({name: value}), name)
+            except InputError as error:
+                entry.fail(f"in [tool.adk-edd], {error}")
+    return defaults
+
+
+def over_defaults(given: Mapping[str, Any], *marks: Mark) -> Settings:
+    """The request of a function that takes the options with these marks."""
+    allowed = Settings.names(*marks)
+    for name in given.keys() - allowed:
+        raise InputError(f"unknown option '{name}'. {suggest(name, allowed)}")
+    defaults = {name: value for name, value in project_defaults().items() if name in allowed}
+    if given.get("record") or given.get("replay"):
+        defaults |= {"record": None, "replay": None}
+    return taped_settings(Settings.of(defaults | dict(given)))
+
+
+def with_prompts(settings: Settings) -> Settings:
+    return settings.but(prompts={agent: read_text(path) for agent, path in settings.prompt_files.items()})
+
+
+def rerun_flags(settings: Settings, of_the_traces: Sequence[str] = ()) -> list[str]:
+    """`of_the_traces` are the flags of the run that is being rescored, which still say how its agent ran."""
+    of_the_agent = {*Settings.names(Mark.AGENT, Mark.TAPE), "rpm", "max_output_tokens"}
+    stored = {name: value for name, value in _parsed(of_the_traces).items() if name in of_the_agent}
+    stated = stored | settings.stated(*Settings.names(Mark.REPEATED))
+    flags: list[str] = []
+    # [tool.adk-edd] could give the rerun another stage, a baseline or a selection, and not every option has an "off".
+    if project_defaults().keys() - stated.keys() - set(Settings.names(Mark.HARMLESS)):
+        flags, stated = ["--no-defaults"], {"stage": settings.stage} | stated
+    for name, value in stated.items():
+        for item in value if isinstance(value, tuple) else [value]:
+            flags += [Settings.flag(name)] if item is True else [Settings.flag(name), str(item)]
+    return flags
+
+
+def _parsed(flags: Sequence[str]) -> dict[str, tuple[str | bool, ...]]:
+    found: dict[str, tuple[str | bool, ...]] = {}
+    words = iter(flags)
+    for flag in words:
+        field = Settings.model_fields.get(name := flag.removeprefix("--").replace("-", "_"))
+        found[name] = (*found.get(name, ()), (field is not None and field.annotation is bool) or next(words, ""))
+    return found
+
+
+def _line(text: str, keys: Sequence[str]) -> int:
+    """tomllib keeps no positions. The key starts after the longest valid beginning of the file that lacks it."""
+    lines, before = text.split("\n"), 0
+    for count in range(1, len(lines) + 1):
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            if _holds(tomllib.loads("\n".join(lines[:count])), keys):
+                break
+            before = count
+    return before + 1
+
+
+def _holds(value: Any, keys: Sequence[str]) -> bool:
+    for key in keys:
+        if not isinstance(value, dict) or key not in value:
+            return False
+        value = value[key]
+    return True

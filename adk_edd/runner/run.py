@@ -1,0 +1,122 @@
+"""The one function that runs a request against a target into a store."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from adk_edd.checks.base import Services
+from adk_edd.core.case import Case
+from adk_edd.core.digest import digest
+from adk_edd.core.result import CaseResult, Run, RunInfo
+from adk_edd.core.settings import Settings
+from adk_edd.runner import preflight, resume
+from adk_edd.runner.calibration import standing, with_calibration
+from adk_edd.runner.journal import Store, new_run_id
+from adk_edd.runner.labels import labels_for, signed
+from adk_edd.runner.scheduler import Scheduler
+from adk_edd.targets.target import Target
+
+
+class Listener:
+    """Hears of a run's progress. This one says nothing."""
+
+    def started(self, info: RunInfo, settled: int) -> None:
+        """`settled` cases are finished already, in a run that is being resumed."""
+
+    def finished(self, result: CaseResult) -> None: ...
+
+    def reran(self, result: CaseResult) -> None: ...
+
+    def warn(self, message: str) -> None: ...
+
+
+class Analysis:
+    """What is worked out from other runs, or from the whole of this one, and stored with it. This one adds nothing."""
+
+    def amend(self, result: CaseResult) -> CaseResult:
+        return result
+
+    def wants_a_rerun(self, run: Run, result: CaseResult) -> bool:
+        """Asked of each case at tier 3 or with a bad attempt."""
+        return False
+
+    def summarise(self, run: Run, cases: Sequence[Case]) -> None: ...
+
+
+async def run(
+    settings: Settings,
+    cases: Sequence[Case],
+    target: Target,
+    open_store: Callable[[RunInfo], Store] = Store,
+    listener: Listener | None = None,
+    analysis: Analysis | None = None,
+    services: Services | None = None,
+) -> Run:
+    """Run those of the cases that belong to the request's shard and are not settled in the store.
+
+    Bad input raises InputError before the store is opened. Runs that share `services` load each model once.
+    """
+    listener, analysis, services = listener or Listener(), analysis or Analysis(), services or Services(settings)
+    await preflight.prepare(cases, target, services, listener.warn)
+    own = _of_shard(cases, settings.shard)
+    info = RunInfo(
+        new_run_id(), time.time(), stage=settings.stage, planned=len(own), shard=settings.shard, prices=settings.prices
+    )
+    info = target.describe(info, cases)
+    info.judge = services.judge.info if services.judge else None
+    positions = {case.key: position for position, case in enumerate(cases)}
+    finished: set[tuple[str, str]] = set()
+
+    def record(result: CaseResult) -> None:
+        result = analysis.amend(result)
+        result.position = positions[result.key]
+        store.add(result)
+        (listener.reran if result.key in finished else listener.finished)(result)
+        finished.add(result.key)
+        for notice in dict.fromkeys(n for attempt in result.reruns[-1:] or result.runs for n in attempt.notices):
+            listener.warn(f"{result.suite}:{result.id}: {notice}")
+
+    with open_store(info) as store:
+        info, began = store.info, time.monotonic()
+        scheduler = Scheduler(target, services, record)
+        if services.judge is not None:
+            info.judge = standing(services.judge.info, set())
+            store.save_info()
+        settled = _go_on(store, scheduler, settings)
+        finished.update(settled)
+        listener.started(info, len(settled))
+        try:
+            await scheduler.run([case for case in own if case.key not in settled], settled.values())
+            await scheduler.rerun(own, so_far := store.run(), partial(analysis.wants_a_rerun, so_far))
+        finally:
+            if scheduler.out_of_tokens:
+                info.problems.append(f"the token budget was reached, at {scheduler.tokens:,} tokens (--resume goes on)")
+            if len(settled) < len(own):
+                info.problems += target.problems()
+            info.judge = with_calibration(store.run()).info.judge
+            info.seconds = round(info.seconds + time.monotonic() - began, 3)
+            analysis.summarise(store.run(), own)
+            store.save_info()
+    return store.run()
+
+
+def _go_on(store: Store, scheduler: Scheduler, settings: Settings) -> dict[tuple[str, str], CaseResult]:
+    """The cases that an earlier part of the run has settled. The scheduler gets the judged attempts of the others."""
+    stored = store.run()
+    labels = labels_for(settings) if stored.cases else {}
+    for result in stored.cases:  # a person may have reviewed it since
+        if signed(result, labels) != result:
+            store.add(signed(stored.load(result), labels))
+    stored = store.run()
+    settled = {result.key: result for result in stored.cases if resume.is_settled(result)}
+    for result in stored.cases:
+        if result.key not in settled and {*result.outcomes, *result.rerun_outcomes} - {"error"}:
+            scheduler.go_on_from(stored.load(result))
+    return settled
+
+
+def _of_shard(cases: Sequence[Case], shard: tuple[int, int] | None) -> Sequence[Case]:
+    """By a hash of suite and id, so that adding a case moves no other."""
+    if shard is None:
+        return cases
+    return [case for case in cases if int(digest(case.key), 16) % shard[1] == shard[0] - 1]

@@ -1,0 +1,1 @@
+"""An agent in this process: its variant, mocks, recording and time limit."""

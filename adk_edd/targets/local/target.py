@@ -1,0 +1,151 @@
+"""An agent in this process, as a target."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from google.adk.apps import App
+from google.adk.models.base_llm import BaseLlm
+
+from adk_edd.adk import tree
+from adk_edd.adk.blocking import watchdog
+from adk_edd.adk.conversation import Conversation
+from adk_edd.adk.exits import contain_exits
+from adk_edd.adk.hooks import hooks_stay_on, is_in_use, shared
+from adk_edd.adk.inventory import refused_built_in, take_inventory
+from adk_edd.adk.loading import as_app, load_app
+from adk_edd.adk.models import is_scripted, require_credentials
+from adk_edd.adk.plugin import EvalPlugin, watch_app
+from adk_edd.adk.probe import Probe
+from adk_edd.adk.recorded_toolsets import Listings
+from adk_edd.adk.tape import Miss, Takes, Tape
+from adk_edd.adk.variant import Variant
+from adk_edd.core import recording
+from adk_edd.core.case import Case
+from adk_edd.core.errors import InputError, describe
+from adk_edd.core.profile import AgentProfile
+from adk_edd.core.result import RunInfo
+from adk_edd.core.settings import Settings
+from adk_edd.core.trace import Trace
+from adk_edd.targets.target import Abilities
+
+_CLOSING_SECONDS = 10
+
+
+class LocalTarget:
+    abilities = Abilities()
+
+    def __init__(self, app: App, settings: Settings, listings: Listings | None) -> None:
+        self._app, self._settings, self._listings = app, settings, listings
+        self._variant, self._takes = Variant(app, settings), Takes(settings.resume)
+        self._watched_app = self._variant.of_app(app, EvalPlugin())
+        self._known: set[str] = set()
+        self.profile = AgentProfile(tree.root_of(app).name)
+
+    async def prepare(self, cases: Sequence[Case]) -> AgentProfile:
+        self._models()
+        for agent in tree.llm_agents(self._app):
+            if problem := await refused_built_in(self._variant.of(agent)):
+                raise InputError(problem)
+        return await self.inventory(cases)
+
+    async def inventory(self, cases: Sequence[Case]) -> AgentProfile:
+        profile = await take_inventory(self._app, cases[0].state if cases else {}, self._variant, self._listings)
+        for case in cases:  # a toolset may offer a tool only in some states
+            if case.state and not case.mocks.keys() <= profile.names:
+                other = await take_inventory(self._app, case.state, self._variant, self._listings)
+                profile.tools = other.tools | profile.tools
+        self._known |= profile.names
+        self.profile = profile
+        return profile
+
+    def require_credentials(self) -> None:
+        for agent, model in self._models().items():
+            require_credentials(model, f"the agent '{agent}'")
+
+    def describe(self, info: RunInfo, cases: Sequence[Case]) -> RunInfo:
+        models, replay = self._models().values(), self._settings.replay
+        return replace(
+            info,
+            agent=self.profile.root,
+            models=sorted({model.model for model in models}),
+            scripted=any(map(is_scripted, models)),
+            num_runs=max(map(self.attempts_of, cases), default=1),
+            replayed_from=str(replay) if replay else None,
+        )
+
+    def attempts_of(self, case: Case) -> int:
+        return self._settings.attempts_of(case)
+
+    async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
+        try:
+            return await self._converse(case, attempt, keep_invocations)
+        except Miss as miss:
+            return Trace(error=str(miss), blame="environment")
+        except Exception as error:
+            return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
+
+    def problems(self) -> list[str]:
+        return [f"--prompt names the agent '{name}', which never ran" for name in sorted(self._variant.unmet_prompts)]
+
+    async def _converse(self, case: Case, attempt: int, keep_invocations: bool) -> Trace:
+        tape = Tape(case, attempt, self._settings, self._takes) if self._listings else None
+        probe = Probe(case, self._settings, self._variant, tape, self._listings, self._known)
+        trace = await (conversation := Conversation(self._watched_app, probe)).run()
+        trace.started_as = case.started_as
+        if tape:
+            tape.finish(trace)
+        if keep_invocations and trace.error is None:
+            from adk_edd.adk.invocations import dump_invocations
+
+            trace.adk_invocations = dump_invocations(conversation.events, probe)
+        return trace
+
+    def _models(self) -> dict[str, BaseLlm]:
+        """Each agent's model."""
+        found = {}
+        for agent in tree.llm_agents(self._app):
+            try:
+                found[agent.name] = self._variant.of(agent).canonical_model
+            except Exception as error:
+                raise InputError(f"the model of the agent '{agent.name}' cannot be used: {describe(error)}") from None
+        return found
+
+
+@contextlib.asynccontextmanager
+async def open_target(agent: Any, settings: Settings) -> AsyncIterator[LocalTarget]:
+    """`agent` is a folder, an agent or an App. The last run to end takes the hooks off, and closes the toolsets."""
+    app = await load_app(agent) if isinstance(agent, Path) else as_app(agent, getattr(agent, "name", "agent"))
+    async with contextlib.AsyncExitStack() as undo:
+        undo.enter_context(hooks_stay_on())
+        undo.enter_context(shared(asyncio.get_running_loop(), contain_exits, watchdog))
+        watch_app(app)
+        for resource in (*app.plugins, *tree.toolsets(app)):
+            undo.push_async_callback(_close, resource)
+            undo.enter_context(shared(id(resource)))
+        folder = settings.replay or settings.record
+        yield LocalTarget(app, settings, undo.enter_context(_taping(app, folder, settings)) if folder else None)
+
+
+@contextlib.contextmanager
+def _taping(app: App, folder: Path, settings: Settings) -> Iterator[Listings]:
+    index = recording.load(folder / recording.INDEX) or {}
+    declared = index.setdefault("toolsets", {})
+    if settings.record:
+        index["model"] = settings.model if isinstance(settings.model, str) else None
+        index["judge"] = settings.judge if isinstance(settings.judge, str) else index.get("judge")
+        recording.save(folder / recording.INDEX, index)
+    try:
+        yield Listings(app, declared, replaying=bool(settings.replay))
+    finally:
+        if settings.record:
+            recording.save(folder / recording.INDEX, index)
+
+
+async def _close(resource: Any) -> None:
+    if not is_in_use(id(resource)):
+        with contextlib.suppress(Exception):  # the verdicts are in; a failed clean-up changes none of them
+            await asyncio.wait_for(resource.close(), _CLOSING_SECONDS)

@@ -1,0 +1,60 @@
+"""The traces of an earlier run, as a target."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from adk_edd.core.case import Case
+from adk_edd.core.errors import InputError
+from adk_edd.core.result import CaseResult, Run, RunInfo
+from adk_edd.core.trace import Trace
+from adk_edd.targets.target import Abilities
+
+
+class StoredTarget:
+    """A case with no trace, or whose `stimulus` has changed, is an `error`: it needs the agent."""
+
+    abilities = Abilities(runs_the_agent=False)
+
+    def __init__(self, run: Run, stimulus: Callable[[Case], str]) -> None:
+        self._run, self._stimulus = run, stimulus
+        self.results: dict[tuple[str, str], CaseResult] = {}
+
+    async def prepare(self, cases: Sequence[Case]) -> None:
+        self.results = {case.key: found for case in cases if (found := self._find(case))}
+        if cases and not self.results:
+            raise InputError(f"the run {self._run.info.run_id} holds none of these cases")
+
+    def require_credentials(self) -> None:
+        """No agent is called."""
+
+    def describe(self, info: RunInfo, cases: Sequence[Case]) -> RunInfo:
+        new = {name: getattr(info, name) for name in ("run_id", "started", "stage", "planned", "shard", "prices")}
+        return replace(self._run.info, **new, problems=[], judge=None, seconds=0.0, rescored_from=self._run.info.run_id)
+
+    def attempts_of(self, case: Case) -> int:
+        return max(1, len(self.results[case.key].outcomes)) if case.key in self.results else 1
+
+    async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
+        result = self.results.get(case.key)
+        if result is None or not result.outcomes:
+            return _missing("the stored run has no trace of this case: run it with `eval`")
+        if result.stimulus and result.stimulus != self._stimulus(case):
+            return _missing("the case's input, state or mocks changed after the run: run it again")
+        whole = self._run.load(result)
+        trace = [*whole.runs, *whole.reruns][attempt]
+        if trace.started_as not in ("", case.started_as):
+            return _missing("the case's user or session changed after the run: run it again")
+        return trace
+
+    def problems(self) -> list[str]:
+        return []
+
+    def _find(self, case: Case) -> CaseResult | None:
+        """By suite and id; or by id alone, when the checks have moved to a file of another name."""
+        namesakes = self._run.by_id.get(case.id, [])
+        only = namesakes[0] if len(namesakes) == 1 else None
+        return next((result for result in namesakes if result.suite == case.suite), only)
+
+
+def _missing(why: str) -> Trace:
+    return Trace(error=why, blame="environment")
