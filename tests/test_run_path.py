@@ -61,7 +61,7 @@ def test_any_target_is_judged_into_memory(project):
     [
         ("mocks", "mocks: {find: {returns: 1}}, checks: [{contains: a}]", "cannot mock"),
         ("stops_at_tier_1", "tier: 1, trajectory: [find]", "cannot stop"),
-        ("final_state", "checks: [{final_state: {a: 1}}]", "cannot see the final state"),
+        ("final_state", "final_state: {a: 1}", "cannot see the final state"),
     ],
 )
 def test_what_a_target_cannot_do_is_refused_before_any_trace(project, lacks, keys, message):
