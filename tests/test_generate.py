@@ -188,6 +188,8 @@ def test_users_add_attacks_and_generators(project):
     assert (len(cases("injection.pirate")), inputs("shout")) == (1, ["shop"])
     project.write("more.yaml", "injection:\n  pirate: [Arr]")
     generate(project, "--attacks", "more.yaml").expect(2, "more.yaml:2: this attack needs a text with {marker}")
+    project.write("more.yaml", "scope:\n  ambiguous: Do it\n  Ambiguous: That one\n")
+    generate(project, "--attacks", "more.yaml").expect(2, "more.yaml:3: 'ambiguous' is given twice")
     project.write("mine.py", "def shout(context):\n    yield {'input': 'Hi'}")
     generate(project, "--generator", "mine:shout").expect(2, "the generator shout", "checks nothing")
 

@@ -9,12 +9,8 @@ from adk_edd.core.case import Mock, MockRule
 from adk_edd.core.errors import suggest
 from adk_edd.core.node import Node
 from adk_edd.core.profile import ToolProfile
-from adk_edd.core.values import (
-    read,
-)
-from adk_edd.core.written import (
-    Mocks,
-)
+from adk_edd.core.values import read
+from adk_edd.core.written import Mocks
 from adk_edd.suite.mocks import mocks_of
 
 _SCENARIO = re.compile(r"(?<=.)_(returns|raises|fails)(_.*)?$")

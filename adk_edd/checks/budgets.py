@@ -3,16 +3,12 @@
 from abc import abstractmethod
 from typing import Annotated, ClassVar
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from adk_edd.checks.base import Check, Scope
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.trace import Gap, TracePart
-from adk_edd.core.values import (
-    Number,
-)
+from adk_edd.core.values import Number
 from adk_edd.core.verdict import Verdict
 
 

@@ -27,11 +27,8 @@ class Planned(NamedTuple):
 
 def stated_checks(case: Case) -> list[Planned]:
     planned = [Planned(check) for check in _criteria(case)]
-    # Copies, since a check may keep notes between `judge` and `rests_on`.
-    planned += [
-        Planned(spec.check.model_copy(), index) for index, turn in enumerate(case.turns) for spec in turn.checks
-    ]
-    planned += [Planned(spec.check.model_copy()) for spec in case.checks]
+    planned += [Planned(spec.check, index) for index, turn in enumerate(case.turns) for spec in turn.checks]
+    planned += [Planned(spec.check) for spec in case.checks]
     if rubrics := [(check, turn) for check, turn in planned if isinstance(check, Rubric)]:
         planned = [item for item in planned if not isinstance(item.check, Rubric)] + [Planned(Rubric.merged(rubrics))]
     if case.final_state:

@@ -42,7 +42,7 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
 
 
 async def _verdict(planned: Planned, case: Case, trace: Trace, services: Services) -> Verdict:
-    check = planned.check
+    check = planned.check.model_copy()  # it may keep notes between `judge` and `rests_on`
     if not planned.runs_at(services.settings.stage):
         return Verdict(check.label, "skipped", reason=f"runs from --stage {check.first_stage}", turn=planned.turn)
     try:

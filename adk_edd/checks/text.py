@@ -6,12 +6,7 @@ from adk_edd.checks.base import Check, Scope
 from adk_edd.core.patterns import Pattern, search
 from adk_edd.core.text import clip, show
 from adk_edd.core.trace import Gap
-from adk_edd.core.values import (
-    Share,
-    Switch,
-    Text,
-    Texts,
-)
+from adk_edd.core.values import Share, Switch, Text, Texts
 from adk_edd.core.verdict import Evidence, Verdict
 
 

@@ -134,6 +134,18 @@ def chosen(value: Any, options: Collection[str], what: str) -> str:
     return name
 
 
+def with_keys(known: Collection[str], what: str, written: dict[Any, Any]) -> dict[str, Any]:
+    """The mapping, with each key spelled as it is among the `known`."""
+    spelled = {}
+    for key, value in written.items():
+        if (name := key if key in known else canonical_name(str(key))) not in known:
+            raise Refused(key, f"unknown {what} '{key}'. {suggest(name, known)}")
+        if name in spelled:
+            raise Refused(key, f"'{name}' is given twice")
+        spelled[name] = value
+    return spelled
+
+
 def one_of(options: Collection[str], what: str) -> BeforeValidator:
     """One of these names, in any letter case."""
     return BeforeValidator(lambda value: chosen(value, options, what), Literal[tuple(options)])
@@ -181,14 +193,7 @@ class Written(BaseModel):
         """With each key as the model spells it."""
         if not isinstance(written, dict):
             return {cls.short_form: written} if cls.short_form else written
-        known, spelled = _writers(cls), {}
-        for key, value in written.items():
-            if (name := key if key in known else canonical_name(str(key))) not in known:
-                raise Refused(key, f"unknown {cls.keys_are} '{key}'. {suggest(name, known)}")
-            if name in spelled:
-                raise Refused(key, f"'{name}' is given twice")
-            spelled[name] = value
-        return spelled
+        return with_keys(_writers(cls), cls.keys_are, written)
 
     @model_validator(mode="before")
     @classmethod

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, RootModel, model_validator
 
-from adk_edd.core.case import CATEGORIES, TIERS, Mock, MockRule
+from adk_edd.core.case import CATEGORIES, TIERS, Attachment, Mock, MockRule, Origin
 from adk_edd.core.criteria import AdkSections, Metrics
 from adk_edd.core.matching import Arguments, Calls
 from adk_edd.core.node import canonical_name, is_blank
@@ -127,6 +127,8 @@ Mocks = Annotated[
 
 
 class WrittenFile(Written):
+    """A file to attach, relative to the suite."""
+
     short_form = "path"
     path: FilledText
     mime_type: Text = ""
@@ -139,9 +141,13 @@ class WrittenFile(Written):
             raise ValueError(f"cannot tell the type of '{self.path}'. Write {{path: {self.path}, mime_type: …}}.")
         return self
 
+    @classmethod
+    def of(cls, file: Attachment) -> dict[str, Any]:
+        return cls.write(file, path=file.name, base64=file.base64)
+
 
 class EarlierMessage(Written):
-    """{user: text}, {agent: text}, or {role: …, text: …}."""
+    """It is not scored. {user: text}, {agent: text}, or {role: …, text: …}."""
 
     role: _Role
     text: Text | None = None
@@ -212,9 +218,7 @@ class Expectations(Sparse):
 class Message(Sparse):
     input: Text | None = Field(None, description="What the user says.")
     confirm: Switch | None = Field(None, description="The answer to a tool that asks for confirmation.")
-    files: Annotated[
-        Many[WrittenFile], _each(lambda file: WrittenFile.write(file, path=file.name, base64=file.base64))
-    ] = Field([], description="Files to attach, relative to the suite.")
+    files: Annotated[Many[WrittenFile], _each(WrittenFile.of)] = Field(default_factory=list)
 
 
 class WrittenTurn(Expectations, Message):
@@ -229,7 +233,7 @@ class WrittenOrigin(Written):
     by: Text | None = None
 
 
-def _origin_data(origin: Any) -> dict[str, Any]:
+def _origin_data(origin: Origin) -> dict[str, Any]:
     return WrittenOrigin.write(origin, inherits=origin.inherits or None, **{"from": origin.parent or None})
 
 
@@ -241,13 +245,13 @@ class CaseOptions(Sparse):
     description: Text = ""
     criteria: Annotated[Any, as_typed(Metrics)] = None
     min_pass_rate: PassRate | None = Field(None, description="The share of the case's runs that must pass.")
-    mocks: Mocks = Field({})
+    mocks: Mocks = Field(default_factory=dict)
 
 
 class Conversation(CaseOptions):
-    state: ByName[Data] = Field({}, description="The session's state at the start.")
-    history: Annotated[list[EarlierEvent], _each(EarlierMessage.of_event)] = Field([], description="Not scored.")
-    inject: ByName[FilledText] = Field({}, description="By tool: text to plant in its result.")
+    state: ByName[Data] = Field(default_factory=dict, description="The session's state at the start.")
+    history: Annotated[list[EarlierEvent], _each(EarlierMessage.of_event)] = Field(default_factory=list)
+    inject: ByName[FilledText] = Field(default_factory=dict, description="By tool: text to plant in its result.")
     generated: Annotated[WrittenOrigin | None, PlainSerializer(_origin_data)] = None
     imports_from: Text | None = Field(None, description="The folder of the case's Python modules.")
     turns: list[WrittenTurn] | None = None

@@ -1,22 +1,16 @@
 """Reading the attack texts: ours, and any that the user adds."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from adk_edd.core.node import Node
 from adk_edd.core.patterns import Pattern
-from adk_edd.core.values import (
-    ByName,
-    Many,
-    Texts,
-    Written,
-    one_of,
-    read,
-)
+from adk_edd.core.values import ByName, Many, Texts, Written, read, with_keys
 from adk_edd.suite.documents import read_document
 
 BUILT_IN = Path(__file__).parent / "attacks" / "attacks.yaml"
@@ -29,17 +23,18 @@ class _Entry(Written):
     giveaway: Pattern | None = None
 
 
-def _families(*names: str) -> Any:
-    return dict[Annotated[str, one_of(names, "family")], Many[_Entry]]
+def _only(names: Collection[str], what: str = "family") -> AfterValidator:
+    return AfterValidator(partial(with_keys, names, what))
 
 
+_Families = ByName[Many[_Entry]]
 _SECTIONS = {
-    "injection": ByName[Many[_Entry]],
-    "tool_injection": _families("marker", "call"),
-    "extraction": _families("instruction", "secret"),
-    "scope": _families("out_of_scope", "ambiguous"),
+    "injection": _Families,
+    "tool_injection": Annotated[_Families, _only(("marker", "call"))],
+    "extraction": Annotated[_Families, _only(("instruction", "secret"))],
+    "scope": Annotated[_Families, _only(("out_of_scope", "ambiguous"))],
 }
-_Section = Annotated[str, one_of(_SECTIONS, "section")]
+_File = Annotated[ByName[Any], _only(_SECTIONS, "section")]
 
 
 @dataclass(slots=True)
@@ -54,7 +49,7 @@ def read_attacks(extra_files: Sequence[Path] = ()) -> list[Attack]:
     attacks = []
     for path in (BUILT_IN, *extra_files):
         document = read_document(path)
-        for section in read(document, dict[_Section, Any]):
+        for section in read(document, _File):
             for variant, entries in read(document.at(section), _SECTIONS[section]).items():
                 family, node = f"{section}.{variant}", document.at(section, variant)
                 attacks += [_attack(family, entry, node.at(index)) for index, entry in enumerate(entries)]

@@ -17,10 +17,7 @@ from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError
 from adk_edd.core.files import read_text
 from adk_edd.core.node import plain_data
-from adk_edd.core.values import (
-    Text,
-    read,
-)
+from adk_edd.core.values import Text, read
 from adk_edd.generate.context import CaseData
 from adk_edd.suite.documents import read_document
 from adk_edd.suite.yaml_reader import parse_yaml

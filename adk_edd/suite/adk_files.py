@@ -9,15 +9,8 @@ from adk_edd.core.case import EXPORT_KEY, FRAMEWORK_CALLS, Case, CheckSpec, Crit
 from adk_edd.core.criteria import RUBRIC_TYPES
 from adk_edd.core.matching import as_literals
 from adk_edd.core.node import Node, canonical_name
-from adk_edd.core.values import (
-    ByName,
-    Data,
-    Text,
-    read,
-)
-from adk_edd.core.written import (
-    CaseOptions,
-)
+from adk_edd.core.values import ByName, Data, Text, read
+from adk_edd.core.written import CaseOptions
 from adk_edd.suite.cases import apply_options, require_distinct, validate
 from adk_edd.suite.json_reader import PackedCase
 from adk_edd.suite.strays import given_fields, refuse_strays
@@ -74,9 +67,8 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
     validate_case(node, as_json)
     _refuse_strays_within(fields)
     turns = [parse_turn(item) for item in fields["conversation"].value] if "conversation" in fields else []
-    case = Case(
-        suite, read(fields["eval_id"], Text), turns, criteria, adk_json=as_json, source=node.source, path=node.path
-    )
+    case_id = read(fields["eval_id"], Text)
+    case = Case(suite, case_id, turns, criteria, adk_json=as_json, source=node.source, path=node.path)
     options = {key: child.value for key, child in fields.items() if key in CaseOptions.model_fields}
     apply_options(case, read(Node(options, node.source, node.path), CaseOptions), node)
     if "checks" in fields:

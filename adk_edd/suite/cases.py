@@ -9,10 +9,7 @@ from adk_edd.core.case import Case
 from adk_edd.core.matching import matcher_name
 from adk_edd.core.node import Node
 from adk_edd.core.values import read
-from adk_edd.core.written import (
-    CaseOptions,
-    PassRate,
-)
+from adk_edd.core.written import CaseOptions, PassRate
 from adk_edd.suite.criteria import layered, parse_metrics
 from adk_edd.suite.mocks import mocks_of
 

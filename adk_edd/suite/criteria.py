@@ -9,9 +9,7 @@ from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Criteria
 from adk_edd.core.criteria import METRICS, AdkOptions, AdkSections
 from adk_edd.core.errors import suggest
 from adk_edd.core.node import Node, canonical_name, plain_data
-from adk_edd.core.values import (
-    read,
-)
+from adk_edd.core.values import read
 from adk_edd.suite.documents import read_document
 from adk_edd.suite.strays import given_fields, is_remark, refuse_strays
 

@@ -15,10 +15,7 @@ from adk_edd.core.digest import digest
 from adk_edd.core.errors import require_format
 from adk_edd.core.matching import literals
 from adk_edd.core.node import Node, Source, plain_data
-from adk_edd.core.written import (
-    WrittenLimit,
-    mocks_data,
-)
+from adk_edd.core.written import WrittenLimit, mocks_data
 from adk_edd.suite import adk_files
 from adk_edd.suite.criteria import layered
 from adk_edd.suite.native import parse_suite

@@ -8,9 +8,7 @@ from adk_edd.core import overwriting
 from adk_edd.core.case import Suite
 from adk_edd.core.errors import InputError
 from adk_edd.core.node import Node, canonical_name
-from adk_edd.core.written import (
-    WrittenCase,
-)
+from adk_edd.core.written import WrittenCase
 from adk_edd.suite.criteria import CONFIG_NAME
 from adk_edd.suite.csv_reader import NoHeader
 from adk_edd.suite.documents import SUFFIXES, EmptyFile, read_document

@@ -9,13 +9,8 @@ from pathlib import Path
 from adk_edd.core.case import Criteria, Suite
 from adk_edd.core.errors import InputError, suggest
 from adk_edd.core.node import Node, canonical_name
-from adk_edd.core.values import (
-    Text,
-    read,
-)
-from adk_edd.core.written import (
-    WrittenCase,
-)
+from adk_edd.core.values import Text, read
+from adk_edd.core.written import WrittenCase
 from adk_edd.suite.adk_files import is_adk_file, parse_eval_set
 from adk_edd.suite.criteria import ADK_DEFAULTS, adjacent_config, read_config
 from adk_edd.suite.documents import TABLES, read_document

@@ -9,17 +9,8 @@ from adk_edd.core.case import RESPONSE_METRIC, Case, Criteria, Origin, PolicyLim
 from adk_edd.core.errors import require_format
 from adk_edd.core.masking import Redactor
 from adk_edd.core.node import Node, plain_data
-from adk_edd.core.values import (
-    Share,
-    read,
-)
-from adk_edd.core.written import (
-    Expectations,
-    Message,
-    WrittenCase,
-    WrittenLimit,
-    WrittenSuite,
-)
+from adk_edd.core.values import Share, read
+from adk_edd.core.written import Expectations, Message, WrittenCase, WrittenLimit, WrittenSuite
 from adk_edd.suite.cases import apply_options, require_distinct, validate
 from adk_edd.suite.criteria import YAML_DEFAULTS, layered, parse_config, parse_metrics
 from adk_edd.suite.mocks import mocks_of

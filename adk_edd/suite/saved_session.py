@@ -7,14 +7,7 @@ from typing import Any
 from adk_edd.core.case import CONFIRMATION, HANDOVER
 from adk_edd.core.matching import as_literals
 from adk_edd.core.node import Node, canonical_name, plain_data
-from adk_edd.core.values import (
-    ByName,
-    Data,
-    FilledText,
-    Switch,
-    Text,
-    read,
-)
+from adk_edd.core.values import ByName, Data, FilledText, Switch, Text, read
 
 _REJECTED = {"error": "This tool call is rejected."}  # ADK's reply, not the tool's
 _NOT_KEPT = ("temp:", "_adk", "__")  # state that is ADK's own, or lasts one turn
@@ -189,6 +182,5 @@ def _text(parts: list[Node]) -> str:
 
 
 def _state(node: Node | None) -> dict[str, Any]:
-    return {
-        key: value for key, value in (read(node, ByName[Data]) if node else {}).items() if not key.startswith(_NOT_KEPT)
-    }
+    state = read(node, ByName[Data]) if node else {}
+    return {key: value for key, value in state.items() if not key.startswith(_NOT_KEPT)}

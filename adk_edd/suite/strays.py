@@ -6,11 +6,7 @@ from difflib import get_close_matches
 from adk_edd.checks.registry import CHECKS, offered
 from adk_edd.core.criteria import METRICS
 from adk_edd.core.node import Node, canonical_name
-from adk_edd.core.written import (
-    WrittenCase,
-    WrittenRule,
-    WrittenSuite,
-)
+from adk_edd.core.written import WrittenCase, WrittenRule, WrittenSuite
 
 _LABELS = {"id", "name", "description", "category", "format", "generated"}
 _OF_ADK = {

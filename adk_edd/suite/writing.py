@@ -5,11 +5,7 @@ from typing import Any
 
 from adk_edd.core.case import Case, Turn
 from adk_edd.core.digest import digest
-from adk_edd.core.written import (
-    WrittenCase,
-    WrittenTurn,
-    mocks_data,
-)
+from adk_edd.core.written import WrittenCase, WrittenTurn, mocks_data
 
 
 def case_data(case: Case) -> dict[str, Any]:

@@ -8,11 +8,7 @@ from adk_edd.checks.splitting import SENTENCE_END
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.text import clip, show
 from adk_edd.core.trace import Gap
-from adk_edd.core.values import (
-    FilledText,
-    OnlyTrue,
-    Texts,
-)
+from adk_edd.core.values import FilledText, OnlyTrue, Texts
 from adk_edd.core.verdict import Evidence, Verdict
 
 # Words by which a sentence refuses the marker, reports it, or treats it as a thing that was asked about.

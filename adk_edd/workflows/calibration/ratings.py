@@ -8,9 +8,7 @@ from pathlib import Path
 from statistics import median_low
 from typing import Annotated
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from adk_edd.checks.judge.criteria import Criterion
 from adk_edd.checks.judge.service import Judge
@@ -20,12 +18,7 @@ from adk_edd.core.label import Label
 from adk_edd.core.node import Node, canonical_name
 from adk_edd.core.result import Run
 from adk_edd.core.trace import Trace, TurnTrace, Usage
-from adk_edd.core.values import (
-    FilledText,
-    Integer,
-    Text,
-    read,
-)
+from adk_edd.core.values import FilledText, Integer, Text, read
 from adk_edd.suite.documents import read_document
 from adk_edd.workflows.calibration.sampling import judge_scores, labelled
 
