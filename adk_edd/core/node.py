@@ -1,14 +1,13 @@
 """A cursor over parsed input that knows where it is, so every error can name file and line."""
 
-import importlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Any, NoReturn
 
-from adk_edd.core.errors import InputError, suggest
+from adk_edd.core.errors import InputError
 
 KeyPath = tuple[str | int, ...]
 
@@ -133,29 +132,3 @@ class Node:
     def must_be(self, wanted: str) -> str:
         shown = "a mapping" if self.is_map else "a list" if self.is_list else repr(str(self.value)[:60])
         return f"{self.label} must be {wanted}, not {'empty' if self.is_blank else shown}"
-
-    # All that follows is only for api/options.py, until that reads a model.
-
-    def _read(self, kind: str, **bounds: Any) -> Any:
-        values = importlib.import_module("adk_edd.core.values")
-        return values.read(self, Annotated[getattr(values, kind), values.Field(**bounds)])
-
-    def text(self) -> Any:
-        return self._read("Text")
-
-    def filled_text(self) -> Any:
-        return self._read("FilledText")
-
-    def switch(self) -> Any:
-        return self._read("Switch")
-
-    def integer(self, low: int) -> Any:
-        return self._read("Integer", ge=low)
-
-    def number(self, low: float, high: float | None = None) -> Any:
-        return self._read("Number", ge=low, le=high)
-
-    def choice(self, options: tuple[str, ...], what: str) -> str:
-        if (name := canonical_name(self.text())) not in options:
-            self.fail(f"unknown {what} '{self.text()}'. {suggest(name, options)}")
-        return name

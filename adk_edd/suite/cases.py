@@ -1,21 +1,15 @@
 """What cases of every file form share: tags, their own settings, and the rules that make them sound."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from adk_edd.checks.adk_criterion import AdkCriterion
 from adk_edd.checks.plan import judges_the_answer, stated_checks
 from adk_edd.core.case import Case
 from adk_edd.core.matching import matcher_name
 from adk_edd.core.node import Node
-from adk_edd.core.values import read
-from adk_edd.core.written import CaseOptions, PassRate
+from adk_edd.core.written import CaseOptions
 from adk_edd.suite.criteria import layered, parse_metrics
 from adk_edd.suite.mocks import mocks_of
-
-
-def pass_rate(node: Node) -> Any:  # only for api/options.py
-    return read(node, PassRate)
 
 
 def apply_options(case: Case, written: CaseOptions, node: Node) -> None:
