@@ -100,6 +100,8 @@ def test_spreadsheets(project, text):
             "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
             "aliases expand",
         ),
+        ("s.yaml", "- {id: &a x, input: Hi, expected: a}\n- {id: &a y, inptu: Hi}", "'inptu'"),
+        ("s.yaml", "- {inptu: Hi}\n---\n", "s.yaml:1: "),
         ("s.yaml", "a: &a [*a]", "names no earlier anchor"),
     ],
     ids=lambda value: str(value)[:20],

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple, NoReturn
 
 import yaml
-from yaml.composer import Composer
+from yaml.composer import Composer, ComposerError
 
 from adk_edd.core import limits
 from adk_edd.core.errors import InputError
@@ -39,7 +39,10 @@ def parse_yaml(text: str, name: str, first_line: int = 1) -> Any:
 
 def yaml_line(text: str, path: KeyPath) -> int | None:
     """The line of the value at `path`, or of the nearest thing that holds it."""
-    node = yaml.compose(text, Loader=_BASES[-1])
+    try:
+        node = next(yaml.compose_all(text, Loader=_BASES[-1]), None)
+    except ComposerError:  # an anchor that is set again
+        return None
     line = node.start_mark.line if node else 0
     for step in path:
         if isinstance(node, yaml.MappingNode):
