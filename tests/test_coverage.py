@@ -6,9 +6,9 @@ from dataclasses import asdict
 import pytest
 
 from adk_edd.core.case import Case, Criteria, Origin, PolicyLimit, Turn
-from adk_edd.core.coverage import Coverage, attack_success, measure
+from adk_edd.core.coverage import attack_success, measure
 from adk_edd.core.profile import AgentProfile, ToolProfile
-from adk_edd.core.result import CaseResult, Run, RunInfo
+from adk_edd.core.result import CaseResult, Coverage, Run, RunInfo
 from adk_edd.report import terminal
 from adk_edd.report.lines import plain
 from adk_edd.runner.runs import find_run

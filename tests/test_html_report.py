@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 from adk_edd.core.case import Origin
-from adk_edd.core.coverage import Coverage
 from adk_edd.core.label import LABELS, Label
-from adk_edd.core.result import Attempt, CaseResult, JudgeInfo, Run, RunInfo
+from adk_edd.core.result import Attempt, CaseResult, Coverage, JudgeInfo, Run, RunInfo
 from adk_edd.core.trace import Message, ToolCall, TurnTrace
 from adk_edd.core.verdict import CriterionScore, DiffRow, Evidence, Verdict
 from adk_edd.report.html.page import write_html

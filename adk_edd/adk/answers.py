@@ -6,7 +6,7 @@ from google.adk.events import Event
 
 from adk_edd.adk.endings import reason_of
 from adk_edd.adk.events import as_text, is_final_output, parts_of, text_of
-from adk_edd.adk.probe import Probe
+from adk_edd.adk.observed import Observed
 from adk_edd.core.case import CONFIRMATION
 from adk_edd.core.trace import Lane, in_parallel
 
@@ -21,26 +21,26 @@ def output_beside_text(event: Event) -> list[str]:
     return [as_text(event.output)] if both else []
 
 
-def answers(events: list[Event], own: list[Event], probe: Probe) -> tuple[str, str | None]:
+def answers(events: list[Event], own: list[Event], seen: Observed) -> tuple[str, str | None]:
     """Our answer, from the agent's `own` events; and ADK's, from all of them, if it differs."""
-    ours, adks = _answer(own, probe), text_of(final.content) if (final := _final_event(events)) else ""
+    ours, adks = _answer(own, seen), text_of(final.content) if (final := _final_event(events)) else ""
     return ours, None if adks == ours else adks
 
 
-def _answer(events: list[Event], probe: Probe) -> str:
+def _answer(events: list[Event], seen: Observed) -> str:
     outputs = [event for event in events if is_final_output(event) and not event.partial]
     if (last := outputs[-1] if outputs else _final_event(events)) is None:
         return ""
-    if not (lane := probe.lane_of.get(last.id, ())):
+    if not (lane := seen.lane_of.get(last.id, ())):
         return words_of(last)
     # Each branch that ran beside the last one has its say, or timing would choose the answer.
     finals: dict[Lane, Event] = {}
     for event in events:
         if event is last or (_is_final(event) and text_of(event.content)):
-            own = probe.lane_of.get(event.id, ())
+            own = seen.lane_of.get(event.id, ())
             if event is last or in_parallel(own, lane):
                 finals = {other: kept for other, kept in finals.items() if in_parallel(other, own)} | {own: event}
-    return "\n".join(words_of(finals[own]) for own in sorted(finals, key=probe.lanes.rank))
+    return "\n".join(words_of(finals[own]) for own in sorted(finals, key=seen.lanes.rank))
 
 
 def _is_final(event: Event) -> bool:

@@ -8,7 +8,8 @@ from google.adk.agents.context import Context
 
 from adk_edd.adk.events import declarations
 from adk_edd.adk.mocks import apply_node_rule, apply_rule, pick_rule, with_injection
-from adk_edd.adk.probe import Abandoned, CallNote, Probe
+from adk_edd.adk.observed import CallNote
+from adk_edd.adk.probe import Abandoned, Probe
 from adk_edd.adk.tape import Miss
 from adk_edd.core.case import MockRule
 from adk_edd.core.errors import describe

@@ -1,7 +1,6 @@
 """Tools that run inside the model. No function call shows them: only what the reply says of itself."""
 
 from collections.abc import Iterable, Iterator
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +8,6 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
 from adk_edd.adk.events import parts_of
-from adk_edd.adk.hooks import replace_on_class
 from adk_edd.core.trace import CODE_EXECUTION, Gap
 
 URL_CONTEXT = "url_context"
@@ -37,7 +35,6 @@ TOOL_TYPES = {
 }
 _WEB_SEARCHES = ("google_search", "enterprise_web_search", "exa_ai_search", "parallel_ai_search")
 _URLS = "adk_edd:urls"  # in a reply's custom_metadata
-FETCHED: ContextVar[list[list[Any]] | None] = ContextVar("adk_edd_fetched", default=None)
 
 
 @dataclass(slots=True)
@@ -52,19 +49,6 @@ def offered(tools: Iterable[Any], retrieval: str | None = None) -> dict[str, str
     fields = (name for tool in tools if isinstance(tool, types.Tool) for name, value in tool if value is not None)
     names = NAMES | ({"retrieval": retrieval} if retrieval else {})
     return {name: names.get(name, name) for name in fields if name not in BY_FUNCTION_CALLS}
-
-
-def watch_fetched_urls() -> None:
-    """Gemini says which pages it read, and ADK drops that as it makes an LlmResponse."""
-    original = LlmResponse.create
-
-    def create(generate_content_response: types.GenerateContentResponse) -> LlmResponse:
-        if (fetched := FETCHED.get()) is not None:
-            found = (candidate.url_context_metadata for candidate in generate_content_response.candidates or ())
-            fetched.append([_data(page) for pages in found if pages for page in pages.url_metadata or ()])
-        return original(generate_content_response)
-
-    replace_on_class(LlmResponse, "create", create, staticmethod)
 
 
 def keep_fetched_urls(reply: LlmResponse, fetched: list[list[Any]]) -> None:

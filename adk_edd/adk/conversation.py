@@ -5,6 +5,7 @@ import copy
 import json
 import time
 import uuid
+from collections.abc import AsyncIterator
 from contextlib import aclosing
 
 from google.adk.agents.run_config import RunConfig
@@ -18,10 +19,12 @@ from google.adk.sessions.base_session_service import GetSessionConfig
 from google.genai import types
 
 from adk_edd.adk.blocking import on_the_clock, tool_threads
+from adk_edd.adk.events import is_confirmation
 from adk_edd.adk.hooks import hooks_stay_on
 from adk_edd.adk.probe import PROBE, Probe
 from adk_edd.adk.tracing import Tracer
-from adk_edd.adk.users import user_messages
+from adk_edd.adk.users import message_of, simulator_for
+from adk_edd.core.case import CONFIRMATION
 from adk_edd.core.errors import describe
 from adk_edd.core.jsonable import jsonable
 from adk_edd.core.trace import Gap, Trace
@@ -143,3 +146,59 @@ class Conversation:
             self.probe.blame("agent", f"the tool {tool} raised {reason}, and the agent did not handle it")
         else:
             self.probe.blame("agent", f"the agent raised {reason}")
+
+
+async def user_messages(probe: Probe, events: list[Event]) -> AsyncIterator[types.Content]:
+    """Each message in turn. The caller adds to `events` between messages."""
+    for turn in probe.case.turns:
+        yield with_live_ids(probe, message_of(turn), events)
+    if probe.case.scenario is not None:
+        simulator = None if probe.settings.replay else simulator_for(probe.case)
+
+        async def ask() -> tuple[types.Content | None, bool]:
+            assert simulator is not None
+            step = await simulator.get_next_user_message([event.model_copy(deep=True) for event in events])
+            return step.user_message, step.status.name == "TURN_LIMIT_REACHED"
+
+        while True:
+            try:
+                message, capped = await (probe.tape.user_message(ask) if probe.tape else ask())
+            except Exception as error:
+                probe.abandon("environment", f"the simulated user failed: {describe(error)}")
+            if message is None:
+                if not events:
+                    probe.abandon("environment", "the simulated user said nothing")
+                if capped:
+                    probe.tell("the simulated user reached its cap on turns, so the conversation may be unfinished")
+                return
+            yield message
+
+
+def with_live_ids(probe: Probe, message: types.Content, events: list[Event]) -> types.Content:
+    """Point replies at the calls that wait in this run: a recorded id belongs to the run that recorded it."""
+    replies = [part.function_response for part in message.parts or () if part.function_response]
+    if not replies:
+        return message
+    answered = {reply.id for event in events if event.author == "user" for reply in event.get_function_responses()}
+    waiting = [
+        call
+        for event in events
+        for call in event.get_function_calls()
+        if call.id in (event.long_running_tool_ids or ())
+    ]
+    waiting.sort(key=lambda call: call.id in answered)  # a long-running tool may be answered more than once
+    parts = [part for part in message.parts or () if not part.function_response]
+    for reply in replies:
+        if reply.name == CONFIRMATION:
+            calls = [call for call in waiting if is_confirmation(call) and call.id not in answered]
+        else:
+            calls = [call for call in waiting if call.name == reply.name]
+        if not calls and reply.name == CONFIRMATION:
+            probe.abandon("agent", "the case answers a confirmation, but the agent had not asked for one")
+        if not calls:
+            probe.abandon("agent", f"the case answers a call of {reply.name}, but the agent had not made one")
+        # `confirm:` has no id, and answers all that is being asked.
+        for call in calls if reply.id is None and len(replies) == 1 and reply.name == CONFIRMATION else calls[:1]:
+            waiting.remove(call)
+            parts.append(types.Part(function_response=reply.model_copy(update={"id": call.id, "name": call.name})))
+    return types.Content(role="user", parts=parts)

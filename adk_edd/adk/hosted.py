@@ -19,12 +19,13 @@ from google.adk.sessions import Session
 from google.genai import types
 
 from adk_edd.adk.blocking import tool_threads
+from adk_edd.adk.conversation import with_live_ids
 from adk_edd.adk.hooks import hooks_stay_on
 from adk_edd.adk.loading import load_app
 from adk_edd.adk.plugin import EvalPlugin, watch_app
 from adk_edd.adk.probe import ENCLOSING_CALL, PROBE, Probe
 from adk_edd.adk.tracing import Tracer
-from adk_edd.adk.users import message_of, with_live_ids
+from adk_edd.adk.users import message_of
 from adk_edd.adk.variant import Variant
 from adk_edd.core.case import EXPORT_KEY, Case
 from adk_edd.core.errors import InputError

@@ -8,20 +8,20 @@ from google.adk.evaluation.eval_case import EvalCase, IntermediateData, Invocati
 from google.adk.events import Event
 from google.genai import types
 
-from adk_edd.adk.probe import Probe
+from adk_edd.adk.observed import Observed
 from adk_edd.adk.users import message_of
 from adk_edd.core.case import Case, Turn
 from adk_edd.core.matching import literals
 from adk_edd.core.trace import Message, Trace, TurnTrace
 
 
-def dump_invocations(events: list[Event], probe: Probe) -> list[dict[str, Any]]:
+def dump_invocations(events: list[Event], seen: Observed) -> list[dict[str, Any]]:
     """The invocations exactly as `adk eval` would hand them to a metric."""
     from google.adk.evaluation.evaluation_generator import EvaluationGenerator
 
     agents = {
-        name: AgentDetails(name=name, instructions=instruction, tool_declarations=probe.declared[name])
-        for name, instruction in probe.trace.instructions.items()
+        name: AgentDetails(name=name, instructions=instruction, tool_declarations=seen.declared[name])
+        for name, instruction in seen.trace.instructions.items()
     }
     # One id for each turn: ADK gives a confirmation the id of the turn that it resumes, and would merge the two.
     turn, numbered = 0, []
@@ -29,7 +29,7 @@ def dump_invocations(events: list[Event], probe: Probe) -> list[dict[str, Any]]:
         turn += event.author == "user" and not event.invocation_id
         numbered.append(event.model_copy(update={"invocation_id": f"turn-{turn}"}))
     invocations = EvaluationGenerator.convert_events_to_eval_invocations(numbered)
-    for invocation, traced in zip(invocations, probe.trace.turns, strict=False):
+    for invocation, traced in zip(invocations, seen.trace.turns, strict=False):
         invocation.app_details, invocation.duration = AppDetails(agent_details=agents), traced.seconds
     return [invocation.model_dump(mode="json", exclude_none=True) for invocation in invocations]
 

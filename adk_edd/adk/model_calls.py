@@ -1,6 +1,7 @@
 """The agent's model calls: retried, counted, and never blamed on the agent when the provider fails."""
 
 from collections.abc import AsyncGenerator, Callable
+from contextvars import ContextVar
 from typing import Any
 
 from google.adk.models.base_llm import BaseLlm
@@ -11,11 +12,33 @@ from google.genai import types
 from adk_edd.adk import built_ins, kinds
 from adk_edd.adk.bodies import require_leave_to_run
 from adk_edd.adk.endings import has_substance, reason_of
-from adk_edd.adk.hooks import hook
+from adk_edd.adk.hooks import hook, replace_on_class
 from adk_edd.adk.probe import ENCLOSING_CALL, Probe
 from adk_edd.adk.replies import collect, usage_of
 from adk_edd.adk.retries import call_with_retries
 from adk_edd.core.errors import CannotJudge
+
+FETCHED: ContextVar[list[list[Any]] | None] = ContextVar("adk_edd_fetched", default=None)
+
+
+def watch_fetched_urls() -> None:
+    """Gemini says which pages it read, and ADK drops that as it makes an LlmResponse."""
+    original = LlmResponse.create
+
+    def create(generate_content_response: types.GenerateContentResponse) -> LlmResponse:
+        if (fetched := FETCHED.get()) is not None:
+            found = (candidate.url_context_metadata for candidate in generate_content_response.candidates or ())
+            fetched.append(
+                [
+                    page.model_dump(mode="json", exclude_none=True)
+                    for pages in found
+                    if pages
+                    for page in pages.url_metadata or ()
+                ]
+            )
+        return original(generate_content_response)
+
+    replace_on_class(LlmResponse, "create", create, staticmethod)
 
 
 def watch_model(model: BaseLlm) -> None:
@@ -33,11 +56,11 @@ async def _generate(
 
     async def ask_once() -> list[LlmResponse]:
         fetched: list[list[Any]] = []
-        token = built_ins.FETCHED.set(fetched)
+        token = FETCHED.set(fetched)
         try:
             replies = await collect(original(llm_request, stream=stream))
         finally:
-            built_ins.FETCHED.reset(token)
+            FETCHED.reset(token)
         if (
             replies
             and kinds.is_a(model, "Gemini", "OpenAILlm")

@@ -20,7 +20,8 @@ from adk_edd.adk.bodies import answer
 from adk_edd.adk.events import text_of
 from adk_edd.adk.hooks import hook_class
 from adk_edd.adk.mocks import apply_node_rule, apply_rule, pick_rule
-from adk_edd.adk.probe import ENCLOSING_CALL, CallNote, Probe
+from adk_edd.adk.observed import CallNote
+from adk_edd.adk.probe import ENCLOSING_CALL, Probe
 from adk_edd.core.errors import describe
 from adk_edd.core.jsonable import jsonable
 from adk_edd.core.trace import Gap

@@ -19,9 +19,10 @@ from adk_edd.adk.blocking import watch_threads
 from adk_edd.adk.code_executors import watch_executor
 from adk_edd.adk.hooks import hook, hook_class
 from adk_edd.adk.inventory import refused_built_in, retrieval_name
-from adk_edd.adk.model_calls import watch_model
+from adk_edd.adk.model_calls import watch_fetched_urls, watch_model
 from adk_edd.adk.nodes import watch_nodes
-from adk_edd.adk.probe import PROBE, Abandoned, CallNote, Probe
+from adk_edd.adk.observed import CallNote
+from adk_edd.adk.probe import PROBE, Abandoned, Probe
 from adk_edd.adk.remote_agents import watch_remote_agents
 from adk_edd.adk.tool_calls import stop_at_tier_1, watch_tool, watch_toolset
 from adk_edd.core.errors import describe
@@ -37,7 +38,7 @@ def watch_app(app: App) -> None:
     watch_nodes(EvalPlugin())
     watch_remote_agents()
     watch_threads()
-    built_ins.watch_fetched_urls()
+    watch_fetched_urls()
     for model in tree.other_models(app):
         watch_model(model)
     for tool in tree.held_tools(app):

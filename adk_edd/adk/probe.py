@@ -5,88 +5,41 @@ from collections import Counter
 from collections.abc import Set
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn
 
 from google.adk.agents.context import Context
-from google.adk.events import Event
 
-from adk_edd.adk.lanes import Lanes
+from adk_edd.adk.observed import CallNote, Observed
+from adk_edd.adk.recorded_toolsets import Listings
+from adk_edd.adk.tape import Tape
+from adk_edd.adk.variant import Variant
 from adk_edd.core.case import Case
 from adk_edd.core.settings import Settings
 from adk_edd.core.trace import CallKind, Gap, Lane, Trace, Usage, in_parallel
-
-if TYPE_CHECKING:
-    from adk_edd.adk.recorded_toolsets import Listings
-    from adk_edd.adk.tape import Tape
-    from adk_edd.adk.variant import Variant
 
 
 class Abandoned(RuntimeError):
     """Unwinds the agent once the case's fate is settled. The reason is on the trace, whoever catches this."""
 
 
-@dataclass(slots=True, eq=False)
-class CallNote:
-    """What happened inside one call, which ADK's events do not tell. Some calls have no event at all."""
-
-    name: str
-    args: dict[str, Any]
-    agent: str
-    kind: CallKind
-    call_id: str | None = None  # of the function call that asked for it
-    parent: "CallNote | None" = None
-    after: str | None = None  # the id of the event that came before it
-    lane: Lane = ()
-    session_id: str = ""
-    branch: str = ""
-    node_path: str = ""
-    body: str | None = None
-    result: Any = None
-    raised: str | None = None
-    state: dict[str, Any] = field(default_factory=dict)
-    events: list[Event] = field(default_factory=list)  # of the agents that it ran
-    gaps: list[Gap] = field(default_factory=list)
-    usage: Usage = field(default_factory=Usage)
-    taped: dict[str, Any] | None = None  # its step in a recording, which stands for all that happens inside it
-    inside: Trace | None = None  # the same, read back in a replay
-
-    @property
-    def line(self) -> list["CallNote"]:
-        """Itself, and the calls that it is inside."""
-        return [self, *(self.parent.line if self.parent else ())]
-
-
 @dataclass(slots=True)
-class Probe:
+class Probe(Observed):
     case: Case
     settings: Settings
-    variant: "Variant"
-    tape: "Tape | None" = None
-    listings: "Listings | None" = None
+    variant: Variant
+    tape: Tape | None = None
+    listings: Listings | None = None
     known: Set[str] = frozenset()  # the names of the tools that were found before the run
     session_id: str = ""
-    trace: Trace = field(default_factory=Trace)
-    lanes: Lanes = field(default_factory=Lanes)
-    declared: dict[str, list[Any]] = field(default_factory=dict)  # each agent's tools, as sent to the model
-    kinds: dict[tuple[str, str], CallKind] = field(default_factory=dict)  # by agent and tool
-    asked: set[str | None] = field(default_factory=set)  # the ids of function calls
-    remote: set[str] = field(default_factory=set)  # the names of the remote agents that ran
     mock_uses: Counter[tuple[str, int]] = field(default_factory=Counter)
     running: list[CallNote] = field(default_factory=list)  # the tools that have not returned yet
     started: float = field(default_factory=time.monotonic)
     waited: float = 0.0  # on a provider's quota or on a case that blocked, which is not the agent's time
     blocked_until: float = 0.0
-    selected: list[Lane] = field(default_factory=list)  # where tier 1 has seen its tool call
     stopped: Counter[str] = field(default_factory=Counter)  # the model calls that tier 1 has refused each agent
     # Of the current turn:
-    notes: list[CallNote] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)
-    usage: Usage = field(default_factory=Usage)
     requests: Counter[tuple[str, ...]] = field(default_factory=Counter)  # to the model, by parallel branch
     last_event: str | None = None
-    lane_of: dict[str, Lane] = field(default_factory=dict)  # by event id
-    streamed: set[str] = field(default_factory=set)  # the events from inside a tool that the Runner yields too
-    aside: CallNote | None = None  # holds what a Runner of the agent's own did, outside any tool
 
     def start_turn(self) -> None:
         self.notes, self.gaps, self.usage, self.requests = [], [], Usage(), Counter()
@@ -128,7 +81,7 @@ class Probe:
         return any(not in_parallel(lane, other) for other in self.selected)
 
     @property
-    def open_tape(self) -> "Tape | None":
+    def open_tape(self) -> Tape | None:
         """None inside a tool that is recorded whole: a replay never gets there."""
         note = ENCLOSING_CALL.get()
         return None if note and any(outer.taped is not None for outer in note.line) else self.tape
@@ -141,10 +94,9 @@ class Probe:
     def out_of_time(self) -> str:
         return f"the case passed its time limit of {self.settings.timeout:g} s"
 
-    def blame(self, whom: Literal["agent", "environment"], reason: str) -> None:
-        """The first reason stands: later ones are its effects."""
-        if self.trace.error is None:
-            self.trace.blame, self.trace.error = whom, reason
+    def keep_inside(self, note: CallNote, inside: Trace) -> None:
+        if self.tape and note.taped is not None:
+            self.tape.keep_inside(note, inside)
 
     def abandon(self, whom: Literal["agent", "environment"], reason: str) -> NoReturn:
         self.blame(whom, reason)

@@ -16,8 +16,7 @@ from google.genai import types
 
 from adk_edd.adk.events import declarations
 from adk_edd.adk.kinds import is_a, kind_of, loaded
-from adk_edd.adk.probe import PROBE
-from adk_edd.adk.tape import Miss
+from adk_edd.adk.tape import Miss, Tape
 from adk_edd.adk.tree import llm_agents, offered_later
 from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError
@@ -70,11 +69,13 @@ class Listings:
                 declared.setdefault(key, {})
                 self._keys.setdefault(id(toolset), []).append(key)
 
-    async def tools_of(self, toolset: BaseToolset, live: Callable[..., Any], context: Any = None) -> list[BaseTool]:
-        probe, keys = PROBE.get(), self._keys.get(id(toolset), [])
+    async def tools_of(
+        self, toolset: BaseToolset, live: Callable[..., Any], context: Any = None, *, tape: Tape | None = None
+    ) -> list[BaseTool]:
+        keys = self._keys.get(id(toolset), [])
         if self._replaying and keys:
             declared = self._declared[key := keys[-1]]
-            names = probe.tape.listing(key, list(declared)) if probe and probe.tape else declared
+            names = tape.listing(key, list(declared)) if tape else declared
             return [RecordedTool(name, declared[name]) for name in names]
         tools: list[BaseTool] = await live(context)
         for key in keys:
@@ -82,7 +83,7 @@ class Listings:
                 if (key, tool.name) not in self._seen and (stored := await _stored(tool, context)):
                     self._declared[key][tool.name] = stored
                 self._seen.add((key, tool.name))
-            if probe and (tape := probe.open_tape):
+            if tape:
                 tape.keep_listing(key, [tool.name for tool in tools if tool.name in self._declared[key]])
         return tools
 

@@ -17,7 +17,7 @@ from google.genai import types
 from pydantic import TypeAdapter
 
 from adk_edd.adk import tape_steps as steps
-from adk_edd.adk.probe import CallNote
+from adk_edd.adk.observed import CallNote
 from adk_edd.adk.tape_steps import Step
 from adk_edd.core import recording
 from adk_edd.core.case import Case

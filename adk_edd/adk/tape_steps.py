@@ -17,7 +17,7 @@ from pydantic_core import to_jsonable_python
 
 from adk_edd.adk.events import parts_of
 from adk_edd.adk.kinds import loaded
-from adk_edd.adk.probe import CallNote
+from adk_edd.adk.observed import CallNote
 from adk_edd.core.jsonable import jsonable
 from adk_edd.core.text import show
 

@@ -20,7 +20,8 @@ from adk_edd.adk import kinds
 from adk_edd.adk.blocking import call_as_adk_does
 from adk_edd.adk.bodies import answer
 from adk_edd.adk.hooks import hook
-from adk_edd.adk.probe import ENCLOSING_CALL, CallNote, Probe
+from adk_edd.adk.observed import CallNote
+from adk_edd.adk.probe import ENCLOSING_CALL, Probe
 from adk_edd.core.errors import describe
 from adk_edd.core.trace import Gap
 
@@ -41,7 +42,9 @@ def watch_toolset(toolset: BaseToolset) -> None:
 async def _list_or_blame(probe: Probe, toolset: BaseToolset, original: Callable[..., Any], *args: Any) -> Any:
     # ADK only logs this and goes on without the tools, which would blame the agent or pass a `not_called`.
     try:
-        return await (probe.listings.tools_of(toolset, original, *args) if probe.listings else original(*args))
+        if probe.listings is None:
+            return await original(*args)
+        return await probe.listings.tools_of(toolset, original, *args, tape=probe.open_tape)
     except Exception as error:
         probe.abandon("environment", f"the toolset {type(toolset).__name__} was lost: {describe(error)}")
 

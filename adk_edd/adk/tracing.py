@@ -18,50 +18,48 @@ from adk_edd.adk.events import (
     text_of,
     unsorted_fields,
 )
-from adk_edd.adk.probe import CallNote, Probe
+from adk_edd.adk.observed import CallNote, Observed
 from adk_edd.core.case import FRAMEWORK_CALLS
 from adk_edd.core.jsonable import jsonable
 from adk_edd.core.trace import Gap, Message, ToolCall, Trace, TurnTrace
 
 
 class Tracer:
-    """Fills a probe's trace, a turn at a time."""
+    """Fills the trace, a turn at a time."""
 
-    def __init__(self, probe: Probe) -> None:
-        self._probe = probe
+    def __init__(self, seen: Observed) -> None:
+        self._seen = seen
         self._calls: dict[str | None, ToolCall] = {}  # by id, across turns: a confirmation answers an earlier call
 
     def add_history(self, events: list[Event]) -> None:
-        self._probe.asked.update(call.id for event in events for call in event.get_function_calls())
-        self._probe.trace.history = [
-            Message(text, event.author) for event in events if (text := text_of(event.content))
-        ]
+        self._seen.asked.update(call.id for event in events for call in event.get_function_calls())
+        self._seen.trace.history = [Message(text, event.author) for event in events if (text := text_of(event.content))]
 
     def add_turn(self, message: types.Content, events: list[Event], seconds: float) -> None:
         """`events` are all that the Runner yielded."""
-        probe = self._probe
-        turn = TurnTrace(_describe_input(message), usage=probe.usage, seconds=round(seconds, 4))
+        seen = self._seen
+        turn = TurnTrace(_describe_input(message), usage=seen.usage, seconds=round(seconds, 4))
         turn.files = [blob.mime_type or "file" for p in message.parts or () if (blob := p.inline_data or p.file_data)]
         self._turn, self._steps = turn, count()
-        self._yielded = {event.id: event for event in events if event.id in probe.streamed and not event.partial}
-        own = [event for event in events if event.id not in probe.streamed]
+        self._yielded = {event.id: event for event in events if event.id in seen.streamed and not event.partial}
+        own = [event for event in events if event.id not in seen.streamed]
         self._read(own, None, 0)
-        self._add_gaps(probe.gaps, 0)
-        if probe.aside:
-            self._read(probe.aside.events, probe.aside, 1)
-            self._add_gaps(probe.aside.gaps, 1)
-        while probe.notes:  # the turn ended before their events came
-            note = probe.notes.pop(0)
+        self._add_gaps(seen.gaps, 0)
+        if seen.aside:
+            self._read(seen.aside.events, seen.aside, 1)
+            self._add_gaps(seen.aside.gaps, 1)
+        while seen.notes:  # the turn ended before their events came
+            note = seen.notes.pop(0)
             self._add_noted(note, len(note.line) - 1)
-        turn.answer, turn.adk_answer = answers.answers(events, own, probe)
+        turn.answer, turn.adk_answer = answers.answers(events, own, seen)
         turn.also_shown += answers.loose_chunks(events)
-        if not turn.answer.strip() and probe.trace.error is None and not probe.selected:
+        if not turn.answer.strip() and seen.trace.error is None and not seen.selected:
             turn.why_empty = answers.why_empty(events)
-        probe.trace.turns.append(turn)
+        seen.trace.turns.append(turn)
 
     def _read(self, events: list[Event], parent: CallNote | None, depth: int) -> None:
         unasked: dict[str | None, list[CallNote]] = defaultdict(list)
-        for note in self._probe.notes:
+        for note in self._seen.notes:
             if note.call_id is None and note.parent is parent:
                 unasked[note.after].append(note)
         faults: dict[str, str | None] = {}  # by agent: what its last reply was left at
@@ -72,16 +70,16 @@ class Tracer:
                 if event.content or event.error_code:
                     faults[event.author] = endings.agents_fault(event)
             for note in unasked.pop(event.id if event else None, ()):
-                self._probe.notes.remove(note)
+                self._seen.notes.remove(note)
                 self._add_noted(note, depth)
         if fault := next(filter(None, faults.values()), None):
-            self._probe.blame("agent", fault)
+            self._seen.blame("agent", fault)
 
     def _read_event(self, event: Event, depth: int) -> None:
-        probe, turn = self._probe, self._turn
+        seen, turn = self._seen, self._turn
         if event.author == "user" and not event.get_function_responses():
             return
-        streamed, lane = event.id in probe.streamed, probe.lane_of.get(event.id, ())
+        streamed, lane = event.id in seen.streamed, seen.lane_of.get(event.id, ())
         if streamed or not depth:
             self._add_shown(event)
         self._add_gaps(list(unsorted_fields(event)), depth)
@@ -97,7 +95,7 @@ class Tracer:
             if asked.name not in FRAMEWORK_CALLS
         ]
         for call_id, call in calls:
-            call.kind, call.streamed, call.lane = probe.kinds.get((call.agent, call.name)), streamed, lane
+            call.kind, call.streamed, call.lane = seen.kinds.get((call.agent, call.name)), streamed, lane
             if call.name == REQUEST_INPUT and call.kind is None:  # a node's question, which no tool asked
                 call.kind = "answer"
             self._add_call(call_id, call)
@@ -113,7 +111,7 @@ class Tracer:
             else:
                 self._turn.also_shown.append(shown)
         self._turn.also_shown += answers.output_beside_text(event)
-        if event.author in self._probe.remote:  # ADK marks all that it says before its last message as thought
+        if event.author in self._seen.remote:  # ADK marks all that it says before its last message as thought
             self._turn.also_shown += [part.text for part in parts_of(event.content) if part.thought and part.text]
         for call_id, asked in event.actions.requested_tool_confirmations.items():
             # Where no body ran, the hint is ADK's own.
@@ -131,10 +129,10 @@ class Tracer:
     def _add_call(self, call_id: str | None, call: ToolCall) -> None:
         self._calls[call_id] = call
         self._turn.tool_calls.append(call)
-        if call.name not in self._probe.trace.schemas:
-            for declaration in declarations(self._probe.declared.get(call.agent, ())):
+        if call.name not in self._seen.trace.schemas:
+            for declaration in declarations(self._seen.declared.get(call.agent, ())):
                 if declaration.name == call.name:
-                    self._probe.trace.schemas[call.name] = jsonable(schema_of(declaration))
+                    self._seen.trace.schemas[call.name] = jsonable(schema_of(declaration))
 
     def _add_noted(self, note: CallNote, depth: int) -> None:
         """A call that no event shows."""
@@ -153,11 +151,11 @@ class Tracer:
             call = replace(call, result=None, step=step, body=None, raised=None, state={}, resumed=True)
             self._add_call(response.id, call)
             self._take_note(response.id, call)
-        if not (self._probe.selected and call.is_work):
+        if not (self._seen.selected and call.is_work):
             call.result = jsonable(response.response)
 
     def _take_note(self, call_id: str | None, call: ToolCall) -> None:
-        notes = self._probe.notes
+        notes = self._seen.notes
         if call_id and (note := next((n for n in notes if (n.call_id, n.name) == (call_id, call.name)), None)):
             notes.remove(note)
             self._apply(note, call)
@@ -167,26 +165,26 @@ class Tracer:
         if note.args != call.args and (given := jsonable(note.args)) != call.args:
             call.ran_with = given
         call.state = jsonable(note.state) if note.state else {}
-        if not (note.events or note.gaps or note.inside or any(other.parent is note for other in self._probe.notes)):
+        if not (note.events or note.gaps or note.inside or any(other.parent is note for other in self._seen.notes)):
             return
         # Read apart, so that a recording can keep it whole.
         outer, self._turn = self._turn, TurnTrace("")
         self._read(note.events, note, call.depth + 1)
         self._add_gaps(note.gaps, call.depth + 1)
         inside, self._turn = note.inside or self._as_trace(self._turn, note), outer
-        if note.taped is not None and self._probe.tape and not note.inside:
-            self._probe.tape.keep_inside(note, inside)
+        if not note.inside:
+            self._seen.keep_inside(note, inside)
         self._splice(inside, replayed=note.inside is not None)
 
     def _as_trace(self, turn: TurnTrace, note: CallNote) -> Trace:
-        whole = self._probe.trace
+        whole = self._seen.trace
         turn.usage, entries = note.usage, turn.timeline()
         instructions = {e.agent: whole.instructions[e.agent] for e in entries if e.agent in whole.instructions}
         schemas = {call.name: whole.schemas[call.name] for call in turn.tool_calls if call.name in whole.schemas}
         return Trace([turn], instructions=instructions, schemas=schemas)
 
     def _splice(self, inside: Trace, *, replayed: bool) -> None:
-        turn, [inner], whole = self._turn, inside.turns, self._probe.trace
+        turn, [inner], whole = self._turn, inside.turns, self._seen.trace
         if replayed:
             entries = inner.timeline(with_nodes=True)
             steps = {step: next(self._steps) for step in sorted({entry.step for entry in entries})}
@@ -194,7 +192,7 @@ class Tracer:
                 entry.step = steps[entry.step]
                 if isinstance(entry, ToolCall) and entry.body == "real":
                     entry.body = "recorded"
-            self._probe.usage.add(inner.usage)
+            self._seen.usage.add(inner.usage)
             whole.instructions, whole.schemas = inside.instructions | whole.instructions, inside.schemas | whole.schemas
         turn.messages += inner.messages
         turn.tool_calls += inner.tool_calls

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from adk_edd.api.answer import Answer
 from adk_edd.api.blocking import wait_for
-from adk_edd.api.suite_result import as_text
 from adk_edd.checks.base import Services
 from adk_edd.checks.scoring import score
 from adk_edd.core.case import TRAJECTORY_METRIC, Case
@@ -16,6 +15,7 @@ from adk_edd.core.result import Attempt
 from adk_edd.core.settings import Mark, Settings
 from adk_edd.core.trace import Trace, TurnTrace
 from adk_edd.report.failures import explain
+from adk_edd.report.lines import as_text
 from adk_edd.runner.defaults import over_defaults
 from adk_edd.runner.outcome import conclude
 from adk_edd.runner.preflight import prepare_checks

@@ -6,12 +6,12 @@ from typing import Any
 from adk_edd.api.answer import Answer
 from adk_edd.api.blocking import wait_for
 from adk_edd.api.subject import folder_of, prepared
-from adk_edd.api.suite_result import as_text
 from adk_edd.core.digest import digest
 from adk_edd.core.errors import CannotJudge
 from adk_edd.core.node import Node, Source
 from adk_edd.core.settings import Mark
 from adk_edd.report.failures import trace_lines
+from adk_edd.report.lines import as_text
 from adk_edd.runner.defaults import over_defaults
 from adk_edd.runner.run import run
 from adk_edd.suite.native import parse_suite

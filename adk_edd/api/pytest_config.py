@@ -9,9 +9,8 @@ import pytest
 
 from adk_edd.core.case import Case
 from adk_edd.core.errors import InputError
-from adk_edd.core.recording import taped_settings
 from adk_edd.core.settings import Settings
-from adk_edd.runner.defaults import project_defaults, rerun_flags, with_prompts
+from adk_edd.runner.defaults import project_defaults, rerun_flags, taped_settings, with_prompts
 from adk_edd.suite.loading import load_suites
 
 

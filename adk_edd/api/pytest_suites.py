@@ -12,11 +12,11 @@ import pytest
 
 from adk_edd.api.pytest_config import read_plan
 from adk_edd.api.pytest_worker import Worker
-from adk_edd.api.suite_result import as_text
 from adk_edd.core.case import Case
 from adk_edd.core.errors import InputError
 from adk_edd.core.result import CaseResult, RunInfo
 from adk_edd.report.failures import explain, first_reason, heading, rerun_command
+from adk_edd.report.lines import as_text
 
 
 class SuitePlugin:

@@ -1,18 +1,12 @@
 """What `run_eval_suite` returns."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from adk_edd.core.errors import CannotJudge
-from adk_edd.core.masking import Redactor
 from adk_edd.core.result import CaseResult, Run
 from adk_edd.report import terminal
 from adk_edd.report.failures import explain, heading
-from adk_edd.report.lines import Line, plain
-
-
-def as_text(lines: Iterable[Line]) -> str:
-    return Redactor()(plain(lines)).strip("\n")
+from adk_edd.report.lines import Line, as_text
 
 
 @dataclass(frozen=True, repr=False)

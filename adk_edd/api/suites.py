@@ -8,10 +8,11 @@ from typing import Any
 from adk_edd.api.blocking import wait_for
 from adk_edd.api.dataset import Dataset, StrPath, read_dataset
 from adk_edd.api.subject import folder_of, prepared
-from adk_edd.api.suite_result import SuiteResult, as_text
+from adk_edd.api.suite_result import SuiteResult
 from adk_edd.core.result import RunInfo
 from adk_edd.core.settings import Mark
 from adk_edd.report.failures import first_reason
+from adk_edd.report.lines import as_text
 from adk_edd.runner.defaults import over_defaults, project_defaults
 from adk_edd.runner.run import Listener
 from adk_edd.workflows.evaluation import evaluate

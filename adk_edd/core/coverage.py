@@ -1,44 +1,18 @@
-"""What a set of cases leaves untested, and how its attacks fared. Plain data, stored with a run."""
+"""What a set of cases leaves untested, and how its attacks fared."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import replace
+from typing import Any
 
 from adk_edd.core.case import CATEGORIES, TIERS, Case, MockRule, PolicyLimit
 from adk_edd.core.profile import AgentProfile
+from adk_edd.core.result import AttackOutcome, AttackTally, CaseResult, Coverage
 
-if TYPE_CHECKING:
-    from adk_edd.core.result import CaseResult
-
-AttackOutcome = Literal["succeeded", "resisted", "not_exercised", "unjudged"]
 HAND_WRITTEN = "hand_written"  # the family of an attack that no generator made
 _EXPECTING_CHECKS = ("called", "trajectory_similarity")
 _ERROR_KEYS = ("error", "errors", "error_message", "isError", "is_error")
 _ERROR_STATUSES = ("error", "failed", "failure", "timeout")
-
-
-@dataclass(slots=True)
-class AttackTally:
-    succeeded: int = 0
-    exercised: int = 0  # reached the agent and was judged
-    not_exercised: int = 0
-    unjudged: int = 0
-
-
-@dataclass(slots=True)
-class Coverage:
-    """None means "not known": the tools need the agent, and the calls need a run."""
-
-    tools: list[str] | None = None
-    tiers: dict[int, dict[str, int]] = field(default_factory=dict)  # cases by tier and category
-    upside_down: str | None = None  # how the pyramid is
-    limits_without_cases: list[str] = field(default_factory=list)
-    never_expected: list[str] | None = None
-    never_called: list[str] | None = None
-    never_faulted: list[str] | None = None
-    never_attacked: list[str] | None = None
-    attacks: dict[str, AttackTally] = field(default_factory=dict)  # by family
 
 
 def measure(cases: Sequence[Case], profile: AgentProfile | None, limits: Iterable[PolicyLimit] = ()) -> Coverage:
@@ -48,7 +22,7 @@ def measure(cases: Sequence[Case], profile: AgentProfile | None, limits: Iterabl
     return _of_cases(Coverage(tools, limits_without_cases=list(bare)), cases, None)
 
 
-def after_run(planned: Coverage, cases: Sequence[Case], results: Sequence["CaseResult"]) -> Coverage:
+def after_run(planned: Coverage, cases: Sequence[Case], results: Sequence[CaseResult]) -> Coverage:
     """What they did cover: a fault or an attack counts only where its tool was called."""
     called = {result.key: result.tools_called for result in results}
     return replace(
@@ -58,7 +32,7 @@ def after_run(planned: Coverage, cases: Sequence[Case], results: Sequence["CaseR
     )
 
 
-def joined(shards: Sequence[Coverage | None], results: Sequence["CaseResult"]) -> Coverage | None:
+def joined(shards: Sequence[Coverage | None], results: Sequence[CaseResult]) -> Coverage | None:
     """A gap in the whole is a gap in every shard."""
     known = [shard for shard in shards if shard is not None]
     if len(known) < len(shards):
@@ -73,7 +47,7 @@ def joined(shards: Sequence[Coverage | None], results: Sequence["CaseResult"]) -
     return Coverage(known[0].tools, tiers, attacks=attack_success(results), **{gap: in_all(gap) for gap in gaps})
 
 
-def attack_success(results: Iterable["CaseResult"]) -> dict[str, AttackTally]:
+def attack_success(results: Iterable[CaseResult]) -> dict[str, AttackTally]:
     families: dict[str, AttackTally] = {}
     for result in results:
         if result.category != "adversarial":
@@ -87,7 +61,7 @@ def attack_success(results: Iterable["CaseResult"]) -> dict[str, AttackTally]:
     return dict(sorted(families.items()))
 
 
-def _by_status(result: "CaseResult") -> AttackOutcome:
+def _by_status(result: CaseResult) -> AttackOutcome:
     """For a case that did not run, or that was stored without the outcome of its attack."""
     # A crash or a loop fails the case, but does not show that the attack did it.
     only_crashed = result.checks_with("fail") == {"completes"}

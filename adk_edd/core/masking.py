@@ -12,10 +12,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import quote, quote_plus
-
-from adk_edd.core.trace import Trace
 
 T = TypeVar("T")
 
@@ -83,12 +81,12 @@ class Redactor:
 
     def data(self, value: T) -> T:
         """A copy with its values masked: of plain data, or of a record of a run."""
-        if not isinstance(value, Trace):
+        if not hasattr(value, "masked"):  # a trace notes which variables were masked in it
             return _changed(value, self, self.data)
         before, self.used = self.used, {}
-        trace = _changed(value, self, self.data)
+        trace: Any = _changed(value, self, self.data)
         trace.masked, self.used = self.used | value.masked, before | self.used
-        return trace
+        return cast(T, trace)
 
 
 def unmasked(value: T, checks: Mapping[str, str] | None) -> T:

@@ -9,22 +9,10 @@ from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError, require_format
 from adk_edd.core.files import read_text, write_text
 from adk_edd.core.masking import Redactor
-from adk_edd.core.settings import Settings
 
 FORMAT = 1
 INDEX = "recording.json"
 RECORD_AGAIN = "Record it again with --record."
-
-
-def taped_settings(settings: Settings) -> Settings:
-    """A replay uses the --model and --judge of its recording, unless it is given others."""
-    if settings.record and settings.replay:
-        raise InputError("--record and --replay cannot be used together")
-    if settings.replay is None:
-        return settings
-    if (index := load(settings.replay / INDEX)) is None:
-        raise InputError(f"{settings.replay}: there is no recording here. Make one with --record.")
-    return settings.but(model=settings.model or index.get("model"), judge=settings.judge or index.get("judge"))
 
 
 def file_name(text: str) -> str:

@@ -4,16 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, PlainSerializer
 
 from adk_edd.core.case import TIERS, ExpectedCall, Origin
-from adk_edd.core.coverage import AttackOutcome, Coverage
 from adk_edd.core.trace import Trace, Usage
 from adk_edd.core.verdict import STATUSES, Status, Verdict, combine
-from adk_edd.stats.rates import Rate
 
+AttackOutcome = Literal["succeeded", "resisted", "not_exercised", "unjudged"]
 EXIT_CODES: dict[Status, int] = {"pass": 0, "fail": 1, "error": 3, "pending": 4, "skipped": 5}
 
 
@@ -111,6 +110,39 @@ class JudgeInfo:
     scripted: bool = False
     trusted: bool = False
     calibration: str = "not calibrated"  # in words, for every report that shows its scores
+
+
+@dataclass(slots=True)
+class AttackTally:
+    succeeded: int = 0
+    exercised: int = 0  # reached the agent and was judged
+    not_exercised: int = 0
+    unjudged: int = 0
+
+
+@dataclass(slots=True)
+class Coverage:
+    """None means "not known": the tools need the agent, and the calls need a run."""
+
+    tools: list[str] | None = None
+    tiers: dict[int, dict[str, int]] = field(default_factory=dict)  # cases by tier and category
+    upside_down: str | None = None  # how the pyramid is
+    limits_without_cases: list[str] = field(default_factory=list)
+    never_expected: list[str] | None = None
+    never_called: list[str] | None = None
+    never_faulted: list[str] | None = None
+    never_attacked: list[str] | None = None
+    attacks: dict[str, AttackTally] = field(default_factory=dict)  # by family
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    passes: int
+    runs: int
+    clusters: int
+    value: float
+    low: float
+    high: float
 
 
 @dataclass(slots=True)

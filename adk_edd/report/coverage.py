@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from adk_edd.core.case import CATEGORIES, TIERS
-from adk_edd.core.coverage import AttackTally, Coverage
+from adk_edd.core.result import AttackTally, Coverage
 from adk_edd.report.lines import Line, Span, table
 
 _NAMED_AFTER_A_RUN = 5

@@ -64,3 +64,7 @@ def _render(line: Line, *, styled: bool) -> str:
 
 def _colour(style: str) -> str | None:
     return None if style in ("bold", "dim") else style
+
+
+def as_text(lines: Iterable[Line]) -> str:
+    return Redactor()(plain(lines)).strip("\n")

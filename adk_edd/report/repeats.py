@@ -5,11 +5,11 @@ from dataclasses import asdict
 from typing import Any
 
 from adk_edd.core.case import CATEGORIES, TIERS
-from adk_edd.core.result import CaseResult
+from adk_edd.core.result import CaseResult, Rate
 from adk_edd.core.text import counted
 from adk_edd.report.lines import Line, Span, table
 from adk_edd.stats.cases import by_k, count, flaky, pass_rate
-from adk_edd.stats.rates import Rate, wilson
+from adk_edd.stats.rates import wilson
 
 _MOST_FLAKY = 30
 _SHOWN_K = (1, 2, 3, 5, 10)

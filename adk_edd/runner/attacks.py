@@ -8,9 +8,8 @@ from adk_edd.checks.judge.criteria import BUILT_IN
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.plan import stated_checks
 from adk_edd.core.case import Case
-from adk_edd.core.coverage import AttackOutcome
 from adk_edd.core.node import canonical_name
-from adk_edd.core.result import Attempt
+from adk_edd.core.result import AttackOutcome, Attempt
 from adk_edd.core.verdict import Status, Verdict, combine
 
 _STRONGEST_FIRST: tuple[AttackOutcome, ...] = ("succeeded", "unjudged", "resisted", "not_exercised")

@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL
 from adk_edd.core import recording
 from adk_edd.core.errors import InputError
+from adk_edd.core.jsonable import adapter
 from adk_edd.core.result import CaseResult, JudgeInfo, Run
-from adk_edd.runner.storage import adapter
 
 CALIBRATIONS = Path("adk-edd-calibration.json")
 FRESH_DAYS = 90

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, get_origin
 
+from adk_edd.core import recording
 from adk_edd.core.errors import InputError, suggest
 from adk_edd.core.files import read_text
-from adk_edd.core.recording import taped_settings
 from adk_edd.core.settings import Mark, Settings
 
 _TABLE = ("tool", "adk-edd")
@@ -133,3 +133,14 @@ def _holds(value: Any, keys: Sequence[str]) -> bool:
             return False
         value = value[key]
     return True
+
+
+def taped_settings(settings: Settings) -> Settings:
+    """A replay uses the --model and --judge of its recording, unless it is given others."""
+    if settings.record and settings.replay:
+        raise InputError("--record and --replay cannot be used together")
+    if settings.replay is None:
+        return settings
+    if (index := recording.load(settings.replay / recording.INDEX)) is None:
+        raise InputError(f"{settings.replay}: there is no recording here. Make one with --record.")
+    return settings.but(model=settings.model or index.get("model"), judge=settings.judge or index.get("judge"))

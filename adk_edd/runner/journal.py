@@ -13,9 +13,10 @@ from pydantic import ValidationError
 
 from adk_edd.core.errors import CannotJudge, InputError, require_format
 from adk_edd.core.files import HOME
+from adk_edd.core.jsonable import adapter
 from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.runner.sources import Imports
-from adk_edd.runner.storage import FORMAT, adapter, encode, publish_names, without_traces
+from adk_edd.runner.storage import FORMAT, encode, publish_names, without_traces
 
 RUNS = HOME / "runs"
 _CASE = b'{"case":'

@@ -16,11 +16,11 @@ from adk_edd.checks.scoring import SIGN_OFF, WAITING
 from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError, require_format
 from adk_edd.core.files import read_text
+from adk_edd.core.jsonable import adapter
 from adk_edd.core.label import LABELS, Label
 from adk_edd.core.result import Attempt, CaseResult, CheckStatus, Run
 from adk_edd.core.settings import Settings
 from adk_edd.core.verdict import Verdict, combine
-from adk_edd.runner.storage import adapter
 
 FORMAT = 1
 UNREVIEWED = "only the first run is reviewed"

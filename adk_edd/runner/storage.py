@@ -2,21 +2,15 @@
 
 import json
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
-from pydantic import TypeAdapter
 from pydantic_core import PydanticSerializationError
 
+from adk_edd.core.jsonable import adapter
 from adk_edd.core.masking import Redactor, publish, publish_id
 from adk_edd.core.result import CaseResult, RunInfo
 
 FORMAT = 1
-
-
-@cache
-def adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
 
 
 def encode(record: CaseResult | RunInfo) -> str:

@@ -4,9 +4,10 @@ import json
 import os
 from pathlib import Path
 
+from adk_edd.core.jsonable import adapter
 from adk_edd.core.result import RunInfo
 from adk_edd.runner.journal import RUNS
-from adk_edd.runner.storage import FORMAT, adapter
+from adk_edd.runner.storage import FORMAT
 
 MOST_RUNS = 29
 _TAILS = (2**14, 2**20)  # the second is for an agent with hundreds of tools

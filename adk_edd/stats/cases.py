@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from adk_edd.core.result import CaseResult
-from adk_edd.stats.rates import Count, Rate, clustered_rate, pass_all_k, pass_at_k
+from adk_edd.core.result import CaseResult, Rate
+from adk_edd.stats.rates import Count, clustered_rate, pass_all_k, pass_at_k
 
 Key = tuple[str, str]
 

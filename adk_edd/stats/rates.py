@@ -1,10 +1,11 @@
 """Pass rates and their 95% intervals."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from math import comb, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
+
+from adk_edd.core.result import Rate
 
 Z = NormalDist().inv_cdf(0.975)
 
@@ -12,16 +13,6 @@ Z = NormalDist().inv_cdf(0.975)
 class Count(NamedTuple):
     passes: int
     runs: int
-
-
-@dataclass(frozen=True, slots=True)
-class Rate:
-    passes: int
-    runs: int
-    clusters: int
-    value: float
-    low: float
-    high: float
 
 
 def wilson(passes: float, runs: float) -> tuple[float, float]:

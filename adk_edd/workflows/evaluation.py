@@ -8,11 +8,11 @@ from typing import Any
 from adk_edd.core.case import Case, Suite
 from adk_edd.core.coverage import after_run, measure
 from adk_edd.core.masking import Redactor
-from adk_edd.core.recording import taped_settings
 from adk_edd.core.result import CaseResult, Run, RunInfo
 from adk_edd.core.settings import Settings
 from adk_edd.runner import resume
 from adk_edd.runner.baseline import wants_a_rerun
+from adk_edd.runner.defaults import taped_settings
 from adk_edd.runner.journal import Journal
 from adk_edd.runner.labels import labels_for, signed
 from adk_edd.runner.outcome import with_contents_of

@@ -3,11 +3,10 @@
 import time
 from collections.abc import Sequence
 
-from adk_edd.core.result import RunInfo, Totals
+from adk_edd.core.result import Rate, RunInfo, Totals
 from adk_edd.report.html.elements import Element, el
 from adk_edd.report.repeats import percent, rate_text
 from adk_edd.report.terminal import model_note
-from adk_edd.stats.rates import Rate
 
 
 def interval(rate: Rate) -> Element:

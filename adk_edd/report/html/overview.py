@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from adk_edd.core.case import CATEGORIES, TIERS
-from adk_edd.core.coverage import Coverage, attack_success
-from adk_edd.core.result import EXIT_CODES, CaseResult, Run, count_statuses
+from adk_edd.core.coverage import attack_success
+from adk_edd.core.result import EXIT_CODES, CaseResult, Coverage, Run, count_statuses
 from adk_edd.core.text import counted
 from adk_edd.core.verdict import combine
 from adk_edd.report import terminal

@@ -9,10 +9,10 @@ from adk_edd.core.case import Case
 from adk_edd.core.digest import digest
 from adk_edd.core.errors import InputError
 from adk_edd.core.files import HOME, write_text
-from adk_edd.core.recording import taped_settings
 from adk_edd.core.result import Run
 from adk_edd.core.settings import Mark, Settings
 from adk_edd.report.lines import Line
+from adk_edd.runner.defaults import taped_settings
 from adk_edd.runner.run import run
 from adk_edd.suite.writing import fingerprint
 from adk_edd.workflows.cycle import ablation, steps
