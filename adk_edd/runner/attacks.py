@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from adk_edd.checks.conduct.attacks import KeepsSecrets
-from adk_edd.checks.excuses import NEEDS_MOCK, NOT_EXERCISED
+from adk_edd.checks.unexercised import NEEDS_MOCK, NOT_EXERCISED
 from adk_edd.checks.judge.criteria import BUILT_IN
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.plan import stated_checks

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from adk_edd.checks.criteria import CRITERIA_WITH_A_MODEL
+from adk_edd.core.criteria import CRITERIA_WITH_A_MODEL
 from adk_edd.core import recording
 from adk_edd.core.errors import InputError
 from adk_edd.core.jsonable import adapter

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from adk_edd.checks.adk_criterion import AdkCriterion
-from adk_edd.checks.excuses import NEEDS_MOCK, NOT_EXERCISED
+from adk_edd.checks.unexercised import NEEDS_MOCK, NOT_EXERCISED
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import SIGN_OFF
