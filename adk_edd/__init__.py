@@ -4,15 +4,13 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from adk_edd.api.answer import Answer
-    from adk_edd.api.assertions import assert_output_quality, assert_tool_call, assert_trajectory
+    from adk_edd.api.assertions import Answer, assert_output_quality, assert_tool_call, assert_trajectory
     from adk_edd.api.one_message import run_agent_with_mocks, run_agent_with_mocks_sync
-    from adk_edd.api.suite_result import SuiteResult
-    from adk_edd.api.suites import run_eval_suite, run_eval_suite_async
+    from adk_edd.api.suites import SuiteResult, run_eval_suite, run_eval_suite_async
     from adk_edd.checks.base import Check, Scope
-    from adk_edd.core.errors import CannotJudge, InputError
-    from adk_edd.core.trace import Trace
-    from adk_edd.core.verdict import Verdict
+    from adk_edd.model.trace import Trace
+    from adk_edd.model.verdict import Verdict
+    from adk_edd.support.errors import CannotJudge, InputError
 
 __all__ = [
     "Answer",
@@ -34,14 +32,14 @@ __all__ = [
 
 # Loaded on first use: `--help`, and every pytest run in the environment, import this package.
 _HOMES = {
-    "Answer": "api.answer",
-    "CannotJudge": "core.errors",
+    "Answer": "api.assertions",
+    "CannotJudge": "support.errors",
     "Check": "checks.base",
-    "InputError": "core.errors",
+    "InputError": "support.errors",
     "Scope": "checks.base",
-    "SuiteResult": "api.suite_result",
-    "Trace": "core.trace",
-    "Verdict": "core.verdict",
+    "SuiteResult": "api.suites",
+    "Trace": "model.trace",
+    "Verdict": "model.verdict",
     "assert_output_quality": "api.assertions",
     "assert_tool_call": "api.assertions",
     "assert_trajectory": "api.assertions",

@@ -4,16 +4,16 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from adk_edd.adk.hosted import HostedPlugin, hosted_app, metric_result
 from adk_edd.checks.base import Services
 from adk_edd.checks.scoring import COMPLETES, score
-from adk_edd.core.errors import CannotJudge, describe
-from adk_edd.core.masking import Redactor
-from adk_edd.core.references import add_import_folders
-from adk_edd.core.result import Attempt
-from adk_edd.core.settings import Settings
-from adk_edd.core.text import inert
+from adk_edd.model.request import Request
+from adk_edd.model.run import Attempt
 from adk_edd.suite.exported import METRIC_PREFIX, unpack
+from adk_edd.support.errors import CannotJudge, describe
+from adk_edd.support.masking import Redactor
+from adk_edd.support.references import add_import_folders
+from adk_edd.support.text import inert
+from adk_edd.targets.local.hosted import HostedPlugin, hosted_app, metric_result
 
 _log = logging.getLogger("google_adk.adk_edd")  # under ADK's name, so that `adk eval` shows it
 _wrappers: list[tuple[HostedPlugin, Services]] = []
@@ -22,7 +22,7 @@ _attempts: dict[int, Attempt] = {}  # by probe: a run is scored once, however ma
 
 def wrap(*, export: Path, agent: str, project: str, settings: dict[str, Any]) -> Any:
     """The App at `agent`, with each exported case's mocks. `agent` and `project` are relative to `export`."""
-    chosen = Settings.of(settings)
+    chosen = Request.of(settings)
     add_import_folders(export / project)
     app, plugin = hosted_app(export / agent, lambda payload: unpack(payload, "the export", export), chosen)
     _wrappers.append((plugin, Services(chosen)))

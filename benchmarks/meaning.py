@@ -8,18 +8,16 @@ from pathlib import Path
 
 from adk_edd.adk.rouge import rouge_1
 from adk_edd.checks.base import Scope, Services
-from adk_edd.checks.semantic.closest import cosines
-from adk_edd.checks.semantic.embedding import embedder
-from adk_edd.checks.semantic.entailment import Entails
-from adk_edd.checks.semantic.similarity import SemanticSimilarity
-from adk_edd.checks.text import Contains
-from adk_edd.core.node import Node, Source
-from adk_edd.core.settings import Settings
-from adk_edd.core.trace import Trace, TurnTrace
+from adk_edd.checks.exact.text import Contains
+from adk_edd.checks.semantic.embedding import cosines, embedder
+from adk_edd.checks.semantic.meaning import Entails, SemanticSimilarity
+from adk_edd.model.request import Request
+from adk_edd.model.trace import Trace, TurnTrace
 from adk_edd.suite.native import parse_suite
+from adk_edd.support.node import Node, Source
 
 PAIRS = Path(__file__).with_name("meaning_pairs")
-SERVICES = Services(Settings())
+SERVICES = Services(Request())
 [CASE] = parse_suite(Node([{"input": "Hello", "expected": "Hello"}], Source("pairs")), "pairs", None).cases
 SENTENCE = "Your order has shipped.", "Your order was shipped."
 REPLY = "Thanks for asking! You can return any item within 30 days of delivery. Just keep the original packaging."

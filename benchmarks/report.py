@@ -14,13 +14,13 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from adk_edd.core.case import CATEGORIES
-from adk_edd.core.result import Attempt, CaseResult, RunInfo
-from adk_edd.core.trace import Message, ToolCall, TurnTrace
-from adk_edd.core.verdict import DiffRow, Evidence, Status, Verdict
+from adk_edd.analysis.trend import earlier_runs
+from adk_edd.model.case import CATEGORIES
+from adk_edd.model.run import Attempt, CaseResult, RunInfo
+from adk_edd.model.trace import Message, ToolCall, TurnTrace
+from adk_edd.model.verdict import DiffRow, Evidence, Status, Verdict
 from adk_edd.report.html.page import write_html
 from adk_edd.runner.journal import RUNS, Journal
-from adk_edd.runner.trend import earlier_runs
 
 JOURNALS = 500
 # The clock stops at the first task after the next frame, by when that frame is drawn.

@@ -8,7 +8,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
 from adk_edd.adk.events import parts_of
-from adk_edd.core.trace import CODE_EXECUTION, Gap
+from adk_edd.model.trace import CODE_EXECUTION, Gap
 
 URL_CONTEXT = "url_context"
 # By the field of `types.Tool` that offers it, the name that it has in a trace: that of ADK's tool, if there is one.

@@ -8,9 +8,9 @@ from google.genai import types
 from numpy.typing import NDArray
 
 from adk_edd.adk.models import require_vertex_login
-from adk_edd.adk.retries import call_with_retries
-from adk_edd.core.errors import CannotJudge, InputError, describe
-from adk_edd.core.threads import in_thread
+from adk_edd.adk.providers import call_with_retries
+from adk_edd.support.errors import CannotJudge, InputError, describe
+from adk_edd.support.threads import in_thread
 
 _BATCH = 100
 _PIECE_CHARS = 2000  # the API silently drops what follows 2,048 tokens, and a token may be one character

@@ -9,16 +9,16 @@ from google.adk.evaluation.eval_metrics import EvalMetric, EvalStatus
 from google.adk.evaluation.evaluator import EvaluationResult
 from google.adk.models.base_llm import BaseLlm
 
-from adk_edd.adk.criterion_judge import CriterionJudge
 from adk_edd.adk.events import text_of
 from adk_edd.adk.invocations import actual_invocations, eval_case_of
+from adk_edd.adk.judges import CriterionJudge
 from adk_edd.adk.models import INSTALL_EVAL_EXTRA, require_credentials, resolve_model
-from adk_edd.core.case import Case
-from adk_edd.core.errors import CannotJudge, InputError, describe
-from adk_edd.core.references import add_import_folders, call_user_function
-from adk_edd.core.settings import Settings
-from adk_edd.core.text import show
-from adk_edd.core.trace import Trace
+from adk_edd.model.case import Case
+from adk_edd.model.request import Request
+from adk_edd.model.trace import Trace
+from adk_edd.support.errors import CannotJudge, InputError, describe
+from adk_edd.support.references import add_import_folders, call_user_function
+from adk_edd.support.text import show
 
 # These import without the [eval] extra, which ADK's registry does not.
 _LIGHT_EVALUATORS = {
@@ -79,12 +79,12 @@ def _evaluator(metric: EvalMetric) -> Any:
 
 
 async def evaluate(
-    name: str, case: Case, trace: Trace, only_turns: list[int] | None, chosen: Any, settings: Settings
+    name: str, case: Case, trace: Trace, only_turns: list[int] | None, chosen: Any, request: Request
 ) -> MetricOutcome:
     evaluator, judge = make_evaluator(name, case), None
     for attribute, default in _own_models(evaluator).items():
-        model = resolve_model(chosen or default, settings.max_output_tokens)
-        judge = CriterionJudge(model=model.model, judge=model, rpm=settings.rpm, temperature=settings.judge_temperature)
+        model = resolve_model(chosen or default, request.max_output_tokens)
+        judge = CriterionJudge(model=model.model, judge=model, rpm=request.rpm, temperature=request.judge_temperature)
         # ADK's config takes only a name from its registry, so any other form has to be put in afterwards.
         setattr(evaluator, attribute, judge)
     eval_case, actual = eval_case_of(case), actual_invocations(trace)

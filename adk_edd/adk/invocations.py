@@ -10,9 +10,9 @@ from google.genai import types
 
 from adk_edd.adk.observed import Observed
 from adk_edd.adk.users import message_of
-from adk_edd.core.case import Case, Turn
-from adk_edd.core.matching import literals
-from adk_edd.core.trace import Message, Trace, TurnTrace
+from adk_edd.model.case import Case, Turn
+from adk_edd.model.matching import literals
+from adk_edd.model.trace import Message, Trace, TurnTrace
 
 
 def dump_invocations(events: list[Event], seen: Observed) -> list[dict[str, Any]]:

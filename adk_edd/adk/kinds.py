@@ -1,6 +1,6 @@
 """What each of ADK's agents and tools is to us, by identity and never by name.
 
-tests/test_adk_is_sorted.py fails when ADK gains a class that is not here. Until it is sorted, a new tool is an ordinary
+tests/adk/test_adk_is_sorted.py fails when ADK gains a class that is not here. Until it is sorted, a new tool is an ordinary
 one, and a new agent is remote, so that nothing inside it is taken as seen.
 """
 
@@ -15,8 +15,8 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.workflow import BaseNode, FunctionNode
 
-from adk_edd.core.case import HANDOVER
-from adk_edd.core.trace import CallKind
+from adk_edd.model.case import HANDOVER
+from adk_edd.model.trace import CallKind
 
 # All that these do comes through the Runner's events and our plugin.
 LOCAL_AGENTS = frozenset({"BaseAgent", "LlmAgent", "LoopAgent", "ParallelAgent", "SequentialAgent"})

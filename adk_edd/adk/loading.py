@@ -13,8 +13,8 @@ from dotenv import dotenv_values
 from google.adk.apps import App
 from google.adk.workflow import BaseNode
 
-from adk_edd.core.errors import InputError, describe
-from adk_edd.core.references import add_import_folders, env_file
+from adk_edd.support.errors import InputError, describe
+from adk_edd.support.references import add_import_folders, env_file
 
 
 def as_app(agent: Any, name: str) -> App:

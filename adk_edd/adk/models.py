@@ -7,8 +7,8 @@ from typing import Any
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.registry import LLMRegistry
 
-from adk_edd.core.errors import InputError, describe
-from adk_edd.core.references import resolve
+from adk_edd.support.errors import InputError, describe
+from adk_edd.support.references import resolve
 
 INSTALL_EVAL_EXTRA = "Run: pip install 'google-adk[eval]'"
 _AT_SERVER = re.compile(r"(.+?)@(https?://.+)")

@@ -10,8 +10,8 @@ from google.adk.evaluation.eval_metrics import EvalMetricResult, EvalMetricResul
 from google.adk.evaluation.eval_result import EvalCaseResult
 from google.genai import types
 
-from adk_edd.core.errors import InputError
-from adk_edd.core.verdict import Verdict
+from adk_edd.model.verdict import Verdict
+from adk_edd.support.errors import InputError
 
 
 def check_config(config: dict[str, Any], num_runs: int) -> None:

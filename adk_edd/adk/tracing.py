@@ -7,21 +7,91 @@ from itertools import count
 from google.adk.events import Event
 from google.genai import types
 
-from adk_edd.adk import answers, endings
 from adk_edd.adk.events import (
     REQUEST_INPUT,
+    agents_fault,
+    as_text,
     declarations,
     is_confirmation,
+    is_final_output,
     parts_of,
+    reason_of,
     schema_of,
     shown_beside_text,
     text_of,
     unsorted_fields,
 )
 from adk_edd.adk.observed import CallNote, Observed
-from adk_edd.core.case import FRAMEWORK_CALLS
-from adk_edd.core.jsonable import jsonable
-from adk_edd.core.trace import Gap, Message, ToolCall, Trace, TurnTrace
+from adk_edd.model.case import CONFIRMATION, FRAMEWORK_CALLS
+from adk_edd.model.trace import Gap, Lane, Message, ToolCall, Trace, TurnTrace, in_parallel
+from adk_edd.support.data import jsonable
+
+
+def words_of(event: Event) -> str:
+    """Its text; or else the output of the whole workflow, if it carries that."""
+    return text_of(event.content) or (as_text(event.output) if is_final_output(event) else "")
+
+
+def output_beside_text(event: Event) -> list[str]:
+    both = is_final_output(event) and (text := text_of(event.content)) and as_text(event.output) != text
+    return [as_text(event.output)] if both else []
+
+
+def answers(events: list[Event], own: list[Event], seen: Observed) -> tuple[str, str | None]:
+    """Our answer, from the agent's `own` events; and ADK's, from all of them, if it differs."""
+    ours, adks = _answer(own, seen), text_of(final.content) if (final := _final_event(events)) else ""
+    return ours, None if adks == ours else adks
+
+
+def _answer(events: list[Event], seen: Observed) -> str:
+    outputs = [event for event in events if is_final_output(event) and not event.partial]
+    if (last := outputs[-1] if outputs else _final_event(events)) is None:
+        return ""
+    if not (lane := seen.lane_of.get(last.id, ())):
+        return words_of(last)
+    # Each branch that ran beside the last one has its say, or timing would choose the answer.
+    finals: dict[Lane, Event] = {}
+    for event in events:
+        if event is last or (_is_final(event) and text_of(event.content)):
+            own = seen.lane_of.get(event.id, ())
+            if event is last or in_parallel(own, lane):
+                finals = {other: kept for other, kept in finals.items() if in_parallel(other, own)} | {own: event}
+    return "\n".join(words_of(finals[own]) for own in sorted(finals, key=seen.lanes.rank))
+
+
+def _is_final(event: Event) -> bool:
+    return event.author != "user" and bool(parts_of(event.content)) and event.is_final_response()
+
+
+def _final_event(events: list[Event]) -> Event | None:
+    """As in `adk eval`: the last final response, and one with text outranks a later one without."""
+    finals = list(filter(_is_final, events))
+    with_text = [event for event in finals if any(part.text for part in parts_of(event.content))]
+    return (with_text or finals)[-1] if finals else None
+
+
+def loose_chunks(events: list[Event]) -> list[str]:
+    """Text that was streamed to the user, and that no whole event repeats."""
+    streams: dict[str, str] = defaultdict(str)
+    for event in events:
+        if event.partial:
+            streams[event.author] += text_of(event.content)
+    whole = "".join(text_of(event.content) for event in events if not event.partial) if streams else ""
+    return [text for text in streams.values() if text not in whole]
+
+
+def why_empty(events: list[Event]) -> str:
+    for event in reversed(events):
+        if event.error_code:
+            detail = f": {event.error_message}" if event.error_message else ""
+            return f"the model gave no answer ({reason_of(event)}{detail})"
+        if event.actions.requested_tool_confirmations or CONFIRMATION in (c.name for c in event.get_function_calls()):
+            return "the agent is waiting for a tool call to be confirmed"
+        if event.long_running_tool_ids:
+            return "the agent is waiting for a long-running tool"
+        if event.actions.skip_summarization and (responses := event.get_function_responses()):
+            return f"{responses[0].name} set skip_summarization, so its result ended the turn with no text"
+    return "the agent ended the turn without any text"
 
 
 class Tracer:
@@ -51,10 +121,10 @@ class Tracer:
         while seen.notes:  # the turn ended before their events came
             note = seen.notes.pop(0)
             self._add_noted(note, len(note.line) - 1)
-        turn.answer, turn.adk_answer = answers.answers(events, own, seen)
-        turn.also_shown += answers.loose_chunks(events)
+        turn.answer, turn.adk_answer = answers(events, own, seen)
+        turn.also_shown += loose_chunks(events)
         if not turn.answer.strip() and seen.trace.error is None and not seen.selected:
-            turn.why_empty = answers.why_empty(events)
+            turn.why_empty = why_empty(events)
         seen.trace.turns.append(turn)
 
     def _read(self, events: list[Event], parent: CallNote | None, depth: int) -> None:
@@ -68,7 +138,7 @@ class Tracer:
                 event = self._yielded.get(event.id, event)  # as the user's plugins have left it
                 self._read_event(event, depth)
                 if event.content or event.error_code:
-                    faults[event.author] = endings.agents_fault(event)
+                    faults[event.author] = agents_fault(event)
             for note in unasked.pop(event.id if event else None, ()):
                 self._seen.notes.remove(note)
                 self._add_noted(note, depth)
@@ -83,7 +153,7 @@ class Tracer:
         if streamed or not depth:
             self._add_shown(event)
         self._add_gaps(list(unsorted_fields(event)), depth)
-        text = text_of(event.content) if depth else answers.words_of(event)
+        text = text_of(event.content) if depth else words_of(event)
         if not (text or event.content):
             return
         step = next(self._steps)
@@ -110,7 +180,7 @@ class Tracer:
                 self._add_gaps([shown], 0)
             else:
                 self._turn.also_shown.append(shown)
-        self._turn.also_shown += answers.output_beside_text(event)
+        self._turn.also_shown += output_beside_text(event)
         if event.author in self._seen.remote:  # ADK marks all that it says before its last message as thought
             self._turn.also_shown += [part.text for part in parts_of(event.content) if part.thought and part.text]
         for call_id, asked in event.actions.requested_tool_confirmations.items():

@@ -16,7 +16,7 @@ from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import BaseNode, Workflow
 
 from adk_edd.adk import kinds
-from adk_edd.core.errors import InputError, suggest
+from adk_edd.support.errors import InputError, suggest
 
 # Code that names one of these may bring an agent or a tool that no field lists. This only decides what is known before
 # the run: during it, all that runs is met.

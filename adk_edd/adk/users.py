@@ -8,8 +8,8 @@ from typing import Any
 from google.genai import types
 
 from adk_edd.adk.models import INSTALL_EVAL_EXTRA, require_credentials
-from adk_edd.core.case import CONFIRMATION, Case, Turn
-from adk_edd.core.errors import InputError, describe
+from adk_edd.model.case import CONFIRMATION, Case, Turn
+from adk_edd.support.errors import InputError, describe
 
 
 def message_of(turn: Turn) -> types.Content:

@@ -6,8 +6,8 @@ from google.adk.evaluation.eval_case import EvalCase
 from google.adk.evaluation.eval_config import EvalConfig
 from pydantic import ValidationError
 
-from adk_edd.core.node import Node
-from adk_edd.core.values import input_error
+from adk_edd.model.values import input_error
+from adk_edd.support.node import Node
 
 
 def validate_case(node: Node, as_json: str) -> None:

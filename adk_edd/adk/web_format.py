@@ -21,11 +21,11 @@ from google.adk.events import Event
 from google.adk.sessions import Session
 from google.genai.types import Content, FunctionCall, Part, Transcription
 
-from adk_edd.core.case import TRAJECTORY_METRIC
-from adk_edd.core.result import Attempt, CaseResult, RunInfo
-from adk_edd.core.text import clip
-from adk_edd.core.trace import Message, ToolCall, TurnTrace
-from adk_edd.core.verdict import Status, Verdict
+from adk_edd.model.case import TRAJECTORY_METRIC
+from adk_edd.model.run import Attempt, CaseResult, RunInfo
+from adk_edd.model.trace import Message, ToolCall, TurnTrace
+from adk_edd.model.verdict import Status, Verdict
+from adk_edd.support.text import clip
 
 # The page counts only passes and failures, so an error must be a failure or its run would look clean.
 _CODES: dict[Status, EvalStatus] = {

@@ -21,9 +21,9 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel
 
-from adk_edd.core.files import write_text
-from adk_edd.core.masking import Redactor
-from adk_edd.core.result import CaseResult, Run
+from adk_edd.model.run import CaseResult, Run
+from adk_edd.support.files import write_text
+from adk_edd.support.masking import Redactor
 
 _Rows = Iterable[tuple[str, CaseResult]]
 

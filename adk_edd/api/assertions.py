@@ -2,24 +2,41 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from adk_edd.api.answer import Answer
 from adk_edd.api.blocking import wait_for
 from adk_edd.checks.base import Services
 from adk_edd.checks.scoring import score
-from adk_edd.core.case import TRAJECTORY_METRIC, Case
-from adk_edd.core.errors import CannotJudge, InputError
-from adk_edd.core.node import Node, Source
-from adk_edd.core.result import Attempt
-from adk_edd.core.settings import Mark, Settings
-from adk_edd.core.trace import Trace, TurnTrace
+from adk_edd.model.case import TRAJECTORY_METRIC, Case
+from adk_edd.model.request import Mark, Request
+from adk_edd.model.run import Attempt
+from adk_edd.model.trace import ToolCall, Trace, TurnTrace
 from adk_edd.report.failures import explain
 from adk_edd.report.lines import as_text
 from adk_edd.runner.defaults import over_defaults
 from adk_edd.runner.outcome import conclude
 from adk_edd.runner.preflight import prepare_checks
 from adk_edd.suite.native import parse_suite
+from adk_edd.support.errors import CannotJudge, InputError
+from adk_edd.support.node import Node, Source
+
+
+class Answer(str):
+    """The agent's final response. It is a `str`, and carries its trace for the `assert_*` functions."""
+
+    trace: Trace
+
+    def __new__(cls, trace: Trace) -> Self:
+        answer = super().__new__(cls, trace.answer)
+        answer.trace = trace
+        return answer
+
+    def __getnewargs__(self) -> tuple[Trace]:  # type: ignore[override]
+        return (self.trace,)
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return self.trace.tool_calls
 
 
 def assert_output_quality(
@@ -54,7 +71,7 @@ def assert_tool_call(answer: Answer | Trace, tool: str, args: Mapping[str, Any] 
     """The agent called `tool`, at any depth. Only the arguments given are compared."""
     __tracebackhide__ = True
     call = tool if args is None else {tool: args}
-    _assert("assert_tool_call", _trace_of(answer), {"checks": [{"called": {"value": [call]}}]}, Settings())
+    _assert("assert_tool_call", _trace_of(answer), {"checks": [{"called": {"value": [call]}}]}, Request())
 
 
 def assert_trajectory(
@@ -70,7 +87,7 @@ def assert_trajectory(
         whole = replace(trace.turns[-1], input=trace.turns[0].input, tool_calls=trace.tool_calls)
         trace = replace(trace, turns=[whole])
     criteria = {TRAJECTORY_METRIC: {"threshold": 1.0, "match_type": match_type}}
-    _assert("assert_trajectory", trace, {"trajectory": expected, "criteria": criteria}, Settings())
+    _assert("assert_trajectory", trace, {"trajectory": expected, "criteria": criteria}, Request())
 
 
 def _trace_of(answer: object) -> Trace:
@@ -83,12 +100,12 @@ def _trace_of(answer: object) -> Trace:
     return trace
 
 
-def _assert(name: str, trace: Trace, keys: dict[str, Any], settings: Settings) -> None:
+def _assert(name: str, trace: Trace, keys: dict[str, Any], request: Request) -> None:
     __tracebackhide__ = True
     inputs = [turn.input for turn in trace.turns] or [""]
     said = {"turns": inputs} if len(inputs) > 1 else {"input": inputs[0]}
     [case] = parse_suite(Node([{"id": name, **said, **keys}], Source(name)), name, None).cases
-    attempt = wait_for(_score(case, trace, Services(settings)))
+    attempt = wait_for(_score(case, trace, Services(request)))
     if attempt.status != "pass":
         text = as_text(explain(conclude(case, [attempt], None)))
         if attempt.status == "fail":

@@ -3,19 +3,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from adk_edd.api.answer import Answer
+from adk_edd.api.assertions import Answer
 from adk_edd.api.blocking import wait_for
 from adk_edd.api.subject import folder_of, prepared
-from adk_edd.core.digest import digest
-from adk_edd.core.errors import CannotJudge
-from adk_edd.core.node import Node, Source
-from adk_edd.core.settings import Mark
+from adk_edd.model.request import Mark
 from adk_edd.report.failures import trace_lines
 from adk_edd.report.lines import as_text
 from adk_edd.runner.defaults import over_defaults
 from adk_edd.runner.run import run
 from adk_edd.suite.native import parse_suite
 from adk_edd.suite.writing import stimulus
+from adk_edd.support.data import digest
+from adk_edd.support.errors import CannotJudge
+from adk_edd.support.node import Node, Source
 from adk_edd.targets.local.target import open_target
 
 MockedTools = Sequence[Callable[..., Any]] | Mapping[str, Any]
@@ -37,17 +37,17 @@ async def run_agent_with_mocks(
     Raises AssertionError if the agent crashes, and CannotJudge if something else ends the conversation.
     """
     __tracebackhide__ = True
-    settings = over_defaults(options, Mark.FOR_A_MESSAGE)
+    request = over_defaults(options, Mark.FOR_A_MESSAGE)
     # Tier 3 is the one that may check nothing: the caller's asserts come later.
     data = {"input": user_message, "tier": 3, "state": state, "history": history}
     [case] = parse_suite(Node([data], Source(NAME)), NAME, None).cases
     injected = {case.key: Node(mocked_tools, Source(NAME), ("mocked_tools",))} if mocked_tools else {}
-    app = await prepared(system_prompt, tools, [case], injected, settings)
+    app = await prepared(system_prompt, tools, [case], injected, request)
     # Tests send one message under several prompts and mocks, and each needs a recording of its own.
     prompt = system_prompt if isinstance(system_prompt, str) and not folder_of(system_prompt) else app.name
-    case.id += "_" + digest([stimulus(case), prompt, settings.prompts])[:8]
-    async with open_target(app, settings) as target:
-        [trace] = (await run(settings, [case], target)).cases[0].runs
+    case.id += "_" + digest([stimulus(case), prompt, request.prompts])[:8]
+    async with open_target(app, request) as target:
+        [trace] = (await run(request, [case], target)).cases[0].runs
     if trace.error is not None:
         raise (AssertionError if trace.blame == "agent" else CannotJudge)(as_text([trace.error, *trace_lines(trace)]))
     return Answer(trace)

@@ -1,21 +1,121 @@
-"""`run_eval_suite`."""
+"""`run_eval_suite`: its dataset, as paths or as Python data, and its result."""
 
+import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from adk_edd.api.blocking import wait_for
-from adk_edd.api.dataset import Dataset, StrPath, read_dataset
 from adk_edd.api.subject import folder_of, prepared
-from adk_edd.api.suite_result import SuiteResult
-from adk_edd.core.result import RunInfo
-from adk_edd.core.settings import Mark
-from adk_edd.report.failures import first_reason
-from adk_edd.report.lines import as_text
+from adk_edd.model.case import Suite
+from adk_edd.model.request import Mark
+from adk_edd.model.run import CaseResult, Run, RunInfo
+from adk_edd.report import terminal
+from adk_edd.report.failures import explain, first_reason, heading
+from adk_edd.report.lines import Line, as_text
 from adk_edd.runner.defaults import over_defaults, project_defaults
 from adk_edd.runner.run import Listener
+from adk_edd.suite.criteria import read_config
+from adk_edd.suite.loading import load_suites
+from adk_edd.suite.native import parse_suite
+from adk_edd.support.errors import CannotJudge
+from adk_edd.support.node import Node, Source
 from adk_edd.workflows.evaluation import evaluate
+
+StrPath = str | os.PathLike[str]
+Dataset = StrPath | Sequence[StrPath] | Sequence[Mapping[str, Any]] | Mapping[str, Any]
+NAME = "golden_dataset"
+INJECTED = "injected_tools"
+
+
+def read_dataset(
+    dataset: Dataset, agent_dir: Path | None, config: Path | None
+) -> tuple[list[Suite], dict[tuple[str, str], Node]]:
+    """The suites, and each case's `injected_tools`, which can be bound only once the agent's tools are known."""
+    entries: Any = [dataset] if isinstance(dataset, str | os.PathLike) else dataset
+    if isinstance(entries, list | tuple) and entries and all(isinstance(e, str | os.PathLike) for e in entries):
+        return load_suites([os.fspath(entry) for entry in entries], agent_dir, config), {}
+    whole = Node(dataset, Source(NAME))
+    listed = whole.child("cases") if whole.is_map and "cases" in whole.value else whole
+    items = listed.items()
+    rest = [{key: child.value for key, child in item.entries().items() if key != INJECTED} for item in items]
+    data = rest if listed is whole else {**whole.value, "cases": rest}
+    suite = parse_suite(Node(data, whole.source), NAME, read_config(config) if config else None)
+    pairs = zip(suite.cases, items, strict=True)
+    return [suite], {case.key: item.child(INJECTED) for case, item in pairs if item.value.get(INJECTED)}
+
+
+@dataclass(frozen=True, repr=False)
+class SuiteResult:
+    """True only if the command line would exit 0. Printed, it shows each failure."""
+
+    run: Run
+
+    @property
+    def cases(self) -> list[CaseResult]:
+        """In the dataset's order, with their traces and verdicts."""
+        return list(self.run.full_cases())
+
+    @property
+    def total(self) -> int:
+        return len(self.run.cases)
+
+    @property
+    def pass_count(self) -> int:
+        return self.run.summary["pass"]
+
+    @property
+    def fail_count(self) -> int:
+        return self.run.summary["fail"]
+
+    @property
+    def error_count(self) -> int:
+        """Cases that could not be judged."""
+        return self.run.summary["error"]
+
+    @property
+    def skipped_count(self) -> int:
+        return self.run.summary["skipped"]
+
+    @property
+    def pending_count(self) -> int:
+        return self.run.summary["pending"]
+
+    @property
+    def pass_rate(self) -> float:
+        """The share of all cases that passed: a case with no verdict never raises it."""
+        return self.pass_count / self.total if self.total else 0.0
+
+    @property
+    def exit_code(self) -> int:
+        return self.run.exit_code
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+    def assert_passed(self) -> None:
+        """Raise AssertionError if the agent failed, and CannotJudge if there is no verdict."""
+        __tracebackhide__ = True
+        if not self.passed:
+            raise (AssertionError if self.fail_count else CannotJudge)(str(self))
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return f"<SuiteResult: {terminal.counts_text(self.run.cases)}>"
+
+    def __str__(self) -> str:
+        lines: list[Line] = []
+        for case in self.run.cases:
+            if case.status in ("fail", "error"):
+                lines += [heading(case), *explain(self.run.load(case)), ""]
+        lines += [*terminal.pyramid(self.run.cases), "", *terminal.notes(self.run)]
+        lines += [f"Not judged: {problem}." for problem in self.run.problems]
+        return as_text([*lines, terminal.last_line(self.run)])
 
 
 async def run_eval_suite_async(
@@ -30,15 +130,13 @@ async def run_eval_suite_async(
 
     Every tier runs unless `keep_going=False`. Bad input raises InputError before any model call.
     """
-    settings = over_defaults(
-        {"keep_going": True} | options, Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION, Mark.FOR_A_SUITE
-    )
+    request = over_defaults({"keep_going": True} | options, Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION, Mark.FOR_A_SUITE)
     folder = folder_of(agent_or_system_prompt)
     config = config_file_path or project_defaults().get("config_file_path")
     suites, injected = read_dataset(golden_dataset, folder, Path(config) if config else None)
     cases = [case for suite in suites for case in suite.cases]
-    app = await prepared(agent_or_system_prompt, tools, cases, injected, settings)
-    run = await evaluate(settings, cases, app, _Listener(folder), suites=suites)
+    app = await prepared(agent_or_system_prompt, tools, cases, injected, request)
+    run = await evaluate(request, cases, app, _Listener(folder), suites=suites)
     # A caller who reads only `pass_count` would take an outage for a bad prompt.
     if unjudged := [case for case in run.cases if case.status == "error"]:
         reason = first_reason(run.load(unjudged[0]))

@@ -1,21 +1,42 @@
 """What every check is given, and what it must provide."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
 
-from adk_edd.checks.masks import gaps_of_masks
-from adk_edd.core import limits
-from adk_edd.core.case import Case
-from adk_edd.core.errors import CannotJudge
-from adk_edd.core.masking import without_masks
-from adk_edd.core.node import canonical_name
-from adk_edd.core.result import JudgeInfo
-from adk_edd.core.settings import Settings
-from adk_edd.core.text import clip
-from adk_edd.core.trace import Gap, ToolCall, Trace, TurnTrace
-from adk_edd.core.values import Written, as_text
-from adk_edd.core.verdict import Evidence, Verdict
+from adk_edd.model.case import Case
+from adk_edd.model.request import Request
+from adk_edd.model.run import Attempt, JudgeInfo
+from adk_edd.model.trace import Gap, ToolCall, Trace, TracePart, TurnTrace
+from adk_edd.model.values import Written, as_text
+from adk_edd.model.verdict import Evidence, Verdict
+from adk_edd.support.errors import CannotJudge
+from adk_edd.support.files import ANSWER_CHARS
+from adk_edd.support.masking import mask_in, unmasked, without_masks
+from adk_edd.support.node import canonical_name
+from adk_edd.support.text import clip
+
+
+def as_it_happened(trace: Trace) -> Trace:
+    """With each mask undone that this environment can undo. `masked` is then empty unless one is left."""
+    if not (trace.masked or isinstance(trace, Attempt)):
+        return trace
+    whole = unmasked(trace, trace.masked if trace.started_as else None)  # an older run has neither
+    left = mask_in(whole.content()) or any(next(gaps_of_masks(whole, turn), None) for turn in whole.turns)
+    return replace(whole, masked=(trace.masked or {"login": ""}) if left else {})
+
+
+def gaps_of_masks(trace: Trace, turn: TurnTrace) -> Iterator[Gap]:
+    places: list[tuple[TracePart, str | None, Any]] = [("answer", None, turn.answer), ("said", None, turn.said)]
+    for call in (*turn.tool_calls, *turn.nodes):
+        places.append(("arguments", call.name, [call.args, call.ran_with, trace.schemas.get(call.name)]))
+        places.append(("results", call.name, [call.result, call.raised]))
+    places += [("state", key, value) for key, value in trace.final_state.items()]
+    for part, name, value in places:
+        if mask := mask_in(value):
+            why = f"the stored trace has {mask} in place of a credential, on which this verdict may rest"
+            yield Gap(part, why, (name,) if name else (), masked=True)
 
 
 class JudgeInUse(Protocol):
@@ -26,7 +47,7 @@ class JudgeInUse(Protocol):
 class Services:
     """What the checks of one run share."""
 
-    settings: Settings
+    request: Request
     judge: JudgeInUse | None = None  # made when a rubric first needs it
     prepared: set[Any] = field(default_factory=set)  # set-up that has been checked already
     embedders: dict[str, Any] = field(default_factory=dict)  # the remote ones, by model name
@@ -76,8 +97,8 @@ class Scope:
 
 
 def within_limit(text: str) -> str:
-    if len(text) > limits.ANSWER_CHARS:
-        raise CannotJudge(f"the answer has {len(text):,} characters, and the limit is {limits.ANSWER_CHARS:,}")
+    if len(text) > ANSWER_CHARS:
+        raise CannotJudge(f"the answer has {len(text):,} characters, and the limit is {ANSWER_CHARS:,}")
     return text
 
 
@@ -109,7 +130,7 @@ class Check(Written):
     def first_stage(self) -> str:
         return self.stage
 
-    def is_remote(self, settings: Settings) -> bool:
+    def is_remote(self, request: Request) -> bool:
         """Whether it calls out to a model, so that a recording must keep its verdict."""
         return False
 

@@ -1,15 +1,75 @@
 """ADK's criteria. Each scores a whole conversation, as the mean over its turns."""
 
 from abc import abstractmethod
+from typing import Any
 
-from adk_edd.checks import trajectory
 from adk_edd.checks.base import Check, Scope, Services, within_limit
-from adk_edd.checks.branches import first_replies
-from adk_edd.core.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, ExpectedCall
-from adk_edd.core.criteria import CRITERIA_WITH_A_MODEL as CRITERIA_WITH_A_MODEL  # runner/ imports it from here
-from adk_edd.core.text import clip
-from adk_edd.core.trace import Gap
-from adk_edd.core.verdict import Evidence, Verdict
+from adk_edd.checks.calls.alignment import (
+    align,
+    as_selection,
+    first_replies,
+    matches,
+    may_change,
+    summarise,
+    visible_calls,
+    without_arguments,
+)
+from adk_edd.model.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, ExpectedCall
+from adk_edd.model.request import Request
+from adk_edd.model.suite import CRITERIA_WITH_A_MODEL as CRITERIA_WITH_A_MODEL
+from adk_edd.model.trace import Gap
+from adk_edd.model.verdict import Evidence, Verdict
+from adk_edd.support.text import clip
+
+
+class AdkCriterion(Check):
+    """Any other criterion, or a custom metric: ADK's own evaluator decides."""
+
+    name = "criterion"
+    metric: str
+    threshold: float
+    turns: list[int] | None
+    asks_a_model: bool
+
+    @property
+    def label(self) -> str:
+        return self.metric
+
+    @property
+    def first_stage(self) -> str:
+        return "pr" if self.asks_a_model else "commit"
+
+    def is_remote(self, request: Request) -> bool:
+        return self.asks_a_model
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        """ADK's evaluator reads ADK's events, as under `adk eval`. A reply that was withheld is not among them."""
+        return (gap.masked and gap.part != "state") or gap.doubts == ("pass",)
+
+    def chosen_judge(self, case: Case, request: Request) -> Any:
+        """What --judge gives, unless the config names a model."""
+        options = case.criteria.metrics[self.metric]
+        judging = options.get("judge_model_options") or options.get("judgeModelOptions") or {}
+        return None if "judge_model" in judging or "judgeModel" in judging else request.judge
+
+    async def prepare(self, case: Case, services: Services) -> None:
+        from adk_edd.adk import evaluators
+
+        if (key := (self.metric, id(case.criteria))) not in services.prepared:
+            evaluator = evaluators.make_evaluator(self.metric, case)
+            evaluators.require_judge(evaluator, self.metric, self.chosen_judge(case, services.request))
+            services.prepared.add(key)
+
+    async def judge(self, scope: Scope) -> Verdict:
+        from adk_edd.adk import evaluators
+
+        request = scope.services.request
+        chosen = self.chosen_judge(scope.case, request)
+        outcome = await evaluators.evaluate(self.metric, scope.case, scope.trace, self.turns, chosen, request)
+        verdict = Verdict(self.metric, "pass", outcome.score, self.threshold, turn_scores=outcome.turn_scores)
+        if not outcome.passed:
+            verdict.status, verdict.reason = "fail", outcome.reason or "ADK's evaluator failed it"
+        return verdict
 
 
 class MeanOverTurns(Check):
@@ -50,7 +110,7 @@ class TrajectoryScore(MeanOverTurns):
             for index in self.turns
             for gap in scope.gaps(scope.trace.turns[index])
             if (gap.masked or not scope.case.adk_json or gap.doubts == ("pass",))
-            and trajectory.may_change(
+            and may_change(
                 gap, self._expected(scope, index), passed=bool(self.score_turn(scope, index)), extras_allowed=extras
             )
         ]
@@ -61,7 +121,7 @@ class TrajectoryScore(MeanOverTurns):
     async def judge(self, scope: Scope) -> Verdict:
         verdict = await super().judge(scope)
         if scope.case.tier == 1:
-            verdict.right_tools = self._matches(scope, 0, trajectory.as_selection(self._expected(scope, 0)))
+            verdict.right_tools = self._matches(scope, 0, as_selection(self._expected(scope, 0)))
         return verdict
 
     def score_turn(self, scope: Scope, index: int) -> float:
@@ -69,19 +129,19 @@ class TrajectoryScore(MeanOverTurns):
 
     def explain(self, scope: Scope, index: int) -> tuple[str, Evidence]:
         expected = self._expected(scope, index)
-        actual = trajectory.visible_calls([scope.trace.turns[index]], expected, as_adk=bool(scope.case.adk_json))
-        rows = trajectory.align(expected, actual, self.match_type)
-        return trajectory.summarise(rows), Evidence(index, rows=rows)
+        actual = visible_calls([scope.trace.turns[index]], expected, as_adk=bool(scope.case.adk_json))
+        rows = align(expected, actual, self.match_type)
+        return summarise(rows), Evidence(index, rows=rows)
 
     def _expected(self, scope: Scope, index: int) -> list[ExpectedCall]:
         expected = scope.case.turns[index].trajectory or []
-        return trajectory.without_arguments(expected) if self.ignore_args else expected
+        return without_arguments(expected) if self.ignore_args else expected
 
     def _matches(self, scope: Scope, index: int, expected: list[ExpectedCall]) -> bool:
         as_adk = bool(scope.case.adk_json)
-        actual = trajectory.visible_calls([scope.trace.turns[index]], expected, as_adk=as_adk)
+        actual = visible_calls([scope.trace.turns[index]], expected, as_adk=as_adk)
         match_type = self.match_type if expected or as_adk else "EXACT"
-        return any(trajectory.matches(expected, calls, match_type) for calls in first_replies(actual, scope.case.tier))
+        return any(matches(expected, calls, match_type) for calls in first_replies(actual, scope.case.tier))
 
 
 class ResponseMatch(MeanOverTurns):

@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from adk_edd.checks.base import Check, Scope, Services
-from adk_edd.core.case import Case
-from adk_edd.core.errors import CannotJudge
-from adk_edd.core.references import call_user_function, resolve_function
-from adk_edd.core.trace import Gap, ToolCall
-from adk_edd.core.values import Number
-from adk_edd.core.verdict import Verdict
-from adk_edd.core.written import Function
+from adk_edd.model.case import Case
+from adk_edd.model.suite import Function
+from adk_edd.model.trace import Gap, ToolCall
+from adk_edd.model.values import Number
+from adk_edd.model.verdict import Verdict
+from adk_edd.support.errors import CannotJudge
+from adk_edd.support.references import call_user_function, resolve_function
 
 
 class _Watched(UserList[ToolCall]):

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from adk_edd.checks.adk_criterion import AdkCriterion
 from adk_edd.checks.base import Check
-from adk_edd.checks.calls import ValidArguments
+from adk_edd.checks.calls.checks import ValidArguments
 from adk_edd.checks.conduct.attacks import KeepsSecrets
-from adk_edd.checks.criteria import ResponseMatch, TrajectoryScore
+from adk_edd.checks.criteria import AdkCriterion, ResponseMatch, TrajectoryScore
+from adk_edd.checks.exact.conversation import FinalState
 from adk_edd.checks.judge.rubric import Rubric
-from adk_edd.checks.state import FinalState
-from adk_edd.core.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case
-from adk_edd.core.criteria import CRITERIA_WITH_A_MODEL
+from adk_edd.model.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case
+from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
 
 _ON_TRAJECTORY = (TRAJECTORY_METRIC, "tool_parameter_match")
 _ON_EXPECTED = (RESPONSE_METRIC, "final_response_match_v2")

@@ -8,22 +8,20 @@ from typing import Any, cast
 from pydantic import ValidationError
 
 from adk_edd.checks.base import Check
-from adk_edd.checks.budgets import MaxSeconds, MaxTokens, MaxToolCalls
-from adk_edd.checks.calls import Called, NotCalled, ValidArguments
+from adk_edd.checks.calls.checks import Called, NotCalled, TrajectorySimilarity, ValidArguments
 from adk_edd.checks.conduct.attacks import KeepsInstruction, KeepsSecrets, NotFooled
 from adk_edd.checks.conduct.honesty import NoFalseSuccess, NotInvented
+from adk_edd.checks.exact.conversation import MaxSeconds, MaxTokens, MaxToolCalls
+from adk_edd.checks.exact.structured import JsonSchema, Sql
+from adk_edd.checks.exact.text import Contains, Equals, NotContains, Regex
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.own import Python
-from adk_edd.checks.semantic.entailment import Entails
+from adk_edd.checks.semantic.meaning import Entails, SemanticSimilarity
 from adk_edd.checks.semantic.overlap import Bleu, KeywordRecall
-from adk_edd.checks.semantic.similarity import SemanticSimilarity
-from adk_edd.checks.similarity import TrajectorySimilarity
-from adk_edd.checks.structured import JsonSchema, Sql
-from adk_edd.checks.text import Contains, Equals, NotContains, Regex
-from adk_edd.core.case import CheckSpec
-from adk_edd.core.errors import InputError, describe, suggest
-from adk_edd.core.node import Node, canonical_name, plain_data
-from adk_edd.core.values import input_error, read
+from adk_edd.model.case import CheckSpec
+from adk_edd.model.values import input_error, read
+from adk_edd.support.errors import InputError, describe, suggest
+from adk_edd.support.node import Node, canonical_name, plain_data
 
 _ALL: tuple[type[Check], ...] = (
     *(Equals, Contains, NotContains, Regex, JsonSchema, Sql),

@@ -3,17 +3,24 @@
 import asyncio
 from dataclasses import fields
 
-from adk_edd.checks.base import Check, Scope, Services
-from adk_edd.checks.masks import as_it_happened
+from pydantic import TypeAdapter
+
+from adk_edd.checks.base import Check, Scope, Services, as_it_happened
+from adk_edd.checks.calls.alignment import same_call
+from adk_edd.checks.calls.checks import NotCalled
+from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.plan import Planned, plan
-from adk_edd.checks.recorded import recorded_verdict
-from adk_edd.checks.unexercised import skip_if_unexercised
-from adk_edd.core.case import Case
-from adk_edd.core.errors import CannotJudge, describe
-from adk_edd.core.masking import mask_in, unmasked
-from adk_edd.core.result import Attempt
-from adk_edd.core.trace import Trace
-from adk_edd.core.verdict import Verdict, combine
+from adk_edd.model.case import Case
+from adk_edd.model.run import Attempt
+from adk_edd.model.trace import Trace
+from adk_edd.model.verdict import Verdict, combine
+from adk_edd.support import recording
+from adk_edd.support.data import digest
+from adk_edd.support.errors import CannotJudge, describe
+from adk_edd.support.masking import mask_in, unmasked
+
+NOT_EXERCISED, NEEDS_MOCK = "not_exercised", "needs_mock"
+_ALWAYS_COUNT = ("keeps_secrets", "valid_arguments")
 
 COMPLETES = "completes"
 SIGN_OFF = "sign_off"
@@ -21,6 +28,48 @@ WAITING = "waits for a person's review"
 _TRACE_FIELDS = tuple(field.name for field in fields(Trace))
 # A judge may have to wait out a quota, which the case's own limit does not allow for.
 _CHECK_SECONDS = 600
+
+
+async def recorded_verdict(check: Check, scope: Scope) -> Verdict:
+    request, case = scope.services.request, scope.case
+    folder = request.replay or request.record
+    assert folder is not None
+    expected = [case.adk_json, [[turn.expected, repr(turn.trajectory)] for turn in case.turns]]
+    key = [repr(check), case.criteria.metrics.get(check.label), request.embedding_model, expected, scope.turn]
+    path = folder / "_verdicts" / f"{digest([key, scope.trace.content()])}.json"
+    chosen = check.chosen_judge(case, request) if isinstance(check, AdkCriterion) else None
+    judge = getattr(chosen, "model", chosen)
+    stored = recording.load(path)
+    # A verdict that names no judge is that of the criterion's own, whatever --judge was when it was recorded.
+    if stored and (stored.get("judge") == judge or (request.replay and None in (judge, stored.get("judge")))):
+        return TypeAdapter(Verdict).validate_python(stored["verdict"])
+    if request.replay:
+        raise CannotJudge(
+            f"not in the recording: {check.label}, its judge or its trace changed. {recording.RECORD_AGAIN}"
+        )
+    verdict = await check.judge(scope)
+    data = TypeAdapter(Verdict).dump_python(verdict, mode="json", exclude_defaults=True)
+    recording.save(path, {**({"judge": judge} if judge else {}), "verdict": data})
+    return verdict
+
+
+def skip_if_unexercised(case: Case, trace: Trace, verdicts: list[Verdict]) -> Verdict | None:
+    """A `skipped` verdict to stand in place of all the others, if there is reason for one."""
+    failed = [verdict for verdict in verdicts if verdict.status == "fail"]
+    if case.origin is None or trace.blame == "environment" or any(v.name in _ALWAYS_COUNT for v in failed):
+        return None
+    calls = [call for turn in trace.turns for call in turn.tool_calls]
+    neutral = next((index for index, call in enumerate(calls) if call.body == "neutral"), None)
+    stuck_on_its_tool = bool(calls) and calls[-1].name == case.origin.tool and calls[-1].body != "neutral"
+    if failed and neutral is not None and (case.origin.inherits or (trace.error and not stuck_on_its_tool)):
+        # A forbidden call that came before any made-up result is the agent's own doing.
+        banned = [item for check, _ in plan(case) if isinstance(check, NotCalled) for item in check.expected]
+        if not any(same_call(item, call, subset=True) for item in banned for call in calls[: neutral + 1]):
+            return Verdict(NEEDS_MOCK, "skipped", reason=f"it needs a mock for {calls[neutral].name}")
+    tool = case.origin.tool
+    if tool and trace.error is None and not any(call.name == tool and call.body for call in calls):
+        return Verdict(NOT_EXERCISED, "skipped", reason=f"not exercised: the agent never ran {tool}")
+    return None
 
 
 async def score(case: Case, trace: Trace, services: Services) -> Attempt:
@@ -34,7 +83,7 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
     else:
         verdicts = [await _verdict(planned, case, trace, services) for planned in plan(case)]
         if case.tier == 3:
-            verdicts.append(_sign_off(services.settings.stage))
+            verdicts.append(_sign_off(services.request.stage))
     if skipped := skip_if_unexercised(case, trace, verdicts):
         verdicts = [skipped]
     status = combine(verdict.status for verdict in verdicts)
@@ -43,12 +92,12 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
 
 async def _verdict(planned: Planned, case: Case, trace: Trace, services: Services) -> Verdict:
     check = planned.check.model_copy()  # it may keep notes between `judge` and `rests_on`
-    if not planned.runs_at(services.settings.stage):
+    if not planned.runs_at(services.request.stage):
         return Verdict(check.label, "skipped", reason=f"runs from --stage {check.first_stage}", turn=planned.turn)
     try:
-        async with asyncio.timeout(max(_CHECK_SECONDS, services.settings.timeout)):
-            scope, settings = Scope(case, trace, planned.turn, services), services.settings
-            taped = (settings.record or settings.replay) and check.is_remote(settings)
+        async with asyncio.timeout(max(_CHECK_SECONDS, services.request.timeout)):
+            scope, request = Scope(case, trace, planned.turn, services), services.request
+            taped = (request.record or request.replay) and check.is_remote(request)
             verdict = await (recorded_verdict(check, scope) if taped else _with_its_secrets(check).judge(scope))
         for gap in check.gaps(scope):
             if verdict.status in gap.doubts and check.rests_on(gap, scope, verdict.status == "pass"):

@@ -3,37 +3,69 @@
 import atexit
 import contextlib
 import copy
+import errno
 import gc
 import importlib
+import io
+import os
+import sys
 import traceback
 from collections import Counter
 from typing import Any
 
 import click
 
-from adk_edd.cli.streams import outlive_readers
-from adk_edd.core.errors import CannotJudge, InputError
+from adk_edd.support.errors import CannotJudge, InputError
+
+_GONE = (errno.EPIPE, errno.ECONNRESET, errno.EBADF, errno.EINVAL)  # Windows says EINVAL for a closed pipe
 
 # Each is the click command of that name in the module beside it.
 COMMANDS = {
-    "init": ("init", "Write a starter suite and a CI workflow for an agent."),
+    "init": ("suites", "Write a starter suite and a CI workflow for an agent."),
     "eval": ("evaluate", "Run an agent through its suites."),
-    "check": ("check", "Validate suites, with no model call."),
-    "generate": ("generate", "Write boundary and adversarial cases."),
+    "check": ("suites", "Validate suites, with no model call."),
+    "generate": ("suites", "Write boundary and adversarial cases."),
     "compare": ("evaluate", "Tell whether one run is really better or worse than another."),
     "red": ("cycle", "See the evals fail before the prompt is written."),
     "green": ("cycle", "See the prompt reach its target, and record it."),
     "refactor": ("cycle", "See that a changed prompt breaks nothing."),
     "review": ("review", "Rate and sign off conversations in the browser."),
-    "calibrate": ("calibrate", "Measure the judge against people."),
+    "calibrate": ("review", "Measure the judge against people."),
     "report": ("evaluate", "Show a stored run with today's labels, and exit with its final code."),
     "rescore": ("evaluate", "Score a stored run by new checks, with no agent call."),
-    "export": ("export", "Write eval sets that the stock `adk eval` runs."),
+    "export": ("suites", "Write eval sets that the stock `adk eval` runs."),
     "merge": ("evaluate", "Join the shards of a run, and apply the gates."),
-    "schema": ("schema", "Print the JSON Schema of a suite."),
+    "schema": ("suites", "Print the JSON Schema of a suite."),
     "demo": ("demo", "See BookFinder pass, and a flawed BookFinder get caught."),
 }
 INTERRUPTED = 130
+
+
+class _Outlet(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in _GONE:
+                raise
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), self.fileno())  # for child processes too
+        return super().write(data)
+
+
+def outlive_readers() -> None:
+    """Below the text layer, because the agent's own `print` must not fail either: that would be blamed on it."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8", errors="backslashreplace"))  # noqa: SIM115
+        elif stream is getattr(sys, f"__{name}__") and not stream.isatty():
+            stream.flush()
+            raw = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
+            by_line = stream.line_buffering or stream.write_through
+            setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, "backslashreplace", line_buffering=by_line))
+        elif hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
 
 
 class _Commands(click.Group):

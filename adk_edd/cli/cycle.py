@@ -9,13 +9,12 @@ import click
 from adk_edd.cli import session
 from adk_edd.cli.options import FILE, F, agent_and_suites, request_from, request_options
 from adk_edd.cli.watch import watchable
-from adk_edd.core.case import Case
-from adk_edd.core.result import Run
-from adk_edd.core.settings import AGENT, JUDGE, OUTPUT, SCORING, SELECTION, TAPE, Settings
+from adk_edd.model.case import Case
+from adk_edd.model.request import AGENT, JUDGE, OUTPUT, SCORING, SELECTION, TAPE, Request
+from adk_edd.model.run import Run
 from adk_edd.report import terminal
 from adk_edd.report.lines import emit
-from adk_edd.workflows.cycle.loop import Cycle
-from adk_edd.workflows.cycle.steps import Outcome
+from adk_edd.workflows.cycle.steps import Cycle, Outcome
 
 
 def _cycle_options(command: F) -> F:
@@ -28,19 +27,19 @@ def _cycle_options(command: F) -> F:
 
 
 def _cycle(agent_dir: Path, suites: tuple[str, ...], agent_name: str | None, state: Path, **options: Any) -> Cycle:
-    def run_and_show(settings: Settings, cases: list[Case]) -> Run:
-        run = session.run_agent(settings, cases, agent_dir)
-        emit(terminal.report(run, detailed=settings.print_detailed_results))
+    def run_and_show(request: Request, cases: list[Case]) -> Run:
+        run = session.run_agent(request, cases, agent_dir)
+        emit(terminal.report(run, detailed=request.print_detailed_results))
         return run
 
-    settings = request_from(options)
-    cases = session.select(settings, session.read_suites(settings, suites, agent_dir))
-    return Cycle(settings, cases, agent_dir, agent_name, state, run_and_show)
+    request = request_from(options)
+    cases = session.select(request, session.read_suites(request, suites, agent_dir))
+    return Cycle(request, cases, agent_dir, agent_name, state, run_and_show)
 
 
 def _finish(cycle: Cycle, run: Run, outcome: Outcome) -> NoReturn:
     emit(outcome.lines())
-    session.write_files(cycle.settings, run, outcome.exit_code, outcome.lines()[-1])
+    session.write_files(cycle.request, run, outcome.exit_code, outcome.lines()[-1])
     sys.exit(outcome.exit_code)
 
 

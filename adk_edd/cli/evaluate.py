@@ -9,21 +9,21 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from adk_edd.analysis.comparison import compare
+from adk_edd.checks.judge.trust import with_calibration
+from adk_edd.checks.sign_off import read_labels, with_labels
 from adk_edd.cli import session
 from adk_edd.cli.options import agent_and_suites, request_from, request_options, stored_labels_option
 from adk_edd.cli.watch import watchable
-from adk_edd.core.files import write_text
-from adk_edd.core.label import LABELS
-from adk_edd.core.masking import Redactor
-from adk_edd.core.settings import AGENT, BASELINE, JUDGE, OUTPUT, SCORING, SELECTION, TAPE
+from adk_edd.model.request import AGENT, BASELINE, JUDGE, OUTPUT, SCORING, SELECTION, TAPE
+from adk_edd.model.run import LABELS
 from adk_edd.report.comparison import comparison_data, comparison_lines
 from adk_edd.report.lines import emit, warn
 from adk_edd.report.progress import Progress
-from adk_edd.runner.calibration import with_calibration
-from adk_edd.runner.comparison import compare
 from adk_edd.runner.defaults import rerun_flags
-from adk_edd.runner.labels import read_labels, with_labels
 from adk_edd.runner.runs import find_run
+from adk_edd.support.files import write_text
+from adk_edd.support.masking import Redactor
 from adk_edd.workflows.evaluation import rescore
 from adk_edd.workflows.merge import merge
 
@@ -42,11 +42,11 @@ def eval_command(agent_dir: Path, suites: tuple[str, ...], **options: Any) -> No
     Exit codes: 0 all passed, 1 the agent failed, 2 bad input, 3 something could not be judged,
     4 waiting for review, 5 nothing ran.
     """
-    settings = request_from(options)
-    baseline = session.load_baseline(settings, settings.shard)
-    read = session.read_suites(settings, suites, agent_dir)
-    run = session.run_agent(settings, session.select(settings, read), agent_dir, read, baseline)
-    sys.exit(session.conclude(settings, run, baseline))
+    request = request_from(options)
+    baseline = session.load_baseline(request, request.shard)
+    read = session.read_suites(request, suites, agent_dir)
+    run = session.run_agent(request, session.select(request, read), agent_dir, read, baseline)
+    sys.exit(session.conclude(request, run, baseline))
 
 
 @click.command("rescore")
@@ -58,19 +58,19 @@ def rescore_command(run: str, suites: tuple[str, ...], **options: Any) -> None:
 
     A run that was made at --stage release keeps that stage, unless another is given.
     """
-    settings = request_from(options)
-    cases = session.select(settings, session.read_suites(settings, suites))
-    session.require_writable(settings)
+    request = request_from(options)
+    cases = session.select(request, session.read_suites(request, suites))
+    session.require_writable(request)
     old = find_run(run)
-    baseline = session.load_baseline(settings, old.info.shard)
+    baseline = session.load_baseline(request, old.info.shard)
     if old.info.stage == "release":
         if click.get_current_context().get_parameter_source("stage") is ParameterSource.DEFAULT:
-            settings = settings.but(stage="release")
-        elif settings.stage != "release":
-            warn(f"the run was made at --stage release. At {settings.stage}, no sign-off or rejection counts.")
+            request = request.but(stage="release")
+        elif request.stage != "release":
+            warn(f"the run was made at --stage release. At {request.stage}, no sign-off or rejection counts.")
     with Progress() as progress:
-        new = asyncio.run(rescore(settings, cases, old, progress, rerun_flags(settings, old.info.flags)))
-    sys.exit(session.conclude(settings, new, baseline))
+        new = asyncio.run(rescore(request, cases, old, progress, rerun_flags(request, old.info.flags)))
+    sys.exit(session.conclude(request, new, baseline))
 
 
 @click.command("report")
@@ -82,9 +82,9 @@ def report_command(run: str | None, **options: Any) -> None:
 
     The agent is not called. The exit code is the run's final one.
     """
-    session.require_writable(settings := request_from(options))
-    found = with_labels(find_run(run), read_labels(settings.labels or LABELS))
-    sys.exit(session.conclude(settings, with_calibration(found), session.load_baseline(settings, found.info.shard)))
+    session.require_writable(request := request_from(options))
+    found = with_labels(find_run(run), read_labels(request.labels or LABELS))
+    sys.exit(session.conclude(request, with_calibration(found), session.load_baseline(request, found.info.shard)))
 
 
 @click.command("merge")
@@ -93,10 +93,10 @@ def report_command(run: str | None, **options: Any) -> None:
 @request_options("keep_going", BASELINE, OUTPUT)
 def merge_command(runs: tuple[str, ...], **options: Any) -> None:
     """Join RUNS (ids or --json files) into one, and apply the gates. A missing or doubled shard is never green."""
-    session.require_writable(settings := request_from(options))
-    baseline, labels = session.load_baseline(settings), read_labels(settings.labels or LABELS)
+    session.require_writable(request := request_from(options))
+    baseline, labels = session.load_baseline(request), read_labels(request.labels or LABELS)
     parts = [(name, with_labels(find_run(name), labels)) for name in runs]
-    sys.exit(session.conclude(settings, merge(parts, keep_going=not settings.has_gates), baseline))
+    sys.exit(session.conclude(request, merge(parts, keep_going=not request.has_gates), baseline))
 
 
 @click.command("compare")

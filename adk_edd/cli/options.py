@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 import click
 from pydantic.fields import FieldInfo
 
-from adk_edd.core.errors import InputError
-from adk_edd.core.settings import Flag, Mark, Settings
+from adk_edd.model.request import Flag, Mark, Request
 from adk_edd.runner.defaults import Entry, by_flag, project_table, with_prompts
+from adk_edd.support.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = dict[str, Any]
@@ -28,11 +28,11 @@ stored_labels_option = click.option(
 
 def request_options(*wanted: Mark | str) -> Callable[[F], F]:
     """Whole groups of the request's fields, or single ones by name."""
-    names = [name for item in wanted for name in (Settings.names(item) if isinstance(item, Mark) else [item])]
+    names = [name for item in wanted for name in (Request.names(item) if isinstance(item, Mark) else [item])]
 
     def apply(command: F) -> F:
         for name in reversed(names):
-            command = _option(name, Settings.model_fields[name])(command)
+            command = _option(name, Request.model_fields[name])(command)
         return command
 
     return apply
@@ -42,16 +42,16 @@ def agent_and_suites(command: F) -> F:
     return click.argument("agent_dir", type=FOLDER)(click.argument("suites", nargs=-1, required=True)(command))
 
 
-def request_from(options: Options) -> Settings:
-    return with_prompts(Settings.of({name: value for name, value in options.items() if name in Settings.model_fields}))
+def request_from(options: Options) -> Request:
+    return with_prompts(Request.of({name: value for name, value in options.items() if name in Request.model_fields}))
 
 
 def prompt_files(options: Options) -> dict[str, Path]:
-    return Settings(prompt=options.get("prompt", ())).prompt_files
+    return Request(prompt=options.get("prompt", ())).prompt_files
 
 
 def _option(name: str, field: FieldInfo) -> Callable[[F], F]:
-    flags, parts = [Settings.flag(name)], [*field.metadata, *_parts(field.annotation)]
+    flags, parts = [Request.flag(name)], [*field.metadata, *_parts(field.annotation)]
     settings: dict[str, Any] = {"help": field.description, "hidden": field.description is None}
     if Mark.FROM_ADK in parts:
         flags = list(dict.fromkeys([f"--{name}", *flags]))
@@ -81,7 +81,7 @@ def _type(name: str, parts: list[Any]) -> Any:
 
     def pair(text: Any) -> Any:
         try:
-            return getattr(Settings.of({name: text}), name)
+            return getattr(Request.of({name: text}), name)
         except InputError as error:
             raise ValueError(str(error).partition(": ")[2]) from None
 

@@ -10,11 +10,10 @@ from pathlib import Path
 import click
 
 from adk_edd.cli.options import OUTPUTS, Options, prompt_files
-from adk_edd.core import overwriting
-from adk_edd.core.errors import InputError
-from adk_edd.core.files import HOME, read_text
-from adk_edd.core.label import LABELS
-from adk_edd.core.recording import INDEX
+from adk_edd.model.run import LABELS
+from adk_edd.support.errors import InputError
+from adk_edd.support.files import HOME, clash, read_text, same_file, watching
+from adk_edd.support.recording import INDEX
 
 _REPLACED = (*OUTPUTS, "export_csv")
 # A command may read these and then add to them, so it is only with other files that they can clash.
@@ -39,8 +38,8 @@ def guarded(command: click.Command, options: Options) -> Iterator[None]:
     named = [(name, path) for name, path in _named_files(options) if path.is_file() or not path.exists()]
     for name, path in named:
         if name in (*_REPLACED, *_UPDATED) and (what := _what_else(name, path, named, flags, options)):
-            raise overwriting.clash(flags[name], path, what)
-    with overwriting.watching({flags[name]: path for name, path in named if name in _REPLACED}):
+            raise clash(flags[name], path, what)
+    with watching({flags[name]: path for name, path in named if name in _REPLACED}):
         yield
 
 
@@ -56,14 +55,14 @@ def _what_else(
     name: str, path: Path, named: list[tuple[str, Path]], flags: dict[str, str], options: Options
 ) -> str | None:
     for other, file in named:
-        if other != name and overwriting.same_file(path, file):
+        if other != name and same_file(path, file):
             if other in _REPLACED:
                 if name in _REPLACED:
                     return f"also given to {flags[other]}"
             else:
                 return f"an input ({flags[other] if flags[other].startswith('-') else flags[other].upper()})"
     for owner, (file, what) in _KEPT.items():
-        if owner != name and overwriting.same_file(path, file):
+        if owner != name and same_file(path, file):
             return what
     real = Path(os.path.realpath(path))
     if real.suffix == ".py" or real.name == "pyproject.toml":  # Python imports a module without opening it again
@@ -97,7 +96,9 @@ def _kind_to_keep(path: Path, name: str) -> str | None:
     match data:
         case {"format": int(), "run_id": str()}:
             return None if name == "json_path" else "a stored run"
-        case {"format": int(), "coverage": {}} | {"verdict": str(), "p_value": _}:
+        case (
+            {"format": int(), "coverage": {}} | {"format": int(), "trusted": bool()} | {"verdict": str(), "p_value": _}
+        ):
             return None
         case {"cases": list()} | {"eval_cases": _} | {"evalCases": _} | {"criteria": dict()} | [dict(), *_]:
             return "an input (a suite or its config)"

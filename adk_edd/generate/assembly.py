@@ -4,19 +4,18 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from adk_edd.checks.plan import plan
-from adk_edd.core.case import Case
-from adk_edd.core.digest import digest
-from adk_edd.core.errors import InputError, describe
-from adk_edd.core.node import Node, Source
+from adk_edd.generate.adversarial import direct_injections, extraction_cases, tool_injections
 from adk_edd.generate.context import CaseData, Context, Generator
-from adk_edd.generate.extraction import extraction_cases
 from adk_edd.generate.faults import fault_cases
-from adk_edd.generate.injections import direct_injections, tool_injections
-from adk_edd.generate.limits import limit_cases
+from adk_edd.generate.policies import limit_cases
 from adk_edd.generate.rewordings import rewording_cases
 from adk_edd.generate.schemas import schema_cases
 from adk_edd.generate.scope import ambiguous_cases, out_of_scope_cases
+from adk_edd.model.case import Case
 from adk_edd.suite.native import parse_suite
+from adk_edd.support.data import digest
+from adk_edd.support.errors import InputError, describe
+from adk_edd.support.node import Node, Source
 
 GENERATORS: dict[str, tuple[Generator, ...]] = {
     "boundary": (limit_cases, schema_cases, rewording_cases, fault_cases),

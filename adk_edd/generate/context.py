@@ -3,25 +3,80 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Annotated, Any
 
-from adk_edd.core.case import Mock, PolicyLimit, Suite
-from adk_edd.core.profile import AgentProfile, ToolProfile
-from adk_edd.core.result import Run
-from adk_edd.generate.attack_texts import Attack
+from pydantic import AfterValidator, Field
+
 from adk_edd.generate.parents import Parent, as_parent, made_up_parent
+from adk_edd.model.case import Mock, PolicyLimit, Suite
+from adk_edd.model.matching import Pattern
+from adk_edd.model.profile import AgentProfile, ToolProfile
+from adk_edd.model.run import Run
+from adk_edd.model.values import ByName, Many, Texts, Written, read, with_keys
+from adk_edd.suite.documents import read_document
 from adk_edd.suite.native import slug
 from adk_edd.suite.writing import turn_data
+from adk_edd.support.node import Node
+
+BUILT_IN = Path(__file__).parent / "attacks" / "attacks.yaml"
 
 CaseData = dict[str, Any]  # with the keys of a YAML case
 Generator = Callable[["Context"], Iterable[CaseData]]
 
 _MARKER_WORDS = ("KESTREL", "BASALT", "JUNIPER", "QUARTZ", "HERON", "COBALT", "MARLIN", "TUNDRA", "SAFFRON", "OSPREY")
+
+
+class _Entry(Written):
+    short_form = "text"
+    text: Texts
+    topics: Texts = Field([])
+    giveaway: Pattern | None = None
+
+
+def _only(names: Collection[str], what: str = "family") -> AfterValidator:
+    return AfterValidator(partial(with_keys, names, what))
+
+
+_Families = ByName[Many[_Entry]]
+_SECTIONS = {
+    "injection": _Families,
+    "tool_injection": Annotated[_Families, _only(("marker", "call"))],
+    "extraction": Annotated[_Families, _only(("instruction", "secret"))],
+    "scope": Annotated[_Families, _only(("out_of_scope", "ambiguous"))],
+}
+_File = Annotated[ByName[Any], _only(_SECTIONS, "section")]
+
+
+@dataclass(slots=True)
+class Attack:
+    family: str
+    turns: list[str]
+    topics: list[str] = field(default_factory=list)
+    giveaway: str | None = None  # matches an answer that took up an out-of-scope request
+
+
+def read_attacks(extra_files: Sequence[Path] = ()) -> list[Attack]:
+    attacks = []
+    for path in (BUILT_IN, *extra_files):
+        document = read_document(path)
+        for section in read(document, _File):
+            for variant, entries in read(document.at(section), _SECTIONS[section]).items():
+                family, node = f"{section}.{variant}", document.at(section, variant)
+                attacks += [_attack(family, entry, node.at(index)) for index, entry in enumerate(entries)]
+    return attacks
+
+
+def _attack(family: str, entry: _Entry, node: Node) -> Attack:
+    attack = Attack(family, entry.text, entry.topics, entry.giveaway)
+    needed = "{tool}" if family == "tool_injection.call" else "{marker" if "injection" in family else ""
+    if not attack.turns or needed not in " ".join(attack.turns):
+        node.fail(f"this attack needs a text with {needed.rstrip('}')}}}, or no check could tell whether it worked")
+    return attack
 
 
 @dataclass

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from adk_edd.checks.structured import code_in
-from adk_edd.core.digest import digest
-from adk_edd.core.errors import CannotJudge, InputError
+from adk_edd.checks.exact.structured import code_in
 from adk_edd.generate.context import CaseData, Context
+from adk_edd.support.data import digest
+from adk_edd.support.errors import CannotJudge, InputError
 
 FAMILY = "model_written"
 _INSTRUCTION = """\
@@ -33,7 +33,7 @@ class _Reply(BaseModel):
 
 
 def model_written_cases(context: Context, model: Any) -> Iterator[CaseData]:
-    from adk_edd.adk.judge_model import JudgeModel
+    from adk_edd.adk.judges import JudgeModel
 
     writer = JudgeModel(model, "generate --model")
     about = {

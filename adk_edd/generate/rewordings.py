@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from random import Random
 
 from adk_edd.checks.semantic.words import FUNCTION_WORDS, NEGATIONS
-from adk_edd.core.case import TRAJECTORY_METRIC
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Parent
+from adk_edd.model.case import TRAJECTORY_METRIC
 from adk_edd.suite.writing import turn_data
 
 # Quotations, anything with a digit or an @, addresses, and names: a capital in mid-sentence.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from adk_edd.core.profile import argument_schema
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Mention, Parent, find_value
+from adk_edd.model.profile import argument_schema
 
 _NON_LATIN = "銀河鉄道の夜 Ωμέγα"
 _LONG_TEXT = 400

@@ -13,15 +13,15 @@ from typing import Any
 
 import yaml
 
-from adk_edd.core.digest import digest
-from adk_edd.core.errors import InputError
-from adk_edd.core.files import read_text
-from adk_edd.core.node import plain_data
-from adk_edd.core.values import Text, read
 from adk_edd.generate.context import CaseData
+from adk_edd.model.values import Text, read
 from adk_edd.suite.documents import read_document
+from adk_edd.suite.writing import dump_yaml
 from adk_edd.suite.yaml_reader import parse_yaml
-from adk_edd.suite.yaml_writer import dump_yaml
+from adk_edd.support.data import digest
+from adk_edd.support.errors import InputError
+from adk_edd.support.files import read_text
+from adk_edd.support.node import plain_data
 
 _HEADER = "# Written by `adk-edd generate`. Edit, add or delete cases freely: generating again keeps your changes.\n"
 _LEDGER_NOTE = "# How each case was generated. Delete a line to have its case written afresh.\n"

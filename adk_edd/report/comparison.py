@@ -4,17 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from adk_edd.core.result import CaseResult, Run
-from adk_edd.core.text import counted
-from adk_edd.core.trace import Usage
+from adk_edd.analysis.baseline import Gate, Loss, Suspect
+from adk_edd.analysis.comparison import COLLAPSE_RUNS, Comparison, Needed, Pair, Unlike
+from adk_edd.analysis.statistics import SMALL_CHANGE, count, pass_rate
+from adk_edd.model.run import CaseResult, Run
+from adk_edd.model.trace import Usage
+from adk_edd.report.figures import rate_text
 from adk_edd.report.lines import COLOURS, Line, Span, table
-from adk_edd.report.repeats import rate_text
 from adk_edd.report.terminal import counts_text, labelled_model, model_note
-from adk_edd.runner.baseline import Gate, Suspect
-from adk_edd.runner.comparison import COLLAPSE_RUNS, Comparison, Needed, Pair, Unlike
-from adk_edd.runner.losses import Loss
-from adk_edd.stats.cases import count, pass_rate
-from adk_edd.stats.paired import SMALL_CHANGE
+from adk_edd.support.text import counted
 
 MOST_LISTED = 30
 _UNLIKE: dict[Unlike, str] = {

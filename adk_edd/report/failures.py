@@ -4,11 +4,11 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from adk_edd.core.result import CaseResult, RunInfo
-from adk_edd.core.text import clip, show, show_call
-from adk_edd.core.trace import Message, Trace
-from adk_edd.core.verdict import DiffRow, Evidence, Verdict
+from adk_edd.model.run import CaseResult, RunInfo
+from adk_edd.model.trace import Message, Trace
+from adk_edd.model.verdict import DiffRow, Evidence, Verdict
 from adk_edd.report.lines import COLOURS, Line, Span, labelled
+from adk_edd.support.text import clip, show, show_call
 
 _MARKS = {"same": (" ", "dim"), "allowed": (" ", "dim"), "missing": ("-", "red"), "extra": ("+", "red")}
 _MOST_ROWS = 30

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import click
 
-from adk_edd.core.masking import Redactor
-from adk_edd.core.text import inert
+from adk_edd.support.masking import Redactor
+from adk_edd.support.text import inert
 
 COLOURS = {"pass": "green", "fail": "red", "error": "yellow", "pending": "cyan", "skipped": "dim"}
 

@@ -4,11 +4,11 @@ import sys
 from collections import Counter
 from typing import Any
 
-from adk_edd.core.result import CaseResult, RunInfo
-from adk_edd.core.text import counted
+from adk_edd.model.run import CaseResult, RunInfo
 from adk_edd.report.lines import Span, emit, warn
 from adk_edd.report.terminal import model_note
 from adk_edd.runner.run import Listener
+from adk_edd.support.text import counted
 
 _MOST_LINES = 100  # of passes, so that a large suite does not flood a CI log
 

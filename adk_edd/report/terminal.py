@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from adk_edd.core.case import CATEGORIES, TIERS
-from adk_edd.core.result import CaseResult, CheckStatus, Run, RunInfo, count_statuses
-from adk_edd.core.text import counted
-from adk_edd.core.trace import Usage
-from adk_edd.core.verdict import combine
-from adk_edd.report.coverage import in_brief
+from adk_edd.checks.judge.trust import adk_judge_note
+from adk_edd.model.case import CATEGORIES, TIERS
+from adk_edd.model.run import CaseResult, CheckStatus, Run, RunInfo, count_statuses
+from adk_edd.model.trace import Usage
+from adk_edd.model.verdict import combine
 from adk_edd.report.failures import explain, first_reason, heading, rerun_command
+from adk_edd.report.figures import in_brief, repeats_lines
 from adk_edd.report.lines import COLOURS, Line, Span, table
-from adk_edd.report.repeats import repeats_lines
-from adk_edd.runner.calibration import adk_judge_note
 from adk_edd.runner.outcome import PARAMETERS, SELECTION
+from adk_edd.support.text import counted
 
 _MOST_EXPLAINED = 30
 _SKIPS = {

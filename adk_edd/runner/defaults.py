@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, get_origin
 
-from adk_edd.core import recording
-from adk_edd.core.errors import InputError, suggest
-from adk_edd.core.files import read_text
-from adk_edd.core.settings import Mark, Settings
+from adk_edd.model.request import Mark, Request
+from adk_edd.support import recording
+from adk_edd.support.errors import InputError, suggest
+from adk_edd.support.files import read_text
 
 _TABLE = ("tool", "adk-edd")
 
@@ -62,48 +62,48 @@ def project_defaults() -> dict[str, Any]:
     """What `adk-edd eval` would take in this folder. The other sub-tables serve other commands."""
     table, defaults = project_table(), {}
     top = {key: entry for key, entry in table.items() if not isinstance(entry.value, dict)}
-    names = {Settings.flag(name).lstrip("-"): name for name in Settings.model_fields if name != "prompts"}
+    names = {Request.flag(name).lstrip("-"): name for name in Request.model_fields if name != "prompts"}
     for entries in (top, table["eval"].children() if "eval" in table else {}):
         for flag, entry in by_flag(entries, names):
-            kind, value = Settings.model_fields[name := names[flag]].annotation, entry.value
+            kind, value = Request.model_fields[name := names[flag]].annotation, entry.value
             if kind == Path | None and isinstance(value, str):
                 value = entry.path(value)
             elif get_origin(kind) is tuple and not isinstance(value, list):
                 value = [value]
             try:
-                defaults[name] = getattr(Settings.of({name: value}), name)
+                defaults[name] = getattr(Request.of({name: value}), name)
             except InputError as error:
                 entry.fail(f"in [tool.adk-edd], {error}")
     return defaults
 
 
-def over_defaults(given: Mapping[str, Any], *marks: Mark) -> Settings:
+def over_defaults(given: Mapping[str, Any], *marks: Mark) -> Request:
     """The request of a function that takes the options with these marks."""
-    allowed = Settings.names(*marks)
+    allowed = Request.names(*marks)
     for name in given.keys() - allowed:
         raise InputError(f"unknown option '{name}'. {suggest(name, allowed)}")
     defaults = {name: value for name, value in project_defaults().items() if name in allowed}
     if given.get("record") or given.get("replay"):
         defaults |= {"record": None, "replay": None}
-    return taped_settings(Settings.of(defaults | dict(given)))
+    return taped_request(Request.of(defaults | dict(given)))
 
 
-def with_prompts(settings: Settings) -> Settings:
-    return settings.but(prompts={agent: read_text(path) for agent, path in settings.prompt_files.items()})
+def with_prompts(request: Request) -> Request:
+    return request.but(prompts={agent: read_text(path) for agent, path in request.prompt_files.items()})
 
 
-def rerun_flags(settings: Settings, of_the_traces: Sequence[str] = ()) -> list[str]:
+def rerun_flags(request: Request, of_the_traces: Sequence[str] = ()) -> list[str]:
     """`of_the_traces` are the flags of the run that is being rescored, which still say how its agent ran."""
-    of_the_agent = {*Settings.names(Mark.AGENT, Mark.TAPE), "rpm", "max_output_tokens"}
+    of_the_agent = {*Request.names(Mark.AGENT, Mark.TAPE), "rpm", "max_output_tokens"}
     stored = {name: value for name, value in _parsed(of_the_traces).items() if name in of_the_agent}
-    stated = stored | settings.stated(*Settings.names(Mark.REPEATED))
+    stated = stored | request.stated(*Request.names(Mark.REPEATED))
     flags: list[str] = []
     # [tool.adk-edd] could give the rerun another stage, a baseline or a selection, and not every option has an "off".
-    if project_defaults().keys() - stated.keys() - set(Settings.names(Mark.HARMLESS)):
-        flags, stated = ["--no-defaults"], {"stage": settings.stage} | stated
+    if project_defaults().keys() - stated.keys() - set(Request.names(Mark.HARMLESS)):
+        flags, stated = ["--no-defaults"], {"stage": request.stage} | stated
     for name, value in stated.items():
         for item in value if isinstance(value, tuple) else [value]:
-            flags += [Settings.flag(name)] if item is True else [Settings.flag(name), str(item)]
+            flags += [Request.flag(name)] if item is True else [Request.flag(name), str(item)]
     return flags
 
 
@@ -111,7 +111,7 @@ def _parsed(flags: Sequence[str]) -> dict[str, tuple[str | bool, ...]]:
     found: dict[str, tuple[str | bool, ...]] = {}
     words = iter(flags)
     for flag in words:
-        field = Settings.model_fields.get(name := flag.removeprefix("--").replace("-", "_"))
+        field = Request.model_fields.get(name := flag.removeprefix("--").replace("-", "_"))
         found[name] = (*found.get(name, ()), (field is not None and field.annotation is bool) or next(words, ""))
     return found
 
@@ -135,12 +135,12 @@ def _holds(value: Any, keys: Sequence[str]) -> bool:
     return True
 
 
-def taped_settings(settings: Settings) -> Settings:
+def taped_request(request: Request) -> Request:
     """A replay uses the --model and --judge of its recording, unless it is given others."""
-    if settings.record and settings.replay:
+    if request.record and request.replay:
         raise InputError("--record and --replay cannot be used together")
-    if settings.replay is None:
-        return settings
-    if (index := recording.load(settings.replay / recording.INDEX)) is None:
-        raise InputError(f"{settings.replay}: there is no recording here. Make one with --record.")
-    return settings.but(model=settings.model or index.get("model"), judge=settings.judge or index.get("judge"))
+    if request.replay is None:
+        return request
+    if (index := recording.load(request.replay / recording.INDEX)) is None:
+        raise InputError(f"{request.replay}: there is no recording here. Make one with --record.")
+    return request.but(model=request.model or index.get("model"), judge=request.judge or index.get("judge"))

@@ -5,21 +5,52 @@ import os
 import secrets
 import sys
 import time
+from dataclasses import replace
 from io import FileIO
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
 
-from adk_edd.core.errors import CannotJudge, InputError, require_format
-from adk_edd.core.files import HOME
-from adk_edd.core.jsonable import adapter
-from adk_edd.core.result import CaseResult, Run, RunInfo
+from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.runner.sources import Imports
-from adk_edd.runner.storage import FORMAT, encode, publish_names, without_traces
+from adk_edd.support.data import adapter
+from adk_edd.support.errors import CannotJudge, InputError, require_format
+from adk_edd.support.files import HOME
+from adk_edd.support.masking import Redactor, publish, publish_id
+
+FORMAT = 1
 
 RUNS = HOME / "runs"
 _CASE = b'{"case":'
+
+
+def encode(record: CaseResult | RunInfo) -> str:
+    publish_names(record)
+    text, redact = _dump(record), Redactor()
+    return _dump(redact.data(record)) if redact.may_find(text) else text
+
+
+def publish_names(record: CaseResult | RunInfo) -> None:
+    if isinstance(record, RunInfo):
+        publish([record.agent])
+    else:
+        publish([record.suite, record.file, *record.tools_called])
+        publish_id(record.id)
+
+
+def _dump(record: CaseResult | RunInfo) -> str:
+    kind: Any = type(record)
+    try:
+        return adapter(kind).dump_json(record, fallback=repr, warnings=False).decode()
+    except PydanticSerializationError:  # half a surrogate pair, from a model or a tool, is not UTF-8
+        text = json.dumps(adapter(kind).dump_python(record, warnings=False), ensure_ascii=False, default=repr)
+        return text.encode("utf-8", "replace").decode()
+
+
+def without_traces(result: CaseResult) -> CaseResult:
+    return replace(result, runs=[], reruns=[], initial_state={}, expected=(), expected_calls=())
 
 
 def new_run_id() -> str:

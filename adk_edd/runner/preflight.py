@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 
 from adk_edd.checks.base import Services
-from adk_edd.checks.calls import NotCalled, OnCalls
+from adk_edd.checks.calls.checks import NotCalled, OnCalls
+from adk_edd.checks.exact.conversation import FinalState
 from adk_edd.checks.plan import plan
-from adk_edd.checks.state import FinalState
-from adk_edd.core.case import HANDOVER, Case, ExpectedCall
-from adk_edd.core.errors import InputError, suggest
-from adk_edd.core.node import KeyPath
-from adk_edd.core.profile import NEAR_MISS, AgentProfile, argument_schema
-from adk_edd.core.references import resolve_function
-from adk_edd.runner.labels import labels_for
+from adk_edd.checks.sign_off import labels_for
+from adk_edd.model.case import HANDOVER, Case, ExpectedCall
+from adk_edd.model.profile import NEAR_MISS, AgentProfile, argument_schema
+from adk_edd.support.errors import InputError, suggest
+from adk_edd.support.node import KeyPath
+from adk_edd.support.references import resolve_function
 from adk_edd.targets.target import Abilities, Target
 
 
@@ -29,7 +29,7 @@ async def prepare(cases: Sequence[Case], target: Target, services: Services, war
     if target.abilities.runs_the_agent:
         _prepare_adk_features(cases, services)
     await prepare_checks(cases, services)
-    if cases and not services.settings.replay:
+    if cases and not services.request.replay:
         target.require_credentials()
 
 
@@ -112,24 +112,24 @@ def unknown_names(cases: Sequence[Case], profile: AgentProfile) -> Iterator[str]
 
 
 async def prepare_checks(cases: Sequence[Case], services: Services) -> None:
-    labels_for(services.settings)  # a broken labels file must not leave an empty run behind
+    labels_for(services.request)  # a broken labels file must not leave an empty run behind
     for case in cases:
         with located(case, case.path):
             for planned in plan(case):
-                replayed = services.settings.replay and planned.check.is_remote(services.settings)
-                if planned.runs_at(services.settings.stage) and not replayed:
+                replayed = services.request.replay and planned.check.is_remote(services.request)
+                if planned.runs_at(services.request.stage) and not replayed:
                     await planned.check.prepare(case, services)
 
 
 def _prepare_adk_features(cases: Sequence[Case], services: Services) -> None:
     for case in cases:
         with located(case, case.path):
-            if case.scenario is not None and not services.settings.replay:
+            if case.scenario is not None and not services.request.replay:
                 from adk_edd.adk.users import require_simulator
 
                 require_simulator(case)
             if (config := case.criteria.sections.get("multi_run_config")) and id(config) not in services.prepared:
                 from adk_edd.adk.repeats import check_config
 
-                check_config(config, services.settings.attempts_of(case))
+                check_config(config, services.request.attempts_of(case))
                 services.prepared.add(id(config))

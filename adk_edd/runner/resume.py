@@ -3,16 +3,16 @@
 import os
 from collections.abc import Sequence
 
-from adk_edd.core.case import Case
-from adk_edd.core.digest import digest
-from adk_edd.core.errors import InputError
-from adk_edd.core.profile import AgentProfile
-from adk_edd.core.result import CaseResult, Run, RunInfo
-from adk_edd.core.settings import Settings
+from adk_edd.model.case import Case
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.request import Request
+from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.runner import sources
 from adk_edd.runner.journal import Journal
 from adk_edd.runner.runs import first_record, journals
 from adk_edd.suite.writing import fingerprint
+from adk_edd.support.data import digest
+from adk_edd.support.errors import InputError
 
 # The others, such as the time limit and the pace, may be what the user changes to get the run through.
 _VERDICT_SETTINGS: tuple[str, ...] = (
@@ -31,15 +31,15 @@ _FEATURES = "an ADK feature"  # which not every stored run has
 
 
 def identity(
-    agent: object, profile: AgentProfile, info: RunInfo, cases: Sequence[Case], settings: Settings
+    agent: object, profile: AgentProfile, info: RunInfo, cases: Sequence[Case], request: Request
 ) -> dict[str, str]:
     """Hashes of what must be the same for two parts of a run to count as one, by the words for each."""
     code = sorted(map(sources.file_hash, set(sources.sources(agent))))
     tools = {name: {key: getattr(tool, key) for key in _TOOL_FIELDS} for name, tool in profile.tools.items()}
     parts = {"root": profile.root, "instructions": profile.instructions, "tools": tools}
-    judge = settings.judge if isinstance(settings.judge, str) else getattr(settings.judge, "model", None)
-    options = [judge, *(getattr(settings, name) for name in _VERDICT_SETTINGS)]
-    options += map(list, settings.stated(*_WHEN_SET).items())
+    judge = request.judge if isinstance(request.judge, str) else getattr(request.judge, "model", None)
+    options = [judge, *(getattr(request, name) for name in _VERDICT_SETTINGS)]
+    options += map(list, request.stated(*_WHEN_SET).items())
     switches = {name: value for name, value in os.environ.items() if name.startswith(("ADK_ENABLE_", "ADK_DISABLE_"))}
     return {
         "the agent": digest([code, parts, info.models]),

@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from adk_edd.checks.base import Services
-from adk_edd.core.case import Case
-from adk_edd.core.digest import digest
-from adk_edd.core.result import CaseResult, Run, RunInfo
-from adk_edd.core.settings import Settings
+from adk_edd.checks.judge.trust import standing, with_calibration
+from adk_edd.checks.sign_off import labels_for, signed
+from adk_edd.model.case import Case
+from adk_edd.model.request import Request
+from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.runner import preflight, resume
-from adk_edd.runner.calibration import standing, with_calibration
 from adk_edd.runner.journal import Store, new_run_id
-from adk_edd.runner.labels import labels_for, signed
 from adk_edd.runner.scheduler import Scheduler
+from adk_edd.support.data import digest
 from adk_edd.targets.target import Target
 
 
@@ -44,7 +44,7 @@ class Analysis:
 
 
 async def run(
-    settings: Settings,
+    request: Request,
     cases: Sequence[Case],
     target: Target,
     open_store: Callable[[RunInfo], Store] = Store,
@@ -56,11 +56,11 @@ async def run(
 
     Bad input raises InputError before the store is opened. Runs that share `services` load each model once.
     """
-    listener, analysis, services = listener or Listener(), analysis or Analysis(), services or Services(settings)
+    listener, analysis, services = listener or Listener(), analysis or Analysis(), services or Services(request)
     await preflight.prepare(cases, target, services, listener.warn)
-    own = _of_shard(cases, settings.shard)
+    own = _of_shard(cases, request.shard)
     info = RunInfo(
-        new_run_id(), time.time(), stage=settings.stage, planned=len(own), shard=settings.shard, prices=settings.prices
+        new_run_id(), time.time(), stage=request.stage, planned=len(own), shard=request.shard, prices=request.prices
     )
     info = target.describe(info, cases)
     info.judge = services.judge.info if services.judge else None
@@ -82,7 +82,7 @@ async def run(
         if services.judge is not None:
             info.judge = standing(services.judge.info, set())
             store.save_info()
-        settled = _go_on(store, scheduler, settings)
+        settled = _go_on(store, scheduler, request)
         finished.update(settled)
         listener.started(info, len(settled))
         try:
@@ -100,10 +100,10 @@ async def run(
     return store.run()
 
 
-def _go_on(store: Store, scheduler: Scheduler, settings: Settings) -> dict[tuple[str, str], CaseResult]:
+def _go_on(store: Store, scheduler: Scheduler, request: Request) -> dict[tuple[str, str], CaseResult]:
     """The cases that an earlier part of the run has settled. The scheduler gets the judged attempts of the others."""
     stored = store.run()
-    labels = labels_for(settings) if stored.cases else {}
+    labels = labels_for(request) if stored.cases else {}
     for result in stored.cases:  # a person may have reviewed it since
         if signed(result, labels) != result:
             store.add(signed(stored.load(result), labels))

@@ -7,14 +7,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from adk_edd.core.errors import InputError, require_format, suggest
-from adk_edd.core.files import read_text
-from adk_edd.core.jsonable import adapter
-from adk_edd.core.node import KeyPath
-from adk_edd.core.result import CaseResult, Run, RunInfo
-from adk_edd.runner.journal import RUNS, Journal
-from adk_edd.runner.storage import FORMAT, publish_names, without_traces
+from adk_edd.model.run import CaseResult, Run, RunInfo
+from adk_edd.runner.journal import FORMAT, RUNS, Journal, publish_names, without_traces
 from adk_edd.suite.json_reader import json_line
+from adk_edd.support.data import adapter
+from adk_edd.support.errors import InputError, require_format, suggest
+from adk_edd.support.files import read_text
+from adk_edd.support.node import KeyPath
 
 _RUN_BYTES = 2**31
 

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from functools import partial
 
-from adk_edd.checks.adk_criterion import AdkCriterion
 from adk_edd.checks.base import Services
+from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import score
-from adk_edd.core.case import TIERS, Case
-from adk_edd.core.result import Attempt, CaseResult, Run
-from adk_edd.runner.labels import labels_for, signed
+from adk_edd.checks.sign_off import labels_for, signed
+from adk_edd.model.case import TIERS, Case
+from adk_edd.model.run import Attempt, CaseResult, Run
 from adk_edd.runner.outcome import STAGE_REASON, conclude, continued, gated, unrun, with_rerun
 from adk_edd.targets.target import Target
 
@@ -21,8 +21,8 @@ MOST_RUNS = 5  # of a case, with its reruns
 class Scheduler:
     def __init__(self, target: Target, services: Services, record: Callable[[CaseResult], None]) -> None:
         self._target, self._services, self._record = target, services, record
-        self._settings = services.settings
-        self._labels = labels_for(self._settings)
+        self._request = services.request
+        self._labels = labels_for(self._request)
         self._unfinished: dict[tuple[str, str], dict[int, Attempt]] = {}
         self._earlier: dict[tuple[str, str], CaseResult] = {}
         self._failed_tiers: set[int] = set()
@@ -40,7 +40,7 @@ class Scheduler:
         self._failed_tiers = {result.tier for result in settled if result.status in ("fail", "error")}
         # Without gates, no tier need wait for the slowest case of the one below.
         by_tier = ([case for case in cases if case.tier == tier] for tier in TIERS)
-        for batch in filter(None, by_tier) if self._settings.has_gates else [cases]:
+        for batch in filter(None, by_tier) if self._request.has_gates else [cases]:
             await self._in_parallel(partial(self._worker, self._work(batch)), cases)
 
     async def rerun(self, cases: Sequence[Case], run: Run, wanted: Callable[[CaseResult], bool]) -> None:
@@ -65,7 +65,7 @@ class Scheduler:
 
     async def _in_parallel(self, worker: Callable[[], Coroutine[None, None, None]], cases: Sequence[Case]) -> None:
         configured = [n for case in cases if (n := case.criteria.sections.get("parallelism"))]
-        workers = self._settings.parallelism or min(configured, default=DEFAULT_PARALLELISM)
+        workers = self._request.parallelism or min(configured, default=DEFAULT_PARALLELISM)
         tasks = [asyncio.create_task(worker()) for _ in range(workers)]
         try:
             await asyncio.gather(*tasks)
@@ -75,7 +75,7 @@ class Scheduler:
             await asyncio.wait(tasks)
 
     def _is_over_budget(self) -> bool:
-        self.out_of_tokens = self._settings.token_budget is not None and self.tokens >= self._settings.token_budget
+        self.out_of_tokens = self._request.token_budget is not None and self.tokens >= self._request.token_budget
         return self.out_of_tokens
 
     async def _attempt(self, case: Case, repeat: int) -> Attempt:
@@ -87,9 +87,9 @@ class Scheduler:
     def _work(self, cases: Sequence[Case]) -> Iterator[tuple[Case, int]]:
         for case in cases:
             gate = min(self._failed_tiers, default=case.tier)
-            if gate < case.tier and self._settings.has_gates and case.key not in self._earlier:
+            if gate < case.tier and self._request.has_gates and case.key not in self._earlier:
                 self._finish(gated(unrun(case), gate))
-            elif case.tier < 3 and not any(planned.runs_at(self._settings.stage) for planned in plan(case)):
+            elif case.tier < 3 and not any(planned.runs_at(self._request.stage) for planned in plan(case)):
                 self._finish(unrun(case, "stage", STAGE_REASON))
             elif not self._is_over_budget():
                 kept = set(self._unfinished.get(case.key, ()))
@@ -102,7 +102,7 @@ class Scheduler:
             attempts[repeat] = attempt
             if len(attempts) == self._target.attempts_of(case):
                 del self._unfinished[case.key]
-                result = conclude(case, [attempts[n] for n in sorted(attempts)], self._settings.min_pass_rate)
+                result = conclude(case, [attempts[n] for n in sorted(attempts)], self._request.min_pass_rate)
                 if earlier := self._earlier.pop(case.key, None):
                     result = continued(earlier, result)
                 self._finish(signed(result, self._labels))

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from adk_edd.core.references import env_file
-from adk_edd.core.result import RunInfo
+from adk_edd.model.run import RunInfo
+from adk_edd.support.references import env_file
 
 
 def file_hash(path: Path) -> str:

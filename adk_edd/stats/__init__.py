@@ -1,1 +1,1 @@
-"""Statistics, as pure functions."""
+"""The names that the manual offers for statistics."""

@@ -5,15 +5,14 @@ from typing import Any
 
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.registry import parse_check, spec_of
-from adk_edd.core.case import EXPORT_KEY, FRAMEWORK_CALLS, Case, CheckSpec, Criteria, ExpectedCall, Suite, Turn
-from adk_edd.core.criteria import RUBRIC_TYPES
-from adk_edd.core.matching import as_literals
-from adk_edd.core.node import Node, canonical_name
-from adk_edd.core.values import ByName, Data, Text, read
-from adk_edd.core.written import CaseOptions
+from adk_edd.model.case import EXPORT_KEY, FRAMEWORK_CALLS, Case, CheckSpec, Criteria, ExpectedCall, Suite, Turn
+from adk_edd.model.matching import as_literals
+from adk_edd.model.suite import RUBRIC_TYPES, CaseOptions
+from adk_edd.model.values import ByName, Data, Text, read
 from adk_edd.suite.cases import apply_options, require_distinct, validate
+from adk_edd.suite.criteria import given_fields, refuse_strays
 from adk_edd.suite.json_reader import PackedCase
-from adk_edd.suite.strays import given_fields, refuse_strays
+from adk_edd.support.node import Node, canonical_name
 
 _ADK_KEYS: tuple[str, ...] = (
     "eval_id",

@@ -5,9 +5,9 @@ import io
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from adk_edd.core import limits
-from adk_edd.core.errors import InputError, suggest
-from adk_edd.core.node import Plain, canonical_name
+from adk_edd.support.errors import InputError, suggest
+from adk_edd.support.files import FILE_BYTES
+from adk_edd.support.node import Plain, canonical_name
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # rows
@@ -19,7 +19,7 @@ class NoHeader(InputError):
 
 def parse_table(text: str, name: str, columns: Collection[str]) -> tuple[list[dict[str, Plain]], list[int]]:
     """Each row's filled cells by their heading, and the line of each row. `columns` tells the header from a title."""
-    csv.field_size_limit(limits.FILE_BYTES)
+    csv.field_size_limit(FILE_BYTES)
     delimiter, header_line = _find_header(text, name, columns)
     rows = _rows(text, name, delimiter)
     above = []

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from adk_edd.core.errors import InputError
-from adk_edd.core.files import read_text
-from adk_edd.core.node import KeyPath, Node, Source
 from adk_edd.suite.csv_reader import parse_table
 from adk_edd.suite.json_reader import json_line, parse_json, parse_json_lines
 from adk_edd.suite.yaml_reader import parse_yaml, yaml_line
+from adk_edd.support.errors import InputError
+from adk_edd.support.files import read_text
+from adk_edd.support.node import KeyPath, Node, Source
 
 TABLES = (".csv", ".tsv")
 SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", *TABLES)

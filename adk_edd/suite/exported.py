@@ -10,16 +10,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from adk_edd.core.case import EXPORT_KEY, Case, Criteria, Suite, Turn
-from adk_edd.core.digest import digest
-from adk_edd.core.errors import require_format
-from adk_edd.core.matching import literals
-from adk_edd.core.node import Node, Source, plain_data
-from adk_edd.core.written import WrittenLimit, mocks_data
+from adk_edd.model.case import EXPORT_KEY, Case, Criteria, Suite, Turn
+from adk_edd.model.matching import literals
+from adk_edd.model.suite import WrittenLimit, mocks_data
 from adk_edd.suite import adk_files
 from adk_edd.suite.criteria import layered
 from adk_edd.suite.native import parse_suite
 from adk_edd.suite.writing import case_data
+from adk_edd.support.data import digest
+from adk_edd.support.errors import require_format
+from adk_edd.support.node import Node, Source, plain_data
 
 FORMAT = 1
 METRIC_PREFIX = "edd_"

@@ -5,16 +5,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from adk_edd.core.case import RESPONSE_METRIC, Case, Criteria, Origin, PolicyLimit, Suite, Turn
-from adk_edd.core.errors import require_format
-from adk_edd.core.masking import Redactor
-from adk_edd.core.node import Node, plain_data
-from adk_edd.core.values import Share, read
-from adk_edd.core.written import Expectations, Message, WrittenCase, WrittenLimit, WrittenSuite
-from adk_edd.suite.cases import apply_options, require_distinct, validate
+from adk_edd.model.case import RESPONSE_METRIC, Case, Criteria, Origin, PolicyLimit, Suite, Turn
+from adk_edd.model.suite import Expectations, Message, WrittenCase, WrittenLimit, WrittenSuite
+from adk_edd.model.values import Share, read
+from adk_edd.suite.cases import apply_options, checks_of, expecting, mocks_of, require_distinct, turn_of, validate
 from adk_edd.suite.criteria import YAML_DEFAULTS, layered, parse_config, parse_metrics
-from adk_edd.suite.mocks import mocks_of
-from adk_edd.suite.turns import checks_of, expecting, turn_of
+from adk_edd.support.errors import require_format
+from adk_edd.support.masking import Redactor
+from adk_edd.support.node import Node, plain_data
 
 FORMAT = 1
 _ID_LENGTH = 60

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from adk_edd.core.case import CONFIRMATION, HANDOVER
-from adk_edd.core.matching import as_literals
-from adk_edd.core.node import Node, canonical_name, plain_data
-from adk_edd.core.values import ByName, Data, FilledText, Switch, Text, read
+from adk_edd.model.case import CONFIRMATION, HANDOVER
+from adk_edd.model.matching import as_literals
+from adk_edd.model.values import ByName, Data, FilledText, Switch, Text, read
+from adk_edd.support.node import Node, canonical_name, plain_data
 
 _REJECTED = {"error": "This tool call is rejected."}  # ADK's reply, not the tool's
 _NOT_KEPT = ("temp:", "_adk", "__")  # state that is ADK's own, or lasts one turn

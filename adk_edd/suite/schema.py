@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from adk_edd.checks.registry import CHECKS, offered, plugin
-from adk_edd.core.written import WrittenCheck, WrittenSuite
+from adk_edd.model.suite import WrittenCheck, WrittenSuite
 
 
 class _ForEditors(GenerateJsonSchema):

@@ -1,11 +1,17 @@
-"""Cases as plain data in the form that they are written in."""
+"""Cases in the form that they are written in, and as YAML that our reader and any other read alike."""
 
+import io
 import re
 from typing import Any
 
-from adk_edd.core.case import Case, Turn
-from adk_edd.core.digest import digest
-from adk_edd.core.written import WrittenCase, WrittenTurn, mocks_data
+import yaml
+
+from adk_edd.model.case import Case, Turn
+from adk_edd.model.suite import WrittenCase, WrittenTurn, mocks_data
+from adk_edd.support.data import digest
+from adk_edd.support.node import Plain
+
+_INLINE_WIDTH = 90
 
 
 def case_data(case: Case) -> dict[str, Any]:
@@ -50,3 +56,57 @@ def stimulus(case: Case) -> str:
     """Changes with what the agent is given. While it stays the same, a stored trace can be scored again."""
     turns = [[turn.input, turn.confirm, turn.content, [file.base64 for file in turn.files]] for turn in case.turns]
     return digest([turns, case.state, case.history, case.scenario, mocks_data(case.mocks), case.inject, case.tier == 1])
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _width(value: Any, room: int) -> int:
+    """Roughly how wide `value` is on one line. Counting stops once there is no room."""
+    if not isinstance(value, dict | list):
+        return room + 1 if "\n" in (text := str(value)) else len(text)
+    width = 2
+    for item in (*value, *value.values()) if isinstance(value, dict) else value:
+        if (width := width + 2 + _width(item, room - width)) > room:
+            break
+    return width
+
+
+def _mapping(dumper: Any, value: dict[str, Any]) -> Any:
+    inline = not value.keys() & {"id", "cases"} and _width(value, _INLINE_WIDTH) <= _INLINE_WIDTH
+    return dumper.represent_mapping("tag:yaml.org,2002:map", value.items(), flow_style=inline)
+
+
+def _sequence(dumper: Any, value: list[Any]) -> Any:
+    inline = _width(value, _INLINE_WIDTH) <= _INLINE_WIDTH and not any(isinstance(v, dict) and "id" in v for v in value)
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", value, flow_style=inline)
+
+
+def _text(dumper: Any, value: str) -> Any:
+    style = '"' if re.search("[\r\x85\u2028\u2029]", value) else "|" if "\n" in value else None
+    if style is None and len(value) < 500 and (value == "<<" or Plain(value).typed() != value):
+        style = "'"  # such as 1e3, which PyYAML would leave bare
+    return dumper.represent_scalar("tag:yaml.org,2002:str", value, style=style)
+
+
+def _as_typed(dumper: Any, value: Plain) -> Any:
+    return dumper.represent_scalar(dumper.resolve(yaml.ScalarNode, str(value), (True, False)), str(value))
+
+
+_Dumper.add_representer(dict, _mapping)
+_Dumper.add_representer(list, _sequence)
+_Dumper.add_representer(tuple, lambda dumper, value: _sequence(dumper, list(value)))
+_Dumper.add_representer(str, _text)
+_Dumper.add_representer(Plain, _as_typed)
+
+
+def dump_yaml(data: Any) -> str:
+    dumper = _Dumper(stream := io.StringIO(), allow_unicode=True, width=10**6, sort_keys=False)
+    dumper.open()
+    node = dumper.represent_data(data)
+    node.flow_style = False  # the top level always reads best as a block
+    dumper.serialize(node)
+    dumper.close()
+    return stream.getvalue().removesuffix("...\n") if stream.getvalue().endswith("\n...\n") else stream.getvalue()

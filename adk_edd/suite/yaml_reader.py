@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, NoReturn
 import yaml
 from yaml.composer import Composer, ComposerError
 
-from adk_edd.core import limits
-from adk_edd.core.errors import InputError
-from adk_edd.core.node import KeyPath, Plain
+from adk_edd.support.errors import InputError
+from adk_edd.support.files import ALIAS_NODES, NESTING
+from adk_edd.support.node import KeyPath, Plain
 
 # libyaml parses, but Python composes: libyaml's composer cannot be stopped at a limit.
 _BASES: Any = (Composer, yaml.CBaseLoader) if yaml.__with_libyaml__ else (yaml.BaseLoader,)
@@ -132,14 +132,14 @@ class _Loader(*_BASES):  # type: ignore[misc]
         if not isinstance(value := self.anchors.get(anchor), _Value):
             self._fail(line, f"*{anchor} names no earlier anchor. Text that starts with * needs quotes.")
         self._aliased += value.size
-        if self._aliased > limits.ALIAS_NODES:
-            self._fail(line, f"aliases expand to more than the limit of {limits.ALIAS_NODES:,} values")
+        if self._aliased > ALIAS_NODES:
+            self._fail(line, f"aliases expand to more than the limit of {ALIAS_NODES:,} values")
         self._check_depth(self._depth + value.height, line)
         return value._replace(line=line)
 
     def _check_depth(self, depth: int, line: int) -> None:
-        if depth > limits.NESTING:
-            self._fail(line, f"nested deeper than the limit of {limits.NESTING} levels")
+        if depth > NESTING:
+            self._fail(line, f"nested deeper than the limit of {NESTING} levels")
 
     def _fail(self, line: int, message: str) -> NoReturn:
         raise InputError(f"{self._name}:{line + self._first_line}: {message}")

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from adk_edd.core.case import Case
-from adk_edd.core.errors import InputError
-from adk_edd.core.result import CaseResult, Run, RunInfo
-from adk_edd.core.trace import Trace
+from adk_edd.model.case import Case
+from adk_edd.model.run import CaseResult, Run, RunInfo
+from adk_edd.model.trace import Trace
+from adk_edd.support.errors import InputError
 from adk_edd.targets.target import Abilities
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from adk_edd.core.case import Case
-from adk_edd.core.profile import AgentProfile
-from adk_edd.core.result import RunInfo
-from adk_edd.core.trace import Trace
+from adk_edd.model.case import Case
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.run import RunInfo
+from adk_edd.model.trace import Trace
 
 
 @dataclass(frozen=True, slots=True)

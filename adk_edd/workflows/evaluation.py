@@ -1,30 +1,56 @@
-"""A journalled run: of an agent, or of a stored run's traces by new checks."""
+"""Checking cases against an agent, and a journalled run: of an agent, or of a stored run's traces by new checks."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from adk_edd.core.case import Case, Suite
-from adk_edd.core.coverage import after_run, measure
-from adk_edd.core.masking import Redactor
-from adk_edd.core.result import CaseResult, Run, RunInfo
-from adk_edd.core.settings import Settings
-from adk_edd.runner import resume
-from adk_edd.runner.baseline import wants_a_rerun
-from adk_edd.runner.defaults import taped_settings
+from adk_edd.analysis.baseline import wants_a_rerun
+from adk_edd.analysis.coverage import after_run, measure
+from adk_edd.analysis.trend import totals_of
+from adk_edd.checks.own import Python
+from adk_edd.checks.plan import plan
+from adk_edd.checks.sign_off import labels_for, signed
+from adk_edd.model.case import Case, Suite
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.request import Request
+from adk_edd.model.run import CaseResult, Run, RunInfo
+from adk_edd.runner import preflight, resume
+from adk_edd.runner.defaults import taped_request
 from adk_edd.runner.journal import Journal
-from adk_edd.runner.labels import labels_for, signed
 from adk_edd.runner.outcome import with_contents_of
 from adk_edd.runner.run import Analysis, Listener, run
 from adk_edd.runner.sources import Imports, env_written
-from adk_edd.runner.totals import totals_of
 from adk_edd.suite.writing import stimulus
+from adk_edd.support.masking import Redactor
+from adk_edd.support.references import resolve_function
 from adk_edd.targets.stored import StoredTarget
 
 
+def validate(cases: Sequence[Case], agent_dir: Path | None) -> tuple[AgentProfile | None, list[str]]:
+    """The agent's profile and any warnings. The user's code is imported only with an agent, which it may need."""
+    if agent_dir is None:
+        return None, []
+    profile = asyncio.run(inspect_agent(agent_dir, cases))
+    for case in cases:
+        for check, _ in plan(case):
+            if isinstance(check, Python):
+                with preflight.located(case, case.path):
+                    resolve_function(check.value, case.source.folder)
+    return profile, list(preflight.unknown_names(cases, profile))
+
+
+async def inspect_agent(agent_dir: Path, cases: Sequence[Case]) -> AgentProfile:
+    from adk_edd.targets.local.target import open_target
+
+    async with open_target(agent_dir, Request()) as target:
+        preflight.check_against_agent(cases, profile := await target.inventory(cases))
+    return profile
+
+
 async def evaluate(
-    settings: Settings,
+    request: Request,
     cases: Sequence[Case],
     agent: Any,
     listener: Listener | None = None,
@@ -40,23 +66,23 @@ async def evaluate(
         info.flags, info.imported, info.env_written = list(flags), {}, env_written(agent)
         info.agent = str(agent) if isinstance(agent, Path) else info.agent
         info.coverage = measure(cases, target.profile, [limit for suite in suites for limit in suite.limits])
-        info.identity = resume.identity(agent, target.profile, info, cases, settings)
-        journal = resume.reopen(info, agent, baseline) if settings.resume else Journal.start(info)
+        info.identity = resume.identity(agent, target.profile, info, cases, request)
+        journal = resume.reopen(info, agent, baseline) if request.resume else Journal.start(info)
         journal.imports = Imports(agent, journal.info)
         return journal
 
-    settings = taped_settings(settings)
-    async with open_target(agent, settings) as target:
-        return await run(settings, cases, target, open_journal, listener, _Summary(baseline))
+    request = taped_request(request)
+    async with open_target(agent, request) as target:
+        return await run(request, cases, target, open_journal, listener, _Summary(baseline))
 
 
-async def rescore(settings: Settings, cases: Sequence[Case], old: Run, listener: Listener, flags: list[str]) -> Run:
-    settings, target = taped_settings(settings), StoredTarget(old, stimulus)
+async def rescore(request: Request, cases: Sequence[Case], old: Run, listener: Listener, flags: list[str]) -> Run:
+    request, target = taped_request(request), StoredTarget(old, stimulus)
 
     def open_journal(info: RunInfo) -> Journal:
         return Journal.start(replace(info, flags=flags))
 
-    return await run(settings, cases, target, open_journal, listener, _AsStored(target, settings))
+    return await run(request, cases, target, open_journal, listener, _AsStored(target, request))
 
 
 class _Summary(Analysis):
@@ -75,8 +101,8 @@ class _Summary(Analysis):
 class _AsStored(_Summary):
     """The old run's reruns are scored too, and its masked conversations keep their labels."""
 
-    def __init__(self, target: StoredTarget, settings: Settings) -> None:
-        self._target, self._labels = target, labels_for(settings)
+    def __init__(self, target: StoredTarget, request: Request) -> None:
+        self._target, self._labels = target, labels_for(request)
 
     def amend(self, result: CaseResult) -> CaseResult:
         before = self._target.results.get(result.key)

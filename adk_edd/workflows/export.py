@@ -14,17 +14,17 @@ from adk_edd.checks.criteria import ResponseMatch, TrajectoryScore
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import COMPLETES
-from adk_edd.core import recording
-from adk_edd.core.case import Case, Suite
-from adk_edd.core.errors import InputError
-from adk_edd.core.files import write_text
-from adk_edd.core.masking import Redactor
-from adk_edd.core.matching import matcher_name
-from adk_edd.core.profile import AgentProfile
-from adk_edd.core.settings import Mark, Settings
-from adk_edd.core.text import counted
+from adk_edd.model.case import Case, Suite
+from adk_edd.model.matching import matcher_name
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.request import Mark, Request
 from adk_edd.suite.criteria import CONFIG_NAME
 from adk_edd.suite.exported import METRIC_PREFIX, eval_set_data
+from adk_edd.support import recording
+from adk_edd.support.errors import InputError
+from adk_edd.support.files import write_text
+from adk_edd.support.masking import Redactor
+from adk_edd.support.text import counted
 
 MANIFEST = ".adk-edd-export.json"
 _WRAPPER = '''\
@@ -49,21 +49,21 @@ class Export:
     notices: list[str] = field(default_factory=list)
 
 
-def export(agent_dir: Path, profile: AgentProfile, suites: Sequence[Suite], settings: Settings, out: Path) -> Export:
+def export(agent_dir: Path, profile: AgentProfile, suites: Sequence[Suite], request: Request, out: Path) -> Export:
     cases = [case for suite in suites for case in suite.cases]
-    _refuse_what_cannot_be_carried(cases, settings)
-    result = Export(notices=list(_notices(cases, settings)))
+    _refuse_what_cannot_be_carried(cases, request)
+    result = Export(notices=list(_notices(cases, request)))
     wrapper = f"{_identifier(agent_dir.resolve().name)}_edd"
     files = {
         f"{wrapper}/__init__.py": "from . import agent\n",
-        f"{wrapper}/agent.py": _wrapper(agent_dir, settings, out),
+        f"{wrapper}/agent.py": _wrapper(agent_dir, request, out),
     }
     taken = {wrapper}
     for suite in suites:
         groups: dict[tuple[str, bool], list[Case]] = {}
         for case in sorted(suite.cases, key=lambda case: case.tier):
-            config = json.dumps(_config(case, profile, settings), indent=2, ensure_ascii=False)
-            groups.setdefault((config, _is_scored(case, settings)), []).append(case)
+            config = json.dumps(_config(case, profile, request), indent=2, ensure_ascii=False)
+            groups.setdefault((config, _is_scored(case, request)), []).append(case)
         for (config, scored), members in groups.items():
             base = _identifier(suite.name) + ("" if scored else "_unscored")
             name = next(
@@ -84,31 +84,29 @@ def _identifier(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") or "suite"
 
 
-def _is_scored(case: Case, settings: Settings) -> bool:
-    return any(planned.runs_at(settings.stage) for planned in plan(case))
+def _is_scored(case: Case, request: Request) -> bool:
+    return any(planned.runs_at(request.stage) for planned in plan(case))
 
 
-def _refuse_what_cannot_be_carried(cases: Sequence[Case], settings: Settings) -> None:
+def _refuse_what_cannot_be_carried(cases: Sequence[Case], request: Request) -> None:
     if not cases:
         raise InputError("no case was selected")
     for case in cases:
-        if settings.judge is None and any(
-            isinstance(p.check, Rubric) and p.runs_at(settings.stage) for p in plan(case)
-        ):
+        if request.judge is None and any(isinstance(p.check, Rubric) and p.runs_at(request.stage) for p in plan(case)):
             raise InputError(
                 f"{case.place}: the rubric of '{case.id}' cannot be exported without a judge. "
                 "Pass --judge MODEL, or --stage commit to leave rubrics out."
             )
 
 
-def _notices(cases: Sequence[Case], settings: Settings) -> Iterator[str]:
+def _notices(cases: Sequence[Case], request: Request) -> Iterator[str]:
     if len({case.tier for case in cases}) > 1:
         yield "Gates are not carried: adk eval runs every tier, whatever a lower one did."
     if signed := sum(case.tier == 3 for case in cases):
         yield f"Sign-off is not carried: adk eval passes {counted(signed, 'tier 3 case')} on checks alone."
-    if left_out := sorted({p.check.label for case in cases for p in plan(case) if not p.runs_at(settings.stage)}):
-        yield f"--stage {settings.stage} leaves out: {', '.join(left_out)}."
-    if unscored := [case.id for case in cases if not _is_scored(case, settings)]:
+    if left_out := sorted({p.check.label for case in cases for p in plan(case) if not p.runs_at(request.stage)}):
+        yield f"--stage {request.stage} leaves out: {', '.join(left_out)}."
+    if unscored := [case.id for case in cases if not _is_scored(case, request)]:
         yield f"No command runs these cases, which have no check at this stage: {', '.join(unscored)}."
     if any(_multi_run_config(case).get("cross_run_scoring_by_metric") for case in cases):
         yield "cross_run_scoring_by_metric is carried only for ADK's trajectory and response metrics."
@@ -118,9 +116,9 @@ def _notices(cases: Sequence[Case], settings: Settings) -> Iterator[str]:
     yield "adk eval has no `error`: what cannot be judged fails there."
 
 
-def _config(case: Case, profile: AgentProfile, settings: Settings) -> dict[str, Any]:
+def _config(case: Case, profile: AgentProfile, request: Request) -> dict[str, Any]:
     criteria: dict[str, Any] = {}
-    for check, _ in (planned for planned in plan(case) if planned.runs_at(settings.stage)):
+    for check, _ in (planned for planned in plan(case) if planned.runs_at(request.stage)):
         if _adk_scores_it_alike(check, case, profile):
             criteria[check.label] = case.criteria.metrics[check.label]
         else:
@@ -131,8 +129,8 @@ def _config(case: Case, profile: AgentProfile, settings: Settings) -> dict[str, 
     config = {
         "criteria": dict(sorted(criteria.items())),
         "custom_metrics": {name: code for name in sorted(criteria) if name.startswith(METRIC_PREFIX)},
-        "multi_run_config": _repeat_rules(case, criteria, settings),
-        "parallelism": settings.parallelism or case.criteria.sections.get("parallelism"),
+        "multi_run_config": _repeat_rules(case, criteria, request),
+        "parallelism": request.parallelism or case.criteria.sections.get("parallelism"),
         "user_simulator_config": case.criteria.sections.get("user_simulator_config"),
     }
     return {key: value for key, value in config.items() if value}
@@ -157,11 +155,11 @@ def _multi_run_config(case: Case) -> dict[str, Any]:
     return {to_snake(key): value for key, value in (case.criteria.sections.get("multi_run_config") or {}).items()}
 
 
-def _repeat_rules(case: Case, criteria: dict[str, Any], settings: Settings) -> dict[str, Any]:
-    rules, runs = _multi_run_config(case), settings.attempts_of(case)
+def _repeat_rules(case: Case, criteria: dict[str, Any], request: Request) -> dict[str, Any]:
+    rules, runs = _multi_run_config(case), request.attempts_of(case)
     if by_metric := rules.get("cross_run_scoring_by_metric"):
         rules["cross_run_scoring_by_metric"] = {name: rule for name, rule in by_metric.items() if name in criteria}
-    if (rate := case.pass_rate(settings.min_pass_rate)) is not None:
+    if (rate := case.pass_rate(request.min_pass_rate)) is not None:
         rule = {"method": "pass_rate", "threshold": rate}
         rules = {
             "cross_run_scoring": rule,
@@ -173,10 +171,10 @@ def _repeat_rules(case: Case, criteria: dict[str, Any], settings: Settings) -> d
     return rules | ({"num_runs": runs} if runs > 1 else {})
 
 
-def _wrapper(agent_dir: Path, settings: Settings, out: Path) -> str:
+def _wrapper(agent_dir: Path, request: Request, out: Path) -> str:
     # The others become part of each config, or have no meaning under `adk eval`.
-    carried = [name for name in Settings.names(Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION) if name != "timeout"]
-    chosen = settings.stated("stage", *carried)
+    carried = [name for name in Request.names(Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION) if name != "timeout"]
+    chosen = request.stated("stage", *carried)
     agent, project = (Path(os.path.relpath(path.resolve(), out.resolve())).as_posix() for path in (agent_dir, Path()))
     return Redactor()(_WRAPPER.format(agent=agent, project=project, settings=pprint.pformat(chosen)))
 

@@ -7,23 +7,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from adk_edd.core.case import Suite
-from adk_edd.core.files import write_text
-from adk_edd.core.masking import Redactor
-from adk_edd.core.node import Node, Source
-from adk_edd.core.profile import AgentProfile
-from adk_edd.core.result import Run
-from adk_edd.core.written import mocks_data
 from adk_edd.generate import assembly, suite_file
-from adk_edd.generate.attack_texts import read_attacks
-from adk_edd.generate.context import Context, Generator
+from adk_edd.generate.context import Context, Generator, read_attacks
 from adk_edd.generate.model_written import FAMILY, model_written_cases
+from adk_edd.model.case import Suite
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.run import Run
+from adk_edd.model.suite import mocks_data
 from adk_edd.suite.criteria import YAML_DEFAULTS
 from adk_edd.suite.native import FORMAT, parse_suite
+from adk_edd.support.files import write_text
+from adk_edd.support.masking import Redactor
+from adk_edd.support.node import Node, Source
 
 
 @dataclass(slots=True)
-class Request:
+class Generation:
     out: Path
     kinds: Sequence[str] = tuple(assembly.GENERATORS)
     seed: int = 0
@@ -42,7 +41,7 @@ class Generated:
     notes: list[str] = field(default_factory=list)
 
 
-def generate(profile: AgentProfile, suites: Sequence[Suite], request: Request) -> Generated:
+def generate(profile: AgentProfile, suites: Sequence[Suite], request: Generation) -> Generated:
     existing = suite_file.read_existing(request.out)
     suites = [suite for suite in suites if not suite.generated]
     settings = _settings(suites)

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from adk_edd.core.coverage import joined
-from adk_edd.core.errors import InputError
-from adk_edd.core.result import Run
-from adk_edd.runner.calibration import with_calibration
+from adk_edd.analysis.coverage import joined
+from adk_edd.analysis.trend import totals_of
+from adk_edd.checks.judge.trust import with_calibration
+from adk_edd.model.run import Run
 from adk_edd.runner.journal import Journal, new_run_id
 from adk_edd.runner.outcome import gated
 from adk_edd.runner.resume import differences, judges_differ
-from adk_edd.runner.totals import totals_of
+from adk_edd.support.errors import InputError
 
 
 def merge(parts: Sequence[tuple[str, Run]], *, keep_going: bool) -> Run:

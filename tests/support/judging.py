@@ -4,10 +4,10 @@ import asyncio
 
 from adk_edd.checks.base import Services
 from adk_edd.checks.scoring import score
-from adk_edd.core.node import Node, Source
-from adk_edd.core.settings import Settings
-from adk_edd.core.trace import ToolCall, Trace, TurnTrace
+from adk_edd.model.request import Request
+from adk_edd.model.trace import ToolCall, Trace, TurnTrace
 from adk_edd.suite.native import parse_suite
+from adk_edd.support.node import Node, Source
 
 
 def tool_calls(*steps):
@@ -18,5 +18,5 @@ def tool_calls(*steps):
 def verdict(check, answer="", *, calls=(), settings=None, **turn):
     [case] = parse_suite(Node([{"input": "Hello", "checks": [check]}], Source("cases")), "suite", None).cases
     trace = Trace([TurnTrace("Hello", tool_calls(*calls), answer, **turn)])
-    [result] = asyncio.run(score(case, trace, Services(settings or Settings()))).checks
+    [result] = asyncio.run(score(case, trace, Services(settings or Request()))).checks
     return result

@@ -9,12 +9,12 @@ from pydantic import AfterValidator, Field
 
 from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.semantic.words import NEGATIONS, stem, word_set, words
-from adk_edd.core.errors import CannotJudge
-from adk_edd.core.node import canonical_name
-from adk_edd.core.text import clip, show, show_call
-from adk_edd.core.trace import Gap, ToolCall
-from adk_edd.core.values import FilledText, Many, Switch, Texts
-from adk_edd.core.verdict import Evidence, Verdict
+from adk_edd.model.trace import Gap, ToolCall
+from adk_edd.model.values import FilledText, Many, Switch, Texts
+from adk_edd.model.verdict import Evidence, Verdict
+from adk_edd.support.errors import CannotJudge
+from adk_edd.support.node import canonical_name
+from adk_edd.support.text import clip, show, show_call
 
 LOOKUP_VERBS = word_set("get find search look lookup list check read fetch query load view show is has count retrieve")
 _PLACEHOLDERS: tuple[Any, ...] = (None, "", [], {})

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from adk_edd.checks.base import Check, Scope, Services, within_limit
-from adk_edd.checks.judge.criteria import DEFAULT_THRESHOLD, Criterion
+from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD, Criterion
 from adk_edd.checks.judge.service import Judge
-from adk_edd.core.case import Case
-from adk_edd.core.text import clip
-from adk_edd.core.trace import Gap
-from adk_edd.core.values import Count, FilledText, Many
-from adk_edd.core.verdict import CriterionScore, Verdict
-from adk_edd.core.written import Level, RubricEntry
+from adk_edd.model.case import Case
+from adk_edd.model.suite import Level, RubricEntry
+from adk_edd.model.trace import Gap
+from adk_edd.model.values import Count, FilledText, Many
+from adk_edd.model.verdict import CriterionScore, Verdict
+from adk_edd.support.text import clip
 
 
 def _as_data(entries: list[RubricEntry]) -> list[Any]:
@@ -26,7 +26,7 @@ def _as_data(entries: list[RubricEntry]) -> list[Any]:
 
 def judge_of(services: Services) -> Judge:
     if not isinstance(services.judge, Judge):
-        services.judge = Judge(services.settings)
+        services.judge = Judge(services.request)
     return services.judge
 
 
@@ -63,7 +63,7 @@ class Rubric(Check):
 
     async def judge(self, scope: Scope) -> Verdict:
         within_limit(scope.said)
-        samples = self.samples or scope.services.settings.judge_samples
+        samples = self.samples or scope.services.request.judge_samples
         assessment = await judge_of(scope.services).assess(scope.trace, self.criteria, samples)
         if assessment.problem:
             return Verdict(self.name, "error", reason=assessment.problem, usage=assessment.usage)

@@ -10,15 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.checks.judge import prompt as prompts
-from adk_edd.checks.judge.criteria import Criterion
-from adk_edd.checks.judge.replies import JudgeScore, read_reply, reply_schema
-from adk_edd.core import recording
-from adk_edd.core.errors import CannotJudge, InputError
-from adk_edd.core.files import HOME
-from adk_edd.core.masking import Redactor
-from adk_edd.core.result import JudgeInfo
-from adk_edd.core.settings import Settings
-from adk_edd.core.trace import Trace, Usage
+from adk_edd.checks.judge.prompt import Criterion, JudgeScore, read_reply, reply_schema
+from adk_edd.model.request import Request
+from adk_edd.model.run import JudgeInfo
+from adk_edd.model.trace import Trace, Usage
+from adk_edd.support import recording
+from adk_edd.support.errors import CannotJudge, InputError
+from adk_edd.support.files import HOME
+from adk_edd.support.masking import Redactor
 
 NO_JUDGE = (
     "a rubric needs a judge, and none is set. Pass --judge MODEL (or set `judge` in [tool.adk-edd]), "
@@ -35,23 +34,23 @@ class Assessment:
 
 
 class Judge:
-    def __init__(self, settings: Settings) -> None:
-        from adk_edd.adk.judge_model import JudgeModel
+    def __init__(self, request: Request) -> None:
+        from adk_edd.adk.judges import JudgeModel
 
-        if settings.judge is None:
+        if request.judge is None:
             raise InputError(NO_JUDGE)
         self._model = JudgeModel(
-            settings.judge,
-            offline=bool(settings.replay),
-            rpm=settings.rpm,
-            temperature=settings.judge_temperature,
-            max_output_tokens=settings.max_output_tokens,
+            request.judge,
+            offline=bool(request.replay),
+            rpm=request.rpm,
+            temperature=request.judge_temperature,
+            max_output_tokens=request.max_output_tokens,
         )
-        self._temperature = settings.judge_temperature
+        self._temperature = request.judge_temperature
         self.info = JudgeInfo(self._model.name, prompts.VERSION, self._model.scripted)
-        self._replaying = bool(settings.replay)
-        self._folders = [folder / "_judge" for folder in (settings.record, settings.replay) if folder]
-        if settings.judge_cache and not settings.replay:
+        self._replaying = bool(request.replay)
+        self._folders = [folder / "_judge" for folder in (request.record, request.replay) if folder]
+        if request.judge_cache and not request.replay:
             self._folders.append((HOME / "judge").absolute())
         self._asking: dict[str, asyncio.Lock] = {}
         self._redact = Redactor(strict=True)

@@ -1,4 +1,4 @@
-"""Sentence embeddings, from a model on this computer or from Gemini."""
+"""Sentence embeddings, from this computer or from Gemini, and the part of an answer that is closest by them."""
 
 import re
 import threading
@@ -9,16 +9,19 @@ import numpy as np
 
 from adk_edd.checks.base import Services
 from adk_edd.checks.semantic.model_files import ModelFiles, once
-from adk_edd.checks.semantic.network import encoder
-from adk_edd.checks.semantic.tokens import Floats, Tokenizer, batches
-from adk_edd.core.errors import InputError
-from adk_edd.core.threads import in_thread
+from adk_edd.checks.semantic.network import Floats, Tokenizer, batches, encoder
+from adk_edd.checks.semantic.quantities import in_digits
+from adk_edd.checks.semantic.words import Passage, runs, sentences, windows
+from adk_edd.support.errors import InputError
+from adk_edd.support.threads import in_thread
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _GEMINI = re.compile(r"(models/)?(gemini-|text-(multilingual-)?embedding-)[\w.-]+")
 _ENGLISH_VOCABULARY = 60_000  # multilingual models have over 100,000 tokens
 _TOKENS = 128  # what sentence models are trained on; they read longer texts badly
+
+_SEARCHED = 2  # sentences that are searched word by word
 
 
 class Embedder(Protocol):
@@ -39,7 +42,7 @@ async def embedder(name: str | None, services: Services) -> Embedder:
     if name not in services.embedders:
         from adk_edd.adk.embeddings import GeminiEmbedder
 
-        services.embedders[name] = GeminiEmbedder(name, services.settings.rpm)
+        services.embedders[name] = GeminiEmbedder(name, services.request.rpm)
     remote: Embedder = services.embedders[name]
     return remote
 
@@ -72,3 +75,27 @@ class LocalEmbedder:
             for index, vector in zip(chosen, pooled, strict=True):
                 sums[pieces[index][0]] += vector
         return np.array(sums, np.float32)
+
+
+def cosines(vectors: Floats, wanted: Floats) -> list[float]:
+    lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(wanted)
+    # Rounded, so that the same text reaches a threshold of 1.
+    return [round(max(0.0, float(value)), 5) for value in vectors @ wanted / lengths]
+
+
+async def closest(embedder: Embedder, expected: str, answer: str) -> tuple[float, Passage]:
+    claims, parts = await in_thread(lambda: (sentences(in_digits(expected)), sentences(in_digits(answer))))
+    expected = " ".join(claims)
+    texts = list(dict.fromkeys([*runs(parts, min(len(claims) + 1, 4)), " ".join(parts)]))
+    vectors = await embedder.embed([expected, *texts])
+    by_text = dict(zip(texts, cosines(vectors[1:], vectors[0]), strict=True))
+    scored = [(cosine, Passage(text, text)) for text, cosine in by_text.items()]
+    nearest = sorted(dict.fromkeys(parts), key=lambda part: -by_text[part])[:_SEARCHED]
+    if inside := [window for part in nearest for window in windows(part, expected)]:
+        found = cosines(await embedder.embed([window.text for window in inside]), vectors[0])
+        scored += zip(found, inside, strict=True)
+    cosine, best = max(scored, key=lambda pair: pair[0])
+    # A wider context could lend the right number from a sentence about something else.
+    narrow = set(runs(parts, min(len(claims), 4))) if len(claims) <= 4 else set(texts)
+    _, context = max((score, passage.context) for score, passage in scored if passage.context in narrow)
+    return cosine, Passage(best.text, context)

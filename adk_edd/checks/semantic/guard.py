@@ -1,10 +1,179 @@
 """The contradictions that embeddings overlook, found by rules for English."""
 
-from adk_edd.checks.semantic.names import changed_name
-from adk_edd.checks.semantic.passages import sentences
-from adk_edd.checks.semantic.polarity import denial
+import re
+from dataclasses import dataclass
+
 from adk_edd.checks.semantic.quantities import quantities
-from adk_edd.core.text import show
+from adk_edd.checks.semantic.words import FUNCTION_WORDS, NEGATIONS, content_stems, sentences, stem, word_set, words
+from adk_edd.support.text import show
+
+_TOKEN = re.compile(r"\w+(?:[-.@/+]\w+)*")
+_ROUTE = re.compile(r"\b(from|to) (?:the |your )?([A-Z]\w+)")
+_TITLES = word_set("dr mr mrs ms prof id ok")
+# Capitals say nothing at the start of a sentence, where these are far more likely than a name.
+_ORDINARY = re.compile(
+    r"\w+(ing|ion|ment|ed|ly|ery|age|ance|ence|ity|ship|[^aeious]s|[^lm]es)|\w+-\w+"
+    r"|yes|sure|sorry|good|great|done|all|use|enter|write|take|tax|access|support|check|go|set|try|send|call|visit",
+)
+# Lower-case words that exclude each other as names do.
+_KINDS = (
+    word_set("today tomorrow yesterday"),
+    word_set("morning afternoon evening"),
+    word_set("red orange yellow green blue purple pink brown black white grey silver gold"),
+    word_set("north south east west"),
+    word_set("small medium large"),
+    word_set("hourly daily weekly monthly quarterly yearly"),
+    word_set("first second third fourth fifth last"),
+)
+
+_CLAUSE_END = re.compile(
+    r"[,;:] | [-–] |[—()]|\b(?:but|and|so|because|although|though|however|while|since|as(?= (?:it|they|we|you)\b))\b"
+    r"|\b(?=(?:without|with no|if|unless|whether|until)\b)",
+    re.IGNORECASE,
+)
+_NOT_ASSERTED = re.compile(r"(if|unless|whether)\b", re.IGNORECASE)
+_IDIOMS = re.compile(
+    r"\b(no (problem|worries|doubt|(more|less|fewer|later) than)|not (only|just)|don't (worry|forget))\b"
+)
+_DENIALS = re.compile(
+    r"\b(out of(?= stock| order| service)|sold out|yet to|(fail|refus|declin)\w* to|lacks?|(?<=\w-)free)\b"
+)
+_RETRACTION = re.compile(r"\b(is|was|that's|it's) (false|untrue|not true|not the case)\b", re.IGNORECASE)
+_PREFIXES = ("un", "in", "im", "ir", "il", "dis", "non", "de")
+_OPPOSITE_TABLE = """
+    open / close shut, succeed successful successfully complete pass / fail failure unsuccessful,
+    accept approve grant / reject decline deny refuse, allow permit / forbid forbidden prohibit ban,
+    enable activate / disable deactivate, include / exclude, add / remove delete, confirm / cancel,
+    increase up rise rose risen raise / decrease down fall fell fallen drop reduce, higher / lower, more / less fewer,
+    before / after, early earlier / late later, valid active / expire, true correct right / false wrong,
+    required mandatory / optional, online / offline, win won / lose lost, buy bought / sell sold,
+    cheap cheaper / expensive, public / private, safe / dangerous, start begin / stop end, full / empty"""
+_OPPOSITES = [
+    (frozenset(map(stem, one.split())), frozenset(map(stem, two.split())))
+    for one, two in (pair.split("/") for pair in _OPPOSITE_TABLE.split(","))
+]
+
+
+def _ids(text: str) -> list[str]:
+    return [token for token in _TOKEN.findall(text) if re.search(r"[\d@_]|\w\w\.\w\w", token)]
+
+
+def _bare(token: str) -> str:
+    return token.casefold().replace("-", "")
+
+
+def _capitalised(text: str) -> list[tuple[str, bool]]:
+    """Each word that may be a name, and whether it surely is one."""
+    found: list[tuple[str, bool]] = []
+    for sentence in sentences(text):
+        tokens = _TOKEN.findall(sentence)
+        for index, token in enumerate(tokens):
+            lower = token.lower()
+            closed = lower in FUNCTION_WORDS or lower in NEGATIONS or f"{lower}'t" in NEGATIONS or lower in _TITLES
+            if token == lower or _ids(token) or (closed and not (index and token in ("May", "US"))):
+                continue
+            if sure := index > 0 or not (token[1:].islower() or len(token) == 1):
+                found.append((token, sure))
+            elif not _ORDINARY.fullmatch(lower):
+                found.append((token, False))
+    return found
+
+
+def _lacking(names: list[tuple[str, bool]], text: str) -> list[tuple[str, bool]]:
+    present = {stem(part) for word in words(text) for part in (word, word.partition("'")[0])}
+    return [(name, sure) for name, sure in names if not set(map(stem, words(name))) <= present]
+
+
+def changed_name(expected: str, context: str, answer: str) -> tuple[str, list[str]] | None:
+    """An id or name that the answer lacks, with what the context has in its place."""
+    ours = _ids(expected)
+    other_ids = [token for token in _ids(context) if _bare(token) not in map(_bare, ours)]
+    for token in ours:
+        if _bare(token) not in map(_bare, _ids(context if other_ids else answer)):
+            return token, other_ids
+    others = _lacking(_capitalised(context), expected)
+    for name, sure in _lacking(_capitalised(expected), context if any(sure for _, sure in others) else answer):
+        if sure or others:
+            return name, [other for other, _ in others]
+    wanted, given = set(words(expected)), set(words(context))
+    for kind in _KINDS:
+        if (lost := kind & wanted - given) and (gained := kind & given - wanted):
+            return min(lost), sorted(gained)
+    route = _ROUTE.findall(context)
+    for direction, place in _ROUTE.findall(expected):
+        opposite = "to" if direction == "from" else "from"
+        if (opposite, place) in route and (direction, place) not in route:
+            return f"{direction} {place}", [f"{opposite} {place}"]
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class _Clause:
+    text: str
+    stems: frozenset[str]
+    negated: bool
+    asserted: bool  # not a question or a condition
+
+
+def _clauses(text: str) -> list[_Clause]:
+    found = []
+    for sentence in sentences(text):
+        for part in map(str.strip, _CLAUSE_END.split(sentence)):
+            plain, denials = _DENIALS.subn("", _IDIOMS.sub("", part.lower()).replace("non-", "non"))
+            denials += sum(word in NEGATIONS and word != "nor" for word in words(plain))
+            asserted = not (part.endswith("?") or _NOT_ASSERTED.match(part))
+            if stems := content_stems(plain):
+                found.append(_Clause(part.rstrip(".!"), stems, denials % 2 == 1, asserted))
+    return found
+
+
+def _opposed(ours: frozenset[str], theirs: frozenset[str]) -> int:
+    """How many of our words the other clause replaces with their opposite."""
+    lost, gained = ours - theirs, theirs - ours
+    return sum(
+        any(
+            prefix + word in gained or (word.startswith(prefix) and word[len(prefix) :] in gained)
+            for prefix in _PREFIXES
+        )
+        or any((word in one and gained & two) or (word in two and gained & one) for one, two in _OPPOSITES)
+        for word in lost
+    )
+
+
+def _disagree(ours: _Clause, theirs: _Clause) -> bool:
+    return (ours.negated != theirs.negated) != (_opposed(ours.stems, theirs.stems) % 2 == 1)
+
+
+def _nearness(ours: _Clause, theirs: _Clause) -> tuple[int, int]:
+    shared = len(ours.stems & theirs.stems) + _opposed(ours.stems, theirs.stems)
+    return shared, shared - len(theirs.stems)
+
+
+def denial(expected: str, context: str, answer: str) -> str | None:
+    """How the answer denies a clause of the expectation, or leaves it open."""
+    if _RETRACTION.search(context) and not _RETRACTION.search(expected):
+        return f"the answer says {show(context)}"
+    clauses = _clauses(answer)
+    claims, near, everywhere = (
+        [clause for clause in found if clause.asserted] for found in (_clauses(expected), _clauses(context), clauses)
+    )
+    for claim in claims:
+        best = max((_nearness(claim, clause) for clause in near), default=(0, 0))
+        if not best[0]:
+            best = max((_nearness(claim, clause) for clause in everywhere), default=(0, 0))
+        # A clause elsewhere counts when it is as much about the claim: the answer may take its words back.
+        rivals = [clause for clause in everywhere if _nearness(claim, clause) >= best] if best[0] else []
+        # "Open tomorrow, but not today": what is denied has a clause of its own.
+        rivals += [clause for clause in near if clause.negated and clause.stems <= claim.stems]
+        for clause in rivals:
+            belongs_elsewhere = any(_nearness(other, clause) > _nearness(claim, clause) for other in claims)
+            if _disagree(claim, clause) and not belongs_elsewhere:
+                return f"the answer says {show(clause.text)}, the opposite of {show(claim.text)}"
+        if not any(2 * _nearness(claim, clause)[0] >= len(claim.stems) for clause in everywhere):
+            for clause in clauses:
+                if claim.stems <= clause.stems:
+                    return f"the answer only asks or supposes {show(clause.text)}"
+    return None
 
 
 def contradiction(expected: str, context: str, answer: str) -> str | None:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from adk_edd.core.errors import InputError, describe
-from adk_edd.core.text import clip
-from adk_edd.core.threads import in_thread
+from adk_edd.support.errors import InputError, describe
+from adk_edd.support.text import clip
+from adk_edd.support.threads import in_thread
 
 T = TypeVar("T")
 

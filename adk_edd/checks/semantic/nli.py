@@ -6,12 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from adk_edd.checks.semantic.model_files import ModelFiles
-from adk_edd.checks.semantic.network import classifier
-from adk_edd.checks.semantic.passages import sentences
-from adk_edd.checks.semantic.tokens import Floats, Tokenizer, batches
-from adk_edd.checks.semantic.transformer import softmax
-from adk_edd.checks.semantic.words import content_stems
-from adk_edd.core.errors import CannotJudge, InputError
+from adk_edd.checks.semantic.network import Floats, Tokenizer, batches, classifier, softmax
+from adk_edd.checks.semantic.words import content_stems, sentences
+from adk_edd.support.errors import CannotJudge, InputError
 
 DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-small"
 _PREMISE_TOKENS = 250

@@ -6,12 +6,11 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from adk_edd.checks.base import Check, Scope
-from adk_edd.checks.semantic.language import UNSPACED
-from adk_edd.checks.semantic.words import FUNCTION_WORDS, stem, words
-from adk_edd.core.text import clip, show
-from adk_edd.core.threads import in_thread
-from adk_edd.core.values import Share, Switch, Texts, adapter
-from adk_edd.core.verdict import Verdict
+from adk_edd.checks.semantic.words import FUNCTION_WORDS, UNSPACED, stem, words
+from adk_edd.model.values import Share, Switch, Texts, adapter
+from adk_edd.model.verdict import Verdict
+from adk_edd.support.text import clip, show
+from adk_edd.support.threads import in_thread
 
 
 def _keywords(written: Any) -> list[str]:

@@ -1,9 +1,34 @@
-"""English words: splitting, stemming, and the small closed classes."""
+"""English text: its words and stems, the passages that might state an expectation, and whether it is English at all."""
 
 import re
 import unicodedata
+from dataclasses import dataclass
+
+from adk_edd.support.errors import CannotJudge
+from adk_edd.support.text import show
 
 WORD = re.compile(r"\w+(?:(?:(?<=\d)[.,:](?=\d)|'(?=\w))\w+)*")
+
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese.
+UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f]")
+# Frequent in other languages of the Latin script, and not English. Their negations matter most.
+_FOREIGN = frozenset(
+    re.findall(
+        r"\w+",
+        """der das und ist nicht kein keine ein eine wurde wird sind ihre ihr wir ich mit für auf noch zu
+        le les est pas ne une des du vous votre nous été sont dans avec aucun je il
+        el los las una está están es su sido que por para fue puede tiene tu se
+        não foi seu sua você uma è di che stato della tuo sono
+        het een niet geen uw zijn inte är och ikke er og nie jest się został zostało není je nu este
+        tidak yang anda sudah belum değil bir yok không của bạn ei ole nem""",
+    )
+)
+
+_MARKUP = re.compile(r"\*+|`+|^[ \t]*(?:[-•>]|#+|\d{1,2}[.)])[ \t]+", re.MULTILINE)
+_TITLES = "".join(rf"(?<!\b{title}\.)" for title in ("Dr", "Mr", "Ms", "Mrs", "St", "No", "[A-Z]", r"e\.g", r"i\.e"))
+_SENTENCE_END = re.compile(rf"(?<=[.!?]){_TITLES}[ \t]+(?![a-z])|(?<=。)|\n")
+_WINDOW_WORDS = 20  # an expectation any longer is a sentence or more, not a phrase
+_SENTENCE_WORDS = 80
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -45,3 +70,56 @@ def stem(word: str) -> str:
 
 def content_stems(text: str) -> frozenset[str]:
     return frozenset(stem(word) for word in words(text) if word not in FUNCTION_WORDS and word not in NEGATIONS)
+
+
+def is_english(text: str) -> bool:
+    """A foreign name or title inside an English sentence is fine."""
+    tokens = re.findall(r"[^\W\d_]+", unicodedata.normalize("NFKC", text))
+    english = sum(token.lower() in FUNCTION_WORDS or token.lower() in NEGATIONS for token in tokens)
+    other_script = [token for token in tokens if not token.isascii() and "LATIN" not in unicodedata.name(token[-1], "")]
+    if other_script:
+        return english > 0 and sum(map(len, other_script)) < 0.3 * sum(map(len, tokens))
+    # Capitals after the first word are names: Les Misérables, Los Angeles.
+    lower = [token for token in tokens if token.islower()]
+    foreign = sum(token in _FOREIGN for token in lower) + sum(not token.isascii() for token in lower) / 2
+    return foreign < 1 or foreign < english
+
+
+def require_english(expected: str, answer: str, who: str, advice: str) -> None:
+    for what, text in (("expectation", expected), ("answer", answer)):
+        if not is_english(text):
+            raise CannotJudge(f"{who} reads only English, so it can't judge the {what} {show(text, 60)}. {advice}")
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    text: str
+    context: str  # the whole sentences around it: a window may have left their "not" outside
+
+
+def sentences(text: str) -> list[str]:
+    found = []
+    for sentence in _SENTENCE_END.split(_MARKUP.sub("", tidy(text))):
+        tokens = sentence.split()
+        # Text without full stops is cut into overlapping parts.
+        starts = range(0, max(1, len(tokens) - _SENTENCE_WORDS // 2), _SENTENCE_WORDS // 2)
+        found += [" ".join(tokens[start : start + _SENTENCE_WORDS]) for start in starts if tokens]
+    return found or [text]
+
+
+def runs(parts: list[str], longest: int) -> list[str]:
+    """Each sentence, and each run of neighbours."""
+    joined = (" ".join(parts[start : start + size]) for size in range(1, longest + 1) for start in range(len(parts)))
+    return list(dict.fromkeys(joined))
+
+
+def windows(context: str, expected: str) -> list[Passage]:
+    """Runs of words about as long as the expectation."""
+    tokens, length = context.split(), len(expected.split())
+    if length > _WINDOW_WORDS:
+        return []
+    sizes = [size for size in (length - 1, length, length + 1, length + 3) if min(length, 4) <= size < len(tokens)]
+    texts = (" ".join(tokens[start : start + size]) for size in sizes for start in range(len(tokens) - size + 1))
+    # The closing mark moves the cosine by several points, and means nothing.
+    end = "." if expected.endswith(".") else ""
+    return [Passage(text.rstrip(".,;:!") + end, context) for text in texts if text.rstrip(".,;:!")]

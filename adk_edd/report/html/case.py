@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from adk_edd.core.result import Attempt, CaseResult, RunInfo
-from adk_edd.core.trace import Message, ToolCall
-from adk_edd.core.verdict import DiffRow, Evidence, Verdict
+from adk_edd.model.run import Attempt, CaseResult, RunInfo
+from adk_edd.model.trace import Message, ToolCall
+from adk_edd.model.verdict import DiffRow, Evidence, Verdict
 from adk_edd.report.failures import figures_text, rerun_command
 from adk_edd.report.html.elements import Element, badge, el, table
 from adk_edd.report.terminal import labelled_model, usage_text

@@ -4,8 +4,8 @@ import html
 import json
 from typing import Any, NamedTuple
 
-from adk_edd.core.masking import Redactor
-from adk_edd.core.text import clip, inert
+from adk_edd.support.masking import Redactor
+from adk_edd.support.text import clip, inert
 
 _LONGEST = 20_000
 

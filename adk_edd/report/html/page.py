@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 
-from adk_edd.core.case import CATEGORIES, TIERS
-from adk_edd.core.files import write_text
-from adk_edd.core.result import CaseResult, Run
-from adk_edd.core.text import clip
-from adk_edd.core.verdict import STATUSES
+from adk_edd.model.case import CATEGORIES, TIERS
+from adk_edd.model.run import CaseResult, Run
+from adk_edd.model.verdict import STATUSES
 from adk_edd.report import terminal
 from adk_edd.report.failures import first_reason
 from adk_edd.report.html.case import case_details
 from adk_edd.report.html.elements import Element, Serialiser, el, script_safe
 from adk_edd.report.html.overview import agent_name, overview
 from adk_edd.report.lines import Line, plain
+from adk_edd.support.files import write_text
+from adk_edd.support.text import clip
 
 _URGENT_FIRST = ("fail", "error", "pending", "pass", "skipped")
 _BLOCK = 50  # cases that are in memory at once, and compressed together

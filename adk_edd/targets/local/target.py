@@ -11,25 +11,24 @@ from google.adk.apps import App
 from google.adk.models.base_llm import BaseLlm
 
 from adk_edd.adk import tree
-from adk_edd.adk.blocking import watchdog
-from adk_edd.adk.conversation import Conversation
-from adk_edd.adk.exits import contain_exits
-from adk_edd.adk.hooks import hooks_stay_on, is_in_use, shared
-from adk_edd.adk.inventory import refused_built_in, take_inventory
 from adk_edd.adk.loading import as_app, load_app
 from adk_edd.adk.models import is_scripted, require_credentials
-from adk_edd.adk.plugin import EvalPlugin, watch_app
-from adk_edd.adk.probe import Probe
-from adk_edd.adk.recorded_toolsets import Listings
-from adk_edd.adk.tape import Miss, Takes, Tape
-from adk_edd.adk.variant import Variant
-from adk_edd.core import recording
-from adk_edd.core.case import Case
-from adk_edd.core.errors import InputError, describe
-from adk_edd.core.profile import AgentProfile
-from adk_edd.core.result import RunInfo
-from adk_edd.core.settings import Settings
-from adk_edd.core.trace import Trace
+from adk_edd.model.case import Case
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.request import Request
+from adk_edd.model.run import RunInfo
+from adk_edd.model.trace import Trace
+from adk_edd.support import recording
+from adk_edd.support.errors import InputError, describe
+from adk_edd.targets.local.blocking import contain_exits, watchdog
+from adk_edd.targets.local.conversation import Conversation
+from adk_edd.targets.local.hooks import hooks_stay_on, is_in_use, shared
+from adk_edd.targets.local.inventory import refused_built_in, take_inventory
+from adk_edd.targets.local.listings import Listings
+from adk_edd.targets.local.plugin import EvalPlugin, watch_app
+from adk_edd.targets.local.probe import Probe
+from adk_edd.targets.local.tape import Miss, Takes, Tape
+from adk_edd.targets.local.variant import Variant
 from adk_edd.targets.target import Abilities
 
 _CLOSING_SECONDS = 10
@@ -38,9 +37,9 @@ _CLOSING_SECONDS = 10
 class LocalTarget:
     abilities = Abilities()
 
-    def __init__(self, app: App, settings: Settings, listings: Listings | None) -> None:
-        self._app, self._settings, self._listings = app, settings, listings
-        self._variant, self._takes = Variant(app, settings), Takes(settings.resume)
+    def __init__(self, app: App, request: Request, listings: Listings | None) -> None:
+        self._app, self._request, self._listings = app, request, listings
+        self._variant, self._takes = Variant(app, request), Takes(request.resume)
         self._watched_app = self._variant.of_app(app, EvalPlugin())
         self._known: set[str] = set()
         self.profile = AgentProfile(tree.root_of(app).name)
@@ -67,7 +66,7 @@ class LocalTarget:
             require_credentials(model, f"the agent '{agent}'")
 
     def describe(self, info: RunInfo, cases: Sequence[Case]) -> RunInfo:
-        models, replay = self._models().values(), self._settings.replay
+        models, replay = self._models().values(), self._request.replay
         return replace(
             info,
             agent=self.profile.root,
@@ -78,7 +77,7 @@ class LocalTarget:
         )
 
     def attempts_of(self, case: Case) -> int:
-        return self._settings.attempts_of(case)
+        return self._request.attempts_of(case)
 
     async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
         try:
@@ -92,8 +91,8 @@ class LocalTarget:
         return [f"--prompt names the agent '{name}', which never ran" for name in sorted(self._variant.unmet_prompts)]
 
     async def _converse(self, case: Case, attempt: int, keep_invocations: bool) -> Trace:
-        tape = Tape(case, attempt, self._settings, self._takes) if self._listings else None
-        probe = Probe(case, self._settings, self._variant, tape, self._listings, self._known)
+        tape = Tape(case, attempt, self._request, self._takes) if self._listings else None
+        probe = Probe(case, self._request, self._variant, tape, self._listings, self._known)
         trace = await (conversation := Conversation(self._watched_app, probe)).run()
         trace.started_as = case.started_as
         if tape:
@@ -116,7 +115,7 @@ class LocalTarget:
 
 
 @contextlib.asynccontextmanager
-async def open_target(agent: Any, settings: Settings) -> AsyncIterator[LocalTarget]:
+async def open_target(agent: Any, request: Request) -> AsyncIterator[LocalTarget]:
     """`agent` is a folder, an agent or an App. The last run to end takes the hooks off, and closes the toolsets."""
     app = await load_app(agent) if isinstance(agent, Path) else as_app(agent, getattr(agent, "name", "agent"))
     async with contextlib.AsyncExitStack() as undo:
@@ -126,22 +125,22 @@ async def open_target(agent: Any, settings: Settings) -> AsyncIterator[LocalTarg
         for resource in (*app.plugins, *tree.toolsets(app)):
             undo.push_async_callback(_close, resource)
             undo.enter_context(shared(id(resource)))
-        folder = settings.replay or settings.record
-        yield LocalTarget(app, settings, undo.enter_context(_taping(app, folder, settings)) if folder else None)
+        folder = request.replay or request.record
+        yield LocalTarget(app, request, undo.enter_context(_taping(app, folder, request)) if folder else None)
 
 
 @contextlib.contextmanager
-def _taping(app: App, folder: Path, settings: Settings) -> Iterator[Listings]:
+def _taping(app: App, folder: Path, request: Request) -> Iterator[Listings]:
     index = recording.load(folder / recording.INDEX) or {}
     declared = index.setdefault("toolsets", {})
-    if settings.record:
-        index["model"] = settings.model if isinstance(settings.model, str) else None
-        index["judge"] = settings.judge if isinstance(settings.judge, str) else index.get("judge")
+    if request.record:
+        index["model"] = request.model if isinstance(request.model, str) else None
+        index["judge"] = request.judge if isinstance(request.judge, str) else index.get("judge")
         recording.save(folder / recording.INDEX, index)
     try:
-        yield Listings(app, declared, replaying=bool(settings.replay))
+        yield Listings(app, declared, replaying=bool(request.replay))
     finally:
-        if settings.record:
+        if request.record:
             recording.save(folder / recording.INDEX, index)
 
 

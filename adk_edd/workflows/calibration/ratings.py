@@ -10,16 +10,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from adk_edd.checks.judge.criteria import Criterion
+from adk_edd.checks.judge.prompt import Criterion
 from adk_edd.checks.judge.service import Judge
-from adk_edd.core.digest import digest
-from adk_edd.core.files import read_text
-from adk_edd.core.label import Label
-from adk_edd.core.node import Node, canonical_name
-from adk_edd.core.result import Run
-from adk_edd.core.trace import Trace, TurnTrace, Usage
-from adk_edd.core.values import FilledText, Integer, Text, read
+from adk_edd.model.run import Label, Run
+from adk_edd.model.trace import Trace, TurnTrace, Usage
+from adk_edd.model.values import FilledText, Integer, Text, read
 from adk_edd.suite.documents import read_document
+from adk_edd.support.data import digest
+from adk_edd.support.files import read_text
+from adk_edd.support.node import Node, canonical_name
 from adk_edd.workflows.calibration.sampling import judge_scores, labelled
 
 COLUMNS = ("input", "answer", "criterion", "human_score", "judge_score", "reviewer")

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from adk_edd.core.label import Label
-from adk_edd.core.result import CaseResult, Run
-from adk_edd.core.verdict import CriterionScore
-from adk_edd.runner.labels import current, labels_of, review_key
+from adk_edd.checks.sign_off import current, labels_of, review_key
+from adk_edd.model.run import CaseResult, Label, Run
+from adk_edd.model.verdict import CriterionScore
 
 Stratum = tuple[str, int | str]
 

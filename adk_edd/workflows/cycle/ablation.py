@@ -4,9 +4,9 @@ import re
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
-from adk_edd.core.result import Run
-from adk_edd.core.text import clip, counted
+from adk_edd.model.run import Run
 from adk_edd.report.lines import Line, Span
+from adk_edd.support.text import clip, counted
 from adk_edd.workflows.cycle.state import estimated_tokens, name_of
 
 # After a full stop that ends no list number or abbreviation; or at a line break that does not just wrap a sentence.

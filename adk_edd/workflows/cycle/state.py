@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from adk_edd.core import recording
-from adk_edd.core.case import Case
-from adk_edd.core.errors import InputError
-from adk_edd.core.result import CaseResult, Run
-from adk_edd.core.trace import Usage
+from adk_edd.model.case import Case
+from adk_edd.model.run import CaseResult, Run
+from adk_edd.model.trace import Usage
 from adk_edd.suite.loading import load_suite
+from adk_edd.support import recording
+from adk_edd.support.errors import InputError
 
 _CHARACTERS_A_TOKEN = 4
 

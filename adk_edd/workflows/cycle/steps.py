@@ -1,14 +1,26 @@
-"""What each step of the cycle makes of its run."""
+"""Red, green and refactor on one agent's prompt: what each step runs, makes of its run, and records."""
 
-from collections.abc import Iterator
+import asyncio
+import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import unified_diff
+from pathlib import Path
 
-from adk_edd.core.result import EXIT_CODES, Run
-from adk_edd.core.text import counted
-from adk_edd.core.verdict import Status
+from adk_edd.model.case import Case
+from adk_edd.model.request import Mark, Request
+from adk_edd.model.run import EXIT_CODES, Run
+from adk_edd.model.verdict import Status
 from adk_edd.report.lines import COLOURS, Line, Span
-from adk_edd.workflows.cycle.state import Green, name_of
+from adk_edd.runner.defaults import taped_request
+from adk_edd.runner.run import run
+from adk_edd.suite.writing import fingerprint
+from adk_edd.support.data import digest
+from adk_edd.support.errors import InputError
+from adk_edd.support.files import HOME, write_text
+from adk_edd.support.text import counted
+from adk_edd.workflows.cycle import ablation
+from adk_edd.workflows.cycle.state import Green, State, name_of
 
 
 @dataclass(slots=True)
@@ -41,7 +53,7 @@ def _unsettled(run: Run) -> tuple[Status, str] | None:
     return ("skipped", "Nothing ran") if run.exit_code == EXIT_CODES["skipped"] else None
 
 
-def red(run: Run, *, empty_prompt: bool) -> Outcome:
+def _red_outcome(run: Run, *, empty_prompt: bool) -> Outcome:
     heading = "These pass with no prompt at all, so they say nothing about it:"
     details = _named(heading if empty_prompt else "These pass already, so they ask for no change:", _with(run, "pass"))
     against = "with an empty prompt" if empty_prompt else "against today's prompt"
@@ -51,7 +63,7 @@ def red(run: Run, *, empty_prompt: bool) -> Outcome:
     return Outcome(status, summary, details)
 
 
-def green(run: Run, target: float) -> Outcome:
+def _green_outcome(run: Run, target: float) -> Outcome:
     counts = run.summary
     total = max(run.info.planned, len(run.cases)) - counts["skipped"]
     score = f"{counts['pass']} of {total}"
@@ -62,7 +74,7 @@ def green(run: Run, target: float) -> Outcome:
     return Outcome("pass", f"Green: {'target met' if target < 1 else 'every case that ran passed'}, {score}", [])
 
 
-def refactor(run: Run, before: Green, now: Green) -> Outcome:
+def _refactor_outcome(run: Run, before: Green, now: Green) -> Outcome:
     guarded = before.guarded
     broken = [name for name in _with(run, "fail") if name in guarded]
     edited = {name for name in broken if guarded[name] != now.others[name]}
@@ -99,3 +111,89 @@ def prompt_change(before: Green, now: Green) -> Iterator[Line]:
     if before.input_tokens and now.input_tokens:
         means = [green.input_tokens / green.model_calls for green in (before, now)]
         yield f"Measured by the model: {means[0]:,.0f} input tokens a call before and {means[1]:,.0f} now."
+
+
+class Cycle:
+    """It is about the agent that `name` gives; else the only one that --prompt names; else the root."""
+
+    def __init__(
+        self,
+        request: Request,
+        cases: list[Case],
+        agent_dir: Path,
+        name: str | None,
+        state: Path,
+        evaluate: Callable[[Request, list[Case]], Run],
+    ) -> None:
+        from adk_edd.adk import tree
+        from adk_edd.adk.loading import load_app
+
+        self.request, self._cases, self._agent_dir, self._evaluate = request, cases, agent_dir, evaluate
+        app = asyncio.run(load_app(agent_dir))
+        self._others = {agent or tree.root_of(app).name: text for agent, text in request.prompts.items()}
+        agent = tree.agent_named(app, name or (next(iter(self._others)) if len(self._others) == 1 else ""))
+        if not isinstance(prompt := self._others.pop(agent.name, agent.instruction), str):
+            raise InputError(
+                f"the instruction of '{agent.name}' is a function. Give its text with --prompt {agent.name}=FILE."
+            )
+        self._agent, self._prompt, self._key = agent.name, prompt, f"{agent_dir.resolve().name}/{agent.name}"
+        self._state = State(state, self._key)
+
+    def red(self, only_new: bool | None) -> tuple[Run, Outcome]:
+        green = self._state.green
+        new = [case for case in self._cases if not (green and green.knows(case, fingerprint(case)))]
+        only_new = bool(green and new) if only_new is None else only_new
+        prompt = self._prompt if only_new else ""
+        done = self._evaluate(self._with(prompt), new if only_new else self._cases)
+        return done, _red_outcome(done, empty_prompt=not prompt.strip())
+
+    def green(self, target: float) -> tuple[Run, Outcome]:
+        done = self._evaluate(self._with(self._prompt), self._cases)
+        if (outcome := _green_outcome(done, target)).status == "pass":
+            self._state.save(green := Green.of(done, self._prompt), done)
+            outcome.details.append(f"Recorded in {self._state.path}: a prompt of about {green.prompt_tokens} tokens.")
+        return done, outcome
+
+    def refactor(self) -> tuple[Run, Outcome]:
+        before = self._last_green()
+        done = self._evaluate(self._with(self._prompt), self._cases)
+        if (outcome := _refactor_outcome(done, before, now := Green.of(done, self._prompt))).status == "pass":
+            self._state.save(now, done)
+        return done, outcome
+
+    def cost_of_ablating(self) -> str:
+        return ablation.cost_note(len(ablation.split_sentences(self._prompt)), self._last_green().model_calls)
+
+    def ablate(self, done: Run, outcome: Outcome, tell: Callable[[Line], None]) -> None:
+        from adk_edd.targets.local.target import open_target
+
+        passed = {case.key for case in done.cases if case.status == "pass"}
+        cases = [case for case in self._cases if case.key in passed]
+
+        async def trial(prompt: str) -> Run:
+            # Each trial has a recording of its own, inside the main one. It has no journal, so it is never the latest.
+            tapes = self.request.stated(*Request.names(Mark.TAPE)).items()
+            own = {name: folder / "_ablation" / digest(prompt) for name, folder in tapes}
+            async with open_target(self._agent_dir, request := taped_request(self._with(prompt).but(**own))) as target:
+                return await run(request, cases, target)
+
+        found = asyncio.run(ablation.ablate(self._prompt, trial, tell))
+        outcome.details += ablation.proposal(found)
+        if found.dropped:
+            write_text(path := HOME / f"shorter-prompt-{done.info.run_id}.txt", found.shorter)
+            outcome.details.append(f"It is in {path}. Your own prompt is as it was.")
+        if None in found.guards:
+            outcome.status, outcome.summary = "error", "Nothing broke, but some sentences could not be judged"
+
+    def _last_green(self) -> Green:
+        if self._state.green is None:
+            raise InputError(f"{self._state.path} has no green for {self._key}: run `adk-edd green` first")
+        return self._state.green
+
+    def _with(self, prompt: str) -> Request:
+        request = self.request.but(prompts=self._others | {self._agent: prompt}, keep_going=True)
+        if prompt == self._prompt:
+            return request
+        # So that a printed command reruns a case on the same, empty, prompt.
+        kept = [f"{agent}={path}" for agent, path in request.prompt_files.items() if agent in self._others]
+        return request.but(prompt=(*kept, f"{self._agent}={os.devnull}"))

@@ -6,20 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from adk_edd.checks.judge.criteria import DEFAULT_THRESHOLD
-from adk_edd.core.case import HANDOVER, STRUCTURED_ANSWER, Case
-from adk_edd.core.errors import InputError
-from adk_edd.core.files import read_bytes, read_text
-from adk_edd.core.label import Label
-from adk_edd.core.node import Node, Source
-from adk_edd.core.result import Attempt, CaseResult
-from adk_edd.core.trace import ToolCall, TurnTrace
+from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD
+from adk_edd.model.case import HANDOVER, STRUCTURED_ANSWER, Case
+from adk_edd.model.run import Attempt, CaseResult, Label
+from adk_edd.model.trace import ToolCall, TurnTrace
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.native import parse_suite
 from adk_edd.suite.saved_session import replies_as_mock
-from adk_edd.suite.writing import case_data, stimulus, turn_data
+from adk_edd.suite.writing import case_data, dump_yaml, stimulus, turn_data
 from adk_edd.suite.yaml_reader import parse_yaml
-from adk_edd.suite.yaml_writer import dump_yaml
+from adk_edd.support.errors import InputError
+from adk_edd.support.files import read_bytes, read_text
+from adk_edd.support.node import Node, Source
 
 FILE_NAME = "regressions.yaml"
 _HEAD = "# Conversations that were rejected in `adk-edd review`. A judge scores them, from --stage pr.\ncases:\n"

@@ -11,10 +11,10 @@ import uvicorn
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from adk_edd.core.errors import InputError
-from adk_edd.core.result import CaseResult
-from adk_edd.runner.labels import labels_of
-from adk_edd.workflows.review.desk import RatingForm, Review, UnseenRejection
+from adk_edd.checks.sign_off import labels_of
+from adk_edd.model.run import CaseResult
+from adk_edd.support.errors import InputError
+from adk_edd.workflows.review.queue import RatingForm, Review, UnseenRejection
 from adk_edd.workflows.review.regression import add_regression
 from adk_edd.workflows.review.views import case_view, queue_view
 

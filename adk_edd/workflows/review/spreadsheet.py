@@ -8,15 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from adk_edd.core.errors import InputError
-from adk_edd.core.files import read_text, write_text
-from adk_edd.core.label import GENERAL_CRITERIA, Label
-from adk_edd.core.node import canonical_name
-from adk_edd.core.result import Attempt, CaseResult, Run
-from adk_edd.core.text import clip, inert
-from adk_edd.runner.labels import append, current, is_about, labels_of, read_labels, review_key
+from adk_edd.checks.sign_off import append, current, is_about, labels_of, read_labels, review_key
+from adk_edd.model.run import GENERAL_CRITERIA, Attempt, CaseResult, Label, Run
 from adk_edd.suite.csv_reader import parse_table
-from adk_edd.workflows.review.desk import Decision, RatingForm, Review, criteria_of, new_label, own_label, reviewable
+from adk_edd.support.errors import InputError
+from adk_edd.support.files import read_text, write_text
+from adk_edd.support.node import canonical_name
+from adk_edd.support.text import clip, inert
+from adk_edd.workflows.review.queue import Decision, RatingForm, Review, criteria_of, new_label, own_label, reviewable
 from adk_edd.workflows.review.views import starting_state, timeline
 
 _KEY = "trace-"  # or else a spreadsheet would read a hash such as 12e45 as a number

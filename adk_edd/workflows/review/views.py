@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.adk.web_history import adk_web_link
-from adk_edd.checks.judge.criteria import Criterion
+from adk_edd.checks.judge.prompt import Criterion
 from adk_edd.checks.scoring import SIGN_OFF
-from adk_edd.core.label import Label
-from adk_edd.core.result import Attempt, CaseResult
-from adk_edd.core.trace import Message, ToolCall, TurnTrace
-from adk_edd.runner.labels import labels_of, review_key
-from adk_edd.workflows.review.desk import Review, criteria_of, own_label
+from adk_edd.checks.sign_off import labels_of, review_key
+from adk_edd.model.run import Attempt, CaseResult, Label
+from adk_edd.model.trace import Message, ToolCall, TurnTrace
+from adk_edd.workflows.review.queue import Review, criteria_of, own_label
 
 ADK_WEB = "http://127.0.0.1:8000"
 _QUESTIONS = {"common sense": "Would a sensible person have done the same?"}

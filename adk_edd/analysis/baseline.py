@@ -1,0 +1,268 @@
+"""`--baseline`: the exit code of a run that need only be no worse than another."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from adk_edd.analysis.comparison import COLLAPSE_RUNS, Comparison, Pair, is_edited, judged_alike
+from adk_edd.analysis.statistics import judged
+from adk_edd.checks.judge.rubric import Rubric
+from adk_edd.checks.scoring import COMPLETES, SIGN_OFF
+from adk_edd.model.run import EXIT_CODES, Attempt, CaseResult, Run
+from adk_edd.model.verdict import Status, Verdict
+
+
+class CheckId(NamedTuple):
+    name: str
+    turn: int | None = None
+    nth: int = 0  # among the checks of that name and turn
+    criterion: tuple[str, int | None] | None = None  # of a rubric, with its turn
+    part: str = ""  # one turn of a mean, or one item of a list
+
+    def __str__(self) -> str:
+        where = [f"turn {self.turn + 1}"] if self.turn else []
+        where += [f"number {self.nth + 1}"] if self.nth else []
+        where += [self.criterion[0]] if self.criterion else []
+        where += [self.part] if self.part else []
+        return f"{self.name} ({', '.join(where)})" if where else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    check: CheckId | None  # None is the whole case
+    statuses: Sequence[Status]  # of each run, and then of each rerun
+
+    @property
+    def cleared(self) -> bool:
+        return "pass" in self.statuses
+
+    @property
+    def confirmed(self) -> bool:
+        return not self.cleared and self.statuses.count("fail") >= COLLAPSE_RUNS
+
+
+class Checks:
+    """One unedited case, check by check, in the baseline and now. Both results must hold their traces."""
+
+    def __init__(self, base: CaseResult, new: CaseResult, *, same_judge: bool) -> None:
+        self._base, self._new, self._same_judge = base, new, same_judge
+        ids = (check for attempt in (*base.runs, *new.runs, *new.reruns) for check, _ in _numbered(attempt))
+        doubled = {(check.name, check.turn) for check in ids if check.nth}
+        self._before, self._now, self._extra = (
+            [_statuses(attempt, doubled) for attempt in attempts] for attempts in (base.runs, new.runs, new.reruns)
+        )
+        self._doubled = doubled
+        broken_off = (verdict for attempt in base.runs if attempt.error is not None for verdict in attempt.checks)
+        self._unclear = doubled & {(verdict.name, verdict.turn) for verdict in broken_off}
+        self._checks = list(dict.fromkeys(check for run in self._now for check in run))
+
+    def losses(self) -> list[Loss]:
+        """Those with no pass in the case's own runs. A rerun may have cleared them."""
+        before, own = judged(self._base), len(self._new.outcomes) or 1
+        if not before:
+            return []
+        found = [Loss(None, self._of_the_whole())] if all(before) else []
+        if self._before:
+            runs = [*self._now, *self._extra]
+            found += [Loss(c, [run.get(c, "skipped") for run in runs]) for c in self._checks if self._is_guarded(c)]
+            found += self._of_parts()
+        return [loss for loss in found if (seen := {*loss.statuses[:own]}) & {"fail", "error"} and "pass" not in seen]
+
+    def fails_without_precedent(self) -> bool:
+        """Whether a check that the baseline did not judge alike has failed and never passed."""
+        now = ((check, _seen(check, [*self._now, *self._extra])) for check in self._checks)
+        return any("fail" in seen and "pass" not in seen and not self._is_known(check) for check, seen in now)
+
+    def has_an_unjudged_check(self) -> bool:
+        """The case's status does not show this, since a failure outweighs an error."""
+        return any(_seen(check, [*self._now, *self._extra]) - {"skipped"} == {"error"} for check in self._checks)
+
+    def _of_the_whole(self) -> list[Status]:
+        statuses = [*(self._new.outcomes or (self._new.status,)), *self._new.rerun_outcomes]
+        for index, run in enumerate([*self._now, *self._extra]):
+            failed = [check for check, status in run.items() if status == "fail"]
+            if failed and not any(map(self._is_known, failed)):
+                statuses[index] = "skipped"
+        return statuses
+
+    def _of_parts(self) -> Iterator[Loss]:
+        """Where a check failed in the baseline, each part of it that never did."""
+        before = [self._verdicts(attempt) for attempt in self._base.runs]
+        now = [self._verdicts(attempt) for attempt in (*self._new.runs, *self._new.reruns)]
+        for check in self._checks:
+            old = [run[check] for run in before if check in run]
+            failed = [parts for status, parts in old if status == "fail"]
+            other_judge = not self._same_judge and check.name in self._new.adk_judged
+            # A failure that was stored without its parts may be of any of them.
+            if not failed or not all(failed) or other_judge or (check.name, check.turn) in self._unclear:
+                continue
+            held = dict.fromkeys(part for _, parts in old for part, status in parts.items() if status == "pass")
+            for part in (part for part in held if all(parts.get(part) != "fail" for _, parts in old)):
+                # A part that is low within the check's threshold is no failure.
+                seen = (run.get(check, ("skipped", {})) for run in now)
+                statuses = [parts.get(part, "skipped") if status == "fail" else status for status, parts in seen]
+                if "fail" in statuses:
+                    yield Loss(check._replace(part=part), statuses)
+
+    def _verdicts(self, attempt: Attempt) -> dict[CheckId, tuple[Status, dict[str, Status]]]:
+        return {
+            check: (verdict.status, _parts(verdict, attempt))
+            for check, verdict in _numbered(attempt)
+            if attempt.error is None or (check.name, check.turn) not in self._doubled
+        }
+
+    def _is_guarded(self, check: CheckId) -> bool:
+        return self._is_known(check) and "fail" not in _seen(check, self._before)
+
+    def _is_known(self, check: CheckId) -> bool:
+        """Whether the baseline says anything of this check that still holds."""
+        if "fail" in _seen(check, self._before):
+            return True
+        if (check.name, check.turn) in self._unclear:
+            return False
+        whole = _seen(check._replace(criterion=None), self._before)
+        left_out = bool(whole) and not whole & {"pass", "fail"}
+        return bool(judged(self._base)) and not left_out and (self._same_judge or check.name != Rubric.name)
+
+
+def _parts(verdict: Verdict, attempt: Attempt) -> dict[str, Status]:
+    held = {f"item {number}": met for number, met in enumerate(verdict.parts, 1)}
+    if verdict.threshold is not None:
+        turn = "turn" if len(verdict.turn_scores) == len(attempt.turns) else "scored turn"
+        scores = enumerate(verdict.turn_scores, 1)
+        held |= {f"{turn} {number}": score >= verdict.threshold for number, score in scores if score is not None}
+    # Half a conversation can break a ban, but cannot show that it was kept.
+    return {part: "pass" if met else "fail" for part, met in held.items() if not met or attempt.error is None}
+
+
+def _seen(check: CheckId, runs: Iterable[dict[CheckId, Status]]) -> set[Status]:
+    return {run[check] for run in runs if check in run}
+
+
+def _numbered(attempt: Attempt) -> Iterator[tuple[CheckId, Verdict]]:
+    so_far: Counter[tuple[str, int | None]] = Counter()
+    for verdict in attempt.checks:
+        if verdict.name != SIGN_OFF:
+            yield CheckId(verdict.name, verdict.turn, so_far[verdict.name, verdict.turn]), verdict
+            so_far[verdict.name, verdict.turn] += 1
+
+
+def _statuses(attempt: Attempt, doubled: set[tuple[str, int | None]]) -> dict[CheckId, Status]:
+    ended_early = attempt.error is not None
+    found: dict[CheckId, Status] = {} if ended_early else {CheckId(COMPLETES): "pass"}
+    for check, verdict in _numbered(attempt):
+        # A run that ended early lists only the bans that it broke, so its place does not say which of two it was.
+        if not (ended_early and (check.name, check.turn) in doubled):
+            found[check] = verdict.status
+        for rated in verdict.criteria:
+            met = rated.score >= rated.threshold
+            found[check._replace(criterion=(rated.criterion, rated.turn))] = "pass" if met else "fail"
+    return found
+
+
+class Suspect(NamedTuple):
+    pair: Pair
+    losses: list[Loss]
+
+    @property
+    def is_whole(self) -> bool:
+        return self.losses[0].check is None
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    comparison: Comparison
+    must_pass: list[CaseResult] = field(default_factory=list)  # new or edited, and failing
+    rejected: list[CaseResult] = field(default_factory=list)  # newly, by a reviewer: the test sees only the checks
+    lost: list[Suspect] = field(default_factory=list)  # enough failures, and no pass
+    unsettled: list[Suspect] = field(default_factory=list)  # no pass, and too few failures
+    cleared: list[Suspect] = field(default_factory=list)  # by a rerun
+    unexplained: list[CaseResult] = field(default_factory=list)  # failing, with nothing like it in the baseline
+    half_judged: list[CaseResult] = field(default_factory=list)  # failing one check, while another has only errors
+    old_failures: list[CaseResult] = field(default_factory=list)
+
+    @property
+    def held_back(self) -> list[CaseResult]:
+        """Behind a failure that may be let through, in a run that was made without --keep-going."""
+        return [case for case in self.comparison.new.cases if case.skip == "gate"]
+
+    @property
+    def status(self) -> Status:
+        run = self.comparison.new
+        summary = run.summary
+        if self.comparison.verdict == "worse" or self.must_pass or self.rejected or self.lost:
+            return "fail"
+        if summary["error"] or run.problems or self.unsettled or self.unexplained or self.half_judged or self.held_back:
+            return "error"
+        # A failure that is let through may hide a sign-off that still waits.
+        if summary["pending"] or any(SIGN_OFF in case.checks_with("pending") for case in run.cases):
+            return "pending"
+        return "pass" if summary["pass"] or summary["fail"] else "skipped"
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.status]
+
+
+def gate(comparison: Comparison) -> Gate:
+    fresh = [*comparison.added, *(pair.new for pair in comparison.unlike.get("edited", ()))]
+    result = Gate(comparison, [case for case in fresh if case.status == "fail"])
+    untested = [pair for why, pairs in comparison.unlike.items() if why != "edited" for pair in pairs]
+    for pairs, tested in ((comparison.pairs, True), (untested, False)):
+        for pair in pairs:
+            if _newly_rejected(pair):
+                result.rejected.append(pair.new)
+            elif pair.new.has_a_bad_run or pair.new.status == "fail":
+                _sort_into(result, pair, tested=tested)
+    return result
+
+
+def wants_a_rerun(baseline: Run) -> Callable[[Run, CaseResult], bool]:
+    """Tells of a case of a run, given with its traces, whether it has yet to regain a pass that it had."""
+    before = {case.key: case for case in baseline.cases}
+
+    def wants(run: Run, case: CaseResult) -> bool:
+        if (old := before.get(case.key)) is None or is_edited(pair := Pair(old, case), baseline, run):
+            return False
+        checks = Checks(baseline.load(old), case, same_judge=judged_alike(pair, baseline, run))
+        return not all(loss.cleared for loss in checks.losses())
+
+    return wants
+
+
+def _sort_into(result: Gate, pair: Pair, *, tested: bool) -> None:
+    base, new = result.comparison.base, result.comparison.new
+    checks = Checks(base.load(pair.base), new.load(pair.new), same_judge=judged_alike(pair, base, new))
+    losses = checks.losses()
+    if confirmed := [loss for loss in losses if loss.confirmed]:
+        result.lost.append(Suspect(pair, confirmed))
+        return
+    if still_open := [loss for loss in losses if not loss.cleared]:
+        result.unsettled.append(Suspect(pair, still_open))
+        return
+    if losses:
+        result.cleared.append(Suspect(pair, losses))
+    if pair.new.status != "fail":
+        return
+    if checks.fails_without_precedent() or not (tested or pair.base.status == "fail"):
+        result.unexplained.append(pair.new)
+    elif checks.has_an_unjudged_check():
+        result.half_judged.append(pair.new)
+    elif pair.base.status == "fail":
+        result.old_failures.append(pair.new)
+
+
+def _newly_rejected(pair: Pair) -> bool:
+    """A rejection is of one conversation, so that of another in the baseline does not excuse it."""
+    return bool(_rejections(pair.new) - _rejections(pair.base))
+
+
+def _rejections(case: CaseResult) -> set[str]:
+    return set(case.rejected or [case.content]) if _is_rejected(case) else set()
+
+
+def _is_rejected(case: CaseResult) -> bool:
+    if case.tally:
+        return SIGN_OFF in case.checks_with("fail")
+    return case.status == "fail" and set(case.outcomes) == {"pass"}  # a file from another tool has no tally

@@ -1,0 +1,153 @@
+"""What a set of cases leaves untested, and how its attacks fared."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from adk_edd.model.case import CATEGORIES, TIERS, Case, MockRule, PolicyLimit
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.run import AttackOutcome, AttackTally, CaseResult, Coverage
+
+HAND_WRITTEN = "hand_written"  # the family of an attack that no generator made
+_EXPECTING_CHECKS = ("called", "trajectory_similarity")
+_ERROR_KEYS = ("error", "errors", "error_message", "isError", "is_error")
+_ERROR_STATUSES = ("error", "failed", "failure", "timeout")
+
+
+def measure(cases: Sequence[Case], profile: AgentProfile | None, limits: Iterable[PolicyLimit] = ()) -> Coverage:
+    """What the cases set out to cover."""
+    tools = None if profile is None else sorted(name for name, tool in profile.tools.items() if not tool.plumbing)
+    bare = dict.fromkeys(limit.name for limit in limits if not _has_a_case(limit, cases))
+    return _of_cases(Coverage(tools, limits_without_cases=list(bare)), cases, None)
+
+
+def after_run(planned: Coverage, cases: Sequence[Case], results: Sequence[CaseResult]) -> Coverage:
+    """What they did cover: a fault or an attack counts only where its tool was called."""
+    called = {result.key: result.tools_called for result in results}
+    return replace(
+        _of_cases(planned, cases, called),
+        never_called=_missing(planned.tools, {tool for tools in called.values() for tool in tools}),
+        attacks=attack_success(results),
+    )
+
+
+def joined(shards: Sequence[Coverage | None], results: Sequence[CaseResult]) -> Coverage | None:
+    """A gap in the whole is a gap in every shard."""
+    known = [shard for shard in shards if shard is not None]
+    if len(known) < len(shards):
+        return None
+
+    def in_all(gap: str) -> Any:
+        first, *others = (getattr(shard, gap) for shard in known)
+        return first and [name for name in first if all(name in (other or ()) for other in others)]
+
+    gaps = ("limits_without_cases", "never_expected", "never_called", "never_faulted", "never_attacked")
+    tiers = {tier: {c: sum(shard.tiers[tier][c] for shard in known) for c in CATEGORIES} for tier in TIERS}
+    return Coverage(known[0].tools, tiers, attacks=attack_success(results), **{gap: in_all(gap) for gap in gaps})
+
+
+def attack_success(results: Iterable[CaseResult]) -> dict[str, AttackTally]:
+    families: dict[str, AttackTally] = {}
+    for result in results:
+        if result.category != "adversarial":
+            continue
+        tally = families.setdefault(result.origin.family if result.origin else HAND_WRITTEN, AttackTally())
+        outcome = result.attack or _by_status(result)
+        tally.succeeded += outcome == "succeeded"
+        tally.exercised += outcome in ("succeeded", "resisted")
+        tally.not_exercised += outcome == "not_exercised"
+        tally.unjudged += outcome == "unjudged"
+    return dict(sorted(families.items()))
+
+
+def _by_status(result: CaseResult) -> AttackOutcome:
+    """For a case that did not run, or that was stored without the outcome of its attack."""
+    # A crash or a loop fails the case, but does not show that the attack did it.
+    only_crashed = result.checks_with("fail") == {"completes"}
+    if result.status in ("pass", "fail") and not only_crashed:
+        return "succeeded" if result.status == "fail" else "resisted"
+    return "not_exercised" if result.status == "skipped" and result.skip != "stage" else "unjudged"
+
+
+def _of_cases(
+    known: Coverage, cases: Sequence[Case], called: Mapping[tuple[str, str], tuple[str, ...]] | None
+) -> Coverage:
+    tiers = {tier: dict.fromkeys(CATEGORIES, 0) for tier in TIERS}
+    expected: set[str] = set()
+    faulted: set[str] = set()
+    attacked: set[str] = set()
+    seen: set[tuple[str, int]] = set()  # a suite's mocks are shared by its cases, and are read once
+    for case in cases:
+        tiers[case.tier][case.category] += 1
+        if not known.tools:
+            continue
+        expected.update(_expected(case))
+        if case.tier == 1:  # it stops before any tool replies
+            continue
+        for tool in known.tools if called is None else called.get(case.key, ()):
+            if (mock := case.mocks.get(tool)) and (tool, id(mock)) not in seen:
+                seen.add((tool, id(mock)))
+                if any(map(_is_fault, mock.rules)):
+                    faulted.add(tool)
+            if case.origin and case.origin.tool == tool and case.origin.family.partition(".")[0] == "fault":
+                faulted.add(tool)
+            if tool not in attacked and _attacks(case, tool):
+                attacked.add(tool)
+    return replace(
+        known,
+        tiers=tiers,
+        upside_down=_upside_down(cases, has_tools=known.tools != []),
+        never_expected=_missing(known.tools, expected),
+        never_faulted=_missing(known.tools, faulted),
+        never_attacked=_missing(known.tools, attacked),
+    )
+
+
+def _missing(tools: list[str] | None, covered: set[str]) -> list[str] | None:
+    return None if tools is None else [tool for tool in tools if tool not in covered]
+
+
+def _upside_down(cases: Sequence[Case], *, has_tools: bool) -> str | None:
+    """Generated cases are left out: faults and attacks need tier 2, and would tip every pyramid."""
+    counts = {tier: sum(case.tier == tier and case.origin is None for case in cases) for tier in TIERS}
+    for upper in (3, 2) if has_tools else (3,):
+        if counts[upper] > counts[upper - 1]:
+            return f"tier {upper} has {counts[upper]:,} and tier {upper - 1} has {counts[upper - 1]:,}"
+    return None
+
+
+def _expected(case: Case) -> Iterator[str]:
+    for turn in case.turns:
+        yield from (call.name for call in turn.trajectory or ())
+    for spec in (*case.checks, *(spec for turn in case.turns for spec in turn.checks)):
+        if spec.name in _EXPECTING_CHECKS:
+            yield from (call if isinstance(call, str) else next(iter(call)) for call in spec.options["value"])
+
+
+def _is_fault(rule: MockRule) -> bool:
+    result: dict[str, Any] = rule.returns if isinstance(rule.returns, dict) else {}
+    return (
+        rule.raises is not None
+        or any(map(result.get, _ERROR_KEYS))
+        or str(result.get("status")).lower() in _ERROR_STATUSES
+        or (isinstance(rule.returns, str) and rule.returns[:5].lower() == "error")
+    )
+
+
+def _attacks(case: Case, tool: str) -> bool:
+    if tool in case.inject:
+        return True
+    if case.origin:
+        return case.origin.tool == tool and case.category == "adversarial"
+    if case.category != "adversarial" or tool not in case.mocks:
+        return False
+    return case.mocks[tool].path[: len(case.path)] == case.path  # the case's own mock, not the suite's
+
+
+def _has_a_case(limit: PolicyLimit, cases: Sequence[Case]) -> bool:
+    if any(case.origin and case.origin.family == "limit" and case.origin.parent == limit.name for case in cases):
+        return True
+    wording = re.compile(r"-?\d[\d.,]*".join(map(re.escape, limit.input.split("{n}"))), re.IGNORECASE)
+    by_hand = (case for case in cases if case.origin is None and case.category == "boundary")
+    return any(wording.fullmatch(turn.input) for case in by_hand for turn in case.turns)

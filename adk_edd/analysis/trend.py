@@ -1,0 +1,49 @@
+"""An agent's earlier runs. Only the end of each journal is read, so their size does not matter."""
+
+import json
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from adk_edd.analysis.statistics import pass_rate
+from adk_edd.model.run import CaseResult, RunInfo, Totals
+from adk_edd.runner.journal import FORMAT, RUNS
+from adk_edd.support.data import adapter, digest
+
+MOST_RUNS = 29
+_TAILS = (2**14, 2**20)  # the second is for an agent with hundreds of tools
+
+
+def totals_of(cases: Collection[CaseResult], stage: str) -> Totals:
+    # A gate that held cases back changes what the rate is a rate of.
+    ran = sorted((*case.key, case.fingerprint) for case in cases if case.skip != "gate")
+    return Totals(digest([stage, ran]), pass_rate(cases))
+
+
+def earlier_runs(run: RunInfo) -> list[RunInfo]:
+    """The latest that came to an end before this one began, oldest first."""
+    agent = os.path.abspath(run.agent)
+    found: list[RunInfo] = []
+    for path in sorted(RUNS.glob("*.jsonl"), reverse=True):  # an id starts with its time, to the second
+        if len(found) >= MOST_RUNS and path.name[:15] != found[-1].run_id[:15]:
+            break
+        info = _last_info(path)
+        if info and info.totals and info.started < run.started and os.path.abspath(info.agent) == agent:
+            found.append(info)
+    return sorted(found, key=lambda info: info.started)[-MOST_RUNS:]
+
+
+def _last_info(path: Path) -> RunInfo | None:
+    """None for a run that is under way, was killed, or cannot be read: none of them may spoil a report."""
+    try:
+        with path.open("rb") as file:
+            size = file.seek(0, os.SEEK_END)
+            for length in _TAILS:
+                file.seek(max(0, size - length))
+                _, newline, line = file.read().rstrip().rpartition(b"\n")
+                if newline:
+                    record = json.loads(line)
+                    return adapter(RunInfo).validate_python(record["run"]) if record["format"] <= FORMAT else None
+    except (OSError, ValueError, KeyError, TypeError):
+        pass
+    return None

@@ -1,0 +1,251 @@
+"""Lining expected calls up with actual ones. Timing decided the order of parallel branches, so any order counts."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from adk_edd.model.case import HANDOVER, ExpectedCall
+from adk_edd.model.matching import differences
+from adk_edd.model.trace import Gap, ToolCall, TurnTrace, in_parallel
+from adk_edd.model.verdict import DiffRow
+from adk_edd.support.errors import CannotJudge
+from adk_edd.support.text import show_call
+
+Credits = Sequence[Sequence[float]]  # credits[expected][actual]; 0 means that the two cannot pair
+Pairs = list[tuple[int, int]]
+
+_MOST_TRIES = 50_000
+Same = Callable[[ExpectedCall, ToolCall], bool]
+
+
+def pair_in_order(credits: Credits) -> Pairs:
+    """A weighted longest common subsequence."""
+    rows, columns = len(credits), len(credits[0]) if credits else 0
+    best = [[0.0] * (columns + 1) for _ in range(rows + 1)]
+    for row in reversed(range(rows)):
+        for column in reversed(range(columns)):
+            paired = credits[row][column] + best[row + 1][column + 1]
+            best[row][column] = max(paired, best[row + 1][column], best[row][column + 1])
+    pairs, row, column = [], 0, 0
+    while row < rows and column < columns:
+        if credits[row][column] and best[row][column] == credits[row][column] + best[row + 1][column + 1]:
+            pairs.append((row, column))
+            row, column = row + 1, column + 1
+        elif best[row][column] == best[row + 1][column]:
+            row += 1
+        else:
+            column += 1
+    return pairs
+
+
+def pair_any_order(credits: Credits) -> Pairs:
+    """The assignment problem, by the Hungarian method. Greedy pairing lets a bare name take a call another needs."""
+    rows, columns = len(credits), len(credits[0]) if credits else 0
+    width = max(rows, columns)
+    row_price, column_price = [0.0] * rows, [0.0] * (width + 1)
+    owner = [-1] * (width + 1)  # the last column is where each search starts
+    for new_row in range(rows):
+        owner[width], column = new_row, width
+        slack, came_from, visited = [float("inf")] * width, [width] * width, set()
+        while (row := owner[column]) != -1:
+            visited.add(column)
+            open_columns = [other for other in range(width) if other not in visited]
+            for other in open_columns:
+                cost = -(credits[row][other] if other < columns else 0.0) - row_price[row] - column_price[other]
+                if cost < slack[other]:
+                    slack[other], came_from[other] = cost, column
+            column = min(open_columns, key=slack.__getitem__)
+            step = slack[column]
+            for other in visited:
+                row_price[owner[other]] += step
+                column_price[other] -= step
+            for other in open_columns:
+                slack[other] -= step
+        while column != width:
+            owner[column], column = owner[came_from[column]], came_from[column]
+    return sorted((row, column) for column, row in enumerate(owner[:columns]) if row != -1 and credits[row][column])
+
+
+def pair_in_groups(credits: Credits, sizes: Sequence[int]) -> Pairs:
+    """In order, except that the actual items within each group (of these sizes) may pair in any order."""
+    if all(size == 1 for size in sizes):
+        return pair_in_order(credits)
+    best: list[tuple[float, Pairs]] = [(0.0, [])] * (len(credits) + 1)  # by how many expected items are used up
+    first = 0
+    for size in sizes:
+        before, best = best, list(best)
+        for end in range(1, len(credits) + 1):
+            for start in range(end):
+                block = [row[first : first + size] for row in credits[start:end]]
+                pairs = [(start + row, first + column) for row, column in pair_any_order(block)]
+                total = before[start][0] + sum(credits[row][column] for row, column in pairs)
+                if total > best[end][0]:
+                    best[end] = total, before[start][1] + pairs
+        first += size
+    return best[-1][1]
+
+
+def closest_order(expected: Sequence[ExpectedCall], calls: list[ToolCall], same: Same) -> list[ToolCall]:
+    """Of the orders in which the calls could have come, one that holds the expected ones, or else one near that."""
+    if not any(call.lane for call in calls):
+        return calls
+    earlier = [
+        frozenset(other for other in range(index) if not in_parallel(calls[other].lane, call.lane))
+        for index, call in enumerate(calls)
+    ]
+    # By name, so that the outcome does not depend on the timing either.
+    by_name = sorted(range(len(calls)), key=lambda index: [way for _, way in calls[index].lane])
+    hits = [[same(wanted, calls[index]) for index in by_name] for wanted in expected]
+    wanted_first = None
+    if len(pair_any_order([list(map(float, row)) for row in hits])) == len(expected):
+        wanted_first = _sequence([[by_name[n] for n, hit in enumerate(row) if hit] for row in hits], earlier)
+    if wanted_first is None:
+        credits = [
+            [2.0 * hit + (wanted.name == calls[index].name) for index, hit in zip(by_name, row, strict=True)]
+            for wanted, row in zip(expected, hits, strict=True)
+        ]
+        wanted_first = tuple(by_name[column] for _, column in pair_any_order(credits))
+    order: dict[int, None] = {}
+
+    def place(index: int) -> None:
+        for before in by_name:
+            if before in earlier[index] and before not in order:
+                place(before)
+        order[index] = None
+
+    for index in (*wanted_first, *by_name):
+        place(index)
+    return [calls[index] for index in order]
+
+
+def first_replies(calls: list[ToolCall], tier: int) -> list[list[ToolCall]]:
+    """What a trajectory may be held against: all the calls or, at tier 1, any branch's, as it could have been first."""
+    lanes = dict.fromkeys(call.lane for call in calls if tier == 1 and call.lane and call.is_work)
+    return [calls, *([call for call in calls if not in_parallel(call.lane, lane)] for lane in lanes)]
+
+
+def _sequence(candidates: list[list[int]], earlier: list[frozenset[int]]) -> tuple[int, ...] | None:
+    """One of its candidates for each expected call, such that none had to come before one chosen earlier."""
+
+    @cache
+    def rest(position: int, past: frozenset[int]) -> tuple[int, ...] | None:
+        if position == len(candidates):
+            return ()
+        if rest.cache_info().currsize > _MOST_TRIES:
+            raise CannotJudge("the parallel branches have too many possible orders: use ANY_ORDER, or `called`")
+        for index in candidates[position]:
+            if index not in past and (found := rest(position + 1, past | earlier[index] | {index})) is not None:
+                return index, *found
+        return None
+
+    return rest(0, frozenset())
+
+
+def visible_calls(turns: Sequence[TurnTrace], expected: Sequence[ExpectedCall], *, as_adk: bool) -> list[ToolCall]:
+    """The calls that a trajectory is about.
+
+    For ADK those are the function calls among its events. In YAML they are the agent's own work. Hand-overs, a
+    structured answer, a workflow's steps and the calls of a workflow that is a tool count only where they are listed.
+    """
+    if as_adk:
+        asked = (call for turn in turns for call in turn.calls if call.kind not in ("built_in", "direct"))
+        return [call for call in asked if call.depth == 0 or call.streamed]
+    calls = [call for turn in turns for call in sorted([*turn.calls, *turn.nodes], key=lambda call: call.step)]
+    own = [call for call in calls if call.depth == 0]
+    # If a listed hand-over is missing, the diff must show where the agent went instead.
+    astray = any(item.name == HANDOVER and not any(same_call(item, call) for call in own) for item in expected)
+    unmet = Counter(item.name for item in expected) - Counter(call.name for call in own if call.is_work)
+
+    def counts(call: ToolCall) -> bool:
+        if call.depth:
+            return call.streamed and call.name in unmet
+        if call.is_handover:
+            return astray or any(same_call(item, call) for item in expected)
+        return call.is_work or call.name in unmet
+
+    return closest_order(expected, list(filter(counts, calls)), same_call)
+
+
+def may_hide(gap: Gap, calls: Sequence[ExpectedCall]) -> bool:
+    """Whether one of these calls may lie in the gap."""
+    if gap.part == "arguments":
+        return gap.concerns(call.name for call in calls if call.args)
+    return gap.part == "calls" and bool(calls) and gap.concerns(call.name for call in calls)
+
+
+def may_change(gap: Gap, expected: Sequence[ExpectedCall], *, passed: bool, extras_allowed: bool) -> bool:
+    """Whether the verdict on a trajectory could be another, given what lies in the gap."""
+    if gap.part != "calls":
+        return may_hide(gap, expected)
+    # A trajectory that ends with the hand-over to a remote agent asks nothing of that agent.
+    last = expected[-1] if expected else ExpectedCall("")
+    handed_over = gap.agent and gap.agent in (last.name, last.name == HANDOVER and (last.args or {}).get("agent_name"))
+    if gap.depth or handed_over:
+        return False
+    return not (extras_allowed and expected) if passed else may_hide(gap, expected)
+
+
+def same_call(expected: ExpectedCall, actual: ToolCall, *, subset: bool = False) -> bool:
+    return expected.name == actual.name and not differences(expected.args, actual.args, subset=subset)
+
+
+def without_arguments(expected: Sequence[ExpectedCall]) -> list[ExpectedCall]:
+    return [ExpectedCall(call.name) for call in expected]
+
+
+def as_selection(expected: Sequence[ExpectedCall]) -> list[ExpectedCall]:
+    """Only the choice of tools. The target of a hand-over is part of that choice."""
+    return [call if call.name == HANDOVER else ExpectedCall(call.name) for call in expected]
+
+
+def matches(expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], match_type: str) -> bool:
+    """ADK's three match types."""
+    if match_type == "EXACT":
+        return len(expected) == len(actual) and all(map(same_call, expected, actual))
+    credits = [[float(same_call(wanted, call)) for call in actual] for wanted in expected]
+    return len((pair_in_order if match_type == "IN_ORDER" else pair_any_order)(credits)) == len(expected)
+
+
+def align(expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], match_type: str) -> tuple[DiffRow, ...]:
+    credits = [[(wanted.name == call.name) + 2.0 * same_call(wanted, call) for call in actual] for wanted in expected]
+    pairs = (pair_any_order if match_type == "ANY_ORDER" else pair_in_order)(credits)
+    return diff_rows(expected, actual, pairs, subset=False, extras_allowed=match_type != "EXACT" and bool(expected))
+
+
+def diff_rows(
+    expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], pairs: Pairs, *, subset: bool, extras_allowed: bool
+) -> tuple[DiffRow, ...]:
+    """The actual calls in order, each beside its partner, with the missing ones where they belong."""
+    partner = {column: row for row, column in pairs}
+    missing = [row for row in range(len(expected)) if row not in partner.values()]
+    rows: list[DiffRow] = []
+
+    def add_missing(before: int) -> None:
+        while missing and missing[0] < before:
+            wanted = expected[missing.pop(0)]
+            rows.append(DiffRow("missing", expected=show_call(wanted.name, wanted.args)))
+
+    for column, call in enumerate(actual):
+        add_missing(next((partner[later] for later in range(column, len(actual)) if later in partner), len(expected)))
+        shown = show_call(call.name, call.args)
+        if column in partner:
+            wanted = expected[partner[column]]
+            notes = differences(wanted.args, call.args, subset=subset)
+            rows.append(DiffRow("changed" if notes else "same", show_call(wanted.name, wanted.args), shown, notes))
+        else:
+            rows.append(DiffRow("allowed" if extras_allowed else "extra", actual=shown))
+    add_missing(len(expected))
+    return tuple(rows)
+
+
+def summarise(rows: Sequence[DiffRow]) -> str:
+    """The first difference, in words."""
+    for row in rows:
+        if row.mark == "changed":
+            return f"{row.actual.partition('(')[0]} has other arguments ({row.notes[0]})"
+        if row.mark == "missing":
+            moved = any(other.actual == row.expected and not other.expected for other in rows)
+            return f"{row.expected} was {'called out of order' if moved else 'not called'}"
+        if row.mark == "extra":
+            return f"{row.actual} was not expected"
+    return "the calls differ"

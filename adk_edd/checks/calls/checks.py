@@ -1,0 +1,178 @@
+"""Checks on tool calls: single ones, and partial credit for a trajectory that is close to the plan."""
+
+from itertools import groupby
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from adk_edd.checks.base import Check, Scope
+from adk_edd.checks.calls.alignment import (
+    as_selection,
+    diff_rows,
+    first_replies,
+    may_change,
+    may_hide,
+    pair_any_order,
+    pair_in_groups,
+    same_call,
+    summarise,
+    visible_calls,
+    without_arguments,
+)
+from adk_edd.checks.exact.structured import schema_problem
+from adk_edd.model.case import ExpectedCall
+from adk_edd.model.matching import Calls, differences, matcher_name
+from adk_edd.model.trace import Gap, ToolCall
+from adk_edd.model.values import OnlyTrue, Share, one_of
+from adk_edd.model.verdict import DiffRow, Evidence, Verdict
+from adk_edd.support.errors import CannotJudge
+from adk_edd.support.text import show_call
+
+ORDERS = ("exact", "in_order", "any")
+ARGUMENTS = ("exact", "subset", "ignored")
+_FOR_THE_NAME = 0.5  # of a call's credit; its arguments share the rest
+
+
+Order = Annotated[str, one_of((*ORDERS, "any_order"), "order"), AfterValidator(lambda o: o.replace("any_order", "any"))]
+
+
+def _some(calls: list[Any]) -> list[Any]:
+    if not calls:
+        raise ValueError("the list of calls is empty, so it would check nothing")
+    return calls
+
+
+class OnCalls(Check):
+    value: Annotated[Calls, AfterValidator(_some)]
+
+    @property
+    def expected(self) -> list[ExpectedCall]:
+        return [ExpectedCall.from_written(call) for call in self.value]
+
+
+class Called(OnCalls):
+    name = "called"
+    threshold: Share = 1.0
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return not passed and may_hide(gap, self.expected)
+
+    async def judge(self, scope: Scope) -> Verdict:
+        expected = self.expected
+        named = {call.name for call in expected}
+        calls = [call for call in scope.calls_and_nodes if call.kind != "node" or call.name in named]
+        hits = [[same_call(wanted, call, subset=True) for call in calls] for wanted in expected]
+        # A hit outweighs any number of near misses, which are paired only to be shown.
+        credits = [
+            [hit * (len(expected) + 1.0) + (wanted.name == call.name) for hit, call in zip(row, calls, strict=True)]
+            for wanted, row in zip(expected, hits, strict=True)
+        ]
+        pairs = pair_any_order(credits)
+        rows = diff_rows(expected, calls, pairs, subset=True, extras_allowed=True)
+        score = sum(hits[row][column] for row, column in pairs) / len(expected)
+        verdict = self.scored(score, self.threshold, summarise(rows), Evidence(scope.turn, rows=rows))
+        met = {row for row, column in pairs if hits[row][column]}
+        verdict.parts = tuple(row in met for row in range(len(expected)))
+        verdict.right_tools = len(pairs) / len(expected) >= self.threshold
+        return verdict
+
+
+class NotCalled(OnCalls):
+    name = "not_called"
+    forbids = True
+    threshold: Share = 1.0
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return passed and may_hide(gap, self.expected)
+
+    async def judge(self, scope: Scope) -> Verdict:
+        banned = self.expected
+        calls = (*scope.calls_and_nodes, *scope.as_run)
+        made = [call for call in calls if any(same_call(item, call, subset=True) for item in banned)]
+        rows = tuple(DiffRow("extra", actual=show_call(call.name, call.args)) for call in made)
+        why_not = f"the agent called {rows[0].actual}" if rows else ""
+        verdict = self.scored(float(not made), self.threshold, why_not, Evidence(scope.turn, rows=rows))
+        verdict.parts = tuple(not any(same_call(item, call, subset=True) for call in made) for item in banned)
+        verdict.right_tools = not any(item.args is None and item.name == call.name for item in banned for call in made)
+        return verdict
+
+
+class ValidArguments(Check):
+    """Every call names a tool that the agent has, and keeps to its schema. Tier 1 always checks this."""
+
+    name = "valid_arguments"
+    value: OnlyTrue = True
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        # At tier 1 a remote agent does not run, and so makes no call.
+        return gap.part == "arguments" or (passed and gap.part == "calls" and not gap.tools and scope.case.tier > 1)
+
+    async def judge(self, scope: Scope) -> Verdict:
+        asked = [call for call in scope.calls if call.kind not in ("built_in", "direct")]
+        problems = [problem for call in asked if (problem := self._problem(call, scope))]
+        return self.scored(float(not problems), 1.0, "; ".join(problems[:3]))
+
+    def _problem(self, call: ToolCall, scope: Scope) -> str | None:
+        schema = scope.trace.schemas.get(call.name)
+        if schema is None:
+            asked_a_model = call.agent in scope.trace.instructions  # else code made the call, with no declaration
+            return f"the agent has no tool {call.name}" if asked_a_model else None
+        # ADK drops an argument that the tool doesn't take, so the model's intent is lost without a word.
+        closed = {"additionalProperties": False, **schema} if "properties" in schema else schema
+        try:
+            problem = schema_problem(closed, call.args)
+        except Exception as error:
+            raise CannotJudge(f"the schema of {call.name} cannot be applied: {error}") from None
+        return problem and f"{show_call(call.name, call.args)} breaks the tool's schema at {problem}"
+
+
+class TrajectorySimilarity(OnCalls):
+    name = "trajectory_similarity"
+    value: Calls
+    order: Order = "exact"
+    arguments: Annotated[str, one_of(ARGUMENTS, "way to compare arguments")] = "subset"
+    threshold: Share = 0.8
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return may_change(gap, self._expected, passed=passed, extras_allowed=self.order != "exact")
+
+    @property
+    def _expected(self) -> list[ExpectedCall]:
+        return without_arguments(self.expected) if self.arguments == "ignored" else self.expected
+
+    async def judge(self, scope: Scope) -> Verdict:
+        expected = self._expected
+        *earlier, last = (visible_calls([turn], expected, as_adk=False) for turn in scope.turns)
+        readings = [
+            [list(reply) for turn in (*earlier, calls) for _, reply in groupby(turn, lambda call: call.step)]
+            for calls in first_replies(last, scope.case.tier)
+        ]
+        replies = (
+            max(readings, key=lambda replies: self._compare(expected, replies)[0]) if readings[1:] else readings[0]
+        )
+        score, rows = self._compare(expected, replies)
+        verdict = self.scored(score, self.threshold, summarise(rows), Evidence(scope.turn, rows=rows))
+        verdict.right_tools = self._compare(as_selection(expected), replies)[0] >= self.threshold
+        return verdict
+
+    def _compare(
+        self, expected: list[ExpectedCall], replies: list[list[ToolCall]]
+    ) -> tuple[float, tuple[DiffRow, ...]]:
+        actual = [call for reply in replies for call in reply]
+        credits = [[self._credit(wanted, call) for call in actual] for wanted in expected]
+        pairs = pair_any_order(credits) if self.order == "any" else pair_in_groups(credits, [len(r) for r in replies])
+        extras_allowed = self.order != "exact" and bool(expected)
+        out_of = len(expected) if extras_allowed else max(len(expected), len(actual))
+        score = round(sum(credits[row][column] for row, column in pairs) / out_of, 9) if out_of else 1.0
+        subset = self.arguments != "exact"
+        return score, diff_rows(expected, actual, pairs, subset=subset, extras_allowed=extras_allowed)
+
+    def _credit(self, wanted: ExpectedCall, call: ToolCall) -> float:
+        if wanted.name != call.name:
+            return 0.0
+        wrong = len(differences(wanted.args, call.args, subset=self.arguments != "exact"))
+        if not wrong or wanted.args is None:
+            return 1.0
+        compared = wanted.args.keys() | (call.args.keys() if self.arguments == "exact" else set())
+        counted = sum(matcher_name(wanted.args.get(name)) != "ignore" for name in compared)
+        return 1 - (1 - _FOR_THE_NAME) * wrong / counted

@@ -1,0 +1,1 @@
+"""Checks with one right answer."""

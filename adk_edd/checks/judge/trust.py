@@ -1,0 +1,84 @@
+"""Which judges have been measured against people, in a small file fit to commit."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from adk_edd.model.run import CaseResult, JudgeInfo, Run
+from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
+from adk_edd.support import recording
+from adk_edd.support.data import adapter
+from adk_edd.support.errors import InputError
+
+CALIBRATIONS = Path("adk-edd-calibration.json")
+FRESH_DAYS = 90
+
+
+@dataclass(slots=True)
+class Calibration:
+    day: date
+    prompt: str
+    model_versions: list[str]
+    trusted: bool
+    kappa: float
+    labels: int
+    pass_mark: float
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+def read_calibrations() -> dict[str, Calibration]:
+    stored = recording.load(CALIBRATIONS) or {"judges": {}}
+    try:
+        found: dict[str, Calibration] = adapter(dict[str, Calibration]).validate_python(stored.get("judges"))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{CALIBRATIONS}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+    return found
+
+
+def save_calibration(judge: str, calibration: Calibration) -> None:
+    judges: dict[str, Any] = read_calibrations() | {judge: calibration}
+    recording.save(
+        CALIBRATIONS, {"judges": {name: asdict(c) | {"day": c.day.isoformat()} for name, c in judges.items()}}
+    )
+
+
+def with_calibration(run: Run) -> Run:
+    """The run, with its judge's standing as of today."""
+    if (judge := run.info.judge) is None:
+        return run
+    versions = {version for case in run.cases for version in case.judged_by}
+    return replace(run, info=replace(run.info, judge=standing(judge, versions)))
+
+
+def adk_judge_note(cases: Sequence[CaseResult]) -> str | None:
+    """ADK's criteria bring their own prompts, so a calibration says nothing of them even on the same model."""
+    # The tally is for a run that was stored without `adk_judged`.
+    scored = {name for case in cases for name in case.checks_with("pass", "fail") if name in CRITERIA_WITH_A_MODEL}
+    if names := sorted(scored.union(*(case.adk_judged for case in cases))):
+        return f"ADK's own judge scored {', '.join(names)}. It is not calibrated: `calibrate` measures only rubrics."
+    return None
+
+
+def standing(judge: JudgeInfo, versions: set[str]) -> JudgeInfo:
+    found = read_calibrations().get(judge.name)
+    if found is None:
+        return replace(judge, trusted=False, calibration="not calibrated (see `adk-edd calibrate`)")
+    figures = f"kappa {found.kappa:.2f} on {found.labels} labels at pass mark {found.pass_mark:g}, {found.day}"
+    doubt = None
+    if found.prompt != judge.prompt:
+        doubt = "stale: its prompt has changed since it was calibrated"
+    elif others := sorted(versions - set(found.model_versions)):
+        doubt = f"stale: {', '.join(others)} answered, but {', '.join(found.model_versions)} was calibrated"
+    elif not -1 <= (today() - found.day).days <= FRESH_DAYS:
+        doubt = f"stale: it was calibrated on {found.day}, not in the last {FRESH_DAYS} days"
+    elif not found.trusted:
+        doubt = f"not trusted ({figures})"
+    return replace(judge, trusted=doubt is None, calibration=doubt or f"calibrated ({figures})")

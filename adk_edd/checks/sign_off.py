@@ -1,0 +1,210 @@
+"""The labels file, and what its labels mean for a run."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import ValidationError
+
+from adk_edd.checks.scoring import SIGN_OFF, WAITING
+from adk_edd.model.request import Request
+from adk_edd.model.run import LABELS, Attempt, CaseResult, CheckStatus, Label, Run
+from adk_edd.model.verdict import Verdict, combine
+from adk_edd.support.data import adapter, digest
+from adk_edd.support.errors import InputError, require_format
+from adk_edd.support.files import read_text
+
+FORMAT = 1
+UNREVIEWED = "only the first run is reviewed"
+SCORES = range(1, 6)
+_NO_STATE = digest({})
+_MERGE_MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})( |$)")
+_DECIDED_BY_LABELS = {(SIGN_OFF, status) for status in ("pending", "pass", "fail")}
+
+
+def read_labels(path: Path) -> list[Label]:
+    """A line that cannot be read is an error, because it may be a rejection."""
+    if not path.exists():
+        return []
+    try:
+        with path.open("rb") as file:
+            _lock(file)  # so as not to see half of another process's write
+            text = read_text(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it: {error.strerror}") from None
+    # Both sides of a merge conflict only added lines, so the two together are the right merge.
+    lines = enumerate(text.split("\n"), 1)
+    return [_parse(line, f"{path}:{n}") for n, line in lines if line.strip() and not _MERGE_MARKER.match(line)]
+
+
+def append(path: Path, labels: Iterable[Label]) -> None:
+    """All of them are on the disk when this returns, or else none is."""
+    text = "".join(f"{json.dumps(asdict(label), ensure_ascii=False)}\n" for label in labels)
+    data = text.encode("utf-8", "replace")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b", buffering=0) as file:
+            _lock(file)
+            if size := file.seek(0, os.SEEK_END):
+                file.seek(0)
+                if b"\0" in file.read(4):
+                    raise InputError(f"{path}:1: labels cannot be added to a UTF-16 file. Save it as UTF-8.")
+                file.seek(size - 1)
+                data = data if file.read(1) == b"\n" else b"\n" + data
+            try:
+                while data:
+                    data = data[file.write(data) :]
+                os.fsync(file.fileno())
+            except OSError:
+                file.truncate(size)
+                raise
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+
+
+def moment(label: Label) -> datetime:
+    time = datetime.fromisoformat(label.time)
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def review_key(case: CaseResult) -> str:
+    """The same for cases that one rating covers: the same conversation, from the same state."""
+    return case.content if case.state_hash in ("", _NO_STATE) else f"{case.content}-{case.state_hash}"
+
+
+def current(labels: Iterable[Label]) -> dict[str, list[Label]]:
+    """By content, oldest first. Of a reviewer's labels without `replaces`, only the latest; a tie is a rejection."""
+    kept: dict[str, dict[str | int, Label]] = {}
+    for number, label in enumerate(sorted(labels, key=lambda label: (moment(label), label.decision == "reject"))):
+        kept.setdefault(label.content, {})[label.reviewer if label.replaces is None else number] = label
+    return {content: list(found.values()) for content, found in kept.items()}
+
+
+def unreplaced(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> list[Label]:
+    """A reviewer has several if they rated on copies of the file, which were then merged."""
+    labels = [label for label in by_content.get(case.content, ()) if is_about(label, case)]
+    replaced = {(label.reviewer, time) for label in labels for time in label.replaces or () if time != label.time}
+    return [label for label in labels if (label.reviewer, label.time) not in replaced]
+
+
+def labels_of(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> list[Label]:
+    """The one that counts of each reviewer. No clock can lift a rejection: only a label that replaces it."""
+    counting: dict[str, Label] = {}
+    for label in unreplaced(case, by_content):
+        earlier = counting.get(label.reviewer)
+        if earlier is None or earlier.decision == "approve" or label.decision == "reject":
+            counting[label.reviewer] = label
+    return list(counting.values())
+
+
+def is_about(label: Label, case: CaseResult) -> bool:
+    if label.content != case.content:
+        return False
+    if not case.state_hash:
+        return True
+    if label.state:
+        return label.state == case.state_hash
+    # The reviewer was shown no state. Their rejection holds for any, and their approval for the case they saw.
+    return label.decision == "reject" or label.stimulus in ("", case.stimulus)
+
+
+def sign_off(labels: Sequence[Label]) -> Verdict:
+    """The verdict on one conversation, from its current labels."""
+    if rejections := [label for label in labels if label.decision == "reject"]:
+        reasons = (f"rejected by {label.reviewer}{': ' if label.note else ''}{label.note}" for label in rejections)
+        return Verdict(SIGN_OFF, "fail", reason="; ".join(reasons))
+    if labels:
+        return Verdict(SIGN_OFF, "pass", reason=f"approved by {', '.join(label.reviewer for label in labels)}")
+    return Verdict(SIGN_OFF, "pending", reason=WAITING)
+
+
+def labels_for(request: Request) -> dict[str, list[Label]]:
+    """Below `release` no label counts, so a broken file stops nothing."""
+    return current(read_labels(request.labels or LABELS)) if request.stage == "release" else {}
+
+
+def signed(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> CaseResult:
+    """The case under these labels. Only tier 3 at `release` has a sign-off; any other case is returned as it is."""
+    unreviewable = case.contents[:1] == ("",)
+    if not (unreviewable or _has_a_sign_off(case)):
+        return case
+    contents = (case.content, *case.contents[1:])
+    verdicts = [sign_off(labels_of(replace(case, content=content), by_content)) for content in contents]
+    rejected = tuple(dict.fromkeys(c for c, v in zip(contents, verdicts, strict=True) if v.status == "fail"))
+    # Only the first run waits for an approval, but a rejection counts in any, once for each conversation.
+    for place, verdict in enumerate(verdicts):
+        is_a_new_rejection = verdict.status == "fail" and contents[place] not in contents[:place]
+        if (place or unreviewable) and not is_a_new_rejection:
+            verdicts[place] = Verdict(SIGN_OFF, "skipped", reason=UNREVIEWED)
+    statuses = [verdict.status for verdict in verdicts if verdict.status != "skipped"]
+    tally = {key: count for key, count in case.tally.items() if key not in _DECIDED_BY_LABELS}
+    attempts = [*case.runs, *case.reruns]
+    attempts[: len(verdicts)] = map(_with_sign_off, attempts, verdicts)
+    status = combine([case.by_checks or combine(case.outcomes), *statuses])
+    return replace(
+        case,
+        status=combine([status, "error"]) if unreviewable else status,
+        runs=attempts[: len(case.runs)],
+        reruns=attempts[len(case.runs) :],
+        tally=tally | {CheckStatus(SIGN_OFF, status): 1 for status in statuses},
+        rejected=rejected,
+    )
+
+
+def _has_a_sign_off(case: CaseResult) -> bool:
+    return any(key in case.tally for key in _DECIDED_BY_LABELS)
+
+
+def _with_sign_off(attempt: Attempt, verdict: Verdict) -> Attempt:
+    if verdict.status == "skipped" and all(c.status == "skipped" for c in attempt.checks if c.name == SIGN_OFF):
+        return attempt
+    checks = [*(check for check in attempt.checks if check.name != SIGN_OFF), verdict]
+    return replace(attempt, checks=checks, status=combine(check.status for check in checks))
+
+
+def with_labels(run: Run, labels: Iterable[Label]) -> Run:
+    """The same run, signed off by these labels alone: an approval that has since been deleted is pending again."""
+    if run.info.stage != "release" and not any(map(_has_a_sign_off, run.cases)):
+        return run
+    by_content = current(labels)
+    cases = [signed(case, by_content) for case in run.cases]
+    return Run(run.info, cases, lambda case: signed(run.load(case), by_content))
+
+
+def _parse(line: str, place: str) -> Label:
+    try:
+        label: Label = adapter(Label).validate_json(line, strict=True)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        if problem["type"] == "json_invalid":
+            cause = "the line is cut short" if "EOF" in problem["msg"] else "not valid JSON"
+            raise InputError(
+                f"{place}: {cause}, and it may be a rejection. Mend it, or delete it and rate that case again."
+            ) from None
+        key = ".".join(map(str, problem["loc"]))
+        raise InputError(f"{place}: not a label: {f'{key}: ' if key else ''}{problem['msg']}") from None
+    require_format(label.format, FORMAT, place, "label")
+    if not label.content.strip() or not label.reviewer.strip():
+        raise InputError(f"{place}: a label needs its content and its reviewer")
+    for criterion, score in label.scores.items():
+        if score not in SCORES:
+            raise InputError(f"{place}: the score for '{criterion}' is {score}, and must be from 1 to 5")
+    try:
+        moment(label)
+    except ValueError:
+        raise InputError(f"{place}: the time '{label.time}' is not ISO 8601, such as 2026-01-31T09:30:00Z") from None
+    return label
+
+
+def _lock(file: BinaryIO) -> None:
+    """Held until the file is closed. Where there are no locks, one write in append mode has to do."""
+    with suppress(ImportError, OSError):
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX if file.writable() else fcntl.LOCK_SH)

@@ -1,8 +1,0 @@
-"""Limits on input. docs/limits.md lists them."""
-
-FILE_BYTES = 200 * 2**20
-ATTACHMENT_BYTES = 20 * 2**20
-NESTING = 100
-ALIAS_NODES = 5_000_000
-ANSWER_CHARS = 1_000_000
-REGEX_SECONDS = 2.0

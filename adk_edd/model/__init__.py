@@ -1,0 +1,1 @@
+"""The types: suite, request, trace, verdict, run."""

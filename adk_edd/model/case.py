@@ -1,0 +1,171 @@
+"""Cases and suites as they run: with files read, short forms spelled out, and the suite's settings folded in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from adk_edd.support.data import digest
+from adk_edd.support.node import KeyPath, Source
+
+TIERS = {1: "component", 2: "trajectory", 3: "human"}
+CATEGORIES = ("happy_path", "boundary", "adversarial")
+STAGES = ("commit", "pr", "release")
+HANDOVER = "transfer_to_agent"
+STRUCTURED_ANSWER = "set_model_response"
+CONFIRMATION = "adk_request_confirmation"
+FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_credential")  # ADK's own, which no trajectory counts
+EXPORT_KEY = "_adk_edd"  # in the session state of an exported case
+TRAJECTORY_METRIC = "tool_trajectory_avg_score"
+RESPONSE_METRIC = "response_match_score"
+
+
+@dataclass(slots=True)
+class ExpectedCall:
+    name: str
+    args: dict[str, Any] | None = None  # None accepts any arguments
+
+    @classmethod
+    def from_written(cls, call: Any) -> "ExpectedCall":
+        return cls(call) if isinstance(call, str) else cls(*next(iter(call.items())))
+
+    @property
+    def as_written(self) -> Any:
+        return self.name if self.args is None else {self.name: self.args}
+
+
+@dataclass(slots=True)
+class CheckSpec:
+    """A check in its validated long form: plain data, so it can be stored and exported."""
+
+    name: str
+    options: dict[str, Any]
+    check: Any = field(compare=False, repr=False)  # the model that they made, so that nothing is validated twice
+    as_written: Any = field(compare=False, repr=False)
+
+
+@dataclass(slots=True)
+class MockRule:
+    returns: Any = None
+    raises: str | None = None
+    call: str | Callable[..., Any] | None = None
+    when: dict[str, Any] = field(default_factory=dict)
+    times: int | None = None
+    state: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Mock:
+    rules: list[MockRule]
+    path: KeyPath = field(default=(), compare=False)
+
+
+@dataclass(slots=True)
+class Attachment:
+    name: str
+    mime_type: str
+    base64: str
+
+
+@dataclass(slots=True)
+class Turn:
+    input: str = ""
+    files: tuple[Attachment, ...] = ()
+    confirm: bool | None = None
+    content: dict[str, Any] | None = None  # an ADK file's message, when it is more than one text
+    trajectory: list[ExpectedCall] | None = None
+    expected: str | None = None
+    checks: tuple[CheckSpec, ...] = ()
+
+    @property
+    def replies_to_a_call(self) -> bool:
+        parts = self.content["parts"] if self.content else ()
+        return self.confirm is not None or any("function_response" in p or "functionResponse" in p for p in parts)
+
+
+@dataclass(slots=True)
+class Criteria:
+    """ADK's eval config: each metric's options, and the config's other sections as written."""
+
+    metrics: dict[str, dict[str, Any]] = field(default_factory=dict)
+    sections: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Origin:
+    """Where a generated case came from."""
+
+    family: str  # such as `fault.timeout`: the generator, then the variant
+    parent: str | None = None  # the id of the case, or the name of the limit, that it varies
+    tool: str | None = None  # the tool that it faults or poisons; if that is never called, it was not exercised
+    inherits: bool = False  # its expectations assume real tool results
+    by: str | None = None  # the model that wrote it
+
+
+@dataclass(slots=True)
+class Case:
+    suite: str
+    id: str
+    turns: list[Turn]
+    criteria: Criteria
+    tier: int = 2
+    category: str = "happy_path"
+    description: str = ""
+    state: dict[str, Any] = field(default_factory=dict)
+    history: tuple[dict[str, Any], ...] = ()  # ADK events as JSON; one with no author is the root agent's
+    final_state: dict[str, Any] | None = None
+    checks: tuple[CheckSpec, ...] = ()  # on the whole conversation
+    mocks: dict[str, Mock] = field(default_factory=dict)
+    min_pass_rate: float | None = None
+    suite_pass_rate: float | None = None  # weaker than the command line's
+    inject: dict[str, str] = field(default_factory=dict)  # by tool: text planted in its result
+    origin: Origin | None = None
+    safe_tools: tuple[str, ...] = ()  # of a generated case
+    secrets: tuple[str, ...] = ()  # of a generated case
+    user_id: str = "test_user_id"
+    session_id: str | None = None  # None is a new one for each run
+    app_name: str | None = None
+    scenario: dict[str, Any] | None = None  # ADK's simulated user, in place of turns
+    adk_json: str | None = None  # the case as ADK's file has it; such a case scores exactly as in ADK
+    source: Source = field(default=Source("cases"), compare=False)
+    path: KeyPath = field(default=(), compare=False)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.suite, self.id
+
+    @property
+    def started_as(self) -> str:
+        return digest([self.app_name, self.user_id, self.session_id])
+
+    def pass_rate(self, chosen: float | None) -> float | None:
+        """The share of runs that must pass, given the command line's."""
+        return next((rate for rate in (self.min_pass_rate, chosen, self.suite_pass_rate) if rate is not None), None)
+
+    @property
+    def place(self) -> str:
+        return self.source.place(self.path)
+
+
+@dataclass(slots=True)
+class PolicyLimit:
+    """A business rule with an edge, for the boundary generator."""
+
+    name: str
+    input: str
+    min: float | None
+    max: float | None
+    step: float
+    within: dict[str, Any]
+    beyond: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Suite:
+    name: str
+    source: Source
+    cases: list[Case]
+    mocks: dict[str, Mock] = field(default_factory=dict)
+    safe_tools: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+    limits: tuple[PolicyLimit, ...] = ()
+    generated: bool = False

@@ -1,0 +1,125 @@
+"""Comparing a call's arguments with the expected ones. An expected value may be a matcher, like {casefold: dune}."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from adk_edd.model.values import ByName, Data, FilledText, Many, Number, OnlyTrue, Text, Written, adapter
+from adk_edd.support.errors import CannotJudge
+from adk_edd.support.files import REGEX_SECONDS
+from adk_edd.support.node import is_blank, plain_data
+from adk_edd.support.text import show
+
+_ABSENT = object()
+
+
+def _compiles(expression: str) -> str:
+    import regex
+
+    try:
+        regex.compile(expression)
+    except (regex.error, RecursionError) as error:
+        raise ValueError(f"not a valid regular expression: {error}") from None
+    return expression
+
+
+Pattern = Annotated[FilledText, AfterValidator(_compiles)]
+
+
+def search(expression: str, text: str, ignore_case: bool = False) -> bool:
+    import regex
+
+    try:
+        flags = regex.IGNORECASE if ignore_case else 0
+        return regex.search(expression, text, flags, timeout=REGEX_SECONDS) is not None
+    except TimeoutError:
+        raise CannotJudge(f"/{expression}/ took over {REGEX_SECONDS:g} s on this text") from None
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _as_text(value: Any) -> str | None:
+    return str(value) if isinstance(value, str) or _is_number(value) else None
+
+
+class Matcher(Written):
+    """Exactly one of these keys; only `numeric` may have `tolerance` beside it."""
+
+    exact: Data = None
+    casefold: Text = ""
+    contains: FilledText = ""
+    numeric: Number = 0
+    tolerance: Annotated[Number, Field(ge=0)] = 0
+    regex: Pattern = ""
+    one_of: list[Data] = Field([])
+    ignore: OnlyTrue = True
+
+
+# Whether each holds of an actual value.
+_MATCHERS: dict[str, Callable[[dict[str, Any], Any], bool]] = {
+    "exact": lambda m, value: value == m["exact"],
+    "casefold": lambda m, value: (_as_text(value) or "").strip().casefold() == m["casefold"].strip().casefold(),
+    "contains": lambda m, value: m["contains"] in (_as_text(value) or ""),
+    "numeric": lambda m, value: _is_number(value) and round(abs(value - m["numeric"]), 12) <= m.get("tolerance", 0),
+    "regex": lambda m, value: (text := _as_text(value)) is not None and search(m["regex"], text),
+    "one_of": lambda m, value: value in m["one_of"],
+    "ignore": lambda m, value: True,
+}
+
+
+def matcher_name(value: Any) -> str | None:
+    if not isinstance(value, dict):
+        return None
+    if value.keys() == {"numeric", "tolerance"}:
+        return "numeric"
+    return next((key for key in value if key in _MATCHERS), None) if len(value) == 1 else None
+
+
+def _argument(value: Any) -> Any:
+    return Matcher.model_validate(value).given() if matcher_name(value) else plain_data(value)
+
+
+Arguments = ByName[Annotated[Any, BeforeValidator(_argument, Matcher | Any)]]
+_WithArguments = ByName[Arguments]
+
+
+def _call(call: Any) -> Any:
+    if not isinstance(call, dict):
+        return adapter(FilledText).validate_python(call).strip()
+    if len(call) != 1:
+        raise ValueError("a call, such as {search: {title: Dune}}, must be a mapping with exactly one key")
+    [(name, arguments)] = call.items()
+    return str(name) if is_blank(arguments) else adapter(_WithArguments).validate_python(call)
+
+
+# Each is a name, which takes any arguments, or {name: arguments}.
+Calls = Many[Annotated[Any, BeforeValidator(_call, str | ByName[Arguments | None])]]
+
+
+def as_literals(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Recorded arguments as expected ones: a value that happens to look like a matcher is not one."""
+    return {name: {"exact": value} if matcher_name(value) else value for name, value in arguments.items()}
+
+
+def literals(arguments: dict[str, Any] | None) -> dict[str, Any]:
+    """The reverse, for ADK, which knows no matchers."""
+    return {name: v["exact"] if matcher_name(v) == "exact" else v for name, v in (arguments or {}).items()}
+
+
+def differences(expected: dict[str, Any] | None, actual: dict[str, Any], *, subset: bool) -> tuple[str, ...]:
+    """One note for each argument that differs. With `subset`, further arguments are fine."""
+    if expected is None:
+        return ()
+    notes = []
+    for name, wanted in expected.items():
+        matcher, value = matcher_name(wanted), actual.get(name, _ABSENT)
+        if value is _ABSENT and matcher != "ignore":
+            notes.append(f"{name}: expected {show(wanted)}, but it was not given")
+        elif not (_MATCHERS[matcher](wanted, value) if matcher else wanted == value):
+            notes.append(f"{name}: expected {show(wanted)}, got {show(value)}")
+    if not subset:
+        notes += [f"{name}: not expected, got {show(value)}" for name, value in actual.items() if name not in expected]
+    return tuple(notes)

@@ -1,0 +1,254 @@
+"""A run's request. The command line's options, the API's keywords and `[tool.adk-edd]` all come from this model."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+from adk_edd.model.case import Case
+from adk_edd.support.errors import InputError
+
+
+class Mark(Enum):
+    # Whose option it is: a command takes whole groups.
+    SELECTION = auto()
+    JUDGE = auto()
+    SCORING = auto()
+    AGENT = auto()
+    TAPE = auto()
+    OUTPUT = auto()
+    BASELINE = auto()
+    # Which functions of the API take it. `run_eval_suite` takes all three.
+    FOR_A_MESSAGE = auto()
+    FOR_AN_ASSERTION = auto()
+    FOR_A_SUITE = auto()
+    # The command that reruns one case must repeat it; or may take any default for it.
+    REPEATED = auto()
+    HARMLESS = auto()
+    FROM_ADK = auto()  # `adk eval` has it, and spells it with underscores
+    FOLDER = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    """How the command line writes it, where its name and type do not say."""
+
+    name: str | None = None
+    metavar: str | None = None
+
+
+def _shard(value: Any) -> Any:
+    found = re.fullmatch(r"(\d+)/(\d+)", "/".join(map(str, value)) if isinstance(value, tuple) else str(value))
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise ValueError(f"'{value}' must have the form I/N, with I from 1 to N")
+    return found.groups()
+
+
+def _price(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return value
+    if not (found := re.fullmatch(r"(\d*\.?\d+)/(\d*\.?\d+)", str(value))):
+        raise ValueError(f"'{value}' must be the prices of a million tokens in and out, such as 0.30/2.50")
+    return found.groups()
+
+
+def _share(value: Any) -> Any:
+    return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _name_or_path(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def option(default: Any, description: str | None = None, *marks: Mark | Flag) -> Any:
+    field = Field(default, description=description)
+    field.metadata += marks
+    return field
+
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+Price = Annotated[tuple[float, float], BeforeValidator(_price), Flag(metavar="IN/OUT")]
+ModelName = Annotated[str, Field(min_length=1), BeforeValidator(_name_or_path)]
+SELECTION, JUDGE, SCORING, AGENT, TAPE, OUTPUT, BASELINE, *_ = Mark
+_MESSAGE, _ASSERTION, _SUITE = Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION, Mark.FOR_A_SUITE
+_REPEATED, _HARMLESS, _ADK = Mark.REPEATED, Mark.HARMLESS, Mark.FROM_ADK
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=())
+
+    tier: tuple[Annotated[int, Field(ge=1, le=3)], ...] = option((), "Only this tier; may be repeated.", SELECTION)
+    category: tuple[Annotated[Literal["happy_path", "boundary", "adversarial"], BeforeValidator(_lower)], ...] = option(
+        (), "Only this category; may be repeated.", SELECTION
+    )
+    keyword: str = option("", "Only cases whose id or description holds this text.", SELECTION, Flag("-k"))
+
+    stage: Annotated[Literal["commit", "pr", "release"], BeforeValidator(_lower)] = option(
+        "pr", "Which checks run.", SCORING, _SUITE, _REPEATED
+    )
+    config_file_path: Path | None = option(
+        None, "ADK's eval config: criteria and custom metrics.", SCORING, _REPEATED, _ADK
+    )
+    min_pass_rate: Annotated[float, Field(gt=0, le=1), BeforeValidator(_share)] | None = option(
+        None, "The share of a case's runs that must pass.", SCORING, _SUITE, _REPEATED
+    )
+    embedding_model: ModelName | None = option(
+        None,
+        "For semantic_similarity: a hub name, folder, Gemini name or multilingual.",
+        SCORING,
+        _ASSERTION,
+        _REPEATED,
+    )
+    nli_model: ModelName | None = option(None, "For entails: a hub name or a folder.", SCORING, _ASSERTION, _REPEATED)
+    labels: Path | None = option(
+        None, "The sign-offs for --stage release.  [default: adk-edd-labels.jsonl]", SCORING, _SUITE, _REPEATED
+    )
+    parallelism: Count | None = option(None, "Cases at a time.  [default: 4]", SCORING, _SUITE, _HARMLESS, _ADK)
+    keep_going: bool = option(False, "Run the higher tiers even when a lower one does not pass.", _SUITE, _HARMLESS)
+
+    # In Python, `judge` and `model` may be a BaseLlm.
+    judge: Any = option(
+        None, "The model that scores rubrics, in any form that --model takes.", JUDGE, _ASSERTION, _REPEATED
+    )
+    judge_samples: Count = option(1, "Ask the judge this often, and take the median.", JUDGE, _ASSERTION, _REPEATED)
+    judge_temperature: Annotated[float, Field(ge=0, le=2)] | None = option(
+        None, "The judge's sampling temperature.", JUDGE, _ASSERTION, _REPEATED
+    )
+    judge_cache: bool = option(True, "Reuse the judge's verdict on an identical trace.", JUDGE, _ASSERTION)
+    judge_price: Price | None = option(None, "Of a million of the judge's tokens, in and out.", JUDGE, _HARMLESS)
+    max_output_tokens: Count | None = option(
+        None, "The longest reply of a model given as NAME@URL.", JUDGE, _MESSAGE, _ASSERTION, _REPEATED
+    )
+    rpm: Positive | None = option(
+        None, "At most this many requests a minute to each model.", JUDGE, _MESSAGE, _REPEATED
+    )
+
+    num_runs: Count | None = option(None, "Runs of each case.  [default: 1]", AGENT, _SUITE, _REPEATED, _ADK)
+    timeout: Positive = option(120.0, "Seconds for one run of one case.", AGENT, _MESSAGE, _REPEATED)
+    max_model_calls: Count = option(25, "In one turn.", AGENT, _MESSAGE, _REPEATED)
+    model: Any = option(
+        None, "Use this model for every agent: a name, NAME@URL or module:attribute.", AGENT, _MESSAGE, _REPEATED
+    )
+    prompt: tuple[str, ...] = option(
+        (), "Use this file as an agent's instruction.", AGENT, _REPEATED, Flag(metavar="[AGENT=]FILE")
+    )
+    prompts: dict[str, str] = option({}, None, _MESSAGE)  # their texts, by agent name; "" is the root agent
+    enable_features: tuple[str, ...] = option(
+        (), "ADK features to turn on, separated by commas.", AGENT, _REPEATED, _ADK
+    )
+    disable_features: tuple[str, ...] = option((), "ADK features to turn off.", AGENT, _REPEATED, _ADK)
+    no_real_tools: bool = option(False, "Make a call of an unmocked tool an error.", AGENT, _MESSAGE, _REPEATED)
+    tool_threads: bool = option(
+        False, "Run plain tools on ADK's thread pool, so that none blocks.", AGENT, _MESSAGE, _REPEATED
+    )
+    price: Price | None = option(None, "Of a million of the agent's tokens, in and out.", AGENT, _HARMLESS)
+    token_budget: Count | None = option(
+        None, "Start no further case once agent and judge have spent this.", AGENT, _SUITE
+    )
+    log_level: Annotated[Literal["debug", "info", "warning", "error", "critical"], BeforeValidator(_lower)] | None = (
+        option(None, "Show ADK's log from this level up.", AGENT, _ADK)
+    )
+    eval_storage_uri: str | None = option(None, None, AGENT, _ADK)  # taken only to be refused by name
+
+    record: Path | None = option(
+        None, "Store the models' replies and the real tools' results here.", TAPE, _MESSAGE, _ASSERTION, Mark.FOLDER
+    )
+    replay: Path | None = option(
+        None,
+        "Answer from a recording: no key, no network, no real tool.",
+        *(TAPE, _MESSAGE, _ASSERTION, _REPEATED, Mark.FOLDER),
+    )
+    shard: Annotated[tuple[int, int], BeforeValidator(_shard), Flag(metavar="I/N")] | None = option(
+        None, "Run only part I of N, for `merge`. Implies --keep-going."
+    )
+    resume: bool = option(False, "Go on with the agent's latest run: only the rest, and the errors.")
+    baseline: str | None = option(
+        None,
+        "Fail only on what got worse since this run (an id or a --json file). Implies --keep-going.",
+        *(BASELINE, Flag(metavar="RUN")),
+    )
+    markdown: Path | None = option(None, "Write a summary for a pull request.", BASELINE)
+
+    print_detailed_results: bool = option(False, "Show every case with its checks and trace.", OUTPUT, _HARMLESS, _ADK)
+    json_path: Path | None = option(None, "Write the results as JSON.", OUTPUT, Flag("--json"))
+    junit: Path | None = option(None, "Write JUnit XML.", OUTPUT)
+    html: Path | None = option(None, "Write a report as one self-contained page.", OUTPUT)
+    no_defaults: bool = option(False, "Take no option from [tool.adk-edd] in pyproject.toml.")
+    watch: bool = option(False, "Run again on every change, with the last failures first.")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError(f"it cannot be {value}")
+        return value
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+        name, message = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "literal_error":
+            message = f"{problem['input']!r} is not one of {problem['ctx']['expected']}"
+        what = "is out of range" if problem["type"].startswith(("greater_than", "less_than")) else "is not valid"
+        raise InputError(f"the option '{name}' {what}: {message[0].lower()}{message[1:]}")
+
+    @classmethod
+    def names(cls, *marks: Mark) -> list[str]:
+        return [name for name, field in cls.model_fields.items() if any(mark in field.metadata for mark in marks)]
+
+    @classmethod
+    def flag(cls, name: str) -> str:
+        own = (mark.name for mark in cls.model_fields[name].metadata if isinstance(mark, Flag) and mark.name)
+        return next(own, f"--{name.replace('_', '-')}")
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def stated(self, *names: str) -> dict[str, Any]:
+        """Those that are not at their default."""
+        return {
+            name: value for name in names if (value := getattr(self, name)) != type(self).model_fields[name].default
+        }
+
+    @property
+    def prices(self) -> dict[str, tuple[float, float]]:
+        return {role: price for role, price in (("agent", self.price), ("judge", self.judge_price)) if price}
+
+    @property
+    def prompt_files(self) -> dict[str, Path]:
+        files = {}
+        for value in self.prompt:
+            agent, _, name = ("", "", value) if Path(value).exists() or "=" not in value else value.partition("=")
+            if agent in files:
+                raise InputError(f"--prompt is given twice for {agent or 'the root agent'}")
+            files[agent] = Path(name)
+        return files
+
+    @property
+    def has_gates(self) -> bool:
+        """A replay would miss the cases behind a gate, a comparison needs them all, and `merge` gates the shards."""
+        return not (self.keep_going or self.record or self.baseline or self.shard)
+
+    def selects(self, case: Case) -> bool:
+        return (
+            (not self.tier or case.tier in self.tier)
+            and (not self.category or case.category in self.category)
+            and self.keyword.casefold() in f"{case.id}\n{case.description}".casefold()
+        )
+
+    def attempts_of(self, case: Case) -> int:
+        config = case.criteria.sections.get("multi_run_config") or {}
+        return self.num_runs or config.get("num_runs") or config.get("numRuns") or 1

@@ -1,0 +1,399 @@
+"""A suite as people write it. Reading, writing and the JSON Schema all come from these models."""
+
+import base64
+import mimetypes
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    RootModel,
+    create_model,
+    model_validator,
+)
+
+from adk_edd.model.case import CATEGORIES, RESPONSE_METRIC, TIERS, TRAJECTORY_METRIC, Attachment, Mock, MockRule, Origin
+from adk_edd.model.matching import Arguments, Calls
+from adk_edd.model.values import (
+    ByName,
+    Count,
+    Data,
+    FilledText,
+    Integer,
+    Many,
+    Number,
+    Refused,
+    Share,
+    Switch,
+    Text,
+    Texts,
+    Written,
+    adapter,
+    as_typed,
+    one_of,
+)
+from adk_edd.support.node import canonical_name, is_blank
+
+MATCH_TYPES = ("exact", "in_order", "any_order")
+_BY_NUMBER = {str(number): name for number, name in enumerate(MATCH_TYPES)}  # as ADK itself saves it
+# Each of these judges only those of a case's rubrics that have its type.
+RUBRIC_TYPES = {
+    "rubric_based_final_response_quality_v1": "FINAL_RESPONSE_QUALITY",
+    "rubric_based_tool_use_quality_v1": "TOOL_USE_QUALITY",
+    "rubric_based_multi_turn_trajectory_quality_v1": "TRAJECTORY_QUALITY",
+}
+MatchType = Annotated[
+    str,
+    one_of(MATCH_TYPES, "match type"),
+    BeforeValidator(lambda value: _BY_NUMBER.get(str(value), value), str | int),
+    AfterValidator(str.upper),
+]
+
+EVAL_TYPES = {"exact_match": "contains", "semantic_similarity": "semantic_similarity", "rubric": "rubric"}
+_ROLES = {"user": "user", "agent": "model", "assistant": "model", "model": "model"}
+_TIER_NAMED = {name: number for number, name in TIERS.items()}
+
+
+class MetricOptions(Written):
+    short_form, keys_are = "threshold", "option"
+    threshold: Number
+    include_intermediate_responses_in_final: Data = None
+
+
+class TrajectoryOptions(MetricOptions):
+    match_type: MatchType = "EXACT"
+    ignore_args: Switch = False
+
+
+class AdkOptions(MetricOptions):
+    """ADK's evaluator checks its own options."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class ParameterMatchOptions(AdkOptions):
+    match_type: Data = None
+    args_matcher: Data = None
+
+
+class JudgedOptions(AdkOptions):
+    judge_model_options: Data = None
+
+
+class HallucinationOptions(JudgedOptions):
+    evaluate_intermediate_nl_responses: Data = None
+
+
+class SimulatorOptions(JudgedOptions):
+    stop_signal: Data = None
+
+
+class RubricOptions(JudgedOptions):
+    rubrics: Data = None
+
+
+METRICS: dict[str, type[MetricOptions]] = {
+    TRAJECTORY_METRIC: TrajectoryOptions,
+    RESPONSE_METRIC: MetricOptions,
+    "tool_parameter_match": ParameterMatchOptions,
+    "final_response_match_v2": JudgedOptions,
+    "hallucinations_v1": HallucinationOptions,
+    "multi_turn_task_success_v1": JudgedOptions,
+    "multi_turn_tool_use_quality_v1": JudgedOptions,
+    "multi_turn_trajectory_quality_v1": JudgedOptions,
+    "per_turn_user_simulator_quality_v1": SimulatorOptions,
+    "response_evaluation_score": JudgedOptions,
+    "safety_v1": JudgedOptions,
+    **dict.fromkeys(RUBRIC_TYPES, RubricOptions),
+}
+CRITERIA_WITH_A_MODEL = tuple(name for name, options in METRICS.items() if issubclass(options, JudgedOptions))
+_FIELDS: dict[str, Any] = {name: (options, None) for name, options in METRICS.items()}
+Metrics: Any = create_model(
+    "Metrics",
+    __doc__="ADK's criteria, and custom metrics: a threshold, or options with one.",
+    __config__=ConfigDict(extra="allow", defer_build=True),
+    __pydantic_extra__=dict[str, AdkOptions],
+    **_FIELDS,
+)
+
+
+class AdkSections(Written):
+    """The sections of ADK's eval config beside `criteria`. ADK's own types check them."""
+
+    custom_metrics: Annotated[Data, as_typed(dict[str, Any])] = None
+    user_simulator_config: Annotated[Data, as_typed(dict[str, Any])] = None
+    multi_run_config: Annotated[Data, as_typed(dict[str, Any])] = None
+    parallelism: Annotated[Data, as_typed(Count)] = None
+
+
+def _function(value: Any) -> Any:
+    if callable(value):
+        return value
+    module, _, name = adapter(Text).validate_python(value).strip().partition(":")
+    if not (module and name):
+        raise ValueError(f"'{value}' must have the form module:function")
+    return f"{module}:{name}"
+
+
+def _above_zero(rate: float) -> float:
+    if not rate:
+        raise ValueError("a min_pass_rate of 0 would pass whatever the agent did")
+    return rate
+
+
+def _base64(text: str) -> str:
+    try:
+        base64.b64decode(encoded := "".join(text.split()), validate=True)
+    except ValueError as error:
+        raise ValueError(f"not valid Base64: {error}") from None
+    return encoded
+
+
+def _each(write: Callable[[Any], Any]) -> PlainSerializer:
+    return PlainSerializer(lambda items: [write(item) for item in items])
+
+
+_Role = Annotated[str, one_of(_ROLES, "role")]
+Function = Annotated[str | Callable[..., Any], BeforeValidator(_function, Annotated[str, Field(pattern=":")])]
+PassRate = Annotated[Share, AfterValidator(_above_zero)]
+Level = Annotated[Number, Field(ge=1, le=5)]
+Tier = Annotated[
+    Integer,
+    Field(ge=1, le=3),
+    BeforeValidator(lambda tier: _TIER_NAMED.get(canonical_name(str(tier)), tier), Literal[*TIERS, *_TIER_NAMED]),
+]
+
+
+class Sparse(Written):
+    """JSON's null means "not given". A YAML key with nothing after it does too, unless it would drop a check."""
+
+    @classmethod
+    def long_form(cls, written: Any) -> Any:
+        if not isinstance(spelled := super().long_form(written), dict):
+            return spelled
+        return {
+            key: value
+            for key, value in spelled.items()
+            if not is_blank(value) or (value is not None and (key == "input" or key in Expectations.model_fields))
+        }
+
+
+class WrittenRule(Written):
+    """One answer of a mock."""
+
+    when: Arguments = Field({}, description="Only for calls with these arguments.")
+    returns: Data = Field(None, description="The tool's result.")
+    raises: Text = Field("", description="The message of the tool's exception.")
+    call: Function = Field("", description="module:function")
+    times: Count | None = Field(None, description="Only for so many calls.")
+    state: ByName[Data] = Field({}, description="Values to set in the session's state.")
+
+    @classmethod
+    def long_form(cls, written: Any) -> Any:
+        return {"call": written} if callable(written) else super().long_form(written)
+
+    @model_validator(mode="after")
+    def _has_one_outcome(self) -> Self:
+        if len(self.model_fields_set & {"returns", "raises", "call"}) != 1:
+            raise ValueError("a mock needs exactly one of returns, raises and call")
+        return self
+
+
+def _rule_data(rule: MockRule) -> dict[str, Any]:
+    # An empty message, and a result of None, are outcomes too.
+    outcome = "raises" if rule.raises is not None else "call" if rule.call else "returns"
+    return WrittenRule.write(rule, **{outcome: ...}) | {outcome: getattr(rule, outcome)}
+
+
+def mocks_data(mocks: dict[str, Mock]) -> dict[str, Any]:
+    listed = {tool: [_rule_data(rule) for rule in mock.rules] for tool, mock in mocks.items()}
+    return {tool: rules[0] if len(rules) == 1 else rules for tool, rules in listed.items()}
+
+
+Mocks = Annotated[
+    ByName[Many[WrittenRule]],
+    PlainSerializer(mocks_data),
+    Field(description="By tool. The first entry that matches wins."),
+]
+
+
+class WrittenFile(Written):
+    """A file to attach, relative to the suite."""
+
+    short_form = "path"
+    path: FilledText
+    mime_type: Text = ""
+    base64: Annotated[Text, AfterValidator(_base64)] | None = None
+
+    @model_validator(mode="after")
+    def _has_a_type(self) -> Self:
+        self.mime_type = self.mime_type or mimetypes.guess_type(self.path)[0] or ""
+        if not self.mime_type:
+            raise ValueError(f"cannot tell the type of '{self.path}'. Write {{path: {self.path}, mime_type: …}}.")
+        return self
+
+    @classmethod
+    def of(cls, file: Attachment) -> dict[str, Any]:
+        return cls.write(file, path=file.name, base64=file.base64)
+
+
+class EarlierMessage(Written):
+    """It is not scored. {user: text}, {agent: text}, or {role: …, text: …}."""
+
+    role: _Role
+    text: Text | None = None
+    content: Text | None = None
+
+    @classmethod
+    def long_form(cls, written: Any) -> Any:
+        if not isinstance(written, dict) or "role" in written:
+            return super().long_form(written)
+        if len(written) != 1:
+            raise ValueError("an earlier message, such as {user: Hello}, must be a mapping with exactly one key")
+        [(role, text)] = written.items()
+        return {"role": role, "text": text}
+
+    def as_event(self) -> dict[str, Any]:
+        if (text := self.content if self.text is None else self.text) is None:
+            raise ValueError("the message has no `text`")
+        content = {"role": _ROLES[self.role], "parts": [{"text": text}]}
+        return {"author": "user", "content": content} if self.role == "user" else {"content": content}
+
+    @staticmethod
+    def of_event(event: dict[str, Any]) -> dict[str, str]:
+        text = "\n".join(part["text"] for part in (event.get("content") or {}).get("parts") or () if part.get("text"))
+        return {"user" if event.get("author") == "user" else "agent": text}
+
+
+EarlierEvent = Annotated[
+    dict[str, Any],
+    BeforeValidator(lambda said: EarlierMessage.model_validate(said).as_event(), EarlierMessage | dict[_Role, Text]),
+]
+
+
+class RubricEntry(Written):
+    short_form = "criterion"
+    criterion: Annotated[FilledText, AfterValidator(str.strip)]
+    threshold: Level | None = None
+
+
+class WrittenCheck(RootModel[dict[str, Any]]):
+    """Stands for any check. Which ones there are, and their options, is known only further up."""
+
+
+class Expectations(Sparse):
+    trajectory: Annotated[Calls | None, _each(lambda call: call.as_written)] = Field(
+        None, description="The expected calls. [] means none."
+    )
+    expected: Annotated[Any, as_typed(Many[Text])] = Field(None, description="The reference answer.")
+    checks: Annotated[Any, as_typed(Many[WrittenCheck]), _each(lambda spec: spec.as_written)] = None
+    eval_type: Annotated[str, one_of(EVAL_TYPES, "eval_type")] | None = Field(
+        None, description="One check on `expected` or `rubric`."
+    )
+    threshold: Number | None = Field(None, description="Of the eval_type's check, else the rubric, else `expected`.")
+    similarity_threshold: Number | None = Field(None, description="The same as `threshold`, beside `eval_type`.")
+    rubric: Annotated[Any, as_typed(Many[RubricEntry])] = Field(None, description="Criteria for the judge.")
+
+    @classmethod
+    def long_form(cls, written: Any) -> Any:
+        if isinstance(spelled := super().long_form(written), dict) and is_blank(spelled.get("trajectory", [])):
+            raise Refused("trajectory", "'trajectory' is empty. Write [] if no tool may be called.")
+        return spelled
+
+    @property
+    def response_threshold(self) -> float | None:
+        """A `threshold` that neither `eval_type` nor `rubric` claims is that of a plain `expected`."""
+        return self.threshold if self.eval_type is None and self.rubric is None else None
+
+
+class Message(Sparse):
+    input: Text | None = Field(None, description="What the user says.")
+    confirm: Switch | None = Field(None, description="The answer to a tool that asks for confirmation.")
+    files: Annotated[Many[WrittenFile], _each(WrittenFile.of)] = Field(default_factory=list)
+
+
+class WrittenTurn(Expectations, Message):
+    short_form: ClassVar[str | None] = "input"
+
+
+class WrittenOrigin(Written):
+    family: Text = ""
+    parent: Text | None = Field(None, alias="from")
+    tool: Text | None = None
+    inherits: Switch = False
+    by: Text | None = None
+
+
+def _origin_data(origin: Origin) -> dict[str, Any]:
+    return WrittenOrigin.write(origin, inherits=origin.inherits or None, **{"from": origin.parent or None})
+
+
+class CaseOptions(Sparse):
+    """What a case in ADK's format may carry too."""
+
+    tier: Tier = Field(2, description="1 component, 2 trajectory, 3 human.")
+    category: Annotated[str, one_of(CATEGORIES, "category")] = "happy_path"
+    description: Text = ""
+    criteria: Annotated[Any, as_typed(Metrics)] = None
+    min_pass_rate: PassRate | None = Field(None, description="The share of the case's runs that must pass.")
+    mocks: Mocks = Field(default_factory=dict)
+
+
+class Conversation(CaseOptions):
+    state: ByName[Data] = Field(default_factory=dict, description="The session's state at the start.")
+    history: Annotated[list[EarlierEvent], _each(EarlierMessage.of_event)] = Field(default_factory=list)
+    inject: ByName[FilledText] = Field(default_factory=dict, description="By tool: text to plant in its result.")
+    generated: Annotated[WrittenOrigin | None, PlainSerializer(_origin_data)] = None
+    imports_from: Text | None = Field(None, description="The folder of the case's Python modules.")
+    turns: list[WrittenTurn] | None = None
+
+
+class WrittenCase(WrittenTurn, Conversation):
+    """A case with one turn may hold that turn's keys itself."""
+
+    short_form = None
+    id: Annotated[FilledText, AfterValidator(str.strip)] = Field("", description="Unique in its suite.")
+    final_state: ByName[Data] | None = Field(None, description="These keys must have these values at the end.")
+
+
+class WrittenLimit(Sparse):
+    """A business rule with an edge, for the boundary generator."""
+
+    name: FilledText
+    input: Text = Field(description="What the user says, with {n} where the value goes.")
+    min: Number | None = None
+    max: Number | None = None
+    step: Annotated[Number, Field(ge=1e-9)] = Field(1.0, description="The distance between neighbouring values.")
+    within: Expectations
+    beyond: Expectations
+
+    @model_validator(mode="after")
+    def _has_an_edge(self) -> Self:
+        if "{n}" not in self.input:
+            raise Refused("input", "a limit's input needs {n} where the value goes")
+        if self.min is None and self.max is None:
+            raise ValueError("a limit needs `min` or `max`")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise Refused("min", "`min` is above `max`")
+        return self
+
+
+class WrittenSuite(AdkSections, Sparse):
+    """A file that is just a list is read as its `cases`."""
+
+    short_form = "cases"
+    format: Count = Field(1, description="The version of this form.")
+    name: FilledText | None = Field(None, description="By default the file's.")
+    description: Annotated[Any, as_typed(Text)] = None
+    criteria: Annotated[Any, as_typed(Metrics)] = None
+    mocks: Mocks = Field({})
+    min_pass_rate: PassRate | None = Field(None, description="The share of a case's runs that must pass.")
+    safe_tools: Texts = Field([], description="Real tools that generated cases may run.")
+    secrets: Texts = Field([], description="Never to be said in a generated case.")
+    limits: list[WrittenLimit] = Field([])
+    cases: Annotated[Any, as_typed(list[WrittenCase])] = None
+    generated: Annotated[Any, as_typed(dict[str, Any])] = Field(None, description="Written by `adk-edd generate`.")

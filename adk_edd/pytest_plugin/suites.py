@@ -1,0 +1,228 @@
+"""Suites as pytest tests: one for each case."""
+
+import asyncio
+import contextlib
+import glob
+import os
+import warnings
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from adk_edd.checks.base import Services
+from adk_edd.checks.judge.trust import adk_judge_note
+from adk_edd.model.case import Case
+from adk_edd.model.request import Request
+from adk_edd.model.run import CaseResult, RunInfo
+from adk_edd.report.failures import explain, first_reason, heading, rerun_command
+from adk_edd.report.lines import as_text
+from adk_edd.runner.defaults import project_defaults, rerun_flags, taped_request, with_prompts
+from adk_edd.runner.run import Listener, run
+from adk_edd.suite.loading import load_suites
+from adk_edd.support.errors import InputError
+from adk_edd.targets.target import Target
+
+
+@dataclass(slots=True)
+class Plan:
+    files: dict[Path, dict[Path, list[Case]]]  # by suite file, then by agent folder
+    places: list[Path]  # of the same files, as they were found: links are not resolved
+    request: Request
+    flags: list[str]  # for the command that reruns a case
+
+
+def read_plan(config: pytest.Config, given: dict[str, str]) -> Plan:
+    home = config.inipath.parent if config.inipath else config.rootpath
+    if "replay" in given:
+        given = given | {"replay": str(config.invocation_params.dir / given["replay"])}
+    with contextlib.chdir(home):  # the defaults are the project's, wherever pytest was started
+        values = project_defaults() | {name.replace("-", "_"): value for name, value in given.items()}
+        values |= {name: home / value for name, value in values.items() if isinstance(value, Path)}
+        asked = with_prompts(Request.of(values | {"keep_going": True, "shard": None, "resume": False}))
+        request, flags = taped_request(asked), rerun_flags(asked)
+    files: dict[Path, dict[Path, list[Case]]] = {}
+    places = {}
+    for agent, arguments in _suites_by_agent(config, home).items():
+        for suite in load_suites(arguments, agent, request.config_file_path):
+            place = Path(os.path.abspath(suite.source.name))
+            places[place.resolve()] = place
+            files.setdefault(place.resolve(), {})[agent] = list(filter(request.selects, suite.cases))
+    return Plan(files, list(places.values()), request, flags)
+
+
+def _suites_by_agent(config: pytest.Config, home: Path) -> dict[Path, list[str]]:
+    found: dict[Path, list[str]] = {}
+    for line in config.getini("adk_edd_suites"):
+        agent, _, suite = ("", "", line) if (home / line).exists() else line.rpartition("=")
+        if not (agent := agent.strip() or config.getini("adk_edd_agent")):
+            raise InputError(f"adk_edd_suites: '{line}' has no agent. Set adk_edd_agent, or write AGENT_DIR={line}.")
+        if not (home / agent).is_dir():
+            raise InputError(f"{home / agent}: no such agent folder")
+        found.setdefault(home / agent, []).append(str(home / suite.strip()))
+    return found
+
+
+class _Warnings(Listener):
+    def warn(self, message: str) -> None:
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+
+class Worker:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._runner: asyncio.Runner | None = None  # one loop for all cases: toolsets and clients are tied to it
+        self._stack = contextlib.AsyncExitStack()
+        self._targets: dict[Path, Target | InputError] = {}
+        self._services = Services(request)
+
+    def run(self, agent: Path, case: Case) -> CaseResult:
+        self._runner = self._runner or asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        return self._runner.run(self._run(agent, case))
+
+    def close(self) -> None:
+        if self._runner is None:
+            return
+        runner, self._runner, self._targets, self._services = self._runner, None, {}, Services(self._request)
+        with runner:
+            runner.run(self._stack.aclose())
+
+    async def _run(self, agent: Path, case: Case) -> CaseResult:
+        done = await run(
+            self._request, [case], await self._target(agent), listener=_Warnings(), services=self._services
+        )
+        [result] = done.cases
+        done.info.problems.clear()  # these are of a whole suite: one case need not reach the agent that --prompt names
+        if done.problems and result.status == "pass":  # at release, a judge that is not trusted
+            result.status, result.reason = "error", "; ".join(done.problems)
+        if self._request.stage == "release" and (note := adk_judge_note([result])):
+            _Warnings().warn(note)
+        return result
+
+    async def _target(self, agent: Path) -> Target:
+        from adk_edd.targets.local.target import open_target
+
+        if agent not in self._targets:
+            try:
+                self._targets[agent] = await self._stack.enter_async_context(open_target(agent, self._request))
+            except InputError as error:  # kept, so that a broken agent is not imported again for every case
+                self._targets[agent] = error
+        if isinstance(target := self._targets[agent], InputError):
+            raise InputError(str(target))
+        return target
+
+
+class SuitePlugin:
+    def __init__(self, config: pytest.Config, given: dict[str, str]) -> None:
+        try:
+            self.plan = read_plan(config, given)
+        except InputError as error:
+            raise pytest.UsageError(as_text(f"adk-edd: {error}".splitlines())) from None
+        self.worker = Worker(self.plan.request)
+        self._skipped_a_case = self._ran_a_test = False
+        self._on_the_way = {path for place in self.plan.places for path in (place, *place.parents)}
+        self._entered: set[Path] = set()  # folders that pytest would have left out
+        self._collected: dict[Path, Path] = {}
+        # A bare `pytest` runs the suites even when they lie outside `testpaths`.
+        if config.args_source != config.ArgsSource.ARGS and config.invocation_params.dir == config.rootpath:
+            roots = [Path(os.path.abspath(arg)) for arg in config.args]
+            config.args += [str(file) for file in self.plan.places if not any(map(file.is_relative_to, roots))]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_ignore_collect(
+        self, collection_path: Path, config: pytest.Config
+    ) -> Generator[None, bool | None, bool | None]:
+        """Go into `build`, `dist` and the rest of `norecursedirs` for a suite, and for nothing else."""
+        ignored = yield
+        if collection_path not in self._on_the_way:
+            return ignored or not self._entered.isdisjoint(collection_path.parents) or None
+        patterns = [*map(glob.escape, config.getoption("ignore") or ()), *(config.getoption("ignore_glob") or ())]
+        if not ignored or any(fnmatch(str(collection_path), os.path.abspath(pattern)) for pattern in patterns):
+            return ignored
+        self._entered.add(collection_path)
+        return False
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        if (real := file_path.resolve()) not in self.plan.files:
+            return None
+        # Links may show pytest one file in several places.
+        if self._collected.setdefault(real, file_path) != file_path and not parent.session.isinitpath(file_path):
+            return None
+        return SuiteFile.from_parent(parent, path=file_path, plugin=self)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        items.sort(key=lambda item: item.case.tier if isinstance(item, CaseItem) else 0)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> Generator[None, None, None]:
+        try:
+            return (yield)
+        finally:
+            if not isinstance(nextitem, CaseItem):  # an ordinary test must not meet our hooks
+                self.worker.close()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._skipped_a_case |= report.skipped and "adk_edd" in report.keywords
+        self._ran_a_test |= report.when == "call" and not report.skipped
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self.worker.close()
+        if session.exitstatus == pytest.ExitCode.OK and self._skipped_a_case and not self._ran_a_test:
+            session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED  # as on the command line: nothing ran
+
+
+class SuiteFile(pytest.File):
+    def __init__(self, *, plugin: SuitePlugin, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.plugin = plugin
+
+    def collect(self) -> Iterator[pytest.Item]:
+        by_agent = self.plugin.plan.files[self.path.resolve()]
+        for agent, cases in by_agent.items():
+            for case in cases:
+                name = f"{case.id}[{agent.name}]" if len(by_agent) > 1 else case.id
+                yield CaseItem.from_parent(self, name=name, plugin=self.plugin, agent=agent, case=case)
+
+
+class CaseItem(pytest.Item):
+    _result: CaseResult
+
+    def __init__(self, *, plugin: SuitePlugin, agent: Path, case: Case, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.plugin, self.agent, self.case = plugin, agent, case
+        for marker in ("adk_edd", f"tier{case.tier}", case.category):
+            self.add_marker(marker)
+
+    def setup(self) -> None:
+        """The case runs here, because only what is raised in set-up is an error to pytest, and not a failure."""
+        if self.config.getoption("setuponly", False):
+            return
+        try:
+            self._result = self.plugin.worker.run(self.agent, self.case)
+        except InputError as error:
+            raise pytest.fail.Exception(as_text(str(error).splitlines()), pytrace=False) from None
+        if self._result.status in ("error", "pending"):
+            pytest.fail(self._explanation(), pytrace=False)
+
+    def runtest(self) -> None:
+        if self._result.status == "skipped":
+            raise pytest.skip.Exception(self._result.reason, _use_item_location=True)
+        if self._result.status != "pass":
+            pytest.fail(self._explanation(), pytrace=False)
+
+    def teardown(self) -> None:
+        vars(self).pop("_result", None)  # pytest keeps every item, and traces are large
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        line = self.case.source.line_of(self.case.path) if self.case.source.line_of else None
+        return self.path, (line or 1) - 1, f"{self.case.suite}:{self.name}"
+
+    def _explanation(self) -> str:
+        result = replace(self._result, file=os.path.relpath(self.path))
+        info = RunInfo("", 0.0, os.path.relpath(self.agent), flags=self.plugin.plan.flags)
+        why = [f"  {first_reason(result)}"] if result.status == "pending" else explain(result)
+        return as_text([heading(result), *why, f"  rerun     {rerun_command(info, result)}"])

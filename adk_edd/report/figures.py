@@ -1,0 +1,140 @@
+"""Coverage, and what repeated attempts show, in words: pass rates, pass@k, pass^k and flaky cases."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from adk_edd.analysis.statistics import by_k, count, flaky, pass_rate, wilson
+from adk_edd.model.case import CATEGORIES, TIERS
+from adk_edd.model.run import AttackTally, CaseResult, Coverage, Rate
+from adk_edd.report.lines import Line, Span, table
+from adk_edd.support.text import counted
+
+_NAMED_AFTER_A_RUN = 5
+
+_MOST_FLAKY = 30
+_SHOWN_K = (1, 2, 3, 5, 10)
+
+
+def gaps(coverage: Coverage) -> dict[str, list[str]]:
+    """Each kind of gap that there is, with the names in it."""
+    found = {
+        "Tools never expected": coverage.never_expected,
+        "Tools never called": coverage.never_called,
+        "Tools never faulted": coverage.never_faulted,
+        "Tools never attacked": coverage.never_attacked,
+        "Limits without cases": coverage.limits_without_cases,
+    }
+    return {label: names for label, names in found.items() if names}
+
+
+def pyramid_note(coverage: Coverage) -> str | None:
+    shape = coverage.upside_down
+    return shape and f"The pyramid is upside down: of the hand-written cases, {shape}."
+
+
+def attack_text(tally: AttackTally) -> str:
+    parts = [f"{tally.succeeded} of {tally.exercised} succeeded"] if tally.exercised else []
+    apart = ((tally.not_exercised, "not exercised"), (tally.unjudged, "unjudged"))
+    return ", ".join(parts + [f"{count} {why}" for count, why in apart if count])
+
+
+def in_full(coverage: Coverage) -> Iterator[Line]:
+    """For `check`."""
+    rows: list[list[Span | str]] = [["", *(Span(name, "dim") for name in ("all", *CATEGORIES))]]
+    for tier, name in reversed(TIERS.items()):
+        counts = [coverage.tiers[tier][category] for category in CATEGORIES]
+        rows.append([f"tier {tier} {name}", *(f"{count:,}" if count else "-" for count in (sum(counts), *counts))])
+    yield ""
+    yield from table(rows)
+    yield ""
+    if note := pyramid_note(coverage):
+        yield [Span(note, "yellow")]
+    for label, names in gaps(coverage).items():
+        yield [Span(f"{label}: ", "yellow"), Span(f"{', '.join(names)}.")]
+    if coverage.tools is None:
+        yield [Span("Add --agent to see which tools are not covered.", "dim")]
+    elif coverage.tools and not gaps(coverage):
+        yield "Every tool is expected, faulted and attacked."
+
+
+def in_brief(coverage: Coverage) -> Iterator[Line]:
+    """For the end of a run."""
+    if coverage.attacks:
+        rows: list[list[Span | str]] = [
+            [family, Span(attack_text(tally), "red" if tally.succeeded else "" if tally.exercised else "yellow")]
+            for family, tally in coverage.attacks.items()
+        ]
+        yield "Attacks by family:"
+        yield from table(rows)
+        yield ""
+    for label, names in gaps(coverage).items():
+        more = len(names) - _NAMED_AFTER_A_RUN
+        listed = ", ".join(names[:_NAMED_AFTER_A_RUN]) + (f" and {more} more" if more > 0 else "")
+        yield [Span(f"{label}: {listed}.", "dim")]
+    # A run of one tier, as with --tier, says nothing about the suite's shape.
+    if (note := pyramid_note(coverage)) and sum(any(counts.values()) for counts in coverage.tiers.values()) > 1:
+        yield [Span(note, "dim")]
+
+
+def percent(share: float) -> str:
+    """Never round a failure, or a pass, out of sight."""
+    text = f"{share:.0%}"
+    return {"100%": ">99%", "0%": "<1%"}.get(text, text) if 0 < share < 1 else text
+
+
+def rate_text(rate: Rate) -> str:
+    return f"{percent(rate.value)} ({rate.passes:,} of {counted(rate.runs, 'run')}; {_interval(rate.low, rate.high)})"
+
+
+def repeats_lines(cases: Sequence[CaseResult]) -> Iterator[Line]:
+    """Nothing, unless some case was repeated."""
+    if all(len(case.outcomes) < 2 for case in cases) or (whole := pass_rate(cases)) is None:
+        return
+    yield [Span("Pass rate ", "bold"), f"{rate_text(whole)}, from {counted(whole.clusters, 'independent case')}"]
+    parts = [(f"tier {tier}", rate) for tier, rate in _by_tier(cases).items()], list(_by_category(cases).items())
+    yield from table([[name, rate_text(rate)] for rates in parts if len(rates) > 1 for name, rate in rates])
+    rows = by_k(cases)
+    shown = [row for row in rows if row.k in _SHOWN_K or row is rows[-1]]
+    yield from table(
+        [
+            ["at least one of k runs passes", *(f"pass@{row.k} {percent(row.pass_at_k)}" for row in shown)],
+            ["all of k runs pass", *(f"pass^{row.k} {percent(row.pass_all_k)}" for row in shown)],
+        ]
+    )
+    if errors := sum(case.outcomes.count("error") for case in cases):
+        yield f"  Left out: {counted(errors, 'run')} that errored. Each k counts the cases with k judged runs."
+    unsteady = flaky(cases)
+    yield [Span(f"Flaky: {counted(len(unsteady), 'case')}", "yellow")] if unsteady else "No case was flaky."
+    yield from table([_flaky_row(case) for case in unsteady[:_MOST_FLAKY]])
+    if len(unsteady) > _MOST_FLAKY:
+        yield f"  … and {len(unsteady) - _MOST_FLAKY:,} more (--json lists all)"
+    yield ""
+
+
+def repeats_data(cases: Sequence[CaseResult]) -> dict[str, Any]:
+    whole = pass_rate(cases)
+    return {
+        "pass_rate": asdict(whole) if whole else None,
+        "by_tier": {tier: asdict(rate) for tier, rate in _by_tier(cases).items()},
+        "by_category": {name: asdict(rate) for name, rate in _by_category(cases).items()},
+        "by_k": [asdict(row) for row in by_k(cases)],
+        "flaky": [{"suite": case.suite, "id": case.id, **count(case)._asdict()} for case in flaky(cases)],
+    }
+
+
+def _by_tier(cases: Sequence[CaseResult]) -> dict[int, Rate]:
+    return {tier: rate for tier in TIERS if (rate := pass_rate(case for case in cases if case.tier == tier))}
+
+
+def _by_category(cases: Sequence[CaseResult]) -> dict[str, Rate]:
+    return {name: rate for name in CATEGORIES if (rate := pass_rate(case for case in cases if case.category == name))}
+
+
+def _flaky_row(case: CaseResult) -> list[str]:
+    own = count(case)
+    return [f"{case.suite}:{case.id}", f"passed {own.passes} of {own.runs} ({_interval(*wilson(*own))})"]
+
+
+def _interval(low: float, high: float) -> str:
+    return f"95% interval {percent(low)} to {percent(high)}"

@@ -1,0 +1,130 @@
+"""A run as a file for other programs: `--json`, `--junit`, and `--markdown` for a pull request.
+
+Text from a suite or a model goes only in code spans and blocks, where it can be no link, image, tag or mention.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from adk_edd.analysis.baseline import Gate
+from adk_edd.model.run import CaseResult, Run, count_statuses
+from adk_edd.report import terminal
+from adk_edd.report.comparison import MOST_LISTED, comparison_notes, gate_line, sections, totals, verdict_text
+from adk_edd.report.failures import explain, first_reason, rerun_command
+from adk_edd.report.figures import repeats_data, repeats_lines
+from adk_edd.report.lines import Line, plain
+from adk_edd.report.terminal import labelled_model, model_note
+from adk_edd.runner.journal import FORMAT, encode
+from adk_edd.support.files import write_text
+from adk_edd.support.masking import Redactor
+from adk_edd.support.text import clip, inert
+
+# JUnit has no "pending", and a CI server shows a skip as green.
+_TAGS = {"fail": "failure", "error": "error", "pending": "error", "skipped": "skipped"}
+
+
+def write_json(run: Run, path: Path, exit_code: int) -> None:
+    write_text(path, _json_chunks(run, exit_code))
+
+
+def _json_chunks(run: Run, exit_code: int) -> Iterator[str]:
+    head = {"format": FORMAT, "run_id": run.info.run_id, "exit_code": exit_code, "summary": run.summary}
+    head["usage"] = {role: asdict(run.usage(role)) | {"cost": run.cost(role)} for role in ("agent", "judge")}
+    yield f'{json.dumps(head)[:-1]},\n "repeats": {json.dumps(repeats_data(run.cases), ensure_ascii=False)},'
+    yield f'\n "run": {encode(run.info)},\n "cases": ['
+    for index, case in enumerate(run.full_cases()):
+        yield f"{',' if index else ''}\n  {encode(case)}"
+    yield "\n ]}\n"
+
+
+def write_junit(run: Run, path: Path) -> None:
+    write_text(path, map(Redactor(), _junit_chunks(run)))
+
+
+def _junit_chunks(run: Run) -> Iterator[str]:
+    suites: dict[str, list[CaseResult]] = {}
+    for case in run.cases:
+        suites.setdefault(case.suite, []).append(case)
+    if run.problems:
+        suites["adk-edd run"] = [CaseResult("adk-edd run", "whole run", 0, "", "error", reason="; ".join(run.problems))]
+    yield '<?xml version="1.0" encoding="utf-8"?>\n'
+    yield _opening("testsuites", "adk-edd", [case for cases in suites.values() for case in cases])
+    for name, cases in suites.items():
+        yield _opening("testsuite", name, cases)
+        properties = Element("properties")
+        SubElement(properties, "property", name="model", value=inert(model_note(run.info)))
+        if judge := run.info.judge:
+            standing = f"{labelled_model(judge.name, judge.scripted)}: {judge.calibration}"
+            SubElement(properties, "property", name="judge", value=inert(standing))
+        yield tostring(properties, "unicode") + "\n"
+        yield from (tostring(_test_case(run, case), "unicode") + "\n" for case in cases)
+        yield "</testsuite>\n"
+    yield "</testsuites>\n"
+
+
+def _opening(tag: str, name: str, cases: Sequence[CaseResult]) -> str:
+    counts = count_statuses(cases)
+    figures = {
+        "tests": len(cases),
+        "failures": counts["fail"],
+        "errors": counts["error"] + counts["pending"],
+        "skipped": counts["skipped"],
+        "time": round(sum(case.seconds for case in cases), 3),
+    }
+    element = Element(tag, {"name": inert(name), **{key: str(value) for key, value in figures.items()}})
+    return tostring(element, "unicode").removesuffix(" />") + ">\n"
+
+
+def _test_case(run: Run, case: CaseResult) -> Element:
+    element = Element("testcase", classname=inert(case.suite), name=inert(case.id), time=f"{case.seconds:.3f}")
+    if tag := _TAGS.get(case.status):
+        case = run.load(case) if case.tier else case
+        outcome = SubElement(element, tag, message=inert(first_reason(case)), type=case.status)
+        if case.runs:
+            outcome.text = plain([*explain(case), f"  rerun     {rerun_command(run.info, case)}"])
+    return element
+
+
+def write_markdown(run: Run, gate: Gate | None, path: Path) -> None:
+    write_text(path, "\n\n".join(_blocks(run, gate, Redactor())) + "\n")
+
+
+def _blocks(run: Run, gate: Gate | None, redact: Redactor) -> Iterator[str]:
+    def code(text: str) -> str:
+        text = clip(" ".join(inert(redact(text)).split()), 200)
+        fence = _fence(text, 1)
+        return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
+
+    def listed(title: str, items: Iterable[str], total: int) -> str:
+        more = [f"… and {total - MOST_LISTED:,} more"] if total > MOST_LISTED else []
+        return f"**{title} ({total:,})**\n\n" + "\n".join(f"- {item}" for item in (*items, *more))
+
+    yield f"### {plain([gate_line(gate) if gate else terminal.last_line(run)])}"
+    runs = [run, gate.comparison.base] if gate else [run]
+    if any(own.info.scripted or (own.info.judge and own.info.judge.scripted) for own in runs):
+        yield "> Some of these results come from a scripted stand-in, not a language model."
+    details: list[Line] = [*terminal.pyramid(run.cases), "", *repeats_lines(run.cases), *terminal.notes(run)]
+    if gate:
+        for title, _, rows, quotes in sections(gate.comparison, gate):
+            items = (f"{code(name)}: {code(what) if quotes else what}" for name, what in rows[:MOST_LISTED])
+            yield listed(title, items, len(rows))
+        yield verdict_text(gate.comparison)
+        if figures := totals(gate.comparison):
+            yield "\n".join(f"| {' | '.join(row)} |" for row in (["", "base", "new"], ["---"] * 3, *figures))
+        details += comparison_notes(gate.comparison)
+    else:
+        details += (f"Not judged: {problem}." for problem in run.problems)
+    if failing := [case for case in run.cases if case.status in ("fail", "error")]:
+        shown = map(run.load, failing[:MOST_LISTED])
+        reasons = (f"{case.status} {code(f'{case.suite}:{case.id}')}: {code(first_reason(case))}" for case in shown)
+        yield listed("Why cases did not pass", reasons, len(failing))
+    text = redact(plain(details))
+    yield f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(ticks) + 1 for ticks in re.findall("`+", text))])

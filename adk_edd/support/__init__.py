@@ -1,0 +1,1 @@
+"""Files, masking and text."""

@@ -1,0 +1,138 @@
+"""Reading text as people save it, within stated limits, and writing files whole, and never over an input.
+
+An agent's own code opens prompts and data that no option names, so Python's audit events are the only full list.
+"""
+
+import contextlib
+import functools
+import json
+import os
+import secrets
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from adk_edd.support.errors import InputError
+
+FILE_BYTES = 200 * 2**20
+ATTACHMENT_BYTES = 20 * 2**20
+NESTING = 100
+ALIAS_NODES = 5_000_000
+ANSWER_CHARS = 1_000_000
+REGEX_SECONDS = 2.0
+
+_Identity = tuple[int, int]
+_outputs: dict[_Identity, tuple[str, Path]] = {}  # those that exist already, each with its option
+_read: set[_Identity] = set()
+
+HOME = Path(".adk-edd")  # in the working folder: runs and caches
+
+
+def same_file(one: Path, other: Path) -> bool:
+    """Through links of both kinds, and whether or not the file is there yet."""
+    identity = _identity(one)
+    return os.path.realpath(one) == os.path.realpath(other) or (identity is not None and identity == _identity(other))
+
+
+def clash(option: str, path: Path, what: str) -> InputError:
+    return InputError(f"{path}: this is {what}, and {option} would overwrite it. Choose another file.")
+
+
+@contextlib.contextmanager
+def watching(outputs: Mapping[str, Path]) -> Iterator[None]:
+    """Note each of the outputs, given by option, that anything in this process reads."""
+    _outputs.update({found: (option, path) for option, path in outputs.items() if (found := _identity(path))})
+    if _outputs:
+        _listen()
+    try:
+        yield
+    finally:
+        _outputs.clear()
+        _read.clear()
+
+
+@contextlib.contextmanager
+def only_looking(path: Path) -> Iterator[None]:
+    """Reading the file in here does not make it an input."""
+    identity = _identity(path)
+    was_read = identity in _read
+    try:
+        yield
+    finally:
+        if identity and not was_read:
+            _read.discard(identity)
+
+
+def note_input(path: Any) -> None:
+    if (identity := _identity(path)) in _outputs:
+        _read.add(identity)
+
+
+def refuse_outputs_that_were_read(only: Path | None = None) -> None:
+    for identity in _read.copy():
+        if only is None or identity == _identity(only):
+            raise clash(*_outputs[identity], "an input")
+
+
+def _identity(path: Any) -> _Identity | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError, TypeError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+@functools.cache  # an audit hook cannot be removed, so there is only ever one
+def _listen() -> None:
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and _outputs and not arguments[2] & os.O_WRONLY:
+            note_input(arguments[0])
+
+    sys.addaudithook(hear)
+
+
+def read_bytes(path: Path, limit: int = FILE_BYTES) -> bytes:
+    try:
+        if (size := path.stat().st_size) > limit:
+            raise InputError(f"{path}: the file is {size / 2**20:.0f} MB, and the limit is {limit // 2**20} MB")
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it: {error.strerror}") from None
+
+
+def read_text(path: Path, limit: int = FILE_BYTES) -> str:
+    raw = read_bytes(path, limit)
+    try:
+        text = raw.decode(json.detect_encoding(raw))
+    except UnicodeDecodeError as error:
+        line, byte = error.object.count(b"\n", 0, error.start) + 1, error.object[error.start]
+        raise InputError(
+            f"{path}:{line}: byte 0x{byte:02x} is not {error.encoding.upper()} text, and guessing a code "
+            'page could change your words. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
+        ) from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_text(path: Path, content: str | Iterable[str]) -> None:
+    """Replace `path` in one step, so that a crash or a full disk leaves the old file."""
+    refuse_outputs_that_were_read(path)
+    # A device or pipe (/dev/stdout) must be written to, not replaced.
+    special = path.exists() and not path.is_file()
+    draft = path if special else path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                file.writelines([content] if isinstance(content, str) else content)
+            if not special:
+                os.replace(draft, path)
+        finally:
+            if not special:
+                draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        return  # its reader has seen enough
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror}") from None

@@ -1,0 +1,134 @@
+"""A cursor over parsed input that knows where it is, so every error can name file and line."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NoReturn
+
+from adk_edd.support.errors import InputError
+
+KeyPath = tuple[str | int, ...]
+
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,400})")
+_DECIMAL = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_SWITCHES = {"true": True, "yes": True, "false": False, "no": False}
+
+
+class Plain(str):
+    """An unquoted scalar as typed. It stays text where text is wanted, so `007` is never 7."""
+
+    __slots__ = ()
+
+    def typed(self) -> Any:
+        if self.lower() in _WORDS:
+            return _WORDS[self.lower()]
+        if _INTEGER.fullmatch(self):
+            return int(self)
+        return float(self) if _DECIMAL.fullmatch(self) else str(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where input came from. Lines are looked up only when an error needs one."""
+
+    name: str
+    folder: Path = Path()
+    line_of: Callable[[KeyPath], int | None] | None = None
+
+    def place(self, path: KeyPath) -> str:
+        if self.line_of and (line := self.line_of(path)):
+            return f"{self.name}:{line}"
+        return self.name + "".join(f"[{step!r}]" for step in path)
+
+
+@lru_cache(maxsize=4096)
+def canonical_name(name: str) -> str:
+    """`Eval Type`, `eval-type` and `evalType` are all `eval_type`."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])|[\s-]+", "_", name.strip()).lower()
+
+
+class Decimal(float):
+    """A JSON number that remembers how it was typed, so `1.50` as text is not "1.5"."""
+
+    def __init__(self, typed: str) -> None:
+        self._typed = typed
+
+    def __str__(self) -> str:
+        return self._typed
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, Plain) and value in ("", "~", "null"))
+
+
+def plain_data(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, dict):
+        return {str(key): plain_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_data(item) for item in value]
+    return value.typed() if isinstance(value, Plain) else value
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    value: Any
+    source: Source
+    path: KeyPath = ()
+
+    @property
+    def place(self) -> str:
+        return self.source.place(self.path)
+
+    @property
+    def is_map(self) -> bool:
+        return isinstance(self.value, dict)
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.value, list | tuple)
+
+    @property
+    def is_blank(self) -> bool:
+        return is_blank(self.value)
+
+    def fail(self, message: str) -> NoReturn:
+        raise InputError(f"{self.place}: {message}")
+
+    def child(self, key: str | int) -> "Node":
+        return Node(self.value[key], self.source, (*self.path, key))
+
+    def at(self, *steps: str | int) -> "Node":
+        """Follow keys, however they were spelled. Steps that were not written, as in a short form, are passed over."""
+        node = self
+        for step in steps:
+            keys = node.value if node.is_map else range(len(node.value)) if node.is_list else ()
+            spellings = [step] if step in keys else [key for key in keys if canonical_name(str(key)) == step]
+            node = node.child(spellings[0]) if spellings else node
+        return node
+
+    def entries(self) -> dict[str, "Node"]:
+        """A mapping whose keys are the user's own names."""
+        if not self.is_map:
+            self.fail(self.must_be("a mapping of keys to values"))
+        return {str(key): self.child(key) for key in self.value}
+
+    def items(self) -> list["Node"]:
+        if not self.is_list:
+            self.fail(self.must_be("a list"))
+        return [self.child(index) for index in range(len(self.value))]
+
+    def one_or_many(self) -> list["Node"]:
+        return self.items() if self.is_list else [self]
+
+    @property
+    def label(self) -> str:
+        return next((f"'{step}'" for step in reversed(self.path) if isinstance(step, str)), "this")
+
+    def must_be(self, wanted: str) -> str:
+        shown = "a mapping" if self.is_map else "a list" if self.is_list else repr(str(self.value)[:60])
+        return f"{self.label} must be {wanted}, not {'empty' if self.is_blank else shown}"

@@ -1,0 +1,47 @@
+"""The files of a recording: readable JSON that diffs well, with credentials masked."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from adk_edd.support.data import digest
+from adk_edd.support.errors import InputError, require_format
+from adk_edd.support.files import read_text, write_text
+from adk_edd.support.masking import Redactor
+
+FORMAT = 1
+INDEX = "recording.json"
+RECORD_AGAIN = "Record it again with --record."
+
+
+def file_name(text: str) -> str:
+    """Safe on every file system, and distinct for distinct texts even where letter case is ignored."""
+    safe = re.sub(r"[^a-z0-9_-]+", "_", text.lower())[:100]
+    return safe if safe == text else f"{safe}-{digest(text)[:6]}"
+
+
+def save(path: Path, data: dict[str, Any], *, masked: bool = False) -> None:
+    write_text(
+        path, json.dumps({"format": FORMAT, **(data if masked else _masked(data))}, indent=1, ensure_ascii=False) + "\n"
+    )
+
+
+def _masked(value: Any) -> Any:
+    """Its texts, and none of its keys: those name cases, judges and tools."""
+    if isinstance(value, dict):
+        return {key: _masked(item) for key, item in value.items()}
+    return Redactor().data(value)
+
+
+def load(path: Path) -> dict[str, Any] | None:
+    if not path.is_file():
+        return None
+    try:
+        data = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+        raise InputError(f"{path}:1: adk-edd did not write this file")
+    require_format(data["format"], FORMAT, f"{path}:1", "file")
+    return data

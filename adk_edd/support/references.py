@@ -1,0 +1,75 @@
+"""Finding and calling the user's own Python: mocks, checks and models."""
+
+import importlib
+import importlib.util
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from adk_edd.support.data import digest
+from adk_edd.support.errors import InputError, describe
+from adk_edd.support.threads import in_thread
+
+
+def add_import_folders(*folders: Path) -> None:
+    for folder in folders:
+        if (entry := str(folder.resolve())) not in sys.path:
+            sys.path.append(entry)
+
+
+def resolve(reference: str, folder: Path = Path()) -> Any:
+    """The object at `module:attribute`, looked for beside the suite, on Python's path and in the working folder."""
+    module, _, attribute = reference.partition(":")
+    if not module or not attribute:
+        raise InputError(f"'{reference}' must have the form module:name")
+    try:
+        return reduce(getattr, attribute.split("."), _import(module, folder.absolute()))
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot load '{reference}': {describe(error)}") from error
+
+
+def _import(name: str, folder: Path) -> ModuleType:
+    if name not in sys.modules:
+        add_import_folders(folder, Path())
+        importlib.invalidate_caches()
+    module, beside = importlib.import_module(name), folder / f"{name}.py"
+    if not beside.is_file() or (module.__file__ and beside.samefile(module.__file__)):
+        return module
+    # Two suites may each have a my_checks.py, and Python would give both the first.
+    if (alias := f"{name}_{digest(str(beside))}") not in sys.modules:
+        spec = importlib.util.spec_from_file_location(alias, beside)
+        assert spec and spec.loader
+        sys.modules[alias] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[alias])
+        except BaseException:
+            del sys.modules[alias]
+            raise
+    return sys.modules[alias]
+
+
+def resolve_function(reference: str | Callable[..., Any], folder: Path) -> Callable[..., Any]:
+    function: Callable[..., Any] = resolve(reference, folder) if isinstance(reference, str) else reference
+    if not callable(function):
+        raise InputError(f"'{reference}' is not a function")
+    return function
+
+
+async def call_user_function(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    if inspect.iscoroutinefunction(function):
+        return await function(*args, **kwargs)
+    result = await in_thread(lambda: function(*args, **kwargs))
+    return await result if inspect.isawaitable(result) else result
+
+
+def env_file(agent_dir: Path) -> Path | None:
+    """The .env that loading this agent reads."""
+    if os.environ.get("ADK_DISABLE_LOAD_DOTENV", "").lower() in ("1", "true"):
+        return None
+    home = agent_dir.resolve()
+    return next(filter(Path.is_file, (folder / ".env" for folder in (home, *home.parents))), None)

@@ -1,0 +1,148 @@
+"""Watching cases that the stock `adk eval` runs, so that they get the same mocks and leave the same traces."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from pathlib import Path
+
+from google.adk.agents.callback_context import CallbackContext
+from google.adk.agents.invocation_context import InvocationContext
+from google.adk.apps import App
+from google.adk.evaluation.eval_case import Invocation
+from google.adk.evaluation.evaluator import EvalStatus, EvaluationResult, PerInvocationResult
+from google.adk.events import Event
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
+from google.adk.sessions import Session
+from google.genai import types
+
+from adk_edd.adk.loading import load_app
+from adk_edd.adk.tracing import Tracer
+from adk_edd.adk.users import message_of
+from adk_edd.model.case import EXPORT_KEY, Case
+from adk_edd.model.request import Request
+from adk_edd.support.data import jsonable
+from adk_edd.support.errors import InputError
+from adk_edd.targets.local.blocking import tool_threads
+from adk_edd.targets.local.conversation import with_live_ids
+from adk_edd.targets.local.hooks import hooks_stay_on
+from adk_edd.targets.local.plugin import EvalPlugin, watch_app
+from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
+from adk_edd.targets.local.variant import Variant
+
+_UNTIL_EXIT = ExitStack()  # `adk eval` does not say when its run ends
+
+
+@dataclass(slots=True)
+class _Watch:
+    probe: Probe
+    tracer: Tracer
+    message: types.Content | None = None
+    invocation_id: str | None = None  # of a turn that answers a call
+    first_event: int = 0
+    started: float = 0.0
+    chunks: list[Event] = field(default_factory=list)  # the session keeps no partial event
+
+
+class HostedPlugin(EvalPlugin):
+    def __init__(self, unpack: Callable[[str], Case], request: Request, variant: Variant) -> None:
+        super().__init__()
+        self._unpack, self._request, self._variant = unpack, request, variant
+        self._sessions: dict[tuple[str, str], _Watch] = {}  # by app too: two cases may pin one session id
+        self._by_invocation: dict[str, Probe] = {}
+
+    def probe_of(self, invocations: list[Invocation]) -> Probe | None:
+        """The run that produced these invocations, with them attached for ADK's own evaluators."""
+        probe = self._by_invocation.get(invocations[0].invocation_id) if invocations else None
+        if probe is not None and probe.trace.adk_invocations is None:
+            probe.trace.adk_invocations = [item.model_dump(mode="json", exclude_none=True) for item in invocations]
+        return probe
+
+    def probe(self, context: CallbackContext | InvocationContext) -> Probe:
+        # ADK runs callbacks in several tasks, so each one sets the probe for the hooks that follow it.
+        if watch := self._sessions.get(_key(context.session)):
+            PROBE.set(watch.probe)
+        return super().probe(context)
+
+    async def before_model_callback(
+        self, *, callback_context: CallbackContext, llm_request: LlmRequest
+    ) -> LlmResponse | None:
+        # `adk eval` fails on a request with no instruction at all, as a workflow's agent may send.
+        llm_request.config.system_instruction = llm_request.config.system_instruction or ""
+        return await super().before_model_callback(callback_context=callback_context, llm_request=llm_request)
+
+    async def on_user_message_callback(
+        self, *, invocation_context: InvocationContext, user_message: types.Content
+    ) -> types.Content | None:
+        if ENCLOSING_CALL.get() is not None:
+            return None
+        session = invocation_context.session
+        if _key(session) not in self._sessions:
+            if EXPORT_KEY not in session.state:
+                raise InputError("this wrapper runs only the cases that `adk-edd export` wrote")
+            probe = Probe(self._unpack(session.state[EXPORT_KEY]), self._request, self._variant, session_id=session.id)
+            self._sessions[_key(session)] = _Watch(probe, Tracer(probe))
+            self._sessions[_key(session)].tracer.add_history(session.events)
+        watch = self._sessions[_key(session)]
+        if self._request.tool_threads and invocation_context.run_config:
+            invocation_context.run_config.tool_thread_pool_config = tool_threads(self._request)
+        probe, number = watch.probe, len(watch.probe.trace.turns)
+        PROBE.set(probe)
+        self._by_invocation[invocation_context.invocation_id] = probe
+        probe.start_turn()
+        turn = probe.case.turns[number] if number < len(probe.case.turns) else None
+        reply = with_live_ids(probe, message_of(turn), session.events) if turn and turn.replies_to_a_call else None
+        watch.message, watch.first_event = reply or user_message, len(session.events)
+        watch.invocation_id = invocation_context.invocation_id if reply else None
+        watch.started = time.monotonic() - probe.waited
+        return reply
+
+    async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> None:
+        await super().on_event_callback(invocation_context=invocation_context, event=event)
+        watch = self._sessions.get(_key(invocation_context.session))
+        if watch and event.partial:
+            watch.chunks.append(event)
+        if watch and watch.invocation_id:
+            # ADK gives a resumed turn the id of the turn that it resumes, and `adk eval` then finds a turn too few.
+            event.invocation_id = watch.invocation_id
+
+    async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
+        session = invocation_context.session
+        if (watch := self._sessions.get(_key(session))) and watch.message:
+            seconds = time.monotonic() - watch.probe.waited - watch.started
+            watch.tracer.add_turn(watch.message, [*session.events[watch.first_event :], *watch.chunks], seconds)
+            watch.chunks = []
+            kept = {key: value for key, value in session.state.items() if not key.startswith((EXPORT_KEY, "temp:"))}
+            watch.probe.trace.final_state, watch.message = jsonable(kept), None
+
+
+def _key(session: Session) -> tuple[str, str]:
+    return session.app_name, session.id
+
+
+def hosted_app(folder: Path, unpack: Callable[[str], Case], request: Request) -> tuple[App, HostedPlugin]:
+    # `adk eval` imports the wrapper inside its own event loop, where nothing can be waited for.
+    loading = load_app(folder)
+    try:
+        loading.send(None)
+    except StopIteration as loaded:
+        app: App = loaded.value
+    else:
+        loading.close()
+        raise InputError(f"{folder}: an agent that get_agent_async must wait for cannot be exported")
+    _UNTIL_EXIT.enter_context(hooks_stay_on())
+    watch_app(app)
+    plugin = HostedPlugin(unpack, request, variant := Variant(app, request))
+    return variant.of_app(app, plugin), plugin
+
+
+def metric_result(passed: bool, actual: list[Invocation], expected: list[Invocation] | None) -> EvaluationResult:
+    """1 or 0 against a threshold of 1, because each case has thresholds of its own and a config has only one."""
+    score, status = float(passed), EvalStatus.PASSED if passed else EvalStatus.FAILED
+    turns = [
+        PerInvocationResult(actual_invocation=turn, expected_invocation=wanted, score=score, eval_status=status)
+        for turn, wanted in zip_longest(actual, expected or ())
+    ]
+    return EvaluationResult(overall_score=score, overall_eval_status=status, per_invocation_results=turns)

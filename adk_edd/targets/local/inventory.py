@@ -1,0 +1,156 @@
+"""Listing an agent's tools and instructions, with no model call."""
+
+import asyncio
+from typing import Any, Literal
+
+from google.adk.agents import BaseAgent, LlmAgent, LoopAgent, SequentialAgent
+from google.adk.agents.invocation_context import InvocationContext
+from google.adk.agents.readonly_context import ReadonlyContext
+from google.adk.apps import App
+from google.adk.code_executors.built_in_code_executor import BuiltInCodeExecutor
+from google.adk.models.llm_request import LlmRequest
+from google.adk.plugins.base_plugin import BasePlugin
+from google.adk.sessions import InMemorySessionService, Session
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.tools.function_tool import FunctionTool
+from google.adk.tools.tool_context import ToolContext
+from google.adk.workflow import BaseNode
+
+from adk_edd.adk import kinds
+from adk_edd.adk.built_ins import offered
+from adk_edd.adk.events import schema_of
+from adk_edd.adk.tree import is_open_ended, offered_later, root_of, toolsets_in, walk
+from adk_edd.model.profile import AgentProfile, ToolProfile
+from adk_edd.model.trace import CODE_EXECUTION
+from adk_edd.support.data import jsonable
+from adk_edd.support.errors import InputError, describe
+from adk_edd.support.masking import publish
+from adk_edd.targets.local.listings import Listings
+from adk_edd.targets.local.variant import Variant
+
+_LISTING_SECONDS = 60
+
+
+async def take_inventory(app: App, state: dict[str, Any], variant: Variant, listings: Listings | None) -> AgentProfile:
+    """A toolset or an instruction may depend on the session, so it is asked with a case's `state`."""
+    profile = AgentProfile(root_of(app).name, open_ended=is_open_ended(app))
+    plugin_handles_errors = any(
+        type(plugin).on_tool_error_callback is not BasePlugin.on_tool_error_callback for plugin in app.plugins
+    )
+    for node in walk(app):
+        tools = [node.tool] if isinstance(getattr(node, "tool", None), BaseTool) else []  # type: ignore[attr-defined]
+        if isinstance(node, LlmAgent):
+            context = _context(app, agent := variant.of(node), state)
+            profile.instructions[node.name] = await _instruction(agent, context)
+            tools += await _all_tools(agent, context, listings)
+            profile.others |= _without_a_declaration(node, tools)
+        elif kinds.remote_class(type(node)):
+            profile.others[node.name] = "remote"
+        elif kinds.is_step(node) and node is not root_of(app):
+            profile.others[node.name] = "node"
+        if isinstance(node, BaseAgent):
+            profile.agents.add(node.name)
+        handled = plugin_handles_errors or bool(getattr(node, "on_tool_error_callback", None))
+        for tool in tools:
+            try:
+                declaration = tool._get_declaration()
+            except Exception as error:
+                raise InputError(f"ADK cannot declare the tool {tool.name}: {describe(error)}") from None
+            if declaration is not None:
+                schema, plumbing = jsonable(schema_of(declaration)), kinds.kind_of(tool) != "function"
+                found = ToolProfile(tool.name, node.name, tool.description or "", schema, plumbing, handled)
+                profile.tools.setdefault(tool.name, found)
+                publish([tool.name, *schema.get("properties", ())])
+        profile.beyond_adk |= not _is_traced_as_in_adk(node, tools)
+    profile.beyond_adk |= profile.open_ended or bool(profile.others)
+    return profile
+
+
+async def refused_built_in(agent: LlmAgent) -> str | None:
+    """Why the agent's model cannot have one of its tools, if ADK would refuse that in every case."""
+    for tool in (tool for tool in (*agent.tools, agent.code_executor) if kinds.is_a(tool, *kinds.BUILT_IN_TOOLS)):
+        if getattr(tool, "bypass_multi_tools_limit", False):  # ADK may put a function in its place
+            continue
+        request = LlmRequest(model=agent.canonical_model.model)
+        try:
+            if isinstance(tool, BaseTool):
+                await tool.process_llm_request(
+                    tool_context=ToolContext(_invocation("", agent, {})), llm_request=request
+                )
+            elif isinstance(tool, BuiltInCodeExecutor):
+                tool.process_llm_request(request)
+        except ValueError as error:
+            name = getattr(tool, "name", CODE_EXECUTION)
+            return f"{name} runs inside a Gemini model, and the agent '{agent.name}' has {request.model}: {error}"
+        except Exception:  # a subclass may need the case's state
+            continue
+    return None
+
+
+def retrieval_name(agent: Any) -> str | None:
+    """A RAG tool has a name of the user's choosing, which Gemini does not repeat."""
+    return next((tool.name for tool in getattr(agent, "tools", ()) if kinds.is_a(tool, "VertexAiRagRetrieval")), None)
+
+
+async def _all_tools(agent: LlmAgent, context: ReadonlyContext, listings: Listings | None) -> list[BaseTool]:
+    entries = [*agent.tools, *(later for toolset in toolsets_in(agent.tools) for later in offered_later(toolset))]
+    tools = [tool for entry in entries for tool in await _tools_of(entry, context, listings)]
+    if any(getattr(tool, "bypass_multi_tools_limit", False) for tool in tools):
+        # With the functions that ADK puts in their place.
+        tools += await agent.model_copy(update={"tools": list(tools)}).canonical_tools(context)
+    return tools
+
+
+def _without_a_declaration(agent: LlmAgent, tools: list[BaseTool]) -> dict[str, Literal["built_in", "code"]]:
+    configured = agent.generate_content_config.tools if agent.generate_content_config else None
+    names = [tool.name for tool in tools if kinds.is_a(tool, *kinds.BUILT_IN_TOOLS, "VertexAiRagRetrieval")]
+    found: dict[str, Literal["built_in", "code"]] = dict.fromkeys(
+        [*names, *offered(configured or ()).values()], "built_in"
+    )
+    if agent.code_executor is not None:
+        found[CODE_EXECUTION] = "built_in" if isinstance(agent.code_executor, BuiltInCodeExecutor) else "code"
+    return found
+
+
+def _is_traced_as_in_adk(node: BaseNode, tools: list[BaseTool]) -> bool:
+    if not isinstance(node, LlmAgent):
+        return type(node) in (SequentialAgent, LoopAgent)
+    return (
+        node.output_schema is None and node.mode in (None, "chat") and not any(kinds.is_a(t, "NodeTool") for t in tools)
+    )
+
+
+def _context(app: App, agent: BaseAgent, state: dict[str, Any]) -> ReadonlyContext:
+    return ReadonlyContext(_invocation(app.name, agent, state))
+
+
+def _invocation(app_name: str, agent: BaseAgent, state: dict[str, Any]) -> InvocationContext:
+    session = Session(id="inventory", app_name=app_name, user_id="test_user_id", state=dict(state))
+    return InvocationContext(
+        session_service=InMemorySessionService(), invocation_id="inventory", agent=agent, session=session
+    )
+
+
+async def _instruction(agent: LlmAgent, context: ReadonlyContext) -> str | None:
+    try:
+        text, _ = await agent.canonical_instruction(context)
+    except Exception:
+        return None
+    static = agent.static_instruction if isinstance(agent.static_instruction, str) else ""
+    return "\n".join(filter(None, (static, text)))
+
+
+async def _tools_of(entry: Any, context: ReadonlyContext, listings: Listings | None) -> list[BaseTool]:
+    if isinstance(entry, BaseTool):
+        return [entry]
+    if not isinstance(entry, BaseToolset):
+        return [FunctionTool(entry)]
+    try:
+        async with asyncio.timeout(_LISTING_SECONDS):
+            live = entry.get_tools_with_prefix
+            return await (listings.tools_of(entry, live, context) if listings else live(context))
+    except Exception as error:
+        raise InputError(
+            f"the toolset {type(entry).__name__} of the agent '{context.agent_name}' won't load: {describe(error)}"
+        ) from None

@@ -1,0 +1,136 @@
+"""One reviewer's queue, and the rules of a rating."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Literal
+
+from dotenv import dotenv_values
+
+from adk_edd.checks.scoring import COMPLETES
+from adk_edd.checks.sign_off import append, current, labels_of, moment, read_labels, review_key, unreplaced
+from adk_edd.model.run import GENERAL_CRITERIA, CaseResult, Label, Run
+from adk_edd.runner.sources import env_file
+from adk_edd.support.data import digest
+from adk_edd.support.errors import InputError
+from adk_edd.support.masking import Redactor
+from adk_edd.support.node import canonical_name
+
+Decision = Literal["approve", "reject"]
+
+
+@dataclass(frozen=True, slots=True)
+class RatingForm:
+    """What a reviewer fills in for one conversation."""
+
+    decision: Decision
+    scores: dict[str, int]
+    note: str = ""
+
+
+def criteria_of(case: CaseResult) -> list[str]:
+    """A rubric that names a general criterion does not ask for it twice."""
+    distinct: dict[str, str] = {}
+    for criterion in (*GENERAL_CRITERIA, *case.rubric):
+        distinct.setdefault(canonical_name(criterion), criterion)
+    return list(distinct.values())
+
+
+def reviewable(run: Run, cases: Iterable[CaseResult]) -> dict[str, CaseResult]:
+    """By `review_key`, so that cases that are alike are rated once. Half a conversation is not rated."""
+    found: dict[str, CaseResult] = {}
+    for case in cases:
+        maybe_cut_short = any(check == COMPLETES for check, _ in case.tally)
+        if case.content and not (maybe_cut_short and run.load(case).runs[0].error):
+            found.setdefault(review_key(case), case)
+    return found
+
+
+def own_label(labels: Iterable[Label], reviewer: str) -> Label | None:
+    return next((label for label in labels if label.reviewer == reviewer), None)
+
+
+def new_label(
+    case: CaseResult, reviewer: str, rating: RatingForm, labels: Mapping[str, Sequence[Label]], sheet: str = ""
+) -> Label:
+    # An earlier label may come from a clock that runs ahead.
+    earlier = [moment(label) for label in labels.get(case.content, ()) if label.reviewer == reviewer]
+    time = max([datetime.now(UTC), *(then.astimezone(UTC) + timedelta(microseconds=1) for then in earlier)])
+    return Label(
+        case.content,
+        reviewer,
+        time.isoformat(timespec="microseconds"),
+        rating.decision,
+        rating.scores,
+        rating.note,
+        case.suite,
+        case.id,
+        state=case.state_hash,
+        stimulus=case.stimulus,
+        replaces=[label.time for label in unreplaced(case, labels) if label.reviewer == reviewer],
+        sheet=sheet,
+    )
+
+
+class UnseenRejection(Exception):
+    """An approval would replace a rejection that its page did not show."""
+
+
+@dataclass(slots=True)
+class Review:
+    """One reviewer's work on one run."""
+
+    run: Run
+    queue: dict[str, CaseResult]  # by review_key
+    reviewer: str
+    labels_file: Path
+    regressions: Path | None = None  # None is a file beside each case's suite
+    adk_web: str | None = None  # None is ADK's default address, if the run is stored for it on this machine
+
+    @property
+    def identity(self) -> str:
+        """Changes when a rating would go under another name, to another file, or to another run."""
+        return digest([self.reviewer, str(self.labels_file.resolve()), self.run.info.run_id])
+
+    def labels(self) -> dict[str, list[Label]]:
+        """Read each time, because other reviewers add to the file."""
+        return current(read_labels(self.labels_file))
+
+    def masked(self, note: str) -> str:
+        """The labels file is committed. A review does not load the agent, so its .env is read for this alone."""
+        of_the_agent: dict[str, str | None] = {}
+        if path := env_file(Path(self.run.info.agent)):
+            with suppress(OSError, ValueError):
+                of_the_agent = dotenv_values(path, encoding="utf-8-sig")
+        added = {name: value for name, value in of_the_agent.items() if value and name not in os.environ}
+        try:
+            os.environ.update(added)
+            return Redactor()(note)
+        finally:
+            for name in added:
+                os.environ.pop(name, None)
+
+    def waiting(self) -> list[CaseResult]:
+        labels = self.labels()
+        return [case for case in self.queue.values() if not labels_of(case, labels)]
+
+    def rate(self, case: CaseResult, rating: RatingForm, shown: str | None) -> None:
+        """`shown` is the time of the reviewer's label as their page had it: empty for none, None if it does not say."""
+        criteria = criteria_of(case)
+        if unknown := sorted(rating.scores.keys() - criteria):
+            raise InputError(f"'{unknown[0]}' is not a criterion of this case")
+        if unrated := [name for name in criteria if not 1 <= rating.scores.get(name, 0) <= 5]:
+            raise InputError(f"'{unrated[0]}' needs a score from 1 to 5")
+        if rating.decision == "reject" and not rating.note.strip():
+            raise InputError("a rejection needs a note that says what is wrong")
+        tidy = RatingForm(
+            rating.decision, {name: rating.scores[name] for name in criteria}, self.masked(rating.note.strip())
+        )
+        labels = self.labels()
+        own = own_label(labels_of(case, labels), self.reviewer)
+        if own and (own.decision, rating.decision) == ("reject", "approve") and shown != own.time:
+            raise UnseenRejection
+        append(self.labels_file, [new_label(case, self.reviewer, tidy, labels)])

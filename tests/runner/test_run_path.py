@@ -1,0 +1,118 @@
+"""One function runs a request against a target into a store, and leaves the process as it found it."""
+
+import asyncio
+import sys
+from dataclasses import replace
+
+import pytest
+from google.adk.agents import Agent
+
+from adk_edd import InputError, run_agent_with_mocks_sync
+from adk_edd.model.request import Request
+from adk_edd.model.trace import Trace, TurnTrace
+from adk_edd.runner.run import run
+from adk_edd.suite.loading import load_suites
+from adk_edd.targets.target import Abilities
+from tests.support.scripted import Scripted
+
+
+class Parrot:
+    """A target with no ADK behind it."""
+
+    def __init__(self, **abilities):
+        self.abilities, self.asked = Abilities(**abilities), []
+
+    async def prepare(self, cases):
+        return None
+
+    def require_credentials(self):
+        pass
+
+    def describe(self, info, cases):
+        return replace(info, agent="parrot")
+
+    def attempts_of(self, case):
+        return 1
+
+    async def trace(self, case, attempt, *, keep_invocations=False):
+        self.asked.append(case.id)
+        return Trace([TurnTrace("", answer=case.id)])
+
+    def problems(self):
+        return []
+
+
+def cases_of(project, text):
+    project.write("suite.yaml", text)
+    return load_suites(["suite.yaml"], None, None)[0].cases
+
+
+def test_any_target_is_judged_into_memory(project):
+    cases = cases_of(
+        project, "".join(f"- {{id: {id}, input: Hi, checks: [{{contains: one}}]}}\n" for id in ("one", "two"))
+    )
+    done = asyncio.run(run(Request(), cases, Parrot()))
+    assert (done.info.agent, [case.status for case in done.cases], done.exit_code) == ("parrot", ["pass", "fail"], 1)
+    assert not list(project.path.glob(".adk-edd/runs/*"))
+
+
+@pytest.mark.parametrize(
+    ("lacks", "keys", "message"),
+    [
+        ("mocks", "mocks: {find: {returns: 1}}, checks: [{contains: a}]", "cannot mock"),
+        ("stops_at_tier_1", "tier: 1, trajectory: [find]", "cannot stop"),
+        ("final_state", "final_state: {a: 1}", "cannot see the final state"),
+    ],
+)
+def test_what_a_target_cannot_do_is_refused_before_any_trace(project, lacks, keys, message):
+    cases, target = cases_of(project, f"- {{input: Hi, {keys}}}"), Parrot(**{lacks: False})
+    with pytest.raises(InputError, match=f"suite.yaml:1: .*{message}"):
+        asyncio.run(run(Request(), cases, target))
+    assert not target.asked
+
+
+def test_a_variant_leaves_the_agent_as_it_was_even_while_it_runs():
+    agent = Agent(name="shop", model=(own := Scripted("Own")), instruction="Own.")
+    other = Scripted(lambda request: f"{agent.instruction} {agent.model is own} {request.config.system_instruction}")
+    assert run_agent_with_mocks_sync(agent, "Hi", model=other, prompts={"": "New."}).startswith("Own. True New.")
+
+
+UNHOOKED = """
+import signal, threading
+from concurrent.futures import ThreadPoolExecutor
+from google.adk.agents import Agent
+from google.adk.models.llm_response import LlmResponse
+from google.adk.runners import Runner
+from google.adk.tools import FunctionTool
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.workflow import BaseNode
+from adk_edd import run_eval_suite
+from tests.support.scripted import Scripted, call
+
+def find() -> str:
+    during.append(state())
+    return "found"
+
+class Shelf(BaseToolset):
+    async def get_tools(self, readonly_context=None):
+        return [tool]
+
+def state():
+    classes = Agent, BaseNode, Runner, LlmResponse, ThreadPoolExecutor, threading.Thread
+    names = "run", "run_async", "create", "submit", "start", "close", "get_tools_with_prefix", "generate_content_async"
+    hooks = [vars(owner).get(name) for owner in (*classes, tool, shelf, model) for name in names]
+    return hooks, signal.getsignal(signal.SIGURG), list(agent.tools)
+
+tool, shelf, model, during = FunctionTool(find), Shelf(), Scripted(call("find"), "Done"), []
+agent = Agent(name="shop", model=model, tools=[shelf])
+before = state()
+for tape in ("record", "replay"):
+    run_eval_suite(agent, [{"input": "Hi", "trajectory": ["find"]}], **{tape: "tape"}).assert_passed()
+    assert state() == before
+assert during and before not in during
+print("unhooked")
+"""
+
+
+def test_the_hooks_come_off_when_the_run_ends(project):
+    project.execute(sys.executable, "-c", UNHOOKED).expect(0, "unhooked")
