@@ -1,6 +1,6 @@
 """Reading ADK's events, replies and requests. A finish reason that is not sorted here is the provider's fault.
 
-tests/adk/test_adk_is_sorted.py fails when one of their types gains a field that is not here. Until it is sorted, an event
+A test fails when one of their types gains a field that is not here. Until it is sorted, an event
 that sets it leaves a gap in the trace.
 """
 

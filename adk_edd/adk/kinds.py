@@ -1,6 +1,6 @@
 """What each of ADK's agents and tools is to us, by identity and never by name.
 
-tests/adk/test_adk_is_sorted.py fails when ADK gains a class that is not here. Until it is sorted, a new tool is an ordinary
+A test fails when ADK gains a class that is not here. Until it is sorted, a new tool is an ordinary
 one, and a new agent is remote, so that nothing inside it is taken as seen.
 """
 

@@ -110,7 +110,7 @@ LEANED_ON = {
         takes("utils._sync_runner:is_async_callable", "target"),
         says("utils._sync_runner", "TOOL_THREAD_POOLS.setdefault(loop, {})"),
     ],
-    "built_ins.py": [
+    "model_calls.py": [
         says("models.google_llm", "LlmResponse.create("),
     ],
     "evaluators.py": [
@@ -135,16 +135,14 @@ LEANED_ON = {
     "nodes.py": [
         takes("workflow:BaseNode.run", "ctx", "node_input"),
         says("workflow._llm_agent_wrapper", "run_id=fc.id"),
+        takes("agents:BaseAgent._run_async_impl", "ctx"),
     ],
     "plugin.py": [
         ("LlmAgent.canonical_model, as one instance that can be hooked", a_named_model_is_resolved_once),
     ],
-    "recorded_toolsets.py": [
+    "listings.py": [
         ("FunctionTool._require_confirmation", lambda: function_tool(require_confirmation=True)._require_confirmation),
         takes("tools.base_tool:BaseTool.check_require_confirmation", "args", "tool_context"),
-    ],
-    "remote_agents.py": [
-        takes("agents:BaseAgent._run_async_impl", "ctx"),
     ],
     "repeats.py": [
         takes(f"{AGGREGATOR}:aggregate_eval_case_results", "multi_run_config"),
@@ -190,5 +188,5 @@ def test_an_adk_internal_is_as_we_expect(file, internal, holds):
         change = "it has changed"
     except Exception as error:
         change = f"{type(error).__name__}: {error}"
-    message = f"adk_edd/adk/{file} leans on {internal}, which has moved in google-adk {version('google-adk')}: {change}"
+    message = f"adk-edd's {file} leans on {internal}, which has moved in google-adk {version('google-adk')}: {change}"
     pytest.fail(message, pytrace=False)
