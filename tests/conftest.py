@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import seen
 from tests.support.gemini import GeminiServer
+from tests.support.planned import PLANNED
 from tests.support.project import REPO, Project
 
 _OUTSIDE_SETTINGS = ("GOOGLE_", "GEMINI_", "OPENAI_", "ANTHROPIC_", "ADK_", "FORCE_COLOR")
@@ -65,3 +66,12 @@ def browser():
         browser = playwright.chromium.launch(executable_path=chromium)
         yield browser
         browser.close()
+
+
+@pytest.fixture
+def play(project):
+    def play(suite, *flags, **plan):
+        project.write("plan.json", plan)
+        return project.eval(PLANNED, suite, "--parallelism", 1, *flags)
+
+    return play

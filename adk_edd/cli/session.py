@@ -1,26 +1,36 @@
 """What the commands do before and after a run."""
 
+import logging
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 from click.core import ParameterSource
 
+from adk_edd.analysis.baseline import gate
+from adk_edd.analysis.comparison import compare
 from adk_edd.cli.options import OUTPUTS
 from adk_edd.cli.watch import WATCHED
 from adk_edd.model.case import Case, Suite
 from adk_edd.model.request import Mark, Request
 from adk_edd.model.run import Run
+from adk_edd.report import terminal
+from adk_edd.report.comparison import comparison_lines, gate_line
+from adk_edd.report.files import write_json, write_junit, write_markdown
 from adk_edd.report.lines import Line, emit, warn
+from adk_edd.report.progress import Progress
+from adk_edd.runner.defaults import rerun_flags
+from adk_edd.runner.runs import find_run, journals
 from adk_edd.suite.loading import load_suites
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import refuse_outputs_that_were_read
+from adk_edd.support.threads import run_to_end
+from adk_edd.workflows.evaluation import evaluate
 
 
 def configure_libraries(request: Request) -> None:
-    import logging
-    import warnings
 
     if request.eval_storage_uri:
         raise InputError("--eval_storage_uri is not supported: download the eval set, and give its file")
@@ -64,7 +74,6 @@ def require_writable(request: Request) -> None:
 
 def load_baseline(request: Request, shard: tuple[int, int] | None = None) -> Run | None:
     """Call this before the run: a bad baseline then costs no model call, and `latest` is not the run itself."""
-    from adk_edd.runner.runs import find_run
 
     if shard and request.baseline:  # each part alone may show no evidence of a loss that the whole does
         raise click.UsageError("a shard is too little to compare: give --baseline to `merge` instead")
@@ -79,11 +88,6 @@ def run_agent(
     baseline: Run | None = None,
 ) -> Run:
     from adk_edd.adk.web_history import save_for_adk_web
-    from adk_edd.report.progress import Progress
-    from adk_edd.runner.defaults import rerun_flags
-    from adk_edd.runner.runs import find_run, journals
-    from adk_edd.support.threads import run_to_end
-    from adk_edd.workflows.evaluation import evaluate
 
     require_writable(request)
     if WATCHED in os.environ and next(journals(), None):
@@ -101,11 +105,6 @@ def run_agent(
 
 def conclude(request: Request, run: Run, baseline: Run | None) -> int:
     """Show the report, write the files, and return the exit code."""
-    from adk_edd.analysis.baseline import gate
-    from adk_edd.analysis.comparison import compare
-    from adk_edd.report import terminal
-    from adk_edd.report.comparison import comparison_lines, gate_line
-    from adk_edd.report.files import write_markdown
 
     if baseline and baseline.info.run_id == run.info.run_id:
         raise InputError(f"the run {run.info.run_id} cannot be its own baseline")
@@ -124,12 +123,8 @@ def conclude(request: Request, run: Run, baseline: Run | None) -> int:
 
 def write_files(request: Request, run: Run, exit_code: int, verdict: Line | None = None) -> None:
     if request.json_path:
-        from adk_edd.report.files import write_json
-
         write_json(run, request.json_path, exit_code)
     if request.junit:
-        from adk_edd.report.files import write_junit
-
         write_junit(run, request.junit)
     if request.html:
         from adk_edd.report.html.page import write_html

@@ -8,9 +8,19 @@ from typing import Any
 
 import click
 
+from adk_edd.analysis.coverage import measure
 from adk_edd.cli import options as shared
+from adk_edd.cli import session
 from adk_edd.model.request import AGENT, JUDGE, SCORING, SELECTION
+from adk_edd.report.figures import in_full
+from adk_edd.report.lines import Span, emit, table, warn
+from adk_edd.runner.runs import find_run
+from adk_edd.support import recording
 from adk_edd.support.errors import InputError
+from adk_edd.support.files import same_file, write_text
+from adk_edd.support.references import resolve_function
+from adk_edd.support.text import counted
+from adk_edd.workflows.evaluation import validate
 
 _KINDS = ("boundary", "adversarial")
 
@@ -21,11 +31,9 @@ _KINDS = ("boundary", "adversarial")
 @click.option("--from-session", type=shared.FILE, help="Write only a case, made from this saved ADK session.")
 def init_command(agent_dir: Path, out: Path | None, from_session: Path | None) -> None:
     """Write a starter suite and a GitHub Actions workflow for the agent in AGENT_DIR. No file is overwritten."""
-    from adk_edd.cli.session import configure_libraries
-    from adk_edd.report.lines import Span, emit
     from adk_edd.workflows.init import add_recorded_case, start
 
-    configure_libraries(shared.request_from({}))
+    session.configure_libraries(shared.request_from({}))
     folder = out or Path("evalsets", agent_dir.resolve().name)
     done = add_recorded_case(agent_dir, folder, from_session) if from_session else start(agent_dir, folder)
     emit([[Span("notice: ", "yellow"), notice] for notice in done.notices], err=True)
@@ -41,13 +49,6 @@ def init_command(agent_dir: Path, out: Path | None, from_session: Path | None) -
 @shared.request_options("config_file_path", "json_path")
 def check(**options: Any) -> None:
     """Validate SUITES, and show what they cover. No model is called."""
-    from adk_edd.analysis.coverage import measure
-    from adk_edd.cli import session
-    from adk_edd.report.figures import in_full
-    from adk_edd.report.lines import Span, emit, warn
-    from adk_edd.support.files import write_text
-    from adk_edd.support.text import counted
-    from adk_edd.workflows.evaluation import validate
 
     suites = session.read_suites(shared.request_from(options), options["suites"], options["agent_dir"])
     cases = [case for suite in suites for case in suite.cases]
@@ -80,12 +81,6 @@ def check(**options: Any) -> None:
 @shared.request_options("config_file_path")
 def generate_command(**options: Any) -> None:
     """Write boundary and adversarial cases for the agent in AGENT_DIR, varying the cases in SUITES."""
-    from adk_edd.cli import session
-    from adk_edd.report.lines import Span, emit, table
-    from adk_edd.runner.runs import find_run
-    from adk_edd.support.references import resolve_function
-    from adk_edd.support.text import counted
-    from adk_edd.workflows.evaluation import validate
     from adk_edd.workflows.generation import Generation, generate
 
     suites = session.read_suites(shared.request_from(options), options["suites"], options["agent_dir"])
@@ -116,9 +111,6 @@ def generate_command(**options: Any) -> None:
 @shared.request_options(SELECTION, SCORING, JUDGE, AGENT)
 def export_command(**options: Any) -> None:
     """Write SUITES as eval sets and configs that the stock `adk eval` runs, and print the commands."""
-    from adk_edd.cli import session
-    from adk_edd.report.lines import Span, emit
-    from adk_edd.workflows.evaluation import validate
     from adk_edd.workflows.export import export
 
     request = shared.request_from(options)
@@ -135,8 +127,6 @@ def export_command(**options: Any) -> None:
 
 def _refuse_to_replace(inputs: list[Path], options: shared.Options) -> None:
     """An export replaces or deletes every file of the one before it, and refuses to touch any other."""
-    from adk_edd.support import recording
-    from adk_edd.support.files import same_file
     from adk_edd.workflows.export import MANIFEST
 
     out = options["out"]

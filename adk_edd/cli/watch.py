@@ -13,7 +13,7 @@ from typing import Any
 import click
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
 
-from adk_edd.cli.options import OUTPUTS, F, Options, prompt_files
+from adk_edd.cli.options import OUTPUTS, F, Options, prompt_files, request_options
 
 WATCHED = "ADK_EDD_WATCHED"  # set in each rerun, which runs the last failures first
 _POLL_SECONDS = 0.3
@@ -22,7 +22,7 @@ _SOURCES = (".py", ".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv", ".txt", "
 
 
 def watchable(command: F) -> F:
-    @click.option("--watch", is_flag=True, help="Run again on every change, with the last failures first.")
+    @request_options("watch")
     @functools.wraps(command)
     def run(**options: Any) -> None:
         if options.pop("watch") and WATCHED not in os.environ:

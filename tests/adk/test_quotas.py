@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -26,11 +27,11 @@ def waits(monkeypatch):
     """A clock that jumps over each wait, and lists them."""
     waited = []
 
-    async def sleep(seconds, on_wait):
+    async def sleep(seconds):
         waited.append(seconds)
         await asyncio.sleep(0)
 
-    monkeypatch.setattr(providers, "_sleep", sleep)
+    monkeypatch.setattr(providers, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
     monkeypatch.setattr(providers, "time", type("Clock", (), {"monotonic": lambda: 1 + sum(waited)}))
     return waited
 

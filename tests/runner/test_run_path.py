@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from google.adk.agents import Agent
 
-from adk_edd import InputError, run_agent_with_mocks_sync
+from adk_edd import InputError, run_agent_with_mocks_sync, run_eval_suite
 from adk_edd.model.request import Request
 from adk_edd.model.trace import Trace, TurnTrace
 from adk_edd.runner.run import run
@@ -75,6 +75,23 @@ def test_a_variant_leaves_the_agent_as_it_was_even_while_it_runs():
     agent = Agent(name="shop", model=(own := Scripted("Own")), instruction="Own.")
     other = Scripted(lambda request: f"{agent.instruction} {agent.model is own} {request.config.system_instruction}")
     assert run_agent_with_mocks_sync(agent, "Hi", model=other, prompts={"": "New."}).startswith("Own. True New.")
+
+
+class Counting(Agent):
+    turns: int = 0
+    _seen: int = 0
+
+    async def _run_async_impl(self, ctx):
+        self.turns, self._seen = self.turns + 1, self._seen + 1
+        async for event in super()._run_async_impl(ctx):
+            yield event
+
+
+def test_an_agent_keeps_its_own_state_under_a_variant():
+    agent = Counting(name="shop", model=Scripted("Own"))
+    case = {"turns": ["Hi", "Again"], "checks": [{"contains": "Other"}]}
+    run_eval_suite(agent, [case], model=Scripted("Other")).assert_passed()
+    assert (agent.turns, agent._seen) == (2, 2)
 
 
 UNHOOKED = """

@@ -26,6 +26,7 @@ from adk_edd.targets.local.model_calls import watch_fetched_urls, watch_model
 from adk_edd.targets.local.nodes import watch_nodes, watch_remote_agents
 from adk_edd.targets.local.probe import PROBE, Abandoned, Probe
 from adk_edd.targets.local.tool_calls import stop_at_tier_1, watch_executor, watch_tool, watch_toolset
+from adk_edd.targets.local.variant import keeping_state
 
 _NOTICEABLE_SECONDS = 0.05
 _HELD_UP = "It was kept waiting by a quota, or by another case's blocking tool (see --tool-threads)."
@@ -52,7 +53,8 @@ async def _stay_open(probe: Probe, toolset: Any, original: Any) -> None:
 
 
 def _run_variant(probe: Probe, agent: LlmAgent, original: Any, *args: Any, **options: Any) -> Any:
-    return original.__func__(probe.variant.of(agent), *args, **options)
+    events = original.__func__(copy := probe.variant.of(agent), *args, **options)
+    return events if copy is agent else keeping_state(agent, copy, events)
 
 
 class EvalPlugin(BasePlugin):

@@ -1,10 +1,13 @@
 """`--model` and `--prompt`. An agent that they change runs as a copy, so the user's own stays as it was."""
 
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any
 
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
 from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
+from google.adk.events import Event
 
 from adk_edd.adk import tree
 from adk_edd.adk.models import resolve_model
@@ -35,3 +38,18 @@ class Variant:
             summarizer = self.model and LlmEventSummarizer(llm=self.model)
             compaction = compaction.model_copy(update={"summarizer": summarizer})
         return app.model_copy(update={"plugins": [*plugins, *app.plugins], "events_compaction_config": compaction})
+
+
+async def keeping_state(
+    agent: LlmAgent, copy: LlmAgent, events: AsyncGenerator[Event, None]
+) -> AsyncGenerator[Event, None]:
+    """What an agent's own code keeps on itself, such as a count of turns, must be there the next time."""
+    copy.__pydantic_private__, before = agent.__pydantic_private__, dict(vars(copy))
+    laid_over = {name for name in ("model", "instruction") if before[name] is not vars(agent)[name]}
+    try:
+        async with aclosing(events):
+            async for event in events:
+                yield event
+    finally:
+        own = vars(copy).keys() - laid_over
+        vars(agent).update({name: vars(copy)[name] for name in own if vars(copy)[name] is not before.get(name)})

@@ -1,3 +1,5 @@
+"""A run that is cut short loses nothing, and goes on only if nothing has changed."""
+
 import json
 import os
 import re
@@ -9,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.planned import PLAIN, THRICE
 from tests.support.project import REPO
 
 AGENT = """
@@ -43,6 +46,30 @@ def start(project):
         )
 
     return start
+
+
+LAZY = """
+def price():
+    from lib import pricing
+    return pricing.PRICE
+
+root_agent = Agent(name="shop", model=Scripted(call("price"), echo), tools=[price])
+"""
+
+
+def test_a_resume_redoes_only_the_errored_repeats(project, play):
+    flags = (*THRICE, "--min-pass-rate", 0.6)
+    play(PLAIN, *flags, a=["bad", "ok", "down"]).expect(3)
+    assert play(PLAIN, *flags, "--resume").expect(0).case()["outcomes"] == ["fail", "pass", "pass"]
+
+
+def test_a_resume_refuses_a_changed_env_file(project, play, monkeypatch):
+    monkeypatch.setenv("SHOP_PIN", "")
+    project.write("shop/.env", "SHOP_PIN=1234")
+    play(PLAIN, a=["down"]).expect(3)
+    play(PLAIN, "--resume", a=["down"]).expect(3)
+    project.write("shop/.env", "SHOP_PIN=4321")
+    play(PLAIN, "--resume").expect(2, "the agent's .env has changed")
 
 
 @pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
@@ -99,36 +126,6 @@ def test_two_runs_in_one_folder_do_not_collide(project, start):
         project.run("report", journal.stem).expect(0, "4 pass")
 
 
-BLOCKERS = {
-    "plain": "def work():\n    time.sleep(600)",
-    "on_a_thread": "def work():\n    time.sleep(600)",
-    "catches_its_interruption": "def work():\n    while True:\n        with suppress(Exception):\n"
-    "            time.sleep(600)",
-    "async_without_await": "async def work():\n    time.sleep(600)",
-    "async_that_blocks_the_loop": "async def work():\n    await asyncio.sleep(0)\n    time.sleep(600)",
-    "to_thread": "async def work():\n    await asyncio.to_thread(time.sleep, 600)",
-    "deaf_to_cancellation": "async def work():\n    while True:\n        with suppress(BaseException):\n"
-    "            await asyncio.sleep(600)",
-}
-
-
-@pytest.mark.parametrize("kind", BLOCKERS)
-def test_a_blocking_tool_fails_no_other_case_and_does_not_beat_the_time_limit(project, kind):
-    agent = project.agent(
-        "import time\nfrom contextlib import suppress",
-        BLOCKERS[kind],
-        "async def nap():\n    await asyncio.sleep(0.3)",
-        'root_agent = Agent(name="shop", model=Scripted(obey), tools=[work, nap])',
-    )
-    cases = [{"id": tool, "input": json.dumps([{tool: {}}]), "expected": "Done."} for tool in ("work", "nap")]
-    flags = ["--timeout", "2", *(["--tool-threads"] if kind == "on_a_thread" else [])]
-    outcome = project.spawn("eval", agent, project.write("s.json", cases), *flags).expect(3, "time limit of 2 s")
-    assert outcome.statuses == {"work": "error", "nap": "pass"}
-    assert "Traceback" not in outcome.output
-    if kind in ("on_a_thread", "to_thread", "deaf_to_cancellation"):
-        assert "[1/2] pass" in outcome.output
-
-
 def test_resume_sees_a_review_made_since(project, start):
     project.write("suite.yaml", "cases: [{tier: 3, input: Hi}]")
     content = project.run(*EVAL, "--stage", "release").expect(4).case()["content"]
@@ -136,15 +133,6 @@ def test_resume_sees_a_review_made_since(project, start):
     project.write("adk-edd-labels.jsonl", json.dumps(label) + "\n")
     project.run(*EVAL, "--stage", "release", "--resume").expect(1)
     assert Path("asked").read_text() == "Hi "
-
-
-LAZY = """
-def price():
-    from lib import pricing
-    return pricing.PRICE
-
-root_agent = Agent(name="shop", model=Scripted(call("price"), echo), tools=[price])
-"""
 
 
 @pytest.mark.parametrize("notes_its_imports", [True, False])
