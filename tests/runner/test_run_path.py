@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 
 import pytest
-from google.adk.agents import Agent
+from google.adk.agents import Agent, SequentialAgent
 
 from adk_edd import InputError, run_agent_with_mocks_sync, run_eval_suite
 from adk_edd.model.request import Request
@@ -87,10 +87,11 @@ class Counting(Agent):
             yield event
 
 
-def test_an_agent_keeps_its_own_state_under_a_variant():
+@pytest.mark.parametrize("variant", [{}, {"model": Scripted("Other")}])
+def test_an_agent_keeps_its_own_state_under_a_variant_as_without(variant):
     agent = Counting(name="shop", model=Scripted("Own"))
-    case = {"turns": ["Hi", "Again"], "checks": [{"contains": "Other"}]}
-    run_eval_suite(agent, [case], model=Scripted("Other")).assert_passed()
+    case = {"turns": ["Hi", "Again"], "checks": [{"contains": "Other" if variant else "Own"}]}
+    run_eval_suite(SequentialAgent(name="root", sub_agents=[agent]), [case], **variant).assert_passed()
     assert (agent.turns, agent._seen) == (2, 2)
 
 
