@@ -77,7 +77,7 @@ class Findings:
 
 
 def measure(conversations: Sequence[Conversation], pass_mark: float) -> Findings:
-    judged = [(c, [r for r in c.ratings.values() if r.judge is not None]) for c in conversations]
+    judged = [(c, [r for r in c.scores.values() if r.judge is not None]) for c in conversations]
     clusters = [[(r.human, r.judge or 0) for r in ratings] for _, ratings in judged if ratings]
     by_criterion: dict[str, Clusters] = {}
     names: dict[str, str] = {}
@@ -107,7 +107,7 @@ def measure(conversations: Sequence[Conversation], pass_mark: float) -> Findings
 
 
 def _pairs_of_people(conversation: Conversation) -> Iterator[Rated]:
-    for rating in conversation.ratings.values():
+    for rating in conversation.scores.values():
         yield from combinations((score for _, score in sorted(rating.people.items())), 2)
 
 

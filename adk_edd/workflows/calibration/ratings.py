@@ -1,8 +1,7 @@
 """People's scores beside a judge's: from a reviewed run, or from outside labels."""
 
-import asyncio
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median_low
@@ -10,10 +9,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from adk_edd.checks.judge.prompt import Criterion
-from adk_edd.checks.judge.service import Judge
 from adk_edd.model.run import Label, Run
-from adk_edd.model.trace import Trace, TurnTrace, Usage
+from adk_edd.model.trace import Trace, TurnTrace
 from adk_edd.model.values import FilledText, Integer, Text, read
 from adk_edd.suite.documents import read_document
 from adk_edd.support.data import digest
@@ -31,7 +28,9 @@ def criterion_key(text: str) -> str:
 
 
 @dataclass(slots=True)
-class Rating:
+class PairedScores:
+    """People's and the judge's, for one criterion of one conversation."""
+
     criterion: str
     people: dict[str, int] = field(default_factory=dict)
     judge: int | None = None
@@ -46,12 +45,12 @@ class Rating:
 class Conversation:
     name: str
     trace: Trace
-    ratings: dict[str, Rating] = field(default_factory=dict)
+    scores: dict[str, PairedScores] = field(default_factory=dict)
     judge_versions: set[str] = field(default_factory=set)
     problem: str | None = None  # why the judge gave no scores
 
-    def rating(self, criterion: str) -> Rating:
-        return self.ratings.setdefault(criterion_key(criterion), Rating(criterion))
+    def scores_for(self, criterion: str) -> PairedScores:
+        return self.scores.setdefault(criterion_key(criterion), PairedScores(criterion))
 
 
 def is_outside_file(path: Path) -> bool:
@@ -67,14 +66,14 @@ def from_run(run: Run, labels: Sequence[Label], *, with_scores: bool) -> list[Co
         conversation = Conversation(f"{case.suite}:{case.id}", run.load(case).runs[0])
         for label in own:
             for criterion, score in label.scores.items():
-                conversation.rating(criterion).people[label.reviewer] = score
+                conversation.scores_for(criterion).people[label.reviewer] = score
         # A criterion that was asked of several turns is as good as its worst.
         for scored in sorted(judge_scores(run, case) if with_scores else (), key=lambda s: -s.score):
-            if rating := conversation.ratings.get(criterion_key(scored.criterion)):
-                rating.judge, rating.reason = scored.score, scored.reason
+            if paired := conversation.scores.get(criterion_key(scored.criterion)):
+                paired.judge, paired.reason = scored.score, scored.reason
                 conversation.judge_versions = case.judged_by
         found.append(conversation)
-    return [conversation for conversation in found if conversation.ratings]
+    return [conversation for conversation in found if conversation.scores]
 
 
 def from_file(path: Path, *, with_scores: bool) -> list[Conversation]:
@@ -88,10 +87,10 @@ def from_file(path: Path, *, with_scores: bool) -> list[Conversation]:
         turn = TurnTrace(read(cells["input"], Text), answer=read(cells["answer"], Text) if "answer" in cells else "")
         if (key := digest([turn.input, turn.answer])) not in found:
             found[key] = Conversation(row.place, Trace([turn]))
-        rating = found[key].rating(read(cells["criterion"], FilledText).strip())
+        paired = found[key].scores_for(read(cells["criterion"], FilledText).strip())
         reviewer = read(cells["reviewer"], Text) if "reviewer" in cells else f"row {number}"
-        rating.people[reviewer] = read(cells["human_score"], _Score)
-        rating.judge = read(cells["judge_score"], _Score) if with_scores else None
+        paired.people[reviewer] = read(cells["human_score"], _Score)
+        paired.judge = read(cells["judge_score"], _Score) if with_scores else None
     if rows and not any("answer" in cells for _, cells in rows):
         rows[0][0].fail("'answer' is missing")
     return list(found.values())
@@ -100,22 +99,3 @@ def from_file(path: Path, *, with_scores: bool) -> list[Conversation]:
 def _cells(row: Node) -> dict[str, Node]:
     """Other people's files have other columns too."""
     return {canonical_name(key): cell for key, cell in row.entries().items() if not cell.is_blank}
-
-
-async def ask_judge(
-    judge: Judge, conversations: Sequence[Conversation], samples: int, parallelism: int, tell: Callable[[int], None]
-) -> Usage:
-    usage, waiting = Usage(), iter(conversations)
-
-    async def work() -> None:
-        for conversation in waiting:
-            ratings = list(conversation.ratings.values())
-            assessment = await judge.assess(conversation.trace, [Criterion(r.criterion) for r in ratings], samples)
-            conversation.problem, conversation.judge_versions = assessment.problem, assessment.versions
-            for rating, given in zip(ratings, assessment.ratings, strict=False):
-                rating.judge, rating.reason = given.score, given.reason
-            usage.add(assessment.usage)
-            tell(1)
-
-    await asyncio.gather(*(work() for _ in range(parallelism)))
-    return usage

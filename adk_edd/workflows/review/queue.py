@@ -1,6 +1,8 @@
 """One reviewer's queue, and the rules of a rating."""
 
+import getpass
 import os
+import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,11 +15,13 @@ from dotenv import dotenv_values
 from adk_edd.checks.scoring import COMPLETES
 from adk_edd.checks.sign_off import append, current, labels_of, moment, read_labels, review_key, unreplaced
 from adk_edd.model.run import GENERAL_CRITERIA, CaseResult, Label, Run
+from adk_edd.runner.runs import find_run
 from adk_edd.runner.sources import env_file
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
 from adk_edd.support.masking import Redactor
 from adk_edd.support.node import canonical_name
+from adk_edd.workflows.calibration.sampling import pick
 
 Decision = Literal["approve", "reject"]
 
@@ -134,3 +138,27 @@ class Review:
         if own and (own.decision, rating.decision) == ("reject", "approve") and shown != own.time:
             raise UnseenRejection
         append(self.labels_file, [new_label(case, self.reviewer, tidy, labels)])
+
+
+def open_review(
+    reference: str | None, path: Path, sample: int | None, reviewer: str | None, suite: Path | None, url: str | None
+) -> Review:
+    """Of the run's tier 3 cases, or of a sample from any tier. Labels go to `path`, and regressions to `suite`."""
+    if url and not url.startswith(("http://", "https://")):
+        raise InputError(f"--adk-web is '{url}', and must start with http:// or https://")
+    if suite and suite.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"{suite}: --regressions must be a .yaml file")
+    run, labels = find_run(reference), read_labels(path)
+    cases = pick(run, labels, sample) if sample else [case for case in run.cases if case.tier == 3]
+    return Review(run, reviewable(run, cases), (reviewer or "").strip() or _whoami(), path, suite, url)
+
+
+def _whoami() -> str:
+    with suppress(OSError):
+        git = subprocess.run(["git", "config", "user.name"], capture_output=True, encoding="utf-8", errors="replace")
+        if name := git.stdout.strip():
+            return name
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):
+        raise InputError("cannot tell who you are: pass --reviewer NAME") from None
