@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from adk_edd.model.case import CATEGORIES, RESPONSE_METRIC, TIERS, TRAJECTORY_METRIC, Attachment, Mock, MockRule, Origin
-from adk_edd.model.matching import Arguments, Calls
+from adk_edd.model.matching import Arguments, Calls, as_literals
 from adk_edd.model.values import (
     ByName,
     Count,
@@ -212,6 +212,15 @@ def _rule_data(rule: MockRule) -> dict[str, Any]:
 def mocks_data(mocks: dict[str, Mock]) -> dict[str, Any]:
     listed = {tool: [_rule_data(rule) for rule in mock.rules] for tool, mock in mocks.items()}
     return {tool: rules[0] if len(rules) == 1 else rules for tool, rules in listed.items()}
+
+
+def replies_as_mock(calls: list[tuple[dict[str, Any], dict[str, Any]]]) -> Any:
+    """Each recorded reply in turn. The last answers any other call, so that a change fails the case's checks."""
+    _, last = calls[-1]
+    if all(reply == last for _, reply in calls):
+        return last
+    earlier = [({"when": as_literals(args)} if args else {}) | reply | {"times": 1} for args, reply in calls[:-1]]
+    return [*earlier, last]
 
 
 Mocks = Annotated[

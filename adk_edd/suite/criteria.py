@@ -102,10 +102,10 @@ def parse_config(node: Node, fields: dict[str, Node], inherited: dict[str, Any])
         name: plain_data(fields[name].value) for name in SECTIONS if name in fields and not fields[name].is_blank
     }
     if sections:
-        from adk_edd.adk.validation import validate_config_sections
+        from adk_edd.adk.stored import EvalConfig, validated
 
         names = fields["criteria"].entries() if "criteria" in fields else ()
-        validate_config_sections(node, {**sections, "criteria": dict.fromkeys(names, 1.0)})
+        validated(EvalConfig, {**sections, "criteria": dict.fromkeys(names, 1.0)}, node)
     metrics = parse_metrics(fields["criteria"], inherited | sections) if "criteria" in fields else {}
     return Criteria(metrics, sections)
 

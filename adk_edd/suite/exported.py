@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from adk_edd.adk.stored import Invocation
 from adk_edd.model.case import EXPORT_KEY, Case, Criteria, Suite, Turn
 from adk_edd.model.matching import literals
 from adk_edd.model.suite import WrittenLimit, mocks_data
@@ -76,6 +77,7 @@ def _eval_case(case: Case, root: Path, app: str) -> dict[str, Any]:
         exported["conversation_scenario"] = case.scenario
     else:
         exported["conversation"] = [_invocation(turn) for turn in case.turns]
+    invocations = (Invocation.model_validate_json(json.dumps(turn)) for turn in exported.get("conversation", ()))
     payload = {
         "format": FORMAT,
         "suite": case.suite,
@@ -84,7 +86,7 @@ def _eval_case(case: Case, root: Path, app: str) -> dict[str, Any]:
         "secrets": case.secrets,
         "metrics": case.criteria.metrics,
         "sections": case.criteria.sections,
-        "turns": _turns_digest([adk_files.parse_turn(turn) for turn in exported.get("conversation", ())]),
+        "turns": _turns_digest([adk_files.parse_turn(turn) for turn in invocations]),
         **({"adk": original} if original else {"case": {k: v for k, v in case_data(case).items() if k != "criteria"}}),
     }
     session: dict[str, Any] = {"app_name": app, "user_id": case.user_id}

@@ -10,11 +10,9 @@ from typing import Any
 from adk_edd.model.case import Criteria, Suite
 from adk_edd.model.suite import WrittenCase
 from adk_edd.model.values import Text, read
-from adk_edd.suite.adk_files import is_adk_file, parse_eval_set
 from adk_edd.suite.criteria import ADK_DEFAULTS, CONFIG_NAME, adjacent_config, read_config
 from adk_edd.suite.csv_reader import NoHeader
 from adk_edd.suite.documents import SUFFIXES, TABLES, EmptyFile, read_document
-from adk_edd.suite.exported import read_back
 from adk_edd.suite.json_reader import PackedCase
 from adk_edd.suite.native import parse_suite
 from adk_edd.suite.yaml_reader import parse_yaml
@@ -140,11 +138,21 @@ def _parse(path: Path, node: Node, config: Criteria | None) -> Suite:
     name = re.sub(r"(\.evalset|\.test)?\.\w+$", "", path.name, flags=re.IGNORECASE)
     if path.suffix.lower() in TABLES:
         _parse_structured_cells(node)
-    elif is_adk_file(node):
+    elif _is_adk_file(node):
+        from adk_edd.suite.adk_files import parse_eval_set  # late, as these load ADK
+        from adk_edd.suite.exported import read_back
+
         return read_back(
             node, parse_eval_set(node, name, config or adjacent_config(path.parent) or ADK_DEFAULTS), config
         )
     return parse_suite(node, name, config, adjacent_config(path.parent))
+
+
+def _is_adk_file(node: Node) -> bool:
+    if node.is_map:
+        return any(canonical_name(key) in ("eval_cases", "eval_set_id") for key in node.value)
+    first = node.value[0] if node.is_list and node.value else None
+    return isinstance(first, dict) and ("query" in first or "data" in first)
 
 
 def load_suites(

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from adk_edd.adk.saved_session import read_session
 from adk_edd.model.case import STRUCTURED_ANSWER, Case, Criteria
 from adk_edd.model.profile import AgentProfile, ToolProfile, sample_arguments
 from adk_edd.suite.documents import read_document
 from adk_edd.suite.native import slug
-from adk_edd.suite.saved_session import read_session
 from adk_edd.suite.writing import dump_yaml
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import write_text

@@ -9,10 +9,10 @@ from typing import Any
 from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD
 from adk_edd.model.case import HANDOVER, STRUCTURED_ANSWER, Case
 from adk_edd.model.run import Attempt, CaseResult, Label
+from adk_edd.model.suite import replies_as_mock
 from adk_edd.model.trace import ToolCall, TurnTrace
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.native import parse_suite
-from adk_edd.suite.saved_session import replies_as_mock
 from adk_edd.suite.writing import case_data, dump_yaml, stimulus, turn_data
 from adk_edd.suite.yaml_reader import parse_yaml
 from adk_edd.support.errors import InputError

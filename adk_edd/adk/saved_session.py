@@ -1,0 +1,106 @@
+"""A saved ADK session as a case: from `adk run --save_session`, or exported from `adk web`."""
+
+import base64
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from google.adk.events import Event
+from google.adk.events._rewind_events import get_active_events
+from google.adk.sessions import Session
+from google.adk.tools.tool_confirmation import ToolConfirmation
+
+from adk_edd.adk.events import parts_of, text_of
+from adk_edd.adk.stored import starts_a_turn, trace_of, validated
+from adk_edd.model.case import CONFIRMATION
+from adk_edd.model.matching import as_literals
+from adk_edd.model.suite import replies_as_mock
+from adk_edd.support.node import Node, plain_data
+
+_NOT_KEPT = ("temp:", "_adk", "__")  # state that is ADK's own, or lasts one turn
+
+
+@dataclass(slots=True)
+class Recorded:
+    case: dict[str, Any]  # in the form that it is written in
+    calls: dict[str, Node]  # each tool's first call
+    notices: list[str]
+
+
+def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> Recorded:
+    if not document.is_map or document.value.get("events") is None:
+        document.fail("not a saved ADK session: it has no `events`")
+    given = plain_data({"events": document.value["events"], "state": document.value.get("state") or {}})
+    session = validated(Session, json.dumps({"id": "", "app_name": "", "user_id": "", **given}), document)
+    nodes = {id(event): document.at("events", index) for index, event in enumerate(session.events)}
+    events = [event for event in get_active_events(session.events) if not event.partial]
+    turns: list[dict[str, Any]] = []
+    at_start: dict[str, Any] = {}  # set before the agent first ran
+    changed: dict[str, Any] = {}  # written after that
+    first_calls: dict[str, Node] = {}
+    notices = []
+    for event in events:
+        node, delta = nodes[id(event)], _kept(event.actions.state_delta)
+        (changed if turns else at_start).update(delta)
+        if turns and event.author == "user" and delta:
+            notices.append(f"{node.place}: a case cannot set state midway, so {', '.join(delta)} is left out")
+        if starts_a_turn(event):
+            turns.append(_message(event, node.at("content", "parts")))
+        for index, part in enumerate(parts_of(event.content)):
+            if part.function_call:
+                place = node.at("content", "parts", index, "function_call")
+                first_calls.setdefault(part.function_call.name or place.fail("the call has no `name`"), place)
+    if not turns:
+        document.at("events").fail("the user says nothing in this session")
+    # The file holds the state at the end. A key that no event wrote was there from the start.
+    at_end = _kept(session.state)
+    state = {key: value for key, value in at_end.items() if key not in changed} | at_start
+    if unknown := [key for key in changed if key not in state]:
+        notices.append(
+            f"{document.source.name}: a saved session does not say what {', '.join(unknown)} held at the start. "
+            "If anything, add it to the case's `state`."
+        )
+    replies: dict[str, list[tuple[dict[str, Any], dict[str, Any]]]] = {}
+    for turn, traced in zip(turns, trace_of(events).turns, strict=True):
+        turn["trajectory"] = [{call.name: as_literals(call.args)} for call in traced.calls if not call.is_handover]
+        if answer := traced.answer.strip():
+            turn["expected"] = answer
+        for call in traced.tool_calls:
+            if call.body and not call.is_handover and call.name not in unmocked:
+                reply = {"returns": call.result} | ({"state": wrote} if (wrote := _kept(call.state)) else {})
+                replies.setdefault(call.name, []).append((call.args, reply))
+    by_tools = {key for calls in replies.values() for _, reply in calls for key in reply.get("state", ())}
+    case = {
+        "id": case_id,
+        "state": state,
+        "mocks": {tool: replies_as_mock(calls) for tool, calls in replies.items()},
+        **(turns[0] if len(turns) == 1 else {"turns": turns}),
+        "final_state": {key: value for key, value in at_end.items() if key in by_tools},
+    }
+    return Recorded({key: value for key, value in case.items() if value != {}}, first_calls, notices)
+
+
+def _message(event: Event, parts: Node) -> dict[str, Any]:
+    files = []
+    for part, node in zip(parts_of(event.content), parts.items(), strict=True):
+        if reply := part.function_response:
+            node = node.at("function_response")
+            if reply.name != CONFIRMATION:
+                node.fail(f"the user answers the call of {reply.name}, and a case can only answer a confirmation")
+            try:
+                return {"confirm": ToolConfirmation.from_response_dict(reply.response or {}).confirmed}
+            except ValueError:
+                node.fail("ADK cannot read this answer to a confirmation")
+        if part.file_data:
+            node.at("file_data").fail("the user links to a file, and a case can only hold a file's content")
+        if blob := part.inline_data:
+            if blob.data is None or blob.mime_type is None:
+                node.at("inline_data").fail(f"the file has no `{'data' if blob.data is None else 'mimeType'}`")
+            data = base64.b64encode(blob.data).decode()
+            files.append({"path": blob.display_name or "attachment", "mime_type": blob.mime_type, "base64": data})
+    return {"input": text_of(event.content)} | ({"files": files} if files else {})
+
+
+def _kept(state: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in state.items() if not key.startswith(_NOT_KEPT)}
