@@ -48,14 +48,12 @@ class Checks:
     def __init__(self, base: CaseResult, new: CaseResult, *, same_judge: bool) -> None:
         self._base, self._new, self._same_judge = base, new, same_judge
         ids = (check for attempt in (*base.runs, *new.runs, *new.reruns) for check, _ in _numbered(attempt))
-        doubled = {(check.name, check.turn) for check in ids if check.nth}
-        self._before, self._now, self._extra = (
-            [_statuses(attempt, doubled) for attempt in attempts] for attempts in (base.runs, new.runs, new.reruns)
-        )
-        self._doubled = doubled
+        self._doubled = doubled = {(check.name, check.turn) for check in ids if check.nth}
+        self._before = [_statuses(attempt, doubled) for attempt in base.runs]
+        self._now = [_statuses(attempt, doubled) for attempt in (*new.runs, *new.reruns)]
         broken_off = (verdict for attempt in base.runs if attempt.error is not None for verdict in attempt.checks)
         self._unclear = doubled & {(verdict.name, verdict.turn) for verdict in broken_off}
-        self._checks = list(dict.fromkeys(check for run in self._now for check in run))
+        self._checks = list(dict.fromkeys(check for run in self._now[: len(new.runs)] for check in run))
 
     def losses(self) -> list[Loss]:
         """Those with no pass in the case's own runs. A rerun may have cleared them."""
@@ -64,23 +62,24 @@ class Checks:
             return []
         found = [Loss(None, self._of_the_whole())] if all(before) else []
         if self._before:
-            runs = [*self._now, *self._extra]
-            found += [Loss(c, [run.get(c, "skipped") for run in runs]) for c in self._checks if self._is_guarded(c)]
+            found += [
+                Loss(c, [run.get(c, "skipped") for run in self._now]) for c in self._checks if self._is_guarded(c)
+            ]
             found += self._of_parts()
         return [loss for loss in found if (seen := {*loss.statuses[:own]}) & {"fail", "error"} and "pass" not in seen]
 
     def fails_without_precedent(self) -> bool:
         """Whether a check that the baseline did not judge alike has failed and never passed."""
-        now = ((check, _seen(check, [*self._now, *self._extra])) for check in self._checks)
+        now = ((check, _seen(check, self._now)) for check in self._checks)
         return any("fail" in seen and "pass" not in seen and not self._is_known(check) for check, seen in now)
 
     def has_an_unjudged_check(self) -> bool:
         """The case's status does not show this, since a failure outweighs an error."""
-        return any(_seen(check, [*self._now, *self._extra]) - {"skipped"} == {"error"} for check in self._checks)
+        return any(_seen(check, self._now) - {"skipped"} == {"error"} for check in self._checks)
 
     def _of_the_whole(self) -> list[Status]:
         statuses = [*(self._new.outcomes or (self._new.status,)), *self._new.rerun_outcomes]
-        for index, run in enumerate([*self._now, *self._extra]):
+        for index, run in enumerate(self._now):
             failed = [check for check, status in run.items() if status == "fail"]
             if failed and not any(map(self._is_known, failed)):
                 statuses[index] = "skipped"
@@ -211,7 +210,7 @@ def gate(comparison: Comparison) -> Gate:
     untested = [pair for why, pairs in comparison.unlike.items() if why != "edited" for pair in pairs]
     for pairs, tested in ((comparison.pairs, True), (untested, False)):
         for pair in pairs:
-            if _newly_rejected(pair):
+            if _rejections(pair.new) - _rejections(pair.base):
                 result.rejected.append(pair.new)
             elif pair.new.has_a_bad_run or pair.new.status == "fail":
                 _sort_into(result, pair, tested=tested)
@@ -253,16 +252,8 @@ def _sort_into(result: Gate, pair: Pair, *, tested: bool) -> None:
         result.old_failures.append(pair.new)
 
 
-def _newly_rejected(pair: Pair) -> bool:
-    """A rejection is of one conversation, so that of another in the baseline does not excuse it."""
-    return bool(_rejections(pair.new) - _rejections(pair.base))
-
-
 def _rejections(case: CaseResult) -> set[str]:
-    return set(case.rejected or [case.content]) if _is_rejected(case) else set()
-
-
-def _is_rejected(case: CaseResult) -> bool:
-    if case.tally:
-        return SIGN_OFF in case.checks_with("fail")
-    return case.status == "fail" and set(case.outcomes) == {"pass"}  # a file from another tool has no tally
+    """A rejection is of one conversation, so that of another in the baseline does not excuse it."""
+    without_tally = case.status == "fail" and set(case.outcomes) == {"pass"}  # as in a file from another tool
+    is_rejected = SIGN_OFF in case.checks_with("fail") if case.tally else without_tally
+    return set(case.rejected or [case.content]) if is_rejected else set()

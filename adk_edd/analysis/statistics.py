@@ -4,7 +4,7 @@ An attempt that errored or was skipped counts for nothing.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from math import comb, exp, lgamma, log, sqrt
@@ -35,9 +35,7 @@ class Count(NamedTuple):
 
 
 def wilson(passes: float, runs: float) -> tuple[float, float]:
-    """The counts may be fractions, as effective sample sizes are."""
-    if not runs:
-        return 0.0, 1.0
+    """The counts may be fractions, as effective sample sizes are. Needs runs > 0."""
     centre = (passes + Z**2 / 2) / (runs + Z**2)
     half = Z * sqrt(max(0.0, passes * (runs - passes)) / runs + Z**2 / 4) / (runs + Z**2)
     return 0.0 if passes == 0 else centre - half, 1.0 if passes == runs else centre + half
@@ -121,12 +119,10 @@ def kappa(ratings: Iterable[Rated]) -> float | None:
     return 1 - observed * cells.total() / by_chance if by_chance else None
 
 
-def bootstrap(
-    clusters: Sequence[Sequence[Rated]], statistic: Callable[[Iterable[Rated]], float | None]
-) -> tuple[float, float] | None:
-    """A seeded 95% interval. Whole clusters are resampled, as ratings of one conversation are not independent."""
+def kappa_interval(clusters: Sequence[Sequence[Rated]]) -> tuple[float, float] | None:
+    """A seeded 95% bootstrap. Whole clusters are resampled, as ratings of one conversation are not independent."""
     random = Random(0)
-    draws = (statistic(chain.from_iterable(random.choices(clusters, k=len(clusters)))) for _ in range(_RESAMPLES))
+    draws = (kappa(chain.from_iterable(random.choices(clusters, k=len(clusters)))) for _ in range(_RESAMPLES))
     values = sorted(value for value in draws if value is not None) if clusters else []
     return (values[round(0.025 * (len(values) - 1))], values[round(0.975 * (len(values) - 1))]) if values else None
 

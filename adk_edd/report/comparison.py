@@ -21,6 +21,7 @@ _UNLIKE: dict[Unlike, str] = {
     "other_checks": "Checked at another stage",
     "unjudged": "Errored or skipped in one of the runs",
 }
+_PER_RUN = {"tokens a run": ",.0f", "seconds a run": ".3f"}
 _VERDICTS = {"better": ("Better", "green"), "worse": ("Worse", "red"), "no_evidence": ("No evidence", "yellow")}
 
 
@@ -101,10 +102,7 @@ def totals(comparison: Comparison) -> list[list[str]]:
     sides = _sides(comparison)
     rates = [rate_text(rate) for side in sides if (rate := pass_rate(side))]
     rows = [["pass rate", *rates]] if rates else []
-    for label, form, (old, new) in (
-        ("tokens a run", ",.0f", map(_tokens, sides)),
-        ("seconds a run", ".3f", map(_seconds, sides)),
-    ):
+    for (label, form), old, new in zip(_PER_RUN.items(), *map(_per_run, sides), strict=True):
         if old and new:
             rows.append([label, f"{old:{form}}", f"{new:{form}} ({new / old - 1:+.0%})"])
     return rows
@@ -164,15 +162,15 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
         return [comparison.name(pair.new) for pair in pairs]
 
     def side(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
-        rate = pass_rate(cases)
+        rate, (tokens, seconds) = pass_rate(cases), _per_run(cases)
         return {
             "run_id": run.info.run_id,
             "models": run.info.models,
             "scripted": run.info.scripted,
             "judge": asdict(run.info.judge) if run.info.judge else None,
             "pass_rate": asdict(rate) if rate else None,
-            "tokens_per_run": _tokens(cases),
-            "seconds_per_run": _seconds(cases),
+            "tokens_per_run": tokens,
+            "seconds_per_run": seconds,
         }
 
     base, new = _sides(comparison)
@@ -252,14 +250,8 @@ def _sides(comparison: Comparison) -> tuple[list[CaseResult], list[CaseResult]]:
     return [pair.base for pair in comparison.pairs], [pair.new for pair in comparison.pairs]
 
 
-def _tokens(cases: Sequence[CaseResult]) -> float | None:
-    usage = Usage.sum(case.usage for case in cases)
-    return None if usage.unreported else _per_run(usage.total, cases)
-
-
-def _seconds(cases: Sequence[CaseResult]) -> float | None:
-    return _per_run(sum(case.seconds for case in cases), cases)
-
-
-def _per_run(total: float, cases: Sequence[CaseResult]) -> float | None:
-    return total / sum(len(case.outcomes) + len(case.rerun_outcomes) or 1 for case in cases) if total else None
+def _per_run(cases: Sequence[CaseResult]) -> tuple[float | None, float | None]:
+    """Tokens and seconds, where they are known."""
+    usage, seconds = Usage.sum(case.usage for case in cases), sum(case.seconds for case in cases)
+    runs = sum(len(case.outcomes) + len(case.rerun_outcomes) or 1 for case in cases)
+    return usage.total / runs if usage.total and not usage.unreported else None, seconds / runs if seconds else None

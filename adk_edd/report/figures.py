@@ -11,20 +11,19 @@ from adk_edd.report.lines import Line, Span, table
 from adk_edd.support.text import counted
 
 _NAMED_AFTER_A_RUN = 5
-
 _MOST_FLAKY = 30
 _SHOWN_K = (1, 2, 3, 5, 10)
 
 
+def tool_gaps(coverage: Coverage) -> dict[str, list[str] | None]:
+    """By what the tools never were."""
+    return {what: getattr(coverage, f"never_{what}") for what in ("expected", "called", "faulted", "attacked")}
+
+
 def gaps(coverage: Coverage) -> dict[str, list[str]]:
     """Each kind of gap that there is, with the names in it."""
-    found = {
-        "Tools never expected": coverage.never_expected,
-        "Tools never called": coverage.never_called,
-        "Tools never faulted": coverage.never_faulted,
-        "Tools never attacked": coverage.never_attacked,
-        "Limits without cases": coverage.limits_without_cases,
-    }
+    found = {f"Tools never {what}": tools for what, tools in tool_gaps(coverage).items()}
+    found["Limits without cases"] = coverage.limits_without_cases
     return {label: names for label, names in found.items() if names}
 
 
@@ -92,8 +91,8 @@ def repeats_lines(cases: Sequence[CaseResult]) -> Iterator[Line]:
     if all(len(case.outcomes) < 2 for case in cases) or (whole := pass_rate(cases)) is None:
         return
     yield [Span("Pass rate ", "bold"), f"{rate_text(whole)}, from {counted(whole.clusters, 'independent case')}"]
-    parts = [(f"tier {tier}", rate) for tier, rate in _by_tier(cases).items()], list(_by_category(cases).items())
-    yield from table([[name, rate_text(rate)] for rates in parts if len(rates) > 1 for name, rate in rates])
+    parts = (rates for rates in rates_in_parts(cases) if len(rates) > 1)
+    yield from table([[name, rate_text(rate)] for rates in parts for name, rate in rates.items()])
     rows = by_k(cases)
     shown = [row for row in rows if row.k in _SHOWN_K or row is rows[-1]]
     yield from table(
@@ -113,22 +112,22 @@ def repeats_lines(cases: Sequence[CaseResult]) -> Iterator[Line]:
 
 
 def repeats_data(cases: Sequence[CaseResult]) -> dict[str, Any]:
-    whole = pass_rate(cases)
+    whole, (by_tier, by_category) = pass_rate(cases), rates_in_parts(cases)
     return {
         "pass_rate": asdict(whole) if whole else None,
-        "by_tier": {tier: asdict(rate) for tier, rate in _by_tier(cases).items()},
-        "by_category": {name: asdict(rate) for name, rate in _by_category(cases).items()},
+        "by_tier": {name.removeprefix("tier "): asdict(rate) for name, rate in by_tier.items()},
+        "by_category": {name: asdict(rate) for name, rate in by_category.items()},
         "by_k": [asdict(row) for row in by_k(cases)],
         "flaky": [{"suite": case.suite, "id": case.id, **count(case)._asdict()} for case in flaky(cases)],
     }
 
 
-def _by_tier(cases: Sequence[CaseResult]) -> dict[int, Rate]:
-    return {tier: rate for tier in TIERS if (rate := pass_rate(case for case in cases if case.tier == tier))}
-
-
-def _by_category(cases: Sequence[CaseResult]) -> dict[str, Rate]:
-    return {name: rate for name in CATEGORIES if (rate := pass_rate(case for case in cases if case.category == name))}
+def rates_in_parts(cases: Sequence[CaseResult]) -> tuple[dict[str, Rate], dict[str, Rate]]:
+    """By tier and by category, of those with a judged run."""
+    return (
+        {f"tier {tier}": rate for tier in TIERS if (rate := pass_rate(c for c in cases if c.tier == tier))},
+        {name: rate for name in CATEGORIES if (rate := pass_rate(c for c in cases if c.category == name))},
+    )
 
 
 def _flaky_row(case: CaseResult) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
@@ -10,6 +10,7 @@ from adk_edd.support.masking import Redactor
 from adk_edd.support.text import inert
 
 COLOURS = {"pass": "green", "fail": "red", "error": "yellow", "pending": "cyan", "skipped": "dim"}
+_WEIGHTS: dict[str, dict[str, Any]] = {"bold": {"bold": True}, "dim": {"dim": True}}
 
 
 class Span(NamedTuple):
@@ -42,11 +43,11 @@ def labelled(label: str, text: str, indent: int = 4) -> list[Line]:
     return [[" " * indent, Span(f"{label:<10}", "dim"), first], *(" " * (indent + 10) + line for line in rest)]
 
 
-def table(rows: Sequence[Sequence[Span | str]], indent: int = 2) -> list[Line]:
+def table(rows: Sequence[Sequence[Span | str]]) -> list[Line]:
     spans = [[cell if isinstance(cell, Span) else Span(cell) for cell in row] for row in rows]
     widths = [max(len(row[column].text) for row in spans) for column in range(len(spans[0]))] if spans else []
     return [
-        [" " * indent, *(Span(cell.text.ljust(width + 2), cell.style) for cell, width in zip(row, widths, strict=True))]
+        ["  ", *(Span(cell.text.ljust(width + 2), cell.style) for cell, width in zip(row, widths, strict=True))]
         for row in spans
     ]
 
@@ -57,13 +58,9 @@ def _render(line: Line, *, styled: bool) -> str:
     for number, (text, style) in enumerate(spans, 1):
         text = inert(text.rstrip(" ") if number == len(spans) else text).replace("\n", " ")
         if styled and style:
-            text = click.style(text, bold=style == "bold" or None, dim=style == "dim" or None, fg=_colour(style))
+            text = click.style(text, **_WEIGHTS.get(style, {"fg": style}))
         parts.append(text)
     return "".join(parts).rstrip()
-
-
-def _colour(style: str) -> str | None:
-    return None if style in ("bold", "dim") else style
 
 
 def as_text(lines: Iterable[Line]) -> str:

@@ -61,14 +61,11 @@ def _read_json(path: Path) -> Run:
         raise InputError(
             f"{path}:{getattr(error, 'lineno', 1)}: not valid JSON: {getattr(error, 'msg', 'too deep')}"
         ) from None
-    if not (
-        isinstance(data, dict)
-        and isinstance(data.get("format"), int)
-        and isinstance(data.get("cases"), list)
-        and "run_id" in data
-    ):
-        raise InputError(f"{path}:1: not the --json file of a run")
-    require_format(data["format"], FORMAT, f"{path}:1", "run")
+    match data:
+        case {"format": int(), "cases": list(), "run_id": _}:
+            require_format(data["format"], FORMAT, f"{path}:1", "run")
+        case _:
+            raise InputError(f"{path}:1: not the --json file of a run")
 
     def validated(kind: Any, value: Any, place: KeyPath) -> Any:
         try:

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pydantic.alias_generators import to_snake
+
 from adk_edd.checks.criteria import ResponseMatch, TrajectoryScore
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.plan import plan
@@ -150,8 +152,6 @@ def _adk_scores_it_alike(check: object, case: Case, profile: AgentProfile) -> bo
 
 
 def _multi_run_config(case: Case) -> dict[str, Any]:
-    from pydantic.alias_generators import to_snake
-
     return {to_snake(key): value for key, value in (case.criteria.sections.get("multi_run_config") or {}).items()}
 
 

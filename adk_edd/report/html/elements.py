@@ -1,7 +1,6 @@
 """A page as a tree. Every string in it is text, which is masked and escaped here and nowhere else."""
 
 import html
-import json
 from typing import Any, NamedTuple
 
 from adk_edd.support.masking import Redactor
@@ -55,8 +54,3 @@ class Serialiser:
         if isinstance(node, str):
             return self.text(node)
         return [node.tag, node.attributes, *map(self.data, node.children)]
-
-
-def script_safe(data: Any) -> str:
-    """JSON on one line that can neither end its script element nor open a comment in it."""
-    return json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")

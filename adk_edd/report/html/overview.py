@@ -11,10 +11,9 @@ from adk_edd.checks.judge.trust import adk_judge_note
 from adk_edd.model.case import CATEGORIES, TIERS
 from adk_edd.model.run import EXIT_CODES, CaseResult, Coverage, Rate, Run, RunInfo, Totals, count_statuses
 from adk_edd.model.verdict import combine
-from adk_edd.report import terminal
-from adk_edd.report.figures import attack_text, percent, pyramid_note, rate_text
+from adk_edd.report.figures import attack_text, percent, pyramid_note, rate_text, rates_in_parts, tool_gaps
 from adk_edd.report.html.elements import Element, badge, el, table
-from adk_edd.report.terminal import model_note
+from adk_edd.report.terminal import labelled_model, model_note, notes
 from adk_edd.support.text import counted
 
 
@@ -79,7 +78,8 @@ def overview(run: Run, exit_code: int, verdict: str) -> Iterator[Element]:
     tone = next((status for status, code in EXIT_CODES.items() if code == exit_code and status != "skipped"), "error")
     yield el(f"p.verdict.{tone}", verdict.removesuffix(f" (exit {exit_code})"), " ", badge(tone, f"exit {exit_code}"))
     yield el("div.notices", *(el("p.warning", notice) for notice in _notices(run)))
-    cards = (_pyramid(run), _rates(run.cases), _trend(run), _attacks(run.cases), _coverage(info.coverage), _about(run))
+    about = _card("about", "This run", *(el("p.fact", note) for note in notes(run)))
+    cards = (_pyramid(run), _rates(run.cases), _trend(run), _attacks(run.cases), _coverage(info.coverage), about)
     yield el("div.cards", *cards)
 
 
@@ -87,11 +87,11 @@ def _notices(run: Run) -> Iterator[str]:
     info = run.info
     yield from (f"Not judged: {problem}." for problem in run.problems)
     if info.scripted:
-        yield f"The agent's model is {terminal.model_note(info)}."
+        yield f"The agent's model is {model_note(info)}."
     if info.replayed_from:
         yield f"This is a replay of the recording in {info.replayed_from}."
     if (judge := info.judge) and (judge.scripted or not judge.trusted):
-        yield f"The judge {terminal.labelled_model(judge.name, judge.scripted)} is {judge.calibration}."
+        yield f"The judge {labelled_model(judge.name, judge.scripted)} is {judge.calibration}."
     if note := adk_judge_note(run.cases):
         yield note
 
@@ -116,11 +116,7 @@ def _pyramid(run: Run) -> Element:
 
 
 def _rates(cases: Sequence[CaseResult]) -> Element:
-    groups = {
-        "all": cases,
-        **{f"tier {tier}": [case for case in cases if case.tier == tier] for tier in TIERS},
-        **{kind: [case for case in cases if case.category == kind] for kind in CATEGORIES},
-    }
+    by_tier, by_category = rates_in_parts(cases)
     rows = [
         el(
             "div.rate",
@@ -130,8 +126,8 @@ def _rates(cases: Sequence[CaseResult]) -> Element:
             el("span.dim", f"{percent(rate.low)}–{percent(rate.high)}"),
             title=rate_text(rate),
         )
-        for name, own in groups.items()
-        if (rate := pass_rate(own))
+        for name, rate in {"all": pass_rate(cases), **by_tier, **by_category}.items()
+        if rate
     ]
     note = "Of judged runs, by their checks, with 95% intervals." if rows else "No run was judged."
     if (repeated := by_k(cases)) and (most := repeated[-1]).k > 1:
@@ -170,12 +166,7 @@ def _attacks(cases: Sequence[CaseResult]) -> Element:
 def _coverage(coverage: Coverage | None) -> Element:
     if coverage is None or coverage.tools is None:
         return _card("coverage", "Coverage", el("p.dim", "Not measured in this run."))
-    gaps = {
-        "expected": coverage.never_expected,
-        "called": coverage.never_called,
-        "faulted": coverage.never_faulted,
-        "attacked": coverage.never_attacked,
-    }
+    gaps = tool_gaps(coverage)
 
     def cell(tool: str, missing: list[str] | None) -> Element | str:
         return "?" if missing is None else badge("error", "never") if tool in missing else el("span.good", "yes")
@@ -188,7 +179,3 @@ def _coverage(coverage: Coverage | None) -> Element:
         table(["tool", *gaps], rows) if rows else el("p.dim", "The agent has no tools."),
         el("p.warning", f"Limits without cases: {limits}.") if limits else None,
     )
-
-
-def _about(run: Run) -> Element:
-    return _card("about", "This run", *(el("p.fact", note) for note in terminal.notes(run)))

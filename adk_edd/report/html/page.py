@@ -14,7 +14,7 @@ from adk_edd.model.verdict import STATUSES
 from adk_edd.report import terminal
 from adk_edd.report.failures import first_reason
 from adk_edd.report.html.case import case_details
-from adk_edd.report.html.elements import Element, Serialiser, el, script_safe
+from adk_edd.report.html.elements import Element, Serialiser, el
 from adk_edd.report.html.overview import agent_name, overview
 from adk_edd.report.lines import Line, plain
 from adk_edd.support.files import write_text
@@ -45,7 +45,9 @@ def _chunks(run: Run, exit_code: int, verdict: str) -> Iterator[str]:
     ordered = sorted(run.cases, key=lambda case: _URGENT_FIRST.index(case.status))
     for start in range(0, len(ordered), _BLOCK):
         block = [run.load(case) for case in ordered[start : start + _BLOCK]]
-        yield f'<script type="text/plain" class="data">{script_safe([_row(case, out) for case in block])}'
+        rows = json.dumps([_row(case, out) for case in block], ensure_ascii=False, separators=(",", ":"))
+        # With no "<", they can neither end their script element nor open a comment in it.
+        yield '<script type="text/plain" class="data">' + rows.replace("<", "\\u003c")
         # A browser's time to open the page goes with its size, nearly all of which would be these details.
         details = json.dumps([out.data(case_details(run.info, case)) for case in block])
         yield f"\n{base64.b64encode(zlib.compress(details.encode())).decode()}</script>\n"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain, combinations
 from random import Random
 
-from adk_edd.analysis.statistics import Rated, bootstrap, kappa, wilson
+from adk_edd.analysis.statistics import Rated, kappa, kappa_interval, wilson
 from adk_edd.report.lines import Line, Span, labelled, table
 from adk_edd.support.text import clip, counted
 from adk_edd.workflows.calibration.ratings import Conversation, criterion_key
@@ -143,9 +143,9 @@ def _agreement(clusters: Clusters, pass_mark: float) -> Agreement:
         failed_by_people=len(on_failures),
         agreement=sum(human == judge for human, judge in verdicts) / len(verdicts) if verdicts else None,
         kappa=kappa(verdicts),
-        kappa_interval=bootstrap(verdict_clusters, kappa),
+        kappa_interval=kappa_interval(verdict_clusters),
         weighted_kappa=kappa(scores),
-        weighted_kappa_interval=bootstrap(clusters, kappa),
+        weighted_kappa_interval=kappa_interval(clusters),
         false_pass_rate=sum(on_failures) / len(on_failures) if on_failures else None,
         false_pass_interval=wilson(sum(on_failures), len(on_failures)) if on_failures else None,
         confusion=[[scores.count((human, judge)) for judge in range(1, 6)] for human in range(1, 6)],

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from adk_edd.model.case import Case
 from adk_edd.model.run import CaseResult, Run
-from adk_edd.model.trace import Usage
 from adk_edd.suite.loading import load_suite
 from adk_edd.support import recording
+from adk_edd.support.data import adapter
 from adk_edd.support.errors import InputError
 
 _CHARACTERS_A_TOKEN = 4
@@ -43,7 +43,7 @@ class Green:
 
     @classmethod
     def of(cls, run: Run, prompt: str) -> "Green":
-        usage = Usage.sum(case.usage for case in run.cases)
+        usage = run.usage("agent")
         passed = {name_of(case): case.fingerprint for case in run.cases if case.status == "pass"}
         others = {name_of(case): case.fingerprint for case in run.cases if case.status != "pass"}
         score = f"{len(passed)} of {len(run.cases) - run.summary['skipped']}"
@@ -97,14 +97,14 @@ class State:
         self.path, self._key = path, key
         stored = self._all().get(key)
         try:
-            self.green = None if stored is None else TypeAdapter(Green).validate_python(stored)
+            self.green: Green | None = None if stored is None else adapter(Green).validate_python(stored)
         except ValidationError as error:
             problem = error.errors()[0]
             raise InputError(f"{path}: the entry of {key} is damaged: {problem['loc']}: {problem['msg']}") from None
 
     def save(self, green: Green, run: Run) -> None:
         green = green.after(self.green, run)
-        recording.save(self.path, {"prompts": self._all() | {self._key: TypeAdapter(Green).dump_python(green)}})
+        recording.save(self.path, {"prompts": self._all() | {self._key: adapter(Green).dump_python(green)}})
 
     def _all(self) -> dict[str, Any]:
         data = recording.load(self.path) or {"prompts": {}}

@@ -79,7 +79,7 @@ def new_label(
     )
 
 
-class UnseenRejection(Exception):
+class UnseenRejection(InputError):
     """An approval would replace a rejection that its page did not show."""
 
 
@@ -136,7 +136,7 @@ class Review:
         labels = self.labels()
         own = own_label(labels_of(case, labels), self.reviewer)
         if own and (own.decision, rating.decision) == ("reject", "approve") and shown != own.time:
-            raise UnseenRejection
+            raise UnseenRejection("You have rejected this in another tab or a spreadsheet, and that stands.")
         append(self.labels_file, [new_label(case, self.reviewer, tidy, labels)])
 
 

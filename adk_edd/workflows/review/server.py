@@ -72,7 +72,7 @@ def create_app(review: Review) -> FastAPI:
 
     @app.exception_handler(InputError)
     async def refuse(request: Request, error: InputError) -> Response:
-        return _json({"detail": str(error)}, 400)
+        return _json({"detail": str(error)}, 409 if isinstance(error, UnseenRejection) else 400)
 
     @app.get("/api/queue")
     async def queue() -> Response:
@@ -84,12 +84,7 @@ def create_app(review: Review) -> FastAPI:
 
     @app.post("/api/cases/{content}/label")
     async def label(content: str, rating: RatingForm, shown: str | None = None) -> Response:
-        try:
-            review.rate(find(content), rating, shown)
-        except UnseenRejection:
-            raise HTTPException(
-                409, "You have rejected this in another tab or a spreadsheet, and that stands."
-            ) from None
+        review.rate(find(content), rating, shown)
         return _json(case_view(review, find(content)))
 
     @app.post("/api/cases/{content}/regression")
