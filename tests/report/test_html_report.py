@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from adk_edd.analysis.trend import MOST_RUNS, earlier_runs
+from adk_edd.analysis.trend import MOST_RUNS, earlier_runs, totals_of
 from adk_edd.checks.judge.trust import Calibration, save_calibration, today
 from adk_edd.model.case import Origin
 from adk_edd.model.run import LABELS, Attempt, CaseResult, Coverage, JudgeInfo, Label, Run, RunInfo
@@ -65,6 +65,7 @@ def store(number, *cases, finished=True, **info):
     for result in cases:
         journal.add(result)
     if finished:
+        journal.info.totals = totals_of(cases, journal.info.stage)
         journal.save_info()
     return journal.run()
 
