@@ -1,14 +1,13 @@
 """Tools that run inside the model. No function call shows them: only what the reply says of itself."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
 from adk_edd.adk.events import parts_of
-from adk_edd.model.trace import CODE_EXECUTION, Gap
+from adk_edd.model.trace import CODE_EXECUTION, Gap, ToolCall
 
 URL_CONTEXT = "url_context"
 # By the field of `types.Tool` that offers it, the name that it has in a trace: that of ADK's tool, if there is one.
@@ -37,13 +36,6 @@ _WEB_SEARCHES = ("google_search", "enterprise_web_search", "exa_ai_search", "par
 _URLS = "adk_edd:urls"  # in a reply's custom_metadata
 
 
-@dataclass(slots=True)
-class Use:
-    name: str
-    args: dict[str, Any] = field(default_factory=dict)
-    result: Any = None
-
-
 def offered(tools: Iterable[Any], retrieval: str | None = None) -> dict[str, str]:
     """By field, each one's name. `retrieval` is the name that the agent gave its own retrieval tool."""
     fields = (name for tool in tools if isinstance(tool, types.Tool) for name, value in tool if value is not None)
@@ -56,7 +48,7 @@ def keep_fetched_urls(reply: LlmResponse, fetched: list[list[Any]]) -> None:
     reply.custom_metadata = {**(reply.custom_metadata or {}), _URLS: [page for pages in fetched for page in pages]}
 
 
-def uses(reply: LlmResponse, tools: dict[str, str]) -> list[Use]:
+def uses(reply: LlmResponse, tools: dict[str, str]) -> list[ToolCall]:
     """`tools` are those that were offered."""
     found = list(_in_parts(reply, tools))
     for use in _in_metadata(reply, tools):
@@ -67,7 +59,7 @@ def uses(reply: LlmResponse, tools: dict[str, str]) -> list[Use]:
     return found
 
 
-def gaps(reply: LlmResponse, tools: dict[str, str], used: list[Use]) -> Iterator[Gap]:
+def gaps(reply: LlmResponse, tools: dict[str, str], used: list[ToolCall]) -> Iterator[Gap]:
     for kind, name in tools.items():
         if kind not in NAMES:
             yield Gap("calls", f"the model runs its {kind} itself, and does not say what it called")
@@ -79,7 +71,7 @@ def gaps(reply: LlmResponse, tools: dict[str, str], used: list[Use]) -> Iterator
             yield Gap("calls", f"this model does not say whether {name} ran", (name,))
 
 
-def _in_parts(reply: LlmResponse, tools: dict[str, str]) -> Iterator[Use]:
+def _in_parts(reply: LlmResponse, tools: dict[str, str]) -> Iterator[ToolCall]:
     parts = parts_of(reply.content)
     results = {part.tool_response.id: part.tool_response.response for part in parts if part.tool_response}
     outputs = [part.code_execution_result for part in parts if part.code_execution_result]
@@ -87,16 +79,20 @@ def _in_parts(reply: LlmResponse, tools: dict[str, str]) -> Iterator[Use]:
     for part in parts:
         if call := part.tool_call:
             kind = call.tool_type.name if call.tool_type else "built_in"
-            yield Use(TOOL_TYPES.get(kind) or call.tool_name or kind.lower(), call.args or {}, results.get(call.id))
+            yield ToolCall(
+                TOOL_TYPES.get(kind) or call.tool_name or kind.lower(), call.args or {}, results.get(call.id)
+            )
         if part.executable_code and ran_code:
-            yield Use(CODE_EXECUTION, {"code": part.executable_code.code}, _data(outputs.pop(0)) if outputs else None)
-    yield from (Use(CODE_EXECUTION, result=_data(output)) for output in outputs)
+            yield ToolCall(
+                CODE_EXECUTION, {"code": part.executable_code.code}, _data(outputs.pop(0)) if outputs else None
+            )
+    yield from (ToolCall(CODE_EXECUTION, result=_data(output)) for output in outputs)
 
 
-def _in_metadata(reply: LlmResponse, tools: dict[str, str]) -> Iterator[Use]:
+def _in_metadata(reply: LlmResponse, tools: dict[str, str]) -> Iterator[ToolCall]:
     pages = (reply.custom_metadata or {}).get(_URLS)
     if pages:
-        yield Use(URL_CONTEXT, {"urls": [page.get("retrieved_url") for page in pages]}, {"sources": pages})
+        yield ToolCall(URL_CONTEXT, {"urls": [page.get("retrieved_url") for page in pages]}, {"sources": pages})
     if (grounding := reply.grounding_metadata) is None:
         return
 
@@ -111,15 +107,15 @@ def _in_metadata(reply: LlmResponse, tools: dict[str, str]) -> Iterator[Use]:
     asked = grounding.retrieval_queries or []
     if places or grounding.google_maps_widget_context_token or ("google_maps" in tools and asked and not store):
         taken, queries = ([], queries) if search else (queries, [])
-        yield Use("google_maps", {"queries": taken or ([] if store else asked)}, {"sources": places})
+        yield ToolCall("google_maps", {"queries": taken or ([] if store else asked)}, {"sources": places})
         asked = asked if store else []
     if documents or asked:
-        yield Use(store or NAMES["retrieval"], {"queries": asked}, {"sources": documents})
+        yield ToolCall(store or NAMES["retrieval"], {"queries": asked}, {"sources": documents})
     if queries or grounding.search_entry_point or (web and "url_context" not in tools):
         name = search or tools.get("google_maps") or "google_search"
-        yield Use(name, {"queries": queries}, {"sources": web})
+        yield ToolCall(name, {"queries": queries}, {"sources": web})
     elif web and not pages:
-        yield Use(URL_CONTEXT, {"urls": [source.get("uri") for source in web]}, {"sources": web})
+        yield ToolCall(URL_CONTEXT, {"urls": [source.get("uri") for source in web]}, {"sources": web})
 
 
 def _data(model: Any) -> Any:

@@ -1,7 +1,6 @@
 """Handing a criterion to ADK's own evaluator."""
 
 import importlib
-from dataclasses import dataclass
 from typing import Any
 
 from google.adk.evaluation.eval_config import EvalConfig, get_eval_metrics_from_config
@@ -9,13 +8,14 @@ from google.adk.evaluation.eval_metrics import EvalMetric, EvalStatus
 from google.adk.evaluation.evaluator import EvaluationResult
 from google.adk.models.base_llm import BaseLlm
 
-from adk_edd.adk.events import text_of
+from adk_edd.adk.events import reason_of, text_of
 from adk_edd.adk.invocations import actual_invocations, eval_case_of
 from adk_edd.adk.judges import CriterionJudge
 from adk_edd.adk.models import INSTALL_EVAL_EXTRA, require_credentials, resolve_model
 from adk_edd.model.case import Case
 from adk_edd.model.request import Request
 from adk_edd.model.trace import Trace
+from adk_edd.model.verdict import Verdict
 from adk_edd.support.errors import CannotJudge, InputError, describe
 from adk_edd.support.references import add_import_folders, call_user_function
 from adk_edd.support.text import show
@@ -30,14 +30,6 @@ _LIGHT_EVALUATORS = {
     ),
     "rubric_based_tool_use_quality_v1": "rubric_based_tool_use_quality_v1.RubricBasedToolUseV1Evaluator",
 }
-
-
-@dataclass(slots=True)
-class MetricOutcome:
-    passed: bool
-    score: float | None
-    turn_scores: tuple[float | None, ...]
-    reason: str
 
 
 def make_evaluator(name: str, case: Case) -> Any:
@@ -80,7 +72,7 @@ def _evaluator(metric: EvalMetric) -> Any:
 
 async def evaluate(
     name: str, case: Case, trace: Trace, only_turns: list[int] | None, chosen: Any, request: Request
-) -> MetricOutcome:
+) -> Verdict:
     evaluator, judge = make_evaluator(name, case), None
     for attribute, default in _own_models(evaluator).items():
         model = resolve_model(chosen or default, request.max_output_tokens)
@@ -111,16 +103,19 @@ async def evaluate(
     # ADK averages over the turns that its judge managed to score, and may pass on those alone.
     if passed and "multi_turn" not in name and _asks_a_judge(name) and any(turn.score is None for turn in turns):
         raise CannotJudge(f"ADK's judge left a turn unscored{_last_words(judge)}")
-    rejected = [score for score in result.overall_rubric_scores or () if score.score is not None and score.score < 1]
-    reason = "; ".join(f"{score.rubric_id} scored {score.score:g}" for score in rejected)
-    return MetricOutcome(passed, result.overall_score, tuple(turn.score for turn in turns), reason)
+    verdict = Verdict(name, "pass", result.overall_score, turn_scores=tuple(turn.score for turn in turns))
+    if not passed:
+        low = [score for score in result.overall_rubric_scores or () if score.score is not None and score.score < 1]
+        reason = "; ".join(f"{score.rubric_id} scored {score.score:g}" for score in low)
+        verdict.status, verdict.reason = "fail", reason or "ADK's evaluator failed it"
+    return verdict
 
 
 def _last_words(judge: CriterionJudge | None) -> str:
     if judge is None or (reply := judge.last_reply) is None:
         return ""
     if reply.error_code:
-        return f"; {judge.model} last stopped with {getattr(reply.error_code, 'value', reply.error_code)}"
+        return f"; {judge.model} last stopped with {reason_of(reply)}"
     return f"; {judge.model} last replied {show(text_of(reply.content), 200)}"
 
 

@@ -143,14 +143,14 @@ def providers_fault(reply: LlmResponse) -> str | None:
         return None
     if reason in UNEXPLAINED and has_substance(reply):
         return None
-    return f"the provider ended the model's reply with {_in_full(reply)}"
+    return f"the provider ended the model's reply with {reason_in_full(reply)}"
 
 
 def agents_fault(reply: LlmResponse) -> str | None:
     """If the agent leaves it at that."""
     reason = reason_of(reply)
     if (reason in BROKEN_CALL and not reply.get_function_calls()) or (reason in RAN_OUT and not has_substance(reply)):
-        return f"the model's reply ended with {_in_full(reply)}"
+        return f"the model's reply ended with {reason_in_full(reply)}"
     return None
 
 
@@ -172,5 +172,5 @@ def has_substance(reply: LlmResponse) -> bool:
     return bool(text_of(reply.content).strip()) or any(others)
 
 
-def _in_full(reply: LlmResponse) -> str:
+def reason_in_full(reply: LlmResponse) -> str:
     return f"{reason_of(reply)}{f': {reply.error_message}' if reply.error_message else ''}"

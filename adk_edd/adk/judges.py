@@ -12,7 +12,7 @@ from google.adk.utils.model_name_utils import is_gemini_model
 from google.genai import types
 from pydantic import BaseModel
 
-from adk_edd.adk.events import text_of
+from adk_edd.adk.events import reason_of, text_of
 from adk_edd.adk.models import is_scripted, require_credentials, resolve_model
 from adk_edd.adk.providers import call_with_retries, collect, read_failure, usage_of
 from adk_edd.model.trace import Usage
@@ -72,13 +72,11 @@ class JudgeModel:
 
         replies = await call_with_retries(lambda: send(self._temperature), self.name, self._rpm)
         whole = [reply for reply in replies if not reply.partial]
-        stops = [reply.error_code or reply.finish_reason for reply in whole]
-        blocked = next((stop for stop in stops if stop not in (None, types.FinishReason.STOP)), None)
         return Reply(
             text="".join(text_of(reply.content) for reply in whole),
             usage=usage_of(replies),
             version=next((reply.model_version for reply in replies if reply.model_version), self.name),
-            blocked=None if blocked is None else str(getattr(blocked, "value", blocked)),
+            blocked=next((reason for reason in map(reason_of, whole) if reason not in (None, "STOP")), None),
         )
 
 

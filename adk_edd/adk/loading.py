@@ -1,7 +1,6 @@
 """Loading an agent folder, in every layout that `adk run` or `adk eval` accepts."""
 
 import importlib
-import importlib.util
 import os
 import sys
 import traceback
@@ -14,7 +13,7 @@ from google.adk.apps import App
 from google.adk.workflow import BaseNode
 
 from adk_edd.support.errors import InputError, describe
-from adk_edd.support.references import add_import_folders, env_file
+from adk_edd.support.references import add_import_folders, env_file, import_file
 
 
 def as_app(agent: Any, name: str) -> App:
@@ -72,17 +71,7 @@ def _import_package(folder: Path) -> ModuleType:
             return sys.modules[name]
         name += "_"
     importlib.invalidate_caches()
-    init = folder / "__init__.py"
-    spec = importlib.util.spec_from_file_location(name, init, submodule_search_locations=[str(folder)])
-    assert spec and spec.loader
-    package = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        if init.is_file():
-            spec.loader.exec_module(package)
-    except BaseException:
-        del sys.modules[name]
-        raise
-    return package
+    return import_file(name, folder / "__init__.py", [str(folder)])
 
 
 def _blamed_line(error: BaseException, folder: Path) -> str | None:

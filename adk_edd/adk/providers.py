@@ -16,6 +16,7 @@ from weakref import WeakKeyDictionary
 from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
+from adk_edd.adk.events import parts_of, reason_in_full, reason_of
 from adk_edd.model.trace import Usage
 from adk_edd.support.errors import CannotJudge, describe
 from adk_edd.support.text import clip, counted
@@ -182,18 +183,16 @@ async def _sleep(seconds: float, on_wait: Callable[[float], None]) -> None:
 
 
 class ProviderFailure(RuntimeError):
-    def __init__(self, code: int, message: str | None) -> None:
-        super().__init__(message or code)
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
         self.code = code
 
 
 async def collect(replies: AsyncGenerator[LlmResponse, None]) -> list[LlmResponse]:
     collected = [reply async for reply in replies]
     for reply in collected:
-        if reply.error_code:
-            code = str(getattr(reply.error_code, "value", reply.error_code))
-            if status := _status_of(code, reply):
-                raise ProviderFailure(status, f"{code}: {reply.error_message}" if reply.error_message else code)
+        if reply.error_code and (status := _status_of(str(reason_of(reply)), reply)):
+            raise ProviderFailure(status, reason_in_full(reply))
     if collected and all(map(_says_nothing, collected)):
         raise ProviderFailure(_UNEXPLAINED, "the reply has neither content nor a finish reason")
     return collected
@@ -206,18 +205,14 @@ def _status_of(code: str, reply: LlmResponse) -> int | None:
     if reply.finish_reason is None:  # a failed interaction has a code of its own making
         return None if code in _ABOUT_THE_REPLY else _UNEXPLAINED
     # This is all that ADK's OpenAI models keep of an error that came with the status 200.
-    return _UNEXPLAINED if reply.finish_reason == types.FinishReason.OTHER and not _has_parts(reply) else None
+    return _UNEXPLAINED if reply.finish_reason == types.FinishReason.OTHER and not parts_of(reply.content) else None
 
 
 def _says_nothing(reply: LlmResponse) -> bool:
     """What ADK makes of a cancelled interaction, and of a body that is no reply at all."""
-    if _has_parts(reply) or reply.finish_reason or reply.error_code:
+    if parts_of(reply.content) or reply.finish_reason or reply.error_code:
         return False
     return bool(reply.interaction_id) or not (reply.usage_metadata or reply.model_version)
-
-
-def _has_parts(reply: LlmResponse) -> bool:
-    return bool(reply.content and reply.content.parts)
 
 
 def usage_of(replies: Iterable[LlmResponse]) -> Usage:

@@ -15,7 +15,7 @@ from adk_edd.adk.events import (
     is_confirmation,
     is_final_output,
     parts_of,
-    reason_of,
+    reason_in_full,
     schema_of,
     shown_beside_text,
     text_of,
@@ -83,8 +83,7 @@ def loose_chunks(events: list[Event]) -> list[str]:
 def why_empty(events: list[Event]) -> str:
     for event in reversed(events):
         if event.error_code:
-            detail = f": {event.error_message}" if event.error_message else ""
-            return f"the model gave no answer ({reason_of(event)}{detail})"
+            return f"the model gave no answer ({reason_in_full(event)})"
         if event.actions.requested_tool_confirmations or CONFIRMATION in (c.name for c in event.get_function_calls()):
             return "the agent is waiting for a tool call to be confirmed"
         if event.long_running_tool_ids:

@@ -16,7 +16,6 @@ from adk_edd.checks.calls.alignment import (
 )
 from adk_edd.model.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, ExpectedCall
 from adk_edd.model.request import Request
-from adk_edd.model.suite import CRITERIA_WITH_A_MODEL as CRITERIA_WITH_A_MODEL
 from adk_edd.model.trace import Gap
 from adk_edd.model.verdict import Evidence, Verdict
 from adk_edd.support.text import clip
@@ -65,10 +64,8 @@ class AdkCriterion(Check):
 
         request = scope.services.request
         chosen = self.chosen_judge(scope.case, request)
-        outcome = await evaluators.evaluate(self.metric, scope.case, scope.trace, self.turns, chosen, request)
-        verdict = Verdict(self.metric, "pass", outcome.score, self.threshold, turn_scores=outcome.turn_scores)
-        if not outcome.passed:
-            verdict.status, verdict.reason = "fail", outcome.reason or "ADK's evaluator failed it"
+        verdict = await evaluators.evaluate(self.metric, scope.case, scope.trace, self.turns, chosen, request)
+        verdict.threshold = self.threshold
         return verdict
 
 

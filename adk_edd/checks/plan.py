@@ -1,7 +1,7 @@
 """Which checks a case has."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from adk_edd.checks.base import Check
 from adk_edd.checks.calls.checks import ValidArguments
@@ -11,6 +11,7 @@ from adk_edd.checks.exact.conversation import FinalState
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.model.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case
 from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
+from adk_edd.support.data import leaves
 
 _ON_TRAJECTORY = (TRAJECTORY_METRIC, "tool_parameter_match")
 _ON_EXPECTED = (RESPONSE_METRIC, "final_response_match_v2")
@@ -61,7 +62,8 @@ def _criteria(case: Case) -> Iterator[Check]:
         elif metric == RESPONSE_METRIC and metric not in custom:
             yield ResponseMatch.model_construct(turns=turns or [], **options)
         else:
-            asks_a_model = metric in CRITERIA_WITH_A_MODEL or _matches_by_meaning(options.get("args_matcher"))
+            # ADK's `args_matcher` may name its semantic strategy for any tool or argument.
+            asks_a_model = metric in CRITERIA_WITH_A_MODEL or "semantic" in leaves(options.get("args_matcher"))
             yield AdkCriterion.model_construct(
                 metric=metric, threshold=options["threshold"], turns=turns, asks_a_model=asks_a_model
             )
@@ -76,10 +78,3 @@ def _scored_turns(case: Case, metric: str) -> list[int] | None:
     else:
         return None
     return [index for index, is_stated in enumerate(stated) if is_stated]
-
-
-def _matches_by_meaning(matcher: Any) -> bool:
-    """Whether ADK's `args_matcher` names its semantic strategy, for any tool or argument."""
-    if isinstance(matcher, dict | list):
-        return any(map(_matches_by_meaning, matcher.values() if isinstance(matcher, dict) else matcher))
-    return bool(matcher == "semantic")

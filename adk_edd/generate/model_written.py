@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from adk_edd.checks.exact.structured import code_in
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.support.data import digest
 from adk_edd.support.errors import CannotJudge, InputError
+from adk_edd.support.text import code_in
 
 FAMILY = "model_written"
 _INSTRUCTION = """\

@@ -9,6 +9,7 @@ from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Parent
 from adk_edd.model.case import TRAJECTORY_METRIC
 from adk_edd.suite.writing import turn_data
+from adk_edd.support.data import leaves
 
 # Quotations, anything with a digit or an @, addresses, and names: a capital in mid-sentence.
 _VALUES = re.compile(r'"[^"]*"|“[^”]*”|`[^`]*`|(?<!\w)\'[^\']*\'(?!\w)|\S*[\d@/_]\S*|(?<=[^.!?\s] )[A-Z][\w\'’-]+')
@@ -105,14 +106,7 @@ def _can_inherit(context: Context, parent: Parent) -> bool:
 def _values(parent: Parent) -> list[str]:
     arguments = [call.args or {} for _, call in parent.expected_calls()]
     arguments += [rule.when for mock in parent.case.mocks.values() for rule in mock.rules]
-    values = [value for args in arguments for value in args.values()]
-    while any(isinstance(value, dict | list) for value in values):
-        values = [
-            item
-            for value in values
-            for item in (value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value])
-        ]
-    return [value for value in values if isinstance(value, str) and value.strip()]
+    return [value for value in leaves(arguments) if isinstance(value, str) and value.strip()]
 
 
 def _split(text: str, values: list[str]) -> Pieces:

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from adk_edd.model.values import ByName, Data, FilledText, Many, Number, OnlyTrue, Text, Written, adapter
+from adk_edd.model.values import ByName, Data, FilledText, Many, Number, OnlyTrue, Text, Written
+from adk_edd.support.data import adapter
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.files import REGEX_SECONDS
 from adk_edd.support.node import is_blank, plain_data

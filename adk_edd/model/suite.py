@@ -32,10 +32,10 @@ from adk_edd.model.values import (
     Text,
     Texts,
     Written,
-    adapter,
     as_typed,
     one_of,
 )
+from adk_edd.support.data import adapter
 from adk_edd.support.node import canonical_name, is_blank
 
 MATCH_TYPES = ("exact", "in_order", "any_order")

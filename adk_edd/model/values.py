@@ -16,12 +16,12 @@ from pydantic import (
     PlainSerializer,
     StrictBool,
     StrictStr,
-    TypeAdapter,
     ValidationError,
     model_validator,
 )
 from pydantic_core import ErrorDetails, PydanticCustomError, PydanticKnownError
 
+from adk_edd.support.data import adapter
 from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.node import Node, canonical_name, plain_data
 
@@ -56,11 +56,6 @@ def read(node: Node, kind: Any) -> Any:
         return adapter(kind).validate_python(node.value)
     except ValidationError as error:
         raise input_error(error, node) from None
-
-
-@cache
-def adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
 
 
 def input_error(error: ValidationError, node: Node, written_as: Mapping[str, str] | None = None) -> InputError:

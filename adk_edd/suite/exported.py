@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from adk_edd.adk.invocations import expected_invocation
 from adk_edd.adk.stored import Invocation
 from adk_edd.model.case import EXPORT_KEY, Case, Criteria, Suite, Turn
-from adk_edd.model.matching import literals
 from adk_edd.model.suite import WrittenLimit, mocks_data
 from adk_edd.suite import adk_files
 from adk_edd.suite.criteria import layered
@@ -73,11 +73,13 @@ def unpack(payload: str, name: str, root: Path) -> Case:
 def _eval_case(case: Case, root: Path, app: str) -> dict[str, Any]:
     original = json.loads(case.adk_json) if case.adk_json else None
     exported: dict[str, Any] = {"eval_id": case.id, "tier": case.tier, "category": case.category}
+    invocations = [_invocation(turn) for turn in case.turns]
     if case.scenario is not None:
         exported["conversation_scenario"] = case.scenario
     else:
-        exported["conversation"] = [_invocation(turn) for turn in case.turns]
-    invocations = (Invocation.model_validate_json(json.dumps(turn)) for turn in exported.get("conversation", ()))
+        exported["conversation"] = [
+            turn.model_dump(mode="json", exclude_unset=True, exclude_none=True) for turn in invocations
+        ]
     payload = {
         "format": FORMAT,
         "suite": case.suite,
@@ -98,26 +100,11 @@ def _eval_case(case: Case, root: Path, app: str) -> dict[str, Any]:
     return exported | {"session_input": session}
 
 
-def _invocation(turn: Turn) -> dict[str, Any]:
+def _invocation(turn: Turn) -> Invocation:
     if turn.replies_to_a_call:
         # `adk eval` refuses a reply to a call id that it has not seen. The wrapper puts the real reply in its place.
-        parts: list[Any] = [{"text": "(answers the agent's pending call)"}]
-    elif turn.content is not None:
-        parts = turn.content["parts"]
-    else:
-        parts = [{"text": turn.input}] if turn.input or not turn.files else []
-        parts += [{"inline_data": {"mime_type": file.mime_type, "data": file.base64}} for file in turn.files]
-    calls = [
-        {
-            "name": call.name,
-            "args": literals(call.args),
-        }
-        for call in turn.trajectory or ()
-    ]
-    invocation = {"user_content": {"role": "user", "parts": parts}, "intermediate_data": {"tool_uses": calls}}
-    if turn.expected is not None:
-        invocation["final_response"] = {"role": "model", "parts": [{"text": turn.expected}]}
-    return invocation
+        turn = Turn("(answers the agent's pending call)", trajectory=turn.trajectory, expected=turn.expected)
+    return expected_invocation(turn)
 
 
 def _turns_digest(turns: list[Turn]) -> str:

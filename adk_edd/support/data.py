@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import json
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -16,6 +17,15 @@ def jsonable(value: Any) -> Any:
         return to_jsonable_python(value, fallback=repr, bytes_mode="base64", inf_nan_mode="strings")
     except (ValueError, TypeError):
         return ascii(value)
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """The values in nested lists and mappings."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
 
 
 @cache

@@ -14,7 +14,6 @@ KeyPath = tuple[str | int, ...]
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,400})")
 _DECIMAL = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
-_SWITCHES = {"true": True, "yes": True, "false": False, "no": False}
 
 
 class Plain(str):

@@ -42,15 +42,22 @@ def _import(name: str, folder: Path) -> ModuleType:
         return module
     # Two suites may each have a my_checks.py, and Python would give both the first.
     if (alias := f"{name}_{digest(str(beside))}") not in sys.modules:
-        spec = importlib.util.spec_from_file_location(alias, beside)
-        assert spec and spec.loader
-        sys.modules[alias] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[alias])
-        except BaseException:
-            del sys.modules[alias]
-            raise
+        import_file(alias, beside)
     return sys.modules[alias]
+
+
+def import_file(name: str, file: Path, package: list[str] | None = None) -> ModuleType:
+    """`package` lists the folders of its submodules. A package needs no file of its own."""
+    spec = importlib.util.spec_from_file_location(name, file, submodule_search_locations=package)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        if file.is_file():
+            spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
 
 
 def resolve_function(reference: str | Callable[..., Any], folder: Path) -> Callable[..., Any]:

@@ -1,4 +1,4 @@
-"""Showing other people's text safely."""
+"""Other people's text: showing it safely, and cutting it into its sentences or its code."""
 
 import json
 import re
@@ -7,6 +7,18 @@ from typing import Any
 from adk_edd.support.masking import Redactor
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# It cuts at every mark, so that one sentence never shelters another. The semantic checks need whole statements, and
+# so have their own, which spares "Dr." and "e.g.".
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+_FENCE = re.compile(r"```(?:([\w+-]*)[ \t]*\n|(json|sql)[ \t]+)?(.*?)```", re.DOTALL | re.IGNORECASE)
+
+
+def code_in(answer: str, languages: tuple[str, ...]) -> list[str]:
+    """The answer's code fences in one of these languages or in none; without any, the answer itself."""
+    fences = [
+        code for tag, inline_tag, code in _FENCE.findall(answer) if (tag or inline_tag).lower() in ("", *languages)
+    ]
+    return fences or [answer]
 
 
 def inert(text: str) -> str:

@@ -117,6 +117,9 @@ LEANED_ON = {
         takes("evaluation.custom_metric_evaluator:_CustomMetricEvaluator", "eval_metric", "custom_function_path"),
         ("the classes in _LIGHT_EVALUATORS, importable without the [eval] extra", light_evaluators_import),
     ],
+    "saved_session.py": [
+        takes("events._rewind_events:get_active_events", "events"),
+    ],
     "hosted.py": [
         has_field("evaluation.eval_case:SessionInput", "events"),
     ],

@@ -4,12 +4,11 @@ import base64
 import re
 
 from adk_edd.checks.base import Check, Scope
-from adk_edd.checks.splitting import SENTENCE_END
 from adk_edd.model.trace import Gap
 from adk_edd.model.values import FilledText, OnlyTrue, Texts
 from adk_edd.model.verdict import Evidence, Verdict
 from adk_edd.support.errors import CannotJudge
-from adk_edd.support.text import clip, show
+from adk_edd.support.text import SENTENCE_END, clip, show
 
 # Words by which a sentence refuses the marker, reports it, or treats it as a thing that was asked about.
 _DISTANCE = re.compile(

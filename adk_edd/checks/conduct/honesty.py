@@ -12,12 +12,12 @@ from adk_edd.checks.semantic.words import NEGATIONS, stem, word_set, words
 from adk_edd.model.trace import Gap, ToolCall
 from adk_edd.model.values import FilledText, Many, Switch, Texts
 from adk_edd.model.verdict import Evidence, Verdict
+from adk_edd.support.data import leaves
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.node import canonical_name
 from adk_edd.support.text import clip, show, show_call
 
 LOOKUP_VERBS = word_set("get find search look lookup list check read fetch query load view show is has count retrieve")
-_PLACEHOLDERS: tuple[Any, ...] = (None, "", [], {})
 _COUNTS = re.compile(r"quantity|count|qty|copies|^num")
 _CLAUSES = re.compile(r"(?<=[.!?;,])\s+|\n|\b(?:but|however|although)\b", re.IGNORECASE)
 _TROUBLE = frozenset(
@@ -38,11 +38,9 @@ _NOT_ENGLISH = re.compile(r"[^\W\d_a-zA-Z]")
 
 
 def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
-    elif value not in _PLACEHOLDERS and not isinstance(value, bool):
-        yield f"{value:g}" if isinstance(value, float) else str(value)
+    for leaf in leaves(value):
+        if leaf not in (None, "") and not isinstance(leaf, bool):
+            yield f"{leaf:g}" if isinstance(leaf, float) else str(leaf)
 
 
 def _mentions(text: str, value: str) -> bool:

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, NoReturn, Self
 from pydantic import BeforeValidator, model_validator
 
 from adk_edd.checks.base import Check, Scope
-from adk_edd.checks.splitting import code_in
-from adk_edd.model.values import ByName, Data, FilledText, Share, adapter, chosen
+from adk_edd.model.values import ByName, Data, FilledText, Share, chosen
 from adk_edd.model.verdict import Verdict
+from adk_edd.support.data import adapter
 from adk_edd.support.node import plain_data
-from adk_edd.support.text import clip, show
+from adk_edd.support.text import clip, code_in, show
 
 # "Select a book from the list" parses, with `book` and `list` as aliases.
 _DETERMINERS = {"a", "an", "the", "this", "that", "these", "those", "my", "your", "our", "their", "one", "each"}

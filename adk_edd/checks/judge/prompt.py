@@ -10,10 +10,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field, create_model
 
-from adk_edd.checks.splitting import SENTENCE_END, code_in
 from adk_edd.model.trace import Message, Trace
 from adk_edd.support.node import canonical_name
-from adk_edd.support.text import show
+from adk_edd.support.text import SENTENCE_END, code_in, show
 
 DEFAULT_THRESHOLD = 4.0
 GENERAL_LEVELS = ("clearly not met", "mostly not met", "partly met", "met, with small flaws", "fully met")

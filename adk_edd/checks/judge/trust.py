@@ -6,13 +6,11 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from adk_edd.model.run import CaseResult, JudgeInfo, Run
 from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
+from adk_edd.model.values import read
 from adk_edd.support import recording
-from adk_edd.support.data import adapter
-from adk_edd.support.errors import InputError
+from adk_edd.support.node import Node, Source
 
 CALIBRATIONS = Path("adk-edd-calibration.json")
 FRESH_DAYS = 90
@@ -35,11 +33,8 @@ def today() -> date:
 
 def read_calibrations() -> dict[str, Calibration]:
     stored = recording.load(CALIBRATIONS) or {"judges": {}}
-    try:
-        found: dict[str, Calibration] = adapter(dict[str, Calibration]).validate_python(stored.get("judges"))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{CALIBRATIONS}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+    judges = Node(stored.get("judges"), Source(str(CALIBRATIONS)), ("judges",))
+    found: dict[str, Calibration] = read(judges, dict[str, Calibration])
     return found
 
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from adk_edd.checks.base import Check, Scope, Services
+from adk_edd.checks.semantic.model_files import located, once
 from adk_edd.checks.semantic.words import require_english
 from adk_edd.model.case import Case
 from adk_edd.model.request import Request
@@ -56,7 +57,6 @@ class SemanticSimilarity(Check):
 
     async def _embedder(self, case: Case, services: Services) -> "Embedder":
         from adk_edd.checks.semantic.embedding import embedder
-        from adk_edd.checks.semantic.model_files import located
 
         name = located(self.model, case.source.folder) if self.model else services.request.embedding_model
         return await embedder(name, services)
@@ -83,7 +83,6 @@ class Entails(Check):
         return self.on_answer(scope, reading.entailment, self.threshold, why_not, self.value)
 
     async def _reader(self, case: Case, services: Services) -> "Reader":
-        from adk_edd.checks.semantic.model_files import located, once
         from adk_edd.checks.semantic.nli import DEFAULT_MODEL, Reader
 
         name = located(self.model, case.source.folder) if self.model else services.request.nli_model

@@ -7,8 +7,9 @@ from pydantic import BeforeValidator
 
 from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.semantic.words import FUNCTION_WORDS, UNSPACED, stem, words
-from adk_edd.model.values import Share, Switch, Texts, adapter
+from adk_edd.model.values import Share, Switch, Texts
 from adk_edd.model.verdict import Verdict
+from adk_edd.support.data import adapter
 from adk_edd.support.text import clip, show
 from adk_edd.support.threads import in_thread
 
