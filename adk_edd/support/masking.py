@@ -81,11 +81,12 @@ class Redactor:
 
     def data(self, value: T) -> T:
         """A copy with its values masked: of plain data, or of a record of a run."""
-        if not hasattr(value, "masked"):  # a trace notes which variables were masked in it
+        # A trace notes which variables were masked in it. A gap has a `masked` too, which is only a flag.
+        if not isinstance(noted := getattr(value, "masked", None), dict):
             return _changed(value, self, self.data)
         before, self.used = self.used, {}
         trace: Any = _changed(value, self, self.data)
-        trace.masked, self.used = self.used | value.masked, before | self.used
+        trace.masked, self.used = self.used | noted, before | self.used
         return cast(T, trace)
 
 
