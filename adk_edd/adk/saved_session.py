@@ -3,13 +3,17 @@
 import base64
 import json
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from google.adk.events import Event
 from google.adk.events._rewind_events import get_active_events
 from google.adk.sessions import Session
 from google.adk.tools.tool_confirmation import ToolConfirmation
+from pydantic import ValidationError
 
 from adk_edd.adk.events import parts_of, text_of
 from adk_edd.adk.stored import starts_a_turn, trace_of, validated
@@ -32,7 +36,7 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> 
     if not document.is_map or document.value.get("events") is None:
         document.fail("not a saved ADK session: it has no `events`")
     given = plain_data({"events": document.value["events"], "state": document.value.get("state") or {}})
-    session = validated(Session, json.dumps({"id": "", "app_name": "", "user_id": "", **given}), document)
+    session = validated(Session, _as_this_adk_knows_it({"id": "", "app_name": "", "user_id": "", **given}), document)
     nodes = {id(event): document.at("events", index) for index, event in enumerate(session.events)}
     events = [event for event in get_active_events(session.events) if not event.partial]
     turns: list[dict[str, Any]] = []
@@ -104,3 +108,14 @@ def _message(event: Event, parts: Node) -> dict[str, Any]:
 
 def _kept(state: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in state.items() if not key.startswith(_NOT_KEPT)}
+
+
+def _as_this_adk_knows_it(session: dict[str, Any]) -> str:
+    """Another release may have saved more fields. pydantic's `extra="ignore"` does not reach into a Part."""
+    try:
+        Session.model_validate_json(json.dumps(session))
+    except ValidationError as error:
+        for *path, key in (found["loc"] for found in error.errors() if found["type"] == "extra_forbidden"):
+            with suppress(LookupError, TypeError):  # the place may name a member of a union
+                del reduce(getitem, path, session)[key]  # type: ignore[arg-type]
+    return json.dumps(session)

@@ -24,3 +24,15 @@ def test_a_reply_with_an_id_answers_that_call():
         ({}, None, None),
         ({}, {"found": 2}, "recorded"),
     ]
+
+
+def test_a_session_from_another_release_of_adk_is_read(project):
+    said = {"role": "model", "parts": [{"text": "Hello", "newField": 1}]}
+    events = [
+        {"author": "user", "content": {"role": "user", "parts": [{"text": "Hi"}]}},
+        {"author": "shop", "content": said, "usageMetadata": {"newCount": 1}, "actions": {"newAction": 1}},
+    ]
+    project.write("saved.json", {"events": events})
+    project.agent('root_agent = Agent(name="shop", model=Scripted("Hello"))')
+    project.run("init", "shop", "--from-session", "saved.json", "--out", "evals").expect(0)
+    assert "expected: Hello" in (project.path / "evals/saved.yaml").read_text()
