@@ -47,9 +47,12 @@ async def run_agent_with_mocks(
     prompt = system_prompt if isinstance(system_prompt, str) and not folder_of(system_prompt) else app.name
     case.id += "_" + digest([stimulus(case), prompt, request.prompts])[:8]
     async with open_target(app, request) as target:
-        [trace] = (await run(request, [case], target)).cases[0].runs
+        done = await run(request, [case], target)
+    [trace] = done.cases[0].runs
     if trace.error is not None:
         raise (AssertionError if trace.blame == "agent" else CannotJudge)(as_text([trace.error, *trace_lines(trace)]))
+    if done.problems:
+        raise CannotJudge("; ".join(done.problems))
     return Answer(trace)
 
 

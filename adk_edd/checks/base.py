@@ -1,5 +1,6 @@
 """What every check is given, and what it must provide."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -153,6 +154,8 @@ class Check(Written):
         return passed and gap.part == "said" if self.forbids else gap.part == "answer"
 
     def scored(self, score: float, threshold: float, why_not: str, *evidence: Evidence) -> Verdict:
+        if not (math.isfinite(score) and math.isfinite(threshold)):
+            raise CannotJudge(f"the check gave the score {score} against the threshold {threshold}")
         if score >= threshold:
             return Verdict(self.label, "pass", score, threshold)
         return Verdict(self.label, "fail", score, threshold, why_not, evidence=evidence)

@@ -18,7 +18,7 @@ from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.own import Python
 from adk_edd.checks.semantic.meaning import Entails, SemanticSimilarity
 from adk_edd.checks.semantic.overlap import Bleu, KeywordRecall
-from adk_edd.model.case import CheckSpec
+from adk_edd.model.case import STAGES, CheckSpec
 from adk_edd.model.values import input_error, read
 from adk_edd.support.errors import InputError, describe, suggest
 from adk_edd.support.node import Node, canonical_name, plain_data
@@ -101,4 +101,6 @@ def plugin(name: str) -> type[Check]:
         raise InputError(f"{whose} must be a subclass of adk_edd.Check with an `async def judge`")
     if getattr(kind, "name", None) != name:
         raise InputError(f'{whose} must have `name = "{name}"`, as its entry point has')
+    if kind.stage not in STAGES:
+        raise InputError(f"{whose} has the unknown stage {kind.stage!r}. {suggest(str(kind.stage).lower(), STAGES)}")
     return cast(type[Check], kind)

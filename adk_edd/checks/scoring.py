@@ -18,6 +18,7 @@ from adk_edd.support import recording
 from adk_edd.support.data import digest
 from adk_edd.support.errors import CannotJudge, describe
 from adk_edd.support.masking import mask_in, unmasked
+from adk_edd.support.text import clip
 
 NOT_EXERCISED, NEEDS_MOCK = "not_exercised", "needs_mock"
 _ALWAYS_COUNT = ("keeps_secrets", "valid_arguments")
@@ -27,6 +28,7 @@ SIGN_OFF = "sign_off"
 WAITING = "waits for a person's review"
 _TRACE_FIELDS = tuple(field.name for field in fields(Trace))
 # A judge may have to wait out a quota, which the case's own limit does not allow for.
+_JUDGED = ("pass", "fail", "error")
 _CHECK_SECONDS = 600
 
 
@@ -99,13 +101,17 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
             scope, request = Scope(case, trace, planned.turn, services), services.request
             taped = (request.record or request.replay) and check.is_remote(request)
             verdict = await (recorded_verdict(check, scope) if taped else _with_its_secrets(check).judge(scope))
+        if not (isinstance(verdict, Verdict) and verdict.status in _JUDGED and isinstance(verdict.reason, str)):
+            raise CannotJudge(f"the check gave no verdict, but {clip(repr(verdict))}")
         for gap in check.gaps(scope):
             if verdict.status in gap.doubts and check.rests_on(gap, scope, verdict.status == "pass"):
                 verdict = Verdict(check.label, "error", reason=gap.why, usage=verdict.usage)
                 break
     except CannotJudge as cause:
         verdict = Verdict(check.label, "error", reason=str(cause))
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if (task := asyncio.current_task()) and task.cancelling():  # the run is being stopped
+            raise
         verdict = Verdict(check.label, "error", reason=f"the check crashed: {describe(error)}")
     verdict.turn = planned.turn
     return verdict

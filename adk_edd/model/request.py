@@ -188,9 +188,11 @@ class Request(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _true_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
+    def _refuse_what_would_be_misread(cls, value: Any, info: ValidationInfo) -> Any:
         if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
             raise ValueError(f"it cannot be {value}")
+        if value == "" and cls.model_fields[str(info.field_name)].annotation == Path | None:
+            raise ValueError("it is empty")
         return value
 
     @classmethod

@@ -95,7 +95,6 @@ class Worker:
             self._request, [case], await self._target(agent), listener=_Warnings(), services=self._services
         )
         [result] = done.cases
-        done.info.problems.clear()  # these are of a whole suite: one case need not reach the agent that --prompt names
         if done.problems and result.status == "pass":  # at release, a judge that is not trusted
             result.status, result.reason = "error", "; ".join(done.problems)
         if self._request.stage == "release" and (note := adk_judge_note([result])):
@@ -107,7 +106,9 @@ class Worker:
 
         if agent not in self._targets:
             try:
-                self._targets[agent] = await self._stack.enter_async_context(open_target(agent, self._request))
+                self._targets[agent] = await self._stack.enter_async_context(
+                    open_target(agent, self._request, to_the_end=False)
+                )
             except InputError as error:  # kept, so that a broken agent is not imported again for every case
                 self._targets[agent] = error
         if isinstance(target := self._targets[agent], InputError):

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
-from adk_edd.checks.base import Services
+from adk_edd.checks.base import Check, Services
 from adk_edd.checks.calls.checks import NotCalled, OnCalls
 from adk_edd.checks.exact.conversation import FinalState
 from adk_edd.checks.plan import plan
 from adk_edd.checks.sign_off import labels_for
 from adk_edd.model.case import HANDOVER, Case, ExpectedCall
 from adk_edd.model.profile import NEAR_MISS, AgentProfile, argument_schema
-from adk_edd.support.errors import InputError, suggest
+from adk_edd.support.errors import CannotJudge, InputError, describe, suggest
 from adk_edd.support.node import KeyPath
 from adk_edd.support.references import resolve_function
 from adk_edd.targets.target import Abilities, Target
@@ -118,7 +118,16 @@ async def prepare_checks(cases: Sequence[Case], services: Services) -> None:
             for planned in plan(case):
                 replayed = services.request.replay and planned.check.is_remote(services.request)
                 if planned.runs_at(services.request.stage) and not replayed:
-                    await planned.check.prepare(case, services)
+                    await _prepare_check(planned.check, case, services)
+
+
+async def _prepare_check(check: Check, case: Case, services: Services) -> None:
+    try:
+        await check.prepare(case, services)
+    except (InputError, CannotJudge):
+        raise
+    except (Exception, SystemExit) as error:  # it may be another package's, and `sys.exit(0)` would read as green
+        raise InputError(f"the check '{check.label}' crashed as it was set up: {describe(error)}") from None
 
 
 def _prepare_adk_features(cases: Sequence[Case], services: Services) -> None:

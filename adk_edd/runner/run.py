@@ -91,8 +91,7 @@ async def run(
         finally:
             if scheduler.out_of_tokens:
                 info.problems.append(f"the token budget was reached, at {scheduler.tokens:,} tokens (--resume goes on)")
-            if len(settled) < len(own):
-                info.problems += target.problems()
+            info.problems += target.problems(store.run()) if own else []
             info.judge = with_calibration(store.run()).info.judge
             info.seconds = round(info.seconds + time.monotonic() - began, 3)
             analysis.summarise(store.run(), own)

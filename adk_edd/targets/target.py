@@ -6,8 +6,10 @@ from typing import Protocol
 
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile
-from adk_edd.model.run import RunInfo
+from adk_edd.model.run import Run, RunInfo
 from adk_edd.model.trace import Trace
+
+NEVER_RAN = "which never ran"  # ends the problem of a variant that was not tried
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,5 +38,5 @@ class Target(Protocol):
     async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
         """`keep_invocations` asks for ADK's own form of it too, which ADK's criteria score."""
 
-    def problems(self) -> list[str]:
+    def problems(self, run: Run) -> list[str]:
         """Once the cases have run: why they say nothing of what was asked for."""

@@ -53,11 +53,30 @@ class NoCalls(Check):
 
     async def judge(self, scope):
         return self.scored(float(not scope.calls), 1.0, "a tool was called")
+
+
+class Odd(Check):
+    name = "odd"
+    value: str
+
+    async def prepare(self, case, services):
+        if self.value.startswith("before:"):
+            exec(self.value.removeprefix("before:"))
+
+    async def judge(self, scope):
+        if self.value == "cancel":
+            raise __import__("asyncio").CancelledError
+        return eval(self.value)
+
+
+class Late(NoCalls):
+    name, stage = "late", "PR"
 """
-SOUND = {"max_words": "wordy:MaxWords", "typed": "wordy:Typed", "no_calls": "wordy:NoCalls"}
+SOUND = {"max_words": "wordy:MaxWords", "typed": "wordy:Typed", "no_calls": "wordy:NoCalls", "odd": "wordy:Odd"}
 FAULTY = {
     "missing": "faulty:Missing",
     "not_a_check": "json:loads",
+    "late": "wordy:Late",
     "misnamed": "wordy:MaxWords",
     "typed": "wordy:Typed",
     "contains": "wordy:MaxWords",
@@ -174,3 +193,20 @@ def test_a_faulty_package_breaks_only_what_names_it(faulty):
     assert registry.offered.cache_info().misses == 0, "no package was looked for"
     faulty.eval(AGENT, suite("contains: two", "max_words: 3")).expect(0)
     faulty.run("schema").expect(2, "the check 'contains' is defined by faulty and by adk-edd itself")
+
+
+def test_a_check_that_gives_no_sound_verdict_is_an_error(wordy):
+    scores = ("float('nan'), 1, ''", "float('inf'), 1, ''", "'1', '1', ''", "0, 1, None")
+    odd = ["None", "True", "cancel", "Verdict('odd', 'skipped')", *(f"self.scored({given})" for given in scores)]
+    cases = [{"id": f"c{n}", "input": "Hi", "checks": [{"odd": value}]} for n, value in enumerate(odd)]
+    wordy.eval(AGENT, json.dumps(cases)).expect(3, f"{len(odd)} error")
+
+
+@pytest.mark.parametrize("code", ["raise SystemExit(0)", "1 / 0"])
+def test_a_check_that_crashes_in_its_set_up_is_bad_input(wordy, code):
+    suite = json.dumps([{"input": "Hi", "checks": [{"odd": f"before:{code}"}]}])
+    wordy.eval(AGENT, suite).expect(2, "the check 'odd' crashed as it was set up")
+
+
+def test_a_check_with_an_unknown_stage_is_refused(faulty):
+    faulty.eval(AGENT, "cases: [{input: Hi, checks: [{late: true}]}]").expect(2, "unknown stage 'PR'", "mean 'pr'")

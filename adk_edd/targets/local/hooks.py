@@ -96,9 +96,24 @@ def hook_class(kind: type, method: str, replacement: Callable[..., Any]) -> bool
     return replace_on_class(kind, method, dispatch)
 
 
+def hook_field(kind: type, name: str, read: Callable[..., Any]) -> None:
+    """Within a case, reading that field of any instance gives `read(probe, instance, name)`."""
+
+    class Field:
+        def __get__(self, instance: Any, owner: type) -> Any:
+            if instance is None:  # or pydantic would take this for a subclass's default
+                raise AttributeError(name)
+            return vars(instance)[name] if (probe := PROBE.get()) is None else read(probe, instance, name)
+
+        def __set__(self, instance: Any, value: Any) -> None:
+            vars(instance)[name] = value
+
+    replace_on_class(kind, name, Field())
+
+
 def replace_on_class(kind: type, method: str, function: Any, wrap: Callable[[Any], Any] = lambda same: same) -> bool:
     with _lock:
-        if hasattr(getattr(kind, method), "hooked"):
+        if hasattr(getattr(kind, method, vars(kind).get(method)), "hooked"):
             return False
         function.hooked = kind
         _on_classes.append((kind, method, vars(kind).get(method, _ABSENT)))

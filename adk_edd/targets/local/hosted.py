@@ -133,8 +133,8 @@ def hosted_app(folder: Path, unpack: Callable[[str], Case], request: Request) ->
         loading.close()
         raise InputError(f"{folder}: an agent that get_agent_async must wait for cannot be exported")
     _UNTIL_EXIT.enter_context(hooks_stay_on())
-    watch_app(app)
-    plugin = HostedPlugin(unpack, request, variant := Variant(app, request))
+    watch_app(app, variant := Variant(app, request, to_the_end=False))
+    plugin = HostedPlugin(unpack, request, variant)
     return variant.of_app(app, plugin), plugin
 
 

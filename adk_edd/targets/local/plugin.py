@@ -20,21 +20,26 @@ from adk_edd.adk.observed import CallNote
 from adk_edd.support.data import jsonable
 from adk_edd.support.errors import describe
 from adk_edd.targets.local.blocking import watch_threads
-from adk_edd.targets.local.hooks import hook, hook_class
+from adk_edd.targets.local.hooks import hook, hook_class, hook_field
 from adk_edd.targets.local.inventory import refused_built_in, retrieval_name
 from adk_edd.targets.local.model_calls import watch_fetched_urls, watch_model
 from adk_edd.targets.local.nodes import watch_nodes, watch_remote_agents
 from adk_edd.targets.local.probe import PROBE, Abandoned, Probe
 from adk_edd.targets.local.tool_calls import stop_at_tier_1, watch_executor, watch_tool, watch_toolset
-from adk_edd.targets.local.variant import keeping_state
+from adk_edd.targets.local.variant import FIELDS, Variant
 
 _NOTICEABLE_SECONDS = 0.05
 _HELD_UP = "It was kept waiting by a quota, or by another case's blocking tool (see --tool-threads)."
 
 
-def watch_app(app: App) -> None:
+def watch_app(app: App, variant: Variant) -> None:
     """Hook what ADK runs without telling a plugin."""
-    hook_class(LlmAgent, "run_async", _run_variant)
+    if variant.model is not None or variant.prompts:
+        hook_class(LlmAgent, "model_copy", _copy_with_its_prompt)
+        for field in FIELDS:
+            hook_field(
+                LlmAgent, field, lambda probe, agent, field: probe.variant.read(agent, field, probe.own_instructions)
+            )
     watch_nodes(EvalPlugin())
     watch_remote_agents()
     watch_threads()
@@ -52,9 +57,10 @@ async def _stay_open(probe: Probe, toolset: Any, original: Any) -> None:
     """An AgentTool closes its agent's toolsets after each call, while other cases still use them."""
 
 
-def _run_variant(probe: Probe, agent: LlmAgent, original: Any, *args: Any, **options: Any) -> Any:
-    events = original.__func__(copy := probe.variant.of(agent), *args, **options)
-    return events if copy is agent else keeping_state(agent, copy, events)
+def _copy_with_its_prompt(probe: Probe, agent: LlmAgent, original: Any, *, update: Any = None, **options: Any) -> Any:
+    """A prompt is found by the agent's name, which a clone may change."""
+    renamed = update and update.get("name", agent.name) != agent.name
+    return original(update={"instruction": agent.instruction, **update} if renamed else update, **options)
 
 
 class EvalPlugin(BasePlugin):

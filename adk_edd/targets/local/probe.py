@@ -31,6 +31,7 @@ class Probe(Observed):
     listings: Listings | None = None
     known: Set[str] = frozenset()  # the names of the tools that were found before the run
     session_id: str = ""
+    own_instructions: dict[str, Any] = field(default_factory=dict)  # for the variant
     mock_uses: Counter[tuple[str, int]] = field(default_factory=Counter)
     running: list[CallNote] = field(default_factory=list)  # the tools that have not returned yet
     started: float = field(default_factory=time.monotonic)

@@ -16,7 +16,7 @@ from adk_edd.adk.models import is_scripted, require_credentials
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
-from adk_edd.model.run import RunInfo
+from adk_edd.model.run import Run, RunInfo
 from adk_edd.model.trace import Trace
 from adk_edd.support import recording
 from adk_edd.support.errors import InputError, describe
@@ -29,7 +29,7 @@ from adk_edd.targets.local.plugin import EvalPlugin, watch_app
 from adk_edd.targets.local.probe import Probe
 from adk_edd.targets.local.tape import Miss, Takes, Tape
 from adk_edd.targets.local.variant import Variant
-from adk_edd.targets.target import Abilities
+from adk_edd.targets.target import NEVER_RAN, Abilities
 
 _CLOSING_SECONDS = 10
 
@@ -37,9 +37,9 @@ _CLOSING_SECONDS = 10
 class LocalTarget:
     abilities = Abilities()
 
-    def __init__(self, app: App, request: Request, listings: Listings | None) -> None:
+    def __init__(self, app: App, request: Request, variant: Variant, listings: Listings | None) -> None:
         self._app, self._request, self._listings = app, request, listings
-        self._variant, self._takes = Variant(app, request), Takes(request.resume)
+        self._variant, self._takes = variant, Takes(request.resume)
         self._watched_app = self._variant.of_app(app, EvalPlugin())
         self._known: set[str] = set()
         self.profile = AgentProfile(tree.root_of(app).name)
@@ -87,8 +87,11 @@ class LocalTarget:
         except Exception as error:
             return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
 
-    def problems(self) -> list[str]:
-        return [f"--prompt names the agent '{name}', which never ran" for name in sorted(self._variant.unmet_prompts)]
+    def problems(self, run: Run) -> list[str]:
+        unmet = set(self._variant.unmet_prompts)
+        for case in run.full_cases() if unmet else ():  # it may have run in a recording, or before a resume
+            unmet -= {agent for attempt in case.runs for agent in attempt.instructions}
+        return [f"--prompt names the agent '{name}', {NEVER_RAN}" for name in sorted(unmet)]
 
     async def _converse(self, case: Case, attempt: int, keep_invocations: bool) -> Trace:
         tape = Tape(case, attempt, self._request, self._takes) if self._listings else None
@@ -115,18 +118,18 @@ class LocalTarget:
 
 
 @contextlib.asynccontextmanager
-async def open_target(agent: Any, request: Request) -> AsyncIterator[LocalTarget]:
+async def open_target(agent: Any, request: Request, *, to_the_end: bool = True) -> AsyncIterator[LocalTarget]:
     """`agent` is a folder, an agent or an App. The last run to end takes the hooks off, and closes the toolsets."""
     app = await load_app(agent) if isinstance(agent, Path) else as_app(agent, getattr(agent, "name", "agent"))
     async with contextlib.AsyncExitStack() as undo:
         undo.enter_context(hooks_stay_on())
         undo.enter_context(shared(asyncio.get_running_loop(), contain_exits, watchdog))
-        watch_app(app)
         for resource in (*app.plugins, *tree.toolsets(app)):
             undo.push_async_callback(_close, resource)
             undo.enter_context(shared(id(resource)))
+        watch_app(app, variant := Variant(app, request, to_the_end=to_the_end))
         folder = request.replay or request.record
-        yield LocalTarget(app, request, undo.enter_context(_taping(app, folder, request)) if folder else None)
+        yield LocalTarget(app, request, variant, undo.enter_context(_taping(app, folder, request)) if folder else None)
 
 
 @contextlib.contextmanager
