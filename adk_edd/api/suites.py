@@ -10,12 +10,12 @@ from typing import Any
 from adk_edd.api.blocking import wait_for
 from adk_edd.api.subject import folder_of, prepared
 from adk_edd.model.case import Suite
-from adk_edd.model.request import Mark, Request
+from adk_edd.model.request import Mark
 from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.report import terminal
 from adk_edd.report.failures import explain, first_reason, heading
 from adk_edd.report.lines import Line, as_text
-from adk_edd.runner.defaults import over_defaults, project_defaults
+from adk_edd.runner.defaults import over_defaults
 from adk_edd.runner.run import Listener
 from adk_edd.suite.criteria import read_config
 from adk_edd.suite.loading import load_suites
@@ -130,10 +130,10 @@ async def run_eval_suite_async(
 
     Every tier runs unless `keep_going=False`. Bad input raises InputError before any model call.
     """
+    options |= {"config_file_path": config_file_path} if config_file_path else {}
     request = over_defaults({"keep_going": True} | options, Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION, Mark.FOR_A_SUITE)
     folder = folder_of(agent_or_system_prompt)
-    config = Request.of({"config_file_path": config_file_path or project_defaults().get("config_file_path")})
-    suites, injected = read_dataset(golden_dataset, folder, config.config_file_path)
+    suites, injected = read_dataset(golden_dataset, folder, request.config_file_path)
     cases = [case for suite in suites for case in suite.cases]
     app = await prepared(agent_or_system_prompt, tools, cases, injected, request)
     run = await evaluate(request, cases, app, _Listener(folder), suites=suites)

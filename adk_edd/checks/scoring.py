@@ -34,7 +34,7 @@ _CHECK_SECONDS = 600
 
 async def recorded_verdict(check: Check, scope: Scope) -> Verdict:
     request, case = scope.services.request, scope.case
-    folder = request.replay or request.record
+    folder = request.tape_folder
     assert folder is not None
     expected = [case.adk_json, [[turn.expected, repr(turn.trajectory)] for turn in case.turns]]
     key = [repr(check), case.criteria.metrics.get(check.label), request.embedding_model, expected, scope.turn]
@@ -99,7 +99,7 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
     try:
         async with asyncio.timeout(max(_CHECK_SECONDS, services.request.timeout)):
             scope, request = Scope(case, trace, planned.turn, services), services.request
-            taped = (request.record or request.replay) and check.is_remote(request)
+            taped = request.tape_folder and check.is_remote(request)
             verdict = await (recorded_verdict(check, scope) if taped else _with_its_secrets(check).judge(scope))
         if not (isinstance(verdict, Verdict) and verdict.status in _JUDGED and isinstance(verdict.reason, str)):
             raise CannotJudge(f"the check gave no verdict, but {clip(repr(verdict))}")

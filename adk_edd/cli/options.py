@@ -9,8 +9,9 @@ import click
 from pydantic.fields import FieldInfo
 
 from adk_edd.model.request import Flag, Mark, Request
-from adk_edd.runner.defaults import Entry, by_flag, project_table, with_prompts
+from adk_edd.runner.defaults import by_flag, from_its_folder, project_table, with_prompts
 from adk_edd.support.errors import InputError
+from adk_edd.support.node import Node
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = dict[str, Any]
@@ -110,7 +111,7 @@ def command_defaults(ctx: click.Context) -> dict[str, Any]:
     if name is None or not isinstance(group, click.Group) or not (top := project_table()):
         return {}
     of_eval, own = _by_key(group.get_command(ctx, "eval")), _by_key(group.get_command(ctx, name))
-    sub_tables = {key: top.pop(key).children() for key in group.list_commands(ctx) if key in top}
+    sub_tables = {key: top.pop(key).entries() for key in group.list_commands(ctx) if key in top}
     defaults = {}
     for entries, known in ((top, of_eval), (sub_tables.get(name, {}), own)):
         for key, entry in by_flag(entries, known):
@@ -123,7 +124,7 @@ def command_defaults(ctx: click.Context) -> dict[str, Any]:
     return {name: defaults}
 
 
-def _checked(entry: Entry, value: Any, option: click.Option) -> Any:
+def _checked(entry: Node, value: Any, option: click.Option) -> Any:
     """Text is taken as it would be on the command line. Click would make 1 of 1.5 or true, and text of anything."""
     if option.is_flag:
         wanted, fits = "true or false", isinstance(value, bool)
@@ -135,13 +136,13 @@ def _checked(entry: Entry, value: Any, option: click.Option) -> Any:
         wanted, fits = "text in quotes", False
     if not (fits or isinstance(value, str)):
         shown = "a table" if isinstance(value, dict) else "a list" if isinstance(value, list) else str(value).lower()
-        entry.fail(f"'{entry.keys[-1]}' in [tool.adk-edd] must be {wanted}, not {shown}")
+        entry.fail(f"'{entry.path[-1]}' in [tool.adk-edd] must be {wanted}, not {shown}")
     if isinstance(option.type, click.Path):  # click looks at the file, unless the command line names another
-        return entry.path(value)
+        return from_its_folder(entry, value)
     try:
         option.type.convert(value, None, None)
     except click.BadParameter as error:
-        entry.fail(f"'{entry.keys[-1]}' in [tool.adk-edd]: {error.message}")
+        entry.fail(f"'{entry.path[-1]}' in [tool.adk-edd]: {error.message}")
     return value
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, get_args
 
 from adk_edd.support.data import digest
 from adk_edd.support.node import KeyPath, Source
 
 TIERS = {1: "component", 2: "trajectory", 3: "human"}
-CATEGORIES = ("happy_path", "boundary", "adversarial")
-STAGES = ("commit", "pr", "release")
+Category = Literal["happy_path", "boundary", "adversarial"]
+Stage = Literal["commit", "pr", "release"]
+CATEGORIES: tuple[str, ...] = get_args(Category)
+STAGES: tuple[str, ...] = get_args(Stage)
 HANDOVER = "transfer_to_agent"
 STRUCTURED_ANSWER = "set_model_response"
 CONFIRMATION = "adk_request_confirmation"

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
-from adk_edd.model.case import Case
+from adk_edd.model.case import Case, Category, Stage
 from adk_edd.support.errors import InputError
 
 
@@ -88,16 +88,14 @@ class Request(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=())
 
     tier: tuple[Annotated[int, Field(ge=1, le=3)], ...] = option((), "Only this tier; may be repeated.", SELECTION)
-    category: tuple[Annotated[Literal["happy_path", "boundary", "adversarial"], BeforeValidator(_lower)], ...] = option(
+    category: tuple[Annotated[Category, BeforeValidator(_lower)], ...] = option(
         (), "Only this category; may be repeated.", SELECTION
     )
     keyword: str = option("", "Only cases whose id or description holds this text.", SELECTION, Flag("-k"))
 
-    stage: Annotated[Literal["commit", "pr", "release"], BeforeValidator(_lower)] = option(
-        "pr", "Which checks run.", SCORING, _SUITE, _REPEATED
-    )
+    stage: Annotated[Stage, BeforeValidator(_lower)] = option("pr", "Which checks run.", SCORING, _SUITE, _REPEATED)
     config_file_path: Path | None = option(
-        None, "ADK's eval config: criteria and custom metrics.", SCORING, _REPEATED, _ADK
+        None, "ADK's eval config: criteria and custom metrics.", SCORING, _SUITE, _REPEATED, _ADK
     )
     min_pass_rate: Annotated[float, Field(gt=0, le=1), BeforeValidator(_share)] | None = option(
         None, "The share of a case's runs that must pass.", SCORING, _SUITE, _REPEATED
@@ -228,6 +226,10 @@ class Request(BaseModel):
     @property
     def prices(self) -> dict[str, tuple[float, float]]:
         return {role: price for role, price in (("agent", self.price), ("judge", self.judge_price)) if price}
+
+    @property
+    def tape_folder(self) -> Path | None:
+        return self.replay or self.record
 
     @property
     def prompt_files(self) -> dict[str, Path]:

@@ -3,39 +3,20 @@
 import contextlib
 import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn, get_origin
+from typing import Any, get_origin
 
 from adk_edd.model.request import Mark, Request
 from adk_edd.support import recording
 from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.files import read_text
+from adk_edd.support.node import KeyPath, Node, Source
 
 _TABLE = ("tool", "adk-edd")
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A key of the file, with its value."""
-
-    file: Path
-    keys: tuple[str, ...]
-    value: Any
-
-    def fail(self, message: str) -> NoReturn:
-        raise InputError(f"{self.file}:{_line(read_text(self.file), self.keys)}: {message}")
-
-    def children(self) -> dict[str, "Entry"]:
-        if not isinstance(self.value, dict):
-            self.fail(f"'{self.keys[-1]}' must be a mapping of keys to values")
-        return {key: Entry(self.file, (*self.keys, key), value) for key, value in self.value.items()}
-
-    def path(self, value: str) -> str:
-        return value if self.file.parent == Path.cwd() else str(self.file.parent / value)
-
-
-def project_table() -> dict[str, Entry]:
+def project_table() -> dict[str, Node]:
     candidates = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
     path = next(filter(Path.is_file, candidates), None)
     if path is None or "adk-edd" not in (text := read_text(path)):
@@ -44,10 +25,15 @@ def project_table() -> dict[str, Entry]:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
-    return Entry(path, _TABLE, document["tool"]["adk-edd"]).children() if _holds(document, _TABLE) else {}
+    source = Source(str(path), path.parent, partial(_line, text))
+    return Node(document["tool"]["adk-edd"], source, _TABLE).entries() if _holds(document, _TABLE) else {}
 
 
-def by_flag(entries: dict[str, Entry], flags: Collection[str]) -> Iterator[tuple[str, Entry]]:
+def from_its_folder(entry: Node, path: str) -> str:
+    return path if entry.source.folder == Path.cwd() else str(entry.source.folder / path)
+
+
+def by_flag(entries: dict[str, Node], flags: Collection[str]) -> Iterator[tuple[str, Node]]:
     seen = set()
     for written, entry in entries.items():
         if (flag := written.replace("_", "-")) not in flags:
@@ -63,11 +49,11 @@ def project_defaults() -> dict[str, Any]:
     table, defaults = project_table(), {}
     top = {key: entry for key, entry in table.items() if not isinstance(entry.value, dict)}
     names = {Request.flag(name).lstrip("-"): name for name in Request.model_fields if name != "prompts"}
-    for entries in (top, table["eval"].children() if "eval" in table else {}):
+    for entries in (top, table["eval"].entries() if "eval" in table else {}):
         for flag, entry in by_flag(entries, names):
             kind, value = Request.model_fields[name := names[flag]].annotation, entry.value
             if kind == Path | None and isinstance(value, str):
-                value = entry.path(value)
+                value = from_its_folder(entry, value)
             elif get_origin(kind) is tuple and not isinstance(value, list):
                 value = [value]
             try:
@@ -116,7 +102,7 @@ def _parsed(flags: Sequence[str]) -> dict[str, tuple[str | bool, ...]]:
     return found
 
 
-def _line(text: str, keys: Sequence[str]) -> int:
+def _line(text: str, keys: KeyPath) -> int:
     """tomllib keeps no positions. The key starts after the longest valid beginning of the file that lacks it."""
     lines, before = text.split("\n"), 0
     for count in range(1, len(lines) + 1):
@@ -127,7 +113,7 @@ def _line(text: str, keys: Sequence[str]) -> int:
     return before + 1
 
 
-def _holds(value: Any, keys: Sequence[str]) -> bool:
+def _holds(value: Any, keys: KeyPath) -> bool:
     for key in keys:
         if not isinstance(value, dict) or key not in value:
             return False

@@ -33,12 +33,11 @@ class Listener:
 class Analysis:
     """What is worked out from other runs, or from the whole of this one, and stored with it. This one adds nothing."""
 
+    # Asked of each case at tier 3 or with a bad attempt, with its traces.
+    wants_a_rerun: Callable[[Run, CaseResult], bool] | None = None
+
     def amend(self, result: CaseResult) -> CaseResult:
         return result
-
-    def wants_a_rerun(self, run: Run, result: CaseResult) -> bool:
-        """Asked of each case at tier 3 or with a bad attempt."""
-        return False
 
     def summarise(self, run: Run, cases: Sequence[Case]) -> None: ...
 
@@ -87,16 +86,18 @@ async def run(
         listener.started(info, len(settled))
         try:
             await scheduler.run([case for case in own if case.key not in settled], settled.values())
-            await scheduler.rerun(own, so_far := store.run(), partial(analysis.wants_a_rerun, so_far))
+            if analysis.wants_a_rerun:
+                await scheduler.rerun(own, so_far := store.run(), partial(analysis.wants_a_rerun, so_far))
         finally:
             if scheduler.out_of_tokens:
                 info.problems.append(f"the token budget was reached, at {scheduler.tokens:,} tokens (--resume goes on)")
-            info.problems += target.problems(store.run()) if own else []
-            info.judge = with_calibration(store.run()).info.judge
+            done = store.run()
+            info.problems += target.problems(done) if own else []
+            info.judge = with_calibration(done).info.judge
             info.seconds = round(info.seconds + time.monotonic() - began, 3)
-            analysis.summarise(store.run(), own)
+            analysis.summarise(done, own)
             store.save_info()
-    return store.run()
+    return done
 
 
 def _go_on(store: Store, scheduler: Scheduler, request: Request) -> dict[tuple[str, str], CaseResult]:

@@ -87,10 +87,7 @@ async def rescore(request: Request, cases: Sequence[Case], old: Run, listener: L
 
 class _Summary(Analysis):
     def __init__(self, baseline: Run | None = None) -> None:
-        self._is_wanted = wants_a_rerun(baseline) if baseline else None
-
-    def wants_a_rerun(self, run: Run, result: CaseResult) -> bool:
-        return self._is_wanted is not None and self._is_wanted(run, result)
+        self.wants_a_rerun = wants_a_rerun(baseline) if baseline else None
 
     def summarise(self, run: Run, cases: Sequence[Case]) -> None:
         run.info.totals = totals_of(run.cases, run.info.stage) if run.cases else None
@@ -103,6 +100,7 @@ class _AsStored(_Summary):
 
     def __init__(self, target: StoredTarget, request: Request) -> None:
         self._target, self._labels = target, labels_for(request)
+        self.wants_a_rerun = self._had_another_rerun
 
     def amend(self, result: CaseResult) -> CaseResult:
         before = self._target.results.get(result.key)
@@ -111,6 +109,6 @@ class _AsStored(_Summary):
             return signed(with_contents_of(before, result, masked), self._labels)
         return result
 
-    def wants_a_rerun(self, run: Run, result: CaseResult) -> bool:
+    def _had_another_rerun(self, run: Run, result: CaseResult) -> bool:
         before = self._target.results.get(result.key)
         return before is not None and len(result.reruns) < len(before.rerun_outcomes)

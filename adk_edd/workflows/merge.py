@@ -42,11 +42,12 @@ def merge(parts: Sequence[tuple[str, Run]], *, keep_going: bool) -> Run:
         for run in runs:
             for case in run.cases:
                 journal.add(gated(case, gate) if gate is not None and case.tier > gate else run.load(case))
-        info.coverage = joined([run.info.coverage for run in runs], journal.run().cases)
-        info.judge = with_calibration(journal.run()).info.judge
-        info.totals = totals_of(journal.run().cases, info.stage) if journal.run().cases else None
+        whole = journal.run()
+        info.coverage = joined([run.info.coverage for run in runs], whole.cases)
+        info.judge = with_calibration(whole).info.judge
+        info.totals = totals_of(whole.cases, info.stage) if whole.cases else None
         journal.save_info()
-    return journal.run()
+    return whole
 
 
 def _require_one_run(parts: Sequence[tuple[str, Run]]) -> None:

@@ -34,7 +34,7 @@ _HELD_UP = "It was kept waiting by a quota, or by another case's blocking tool (
 
 def watch_app(app: App, variant: Variant) -> None:
     """Hook what ADK runs without telling a plugin."""
-    if variant.model is not None or variant.prompts:
+    if variant.changes_anything:
         hook_class(LlmAgent, "model_copy", _copy_with_its_prompt)
         for field in FIELDS:
             hook_field(

@@ -55,7 +55,7 @@ class Takes:
 
 class Tape:
     def __init__(self, case: Case, repeat: int, asked: Request, takes: Takes) -> None:
-        folder = asked.replay or asked.record
+        folder = asked.tape_folder
         assert folder is not None
         self.replaying = bool(asked.replay)
         self._path = folder / recording.file_name(case.suite) / f"{recording.file_name(case.id)}.{repeat + 1}.json"

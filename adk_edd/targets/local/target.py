@@ -128,7 +128,7 @@ async def open_target(agent: Any, request: Request, *, to_the_end: bool = True) 
             undo.push_async_callback(_close, resource)
             undo.enter_context(shared(id(resource)))
         watch_app(app, variant := Variant(app, request, to_the_end=to_the_end))
-        folder = request.replay or request.record
+        folder = request.tape_folder
         yield LocalTarget(app, request, variant, undo.enter_context(_taping(app, folder, request)) if folder else None)
 
 

@@ -25,6 +25,10 @@ class Variant:
             if name in {node.name for node in tree.walk(app)} or not (to_the_end and tree.is_open_ended(app)):
                 raise tree.no_such_agent(name, agents)
 
+    @property
+    def changes_anything(self) -> bool:
+        return self.model is not None or bool(self.prompts)
+
     def read(self, agent: LlmAgent, field: str, first_read: dict[str, Any]) -> Any:
         """`first_read` keeps each agent's own instruction as the case first met it."""
         own = vars(agent)[field]
@@ -38,7 +42,9 @@ class Variant:
         return own if prompt is None or is_built_on_it else prompt
 
     def of(self, agent: LlmAgent) -> LlmAgent:
-        """A copy, for use outside a case."""
+        """As a case would read it, for use outside one."""
+        if not self.changes_anything:
+            return agent
         return agent.model_copy(update={field: self.read(agent, field, {}) for field in FIELDS})
 
     def of_app(self, app: App, *plugins: Any) -> App:
