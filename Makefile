@@ -26,9 +26,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: .venv/.dev .venv-stock/.installed
+benchmarks: .venv/.dev .venv-stock/.installed .venv-plain/.installed
 	.venv-stock/bin/python $(PIP_INSTALL) pydantic-evals
-	$(BIN)/python benchmarks/speed.py
+	.venv-plain/bin/python benchmarks/speed.py
 	$(BIN)/python benchmarks/meaning.py
 	$(BIN)/python benchmarks/generation.py
 	$(BIN)/python benchmarks/report.py
@@ -46,4 +46,10 @@ benchmarks: .venv/.dev .venv-stock/.installed
 .venv-stock/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-stock
 	.venv-stock/bin/python $(PIP_INSTALL) --editable . 'google-adk[a2a,eval]'
+	touch $@
+
+# Speed is measured on what a user installs: where nltk finds the tests' SciPy, it imports that too.
+.venv-plain/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-plain
+	.venv-plain/bin/python $(PIP_INSTALL) --editable .
 	touch $@

@@ -12,24 +12,6 @@ if TYPE_CHECKING:
     from adk_edd.model.verdict import Verdict
     from adk_edd.support.errors import CannotJudge, InputError
 
-__all__ = [
-    "Answer",
-    "CannotJudge",
-    "Check",
-    "InputError",
-    "Scope",
-    "SuiteResult",
-    "Trace",
-    "Verdict",
-    "assert_output_quality",
-    "assert_tool_call",
-    "assert_trajectory",
-    "run_agent_with_mocks",
-    "run_agent_with_mocks_sync",
-    "run_eval_suite",
-    "run_eval_suite_async",
-]
-
 # Loaded on first use: `--help`, and every pytest run in the environment, import this package.
 _HOMES = {
     "Answer": "api.assertions",
@@ -50,6 +32,7 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:  # else a type checker would accept any name
+    __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

@@ -5,11 +5,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from adk_edd.generate.assembly import Request, generate
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.native import parse_suite
 from adk_edd.support.node import Node, Source
-from adk_edd.workflows.generation import Request, generate
 
 TOOLS = ("search_library", "search_store", "order")
 SCHEMA = {"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"]}

@@ -1,12 +1,17 @@
-"""Handing a criterion to ADK's own evaluator."""
+"""ADK's own scoring: a criterion by its evaluator, and a case on several runs by its aggregator."""
 
 import importlib
+from collections.abc import Sequence
 from typing import Any
 
-from google.adk.evaluation.eval_config import EvalConfig, get_eval_metrics_from_config
-from google.adk.evaluation.eval_metrics import EvalMetric, EvalStatus
+from google.adk.evaluation import _eval_case_result_multi_run_aggregator as aggregator
+from google.adk.evaluation.eval_case import Invocation
+from google.adk.evaluation.eval_config import EvalConfig, MultiRunConfig, get_eval_metrics_from_config
+from google.adk.evaluation.eval_metrics import EvalMetric, EvalMetricResult, EvalMetricResultPerInvocation, EvalStatus
+from google.adk.evaluation.eval_result import EvalCaseResult
 from google.adk.evaluation.evaluator import EvaluationResult
 from google.adk.models.base_llm import BaseLlm
+from google.genai import types
 
 from adk_edd.adk.events import reason_of, text_of
 from adk_edd.adk.invocations import actual_invocations, eval_case_of
@@ -14,14 +19,16 @@ from adk_edd.adk.judges import CriterionJudge
 from adk_edd.adk.models import INSTALL_EVAL_EXTRA, require_credentials, resolve_model
 from adk_edd.model.case import Case
 from adk_edd.model.request import Request
+from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
 from adk_edd.model.trace import Trace
 from adk_edd.model.verdict import Verdict
 from adk_edd.support.errors import CannotJudge, InputError, describe
 from adk_edd.support.references import add_import_folders, call_user_function
 from adk_edd.support.text import show
 
+_JUDGE_EACH_TURN = [name for name in CRITERIA_WITH_A_MODEL if "_turn_" not in name]
 # These import without the [eval] extra, which ADK's registry does not.
-_LIGHT_EVALUATORS = {
+LIGHT_EVALUATORS = {
     "tool_parameter_match": "_tool_parameter_match_evaluator._ToolParameterMatchEvaluator",
     "final_response_match_v2": "final_response_match_v2.FinalResponseMatchV2Evaluator",
     "hallucinations_v1": "hallucinations_v1.HallucinationsV1Evaluator",
@@ -62,7 +69,7 @@ def _evaluator(metric: EvalMetric) -> Any:
         from google.adk.evaluation.custom_metric_evaluator import _CustomMetricEvaluator
 
         return _CustomMetricEvaluator(metric, metric.custom_function_path)
-    if path := _LIGHT_EVALUATORS.get(metric.metric_name):
+    if path := LIGHT_EVALUATORS.get(metric.metric_name):
         module, _, name = path.partition(".")
         return getattr(importlib.import_module(f"google.adk.evaluation.{module}"), name)(eval_metric=metric)
     from google.adk.evaluation.metric_evaluator_registry import DEFAULT_METRIC_EVALUATOR_REGISTRY
@@ -101,7 +108,7 @@ async def evaluate(
     passed = result.overall_eval_status == EvalStatus.PASSED
     turns = result.per_invocation_results
     # ADK averages over the turns that its judge managed to score, and may pass on those alone.
-    if passed and "multi_turn" not in name and _asks_a_judge(name) and any(turn.score is None for turn in turns):
+    if passed and name in _JUDGE_EACH_TURN and any(turn.score is None for turn in turns):
         raise CannotJudge(f"ADK's judge left a turn unscored{_last_words(judge)}")
     verdict = Verdict(name, "pass", result.overall_score, turn_scores=tuple(turn.score for turn in turns))
     if not passed:
@@ -119,5 +126,41 @@ def _last_words(judge: CriterionJudge | None) -> str:
     return f"; {judge.model} last replied {show(text_of(reply.content), 200)}"
 
 
-def _asks_a_judge(name: str) -> bool:
-    return name.startswith(("final_response_match", "rubric_based", "hallucinations", "safety", "response_evaluation"))
+def check_config(config: dict[str, Any], num_runs: int) -> None:
+    parsed = MultiRunConfig.model_validate(config)
+    try:
+        aggregator.load_aggregation_methods(parsed)
+        aggregator.check_pass_k_criteria_against_num_runs(parsed, num_runs)
+    except (ImportError, TypeError, ValueError) as error:
+        raise InputError(f"multi_run_config: {error}") from None
+
+
+def passes_in_adk(runs: Sequence[Sequence[Verdict]], config: dict[str, Any] | None) -> bool:
+    """Each run is its metrics' verdicts; a run with none has crashed."""
+    results = [_case_result(index, verdicts) for index, verdicts in enumerate(runs)]
+    parsed = MultiRunConfig.model_validate(config) if config else None
+    [outcome] = aggregator.aggregate_eval_case_results(results, multi_run_config=parsed)
+    return outcome.final_eval_status == EvalStatus.PASSED
+
+
+def _case_result(index: int, verdicts: Sequence[Verdict]) -> EvalCaseResult:
+    def result(verdict: Verdict, score: float | None) -> EvalMetricResult:
+        status = EvalStatus.PASSED if verdict.status == "pass" else EvalStatus.FAILED
+        status = EvalStatus.NOT_EVALUATED if score is None else status
+        return EvalMetricResult(metric_name=verdict.name, threshold=verdict.threshold, score=score, eval_status=status)
+
+    turns = [
+        EvalMetricResultPerInvocation(
+            actual_invocation=Invocation(user_content=types.Content()),
+            eval_metric_results=[result(v, v.turn_scores[turn]) for v in verdicts if turn < len(v.turn_scores)],
+        )
+        for turn in range(max((len(verdict.turn_scores) for verdict in verdicts), default=0))
+    ]
+    passed = bool(verdicts) and all(verdict.status == "pass" for verdict in verdicts)
+    return EvalCaseResult(
+        final_eval_status=EvalStatus.PASSED if passed else EvalStatus.FAILED,
+        overall_eval_metric_results=[result(verdict, verdict.score) for verdict in verdicts],
+        eval_metric_result_per_invocation=turns,
+        session_id="",
+        repetition_index=index,
+    )

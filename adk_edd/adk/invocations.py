@@ -1,6 +1,7 @@
 """Cases and traces as ADK's Invocations, for ADK's own evaluators."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from google.adk.evaluation.app_details import AgentDetails, AppDetails
@@ -12,7 +13,7 @@ from adk_edd.adk.observed import Observed
 from adk_edd.adk.users import message_of
 from adk_edd.model.case import Case, Turn
 from adk_edd.model.matching import literals
-from adk_edd.model.trace import Message, Trace, TurnTrace
+from adk_edd.model.trace import Message, ToolCall, Trace, TurnTrace
 
 
 def dump_invocations(events: list[Event], seen: Observed) -> list[dict[str, Any]]:
@@ -38,7 +39,9 @@ def actual_invocations(trace: Trace) -> list[Invocation]:
     if trace.adk_invocations is not None:
         return [Invocation.model_validate_json(json.dumps(stored)) for stored in trace.adk_invocations]
     agents = {name: AgentDetails(name=name, instructions=text) for name, text in trace.instructions.items()}
-    return [_rebuilt(turn, AppDetails(agent_details=agents)) for turn in trace.turns]
+    details = AppDetails(agent_details=agents)
+    own = ([entry for entry in turn.timeline() if not entry.depth] for turn in trace.turns)
+    return [rebuilt(turn, next(own), duration=turn.seconds, app_details=details) for turn in trace.turns]
 
 
 def eval_case_of(case: Case) -> EvalCase:
@@ -51,35 +54,40 @@ def expected_invocation(turn: Turn) -> Invocation:
     calls = [types.FunctionCall(name=call.name, args=literals(call.args)) for call in turn.trajectory or ()]
     return Invocation(
         user_content=message_of(turn),
-        final_response=None if turn.expected is None else said_by_model(turn.expected),
+        final_response=None if turn.expected is None else _text("model", turn.expected),
         intermediate_data=IntermediateData(tool_uses=calls),
     )
 
 
-def said_by_model(text: str) -> types.Content:
-    return types.Content(role="model", parts=[types.Part(text=text)])
-
-
-def _rebuilt(turn: TurnTrace, details: AppDetails) -> Invocation:
-    events = []
-    for index, entry in enumerate(turn.timeline()):
-        if entry.depth:
-            continue
-        if isinstance(entry, Message):
-            if entry.text != turn.answer:
-                events.append(InvocationEvent(author=entry.agent, content=said_by_model(entry.text)))
-        elif not entry.resumed:
-            call = types.FunctionCall(id=str(index), name=entry.name, args=entry.args)
-            reply = types.FunctionResponse(id=str(index), name=entry.name, response=entry.result)
-            for role, part in (
-                ("model", types.Part(function_call=call)),
-                ("user", types.Part(function_response=reply)),
-            ):
-                events.append(InvocationEvent(author=entry.agent, content=types.Content(role=role, parts=[part])))
-    return Invocation(
-        user_content=types.Content(role="user", parts=[types.Part(text=turn.input)]),
-        final_response=said_by_model(turn.answer),
-        intermediate_data=InvocationEvents(invocation_events=events),
-        duration=turn.seconds,
-        app_details=details,
+def rebuilt(turn: TurnTrace, entries: list[Message | ToolCall], **fields: Any) -> Invocation:
+    """From a trace, with these of its entries as the steps."""
+    if entries and isinstance(last := entries[-1], Message) and last.text == turn.answer:
+        entries = entries[:-1]
+    events = [
+        InvocationEvent(author=entry.agent or "agent", content=content)
+        for index, entry in enumerate(entries)
+        for content in _contents(entry, str(index))
+    ]
+    asked, answer, steps = (
+        _text("user", turn.input),
+        _text("model", turn.answer),
+        InvocationEvents(invocation_events=events),
     )
+    return Invocation(user_content=asked, final_response=answer, intermediate_data=steps, **fields)
+
+
+def _text(role: str, text: str) -> types.Content:
+    return types.Content(role=role, parts=[types.Part(text=text)])
+
+
+def _contents(entry: Message | ToolCall, call_id: str) -> Iterator[types.Content]:
+    if isinstance(entry, Message):
+        yield _text("model", entry.text)
+        return
+    if not entry.resumed:
+        call = types.FunctionCall(id=call_id, name=entry.name, args=entry.args)
+        yield types.Content(role="model", parts=[types.Part(function_call=call)])
+    if (result := {"raised": entry.raised} if entry.result is None and entry.raised else entry.result) is not None:
+        response = result if isinstance(result, dict) else {"result": result}
+        reply = types.FunctionResponse(id=call_id, name=entry.name, response=response)
+        yield types.Content(role="user", parts=[types.Part(function_response=reply)])

@@ -8,12 +8,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from dotenv import dotenv_values
 from google.adk.apps import App
 from google.adk.workflow import BaseNode
 
 from adk_edd.support.errors import InputError, describe
-from adk_edd.support.references import add_import_folders, env_file, import_file
+from adk_edd.support.references import add_import_folders, env_values, import_file
 
 
 def as_app(agent: Any, name: str) -> App:
@@ -29,9 +28,7 @@ async def load_app(folder: Path) -> App:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such agent folder")
     home = folder.resolve()
-    for name, value in dotenv_values(path, encoding="utf-8-sig").items() if (path := env_file(home)) else ():
-        if value is not None:
-            os.environ.setdefault(name, value)
+    os.environ.update(env_values(home))
     add_import_folders(home.parent, Path())
     try:
         agent = await _find_agent(home)

@@ -1,12 +1,12 @@
 """From a model's name to a model that is ready to call."""
 
 import re
-import sys
 from typing import Any
 
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.registry import LLMRegistry
 
+from adk_edd.adk.kinds import is_a
 from adk_edd.support.errors import InputError, describe
 from adk_edd.support.references import resolve
 
@@ -47,10 +47,10 @@ def is_scripted(model: BaseLlm) -> bool:
 
 def require_credentials(model: BaseLlm, user: str) -> None:
     """Refuse a model with no key now, rather than once per case."""
-    if _is_a(model, "google.adk.models._fallback_model", "FallbackModel"):
+    if is_a(model, "FallbackModel"):
         # Only the first: ADK does not get past it without a key, and may never need the others.
         require_credentials(resolve_model(vars(model)["models"][0]), user)
-    elif _is_a(model, "google.adk.models.google_llm", "Gemini"):
+    elif is_a(model, "Gemini"):
         try:
             require_vertex_login(model.api_client)  # type: ignore[attr-defined]
         except Exception as error:
@@ -58,7 +58,7 @@ def require_credentials(model: BaseLlm, user: str) -> None:
                 f"{user} uses {model.model}, which has no API key or credentials. Set GOOGLE_API_KEY (the agent's "
                 f".env is read), set up Vertex AI, or name another model. google-genai says: {describe(error)}"
             ) from None
-    elif _is_a(model, "google.adk.integrations.openai._openai_llm", "OpenAILlm"):
+    elif is_a(model, "OpenAILlm"):
         try:
             _ = model._openai_client  # type: ignore[attr-defined]
         except Exception as error:
@@ -75,8 +75,3 @@ def require_vertex_login(client: Any) -> None:
     api = getattr(client, "_api_client", None)
     if isinstance(api, BaseApiClient) and api.vertexai and api.project and not (api.api_key or api._credentials):
         api._credentials, _ = load_auth(project=api.project)
-
-
-def _is_a(model: BaseLlm, module: str, name: str) -> bool:
-    """Without importing the class, which is slow: if nothing else has, the model is not of it."""
-    return isinstance(model, getattr(sys.modules.get(module), name, ()))

@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import getitem
 from typing import Any
@@ -19,7 +19,7 @@ from adk_edd.adk.events import parts_of, text_of
 from adk_edd.adk.stored import starts_a_turn, trace_of, validated
 from adk_edd.model.case import CONFIRMATION
 from adk_edd.model.matching import as_literals
-from adk_edd.model.suite import replies_as_mock
+from adk_edd.model.suite import mocks_data, recorded_mocks
 from adk_edd.support.node import Node, plain_data
 
 _NOT_KEPT = ("temp:", "_adk", "__")  # state that is ADK's own, or lasts one turn
@@ -65,22 +65,19 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> 
             f"{document.source.name}: a saved session does not say what {', '.join(unknown)} held at the start. "
             "If anything, add it to the case's `state`."
         )
-    replies: dict[str, list[tuple[dict[str, Any], dict[str, Any]]]] = {}
-    for turn, traced in zip(turns, trace_of(events).turns, strict=True):
+    trace = trace_of(events)
+    for turn, traced in zip(turns, trace.turns, strict=True):
         turn["trajectory"] = [{call.name: as_literals(call.args)} for call in traced.calls if not call.is_handover]
         if answer := traced.answer.strip():
             turn["expected"] = answer
-        for call in traced.tool_calls:
-            if call.body and not call.is_handover and call.name not in unmocked:
-                reply = {"returns": call.result} | ({"state": wrote} if (wrote := _kept(call.state)) else {})
-                replies.setdefault(call.name, []).append((call.args, reply))
-    by_tools = {key for calls in replies.values() for _, reply in calls for key in reply.get("state", ())}
+    answered = (call for turn in trace.turns for call in turn.tool_calls if call.body and not call.is_handover)
+    mocked = [replace(call, state=_kept(call.state)) for call in answered if call.name not in unmocked]
     case = {
         "id": case_id,
         "state": state,
-        "mocks": {tool: replies_as_mock(calls) for tool, calls in replies.items()},
+        "mocks": mocks_data(recorded_mocks(mocked)),
         **(turns[0] if len(turns) == 1 else {"turns": turns}),
-        "final_state": {key: value for key, value in at_end.items() if key in by_tools},
+        "final_state": {key: value for key, value in at_end.items() if any(key in call.state for call in mocked)},
     }
     return Recorded({key: value for key, value in case.items() if value != {}}, first_calls, notices)
 

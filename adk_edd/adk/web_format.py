@@ -1,12 +1,10 @@
 """A case's result in ADK's own models, as `adk web` shows it."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 
 from google.adk.evaluation.eval_case import (
-    IntermediateData,
     Invocation,
     InvocationEvent,
-    InvocationEvents,
     get_all_tool_calls,
 )
 from google.adk.evaluation.eval_metrics import (
@@ -19,11 +17,12 @@ from google.adk.evaluation.eval_result import EvalCaseResult
 from google.adk.evaluation.eval_rubrics import RubricScore
 from google.adk.events import Event
 from google.adk.sessions import Session
-from google.genai.types import Content, FunctionCall, Part, Transcription
+from google.genai.types import Content, Part, Transcription
 
-from adk_edd.model.case import TRAJECTORY_METRIC
+from adk_edd.adk.invocations import expected_invocation, rebuilt
+from adk_edd.model.case import TRAJECTORY_METRIC, Turn
 from adk_edd.model.run import Attempt, CaseResult, RunInfo
-from adk_edd.model.trace import Message, ToolCall, TurnTrace
+from adk_edd.model.trace import TurnTrace
 from adk_edd.model.verdict import Status, Verdict
 from adk_edd.support.text import clip
 
@@ -102,10 +101,6 @@ def expected_events(case: CaseResult) -> list[InvocationEvent]:
     return events
 
 
-def _text(role: str, text: str) -> Content:
-    return Content(role=role, parts=[Part(text=text)])
-
-
 def _note(text: str, status: EvalStatus = EvalStatus.INFORMATIONAL) -> EvalMetricResult:
     return EvalMetricResult(metric_name=text, eval_status=status)
 
@@ -141,34 +136,12 @@ def _turn_metrics(verdicts: list[Verdict], index: int, turns: int) -> list[EvalM
 
 
 def _actual(turn: TurnTrace) -> Invocation:
-    timeline = turn.timeline()
-    if timeline and isinstance(last := timeline[-1], Message) and last.text == turn.answer:
-        timeline.pop()
-    events = [InvocationEvent(author=own.agent or "agent", content=said) for own in timeline for said in _contents(own)]
-    return Invocation(
-        user_content=_text("user", "\n".join([turn.input, *(f"[attached: {name}]" for name in turn.files)])),
-        final_response=_text("model", turn.answer or (f"[no answer: {turn.why_empty}]" if turn.why_empty else "")),
-        intermediate_data=InvocationEvents(invocation_events=events),
-    )
-
-
-def _contents(entry: Message | ToolCall) -> Iterator[Content]:
-    if isinstance(entry, Message):
-        yield _text("model", entry.text)
-        return
-    if not entry.resumed:
-        yield Content(role="model", parts=[Part.from_function_call(name=entry.name, args=entry.args)])
-    result = {"raised": entry.raised} if entry.result is None and entry.raised else entry.result
-    if result is not None:
-        response = result if isinstance(result, dict) else {"result": result}
-        yield Content(role="user", parts=[Part.from_function_response(name=entry.name, response=response)])
+    asked = "\n".join([turn.input, *(f"[attached: {name}]" for name in turn.files)])
+    answer = turn.answer or (f"[no answer: {turn.why_empty}]" if turn.why_empty else "")
+    return rebuilt(replace(turn, input=asked, answer=answer), turn.timeline())
 
 
 def _expected(case: CaseResult, index: int, user_text: str) -> Invocation:
     calls = case.expected_calls[index] if index < len(case.expected_calls) else None
     answer = case.expected[index] if index < len(case.expected) else None
-    return Invocation(
-        user_content=_text("user", user_text),
-        final_response=None if answer is None else _text("model", answer),
-        intermediate_data=IntermediateData(tool_uses=[FunctionCall(name=c.name, args=c.args) for c in calls or ()]),
-    )
+    return expected_invocation(Turn(user_text, trajectory=calls, expected=answer))

@@ -10,13 +10,12 @@ import re
 import sqlite3
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from enum import Enum
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import Any
 from urllib.parse import urlencode
 
 from pydantic import BaseModel
@@ -35,7 +34,7 @@ _SET_SUFFIX = ".evalset.json"
 _NOT_URL_SAFE = re.compile(r"[^\w.-]|^\.+$")  # the page puts an id in a URL's path unescaped
 _INDEX_ENTRY = re.compile(r',?\{"eval_id":"([^"]*)"')
 # As ADK defines it. ADK adds its other tables when it first opens the file.
-_SESSIONS_TABLE = """CREATE TABLE IF NOT EXISTS sessions (
+SESSIONS_TABLE = """CREATE TABLE IF NOT EXISTS sessions (
     app_name TEXT NOT NULL, user_id TEXT NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL,
     create_time REAL NOT NULL, update_time REAL NOT NULL, PRIMARY KEY (app_name, user_id, id))"""
 
@@ -50,15 +49,10 @@ def save_for_adk_web(run: Run, agent_dir: Path) -> None:
         name = f"{agent_dir.name}_{set_id}_{_stamp(run)}"
         rows = ((eval_id, case if eval_id == _UNFINISHED else run.load(case)) for eval_id, case in cases.items())
         results = agent_dir / ".adk" / "eval_history" / f"{name}.evalset_result.json"
-        if set_id != index_id:
-            write_text(results, _result_file(run, agent_dir.name, name, set_id, rows))
-            continue
-        # The index's entries wait on disk, so that each trace is loaded once and none is kept.
-        with TemporaryFile("w+", encoding="utf-8", newline="\n") as entries:
-            write_text(results, _result_file(run, agent_dir.name, name, set_id, _indexing(rows, entries)))
-            entries.seek(0)
-            index = agent_dir / f"{set_id}{_SET_SUFFIX}"
-            write_text(index, _index_file(index, set_id, entries, cases))
+        entries: dict[str, str] = {}
+        write_text(results, _result_file(run, agent_dir.name, name, set_id, rows, entries))
+        if set_id == index_id:
+            write_text(index := agent_dir / f"{set_id}{_SET_SUFFIX}", _index_file(index, set_id, entries))
     _add_session(agent_dir, run.info.started)
 
 
@@ -119,26 +113,20 @@ def _dump(value: Any) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _result_file(run: Run, app: str, name: str, set_id: str, rows: _Rows) -> Iterator[str]:
-    from adk_edd.adk.web_format import case_result, results_session  # late, so that a link does not load ADK
+def _result_file(run: Run, app: str, name: str, set_id: str, rows: _Rows, entries: dict[str, str]) -> Iterator[str]:
+    """It fills `entries` for the index, so that each trace is loaded once."""
+    from adk_edd.adk import web_format  # late, so that a link does not load ADK
 
-    redact, session = Redactor(), results_session(app, USER_ID, SESSION_ID)
+    redact, session = Redactor(), web_format.results_session(app, USER_ID, SESSION_ID)
     head = {"evalSetResultId": name, "evalSetResultName": name, "evalSetId": set_id}
     yield f'{_dump(head)[:-1]},"creationTimestamp":{_stamp(run)},"evalCaseResults":[\n'
     for number, (eval_id, case) in enumerate(rows):
-        yield f"{',' if number else ''}{redact(_dump(case_result(case, run.info, session, set_id, eval_id)))}\n"
-    yield "]}\n"
-
-
-def _indexing(rows: _Rows, entries: IO[str]) -> _Rows:
-    from adk_edd.adk.web_format import expected_events
-
-    redact = Redactor()
-    for number, (eval_id, case) in enumerate(rows):
+        result = web_format.case_result(case, run.info, session, set_id, eval_id)
+        yield f"{',' if number else ''}{redact(_dump(result))}\n"
         # With no conversation, the page's Run button, which knows nothing of mocks, cannot reach a real tool.
-        entry = {"eval_id": eval_id, "conversation": [], "events": expected_events(case)}
-        entries.write(f"{',' if number else ''}{redact(_dump(entry))}\n")
-        yield eval_id, case
+        entry = {"eval_id": eval_id, "conversation": [], "events": web_format.expected_events(case)}
+        entries[eval_id] = redact(_dump(entry))
+    yield "]}\n"
 
 
 def _index_head(set_id: str) -> str:
@@ -159,14 +147,14 @@ def _index_id(agent_dir: Path) -> str:
     return set_id
 
 
-def _index_file(path: Path, set_id: str, entries: Iterable[str], replaced: Container[str]) -> Iterator[str]:
+def _index_file(path: Path, set_id: str, entries: dict[str, str]) -> Iterator[str]:
     """One case a line. Earlier runs' cases stay, or their results could no longer be opened."""
     yield _index_head(set_id)
-    yield from entries
+    yield "\n,".join(entries.values()) + "\n"
     if path.exists():
         with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
             for line in file:
-                if (entry := _INDEX_ENTRY.match(line)) and entry[1] not in replaced:
+                if (entry := _INDEX_ENTRY.match(line)) and entry[1] not in entries:
                     yield "," + line.removeprefix(",")
     yield "]}\n"
 
@@ -174,7 +162,7 @@ def _index_file(path: Path, set_id: str, entries: Iterable[str], replaced: Conta
 def _add_session(agent_dir: Path, now: float) -> None:
     """One empty session, shared by all results. Only links need it, so a locked or foreign database is left alone."""
     with suppress(sqlite3.Error), closing(sqlite3.connect(agent_dir / ".adk" / "session.db", timeout=1)) as db, db:
-        db.execute(_SESSIONS_TABLE)
+        db.execute(SESSIONS_TABLE)
         db.execute(
             "INSERT OR IGNORE INTO sessions (app_name, user_id, id, state, create_time, update_time)"
             " VALUES (?, ?, ?, '{}', ?, ?)",

@@ -1,16 +1,16 @@
 """What a set of cases leaves untested, and how its attacks fared."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from adk_edd.checks.plan import expected_calls
 from adk_edd.model.case import CATEGORIES, TIERS, Case, MockRule, PolicyLimit
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.run import AttackOutcome, AttackTally, CaseResult, Coverage
 
 HAND_WRITTEN = "hand_written"  # the family of an attack that no generator made
-_EXPECTING_CHECKS = ("called", "trajectory_similarity")
 _ERROR_KEYS = ("error", "errors", "error_message", "isError", "is_error")
 _ERROR_STATUSES = ("error", "failed", "failure", "timeout")
 
@@ -82,7 +82,7 @@ def _of_cases(
         tiers[case.tier][case.category] += 1
         if not known.tools:
             continue
-        expected.update(_expected(case))
+        expected.update(call.name for _, call in expected_calls(case))
         if case.tier == 1:  # it stops before any tool replies
             continue
         for tool in known.tools if called is None else called.get(case.key, ()):
@@ -115,14 +115,6 @@ def _upside_down(cases: Sequence[Case], *, has_tools: bool) -> str | None:
         if counts[upper] > counts[upper - 1]:
             return f"tier {upper} has {counts[upper]:,} and tier {upper - 1} has {counts[upper - 1]:,}"
     return None
-
-
-def _expected(case: Case) -> Iterator[str]:
-    for turn in case.turns:
-        yield from (call.name for call in turn.trajectory or ())
-    for spec in (*case.checks, *(spec for turn in case.turns for spec in turn.checks)):
-        if spec.name in _EXPECTING_CHECKS:
-            yield from (call if isinstance(call, str) else next(iter(call)) for call in spec.options["value"])
 
 
 def _is_fault(rule: MockRule) -> bool:

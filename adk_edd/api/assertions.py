@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
-from adk_edd.api.blocking import wait_for
 from adk_edd.checks.base import Services
 from adk_edd.checks.scoring import score
 from adk_edd.model.case import TRAJECTORY_METRIC, Case
@@ -19,6 +18,7 @@ from adk_edd.runner.preflight import prepare_checks
 from adk_edd.suite.native import parse_suite
 from adk_edd.support.errors import CannotJudge, InputError
 from adk_edd.support.node import Node, Source
+from adk_edd.support.threads import wait_for
 
 
 class Answer(str):

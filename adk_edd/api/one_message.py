@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from adk_edd.api.assertions import Answer
-from adk_edd.api.blocking import wait_for
 from adk_edd.api.subject import folder_of, prepared
 from adk_edd.model.request import Mark
 from adk_edd.report.failures import trace_lines
@@ -16,6 +15,7 @@ from adk_edd.suite.writing import stimulus
 from adk_edd.support.data import digest
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.node import Node, Source
+from adk_edd.support.threads import sync_form
 from adk_edd.targets.local.target import open_target
 
 MockedTools = Sequence[Callable[..., Any]] | Mapping[str, Any]
@@ -56,20 +56,4 @@ async def run_agent_with_mocks(
     return Answer(trace)
 
 
-def run_agent_with_mocks_sync(
-    system_prompt: object,
-    user_message: str,
-    mocked_tools: MockedTools = (),
-    *,
-    tools: Sequence[Any] = (),
-    state: Mapping[str, Any] | None = None,
-    history: Sequence[Mapping[str, str]] = (),
-    **options: Any,
-) -> Answer:
-    """The sync form of `run_agent_with_mocks`. It also works inside a running event loop."""
-    __tracebackhide__ = True
-    return wait_for(
-        run_agent_with_mocks(
-            system_prompt, user_message, mocked_tools, tools=tools, state=state, history=history, **options
-        )
-    )
+run_agent_with_mocks_sync = sync_form(run_agent_with_mocks, "run_agent_with_mocks_sync")

@@ -37,7 +37,7 @@ def bind(functions: Node, tools: Mapping[str, ToolProfile] | None) -> dict[str, 
         tool = _tool_of(name, tools, item)
         if tool in mocks:
             item.fail(f"{name} is a second mock for '{tool}'")
-        mocks[tool] = Mock([MockRule(call=item.value)], item.path)
+        mocks[tool] = Mock([MockRule.model_construct(call=item.value)], item.path)
     return mocks
 
 

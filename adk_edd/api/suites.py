@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adk_edd.api.blocking import wait_for
 from adk_edd.api.subject import folder_of, prepared
 from adk_edd.model.case import Suite
 from adk_edd.model.request import Mark
@@ -22,6 +21,7 @@ from adk_edd.suite.loading import load_suites
 from adk_edd.suite.native import parse_suite
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.node import Node, Source
+from adk_edd.support.threads import sync_form
 from adk_edd.workflows.evaluation import evaluate
 
 StrPath = str | os.PathLike[str]
@@ -144,20 +144,7 @@ async def run_eval_suite_async(
     return SuiteResult(run)
 
 
-def run_eval_suite(
-    agent_or_system_prompt: object,
-    golden_dataset: Dataset,
-    *,
-    tools: Sequence[Any] = (),
-    config_file_path: StrPath | None = None,
-    **options: Any,
-) -> SuiteResult:
-    """The sync form of `run_eval_suite_async`. It also works inside a running event loop."""
-    return wait_for(
-        run_eval_suite_async(
-            agent_or_system_prompt, golden_dataset, tools=tools, config_file_path=config_file_path, **options
-        )
-    )
+run_eval_suite = sync_form(run_eval_suite_async, "run_eval_suite")
 
 
 class _Listener(Listener):

@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from adk_edd.checks.base import Check, Scope, Services
-from adk_edd.model.case import Case
-from adk_edd.model.suite import Function
+from adk_edd.model.case import Case, Function
 from adk_edd.model.trace import Gap, ToolCall
 from adk_edd.model.values import Number
 from adk_edd.model.verdict import Verdict

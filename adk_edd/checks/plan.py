@@ -1,15 +1,16 @@
 """Which checks a case has."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from adk_edd.checks.base import Check
-from adk_edd.checks.calls.checks import ValidArguments
+from adk_edd.checks.calls.checks import OnCalls, ValidArguments
 from adk_edd.checks.conduct.attacks import KeepsSecrets
 from adk_edd.checks.criteria import AdkCriterion, ResponseMatch, TrajectoryScore
 from adk_edd.checks.exact.conversation import FinalState
 from adk_edd.checks.judge.rubric import Rubric
-from adk_edd.model.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case
+from adk_edd.model.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case, ExpectedCall, Turn
 from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
 from adk_edd.support.data import leaves
 
@@ -45,6 +46,15 @@ def plan(case: Case) -> list[Planned]:
         if others := [secret for secret in case.secrets if secret not in stated]:
             planned.append(Planned(KeepsSecrets.model_construct(value=others)))
     return planned
+
+
+def expected_calls(case: Case) -> Iterator[tuple[int, ExpectedCall]]:
+    """With the turn of each. Those of the whole conversation go with its last."""
+    last = max(len(case.turns) - 1, 0)
+    for index, turn in enumerate(case.turns or [Turn()]):
+        checks = (spec.check for spec in (*turn.checks, *(case.checks if index == last else ())))
+        expecting = (check for check in checks if isinstance(check, OnCalls) and not check.forbids)
+        yield from ((index, call) for call in chain(turn.trajectory or (), *(check.expected for check in expecting)))
 
 
 def judges_the_answer(metric: str) -> bool:

@@ -1,14 +1,11 @@
 """The labels file, and what its labels mean for a run."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO
 
 from pydantic import ValidationError
 
@@ -18,7 +15,7 @@ from adk_edd.model.run import LABELS, Attempt, CaseResult, CheckStatus, Label, R
 from adk_edd.model.verdict import Verdict, combine
 from adk_edd.support.data import adapter, digest
 from adk_edd.support.errors import InputError, require_format
-from adk_edd.support.files import read_text
+from adk_edd.support.files import append_lines, lock, read_text, refusing
 
 FORMAT = 1
 UNREVIEWED = "only the first run is reviewed"
@@ -32,40 +29,16 @@ def read_labels(path: Path) -> list[Label]:
     """A line that cannot be read is an error, because it may be a rejection."""
     if not path.exists():
         return []
-    try:
-        with path.open("rb") as file:
-            _lock(file)  # so as not to see half of another process's write
-            text = read_text(path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read it: {error.strerror}") from None
+    with refusing(path, "read"), path.open("rb") as file:
+        lock(file)  # so as not to see half of another process's write
+        text = read_text(path)
     # Both sides of a merge conflict only added lines, so the two together are the right merge.
     lines = enumerate(text.split("\n"), 1)
     return [_parse(line, f"{path}:{n}") for n, line in lines if line.strip() and not _MERGE_MARKER.match(line)]
 
 
 def append(path: Path, labels: Iterable[Label]) -> None:
-    """All of them are on the disk when this returns, or else none is."""
-    text = "".join(f"{json.dumps(asdict(label), ensure_ascii=False)}\n" for label in labels)
-    data = text.encode("utf-8", "replace")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a+b", buffering=0) as file:
-            _lock(file)
-            if size := file.seek(0, os.SEEK_END):
-                file.seek(0)
-                if b"\0" in file.read(4):
-                    raise InputError(f"{path}:1: labels cannot be added to a UTF-16 file. Save it as UTF-8.")
-                file.seek(size - 1)
-                data = data if file.read(1) == b"\n" else b"\n" + data
-            try:
-                while data:
-                    data = data[file.write(data) :]
-                os.fsync(file.fileno())
-            except OSError:
-                file.truncate(size)
-                raise
-    except OSError as error:
-        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+    append_lines(path, "".join(f"{json.dumps(asdict(label), ensure_ascii=False)}\n" for label in labels), "labels")
 
 
 def moment(label: Label) -> datetime:
@@ -200,11 +173,3 @@ def _parse(line: str, place: str) -> Label:
     except ValueError:
         raise InputError(f"{place}: the time '{label.time}' is not ISO 8601, such as 2026-01-31T09:30:00Z") from None
     return label
-
-
-def _lock(file: BinaryIO) -> None:
-    """Held until the file is closed. Where there are no locks, one write in append mode has to do."""
-    with suppress(ImportError, OSError):
-        import fcntl
-
-        fcntl.flock(file, fcntl.LOCK_EX if file.writable() else fcntl.LOCK_SH)

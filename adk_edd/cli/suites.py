@@ -15,9 +15,7 @@ from adk_edd.model.request import AGENT, JUDGE, SCORING, SELECTION
 from adk_edd.report.figures import in_full
 from adk_edd.report.lines import Span, emit, table, warn
 from adk_edd.runner.runs import find_run
-from adk_edd.support import recording
-from adk_edd.support.errors import InputError
-from adk_edd.support.files import same_file, write_text
+from adk_edd.support.files import write_text
 from adk_edd.support.references import resolve_function
 from adk_edd.support.text import counted
 from adk_edd.workflows.evaluation import validate
@@ -81,23 +79,19 @@ def check(**options: Any) -> None:
 @shared.request_options("config_file_path")
 def generate_command(**options: Any) -> None:
     """Write boundary and adversarial cases for the agent in AGENT_DIR, varying the cases in SUITES."""
-    from adk_edd.workflows.generation import Generation, generate
+    from adk_edd.generate.assembly import generate
+    from adk_edd.generate.context import Context, read_attacks
 
     suites = session.read_suites(shared.request_from(options), options["suites"], options["agent_dir"])
-    profile, _ = validate([case for s in suites if not s.generated for case in s.cases], options["agent_dir"])
+    suites = [suite for suite in suites if not suite.generated]
+    profile, _ = validate([case for suite in suites for case in suite.cases], options["agent_dir"])
     assert profile is not None
-    request = Generation(
-        options["out"],
-        kinds=[kind for kind in _KINDS if kind in (options["kind"] or _KINDS)],
-        seed=options["seed"],
-        max_cases=options["max_cases"],
-        attack_files=options["attacks"],
-        generators=[resolve_function(reference, Path()) for reference in options["generator"]],
-        model=options["writer"],
-        results_from=find_run(options["results_from"]) if options["results_from"] else None,
-    )
-    done = generate(profile, suites, request)
-    emit([[Span(str(request.out), "bold"), f": {counted(done.families.total(), 'case')} generated"]])
+    run = find_run(options["results_from"]) if options["results_from"] else None
+    context = Context(profile, suites, read_attacks(options["attacks"]), options["seed"], options["out"], run)
+    kinds = [kind for kind in _KINDS if kind in (options["kind"] or _KINDS)]
+    generators = [resolve_function(reference, Path()) for reference in options["generator"]]
+    done = generate(context, kinds, generators, options["writer"], options["max_cases"])
+    emit([[Span(str(context.out), "bold"), f": {counted(done.families.total(), 'case')} generated"]])
     emit(table([[family, str(count)] for family, count in done.families.items()]))
     if done.kept or done.removed:
         emit([f"Kept {counted(done.kept, 'case')} that you edited or added; left out {done.removed} you removed."])
@@ -116,24 +110,12 @@ def export_command(**options: Any) -> None:
     request = shared.request_from(options)
     suites = session.read_suites(request, options["suites"], options["agent_dir"])
     suites = [replace(suite, cases=session.select(request, [suite])) for suite in suites]
-    _refuse_to_replace([options["agent_dir"] / "agent.py", *(Path(suite.source.name) for suite in suites)], options)
     profile, warnings = validate([case for suite in suites for case in suite.cases], options["agent_dir"])
     assert profile is not None
     done = export(options["agent_dir"], profile, suites, request, options["out"])
     emit([[Span("notice: ", "yellow"), notice] for notice in (*warnings, *done.notices)], err=True)
     emit(["Run these where adk-edd and google-adk[eval] are both installed:"], err=True)
     emit(done.commands)
-
-
-def _refuse_to_replace(inputs: list[Path], options: shared.Options) -> None:
-    """An export replaces or deletes every file of the one before it, and refuses to touch any other."""
-    from adk_edd.workflows.export import MANIFEST
-
-    out = options["out"]
-    earlier = [out / name for name in (recording.load(out / MANIFEST) or {}).get("files", ())]
-    for path in filter(None, [*inputs, options["config_file_path"]]):
-        if any(same_file(path, file) for file in earlier):
-            raise InputError(f"{path}: this is an input, and --out would overwrite it. Choose another folder.")
 
 
 @click.command("schema")

@@ -17,6 +17,7 @@ from adk_edd.model.case import Mock, PolicyLimit, Suite
 from adk_edd.model.matching import Pattern
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.model.run import Run
+from adk_edd.model.suite import Message
 from adk_edd.model.values import ByName, Many, Texts, Written, read, with_keys
 from adk_edd.suite.documents import read_document
 from adk_edd.suite.native import slug
@@ -164,10 +165,7 @@ class Context:
         turns = parent.case.turns
         while last_turn + 1 < len(turns) and turns[last_turn + 1].confirm is not None:
             last_turn += 1
-        return [
-            {key: value for key, value in turn_data(turn).items() if key in ("input", "files", "confirm")}
-            for turn in turns[: last_turn + 1]
-        ]
+        return [turn_data(turn, Message) for turn in turns[: last_turn + 1]]
 
     def case(
         self,

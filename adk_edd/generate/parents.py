@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from adk_edd.checks.calls.checks import Called, TrajectorySimilarity
 from adk_edd.checks.own import Python
+from adk_edd.checks.plan import expected_calls
 from adk_edd.model.case import (
     RESPONSE_METRIC,
     TRAJECTORY_METRIC,
@@ -17,16 +17,17 @@ from adk_edd.model.case import (
     Criteria,
     ExpectedCall,
     Mock,
-    MockRule,
     Turn,
 )
-from adk_edd.model.matching import as_literals, matcher_name
+from adk_edd.model.matching import matcher_name
 from adk_edd.model.profile import ToolProfile, sample_arguments
 from adk_edd.model.run import Run
-from adk_edd.model.suite import METRICS, mocks_data
+from adk_edd.model.suite import METRICS, mocks_data, recorded_mocks
 from adk_edd.model.trace import ToolCall
 from adk_edd.suite.criteria import YAML_DEFAULTS
 from adk_edd.suite.writing import case_data
+
+_NOT_MOCKED = ("built_in", "answer")
 
 
 def _recorded_calls(case: Case, run: Run | None) -> list[ToolCall]:
@@ -34,7 +35,9 @@ def _recorded_calls(case: Case, run: Run | None) -> list[ToolCall]:
         next((result for result in run.by_id.get(case.id, ()) if result.suite == case.suite), None) if run else None
     )
     if run and stored and (attempts := run.load(stored).runs):
-        return [call for turn in attempts[0].turns for call in turn.tool_calls if _may_be_mocked(call)]
+        return [
+            call for turn in attempts[0].turns for call in turn.tool_calls if call.body and call.kind not in _NOT_MOCKED
+        ]
     if case.adk_json is None:
         return []
     from adk_edd.adk.stored import EvalCase, events_of, trace_of
@@ -47,21 +50,6 @@ def _recorded_calls(case: Case, run: Run | None) -> list[ToolCall]:
             key: value for key, value in (case.final_state or {}).items() if case.state.get(key) != value
         }
     return calls
-
-
-def _may_be_mocked(call: ToolCall) -> bool:
-    return bool(call.body) and not call.raised and call.kind not in ("built_in", "answer")
-
-
-def recorded_mocks(case: Case, run: Run | None) -> dict[str, Mock]:
-    mocks: dict[str, Mock] = {}
-    for call in _recorded_calls(case, run):
-        if not call.is_handover:
-            rule = MockRule(returns=call.result, when=as_literals(call.args), times=1, state=call.state)
-            mocks.setdefault(call.name, Mock([])).rules.append(rule)
-    for mock in mocks.values():  # the last result also answers any further call
-        mock.rules[-1] = replace(mock.rules[-1], when={}, times=None)
-    return mocks
 
 
 @dataclass(slots=True)
@@ -82,11 +70,7 @@ class Parent:
     made_up: bool = False  # a request written from a tool's description, because no case uses that tool
 
     def expected_calls(self) -> Iterator[tuple[int, ExpectedCall]]:
-        for index, turn in enumerate(self.case.turns):
-            specs = (*turn.checks, *(self.case.checks if index == len(self.case.turns) - 1 else ()))
-            checks = [spec.check for spec in specs if isinstance(spec.check, Called | TrajectorySimilarity)]
-            for call in (*(turn.trajectory or ()), *(call for check in checks for call in check.expected)):
-                yield index, call
+        return expected_calls(self.case)
 
     def mentions(self) -> Iterator[Mention]:
         for index, call in self.expected_calls():
@@ -143,7 +127,8 @@ def as_parent(case: Case, name: str, run: Run | None) -> Parent | None:
     if TRAJECTORY_METRIC not in scored:  # its calls still tell which tools it needs
         metrics[TRAJECTORY_METRIC] = {"threshold": 0.0}
     turns = [turn if RESPONSE_METRIC in scored else replace(turn, expected=None) for turn in case.turns]
-    mocks = recorded_mocks(case, run) | case.mocks
+    worked = (call for call in _recorded_calls(case, run) if not (call.raised or call.is_handover))
+    mocks = recorded_mocks(worked) | case.mocks
     return Parent(name, replace(case, turns=turns, mocks=mocks, criteria=Criteria(metrics), adk_json=None))
 
 

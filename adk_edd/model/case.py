@@ -2,9 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from adk_edd.support.data import digest
+from pydantic import BeforeValidator, Field, model_validator
+
+from adk_edd.model.matching import Arguments
+from adk_edd.model.values import ByName, Count, Data, Text, Written
+from adk_edd.support.data import adapter, digest
 from adk_edd.support.node import KeyPath, Source
 
 TIERS = {1: "component", 2: "trajectory", 3: "human"}
@@ -45,14 +49,37 @@ class CheckSpec:
     as_written: Any = field(compare=False, repr=False)
 
 
-@dataclass(slots=True)
-class MockRule:
-    returns: Any = None
-    raises: str | None = None
-    call: str | Callable[..., Any] | None = None
-    when: dict[str, Any] = field(default_factory=dict)
-    times: int | None = None
-    state: dict[str, Any] = field(default_factory=dict)
+def _function(value: Any) -> Any:
+    if callable(value):
+        return value
+    module, _, name = adapter(Text).validate_python(value).strip().partition(":")
+    if not (module and name):
+        raise ValueError(f"'{value}' must have the form module:function")
+    return f"{module}:{name}"
+
+
+Function = Annotated[str | Callable[..., Any], BeforeValidator(_function, Annotated[str, Field(pattern=":")])]
+
+
+class MockRule(Written):
+    """One answer of a mock."""
+
+    when: Arguments = Field({}, description="Only for calls with these arguments.")
+    returns: Data = Field(None, description="The tool's result.")
+    raises: Text | None = Field(None, description="The message of the tool's exception.")
+    call: Function | None = Field(None, description="module:function")
+    times: Count | None = Field(None, description="Only for so many calls.")
+    state: ByName[Data] = Field({}, description="Values to set in the session's state.")
+
+    @classmethod
+    def long_form(cls, written: Any) -> Any:
+        return {"call": written} if callable(written) else super().long_form(written)
+
+    @model_validator(mode="after")
+    def _has_one_outcome(self) -> Self:
+        if ("returns" in self.model_fields_set) + (self.raises is not None) + (self.call is not None) != 1:
+            raise ValueError("a mock needs exactly one of returns, raises and call")
+        return self
 
 
 @dataclass(slots=True)

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from adk_edd.model.case import Case, Category, Stage
+from adk_edd.model.values import as_number
 from adk_edd.support.errors import InputError
 
 
@@ -57,10 +58,6 @@ def _price(value: Any) -> Any:
     return found.groups()
 
 
-def _share(value: Any) -> Any:
-    return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
-
-
 def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
@@ -97,7 +94,7 @@ class Request(BaseModel):
     config_file_path: Path | None = option(
         None, "ADK's eval config: criteria and custom metrics.", SCORING, _SUITE, _REPEATED, _ADK
     )
-    min_pass_rate: Annotated[float, Field(gt=0, le=1), BeforeValidator(_share)] | None = option(
+    min_pass_rate: Annotated[float, Field(gt=0, le=1), BeforeValidator(as_number)] | None = option(
         None, "The share of a case's runs that must pass.", SCORING, _SUITE, _REPEATED
     )
     embedding_model: ModelName | None = option(

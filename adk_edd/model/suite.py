@@ -2,7 +2,7 @@
 
 import base64
 import mimetypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
@@ -17,7 +17,8 @@ from pydantic import (
 )
 
 from adk_edd.model.case import CATEGORIES, RESPONSE_METRIC, TIERS, TRAJECTORY_METRIC, Attachment, Mock, MockRule, Origin
-from adk_edd.model.matching import Arguments, Calls, as_literals
+from adk_edd.model.matching import Calls, as_literals
+from adk_edd.model.trace import ToolCall
 from adk_edd.model.values import (
     ByName,
     Count,
@@ -35,7 +36,6 @@ from adk_edd.model.values import (
     as_typed,
     one_of,
 )
-from adk_edd.support.data import adapter
 from adk_edd.support.node import canonical_name, is_blank
 
 MATCH_TYPES = ("exact", "in_order", "any_order")
@@ -130,15 +130,6 @@ class AdkSections(Written):
     parallelism: Annotated[Data, as_typed(Count)] = None
 
 
-def _function(value: Any) -> Any:
-    if callable(value):
-        return value
-    module, _, name = adapter(Text).validate_python(value).strip().partition(":")
-    if not (module and name):
-        raise ValueError(f"'{value}' must have the form module:function")
-    return f"{module}:{name}"
-
-
 def _above_zero(rate: float) -> float:
     if not rate:
         raise ValueError("a min_pass_rate of 0 would pass whatever the agent did")
@@ -158,7 +149,6 @@ def _each(write: Callable[[Any], Any]) -> PlainSerializer:
 
 
 _Role = Annotated[str, one_of(_ROLES, "role")]
-Function = Annotated[str | Callable[..., Any], BeforeValidator(_function, Annotated[str, Field(pattern=":")])]
 PassRate = Annotated[Share, AfterValidator(_above_zero)]
 Level = Annotated[Number, Field(ge=1, le=5)]
 Tier = Annotated[
@@ -182,31 +172,10 @@ class Sparse(Written):
         }
 
 
-class WrittenRule(Written):
-    """One answer of a mock."""
-
-    when: Arguments = Field({}, description="Only for calls with these arguments.")
-    returns: Data = Field(None, description="The tool's result.")
-    raises: Text = Field("", description="The message of the tool's exception.")
-    call: Function = Field("", description="module:function")
-    times: Count | None = Field(None, description="Only for so many calls.")
-    state: ByName[Data] = Field({}, description="Values to set in the session's state.")
-
-    @classmethod
-    def long_form(cls, written: Any) -> Any:
-        return {"call": written} if callable(written) else super().long_form(written)
-
-    @model_validator(mode="after")
-    def _has_one_outcome(self) -> Self:
-        if len(self.model_fields_set & {"returns", "raises", "call"}) != 1:
-            raise ValueError("a mock needs exactly one of returns, raises and call")
-        return self
-
-
 def _rule_data(rule: MockRule) -> dict[str, Any]:
     # An empty message, and a result of None, are outcomes too.
     outcome = "raises" if rule.raises is not None else "call" if rule.call else "returns"
-    return WrittenRule.write(rule, **{outcome: ...}) | {outcome: getattr(rule, outcome)}
+    return MockRule.write(rule, **{outcome: ...}) | {outcome: getattr(rule, outcome)}
 
 
 def mocks_data(mocks: dict[str, Mock]) -> dict[str, Any]:
@@ -214,17 +183,22 @@ def mocks_data(mocks: dict[str, Mock]) -> dict[str, Any]:
     return {tool: rules[0] if len(rules) == 1 else rules for tool, rules in listed.items()}
 
 
-def replies_as_mock(calls: list[tuple[dict[str, Any], dict[str, Any]]]) -> Any:
+def recorded_mocks(calls: Iterable[ToolCall]) -> dict[str, Mock]:
     """Each recorded reply in turn. The last answers any other call, so that a change fails the case's checks."""
-    _, last = calls[-1]
-    if all(reply == last for _, reply in calls):
-        return last
-    earlier = [({"when": as_literals(args)} if args else {}) | reply | {"times": 1} for args, reply in calls[:-1]]
-    return [*earlier, last]
+    replies: dict[str, list[tuple[ToolCall, dict[str, Any]]]] = {}
+    for call in calls:
+        outcome = {"raises": call.raised.split(": ", 1)[-1]} if call.raised else {"returns": call.result}
+        replies.setdefault(call.name, []).append((call, outcome | {"state": call.state}))
+    mocks = {}
+    for tool, (*earlier, (_, last)) in replies.items():
+        rules = [reply | {"when": as_literals(call.args), "times": 1} for call, reply in earlier]
+        needed = rules if any(reply != last for _, reply in earlier) else []
+        mocks[tool] = Mock([MockRule.model_construct(**rule) for rule in (*needed, last)])
+    return mocks
 
 
 Mocks = Annotated[
-    ByName[Many[WrittenRule]],
+    ByName[Many[MockRule]],
     PlainSerializer(mocks_data),
     Field(description="By tool. The first entry that matches wins."),
 ]

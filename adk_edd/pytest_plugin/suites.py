@@ -1,6 +1,5 @@
 """Suites as pytest tests: one for each case."""
 
-import asyncio
 import contextlib
 import glob
 import os
@@ -24,6 +23,7 @@ from adk_edd.runner.defaults import project_defaults, rerun_flags, taped_request
 from adk_edd.runner.run import Listener, run
 from adk_edd.suite.loading import load_suites
 from adk_edd.support.errors import InputError
+from adk_edd.support.threads import wait_for
 from adk_edd.targets.target import Target
 
 
@@ -74,23 +74,16 @@ class _Warnings(Listener):
 class Worker:
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._runner: asyncio.Runner | None = None  # one loop for all cases: toolsets and clients are tied to it
         self._stack = contextlib.AsyncExitStack()
         self._targets: dict[Path, Target | InputError] = {}
         self._services = Services(request)
 
-    def run(self, agent: Path, case: Case) -> CaseResult:
-        self._runner = self._runner or asyncio.Runner(loop_factory=asyncio.new_event_loop)
-        return self._runner.run(self._run(agent, case))
-
     def close(self) -> None:
-        if self._runner is None:
-            return
-        runner, self._runner, self._targets, self._services = self._runner, None, {}, Services(self._request)
-        with runner:
-            runner.run(self._stack.aclose())
+        if self._targets:
+            self._targets, self._services = {}, Services(self._request)
+            wait_for(self._stack.aclose())
 
-    async def _run(self, agent: Path, case: Case) -> CaseResult:
+    async def run(self, agent: Path, case: Case) -> CaseResult:
         done = await run(
             self._request, [case], await self._target(agent), listener=_Warnings(), services=self._services
         )
@@ -203,7 +196,7 @@ class CaseItem(pytest.Item):
         if self.config.getoption("setuponly", False):
             return
         try:
-            self._result = self.plugin.worker.run(self.agent, self.case)
+            self._result = wait_for(self.plugin.worker.run(self.agent, self.case))
         except InputError as error:
             raise pytest.fail.Exception(as_text(str(error).splitlines()), pytrace=False) from None
         if self._result.status in ("error", "pending"):

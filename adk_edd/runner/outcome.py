@@ -76,7 +76,7 @@ def over_runs(case: Case, attempts: list[Attempt], outcomes: tuple[Status, ...],
 
 def _passes_in_adk(case: Case, attempts: list[Attempt], hopeful: bool) -> bool:
     """ADK's rule for its criteria, with each unjudged score at its best or its worst. Our checks must always pass."""
-    from adk_edd.adk.repeats import passes_in_adk
+    from adk_edd.adk.evaluators import passes_in_adk
 
     metrics = case.criteria.metrics
     finished = [attempt for attempt in attempts if attempt.error is None]

@@ -138,7 +138,7 @@ def _prepare_adk_features(cases: Sequence[Case], services: Services) -> None:
 
                 require_simulator(case)
             if (config := case.criteria.sections.get("multi_run_config")) and id(config) not in services.prepared:
-                from adk_edd.adk.repeats import check_config
+                from adk_edd.adk.evaluators import check_config
 
                 check_config(config, services.request.attempts_of(case))
                 services.prepared.add(id(config))

@@ -15,15 +15,10 @@ from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
 
 # The others, such as the time limit and the pace, may be what the user changes to get the run through.
-_VERDICT_SETTINGS: tuple[str, ...] = (
-    "stage",
-    "num_runs",
-    "min_pass_rate",
-    "max_model_calls",
-    "no_real_tools",
-    "judge_samples",
+_VERDICT_SETTINGS = (
+    *("stage", "num_runs", "min_pass_rate", "max_model_calls", "no_real_tools", "judge_samples"),
+    *("embedding_model", "nli_model", "record", "replay"),
 )
-_VERDICT_SETTINGS += ("embedding_model", "nli_model", "record", "replay")
 # These count only when they are set, so that a run stored without them still has the same hash.
 _WHEN_SET = ("tool_threads", "judge_temperature", "max_output_tokens")
 _TOOL_FIELDS = ("name", "agent", "description", "schema", "plumbing", "handles_errors")

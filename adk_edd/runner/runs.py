@@ -2,18 +2,18 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-from pydantic import ValidationError
 
 from adk_edd.model.run import CaseResult, Run, RunInfo
+from adk_edd.model.values import read
 from adk_edd.runner.journal import FORMAT, RUNS, Journal, publish_names, without_traces
 from adk_edd.suite.json_reader import json_line
+from adk_edd.support import recording
 from adk_edd.support.data import adapter
 from adk_edd.support.errors import InputError, require_format, suggest
 from adk_edd.support.files import read_text
-from adk_edd.support.node import KeyPath
+from adk_edd.support.node import Node, Source
 
 _RUN_BYTES = 2**31
 
@@ -55,33 +55,21 @@ def first_record(path: Path) -> RunInfo | None:
 
 def _read_json(path: Path) -> Run:
     text = read_text(path, _RUN_BYTES)
-    try:
-        data = json.loads(text)
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(
-            f"{path}:{getattr(error, 'lineno', 1)}: not valid JSON: {getattr(error, 'msg', 'too deep')}"
-        ) from None
+    data = recording.loads(text, path)
     match data:
         case {"format": int(), "cases": list(), "run_id": _}:
             require_format(data["format"], FORMAT, f"{path}:1", "run")
         case _:
             raise InputError(f"{path}:1: not the --json file of a run")
 
-    def validated(kind: Any, value: Any, place: KeyPath) -> Any:
-        try:
-            return adapter(kind).validate_python(value)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            line = json_line(text, (*place, *problem["loc"]))
-            raise InputError(f"{path}:{line}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
-
-    info = validated(RunInfo, data.get("run") or {"run_id": data["run_id"], "started": 0}, ("run",))
+    source = Source(str(path), line_of=partial(json_line, text))
+    info = read(Node(data.get("run") or {"run_id": data["run_id"], "started": 0}, source, ("run",)), RunInfo)
     publish_names(info)
     cases: dict[tuple[str, str], CaseResult] = {}
     for index, stored in enumerate(data["cases"]):
-        case = validated(CaseResult, stored, ("cases", index))
+        case = read(node := Node(stored, source, ("cases", index)), CaseResult)
         publish_names(case)
         case.outcomes = case.outcomes or tuple(attempt.status for attempt in case.runs)
         if cases.setdefault(case.key, case) is not case:
-            raise InputError(f"{path}:{json_line(text, ('cases', index))}: the case '{case.id}' is there twice")
+            node.fail(f"the case '{case.id}' is there twice")
     return Run(info, [without_traces(case) for case in cases.values()], lambda case: cases[case.key])

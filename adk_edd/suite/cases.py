@@ -10,7 +10,7 @@ from adk_edd.checks.plan import judges_the_answer, stated_checks
 from adk_edd.checks.registry import CHECKS, parse_check, spec_of
 from adk_edd.model.case import Attachment, Case, CheckSpec, ExpectedCall, Mock, MockRule, Turn
 from adk_edd.model.matching import matcher_name
-from adk_edd.model.suite import EVAL_TYPES, CaseOptions, Expectations, Message, WrittenFile, WrittenRule, WrittenTurn
+from adk_edd.model.suite import EVAL_TYPES, CaseOptions, Expectations, Message, WrittenFile, WrittenTurn
 from adk_edd.model.values import FilledText, input_error, read
 from adk_edd.suite.criteria import layered, parse_metrics
 from adk_edd.support.errors import InputError
@@ -18,15 +18,11 @@ from adk_edd.support.files import ATTACHMENT_BYTES, read_bytes
 from adk_edd.support.node import Node
 
 
-def mocks_of(written: dict[str, list[WrittenRule]], node: Node) -> dict[str, Mock]:
+def mocks_of(written: dict[str, list[MockRule]], node: Node) -> dict[str, Mock]:
     """Each keeps its place in `node`, for the faults that show only once the agent is loaded."""
-    mocks = {}
-    for tool, rules in written.items():
-        entry = node.at(tool)
-        if not rules:
-            entry.fail(f"the mock of {tool} has no entries")
-        mocks[tool] = Mock([MockRule(**rule.given()) for rule in rules], entry.path)
-    return mocks
+    for tool in (tool for tool, rules in written.items() if not rules):
+        node.at(tool).fail(f"the mock of {tool} has no entries")
+    return {tool: Mock(rules, node.at(tool).path) for tool, rules in written.items()}
 
 
 def turn_of(written: WrittenTurn, node: Node) -> Turn:

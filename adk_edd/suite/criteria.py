@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.checks.registry import CHECKS, offered
-from adk_edd.model.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Criteria
-from adk_edd.model.suite import METRICS, AdkOptions, AdkSections, WrittenCase, WrittenRule, WrittenSuite
+from adk_edd.model.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Criteria, MockRule
+from adk_edd.model.suite import METRICS, AdkOptions, AdkSections, WrittenCase, WrittenSuite
 from adk_edd.model.values import read
 from adk_edd.suite.documents import read_document
 from adk_edd.support.errors import suggest
@@ -21,7 +21,7 @@ _OF_ADK = {
     *("rubrics", "final_response", "intermediate_data", "tool_uses", "query", "reference"),
     *("judge_model_options", "judge_model", "num_samples", "match_type", "ignore_args", "args_matcher"),
 }
-_OUR_KEYS = {*WrittenSuite.model_fields, *WrittenCase.model_fields, *WrittenRule.model_fields}
+_OUR_KEYS = {*WrittenSuite.model_fields, *WrittenCase.model_fields, *MockRule.model_fields}
 _MEANINGFUL = {*_OUR_KEYS, *CHECKS, *_OF_ADK, *METRICS}
 _MOST_MEANT = ("checks", "mocks", "criteria", "rubrics")
 

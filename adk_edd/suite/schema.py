@@ -8,8 +8,14 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from adk_edd.checks.registry import CHECKS, offered, plugin
 from adk_edd.model.suite import WrittenCheck, WrittenSuite
 
+_BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
+
 
 class _ForEditors(GenerateJsonSchema):
+    def generate_inner(self, schema: Any) -> Any:
+        # pydantic leaves a bound under its own name where it follows a validator.
+        return {_BOUNDS.get(key, key): value for key, value in super().generate_inner(schema).items()}
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 

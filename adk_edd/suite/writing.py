@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from adk_edd.model.case import Case, Turn
-from adk_edd.model.suite import WrittenCase, WrittenTurn, mocks_data
+from adk_edd.model.suite import Message, WrittenCase, WrittenTurn, mocks_data
 from adk_edd.support.data import digest
 from adk_edd.support.node import Plain
 
@@ -27,8 +27,8 @@ def case_data(case: Case) -> dict[str, Any]:
     return data | turn_data(case.turns[0]) if is_one_turn else data
 
 
-def turn_data(turn: Turn) -> dict[str, Any]:
-    return WrittenTurn.write(turn, input=turn.input if turn.confirm is None else None, trajectory=turn.trajectory)
+def turn_data(turn: Turn, form: type[Message] = WrittenTurn) -> dict[str, Any]:
+    return form.write(turn, input=turn.input if turn.confirm is None else None, trajectory=turn.trajectory)
 
 
 def fingerprint(case: Case) -> str:

@@ -11,7 +11,7 @@ import secrets
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from adk_edd.support.errors import InputError
 
@@ -92,15 +92,28 @@ def _listen() -> None:
     sys.addaudithook(hear)
 
 
-def read_bytes(path: Path, limit: int = FILE_BYTES) -> bytes:
+@contextlib.contextmanager
+def refusing(path: Path, verb: str) -> Iterator[None]:
     try:
+        yield
+    except OSError as error:
+        missing = isinstance(error, FileNotFoundError) and verb == "read"
+        raise InputError(f"{path}: {'no such file' if missing else f'cannot {verb} it: {error.strerror}'}") from None
+
+
+def lock(file: BinaryIO) -> None:
+    """Held until the file is closed. Where there are no locks, one write in append mode has to do."""
+    with contextlib.suppress(ImportError, OSError):
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX if file.writable() else fcntl.LOCK_SH)
+
+
+def read_bytes(path: Path, limit: int = FILE_BYTES) -> bytes:
+    with refusing(path, "read"):
         if (size := path.stat().st_size) > limit:
             raise InputError(f"{path}: the file is {size / 2**20:.0f} MB, and the limit is {limit // 2**20} MB")
         return path.read_bytes()
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file") from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot read it: {error.strerror}") from None
 
 
 def read_text(path: Path, limit: int = FILE_BYTES) -> str:
@@ -122,7 +135,7 @@ def write_text(path: Path, content: str | Iterable[str]) -> None:
     # A device or pipe (/dev/stdout) must be written to, not replaced.
     special = path.exists() and not path.is_file()
     draft = path if special else path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
-    try:
+    with refusing(path, "write"), contextlib.suppress(BrokenPipeError):  # its reader has seen enough
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
@@ -132,7 +145,25 @@ def write_text(path: Path, content: str | Iterable[str]) -> None:
         finally:
             if not special:
                 draft.unlink(missing_ok=True)
-    except BrokenPipeError:
-        return  # its reader has seen enough
-    except OSError as error:
-        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+
+
+def append_lines(path: Path, text: str, what: str) -> None:
+    """All of it is on the disk when this returns, or else none is. What others add meanwhile is never lost."""
+    data = text.encode("utf-8", "replace")
+    with refusing(path, "write"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b", buffering=0) as file:
+            lock(file)
+            if size := file.seek(0, os.SEEK_END):
+                file.seek(0)
+                if b"\0" in file.read(4):
+                    raise InputError(f"{path}:1: {what} cannot be added to a UTF-16 file. Save it as UTF-8.")
+                file.seek(size - 1)
+                data = data if file.read(1) == b"\n" else b"\n" + data
+            try:
+                while data:
+                    data = data[file.write(data) :]
+                os.fsync(file.fileno())
+            except OSError:
+                file.truncate(size)
+                raise

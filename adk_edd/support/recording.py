@@ -37,11 +37,16 @@ def _masked(value: Any) -> Any:
 def load(path: Path) -> dict[str, Any] | None:
     if not path.is_file():
         return None
-    try:
-        data = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    data = loads(read_text(path), path)
     if not isinstance(data, dict) or not isinstance(data.get("format"), int):
         raise InputError(f"{path}:1: adk-edd did not write this file")
     require_format(data["format"], FORMAT, f"{path}:1", "file")
     return data
+
+
+def loads(text: str, path: Path) -> Any:
+    try:
+        return json.loads(text)
+    except (json.JSONDecodeError, RecursionError) as error:
+        line, cause = getattr(error, "lineno", 1), getattr(error, "msg", "too deep")
+        raise InputError(f"{path}:{line}: not valid JSON: {cause}") from None

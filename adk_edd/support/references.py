@@ -11,6 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from dotenv import dotenv_values
+
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError, describe
 from adk_edd.support.threads import in_thread
@@ -72,6 +74,12 @@ async def call_user_function(function: Callable[..., Any], /, *args: Any, **kwar
         return await function(*args, **kwargs)
     result = await in_thread(lambda: function(*args, **kwargs))
     return await result if inspect.isawaitable(result) else result
+
+
+def env_values(agent_dir: Path) -> dict[str, str]:
+    """Those of the agent's .env that the environment does not set already."""
+    values = dotenv_values(path, encoding="utf-8-sig") if (path := env_file(agent_dir)) else {}
+    return {name: value for name, value in values.items() if value is not None and name not in os.environ}
 
 
 def env_file(agent_dir: Path) -> Path | None:

@@ -1,4 +1,4 @@
-"""Threads and an event loop that end when the run does, whatever the agent has left running.
+"""Threads and event loops: waiting for a coroutine from plain code, and ending whatever the agent has left running.
 
 The standard pool is bounded and is joined at exit, so one call that never returns would starve the other cases and
 then hang the process. These threads are daemons, and there is always one free.
@@ -6,10 +6,12 @@ then hang the process. These threads are daemons, and there is always one free.
 
 import asyncio
 import contextvars
+import functools
 import threading
+import weakref
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 T = TypeVar("T")
 
@@ -61,3 +63,52 @@ def run_to_end(work: Coroutine[Any, Any, T]) -> T:
             loop.run_until_complete(asyncio.wait(left, timeout=_GRACE_SECONDS))
         if not asyncio.all_tasks(loop):  # closing would wait for ever on a task that ignores its cancellation
             runner.close()
+
+
+P = ParamSpec("P")
+
+# A thread's loops outlive the call, since a model's HTTP client works only on the loop that first used it.
+_own = threading.local()
+
+
+def sync_form(function: Callable[P, Coroutine[Any, Any, T]], name: str) -> Callable[P, T]:
+    @functools.wraps(function)
+    def wait(*args: P.args, **kwargs: P.kwargs) -> T:
+        __tracebackhide__ = True
+        return wait_for(function(*args, **kwargs))
+
+    wait.__name__ = wait.__qualname__ = name
+    return wait
+
+
+def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
+    """It also works where an event loop already runs, as in a notebook."""
+    __tracebackhide__ = True
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        future = None
+    else:
+        future = asyncio.run_coroutine_threadsafe(coroutine, _side_loop())
+    if future is None:
+        return _runner().run(coroutine, context=contextvars.copy_context())
+    try:
+        return future.result()
+    finally:
+        future.cancel()  # an interrupted cell must stop spending
+
+
+def _runner() -> asyncio.Runner:
+    if not hasattr(_own, "runner"):
+        _own.runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        weakref.finalize(threading.current_thread(), _own.runner.get_loop().close)
+    runner: asyncio.Runner = _own.runner
+    return runner
+
+
+def _side_loop() -> asyncio.AbstractEventLoop:
+    if not hasattr(_own, "side_loop"):
+        _own.side_loop = asyncio.new_event_loop()
+        threading.Thread(target=_own.side_loop.run_forever, daemon=True, name="adk-edd-loop").start()
+    loop: asyncio.AbstractEventLoop = _own.side_loop
+    return loop

@@ -24,7 +24,7 @@ from adk_edd.suite.criteria import CONFIG_NAME
 from adk_edd.suite.exported import METRIC_PREFIX, eval_set_data
 from adk_edd.support import recording
 from adk_edd.support.errors import InputError
-from adk_edd.support.files import write_text
+from adk_edd.support.files import same_file, write_text
 from adk_edd.support.masking import Redactor
 from adk_edd.support.text import counted
 
@@ -78,7 +78,7 @@ def export(agent_dir: Path, profile: AgentProfile, suites: Sequence[Suite], requ
             if scored:
                 paths = [str(out / wrapper), str(out / eval_set), "--config_file_path", str(out / config_file)]
                 result.commands.append(shlex.join(["adk", "eval", *paths]))
-    _write(files, out)
+    _write(files, out, [agent_dir / "agent.py", *(Path(s.source.name) for s in suites), request.config_file_path])
     return result
 
 
@@ -179,10 +179,12 @@ def _wrapper(agent_dir: Path, request: Request, out: Path) -> str:
     return Redactor()(_WRAPPER.format(agent=agent, project=project, settings=pprint.pformat(chosen)))
 
 
-def _write(files: dict[str, str], out: Path) -> None:
+def _write(files: dict[str, str], out: Path, inputs: list[Path | None]) -> None:
     """Replace an earlier export, so that no stale set is left, and touch nothing else."""
     manifest = out / MANIFEST
     earlier = set((recording.load(manifest) or {}).get("files", ()))
+    if own := next((path for path in inputs if path and any(same_file(path, out / name) for name in earlier)), None):
+        raise InputError(f"{own}: this is an input, and --out would overwrite it. Choose another folder.")
     if foreign := next((name for name in files if name not in earlier and (out / name).exists()), None):
         raise InputError(f"{out / foreign}: this file is not from an earlier export. Choose another --out.")
     recording.save(manifest, {"files": sorted(earlier | files.keys())})

@@ -84,7 +84,7 @@ def a_named_model_is_resolved_once():
 
 
 def light_evaluators_import():
-    paths = resolve_name("adk_edd.adk.evaluators:_LIGHT_EVALUATORS").values()
+    paths = resolve_name("adk_edd.adk.evaluators:LIGHT_EVALUATORS").values()
     return all("eval_metric" in inspect.signature(adk(f"evaluation.{p.replace('.', ':')}")).parameters for p in paths)
 
 
@@ -99,7 +99,7 @@ def the_sessions_table_is_ours():
             database.executescript(script)
             return database.execute("PRAGMA table_info(sessions)").fetchall()
 
-    ours = resolve_name("adk_edd.adk.web_history:_SESSIONS_TABLE")
+    ours = resolve_name("adk_edd.adk.web_history:SESSIONS_TABLE")
     return columns(adk("sessions.sqlite_session_service:CREATE_SCHEMA_SQL")) == columns(ours)
 
 
@@ -114,8 +114,11 @@ LEANED_ON = {
         says("models.google_llm", "LlmResponse.create("),
     ],
     "evaluators.py": [
+        takes(f"{AGGREGATOR}:aggregate_eval_case_results", "multi_run_config"),
+        takes(f"{AGGREGATOR}:check_pass_k_criteria_against_num_runs", "num_runs"),
+        takes(f"{AGGREGATOR}:load_aggregation_methods"),
         takes("evaluation.custom_metric_evaluator:_CustomMetricEvaluator", "eval_metric", "custom_function_path"),
-        ("the classes in _LIGHT_EVALUATORS, importable without the [eval] extra", light_evaluators_import),
+        ("the classes in LIGHT_EVALUATORS, importable without the [eval] extra", light_evaluators_import),
     ],
     "saved_session.py": [
         takes("events._rewind_events:get_active_events", "events"),
@@ -146,11 +149,6 @@ LEANED_ON = {
     "listings.py": [
         ("FunctionTool._require_confirmation", lambda: function_tool(require_confirmation=True)._require_confirmation),
         takes("tools.base_tool:BaseTool.check_require_confirmation", "args", "tool_context"),
-    ],
-    "repeats.py": [
-        takes(f"{AGGREGATOR}:aggregate_eval_case_results", "multi_run_config"),
-        takes(f"{AGGREGATOR}:check_pass_k_criteria_against_num_runs", "num_runs"),
-        takes(f"{AGGREGATOR}:load_aggregation_methods"),
     ],
     "rouge.py": [
         takes("evaluation.final_response_match_v1:_UnicodeAwareTokenizer", "use_stemmer"),

@@ -202,3 +202,10 @@ def test_the_schema_and_the_reader_want_a_number_for_every_threshold(project, ke
     assert not validator.is_valid(yaml.safe_load(text.replace("T", "banana")))
     with pytest.raises(InputError, match=r"s.yaml:2: '\w+' must be a number, not 'banana'"):
         read("s.yaml", text.replace("T", "banana"))
+
+
+def test_the_schema_holds_a_number_to_its_bounds():
+    validator = jsonschema.Draft7Validator(suite_schema())
+    case = {"input": "Hi", "expected": "Hello"}
+    assert validator.is_valid({"min_pass_rate": 0.5, "cases": [case]})
+    assert not validator.is_valid({"min_pass_rate": 5, "cases": [case]})

@@ -34,7 +34,7 @@ def test_an_unknown_or_broken_run_is_refused(project):
     project.run("rescore", "nope", suite).expect(2, "no such run")
     project.run("rescore", project.write("x.json", "{}"), suite).expect(2, "x.json:1: not the --json file of a run")
     broken = project.write("x.json", {"format": 1, "run_id": "r", "cases": [{"id": "a"}]})
-    project.run("rescore", broken, suite).expect(2, "x.json:5: suite: Field required")
+    project.run("rescore", broken, suite).expect(2, "x.json:5: 'suite' is missing")
 
 
 def test_another_user_needs_another_run(project):

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +71,7 @@ class Tape:
         start = {"state": case.state, "history": case.history, "user or session": case.started_as}
         self._data: dict[str, Any] = {
             "start": {name: self._digest(value) for name, value in start.items()},
-            "mocks": {tool: self._digest([asdict(rule) for rule in mock.rules]) for tool, mock in case.mocks.items()},
+            "mocks": {tool: self._digest([dict(rule) for rule in mock.rules]) for tool, mock in case.mocks.items()},
             **({} if case.scenario is None else {"scenario": digest(case.scenario)}),
             "setups": {},
             "toolsets": {},

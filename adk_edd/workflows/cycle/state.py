@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from adk_edd.model.case import Case
 from adk_edd.model.run import CaseResult, Run
+from adk_edd.model.values import read
 from adk_edd.suite.loading import load_suite
 from adk_edd.support import recording
 from adk_edd.support.data import adapter
 from adk_edd.support.errors import InputError
+from adk_edd.support.node import Node, Source
 
 _CHARACTERS_A_TOKEN = 4
 
@@ -96,11 +96,8 @@ class State:
     def __init__(self, path: Path, key: str) -> None:
         self.path, self._key = path, key
         stored = self._all().get(key)
-        try:
-            self.green: Green | None = None if stored is None else adapter(Green).validate_python(stored)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(f"{path}: the entry of {key} is damaged: {problem['loc']}: {problem['msg']}") from None
+        entry = Node(stored, Source(str(path)), ("prompts", key))
+        self.green: Green | None = None if stored is None else read(entry, Green)
 
     def save(self, green: Green, run: Run) -> None:
         green = green.after(self.green, run)

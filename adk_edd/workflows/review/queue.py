@@ -10,17 +10,15 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
-from dotenv import dotenv_values
-
 from adk_edd.checks.scoring import COMPLETES
 from adk_edd.checks.sign_off import append, current, labels_of, moment, read_labels, review_key, unreplaced
 from adk_edd.model.run import GENERAL_CRITERIA, CaseResult, Label, Run
 from adk_edd.runner.runs import find_run
-from adk_edd.runner.sources import env_file
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
 from adk_edd.support.masking import Redactor
 from adk_edd.support.node import canonical_name
+from adk_edd.support.references import env_values
 from adk_edd.workflows.calibration.sampling import pick
 
 Decision = Literal["approve", "reject"]
@@ -105,11 +103,9 @@ class Review:
 
     def masked(self, note: str) -> str:
         """The labels file is committed. A review does not load the agent, so its .env is read for this alone."""
-        of_the_agent: dict[str, str | None] = {}
-        if path := env_file(Path(self.run.info.agent)):
-            with suppress(OSError, ValueError):
-                of_the_agent = dotenv_values(path, encoding="utf-8-sig")
-        added = {name: value for name, value in of_the_agent.items() if value and name not in os.environ}
+        added: dict[str, str] = {}
+        with suppress(OSError, ValueError):
+            added = env_values(Path(self.run.info.agent))
         try:
             os.environ.update(added)
             return Redactor()(note)

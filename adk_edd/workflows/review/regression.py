@@ -9,14 +9,14 @@ from typing import Any
 from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD
 from adk_edd.model.case import HANDOVER, STRUCTURED_ANSWER, Case
 from adk_edd.model.run import Attempt, CaseResult, Label
-from adk_edd.model.suite import replies_as_mock
+from adk_edd.model.suite import Message, mocks_data, recorded_mocks
 from adk_edd.model.trace import ToolCall, TurnTrace
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.native import parse_suite
 from adk_edd.suite.writing import case_data, dump_yaml, stimulus, turn_data
 from adk_edd.suite.yaml_reader import parse_yaml
 from adk_edd.support.errors import InputError
-from adk_edd.support.files import read_bytes, read_text
+from adk_edd.support.files import append_lines, read_text
 from adk_edd.support.node import Node, Source
 
 FILE_NAME = "regressions.yaml"
@@ -62,8 +62,7 @@ def _original(result: CaseResult) -> Case | None:
 def _case(result: CaseResult, original: Case | None, rejections: list[Label]) -> Json:
     attempt, given = result.runs[0], case_data(original) if original else {}
     if original and original.turns and not any(turn.content for turn in original.turns):
-        inputs = ("input", "confirm", "files")
-        turns = [{key: value for key, value in turn_data(turn).items() if key in inputs} for turn in original.turns]
+        turns = [turn_data(turn, Message) for turn in original.turns]
     else:
         turns = [_turn(turn) for turn in attempt.turns]
     written = {key for turn in attempt.turns for call in turn.tool_calls for key in call.state}
@@ -93,14 +92,14 @@ def _mocks(attempt: Attempt) -> Json:
     entries = [entry for turn in attempt.turns for entry in turn.timeline()]
     # An AgentTool is part of what is tested, so only the tools inside it are mocked.
     live = _ADKS_TOOLS | {entry.agent for entry in entries if entry.depth}
-    replies: dict[str, list[tuple[Json, Json]]] = {}
-    for call in entries:
-        if not (isinstance(call, ToolCall) and call.body):
-            continue
-        if call.kind in ("function", "direct") or call.body == "mock" or (call.kind is None and call.name not in live):
-            reply = {"raises": call.raised.split(": ", 1)[-1]} if call.raised else {"returns": call.result}
-            replies.setdefault(call.name, []).append((call.args, reply | ({"state": call.state} if call.state else {})))
-    return {tool: replies_as_mock(found) for tool, found in replies.items()}
+    return mocks_data(
+        recorded_mocks(
+            call
+            for call in entries
+            if isinstance(call, ToolCall) and call.body
+            if call.kind in ("function", "direct") or call.body == "mock" or (not call.kind and call.name not in live)
+        )
+    )
 
 
 def _rubric(rejections: list[Label]) -> list[str]:
@@ -119,21 +118,15 @@ def _append(path: Path, case: Json) -> bool:
         return False
     items = re.search(r"(?m)^cases:.*\n(?:\s*(?:#.*)?\n)*?( *)- ", text)
     indent = items[1] if items else "" if text.strip() else "  "
-    start = _HEAD if not text.strip() else "" if text.endswith("\n") else "\n"
-    addition = start + textwrap.indent(dump_yaml([case]), indent)
+    addition = ("" if text.strip() else _HEAD) + textwrap.indent(dump_yaml([case]), indent)
     try:
-        document = Node(parse_yaml(text + addition, str(path)), Source(str(path), path.parent))
+        document = Node(
+            parse_yaml(text.removesuffix("\n") + "\n" + addition, str(path)), Source(str(path), path.parent)
+        )
         parse_suite(document, path.stem, None)
     except InputError as error:
         raise InputError(
             f"{path}: cannot add the case. The file must end in its `cases`, as a block list. ({error})"
         ) from None
-    if text and b"\0" in read_bytes(path)[:4]:
-        raise InputError(f"{path}:1: a case cannot be added to a UTF-16 file. Save it as UTF-8.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("ab") as file:  # not replaced, so that another reviewer's case is never lost
-            file.write(addition.encode("utf-8", "replace"))
-    except OSError as error:
-        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+    append_lines(path, addition, "a case")
     return True
