@@ -46,6 +46,18 @@ def _as_text(value: Any) -> str | None:
     return str(value) if isinstance(value, str) or _is_number(value) else None
 
 
+def _shape(value: Any) -> Any:
+    if matcher_name(value):
+        return Matcher.model_validate(value).given()
+    if isinstance(value, dict):
+        return {str(key): _shape(item) for key, item in value.items()}
+    return [_shape(item) for item in value] if isinstance(value, list | tuple) else plain_data(value)
+
+
+# Data that may hold a matcher at any depth, for `mismatches`.
+Shape = Annotated[Any, BeforeValidator(_shape)]
+
+
 class Matcher(Written):
     """Exactly one of these keys; only `numeric` may have `tolerance` beside it."""
 
@@ -57,6 +69,7 @@ class Matcher(Written):
     regex: Pattern = ""
     one_of: list[Data] = Field([])
     ignore: OnlyTrue = True
+    subset: Shape = None
 
 
 # Whether each holds of an actual value.
@@ -68,6 +81,7 @@ _MATCHERS: dict[str, Callable[[dict[str, Any], Any], bool]] = {
     "regex": lambda m, value: (text := _as_text(value)) is not None and search(m["regex"], text),
     "one_of": lambda m, value: value in m["one_of"],
     "ignore": lambda m, value: True,
+    "subset": lambda m, value: not mismatches(m["subset"], value),
 }
 
 
@@ -119,8 +133,29 @@ def differences(expected: dict[str, Any] | None, actual: dict[str, Any], *, subs
         matcher, value = matcher_name(wanted), actual.get(name, _ABSENT)
         if value is _ABSENT and matcher != "ignore":
             notes.append(f"{name}: expected {show(wanted)}, but it was not given")
+        elif matcher == "subset":
+            notes += mismatches(wanted, value, name)
         elif not (_MATCHERS[matcher](wanted, value) if matcher else wanted == value):
             notes.append(f"{name}: expected {show(wanted)}, got {show(value)}")
     if not subset:
         notes += [f"{name}: not expected, got {show(value)}" for name, value in actual.items() if name not in expected]
     return tuple(notes)
+
+
+def mismatches(wanted: Any, value: Any, field: str = "") -> list[str]:
+    """One note for each field that differs, at any depth. A mapping may have more keys; a list has just these items."""
+    where, matcher = f"{field}: " if field else "", matcher_name(wanted)
+    if value is _ABSENT:
+        return [] if matcher == "ignore" else [f"{where}expected {show(wanted)}, but it was not given"]
+    if matcher == "subset":
+        return mismatches(wanted["subset"], value, field)
+    if matcher:
+        holds = _MATCHERS[matcher](wanted, value)
+    elif isinstance(wanted, dict) and isinstance(value, dict):
+        inside = f"{field}." if field else ""
+        return [note for key in wanted for note in mismatches(wanted[key], value.get(key, _ABSENT), inside + key)]
+    elif isinstance(wanted, list) and isinstance(value, list) and len(wanted) == len(value):
+        return [note for n, item in enumerate(wanted) for note in mismatches(item, value[n], f"{field}[{n}]")]
+    else:
+        holds = wanted == value and isinstance(wanted, bool) == isinstance(value, bool)
+    return [] if holds else [f"{where}expected {show(wanted)}, got {show(value)}"]
