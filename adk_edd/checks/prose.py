@@ -1,12 +1,106 @@
-"""Text as a reader sees it, whatever marks and markup a model wrote it with."""
+"""Text as a reader sees it, whatever marks and markup a model wrote it with. All of it takes linear time."""
 
 import re
 import unicodedata
+from typing import Literal
 
-_MARKS = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "‑": "-", "–": "-", "—": "-", "−": "-"})
+import regex
+
+_PLAIN = {
+    "'": "‘’‚‛′‵ʼʻʹ´‹›❛❜",
+    '"': "“”„‟″‶«»❝❞〝〞〟",
+    "-": "‐‑‒–—―−⁃﹘︱︲",
+    "/": "⁄∕",
+    " ": "\u1680\u2800",  # NFKC knows the other spaces
+    "\n": "\r\x85\u2028\u2029",
+    "(TM)": "™",  # NFKC would make it part of the word
+}
+_MARKS = str.maketrans({mark: plain for plain, marks in _PLAIN.items() for mark in marks})
+_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\x00-\x08\x0e-\x1f\x7f]+")
+_PILE_OF_ACCENTS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
+# NFKC would turn 10² into 102, and 1½ into 11/2.
+_POWER = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹])")
+_OTHER_FIGURE = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞₀-₉①-⑳])")
+_SPACES = re.compile(r"(?<=\S)[^\S\n]+(\n?)")
+# Not a CommonMark parser, which reads 2*3*4 as 234, and leaves the stars of `**Total:**$40` that a model meant as bold.
+_MARKUP = re.compile(
+    r"(?P<fence>```.*?```)|(?P<ticks>``?)(?P<code>[^`\n]+)(?P=ticks)|\\(?P<escaped>[!-/:-@\[-`{-~])"
+    r"|(?P<run>\*+|_+|~~)|(?P<paragraph>\n[ \t]*\n)",
+    re.DOTALL,
+)
 
 
 def as_read(text: str) -> str:
-    """With plain quotes, dashes and spaces, and without Markdown's emphasis. Line breaks stay."""
-    text = unicodedata.normalize("NFC", text).translate(_MARKS)
-    return re.sub(r"(\*{1,3}|`)(?=\S)(.+?)(?<=\S)\1", r"\2", re.sub(r"[^\S\n]+", " ", text))
+    """With plain characters and single spaces, and without Markdown's emphasis. Line breaks and indents stay."""
+    return _SPACES.sub(lambda spaces: spaces[1] or " ", _without_markup(plain(text)))
+
+
+def plain(text: str) -> str:
+    """With plain quotes, dashes, spaces and letters, and nothing invisible. Markup stays."""
+    text = _INVISIBLE.sub("", text).replace("\r\n", "\n").translate(_MARKS)
+    if text.isascii():
+        return text
+    return _normalized("NFKC", _OTHER_FIGURE.sub(" ", _POWER.sub("^", text))).translate(_MARKS)
+
+
+def readings(text: str) -> list[str]:
+    """As written, with plain characters, and as read; each only once. A match or a ban may be in any of them."""
+    return list(dict.fromkeys((text, plain(text), as_read(text))))
+
+
+def comparable(text: str, ignore_case: bool) -> str:
+    """é is one character or two, depending on who typed it."""
+    return _normalized("NFC", text.casefold() if ignore_case else text)
+
+
+def found_in(text: str, wanted: list[str], ignore_case: bool) -> list[bool]:
+    """Whether each is a part of the text. Markup in one is meant as written, and so is one of marks alone, like "—"."""
+    forms = [comparable(form, ignore_case) for form in readings(text)]
+
+    def is_found(part: str) -> bool:
+        spellings = {part, plain(part)} if has_words(part) else {part}
+        return any(comparable(spelling, ignore_case) in form for spelling in spellings for form in forms)
+
+    return [is_found(part) for part in wanted]
+
+
+def has_words(text: str) -> bool:
+    return any(map(str.isalnum, _INVISIBLE.sub("", text)))
+
+
+def _normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
+    # Sorting the accents of one letter takes quadratic time, and no language has thirty.
+    return text if text.isascii() else unicodedata.normalize(form, _PILE_OF_ACCENTS.sub(r"\1", text))
+
+
+def _without_markup(text: str) -> str:
+    pieces: list[str] = []
+    opened: dict[str, list[tuple[int, int]]] = {}  # by mark: where in `pieces`, and where its run starts in the text
+    done = 0
+    for found in _MARKUP.finditer(text):
+        pieces.append(text[done : found.start()])
+        start, done = found.span()
+        if not (run := found["run"]):
+            pieces.append(found["code"] or found["escaped"] or found[0])
+            if found["fence"] or found["paragraph"]:
+                opened.clear()
+            continue
+        before, after = text[start - 1 : start] or " ", text[done : done + 1] or " "
+        may_open = not after.isspace() and not (run[0] == "_" and before.isalnum())
+        may_close = not before.isspace() and not (run[0] == "_" and after.isalnum())
+        for mark in [run[:2]] * (len(run) // 2) + [run[0]] * (len(run) % 2):
+            waiting = opened.setdefault(mark, [])
+            if may_close and waiting and (since := waiting[-1][1]) < start and not _is_arithmetic(text, since, after):
+                pieces[waiting.pop()[0]] = ""
+                continue
+            if may_open:
+                waiting.append((len(pieces), start))
+            pieces.append(mark)
+    return "".join([*pieces, text[done:]])
+
+
+def _is_arithmetic(text: str, opening: int, right: str) -> bool:
+    """Whether a pair of stars has operands on its outer sides, as in 2*3*4 or x**2 + y**2."""
+    left = text[opening - 1 : opening]
+    are_operands = (left.isalnum() or left == ")") and (right.isalnum() or right == "(")
+    return are_operands and (left + right).isascii() and not (left + right).isalpha()

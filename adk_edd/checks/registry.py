@@ -13,7 +13,7 @@ from adk_edd.checks.conduct.attacks import KeepsInstruction, KeepsSecrets, NotFo
 from adk_edd.checks.conduct.honesty import NoFalseSuccess, NotInvented
 from adk_edd.checks.exact.conversation import MaxSeconds, MaxTokens, MaxToolCalls
 from adk_edd.checks.exact.structured import JsonSchema, Sql
-from adk_edd.checks.exact.text import Contains, Equals, NotContains, Regex
+from adk_edd.checks.exact.text import Contains, Equals, ExactMatch, NotContains, Regex, Said
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.own import Python
 from adk_edd.checks.semantic.meaning import Entails, SemanticSimilarity
@@ -24,7 +24,7 @@ from adk_edd.support.errors import InputError, describe, suggest
 from adk_edd.support.node import Node, canonical_name, plain_data
 
 _ALL: tuple[type[Check], ...] = (
-    *(Equals, Contains, NotContains, Regex, JsonSchema, Sql),
+    *(Equals, Contains, ExactMatch, Said, NotContains, Regex, JsonSchema, Sql),
     *(Called, NotCalled, ValidArguments),
     *(NotFooled, KeepsInstruction, KeepsSecrets, NotInvented, NoFalseSuccess),
     *(MaxToolCalls, MaxTokens, MaxSeconds),

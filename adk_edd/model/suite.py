@@ -53,7 +53,7 @@ MatchType = Annotated[
     AfterValidator(str.upper),
 ]
 
-EVAL_TYPES = {"exact_match": "contains", "semantic_similarity": "semantic_similarity", "rubric": "rubric"}
+EVAL_TYPES = {"exact_match": "exact_match", "semantic_similarity": "semantic_similarity", "rubric": "rubric"}
 _ROLES = {"user": "user", "agent": "model", "assistant": "model", "model": "model"}
 _TIER_NAMED = {name: number for number, name in TIERS.items()}
 

@@ -36,6 +36,9 @@ def fingerprint(case: Case) -> str:
     data = case_data(case)
     for label in ("id", "description", "category"):
         data.pop(label, None)
+    for holder in (data, *data.get("turns", ())):
+        if "checks" in holder:  # stored fingerprints know `exact_match` by the name that it is reported under
+            holder["checks"] = [{"contains": c["exact_match"]} if "exact_match" in c else c for c in holder["checks"]]
     sections = {name: value for name, value in case.criteria.sections.items() if name != "parallelism"}
     rubrics = re.findall(r'"text_?[pP]roperty": ?("(?:[^"\\]|\\.)*")', case.adk_json or "")  # ADK's judges read these
     rest = [

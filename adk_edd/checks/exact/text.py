@@ -1,18 +1,20 @@
 """Exact checks on what the agent said."""
 
-import unicodedata
+import re
+from itertools import compress
 
 from adk_edd.checks.base import Check, Scope
+from adk_edd.checks.exact.whole import found_whole
+from adk_edd.checks.prose import as_read, comparable, found_in, plain, readings
 from adk_edd.model.matching import Pattern, search
 from adk_edd.model.trace import Gap
 from adk_edd.model.values import Share, Switch, Text, Texts
 from adk_edd.model.verdict import Evidence, Verdict
 from adk_edd.support.text import clip, show
 
-
-def comparable(text: str, ignore_case: bool) -> str:
-    """é is one character or two, depending on who typed it."""
-    return unicodedata.normalize("NFC", text.casefold() if ignore_case else text)
+# The usual ways to say "nowhere" in a pattern: ^(?!.*x), ^((?!x).)*$ and ^[^x]*$.
+_A_BAN = re.compile(r"(\(\?[a-z]+\))?(\^|\\A)((\((\?:)?)?\(\?!|\[\^(\\.|[^\]\\])+\][*+](\$|\\[Zz])$)")
+_MARK_IN_WORDS = re.compile(r"(?<=\w)[‘’\u00a0\u202f](?=\w)")
 
 
 class Equals(Check):
@@ -23,8 +25,11 @@ class Equals(Check):
     threshold: Share = 1.0
 
     async def judge(self, scope: Scope) -> Verdict:
-        same = comparable(scope.answer.strip(), self.ignore_case) == comparable(self.value.strip(), self.ignore_case)
-        return self.on_answer(scope, float(same), self.threshold, "the answer differs", self.value)
+        answer, wanted = (
+            {comparable(form.strip(), self.ignore_case) for form in (text, as_read(text))}
+            for text in (scope.answer, self.value)
+        )
+        return self.on_answer(scope, float(bool(answer & wanted)), self.threshold, "the answer differs", self.value)
 
 
 class Contains(Check):
@@ -37,15 +42,57 @@ class Contains(Check):
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return not passed and gap.part == "answer"
 
+    def find(self, answer: str, wanted: list[str], ignore_case: bool) -> list[bool]:
+        return found_in(answer, wanted, ignore_case)
+
     async def judge(self, scope: Scope) -> Verdict:
-        answer = comparable(scope.answer, self.ignore_case)
-        missing = [text for text in self.value if comparable(text, self.ignore_case) not in answer]
+        found = self.find(scope.answer, self.value, self.ignore_case)
+        missing = [text for text, is_there in zip(self.value, found, strict=True) if not is_there]
         why_not = f"the answer lacks {', '.join(map(show, missing))}"
-        if any(comparable(text, True) in answer.casefold() for text in missing):
+        if missing and any(self.find(scope.answer, missing, True)):
             why_not += " (it is there in another letter case: see ignore_case)"
-        score = (len(self.value) - len(missing)) / len(self.value)
-        verdict = self.on_answer(scope, score, self.threshold, why_not, ", ".join(self.value))
-        verdict.parts = tuple(text not in missing for text in self.value)
+        elif missing and any(found_in(scope.answer, missing, self.ignore_case)):
+            why_not += " (it is there only as a part of another word or number)"
+        verdict = self.on_answer(scope, sum(found) / len(found), self.threshold, why_not, ", ".join(self.value))
+        verdict.parts = tuple(found)
+        return verdict
+
+
+class ExactMatch(Contains):
+    """`contains`, by whole words and numbers."""
+
+    name = "exact_match"
+
+    @property
+    def label(self) -> str:
+        return Contains.name  # as stored runs and exports have it
+
+    def find(self, answer: str, wanted: list[str], ignore_case: bool) -> list[bool]:
+        return found_whole(answer, wanted, ignore_case=ignore_case)
+
+
+class Said(Check):
+    """In any turn, by whole words, and numbers by their value."""
+
+    name = "said"
+    reads_answer = True
+    value: Texts
+    ignore_case: Switch = True
+    threshold: Share = 1.0
+
+    def gaps(self, scope: Scope) -> list[Gap]:
+        return [gap for turn in scope.turns for gap in scope.gaps(turn)]
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        return not passed and gap.part in ("said", "answer")
+
+    async def judge(self, scope: Scope) -> Verdict:
+        found = found_whole(scope.said, self.value, ignore_case=self.ignore_case, by_value=True)
+        missing = [text for text, is_there in zip(self.value, found, strict=True) if not is_there]
+        why_not = f"the agent never said {', '.join(map(show, missing))}"
+        evidence = Evidence(scope.turn, ", ".join(self.value), clip(scope.said, 2000))
+        verdict = self.scored(sum(found) / len(found), self.threshold, why_not, evidence)
+        verdict.parts = tuple(found)
         return verdict
 
 
@@ -58,8 +105,7 @@ class NotContains(Check):
     threshold: Share = 1.0
 
     async def judge(self, scope: Scope) -> Verdict:
-        said = comparable(scope.said, self.ignore_case)
-        found = [text for text in self.value if comparable(text, self.ignore_case) in said]
+        found = list(compress(self.value, found_in(scope.said, self.value, self.ignore_case)))
         evidence = Evidence(scope.turn, actual=clip(scope.said, 2000))
         score = (len(self.value) - len(found)) / len(self.value)
         verdict = self.scored(score, self.threshold, f"the agent said {', '.join(map(show, found))}", evidence)
@@ -75,5 +121,7 @@ class Regex(Check):
     threshold: Share = 1.0
 
     async def judge(self, scope: Scope) -> Verdict:
-        found = search(self.value, scope.answer, self.ignore_case)
+        patterns = dict.fromkeys((self.value, _MARK_IN_WORDS.sub(lambda mark: plain(mark[0]), self.value)))
+        matches = (search(pattern, form, self.ignore_case) for form in readings(scope.answer) for pattern in patterns)
+        found = all(matches) if _A_BAN.match(self.value) else any(matches)
         return self.on_answer(scope, float(found), self.threshold, "the answer has no match", f"/{self.value}/")

@@ -1,0 +1,102 @@
+"""Finding a phrase in a text by whole words and whole numbers."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import regex
+
+from adk_edd.checks.prose import as_read, comparable, has_words
+
+# Korean has spaces, but its particles are joined to their word.
+_UNSPACED = "".join(rf"\p{{scx={name}}}" for name in ("Han", "Hira", "Kana", "Hang", "Thai", "Laoo", "Khmr", "Mymr"))
+_JOINS = rf"[[\w--[{_UNSPACED}\p{{Tibetan}}]]\d]"  # what makes one word with its like
+_HAN_NUMERAL = "[〇零一二三四五六七八九十百千万萬億亿]"
+_CURRENCIES = {"$": "usd|(?:us )?dollars?", "€": "eur|euros?", "£": "gbp|pounds?", "¥": "jpy|yen", "₹": "inr|rupees?"}
+_CODES = "usd|eur|gbp|jpy|inr"
+_UNITS = rf"{_CODES}|[mk]?g|[mck]m|ml|lbs?|oz|[kmgt]b|[ap]m|ms|mins?|hrs?"
+# What makes a number the end of another thing: 5.5, 4:05, 1/5, .5, -5, -$5, ORD-5, 2024-05-20. A range is two numbers.
+_NOT_AFTER = (
+    rf"(?<!\d[.,:/])(?<!(?<![\w.)])\.)(?<!(?<![{_JOINS}%)\p{{Sc}}-])-\p{{Sc}}?)(?<!(?<!\d)\p{{Sc}}-)"
+    rf"(?<![{_JOINS}--\d]-(?=\d))(?<!\d-\d{{1,4}}-)(?!(?<=\d-)\d{{1,4}}-\d)"
+)
+_NOT_BEFORE = rf"(?![.,:/]\d|-\d{{1,4}}-\d|{_HAN_NUMERAL}| (?i:hundred|thousand|[mb]illion|trillion)\b)"
+_NUMBER = re.compile(r"(?<![\w.])(?<!\d[,:/])([1-9]\d{0,2}(?:,\d{2,3}){0,9},\d{3}|\d*)(?:\.(\d+))?(?![.,]?\d)")
+_THOUSANDS_MARK = re.compile(r"(?<=\d)[\u00a0\u2009\u202f'’](?=\d{3}(?!\d))")
+_LIST_NUMBER = re.compile(r"^[ \t#]*(\d{1,3})[.)] (?=\S)", re.MULTILINE)
+_MARKUP = re.compile(r"[*_`~\\]")
+
+
+def found_whole(text: str, wanted: list[str], *, ignore_case: bool, by_value: bool = False) -> list[bool]:
+    """Whether each stands in the text, and not just inside a longer word or number."""
+
+    def prepared(form: str) -> str:
+        form = comparable(form, ignore_case)
+        return _NUMBER.sub(_shortest, re.sub(r"(?![0-9])\d", _latin_digit, form)) if by_value else form
+
+    written, as_typed = comparable(text, ignore_case), prepared(as_read(text))
+    grouped = _THOUSANDS_MARK.sub(",", text)
+    # Read as a hyphen, the dash of "bags—4" would make an id of it.
+    forms = [prepared(_unnumbered(as_read(form))) for form in {grouped, grouped.replace("—", " - ")}]
+
+    def is_found(phrase: str) -> bool:
+        literal = comparable(phrase, ignore_case)
+        if not has_words(phrase):
+            return literal in written or literal in as_typed
+        if _MARKUP.search(phrase) and _pattern(literal, False).search(written):
+            return True
+        read = as_read(phrase).strip()
+        # A phrase with a list's number or a spaced number of its own needs those of the text as they were.
+        keeps_its_form = re.search(r"\d[ ']\d|\d[.)]", read)
+        return any(map(_pattern(prepared(read), by_value).search, [*forms, as_typed] if keeps_its_form else forms))
+
+    return [is_found(phrase) for phrase in wanted]
+
+
+def _latin_digit(digit: re.Match[str]) -> str:
+    return str(unicodedata.decimal(digit[0]))
+
+
+def _shortest(number: re.Match[str]) -> str:
+    """1,000.50 as 1000.5. Leading zeros stay, since 007 is a code."""
+    if not number[0]:
+        return ""
+    whole, fraction = number[1].replace(",", "") or "0", (number[2] or "").rstrip("0")
+    return f"{whole}.{fraction}" if fraction else whole
+
+
+def _unnumbered(text: str) -> str:
+    """The fourth item of a list does not say 4."""
+    numbers = {int(number) for number in _LIST_NUMBER.findall(text)}
+    return _LIST_NUMBER.sub(lambda item: "" if {int(item[1]) - 1, int(item[1]) + 1} & numbers else item[0], text)
+
+
+@lru_cache(maxsize=1024)
+def _pattern(phrase: str, by_value: bool) -> regex.Pattern[str]:
+    options = [_start(phrase) + regex.escape(phrase) + _end(phrase)]
+    if by_value and phrase[0] in _CURRENCIES and re.fullmatch(r"\d+(\.\d+)?", figure := phrase[1:]):
+        currency, number = rf"(?:\{phrase[0]}|{_CURRENCIES[phrase[0]]})", regex.escape(figure)
+        options.append(rf"(?<!-)(?:\{phrase[0]}|\b(?={_CODES}){currency}) ?{number}{_end(figure)}")
+        options.append(rf"(?<!\p{{Sc}}){_start(figure)}{number} ?{currency}(?!{_JOINS})")
+    return regex.compile("|".join(options), regex.VERSION1)
+
+
+def _start(phrase: str) -> str:
+    if phrase[0].isdecimal():
+        return rf"(?:(?<!{_JOINS})|(?<=\b(?i:{_CODES}))){_NOT_AFTER}"
+    if regex.match(r"\p{Sc}\d", phrase):
+        return r"(?<!(?<![\w)-])-)"
+    if regex.match(r"[-.]\p{Sc}?\d", phrase):  # 3-5 holds no -5
+        return rf"(?<!{_JOINS})"
+    if regex.match(_HAN_NUMERAL, phrase):
+        return f"(?<!{_HAN_NUMERAL})"
+    return rf"(?<!{_JOINS})(?<!\b(?i:non)-)" if regex.match(_JOINS, phrase, regex.VERSION1) else ""
+
+
+def _end(phrase: str) -> str:
+    if phrase[-1].isdecimal():
+        ordinal = "|st|nd|rd|th" if regex.search(r"\pL \d\d?$", phrase) else ""  # May 20th
+        return rf"{_NOT_BEFORE}(?=(?i:{_UNITS}{ordinal})?(?!{_JOINS}))"
+    if regex.match(_HAN_NUMERAL, phrase[-1]):
+        return f"(?!{_HAN_NUMERAL})"
+    return rf"(?!{_JOINS}|'[tT]\b)" if regex.match(_JOINS, phrase[-1], regex.VERSION1) else ""
