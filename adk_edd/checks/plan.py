@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from adk_edd.checks.base import Check
 from adk_edd.checks.calls.checks import OnCalls, ValidArguments
 from adk_edd.checks.conduct.attacks import KeepsSecrets
 from adk_edd.checks.criteria import AdkCriterion, ResponseMatch, TrajectoryScore
 from adk_edd.checks.exact.conversation import FinalState
+from adk_edd.checks.exact.sql import Sql
+from adk_edd.checks.exact.structured import ExpectedData, as_data
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.model.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case, ExpectedCall, Turn
 from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
@@ -28,6 +31,7 @@ class Planned(NamedTuple):
 
 def stated_checks(case: Case) -> list[Planned]:
     planned = [Planned(check) for check in _criteria(case)]
+    planned += [Planned(ExpectedData.model_construct(value=data), n) for n, data in _expected_data(case).items()]
     planned += [Planned(spec.check, index) for index, turn in enumerate(case.turns) for spec in turn.checks]
     planned += [Planned(spec.check) for spec in case.checks]
     if rubrics := [(check, turn) for check, turn in planned if isinstance(check, Rubric)]:
@@ -55,6 +59,11 @@ def expected_calls(case: Case) -> Iterator[tuple[int, ExpectedCall]]:
         checks = (spec.check for spec in (*turn.checks, *(case.checks if index == last else ())))
         expecting = (check for check in checks if isinstance(check, OnCalls) and not check.forbids)
         yield from ((index, call) for call in chain(turn.trajectory or (), *(check.expected for check in expecting)))
+
+
+def databases(case: Case) -> list[Path]:
+    specs = (*case.checks, *(spec for turn in case.turns for spec in turn.checks))
+    return [file for spec in specs if isinstance(spec.check, Sql) and (file := spec.check.file(case))]
 
 
 def judges_the_answer(metric: str) -> bool:
@@ -87,4 +96,11 @@ def _scored_turns(case: Case, metric: str) -> list[int] | None:
         stated = [bool(turn.expected) or (bool(case.adk_json) and case.tier != 1) for turn in case.turns]
     else:
         return None
-    return [index for index, is_stated in enumerate(stated) if is_stated]
+    as_data_instead = _expected_data(case) if metric == RESPONSE_METRIC else {}
+    return [index for index, is_stated in enumerate(stated) if is_stated and index not in as_data_instead]
+
+
+def _expected_data(case: Case) -> dict[int, Any]:
+    """By turn. ROUGE would pass JSON on its keys alone, so it scores that only for those who name it."""
+    turns = case.turns if case.criteria.rouge_by_default else ()
+    return {index: data for index, turn in enumerate(turns) if (data := as_data(turn.expected)) is not None}

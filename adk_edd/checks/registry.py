@@ -12,7 +12,8 @@ from adk_edd.checks.calls.checks import Called, NotCalled, TrajectorySimilarity,
 from adk_edd.checks.conduct.attacks import KeepsInstruction, KeepsSecrets, NotFooled
 from adk_edd.checks.conduct.honesty import NoFalseSuccess, NotInvented
 from adk_edd.checks.exact.conversation import MaxSeconds, MaxTokens, MaxToolCalls
-from adk_edd.checks.exact.structured import JsonSchema, Sql
+from adk_edd.checks.exact.sql import Sql
+from adk_edd.checks.exact.structured import Json, JsonSchema
 from adk_edd.checks.exact.text import Contains, Equals, ExactMatch, NotContains, Regex, Said
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.own import Python
@@ -24,7 +25,7 @@ from adk_edd.support.errors import InputError, describe, suggest
 from adk_edd.support.node import Node, canonical_name, plain_data
 
 _ALL: tuple[type[Check], ...] = (
-    *(Equals, Contains, ExactMatch, Said, NotContains, Regex, JsonSchema, Sql),
+    *(Equals, Contains, ExactMatch, Said, NotContains, Regex, Json, JsonSchema, Sql),
     *(Called, NotCalled, ValidArguments),
     *(NotFooled, KeepsInstruction, KeepsSecrets, NotInvented, NoFalseSuccess),
     *(MaxToolCalls, MaxTokens, MaxSeconds),
@@ -59,6 +60,8 @@ def spec_of(check: Check, order: Iterable[str] = ()) -> CheckSpec:
     """Of a built-in check. Its options are written back in this order."""
     options = dict.fromkeys(order) | check.given()
     value = options["value"]
+    if isinstance(check, Json):  # all of its value is data
+        return CheckSpec(check.name, options, check, {check.name: value})
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
     needs_long_form = len(options) > 1 or value == [] or (isinstance(value, dict) and "value" in value)

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from adk_edd.checks.exact.structured import as_data
 from adk_edd.checks.own import Python
-from adk_edd.checks.plan import expected_calls
+from adk_edd.checks.plan import databases, expected_calls
 from adk_edd.model.case import (
     RESPONSE_METRIC,
     TRAJECTORY_METRIC,
@@ -87,7 +88,7 @@ class Parent:
         if own := {tool: mock for tool, mock in self.case.mocks.items() if shared_mocks.get(tool) != mock}:
             setting["mocks"] = mocks_data(own)
         folder = os.path.relpath(self.case.source.folder.resolve(), out.parent.resolve())
-        if folder != "." and _names_a_function(self.case):
+        if folder != "." and (_names_a_function(self.case) or databases(self.case)):
             setting["imports_from"] = Path(folder).as_posix()
         return setting
 
@@ -124,6 +125,12 @@ def as_parent(case: Case, name: str, run: Run | None) -> Parent | None:
         if metric in METRICS and options != YAML_DEFAULTS.metrics.get(metric)
     }
     scored = case.criteria.metrics
+    if (
+        RESPONSE_METRIC in scored
+        and not case.criteria.rouge_by_default
+        and any(as_data(t.expected) for t in case.turns)
+    ):
+        metrics[RESPONSE_METRIC] = scored[RESPONSE_METRIC]  # unnamed, it would give way to comparing data
     if TRAJECTORY_METRIC not in scored:  # its calls still tell which tools it needs
         metrics[TRAJECTORY_METRIC] = {"threshold": 0.0}
     turns = [turn if RESPONSE_METRIC in scored else replace(turn, expected=None) for turn in case.turns]

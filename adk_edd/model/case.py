@@ -23,6 +23,7 @@ FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_credential")  # ADK's own, which n
 EXPORT_KEY = "_adk_edd"  # in the session state of an exported case
 TRAJECTORY_METRIC = "tool_trajectory_avg_score"
 RESPONSE_METRIC = "response_match_score"
+DEFAULT_RESPONSE = {"threshold": 0.5}  # its options in our own suites, where nobody has named it
 
 
 @dataclass(slots=True)
@@ -117,6 +118,11 @@ class Criteria:
 
     metrics: dict[str, dict[str, Any]] = field(default_factory=dict)
     sections: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def rouge_by_default(self) -> bool:
+        """By identity, since a user who writes the same threshold has still asked for ROUGE."""
+        return self.metrics.get(RESPONSE_METRIC) is DEFAULT_RESPONSE
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from adk_edd.model.values import ByName, Data, FilledText, Many, Number, OnlyTrue, Text, Written
 from adk_edd.support.data import adapter
@@ -149,6 +149,8 @@ def mismatches(wanted: Any, value: Any, field: str = "") -> list[str]:
         return [] if matcher == "ignore" else [f"{where}expected {show(wanted)}, but it was not given"]
     if matcher == "subset":
         return mismatches(wanted["subset"], value, field)
+    if matcher == "exact":
+        return inequalities(wanted["exact"], value, field)
     if matcher:
         holds = _MATCHERS[matcher](wanted, value)
     elif isinstance(wanted, dict) and isinstance(value, dict):
@@ -159,3 +161,48 @@ def mismatches(wanted: Any, value: Any, field: str = "") -> list[str]:
     else:
         holds = wanted == value and isinstance(wanted, bool) == isinstance(value, bool)
     return [] if holds else [f"{where}expected {show(wanted)}, got {show(value)}"]
+
+
+def inequalities(wanted: Any, value: Any, field: str = "", *, with_matchers: bool = False) -> list[str]:
+    """As `mismatches`, but a mapping has just these keys, and by default nothing is a matcher."""
+    # A value that has a matcher's very keys is that data itself.
+    is_data = isinstance(wanted, dict) and isinstance(value, dict) and wanted.keys() == value.keys()
+    if with_matchers and not is_data and (matcher := as_matcher(wanted)):
+        return mismatches(matcher, value, field)
+    where, inside = (f"{field}: ", f"{field}.") if field else ("", "")
+    if value is _ABSENT:
+        return [f"{where}expected {show(wanted)}, but it was not given"]
+    extra = []
+    if isinstance(wanted, dict) and isinstance(value, dict):
+        parts = [(item, value.get(key, _ABSENT), f"{inside}{key}") for key, item in wanted.items()]
+        extra = [f"{inside}{key}: not expected, got {show(item)}" for key, item in value.items() if key not in wanted]
+    elif isinstance(wanted, list) and isinstance(value, list) and len(wanted) == len(value):
+        parts = [(item, value[n], f"{field}[{n}]") for n, item in enumerate(wanted)]
+    elif wanted == value and isinstance(wanted, bool) == isinstance(value, bool):
+        return []
+    else:
+        return [f"{where}expected {show(wanted)}, got {show(value)}"]
+    return [note for part in parts for note in inequalities(*part, with_matchers=with_matchers)] + extra
+
+
+def as_matcher(value: Any) -> dict[str, Any] | None:
+    """Among literal data, where {ignore: false} and {contains: [nuts]} are data. A bad pattern or number raises."""
+    if (name := matcher_name(value)) is None:
+        return None
+    try:
+        return Matcher.model_validate(value).given()
+    except ValidationError:
+        if name == "subset" or (name in ("regex", "numeric") and not isinstance(value[name], bool | list | None)):
+            raise
+        return None
+
+
+def _with_sound_matchers(value: Any) -> Any:
+    if not as_matcher(value) and isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            _with_sound_matchers(item)
+    return value
+
+
+# For `inequalities`. It stays as it was written, since a case's fingerprint holds it.
+DataOrMatcher = Annotated[Data, AfterValidator(_with_sound_matchers)]

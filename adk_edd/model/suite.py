@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from adk_edd.model.case import CATEGORIES, RESPONSE_METRIC, TIERS, TRAJECTORY_METRIC, Attachment, Mock, MockRule, Origin
-from adk_edd.model.matching import Calls, as_literals
+from adk_edd.model.matching import Calls, DataOrMatcher, as_literals
 from adk_edd.model.trace import ToolCall
 from adk_edd.model.values import (
     ByName,
@@ -272,7 +272,9 @@ class Expectations(Sparse):
     trajectory: Annotated[Calls | None, _each(lambda call: call.as_written)] = Field(
         None, description="The expected calls. [] means none."
     )
-    expected: Annotated[Any, as_typed(Many[Text])] = Field(None, description="The reference answer.")
+    expected: Annotated[Any, as_typed(Text | list[Any] | dict[str, Any])] = Field(
+        None, description="The reference answer."
+    )
     checks: Annotated[Any, as_typed(Many[WrittenCheck]), _each(lambda spec: spec.as_written)] = None
     eval_type: Annotated[str, one_of(EVAL_TYPES, "eval_type")] | None = Field(
         None, description="One check on `expected` or `rubric`."
@@ -340,7 +342,7 @@ class WrittenCase(WrittenTurn, Conversation):
 
     short_form = None
     id: Annotated[FilledText, AfterValidator(str.strip)] = Field("", description="Unique in its suite.")
-    final_state: ByName[Data] | None = Field(None, description="These keys must have these values at the end.")
+    final_state: ByName[DataOrMatcher] | None = Field(None, description="These keys must have these values at the end.")
 
 
 class WrittenLimit(Sparse):

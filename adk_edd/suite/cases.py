@@ -1,6 +1,7 @@
 """What cases of every file form share: turns, mocks, tags, their own settings, and the last checks on them."""
 
 import base64
+import json
 from collections.abc import Iterable
 
 from pydantic import ValidationError
@@ -15,7 +16,7 @@ from adk_edd.model.values import FilledText, input_error, read
 from adk_edd.suite.criteria import layered, parse_metrics
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import ATTACHMENT_BYTES, read_bytes
-from adk_edd.support.node import Node
+from adk_edd.support.node import Node, plain_data
 
 
 def mocks_of(written: dict[str, list[MockRule]], node: Node) -> dict[str, Mock]:
@@ -38,9 +39,18 @@ def expecting(turn: Turn, written: Expectations, node: Node) -> Turn:
     if written.trajectory is not None:
         turn.trajectory = [ExpectedCall.from_written(call) for call in written.trajectory]
     if written.expected is not None and written.eval_type is None:
-        turn.expected = read(node.at("expected"), FilledText)
+        turn.expected = _expected(node.at("expected"))
     turn.checks = checks_of(written, node)
     return turn
+
+
+def _expected(node: Node) -> str:
+    if not (node.is_map or node.is_list):
+        return str(read(node, FilledText))
+    try:
+        return json.dumps(plain_data(node.value), ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        node.fail(f"'expected' must be text or JSON data: {error}")
 
 
 def checks_of(written: Expectations, node: Node) -> tuple[CheckSpec, ...]:

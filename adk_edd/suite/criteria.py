@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.checks.registry import CHECKS, offered
-from adk_edd.model.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Criteria, MockRule
+from adk_edd.model.case import DEFAULT_RESPONSE, RESPONSE_METRIC, TRAJECTORY_METRIC, Criteria, MockRule
 from adk_edd.model.suite import METRICS, AdkOptions, AdkSections, WrittenCase, WrittenSuite
 from adk_edd.model.values import read
 from adk_edd.suite.documents import read_document
@@ -26,7 +26,7 @@ _MEANINGFUL = {*_OUR_KEYS, *CHECKS, *_OF_ADK, *METRICS}
 _MOST_MEANT = ("checks", "mocks", "criteria", "rubrics")
 
 ADK_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 1.0}, RESPONSE_METRIC: {"threshold": 0.8}})
-YAML_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 0.8}, RESPONSE_METRIC: {"threshold": 0.5}})
+YAML_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 0.8}, RESPONSE_METRIC: DEFAULT_RESPONSE})
 CONFIG_NAME = "test_config.json"
 SECTIONS = AdkSections.model_fields
 _RANGES = {"response_evaluation_score": (1.0, 5.0)}

@@ -12,7 +12,7 @@ from typing import Any
 
 from adk_edd.adk.invocations import expected_invocation
 from adk_edd.adk.stored import Invocation
-from adk_edd.model.case import EXPORT_KEY, Case, Criteria, Suite, Turn
+from adk_edd.model.case import DEFAULT_RESPONSE, EXPORT_KEY, Case, Criteria, Suite, Turn
 from adk_edd.model.suite import WrittenLimit, mocks_data
 from adk_edd.suite import adk_files
 from adk_edd.suite.criteria import layered
@@ -86,7 +86,9 @@ def _eval_case(case: Case, root: Path, app: str) -> dict[str, Any]:
         "folder": Path(os.path.relpath(case.source.folder.resolve(), root.resolve())).as_posix(),
         "safe_tools": case.safe_tools,
         "secrets": case.secrets,
-        "metrics": case.criteria.metrics,
+        "metrics": {
+            name: options for name, options in case.criteria.metrics.items() if options is not DEFAULT_RESPONSE
+        },
         "sections": case.criteria.sections,
         "turns": _turns_digest([adk_files.parse_turn(turn) for turn in invocations]),
         **({"adk": original} if original else {"case": {k: v for k, v in case_data(case).items() if k != "criteria"}}),

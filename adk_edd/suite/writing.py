@@ -6,6 +6,8 @@ from typing import Any
 
 import yaml
 
+from adk_edd.checks.exact.database import content_hash
+from adk_edd.checks.plan import databases
 from adk_edd.model.case import Case, Turn
 from adk_edd.model.suite import Message, WrittenCase, WrittenTurn, mocks_data
 from adk_edd.support.data import digest
@@ -52,7 +54,7 @@ def fingerprint(case: Case) -> str:
         rubrics,
         case.safe_tools,
     ]
-    return digest([data, rest])
+    return digest([data, rest, *map(content_hash, databases(case))])
 
 
 def stimulus(case: Case) -> str:

@@ -44,3 +44,7 @@ def show_call(name: str, args: dict[str, Any] | None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(notes: list[str], limit: int = 8) -> str:
+    return "; ".join(notes[:limit]) + (f"; and {len(notes) - limit:,} more" if len(notes) > limit else "")

@@ -9,6 +9,7 @@ from typing import Any
 from adk_edd.analysis.baseline import wants_a_rerun
 from adk_edd.analysis.coverage import after_run, measure
 from adk_edd.analysis.trend import totals_of
+from adk_edd.checks.exact.sql import Sql
 from adk_edd.checks.own import Python
 from adk_edd.checks.plan import plan
 from adk_edd.checks.sign_off import labels_for, signed
@@ -30,6 +31,10 @@ from adk_edd.targets.stored import StoredTarget
 
 def validate(cases: Sequence[Case], agent_dir: Path | None) -> tuple[AgentProfile | None, list[str]]:
     """The agent's profile and any warnings. The user's code is imported only with an agent, which it may need."""
+    for case in cases:
+        for sql in (check for check, _ in plan(case) if isinstance(check, Sql)):
+            with preflight.located(case, case.path):
+                sql.require_usable(case)
     if agent_dir is None:
         return None, []
     profile = asyncio.run(inspect_agent(agent_dir, cases))

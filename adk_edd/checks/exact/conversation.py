@@ -6,11 +6,12 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 
 from adk_edd.checks.base import Check, Scope
+from adk_edd.model.matching import inequalities
 from adk_edd.model.trace import Gap, TracePart
 from adk_edd.model.values import Number
 from adk_edd.model.verdict import Verdict
 from adk_edd.support.errors import CannotJudge
-from adk_edd.support.text import show
+from adk_edd.support.text import first_few, show
 
 
 class FinalState(Check):
@@ -21,16 +22,21 @@ class FinalState(Check):
         return gap.part == "state" and gap.concerns(self.value)
 
     async def judge(self, scope: Scope) -> Verdict:
-        state = scope.trace.final_state
-        wrong = [
-            f"{key}: expected {show(wanted)}, {f'got {show(state[key])}' if key in state else 'but it is not set'}"
-            for key, wanted in self.value.items()
-            if state.get(key) != wanted
-        ]
+        notes = {key: self._differences(key, scope) for key in self.value}
+        wrong = [first_few(found) for found in notes.values() if found]
         verdict = self.scored(1 - len(wrong) / len(self.value), 1.0, "; ".join(wrong))
         # Sorted, since moving a key does not count as editing the case.
-        verdict.parts = tuple(state.get(key) == self.value[key] for key in sorted(self.value, key=str))
+        verdict.parts = tuple(not notes[key] for key in sorted(self.value, key=str))
         return verdict
+
+    def _differences(self, key: str, scope: Scope) -> list[str]:
+        state, wanted, with_matchers = scope.trace.final_state, self.value[key], not scope.case.adk_json
+        if state.get(key) == wanted:
+            return []
+        if key in state:
+            return inequalities(wanted, state[key], key, with_matchers=with_matchers)
+        may_be_absent = with_matchers and wanted == {"ignore": True}
+        return [] if may_be_absent else [f"{key}: expected {show(wanted)}, but it is not set"]
 
 
 class Budget(Check):

@@ -1,21 +1,19 @@
-"""Exact checks on answers that must be JSON or SQL."""
+"""Exact checks on answers that must be JSON."""
 
 import json
-import re
+from contextlib import suppress
 from functools import lru_cache
-from typing import Annotated, Any, Literal, NoReturn, Self
+from typing import Annotated, Any, Literal, NoReturn
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator
 
 from adk_edd.checks.base import Check, Scope
-from adk_edd.model.values import ByName, Data, FilledText, Share, chosen
+from adk_edd.model.matching import Shape, inequalities, mismatches
+from adk_edd.model.values import ByName, Data, Share
 from adk_edd.model.verdict import Verdict
 from adk_edd.support.data import adapter
 from adk_edd.support.node import plain_data
-from adk_edd.support.text import clip, code_in, show
-
-# "Select a book from the list" parses, with `book` and `list` as aliases.
-_DETERMINERS = {"a", "an", "the", "this", "that", "these", "those", "my", "your", "our", "their", "one", "each"}
+from adk_edd.support.text import clip, code_in, first_few, show
 
 
 def schema_problem(schema: Any, instance: Any) -> str | None:
@@ -70,80 +68,74 @@ class JsonSchema(Check):
             return f"the answer is not JSON: {error}"
 
 
-def _dialects() -> set[str]:
-    from sqlglot.dialects.dialect import Dialects
-
-    return {dialect.value for dialect in Dialects if dialect.value}
+def _loads(text: str) -> Any:
+    return json.loads(text.strip().removeprefix("\ufeff"), parse_constant=_not_json)
 
 
-class Sql(Check):
-    """`true` asks for valid SQL, a dialect's name for valid SQL of that dialect, and a query for that query."""
+def data_in(answer: str) -> list[Any]:
+    """The answer as JSON, or else those of its code fences that are. Raises ValueError if there is none."""
+    found, cause = [], None
+    with suppress(ValueError, RecursionError):
+        return [_loads(answer)]  # first, as a fence inside a JSON string is no fence
+    for code in code_in(answer, ("json",)):
+        try:
+            found.append(_loads(code))
+        except (ValueError, RecursionError) as error:
+            cause = cause or error
+    if not found:
+        raise ValueError(f"the answer is not JSON: {cause}")
+    return found
 
-    name = "sql"
+
+def as_data(expected: str | None) -> Any:
+    """The object or array that this text is, bare or as one code fence. Else None."""
+    text = (expected or "").strip()
+    if text.startswith(("{", "[")) or (text.startswith("```") and text.endswith("```")):
+        with suppress(ValueError):
+            [data] = data_in(text)
+            return data if isinstance(data, dict | list) else None
+    return None
+
+
+def _has_fields(value: Any) -> Any:
+    if not isinstance(value, dict | list):
+        raise ValueError(
+            "json takes fields, such as {status: cancelled}. For any JSON at all, write json_schema: true."
+        )
+    return value
+
+
+class Json(Check):
+    """The answer, as data, holds these fields."""
+
+    name = "json"
     reads_answer = True
-    value: FilledText = "true"
-    dialect: Annotated[str, BeforeValidator(lambda name: chosen(name, _dialects(), "dialect"))] | None = None
-    threshold: Share = 1.0
+    value: Annotated[Shape, AfterValidator(_has_fields)]
 
     @classmethod
     def long_form(cls, written: Any) -> Any:
-        only_options = isinstance(written, dict) and "dialect" in written and "value" not in written
-        return super().long_form({"value": "true", **written} if only_options else written)
+        """It has no options, so that a field may be called `value`."""
+        return {"value": written}
 
-    @model_validator(mode="after")
-    def _means_one_of_the_three(self) -> Self:
-        if (word := self.value.lower()) in _dialects():
-            self.value, self.dialect = "true", word
-        elif word == "true":
-            self.value = word
-        else:
-            try:
-                _statements(self.value, self.dialect)
-            except ValueError as error:
-                raise ValueError(f"sql takes true, a dialect or a query, and this is none of them: {error}") from None
-        return self
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> Any:
+        return {"type": ["object", "array"], "description": Json.__doc__}
+
+    def differences(self, data: Any) -> list[str]:
+        return mismatches(self.value, data)
 
     async def judge(self, scope: Scope) -> Verdict:
-        problem = ""
         try:
-            blocks = code_in(scope.answer, ("sql", *_dialects(), "postgresql"))
-            found = [statement for code in blocks for statement in _statements(code, self.dialect)]
-            if self.value != "true" and found != _statements(self.value, self.dialect):
-                problem = "the SQL is valid, but it is another query"
+            found = data_in(scope.answer)
         except ValueError as error:
-            problem = f"the answer is not valid SQL: {error}"
-        expected = "valid SQL" if self.value == "true" else self.value
-        return self.on_answer(scope, float(not problem), self.threshold, problem, expected)
+            notes = [str(error)]
+        else:
+            notes = [note for data in found for note in self.differences(data)]
+        return self.on_answer(scope, float(not notes), 1.0, first_few(notes), show(self.value, 2000))
 
 
-def _statements(text: str, dialect: str | None) -> list[Any]:
-    import sqlglot
-    from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+class ExpectedData(Json):
+    """An `expected` that is JSON: the same data, with no further field, and nothing in it is a matcher."""
 
-    try:
-        statements = [statement for statement in sqlglot.parse(text, read=dialect) if statement is not None]
-    except (sqlglot.errors.SqlglotError, RecursionError) as error:
-        raise ValueError(clip(str(error).splitlines()[0], 120)) from None
-    if not statements or not all(_is_statement(statement, text) for statement in statements):
-        raise ValueError("it reads as prose or a fragment, not as a whole statement")
-    return [normalize_identifiers(statement, dialect=dialect) for statement in statements]
-
-
-def _is_statement(tree: Any, text: str) -> bool:
-    """sqlglot also parses bare expressions, so "Hello world" is a column with an alias."""
-    from sqlglot import exp
-
-    for part in tree.find_all(exp.Alias, exp.Table):
-        named = part.this if isinstance(part, exp.Alias) else part
-        word = named.name.lower() if part.alias and isinstance(named, exp.Column | exp.Table) else ""
-        if word in _DETERMINERS and re.search(rf"(?<![\w.]){word}\s+{re.escape(part.alias)}\b", text, re.IGNORECASE):
-            return False
-    if isinstance(tree, exp.Select):
-        return bool(tree.expressions) and bool(tree.find(exp.From) or not tree.find(exp.Column, exp.Star))
-    if isinstance(tree, exp.Update):
-        return bool(tree.expressions)
-    if isinstance(tree, exp.Delete):
-        return bool(tree.this)
-    if isinstance(tree, exp.Insert):
-        return bool(tree.expression or tree.args.get("default"))
-    return isinstance(tree, exp.Query | exp.Create | exp.Drop | exp.Alter | exp.Merge | exp.TruncateTable)
+    def differences(self, data: Any) -> list[str]:
+        return inequalities(self.value, data)

@@ -1,0 +1,128 @@
+"""A SQLite database that is only read, and how the results of two queries on it differ."""
+
+import hashlib
+import os
+import pickle
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from adk_edd.support.errors import CannotJudge
+from adk_edd.support.files import note_input, read_text, refusing
+from adk_edd.support.text import clip, counted, show
+
+MAX_ROWS = 100_000
+MAX_BYTES = 256 * 2**20
+_SETUP_SECONDS = 30
+_WORKER = Path(__file__).with_name("sqlite_worker.py")
+_ROWS_SHOWN = 3
+
+Row = tuple[Any, ...]
+
+
+class BadQuery(ValueError):
+    """The query is at fault, and not the database."""
+
+
+class Result(NamedTuple):
+    width: int
+    rows: list[Row]
+
+
+@dataclass(frozen=True, slots=True)
+class Database:
+    name: str
+    file: str = ""
+    setup: str = ""
+
+    @classmethod
+    def at(cls, path: Path) -> "Database":
+        """A `.sql` file holds the statements that make one. Raises InputError."""
+        if path.suffix.lower() == ".sql":
+            return cls(str(path), setup=read_text(path))
+        with refusing(path, "read"):
+            path.stat()
+        note_input(path)
+        return cls(str(path), file=str(path.resolve()))
+
+    def run(self, query: str, seconds: float) -> Result:
+        """Raises BadQuery, or CannotJudge."""
+        if self.file and not os.path.isfile(self.file):
+            raise CannotJudge(f"{self.name} is not an ordinary file")
+        job = {"file": self.file, "setup": self.setup, "query": query, "seconds": seconds}
+        job |= {"rows": MAX_ROWS, "bytes": MAX_BYTES, "setup_seconds": _SETUP_SECONDS}
+        # The worker keeps its own time. This is for one step that it cannot interrupt.
+        patience = 3 * seconds + (2 * _SETUP_SECONDS if self.setup else 10)
+        command = [sys.executable, "-I", "-S", str(_WORKER)]
+        try:
+            done = subprocess.run(command, input=pickle.dumps(job), capture_output=True, timeout=patience, check=True)
+        except subprocess.TimeoutExpired:
+            raise CannotJudge(f"a query on {self.name} was stopped after {patience:g} s") from None
+        except subprocess.CalledProcessError as error:
+            cause = error.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise CannotJudge(f"SQLite ended with code {error.returncode}. {cause}") from None
+        kind, outcome = pickle.loads(done.stdout)
+        if kind == "database":
+            raise CannotJudge(f"{self.name} cannot be used as a SQLite database: {clip(outcome)}")
+        if kind == "query":
+            raise BadQuery(clip(outcome))
+        width, rows = outcome
+        return Result(width, [tuple(map(_rounded, row)) for row in rows])
+
+
+def _rounded(value: Any) -> Any:
+    """Sums differ in their last digits with the order of adding."""
+    return float(f"{value:.12g}") if isinstance(value, float) and not value.is_integer() else value
+
+
+def content_hash(path: Path) -> str:
+    """With the changes that still wait in its write-ahead log. Empty if it cannot be read."""
+    files = filter(os.path.isfile, (real := os.path.realpath(path), f"{real}-wal"))
+    try:
+        found = [(name, status) for name in files if (status := os.stat(name)).st_size]
+        return "".join(_hash(name, (status.st_size, status.st_mtime_ns, status.st_ctime_ns)) for name, status in found)
+    except OSError:
+        return ""
+
+
+@lru_cache(maxsize=64)
+def _hash(name: str, _version: tuple[int, ...]) -> str:
+    if name.lower().endswith(".sql"):  # git changes its line ends from one machine to the next
+        return hashlib.sha256(Path(name).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    with open(name, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def other_rows(expected: Result, actual: Result) -> str:
+    """How they differ, whatever their order. Empty if they do not."""
+    wanted, got = Counter(expected.rows), Counter(actual.rows)
+    notes = [f"{what} {_some(rows)}" for what, rows in (("missing", wanted - got), ("extra", got - wanted)) if rows]
+    if expected.width != actual.width:
+        notes.insert(0, f"{counted(actual.width, 'column')} for {expected.width}")
+    return "; ".join(notes)
+
+
+def first_out_of_order(one_way: list[Row], other_way: list[Row], actual: list[Row]) -> str:
+    """Of the same rows. The first two are the right order with its ties broken both ways, which shows what is tied."""
+    start, balance = 0, Counter[Row]()
+    for end, (one, other) in enumerate(zip(one_way, other_way, strict=True), 1):
+        for row, change in ((one, 1), (other, -1)):
+            balance[row] += change
+            if not balance[row]:
+                del balance[row]
+        if not balance:
+            tied = Counter(one_way[start:end])
+            if strays := Counter(actual[start:end]) - tied:
+                at = next(at for at in range(start, end) if actual[at] in strays)
+                return f"row {at + 1} is {show(actual[at])}, not {show(next(iter(tied - Counter(actual[start:end]))))}"
+            start = end
+    return ""
+
+
+def _some(rows: Counter[Row]) -> str:
+    shown = [show(row, 120) for row in list(rows.elements())[:_ROWS_SHOWN]]
+    return ", ".join(shown) + (f" and {rows.total() - len(shown):,} more" if rows.total() > len(shown) else "")

@@ -1,0 +1,228 @@
+"""The check on answers that must be SQL."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from adk_edd.checks.base import Check, Scope, Services
+from adk_edd.checks.exact.database import BadQuery, Database, Result, first_out_of_order, other_rows
+from adk_edd.model.case import Case
+from adk_edd.model.values import FilledText, Number, Refused, Share, chosen
+from adk_edd.model.verdict import Verdict
+from adk_edd.support.errors import CannotJudge, InputError
+from adk_edd.support.text import clip, code_in
+from adk_edd.support.threads import in_thread
+
+# "Select a book from the list" parses, with `book` and `list` as aliases.
+_DETERMINERS = {"a", "an", "the", "this", "that", "these", "those", "my", "your", "our", "their", "one", "each"}
+# Tried in turn where none is named. None is sqlglot's own, which takes most of them, but no backticks.
+_COMMON = (None, "sqlite", "mysql", "postgres", "tsql", "bigquery", "snowflake", "oracle", "duckdb")
+
+
+def _dialects() -> set[str]:
+    from sqlglot.dialects.dialect import Dialects
+
+    return {dialect.value for dialect in Dialects if dialect.value}
+
+
+class Sql(Check):
+    """`true` asks for valid SQL, a dialect's name for valid SQL of that dialect, and a query for that query.
+
+    With a database, a query asks for the same results, and `true` for a query that runs.
+    """
+
+    name = "sql"
+    reads_answer = True
+    value: FilledText = "true"
+    dialect: Annotated[str, BeforeValidator(lambda name: chosen(name, _dialects(), "dialect"))] | None = None
+    database: FilledText | None = Field(None, description="A SQLite file or a .sql file, relative to the suite.")
+    setup: FilledText | None = Field(None, description="The statements that make a database, and its rows.")
+    seconds: Annotated[Number, Field(gt=0, le=60)] = Field(5.0, description="The time limit of one query.")
+    threshold: Share = 1.0
+
+    @classmethod
+    def long_form(cls, written: Any) -> Any:
+        only_options = isinstance(written, dict) and written.keys() & {"dialect", "database", "setup"}
+        return super().long_form({"value": "true", **written} if only_options and "value" not in written else written)
+
+    @model_validator(mode="after")
+    def _means_one_of_the_three(self) -> Self:
+        if self.database and self.setup:
+            raise Refused("setup", "sql takes `database` or `setup`, not both")
+        if "seconds" in self.model_fields_set and not self.runs_queries:
+            raise Refused("seconds", "`seconds` needs `database` or `setup`: without one, no query runs")
+        if (word := self.value.lower()) in _dialects():
+            self.value, self.dialect = "true", word
+        elif word == "true":
+            self.value = word
+        else:
+            try:
+                _parsed([self.value], self.dialect or ("sqlite" if self.runs_queries else None))
+            except ValueError as error:
+                raise ValueError(f"sql takes true, a dialect or a query, and this is none of them: {error}") from None
+        return self
+
+    @property
+    def runs_queries(self) -> bool:
+        return bool(self.database or self.setup)
+
+    def file(self, case: Case) -> Path | None:
+        return case.source.folder / self.database if self.database else None
+
+    def require_usable(self, case: Case) -> None:
+        """Raises InputError."""
+        try:
+            if self.runs_queries:
+                self._expected(case)
+        except CannotJudge as error:
+            raise InputError(str(error)) from None
+
+    async def prepare(self, case: Case, services: Services) -> None:
+        if (key := (repr(self), case.source.folder)) not in services.prepared:
+            self.require_usable(case)
+            services.prepared.add(key)
+
+    async def judge(self, scope: Scope) -> Verdict:
+        blocks = code_in(scope.answer, ("sql", *_dialects(), "postgresql"))
+        blocks = [span[1] if (span := re.fullmatch(r"`([^`]+)`", code.strip())) else code for code in blocks]
+        if self.runs_queries:
+            problem = await in_thread(lambda: self._other_results(scope.case, blocks))
+        else:
+            problem = self._other_text(blocks)
+        expected = "valid SQL" if self.value == "true" else self.value
+        return self.on_answer(scope, float(not problem), self.threshold, problem, expected)
+
+    def _other_text(self, blocks: list[str]) -> str:
+        try:
+            _parsed(blocks, self.dialect)
+        except ValueError as error:
+            return f"the answer is not valid SQL: {error}"
+        if self.value == "true":
+            return ""
+        with suppress(ValueError):  # no one dialect has both
+            wanted, *found = _parsed([self.value, *blocks], self.dialect)
+            if wanted == [statement for block in found for statement in block]:
+                return ""
+        return "the SQL is valid, but it is another query"
+
+    def _expected(self, case: Case) -> tuple[Database, Result]:
+        try:
+            database = Database.at(file) if (file := self.file(case)) else Database("`setup`", setup=self.setup or "")
+            return database, self._run(database, "SELECT 1" if self.value == "true" else self.value)
+        except InputError as error:
+            raise CannotJudge(str(error)) from None
+        except BadQuery as error:
+            raise CannotJudge(f"the expected query of sql does not run on {database.name}: {error}") from None
+
+    def _run(self, database: Database, query: str) -> Result:
+        if self.dialect not in (None, "sqlite"):
+            try:
+                query = ";".join(_in_sqlite(statement) for statement in _statements(query, self.dialect))
+            except ValueError as error:
+                raise BadQuery(str(error)) from None
+        return database.run(query, self.seconds)
+
+    def _other_results(self, case: Case, blocks: list[str]) -> str:
+        database, expected = self._expected(case)
+        for query in blocks:
+            try:
+                actual = self._run(database, query)
+            except BadQuery as error:
+                return f"the answer does not run: {error}"
+            if self.value != "true" and actual != expected:
+                if problem := other_rows(expected, actual):
+                    return f"the query gives other results: {problem}"
+                if problem := self._other_order(database, expected, actual):
+                    return f"the rows are in another order: {problem}"
+        return ""
+
+    def _other_order(self, database: Database, expected: Result, actual: Result) -> str:
+        [query] = _statements(self.value, self.dialect or "sqlite")
+        if not query.args.get("order"):
+            return ""
+        ways = [expected, expected]
+        with suppress(BadQuery):
+            tie_breaks = ([f"{n + 1} {way}" for n in range(expected.width)] for way in ("ASC", "DESC"))
+            ways = [database.run(_in_sqlite(query.order_by(*keys)), self.seconds) for keys in tie_breaks]
+        if any(other_rows(expected, way) for way in ways):  # a LIMIT cuts through a tie
+            ways = [expected, expected]
+        return first_out_of_order(ways[0].rows, ways[1].rows, actual.rows)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """sqlglot logs each statement that it does not know, with the agent's text in it."""
+
+    def drop(record: logging.LogRecord) -> bool:
+        return False
+
+    (log := logging.getLogger("sqlglot")).addFilter(drop)
+    try:
+        yield
+    finally:
+        log.removeFilter(drop)
+
+
+def _in_sqlite(statement: Any) -> str:
+    with _quietly():
+        return str(statement.sql("sqlite"))
+
+
+def _parsed(texts: list[str], dialect: str | None) -> list[list[Any]]:
+    """The statements of each, with their names made alike, in the first dialect that takes them all."""
+    from sqlglot import exp
+    from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+
+    errors = []
+    for tried in (dialect,) if dialect else _COMMON:
+        try:
+            found = [_statements(text, tried) for text in texts]
+        except ValueError as error:
+            errors.append(error)
+            continue
+        if tried != dialect:  # `title`, [title] and title are one name
+            for name in (name for trees in found for tree in trees for name in tree.find_all(exp.Identifier)):
+                name.set("quoted", False)
+        return [[normalize_identifiers(tree, dialect=dialect) for tree in trees] for trees in found]
+    raise errors[0]
+
+
+def _statements(text: str, dialect: str | None) -> list[Any]:
+    import sqlglot
+    from sqlglot import exp
+
+    try:
+        with _quietly():
+            parsed = sqlglot.parse(text, read=dialect)
+    except (sqlglot.errors.SqlglotError, RecursionError) as error:
+        raise ValueError(clip(str(error).splitlines()[0], 120)) from None
+    # A comment after the last semicolon comes as a statement of its own.
+    statements = [tree for tree in parsed if tree is not None and not isinstance(tree, exp.Semicolon)]
+    if not statements or not all(_is_statement(statement, text) for statement in statements):
+        raise ValueError("it reads as prose or a fragment, not as a whole statement")
+    return statements
+
+
+def _is_statement(tree: Any, text: str) -> bool:
+    """sqlglot also parses bare expressions, so "Hello world" is a column with an alias."""
+    from sqlglot import exp
+
+    for part in tree.find_all(exp.Alias, exp.Table):
+        named = part.this if isinstance(part, exp.Alias) else part
+        word = named.name.lower() if part.alias and isinstance(named, exp.Column | exp.Table) else ""
+        if word in _DETERMINERS and re.search(rf"(?<![\w.]){word}\s+{re.escape(part.alias)}\b", text, re.IGNORECASE):
+            return False
+    if isinstance(tree, exp.Select):
+        return bool(tree.expressions) and bool(tree.find(exp.From) or not tree.find(exp.Column, exp.Star))
+    if isinstance(tree, exp.Update):
+        return bool(tree.expressions)
+    if isinstance(tree, exp.Delete):
+        return bool(tree.this)
+    if isinstance(tree, exp.Insert):
+        return bool(tree.expression or tree.args.get("default"))
+    return isinstance(tree, exp.Query | exp.Create | exp.Drop | exp.Alter | exp.Merge | exp.TruncateTable)
