@@ -21,7 +21,10 @@ _NOT_AFTER = (
     rf"(?<![{_JOINS}--\d]-(?=\d))(?<!\d-\d{{1,4}}-)(?!(?<=\d-)\d{{1,4}}-\d)"
 )
 _NOT_BEFORE = rf"(?![.,:/]\d|-\d{{1,4}}-\d|{_HAN_NUMERAL}| (?i:hundred|thousand|[mb]illion|trillion)\b)"
-_NUMBER = re.compile(r"(?<![\w.])(?<!\d[,:/])([1-9]\d{0,2}(?:,\d{2,3}){0,9},\d{3}|\d*)(?:\.(\d+))?(?![.,]?\d)")
+_NUMBER = re.compile(
+    r"(?<!\d)(?<!\d[.,:/])([1-9]\d{0,2}(?:,\d{2,3}){0,9},\d{3}|\d+|(?<![\w.)])(?=\.\d))(?:\.(\d+))?(?![.,]?\d)"
+)
+_PAUSE = re.compile(r"—|，(?!\d{3}(?!\d))")
 _THOUSANDS_MARK = re.compile(r"(?<=\d)[\u00a0\u2009\u202f'’](?=\d{3}(?!\d))")
 _LIST_NUMBER = re.compile(r"^[ \t#]*(\d{1,3})[.)] (?=\S)", re.MULTILINE)
 _MARKUP = re.compile(r"[*_`~\\]")
@@ -36,8 +39,8 @@ def found_whole(text: str, wanted: list[str], *, ignore_case: bool, by_value: bo
 
     written, as_typed = comparable(text, ignore_case), prepared(as_read(text))
     grouped = _THOUSANDS_MARK.sub(",", text)
-    # Read as a hyphen, the dash of "bags—4" would make an id of it.
-    forms = [prepared(_unnumbered(as_read(form))) for form in {grouped, grouped.replace("—", " - ")}]
+    # In their plain forms, the dash of "bags—4" would make an id of it, and the comma of "5，3天" one number.
+    forms = [prepared(_unnumbered(as_read(form))) for form in {grouped, _PAUSE.sub(r" \g<0> ", grouped)}]
 
     def is_found(phrase: str) -> bool:
         literal = comparable(phrase, ignore_case)
@@ -59,8 +62,6 @@ def _latin_digit(digit: re.Match[str]) -> str:
 
 def _shortest(number: re.Match[str]) -> str:
     """1,000.50 as 1000.5. Leading zeros stay, since 007 is a code."""
-    if not number[0]:
-        return ""
     whole, fraction = number[1].replace(",", "") or "0", (number[2] or "").rstrip("0")
     return f"{whole}.{fraction}" if fraction else whole
 
