@@ -1,7 +1,9 @@
-"""How often each way of scoring meaning is wrong on model-labelled pairs, and what each costs."""
+"""How often each way of scoring meaning is wrong on real models' text, and what each costs."""
 
 import argparse
 import asyncio
+import json
+import random
 import statistics
 import time
 from pathlib import Path
@@ -9,74 +11,118 @@ from pathlib import Path
 from adk_edd.adk.rouge import rouge_1
 from adk_edd.checks.base import Scope, Services
 from adk_edd.checks.exact.text import Contains
-from adk_edd.checks.semantic.embedding import cosines, embedder
 from adk_edd.checks.semantic.meaning import Entails, SemanticSimilarity
+from adk_edd.checks.semantic.words import is_english
 from adk_edd.model.request import Request
 from adk_edd.model.trace import Trace, TurnTrace
 from adk_edd.suite.native import parse_suite
+from adk_edd.support.errors import CannotJudge
 from adk_edd.support.node import Node, Source
 
-PAIRS = Path(__file__).with_name("meaning_pairs")
+REAL_TEXT = Path(__file__).resolve().parents[2] / "shared" / "public" / "real-text"
+SEED = 13
 SERVICES = Services(Request())
-[CASE] = parse_suite(Node([{"input": "Hello", "expected": "Hello"}], Source("pairs")), "pairs", None).cases
-SENTENCE = "Your order has shipped.", "Your order was shipped."
-REPLY = "Thanks for asking! You can return any item within 30 days of delivery. Just keep the original packaging."
+[CASE] = parse_suite(Node([{"input": "Hello", "expected": "Hello"}], Source("rows")), "rows", None).cases
+SENTENCE = {"expected": "Your order has shipped.", "answer": "Your order was shipped."}
+PHRASE = {
+    "input": "How long do I have to return an item?",
+    "expected": "30 days from delivery",
+    "answer": "Thanks for asking! You can return any item within 30 days of delivery. Just keep the packaging.",
+}
 
 
-def triples(part):
-    lines = (PAIRS / f"{part}.txt").read_text(encoding="utf-8").splitlines()
-    return [line.split(" | ")[1:] for line in lines if not line.startswith("#")]
+def halves(name):
+    """The half that the rules were tuned on, and the half that was not read. None where the file is absent."""
+    file = REAL_TEXT / f"{name}.jsonl"
+    if not file.is_file():
+        print(f"\nSKIPPED: {name} needs ../shared/public/real-text/{file.name}")
+        return None
+    rows = [json.loads(line) for line in file.read_bytes().splitlines()]
+    random.Random(SEED).shuffle(rows)
+    return rows[: len(rows) // 2], rows[len(rows) // 2 :]
 
 
-async def judged(check, answer):
-    verdict = await check.judge(Scope(CASE, Trace([TurnTrace("Hello", [], answer)]), 0, SERVICES))
-    return verdict.status == "pass", verdict.reason
+async def passes(check, row):
+    """None if it could not be judged."""
+    trace = Trace([TurnTrace(row.get("input", ""), [], row["answer"])])
+    try:
+        return (await check.judge(Scope(CASE, trace, 0, SERVICES))).status == "pass"
+    except CannotJudge:
+        return None
 
 
-async def rouge(expected, answer):
-    return rouge_1(answer, expected) >= 0.5, ""
+async def substring(row):
+    return row["expected"].casefold() in row["answer"].casefold()
 
 
-async def cosine(expected, answer):
-    vectors = await (await embedder(None, SERVICES)).embed([expected, answer])
-    return cosines(vectors[1:], vectors[0])[0] >= 0.85, ""
+def rouge(threshold):
+    async def method(row):
+        return rouge_1(row["answer"], row["expected"]) >= threshold
+
+    return method
 
 
 def by(check, **options):
-    return lambda expected, answer: judged(check(expected, **options), answer)
+    return lambda row: passes(check(value=row["expected"], **options), row)
 
 
+UNGUARDED, GUARDED = "`semantic_similarity`, `guard: false`", "`semantic_similarity`"
 METHODS = {
-    "ROUGE-1 at 0.5": rouge,
-    "plain cosine at 0.85": cosine,
-    "`semantic_similarity`, `guard: false`": by(SemanticSimilarity, guard=False),
-    "`semantic_similarity`": by(SemanticSimilarity),
+    "substring, in any letter case": substring,
+    "ROUGE-1 at 0.8, ADK's default": rouge(0.8),
+    "ROUGE-1 at 0.5": rouge(0.5),
+    UNGUARDED: by(SemanticSimilarity, guard=False),
+    GUARDED: by(SemanticSimilarity),
     "`entails`": by(Entails),
 }
 COSTS = {
-    "`contains`": lambda: judged(Contains(["30 days"]), REPLY),
-    "cosine of a sentence pair": lambda: cosine(*SENTENCE),
-    "`semantic_similarity`, a sentence pair": lambda: by(SemanticSimilarity)(*SENTENCE),
-    "`semantic_similarity`, windows of three sentences": lambda: by(SemanticSimilarity)("30 days from delivery", REPLY),
-    "`entails`, a sentence pair": lambda: by(Entails)(*SENTENCE),
-    "`entails`, three sentences": lambda: by(Entails)("Items can be returned within 30 days.", REPLY),
+    "`contains`": lambda: passes(Contains(value=["30 days"]), PHRASE),
+    "`semantic_similarity`, a sentence pair": lambda: by(SemanticSimilarity)(SENTENCE),
+    "`semantic_similarity`, a phrase in a three-sentence answer": lambda: by(SemanticSimilarity)(PHRASE),
+    "`entails`, a sentence pair": lambda: by(Entails)(SENTENCE),
+    "`entails`, a phrase in a three-sentence answer": lambda: by(Entails)(PHRASE),
 }
 
 
-async def accuracy(part, explain):
-    rows = triples(part)
-    print(f"\n{part}: {len(rows)} triples\n\n| method | false passes | false fails |\n|---|---|---|")
-    for name, method in METHODS.items():
-        passes, fails = [], []
-        for expected, paraphrase, contradiction in rows:
-            if (await method(expected, contradiction))[0]:
-                passes.append(f"passed: {expected} | {contradiction}")
-            passed, reason = await method(expected, paraphrase)
-            if not passed:
-                fails.append(f"failed: {expected} | {paraphrase} | {reason}")
-        print(f"| {name} |", *(f"{len(wrong)} ({len(wrong) / len(rows):.0%}) |" for wrong in (passes, fails)))
-        if explain and name in ("`semantic_similarity`", "`entails`"):
-            print(*passes, *fails, sep="\n")
+def mistakes(rows, verdicts, label):
+    """Among the rows with this label, the opposite verdicts, and how many rows there are."""
+    among = [verdict for row, verdict in zip(rows, verdicts, strict=True) if row["label"] == label]
+    return among.count(not label), len(among)
+
+
+async def accuracy(name, explain):
+    if not (parts := halves(name)):
+        return
+    rows, middle = parts[0] if explain else parts[0] + parts[1], len(parts[0])
+    print(f"\n{name}: {sum(row['label'] for row in rows)} right of {len(rows)}\n")
+    print("| method | false passes | false fails | tuning half | unread half | errors |\n|---|---|---|---|---|---|")
+    results = {}
+    for method, judge in METHODS.items():
+        verdicts = results[method] = [await judge(row) for row in rows]
+        counts = (mistakes(rows, verdicts, label) for label in (False, True))
+        cells = [f"{wrong / among:.0%}" for wrong, among in counts]
+        for half in (slice(middle), slice(middle, None)):
+            counts = (mistakes(rows[half], verdicts[half], label) for label in (False, True))
+            cells.append(", ".join(f"{wrong}/{among}" for wrong, among in counts))
+        print("|", " | ".join([method, *cells, str(verdicts.count(None))]), "|", flush=True)
+    pairs = zip(rows, results[UNGUARDED], results[GUARDED], strict=True)
+    stopped = [row["label"] for row, without, guarded in pairs if without and guarded is False]
+    print(f"\nThe guard stopped {stopped.count(False)} wrong and {stopped.count(True)} right.")
+    for method in (GUARDED, "`entails`") if explain else ():
+        for row, verdict in zip(rows, results[method], strict=True):
+            if verdict != row["label"]:
+                print(method, json.dumps(row, ensure_ascii=False))
+
+
+def languages():
+    if not (parts := halves("languages")):
+        return
+    print("\n| replies | others taken for English | English refused |\n|---|---|---|")
+    for name, rows in zip(("tuning half", "unread half"), parts, strict=True):
+        for form, change in (("as written", str), ("in capitals", str.upper)):
+            verdicts = [is_english(change(row["answer"])) for row in rows]
+            counts = (mistakes(rows, verdicts, label) for label in (False, True))
+            print(f"| {name}, {form} |", *(f"{wrong}/{among} |" for wrong, among in counts))
 
 
 async def costs():
@@ -92,11 +138,12 @@ async def costs():
 
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tune", action="store_true", help="only the tuning part, with each wrong verdict")
+    parser.add_argument("--tune", action="store_true", help="only the tuning halves, with each wrong verdict")
     tune = parser.parse_args().tune
-    for part in ["tuning"] if tune else ["tuning", "held_out"]:
-        await accuracy(part, explain=tune)
+    for name in ("short-answers", "summaries"):
+        await accuracy(name, explain=tune)
     if not tune:
+        languages()
         await costs()
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib.util
+import json
 import os
 import shutil
 import sys
@@ -9,19 +10,57 @@ from pathlib import Path
 
 import pytest
 
+from adk_edd.checks.base import Services
+from adk_edd.checks.scoring import score
 from adk_edd.checks.semantic import embedding, model_files, nli
 from adk_edd.checks.semantic.guard import contradiction
 from adk_edd.checks.semantic.network import batches
 from adk_edd.checks.semantic.words import is_english
 from adk_edd.model.request import Request
+from adk_edd.model.trace import Trace, TurnTrace
+from adk_edd.suite.native import parse_suite
 from adk_edd.support.errors import InputError
+from adk_edd.support.node import Node, Source
 from tests.support.gemini import failure
 from tests.support.judging import verdict
+from tests.support.project import REPO
 
 REPLY = "Thanks for asking! You can return any item within 30 days of delivery. Just keep the original packaging."
 FILLER = " ".join(f"Aisle {number} has maps, pens and other things for the office." for number in range(60))
 AGENT = 'root_agent = Agent(name="shop", model=Scripted(user_text))'
 IN_STOCK, NOT_IN_STOCK = "在庫があります", "在庫がありません"
+CAPITAL = "What is the capital of France?"
+# A question, a short expectation, an answer that gives it, and one that does not.
+SHORT = [
+    (CAPITAL, "Paris", "The capital is **Paris**, on the Seine.", "It is not Paris but Lyon."),
+    (CAPITAL, "Paris", "Paris.", "It is either Paris or Lyon."),
+    ("Which is bigger, Paris or Lyon?", "Paris", "Paris is.", "Which is bigger, Paris or Lyon?"),
+    ("Has my order shipped?", "Your order has shipped.", "Your order has shipped.", "Has my order shipped?"),
+    ("who plays nikko in the wizard of oz", "Patrick Walshe", "Nikko was played by Pat Walshe.", "It was Tom Walshe."),
+    ("How long do I have to return an item?", "30 days from delivery", REPLY, REPLY.replace("30", "31")),
+    ("Hello", "1960", "July 4 1960", "July 4 1961"),
+    ("Hello", "Elvis Presley", "Can't Help Falling in Love was recorded by Elvis Presley", "Not by Elvis Presley"),
+    (f"{FILLER * 20} {CAPITAL}", "Paris", "The capital is Paris.", "The capital is Lyon."),
+    ("What is for dessert?", "crème brûlée", "The dessert is crème brûlée.", "It is not crème brûlée."),
+]
+
+
+def real_text(name):
+    file = REPO.parent / "shared" / "public" / "real-text" / f"{name}.jsonl"
+    if not file.is_file():
+        pytest.skip(f"needs ../shared/public/real-text/{file.name}")
+    return [json.loads(line) for line in file.read_bytes().splitlines()]
+
+
+def status_as_reply(name, question, expected, answer):
+    [case] = parse_suite(Node([{"input": question, "checks": [{name: expected}]}], Source("cases")), "s", None).cases
+    [result] = asyncio.run(score(case, Trace([TurnTrace(question, [], answer)]), Services(Request()))).checks
+    return result.status
+
+
+def assert_short_answers(name):
+    for question, expected, *answers in SHORT:
+        assert [status_as_reply(name, question, expected, answer) for answer in answers] == ["pass", "fail"], answers
 
 
 def loaded(load, name):
@@ -101,6 +140,9 @@ def test_the_guard_says_what_differs(expected, answer, reason):
         ("It is due on March 3.", "It is due on the 3rd of March, 2026."),
         ("It is due in March.", "It is due on March 3."),
         ("Shipping is free.", "Delivery is free."),
+        ("1960", "July 4 1960"),
+        ("Elvis Presley", "Can't Help Falling in Love was recorded by Elvis Presley"),
+        ("Despite the rain, Ann came.", "Nevertheless, Ann came in the rain."),
         ("Your order is #1042.", "Your order is 1042."),
     ],
 )
@@ -114,6 +156,16 @@ class TestSimilarity:
         result = similarity("30 days from delivery", REPLY)
         assert (result.status, result.threshold) == ("pass", 0.85)
         assert similarity("30 days from delivery", REPLY, threshold=0.99).status == "fail"
+
+    def test_a_short_expectation_is_judged_as_a_reply(self):
+        assert_short_answers("semantic_similarity")
+
+    def test_only_the_same_words_reach_a_threshold_of_one(self):
+        assert similarity("March 3", "It is on March 3.", threshold=1).status == "pass"
+        assert similarity("March 3", "It is on the 3rd of March.", threshold=1).status == "fail"
+
+    def test_spanish_in_capitals_is_not_judged(self):
+        assert similarity("SU PEDIDO HA SIDO ENVIADO.", "SU PEDIDO NO HA SIDO ENVIADO.").status == "error"
 
     def test_nothing_is_cut_at_the_token_limit(self, english):
         assert similarity("30 days from delivery", f"{FILLER} {REPLY}").status == "pass"
@@ -181,6 +233,15 @@ def test_the_multilingual_model(multilingual):
         ("Order shipped", True),
         ("The café is open.", True),
         ("Dune の在庫がありません", False),
+        ("YOUR ORDER HAS NOT SHIPPED.", True),
+        ("5 PM EST, LOS ANGELES", True),
+        ("Ludwig Mies van der Rohe", True),
+        ("α-helix, 10 μm", True),
+        ("sudo apt-get install nginx", True),
+        ("lamina propria mucosae", True),
+        ("SU PEDIDO NO HA SIDO ENVIADO.", False),
+        ("Commande annulée", False),
+        ("Kifurushi chako bado hakijatumwa kwa sababu ya mvua.", False),
         ("Заказ не отправлен", False),
         ("Das Buch ist nicht in Leeds.", False),
         ("Su pedido no ha sido enviado.", False),
@@ -189,6 +250,13 @@ def test_the_multilingual_model(multilingual):
 )
 def test_telling_english(text, expected):
     assert is_english(text) is expected
+
+
+@pytest.mark.parametrize("change", [str, str.upper])
+def test_telling_english_in_real_replies(change):
+    # A word or two, such as "Non.", is too little to tell by.
+    rows = [row for row in real_text("languages") if len(row["answer"]) > 20]
+    assert [row["answer"][:80] for row in rows if is_english(change(row["answer"])) != row["label"]] == []
 
 
 @pytest.mark.parametrize(
@@ -289,6 +357,7 @@ def test_entails(reader):
     assert entails(shipped, f"{FILLER} {shipped}")[0] == "pass"
     assert entails(shipped, f"{shipped} {FILLER} Sorry, your order has not shipped.")[0] == "fail"
     assert entails(IN_STOCK, NOT_IN_STOCK)[0] == "error"
+    assert_short_answers("entails")
 
     # The logits that transformers gives with torch: a padded text, and one long enough for logarithmic distances.
     premises = [shipped, "It has not shipped yet, sorry. " + "We sell 12 kinds of books and maps. " * 35]
@@ -319,6 +388,14 @@ def test_entails_refuses_a_model_of_another_kind(project):
         ("The order has shipped", "Orders ship today.", 1, ""),
         (["cat"], "See the category.", 0, 'lacks "cat"'),
         (["C++"], "It is written in C.", 0, 'lacks "C++"'),
+        (["C#"], "See ABC#.", 0, 'lacks "C#"'),
+        (["5"], "It is -5, −5, -$5, 25, 5.5, .5 or 5,000.", 0, 'lacks "5"'),
+        (["3", "5", "3-5 days"], "It takes 3–5 days.", 1, ""),
+        (["-5"], "It takes 3-5 days.", 0, 'lacks "-5"'),
+        ("It is -5", "It is −5.", 1, ""),
+        (["5", "1000"], "Fees:\n- $5.00 on $1,000", 1, ""),
+        (["5個", "25"], "在庫は25個です", 0.5, 'lacks "5個"'),
+        (["can't help", "SPRING 20", "is approved"], "I can’t help. SPRING\u00a020 is **approved**.", 1, ""),
         (["在庫", "注文"], IN_STOCK, 0.5, 'lacks "注文"'),
     ],
 )

@@ -83,6 +83,12 @@ def cosines(vectors: Floats, wanted: Floats) -> list[float]:
     return [round(max(0.0, float(value)), 5) for value in vectors @ wanted / lengths]
 
 
+async def as_replies(embedder: Embedder, expected: str, given: str, question: str) -> float:
+    """The cosine of two wordings of one reply, each read after the question."""
+    vectors = await embedder.embed([f"{question} {text}".strip() for text in (expected, given)])
+    return cosines(vectors[1:], vectors[0])[0]
+
+
 async def closest(embedder: Embedder, expected: str, answer: str) -> tuple[float, Passage]:
     claims, parts = await in_thread(lambda: (sentences(in_digits(expected)), sentences(in_digits(answer))))
     expected = " ".join(claims)

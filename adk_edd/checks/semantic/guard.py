@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from adk_edd.checks.semantic.quantities import quantities
+from adk_edd.checks.semantic.quantities import Quantity, quantities
 from adk_edd.checks.semantic.words import FUNCTION_WORDS, NEGATIONS, content_stems, sentences, stem, word_set, words
 from adk_edd.support.text import show
 
@@ -13,7 +13,9 @@ _TITLES = word_set("dr mr mrs ms prof id ok")
 # Capitals say nothing at the start of a sentence, where these are far more likely than a name.
 _ORDINARY = re.compile(
     r"\w+(ing|ion|ment|ed|ly|ery|age|ance|ence|ity|ship|[^aeious]s|[^lm]es)|\w+-\w+"
-    r"|yes|sure|sorry|good|great|done|all|use|enter|write|take|tax|access|support|check|go|set|try|send|call|visit",
+    r"|yes|sure|sorry|good|great|done|all|use|enter|write|take|tax|access|support|check|go|set|try|send|call|visit"
+    r"|despite|however|(al)?though|(mean)?while|\w+less|\w+over|furthermore|therefore|thus|instead|otherwise|overall"
+    r"|after|before|since|because|once|until|now|later|next|both|each|every|most|many|several|other|another|only",
 )
 # Lower-case words that exclude each other as names do.
 _KINDS = (
@@ -26,19 +28,25 @@ _KINDS = (
     word_set("first second third fourth fifth last"),
 )
 
-_CLAUSE_END = re.compile(
+CLAUSE_END = re.compile(
     r"[,;:] | [-–] |[—()]|\b(?:but|and|so|because|although|though|however|while|since|as(?= (?:it|they|we|you)\b))\b"
     r"|\b(?=(?:without|with no|if|unless|whether|until)\b)",
     re.IGNORECASE,
 )
 _NOT_ASSERTED = re.compile(r"(if|unless|whether)\b", re.IGNORECASE)
 _IDIOMS = re.compile(
-    r"\b(no (problem|worries|doubt|(more|less|fewer|later) than)|not (only|just)|don't (worry|forget))\b"
+    r"\b(no (problem|worries|doubt|(more|less|fewer|later) than)|not (only|just)|none other than"
+    r"|don't (worry|forget))\b"
 )
 _DENIALS = re.compile(
     r"\b(out of(?= stock| order| service)|sold out|yet to|(fail|refus|declin)\w* to|lacks?|(?<=\w-)free)\b"
 )
 _RETRACTION = re.compile(r"\b(is|was|that's|it's) (false|untrue|not true|not the case)\b", re.IGNORECASE)
+# A negation with a capital is part of a title, unless it only starts a sentence.
+_IN_A_TITLE = re.compile(
+    r'(?:(?<=\w )|(?<=\w ")|^"(?=\w[^"]*"))(?:[A-Z][a-z]+n\'t|No|Not|Never|Nothing|Nobody|Without|If)(?= [A-Z]|\. ?\d)'
+    r"|^(?:[A-Z][a-z]+n't|Never|Nothing|Nobody)(?= [A-Z][a-z]+ (?:[a-z]{1,3} )?[A-Z][a-z])"
+)
 _PREFIXES = ("un", "in", "im", "ir", "il", "dis", "non", "de")
 _OPPOSITE_TABLE = """
     open / close shut, succeed successful successfully complete pass / fail failure unsuccessful,
@@ -99,11 +107,16 @@ def changed_name(expected: str, context: str, answer: str) -> tuple[str, list[st
     for kind in _KINDS:
         if (lost := kind & wanted - given) and (gained := kind & given - wanted):
             return min(lost), sorted(gained)
+    route = reversed_route(expected, context)
+    return route and (route[0], [route[1]])
+
+
+def reversed_route(expected: str, context: str) -> tuple[str, str] | None:
     route = _ROUTE.findall(context)
     for direction, place in _ROUTE.findall(expected):
         opposite = "to" if direction == "from" else "from"
         if (opposite, place) in route and (direction, place) not in route:
-            return f"{direction} {place}", [f"{opposite} {place}"]
+            return f"{direction} {place}", f"{opposite} {place}"
     return None
 
 
@@ -115,12 +128,30 @@ class _Clause:
     asserted: bool  # not a question or a condition
 
 
+def without_titles(text: str, question: str = "") -> str:
+    """Less the negations that are part of a title. The question may have that title in lower case."""
+    asked = " ".join(words(question))
+
+    def unless_asked(match: re.Match[str]) -> str:
+        return "" if match[1].lower() in NEGATIONS and (match[0] + match[2]).lower() in asked else match[0]
+
+    return re.sub(r"\b([A-Z][a-z']+) (?=([A-Za-z']+))", unless_asked, _IN_A_TITLE.sub("", text))
+
+
+def _without_denials(clause: str) -> tuple[str, int]:
+    rest, denials = _DENIALS.subn("", _IDIOMS.sub("", clause.lower()).replace("non-", "non"))
+    return rest, denials + sum(word in NEGATIONS and word != "nor" for word in words(rest))
+
+
+def negations(clause: str) -> int:
+    return _without_denials(clause)[1]
+
+
 def _clauses(text: str) -> list[_Clause]:
     found = []
     for sentence in sentences(text):
-        for part in map(str.strip, _CLAUSE_END.split(sentence)):
-            plain, denials = _DENIALS.subn("", _IDIOMS.sub("", part.lower()).replace("non-", "non"))
-            denials += sum(word in NEGATIONS and word != "nor" for word in words(plain))
+        for part in map(str.strip, CLAUSE_END.split(without_titles(sentence))):
+            plain, denials = _without_denials(part)
             asserted = not (part.endswith("?") or _NOT_ASSERTED.match(part))
             if stems := content_stems(plain):
                 found.append(_Clause(part.rstrip(".!"), stems, denials % 2 == 1, asserted))
@@ -176,25 +207,36 @@ def denial(expected: str, context: str, answer: str) -> str | None:
     return None
 
 
-def contradiction(expected: str, context: str, answer: str) -> str | None:
-    """What differs, or None. `context` is the sentences of the answer that come closest to the expectation."""
-    (wanted, expected_rest), (near, context_rest), (anywhere, answer_rest) = (
-        quantities("\n".join(sentences(text))) for text in (expected, context, answer)
-    )
+def changed_quantity(expected: str, context: str, answer: str) -> tuple[str, list[str]] | None:
+    """A number, date or time that the answer lacks, with what the context has in its place."""
+    wanted, near, anywhere = (_quantities(text)[0] for text in (expected, context, answer))
     for quantity in wanted:
         others = [other for other in near if other.kind == quantity.kind and not any(map(other.agrees_with, wanted))]
         # The right number in another sentence does not excuse a wrong one here.
-        if not any(map(quantity.agrees_with, near if any(map(quantity.measures_the_same, others)) else anywhere)):
-            return _differs(quantity.text, [other.text for other in others])
-    if denied := denial(expected, context, answer):
-        return denied
-    # The answer keeps its quantities too, as "March" may stand in a date there.
-    if changed := changed_name(expected_rest, context_rest, f"{answer_rest}\n{answer}"):
-        return _differs(*changed)
+        pool = near if any(map(quantity.measures_the_same, others)) else anywhere
+        if not any(quantity.agrees_with(other) or quantity.is_year_of(other) for other in pool):
+            return quantity.text, [other.text for other in others]
     return None
 
 
-def _differs(wanted: str, instead: list[str]) -> str:
+def _quantities(text: str) -> tuple[list[Quantity], str]:
+    return quantities("\n".join(sentences(text)))
+
+
+def contradiction(expected: str, context: str, answer: str) -> str | None:
+    """What differs, or None. `context` is the sentences of the answer that come closest to the expectation."""
+    if changed := changed_quantity(expected, context, answer):
+        return differs(*changed)
+    if denied := denial(expected, context, answer):
+        return denied
+    expected_rest, context_rest, answer_rest = (_quantities(text)[1] for text in (expected, context, answer))
+    # The answer keeps its quantities too, as "March" may stand in a date there.
+    if changed := changed_name(expected_rest, context_rest, f"{answer_rest}\n{answer}"):
+        return differs(*changed)
+    return None
+
+
+def differs(wanted: str, instead: list[str]) -> str:
     if not instead:
         return f"the answer lacks {show(wanted)}"
     return f"the answer has {', '.join(map(show, instead[:3]))} where {show(wanted)} is expected"

@@ -7,13 +7,17 @@ import numpy as np
 
 from adk_edd.checks.semantic.model_files import ModelFiles
 from adk_edd.checks.semantic.network import Floats, Tokenizer, batches, classifier, softmax
+from adk_edd.checks.semantic.phrases import recall
+from adk_edd.checks.semantic.reply import Reply
 from adk_edd.checks.semantic.words import content_stems, sentences
 from adk_edd.support.errors import CannotJudge, InputError
 
 DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-small"
 _PREMISE_TOKENS = 250
 _CLAIM_TOKENS = 250  # together they fit 512 positions
+_QUESTION_TOKENS = 64
 _SENTENCES_ALONE = 2
+_WORDS_WEIGHT = 0.4  # under the default threshold, so the words alone never pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +25,13 @@ class Reading:
     claim: str
     entailment: float
     contradicted: bool
+
+
+def _nearest(parts: list[str], claim: str) -> list[str]:
+    """The statements, by how many words they share with the claim."""
+    wanted = content_stems(claim)
+    statements = [part for part in dict.fromkeys(parts) if not part.endswith("?")]
+    return sorted(statements, key=lambda part: -len(wanted & content_stems(part)))
 
 
 class Reader:
@@ -34,12 +45,45 @@ class Reader:
         self._tokenizer = Tokenizer(files.require("tokenizer.json"))
         self._busy = threading.Lock()  # one batch already uses every core
 
-    def read(self, answer: str, expected: str) -> Reading:
+    def read(self, reply: Reply) -> Reading:
         """Each sentence of the expectation must be stated, so the weakest decides."""
-        parts = sentences(answer)
+        if reply.is_short:
+            return self._read_phrase(reply)
+        parts = sentences(reply.answer)
         pieces = self._tokenizer.fitting(" ".join(parts), _PREMISE_TOKENS)
-        readings = (self._read(pieces, parts, claim) for claim in sentences(expected))
+        readings = (self._read(pieces, parts, claim) for claim in sentences(reply.expected))
         return min(readings, key=lambda reading: reading.entailment)
+
+    def _read_phrase(self, reply: Reply) -> Reading:
+        """Most readings must agree, unless the answer has the phrase's words: then the best counts with them."""
+        near = [found[0].sentence for found in reply.items] or _nearest(sentences(reply.answer), reply.expected)[:1]
+        entailment, contradiction = self._ways(reply.answer, reply.wording or reply.expected, reply.question, near)
+        score, contradicted = float(np.median(entailment)), bool(np.median(contradiction) > 0.5)
+        shared = 1.0 if reply.items else recall(reply.expected, reply.answer, reply.question)
+        # Without the question, any text that holds a name is said to entail it.
+        best = float(entailment[-2:].max() if reply.items else entailment.max())
+        if reply.items or (shared >= 0.5 and not contradicted):
+            score = max(score, _WORDS_WEIGHT * shared + (1 - _WORDS_WEIGHT) * best)
+        return Reading(reply.expected, round(score, 5), contradicted)
+
+    def _ways(self, answer: str, phrase: str, question: str, near: list[str]) -> tuple[Floats, Floats]:
+        """Entailment and contradiction of a phrase, for each way of showing the question to the model.
+
+        The model was trained on statements, and no one way is reliable. `near` are sentences to read alone too.
+        """
+        pieces = self._tokenizer.fitting(" ".join(sentences(answer)), _PREMISE_TOKENS)
+        pieces += [
+            piece for part in near[:_SENTENCES_ALONE] for piece in self._tokenizer.fitting(part, _PREMISE_TOKENS)
+        ]
+        pieces = list(dict.fromkeys(pieces))
+        if self._tokenizer.count(phrase) > _CLAIM_TOKENS - 2 * _QUESTION_TOKENS:
+            raise CannotJudge("the expectation has too many tokens for its few words: split it")
+        ways = [(pieces, phrase)]
+        if question:
+            asked = self._tokenizer.fitting(question, _QUESTION_TOKENS)[-1].rstrip("?.!: ")
+            ways += [([f"{asked}? {piece}" for piece in pieces], f"{asked}? {phrase}"), (pieces, f"{asked}: {phrase}")]
+        scores = [self._probabilities(*way) for way in ways]
+        return np.array([way[:, 0].max() for way in scores]), np.array([way[:, 1].min() for way in scores])
 
     def _read(self, pieces: list[str], parts: list[str], claim: str) -> Reading:
         if self._tokenizer.count(claim) > _CLAIM_TOKENS:
@@ -48,8 +92,7 @@ class Reader:
         entailment, contradiction = self._probabilities(pieces, claim).T
         if len(parts) > 1 and (len(pieces) > 1 or max(entailment[0], contradiction[0]) < 0.5):
             # The model was trained on single sentences, and may overlook one among many.
-            statements = [part for part in dict.fromkeys(parts) if not part.endswith("?")]
-            nearest = sorted(statements, key=lambda part: -len(wanted & content_stems(part)))[:_SENTENCES_ALONE]
+            nearest = _nearest(parts, claim)[:_SENTENCES_ALONE]
             alone = [piece for part in nearest for piece in self._tokenizer.fitting(part, _PREMISE_TOKENS)]
             scores = self._probabilities(alone, claim)
             # Unrelated text is often called a contradiction, so only text with all the claim's words may veto.

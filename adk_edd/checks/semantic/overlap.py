@@ -6,19 +6,28 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from adk_edd.checks.base import Check, Scope
-from adk_edd.checks.semantic.words import FUNCTION_WORDS, UNSPACED, stem, words
+from adk_edd.checks.prose import as_read
+from adk_edd.checks.semantic.words import FUNCTION_WORDS, UNSPACED, WORD, as_prose, stem, tidy, words
 from adk_edd.model.values import Share, Switch, Texts
 from adk_edd.model.verdict import Verdict
 from adk_edd.support.data import adapter
 from adk_edd.support.text import clip, show
 from adk_edd.support.threads import in_thread
 
+# A number keeps its minus and its point. A hyphen after a word or a number, as in 3-5, is no minus.
+_TERM = re.compile(rf"(?:(?<![\w%°).-])(?:(-)[$€£¥₹]?(?=\.?\d))?(\.(?=\d))?)?({WORD.pattern})")
+_GROUPED = re.compile(r"-?(\d{1,3}(,\d{3})+|\d+)(\.\d+)?")
+
+
+def _terms(text: str) -> list[str]:
+    return list(map("".join, _TERM.findall(tidy(text).casefold())))
+
 
 def _keywords(written: Any) -> list[str]:
     """A list is taken as it is. A text stands for its content words."""
     keywords = adapter(Texts).validate_python(written)
     if not isinstance(written, list | tuple):
-        keywords = [word for word in words(keywords[0]) if word not in FUNCTION_WORDS]
+        keywords = [word for word in _terms(keywords[0].replace("−", "-")) if word not in FUNCTION_WORDS]
         if any(UNSPACED.search(word) and len(word) > 6 for word in keywords):
             raise ValueError("this script has no spaces to split the text at: give the keywords as a list")
     if not keywords:
@@ -27,16 +36,24 @@ def _keywords(written: Any) -> list[str]:
 
 
 def _stems(text: str) -> str:
-    return f" {' '.join(map(stem, words(text)))} "
+    return f" {' '.join(stem(_plain_number(term)) for term in _terms(UNSPACED.sub(' ', text)))} "
+
+
+def _plain_number(term: str) -> str:
+    return re.sub(r",|\.0+$", "", term) if _GROUPED.fullmatch(term) else term
 
 
 def _missing(keywords: list[str], answer: str) -> list[str]:
-    stems, folded = _stems(answer), answer.casefold()
+    read = as_prose(answer)
+    stems, folded = _stems(read), f"{answer}\n{read}".casefold()  # a keyword may itself be markup
 
     def is_there(keyword: str) -> bool:
         # Splitting into words would make "C++" the same as "C".
-        literal = UNSPACED.search(keyword) or not words(keyword) or re.search(r"\w[+#]", keyword)
-        return keyword.casefold() in folded if literal else _stems(keyword) in stems
+        if not (UNSPACED.search(keyword) or not words(keyword) or re.search(r"\w[+#]", keyword)):
+            return _stems(as_prose(keyword)) in stems
+        before, after = (edge.isascii() and edge.isalnum() for edge in (keyword[:1], keyword[-1:]))
+        pattern = "(?<![a-z0-9])" * before + re.escape(keyword.casefold()) + "(?![a-z0-9])" * after
+        return bool(re.search(pattern, folded))
 
     return [keyword for keyword in keywords if not is_there(keyword)]
 
@@ -72,4 +89,5 @@ class Bleu(Check):
         import sacrebleu
 
         tokenizer = "char" if any(map(UNSPACED.search, self.value)) else "13a"
-        return sacrebleu.sentence_bleu(answer, self.value, lowercase=self.ignore_case, tokenize=tokenizer)
+        references = list(map(as_read, self.value))
+        return sacrebleu.sentence_bleu(as_read(answer), references, lowercase=self.ignore_case, tokenize=tokenizer)

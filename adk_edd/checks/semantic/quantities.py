@@ -47,7 +47,8 @@ _UNITS = {
 _UNIT = "|".join(map(re.escape, sorted(_UNITS, key=len, reverse=True)))
 _NUMBER = r"\d{1,30}(?:,\d{3})*(?:\.\d{1,30})?"
 _AMOUNT = re.compile(
-    rf"(?<![\w.])(?<!\w-)(?P<sign>[-−])?(?P<currency>[$€£¥₹]|(?:usd|eur|gbp) )?(?P<number>{_NUMBER})(?:st|nd|rd|th)?"
+    r"(?<![\w.])(?<!\w-)(?!(?:1\d|20)\d0s\b)"  # the 1980s are no seconds
+    rf"(?P<sign>[-−])?(?P<currency>[$€£¥₹]|(?:usd|eur|gbp) )?(?P<number>{_NUMBER})(?:st|nd|rd|th)?"
     rf"(?:[ -]?(?:(?P<working>business|working) |calendar |degrees |us )?(?P<unit>{_UNIT})s?)?(?!\w|\.\d)"
     r"(?:(?: per | an? | each | every |/)(?P<per>second|minute|hour|day|night|week|month|year)\b)?",
     re.IGNORECASE,
@@ -75,6 +76,13 @@ class Quantity:
         start = self.kind == "number"
         return _compatible(self.values[start:], other.values[start:])
 
+    @property
+    def unit(self) -> object:
+        return self.values[1] if self.kind == "number" else None
+
+    def is_year_of(self, date: "Quantity") -> bool:
+        return self.kind == "number" and not self.unit and date.kind == "date" and str(self.values[0]) == date.values[2]
+
     def measures_the_same(self, other: "Quantity") -> bool:
         return self.kind == other.kind and (self.kind != "number" or self.values[1] == other.values[1])
 
@@ -100,19 +108,27 @@ def in_digits(text: str) -> str:
 
 def quantities(text: str) -> tuple[list[Quantity], str]:
     """The quantities, and the text that is left without them."""
+    _, found, rest = placed(text)
+    return [quantity for _, _, quantity in found], re.sub("~+", "~", rest)
+
+
+def placed(text: str) -> tuple[str, list[tuple[int, int, Quantity]], str]:
+    """The text with its numbers in digits, where each quantity starts and ends in that, and the same blanked out."""
     found = []
+
+    def note(match: re.Match[str], quantity: Quantity) -> str:
+        found.append((*match.span(), quantity))
+        return "~" * len(match[0])
 
     def date(match: re.Match[str]) -> str:
         month = match["month"]
         number = int(month) if month.isdigit() else [name[:3] for name in MONTHS].index(month[:3]) + 1
-        found.append(Quantity("date", (number, int(match["day"]), match["year"]), match[0].rstrip(".")))
-        return "~"
+        return note(match, Quantity("date", (number, int(match["day"]), match["year"]), match[0].rstrip(".")))
 
     def time(match: re.Match[str]) -> str:
         hour, minute = int(match[1] or match[4]), int(match[2] or match[5] or 0)
         half = match[3].lower() if match[3] else "p" if hour > 12 else "a" if match[4][0] == "0" else None
-        found.append(Quantity("time", (hour % 12, minute, half), match[0]))
-        return "~"
+        return note(match, Quantity("time", (hour % 12, minute, half), match[0]))
 
     def amount(match: re.Match[str]) -> str:
         figure = Decimal(match["number"].replace(",", "")) * (-1 if match["sign"] else 1)
@@ -120,11 +136,9 @@ def quantities(text: str) -> tuple[list[Quantity], str]:
         bound = _BOUND.search(match.string[max(0, match.start() - 20) : match.start()])
         side = bound and bool(bound["lower"])
         values = figure, dimension, figure * size, match["per"] and match["per"].lower(), side
-        found.append(Quantity("number", values, (bound[0] if bound else "") + match[0]))
-        return "~"
+        return note(match, Quantity("number", values, (bound[0] if bound else "") + match[0]))
 
-    text = in_digits(re.sub(r"\bnoon\b", "12 pm", tidy(text)))
+    rest = text = _RANGE.sub(r"\1 to ", in_digits(re.sub(r"\bnoon\b", "12 pm", tidy(text))))
     for pattern in _DATES:
-        text = pattern.sub(date, text)
-    text = _AMOUNT.sub(amount, _RANGE.sub(r"\1 to ", _TIME.sub(time, text)))
-    return found, text
+        rest = pattern.sub(date, rest)
+    return text, found, _AMOUNT.sub(amount, _TIME.sub(time, rest))

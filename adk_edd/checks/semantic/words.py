@@ -3,7 +3,10 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
+from adk_edd.checks.prose import as_read
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.text import show
 
@@ -24,9 +27,18 @@ _FOREIGN = frozenset(
     )
 )
 
+_LETTERS = re.compile(r"[^\W\d_]+")
+_CODE = re.compile(r"```.*?```|`[^`\n]*`|(?<!\S)\S{0,200}(?:[_/@=\\]|\w\.\w)\S*", re.DOTALL)
+_SYMBOL = re.compile(r"(?<![\u0370-\u03ff])[\u0391-\u03a9\u03b1-\u03c9](?![\u0370-\u03ff])")  # as in α-helix and 10 μm
+_PARTICLES = re.compile(r"(?<=\w)(?: (?:van|von|der|den|de|del|della|di|da|du|la|le|el|ser)){1,2} (?=[A-Z])")
+_ODDS, _HINTED_ODDS = 200, 50  # against English; fewer will do beside a foreign word or an accent
+_FEWEST = 3  # words that are not names; with fewer, the statistics are guesses
+_SAMPLE = 400  # words, which is plenty to tell a language by
+
 _MARKUP = re.compile(r"\*+|`+|^[ \t]*(?:[-•>]|#+|\d{1,2}[.)])[ \t]+", re.MULTILINE)
-_TITLES = "".join(rf"(?<!\b{title}\.)" for title in ("Dr", "Mr", "Ms", "Mrs", "St", "No", "[A-Z]", r"e\.g", r"i\.e"))
-_SENTENCE_END = re.compile(rf"(?<=[.!?]){_TITLES}[ \t]+(?![a-z])|(?<=。)|\n")
+_TITLES = "".join(rf"(?<!\b(?:{title})\.)" for title in ("Dr|Mr|Ms|St|No", "Mrs", "[A-Z]", r"e\.g|i\.e"))
+_SHORT_DATE = r"(?!(?:(?<=\b(?:Jan|Feb|Mar|Apr|Aug|Sep|Oct|Nov|Dec)\.)|(?<=\bSept\.)) \d)"
+_SENTENCE_END = re.compile(rf"(?<=[.!?]){_TITLES}{_SHORT_DATE}[ \t]+(?![a-z])|(?<=。)|\n")
 _WINDOW_WORDS = 20  # an expectation any longer is a sentence or more, not a phrase
 _SENTENCE_WORDS = 80
 
@@ -46,10 +58,20 @@ NEGATIONS = word_set(
     """not no never none nothing nobody neither nor cannot without unable can't won't don't doesn't didn't isn't
     aren't wasn't weren't hasn't haven't hadn't couldn't wouldn't shouldn't mustn't needn't"""
 )
+_IN_NAMES = word_set("der du le les el los las della di est se")
+# Less those that are frequent in other languages too.
+_ONLY_ENGLISH = FUNCTION_WORDS - word_set(
+    "a an i me he we us am is was are be do to in on at of or for by as so also will her had have just may my"
+)
 
 
 def tidy(text: str) -> str:
     return unicodedata.normalize("NFKC", text).replace("’", "'")
+
+
+def as_prose(text: str) -> str:
+    """As it is read. A long dash stays a break between clauses, and does not become a hyphen or a minus."""
+    return as_read(text.replace("—", " - "))
 
 
 def words(text: str) -> list[str]:
@@ -73,16 +95,37 @@ def content_stems(text: str) -> frozenset[str]:
 
 
 def is_english(text: str) -> bool:
-    """A foreign name or title inside an English sentence is fine."""
-    tokens = re.findall(r"[^\W\d_]+", unicodedata.normalize("NFKC", text))
+    """A foreign name or title inside an English sentence is fine, and so is text too short to tell."""
+    text = _SYMBOL.sub(" ", unicodedata.normalize("NFKC", text))
+    tokens = _LETTERS.findall(text)
     english = sum(token.lower() in FUNCTION_WORDS or token.lower() in NEGATIONS for token in tokens)
     other_script = [token for token in tokens if not token.isascii() and "LATIN" not in unicodedata.name(token[-1], "")]
-    if other_script:
-        return english > 0 and sum(map(len, other_script)) < 0.3 * sum(map(len, tokens))
-    # Capitals after the first word are names: Les Misérables, Los Angeles.
-    lower = [token for token in tokens if token.islower()]
-    foreign = sum(token in _FOREIGN for token in lower) + sum(not token.isascii() for token in lower) / 2
-    return foreign < 1 or foreign < english
+    if other_script and not (english and sum(map(len, other_script)) < 0.3 * sum(map(len, tokens))):
+        return False
+    tokens = _LETTERS.findall(_PARTICLES.sub(" ", _CODE.sub(" ", text)))
+    # Capitals mark names (Les Misérables, Los Angeles), unless the text is all in capitals.
+    shouted = sum(map(str.isupper, tokens)) > max(1, 0.7 * len(tokens))
+    common = [token.lower() for token in tokens if shouted or token.islower()]
+    if sum(token.lower() in _ONLY_ENGLISH for token in tokens) > 0.1 * len(common):
+        return True
+    foreign = sum(token in _FOREIGN and not (shouted and token in _IN_NAMES) for token in common)
+    accents = sum(not token.isascii() for token in common)
+    if foreign + (0 if shouted else accents / 2) >= max(1, english):
+        return False
+    is_hinted = bool(foreign or accents) and len(tokens) > 1
+    # In capitals, a few words may well be a name.
+    if len(common) <= _FEWEST if shouted else len(common) < _FEWEST and not is_hinted:
+        return True
+    chances = dict(_identifier().rank(" ".join(tokens[:_SAMPLE]).lower()))
+    # Latin is what the terms of medicine and law are taken for.
+    return bool(max(chances["en"], chances["la"]) * (_HINTED_ODDS if is_hinted else _ODDS) > max(chances.values()))
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 def require_english(expected: str, answer: str, who: str, advice: str) -> None:
