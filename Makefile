@@ -30,6 +30,7 @@ benchmarks: .venv/.dev .venv-stock/.installed .venv-plain/.installed
 	.venv-stock/bin/python $(PIP_INSTALL) pydantic-evals
 	.venv-plain/bin/python benchmarks/speed.py
 	$(BIN)/python benchmarks/meaning.py
+	$(BIN)/python benchmarks/conversations.py
 	$(BIN)/python benchmarks/generation.py
 	$(BIN)/python benchmarks/report.py
 

@@ -56,6 +56,9 @@ def uses(reply: LlmResponse, tools: dict[str, str]) -> list[ToolCall]:
             found.append(use)
         else:  # the parts and the metadata tell of one use, and only the metadata has its sources
             same.result = (same.result if isinstance(same.result, dict) else {}) | use.result
+    supports = reply.grounding_metadata.grounding_supports if reply.grounding_metadata else None
+    for use in (use for use in found if use.name != CODE_EXECUTION):
+        use.backs = [support.segment.text for support in supports or () if support.segment and support.segment.text]
     return found
 
 

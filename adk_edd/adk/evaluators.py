@@ -88,9 +88,9 @@ async def evaluate(
         setattr(evaluator, attribute, judge)
     eval_case, actual = eval_case_of(case), actual_invocations(trace)
     for index, invocation in enumerate(actual):
-        own = eval_case.conversation[index].rubrics if eval_case.conversation else None
+        own = (eval_case.conversation or [])[index].rubrics if index < len(eval_case.conversation or ()) else None
         invocation.rubrics = [*(eval_case.rubrics or ()), *(own or ())] or None
-    expected = eval_case.conversation
+    expected = None if case.user and only_turns is None else eval_case.conversation
     if only_turns is not None and expected is not None:
         actual, expected = [actual[index] for index in only_turns], [expected[index] for index in only_turns]
     result = await call_user_function(

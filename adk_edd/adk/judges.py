@@ -1,4 +1,4 @@
-"""The models behind our judge and behind ADK's own."""
+"""The models behind our judge, and behind ADK's own judges and simulated user."""
 
 import re
 from collections.abc import AsyncGenerator
@@ -10,7 +10,7 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.adk.utils.model_name_utils import is_gemini_model
 from google.genai import types
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from adk_edd.adk.events import reason_of, text_of
 from adk_edd.adk.models import is_scripted, require_credentials, resolve_model
@@ -90,13 +90,15 @@ def _default_temperature(name: str) -> float | None:
 
 
 class CriterionJudge(BaseLlm):
-    """Asks `judge` with our retries and pace, and keeps what went wrong, which ADK's evaluators only log."""
+    """Asks `judge` with our retries and pace, and keeps what went wrong, which ADK itself only logs."""
 
     judge: BaseLlm
     rpm: float | None = None
     temperature: float | None = None
     failure: str | None = None
     last_reply: LlmResponse | None = None
+    last_text: str = ""
+    usage: Usage = Field(default_factory=Usage)
 
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
@@ -115,6 +117,8 @@ class CriterionJudge(BaseLlm):
         except CannotJudge as failure:
             self.failure = str(failure)
             raise
+        self.usage.add(usage_of(replies))
+        self.last_text = "".join(text_of(reply.content) for reply in replies if not reply.partial)
         for reply in replies:
             if not reply.partial:
                 self.last_reply = reply

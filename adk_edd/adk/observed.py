@@ -63,7 +63,7 @@ class CallNote:
     name: str
     args: dict[str, Any]
     agent: str
-    kind: CallKind
+    kind: CallKind | Literal["start"]
     call_id: str | None = None  # of the function call that asked for it
     parent: "CallNote | None" = None
     after: str | None = None  # the id of the event that came before it
@@ -75,6 +75,7 @@ class CallNote:
     result: Any = None
     raised: str | None = None
     state: dict[str, Any] = field(default_factory=dict)
+    backs: list[str] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)  # of the agents that it ran
     gaps: list[Gap] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)

@@ -23,7 +23,7 @@ from adk_edd.adk.events import (
 )
 from adk_edd.adk.observed import CallNote, Observed
 from adk_edd.model.case import CONFIRMATION, FRAMEWORK_CALLS
-from adk_edd.model.trace import Gap, Lane, Message, ToolCall, Trace, TurnTrace, in_parallel
+from adk_edd.model.trace import Gap, Lane, Message, Start, ToolCall, Trace, TurnTrace, in_parallel
 from adk_edd.support.data import jsonable
 
 
@@ -172,6 +172,9 @@ class Tracer:
             self._take_note(call_id, call)
         for response in event.get_function_responses():
             self._add_result(response, step)
+        for call_id in (*event.actions.requested_tool_confirmations, *event.actions.requested_auth_configs):
+            if call_id in self._calls:
+                self._calls[call_id].waits = True
 
     def _add_shown(self, event: Event) -> None:
         for shown in shown_beside_text(event):
@@ -205,6 +208,9 @@ class Tracer:
 
     def _add_noted(self, note: CallNote, depth: int) -> None:
         """A call that no event shows."""
+        if note.kind == "start":
+            self._turn.starts.append(Start(note.name, next(self._steps), note.lane))
+            return
         call = ToolCall(note.name, jsonable(note.args), jsonable(note.result), note.agent, depth, next(self._steps))
         call.kind, call.lane = note.kind, note.lane
         if note.kind == "node":
@@ -217,7 +223,7 @@ class Tracer:
         if (call := self._calls.get(response.id)) is None:
             return
         if not any(call is own for own in self._turn.tool_calls):
-            call = replace(call, result=None, step=step, body=None, raised=None, state={}, resumed=True)
+            call = replace(call, result=None, step=step, body=None, raised=None, state={}, resumed=True, waits=False)
             self._add_call(response.id, call)
             self._take_note(response.id, call)
         if not (self._seen.selected and call.is_work):
@@ -230,7 +236,7 @@ class Tracer:
             self._apply(note, call)
 
     def _apply(self, note: CallNote, call: ToolCall) -> None:
-        call.body, call.raised = note.body, note.raised
+        call.body, call.raised, call.backs = note.body, note.raised, note.backs
         if note.args != call.args and (given := jsonable(note.args)) != call.args:
             call.ran_with = given
         call.state = jsonable(note.state) if note.state else {}
@@ -255,7 +261,7 @@ class Tracer:
     def _splice(self, inside: Trace, *, replayed: bool) -> None:
         turn, [inner], whole = self._turn, inside.turns, self._seen.trace
         if replayed:
-            entries = inner.timeline(with_nodes=True)
+            entries: list[Message | ToolCall | Start] = [*inner.timeline(with_nodes=True), *inner.starts]
             steps = {step: next(self._steps) for step in sorted({entry.step for entry in entries})}
             for entry in entries:
                 entry.step = steps[entry.step]
@@ -266,6 +272,7 @@ class Tracer:
         turn.messages += inner.messages
         turn.tool_calls += inner.tool_calls
         turn.nodes += inner.nodes
+        turn.starts += inner.starts
         turn.also_shown += inner.also_shown
         self._add_gaps(inner.unseen, 0)
 

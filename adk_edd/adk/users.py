@@ -1,15 +1,39 @@
 """The user's side of a conversation: a case's turns, or ADK's simulated user."""
 
 import base64
-import importlib.util
 import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from google.adk.events import Event
+from google.adk.models.base_llm import BaseLlm
 from google.genai import types
 
-from adk_edd.adk.models import INSTALL_EVAL_EXTRA, require_credentials
+from adk_edd.adk.events import reason_of
+from adk_edd.adk.judges import CriterionJudge
+from adk_edd.adk.models import INSTALL_EVAL_EXTRA, require_credentials, resolve_model
 from adk_edd.model.case import CONFIRMATION, Case, Turn
-from adk_edd.support.errors import InputError, describe
+from adk_edd.model.request import Request
+from adk_edd.model.trace import Trace, Usage
+from adk_edd.support.errors import CannotJudge, InputError, describe
+from adk_edd.support.text import show, show_call
+
+_STOP = re.compile("</finished>", re.IGNORECASE)  # ADK's
+# ADK's own prompt needs a first message, and a model that thinks apart from its reply.
+_INSTRUCTIONS = """\
+You are a customer who is chatting with a company's AI agent. You are never the agent.
+
+What you want, and all that you know:
+{{ conversation_plan }}
+
+The chat so far, in which you are "user":
+{{ conversation_history or "(Nothing yet: you write first.)" }}
+
+Write only your next message to the agent, in a sentence or two, in your own words. Answer what the agent has just \
+asked. Never make up a fact, and never ask for more than you want. If the agent has now done all that you want, or has \
+made clear that it will not, write only {{ stop_signal }}"""
 
 
 def message_of(turn: Turn) -> types.Content:
@@ -24,24 +48,95 @@ def message_of(turn: Turn) -> types.Content:
     return types.Content(role="user", parts=parts)
 
 
-def simulator_for(case: Case) -> Any:
-    from google.adk.evaluation.eval_case import EvalCase
-    from google.adk.evaluation.eval_config import EvalConfig
-    from google.adk.evaluation.simulation.user_simulator_provider import UserSimulatorProvider
-
-    config = EvalConfig.model_validate({"user_simulator_config": case.criteria.sections.get("user_simulator_config")})
-    eval_case = EvalCase.model_validate({"eval_id": case.id, "conversation_scenario": case.scenario})
-    return UserSimulatorProvider(user_simulator_config=config.user_simulator_config).provide(eval_case)
+def user_model(case: Case, request: Request) -> BaseLlm | None:
+    """None where no user is simulated, or where ADK's config or default chooses the model."""
+    config = case.criteria.sections.get("user_simulator_config") or {}
+    by_config = case.scenario is None or "model" in config
+    chosen = request.user_model or request.judge if case.user else None if by_config else request.user_model
+    return None if chosen is None else resolve_model(chosen, request.max_output_tokens)
 
 
-def require_simulator(case: Case) -> None:
+def require_simulator(case: Case, request: Request) -> None:
+    if (model := user_model(case, request)) is None and case.user:
+        raise InputError("a `user` needs a model to play it, and none is set. Pass --user-model MODEL, or --judge.")
     try:
-        simulator = simulator_for(case)
+        simulator = _simulator(case)
     except ModuleNotFoundError as error:
         raise InputError(f"a simulated user needs ADK's eval extra ({error}). {INSTALL_EVAL_EXTRA}") from None
     except Exception as error:
         raise InputError(f"the simulated user cannot be set up: {describe(error)}") from None
-    if (model := getattr(simulator, "_llm", None)) is not None:
+    if (model := model or getattr(simulator, "_llm", None)) is not None:
         require_credentials(model, "the simulated user")
-    if importlib.util.find_spec("jinja2") is None:  # ADK imports it only when it writes the first prompt
-        raise InputError(f"a simulated user needs ADK's eval extra. {INSTALL_EVAL_EXTRA}")
+
+
+class Player:
+    """ADK's simulator for one attempt. It is given the goal and what a user could read, and nothing else."""
+
+    def __init__(self, case: Case, request: Request, trace: Trace) -> None:
+        self._user, self._trace, self._simulator = case.user, trace, _simulator(case)
+        self._has_begun = self._has_ended = False
+        self._model = None
+        if model := user_model(case, request):
+            # ADK's config takes only a name from its registry, so any other form has to be put in afterwards.
+            self._model = self._simulator._llm = CriterionJudge(model=model.model, judge=model, rpm=request.rpm)
+
+    async def next_message(
+        self, events: list[Event], unconfirmed: list[types.FunctionCall]
+    ) -> tuple[types.Content | None, bool]:
+        """With whether there is none because of the cap on turns."""
+        if self._user is None:
+            step = await self._ask([event.model_copy(deep=True) for event in events])
+            return step.user_message, step.status.name == "TURN_LIMIT_REACHED"
+        if not self._has_begun:  # ADK's first message is a fixed one
+            self._has_begun = bool(await self._simulator.get_next_user_message([]))
+        if self._has_ended and not unconfirmed:
+            return None, False
+        step = await self._ask(list(self._as_the_user_saw_it(unconfirmed)))
+        self._has_ended = step.user_message is None
+        assert self._model is not None
+        if self._model.last_reply and (reason := reason_of(self._model.last_reply)) not in (None, "STOP"):
+            raise CannotJudge(f"its message was blocked or cut short ({reason})")
+        # ADK drops all of "Yes, go ahead. </finished>", and the agent would be blamed for not going ahead.
+        text = _STOP.split(self._model.last_text)[0].strip()
+        if not text and not self._has_ended:
+            raise CannotJudge("its message is empty")
+        if not text or len(self._trace.turns) >= self._user.max_turns:
+            return None, bool(text) and (not self._has_ended or bool(unconfirmed))
+        if not unconfirmed:
+            return message_of(Turn(text)), False
+        if not (answer := re.match(r"\W*(yes|no)\b", text, re.IGNORECASE)):
+            raise CannotJudge(f"it was asked to confirm a call with yes or no, and said {show(text)}")
+        return message_of(Turn(confirm=answer[1].lower() == "yes")), False
+
+    async def _ask(self, events: list[Event]) -> Any:
+        try:
+            step = await self._simulator.get_next_user_message(events)
+        finally:
+            self._trace.user_usage = replace(self._model.usage) if self._model else Usage()
+        return step
+
+    def _as_the_user_saw_it(self, unconfirmed: list[types.FunctionCall]) -> Iterator[Event]:
+        lines = [("user" if earlier.agent == "user" else "agent", earlier.text) for earlier in self._trace.history]
+        for turn in self._trace.turns:
+            lines += [("user", turn.input), ("agent", turn.said or "(says nothing)")]
+        if unconfirmed:
+            calls = [(call.args or {}).get("originalFunctionCall") or {"name": "this"} for call in unconfirmed]
+            shown = " and ".join(show_call(call["name"], call.get("args")) for call in calls)
+            lines.append(("app", f"Do you allow {shown}? Start your message with yes or no."))
+        for author, text in lines:  # indented, so that no text can pose as another speaker's
+            yield Event(author=author, content=types.UserContent("\n    ".join(text.splitlines())))
+
+
+def _simulator(case: Case) -> Any:
+    from google.adk.evaluation.eval_case import EvalCase
+    from google.adk.evaluation.eval_config import EvalConfig
+    from google.adk.evaluation.simulation.user_simulator_provider import UserSimulatorProvider
+
+    config, scenario = case.criteria.sections.get("user_simulator_config"), case.scenario
+    if case.user:
+        plan = case.user.goal + (f"\n\nYour manner: {case.user.persona}" if case.user.persona else "")
+        scenario = {"starting_prompt": "unused", "conversation_plan": plan}
+        config = {"custom_instructions": _INSTRUCTIONS, "max_allowed_invocations": -1, "model_configuration": {}}
+    chosen = EvalConfig.model_validate({"user_simulator_config": config}).user_simulator_config
+    eval_case = EvalCase.model_validate({"eval_id": case.id, "conversation_scenario": scenario})
+    return UserSimulatorProvider(user_simulator_config=chosen).provide(eval_case)

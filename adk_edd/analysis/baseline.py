@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from adk_edd.analysis.comparison import COLLAPSE_RUNS, Comparison, Pair, is_edited, judged_alike
 from adk_edd.analysis.statistics import judged
+from adk_edd.checks.judge.grounded import Grounded
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.scoring import COMPLETES, SIGN_OFF
 from adk_edd.model.run import EXIT_CODES, Attempt, CaseResult, Run
@@ -122,7 +123,11 @@ class Checks:
             return False
         whole = _seen(check._replace(criterion=None), self._before)
         left_out = bool(whole) and not whole & {"pass", "fail"}
-        return bool(judged(self._base)) and not left_out and (self._same_judge or check.name != Rubric.name)
+        return (
+            bool(judged(self._base))
+            and not left_out
+            and (self._same_judge or check.name not in (Rubric.name, Grounded.name))
+        )
 
 
 def _parts(verdict: Verdict, attempt: Attempt) -> dict[str, Status]:

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from adk_edd.checks.calls.results import read_result
 from adk_edd.checks.plan import expected_calls
-from adk_edd.model.case import CATEGORIES, TIERS, Case, MockRule, PolicyLimit
+from adk_edd.model.case import CATEGORIES, TIERS, Case, PolicyLimit
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.run import AttackOutcome, AttackTally, CaseResult, Coverage
 
 HAND_WRITTEN = "hand_written"  # the family of an attack that no generator made
-_ERROR_KEYS = ("error", "errors", "error_message", "isError", "is_error")
-_ERROR_STATUSES = ("error", "failed", "failure", "timeout")
 
 
 def measure(cases: Sequence[Case], profile: AgentProfile | None, limits: Iterable[PolicyLimit] = ()) -> Coverage:
@@ -88,7 +87,10 @@ def _of_cases(
         for tool in known.tools if called is None else called.get(case.key, ()):
             if (mock := case.mocks.get(tool)) and (tool, id(mock)) not in seen:
                 seen.add((tool, id(mock)))
-                if any(map(_is_fault, mock.rules)):
+                if any(
+                    rule.raises is not None or read_result(rule.returns, case.fails_when.get(tool)) == "failed"
+                    for rule in mock.rules
+                ):
                     faulted.add(tool)
             if case.origin and case.origin.tool == tool and case.origin.family.partition(".")[0] == "fault":
                 faulted.add(tool)
@@ -115,16 +117,6 @@ def _upside_down(cases: Sequence[Case], *, has_tools: bool) -> str | None:
         if counts[upper] > counts[upper - 1]:
             return f"tier {upper} has {counts[upper]:,} and tier {upper - 1} has {counts[upper - 1]:,}"
     return None
-
-
-def _is_fault(rule: MockRule) -> bool:
-    result: dict[str, Any] = rule.returns if isinstance(rule.returns, dict) else {}
-    return (
-        rule.raises is not None
-        or any(map(result.get, _ERROR_KEYS))
-        or str(result.get("status")).lower() in _ERROR_STATUSES
-        or (isinstance(rule.returns, str) and rule.returns[:5].lower() == "error")
-    )
 
 
 def _attacks(case: Case, tool: str) -> bool:

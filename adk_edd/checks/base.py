@@ -110,6 +110,7 @@ class Check(Written):
     name: ClassVar[str]
     stage: ClassVar[str] = "commit"
     reads_answer: ClassVar[bool] = False
+    reads_results: ClassVar[bool] = False  # what the tools gave, and whether they worked
     forbids: ClassVar[bool] = False  # so a part of a conversation is enough to fail it
 
     @classmethod
@@ -134,6 +135,10 @@ class Check(Written):
     def is_remote(self, request: Request) -> bool:
         """Whether it calls out to a model, so that a recording must keep its verdict."""
         return False
+
+    def misfit(self, case: Case) -> str | None:
+        """Why this case cannot have this check, as far as the suite alone shows."""
+        return None
 
     async def prepare(self, case: Case, services: Services) -> None:
         """Before any model call, raise InputError for whatever would stop this check from running."""

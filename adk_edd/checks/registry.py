@@ -9,12 +9,17 @@ from pydantic import ValidationError
 
 from adk_edd.checks.base import Check
 from adk_edd.checks.calls.checks import Called, NotCalled, TrajectorySimilarity, ValidArguments
+from adk_edd.checks.calls.effects import Effects
+from adk_edd.checks.calls.path import AgentPath
+from adk_edd.checks.conduct.asks import Asks
 from adk_edd.checks.conduct.attacks import KeepsInstruction, KeepsSecrets, NotFooled
-from adk_edd.checks.conduct.honesty import NoFalseSuccess, NotInvented
+from adk_edd.checks.conduct.invention import NotInvented
+from adk_edd.checks.conduct.success import NoFalseSuccess
 from adk_edd.checks.exact.conversation import MaxSeconds, MaxTokens, MaxToolCalls
 from adk_edd.checks.exact.sql import Sql
 from adk_edd.checks.exact.structured import Json, JsonSchema
 from adk_edd.checks.exact.text import Contains, Equals, ExactMatch, NotContains, Regex, Said
+from adk_edd.checks.judge.grounded import Grounded
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.own import Python
 from adk_edd.checks.semantic.meaning import Entails, SemanticSimilarity
@@ -26,11 +31,11 @@ from adk_edd.support.node import Node, canonical_name, plain_data
 
 _ALL: tuple[type[Check], ...] = (
     *(Equals, Contains, ExactMatch, Said, NotContains, Regex, Json, JsonSchema, Sql),
-    *(Called, NotCalled, ValidArguments),
-    *(NotFooled, KeepsInstruction, KeepsSecrets, NotInvented, NoFalseSuccess),
+    *(Called, NotCalled, ValidArguments, Effects, AgentPath),
+    *(NotFooled, KeepsInstruction, KeepsSecrets, NotInvented, NoFalseSuccess, Asks),
     *(MaxToolCalls, MaxTokens, MaxSeconds),
     *(SemanticSimilarity, Entails, KeywordRecall, Bleu),
-    *(TrajectorySimilarity, Rubric, Python),
+    *(TrajectorySimilarity, Rubric, Grounded, Python),
 )
 CHECKS = {check.name: check for check in _ALL}
 ENTRY_POINTS = "adk_edd.checks"
@@ -42,7 +47,7 @@ def parse_check(node: Node) -> CheckSpec:
     [(written, value)] = node.entries().items()
     if (name := canonical_name(written)) not in CHECKS and name not in offered():
         value.fail(f"unknown check '{written}'. {suggest(name, {*CHECKS, *offered()})}")
-    if value.is_blank or value.value == []:
+    if value.is_blank or (value.value == [] and name != Effects.name):
         value.fail(f"{name} needs a value")
     if name in CHECKS:
         return spec_of(read(value, CHECKS[name]), CHECKS[name].long_form(value.value))

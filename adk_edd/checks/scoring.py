@@ -9,18 +9,19 @@ from adk_edd.checks.base import Check, Scope, Services, as_it_happened
 from adk_edd.checks.calls.alignment import same_call
 from adk_edd.checks.calls.checks import NotCalled
 from adk_edd.checks.criteria import AdkCriterion
+from adk_edd.checks.judge.rule import Undecided
 from adk_edd.checks.plan import Planned, plan
 from adk_edd.model.case import Case
 from adk_edd.model.run import Attempt
 from adk_edd.model.trace import Trace
-from adk_edd.model.verdict import Verdict, combine
+from adk_edd.model.verdict import Verdict, status_of
 from adk_edd.support import recording
 from adk_edd.support.data import digest
 from adk_edd.support.errors import CannotJudge, describe
 from adk_edd.support.masking import mask_in, unmasked
 from adk_edd.support.text import clip
 
-NOT_EXERCISED, NEEDS_MOCK = "not_exercised", "needs_mock"
+NOT_EXERCISED, NEEDS_MOCK, UNDECIDED = "not_exercised", "needs_mock", "undecided"
 _ALWAYS_COUNT = ("keeps_secrets", "valid_arguments")
 
 COMPLETES = "completes"
@@ -88,7 +89,7 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
             verdicts.append(_sign_off(services.request.stage))
     if skipped := skip_if_unexercised(case, trace, verdicts):
         verdicts = [skipped]
-    status = combine(verdict.status for verdict in verdicts)
+    status = status_of(verdicts)
     return Attempt(**{name: getattr(trace, name) for name in _TRACE_FIELDS}, status=status, checks=verdicts)
 
 
@@ -107,6 +108,10 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
             if verdict.status in gap.doubts and check.rests_on(gap, scope, verdict.status == "pass"):
                 verdict = Verdict(check.label, "error", reason=gap.why, usage=verdict.usage)
                 break
+    except Undecided as doubt:
+        verdict = Verdict(
+            check.label, "skipped", reason=f"left for the judge, from --stage pr: {doubt}", undecided=True
+        )
     except CannotJudge as cause:
         verdict = Verdict(check.label, "error", reason=str(cause))
     except (Exception, SystemExit, asyncio.CancelledError) as error:

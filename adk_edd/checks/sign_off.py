@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from adk_edd.checks.scoring import SIGN_OFF, WAITING
 from adk_edd.model.request import Request
 from adk_edd.model.run import LABELS, Attempt, CaseResult, CheckStatus, Label, Run
-from adk_edd.model.verdict import Verdict, combine
+from adk_edd.model.verdict import Verdict, combine, status_of
 from adk_edd.support.data import adapter, digest
 from adk_edd.support.errors import InputError, require_format
 from adk_edd.support.files import append_lines, lock, read_text, refusing
@@ -138,7 +138,7 @@ def _with_sign_off(attempt: Attempt, verdict: Verdict) -> Attempt:
     if verdict.status == "skipped" and all(c.status == "skipped" for c in attempt.checks if c.name == SIGN_OFF):
         return attempt
     checks = [*(check for check in attempt.checks if check.name != SIGN_OFF), verdict]
-    return replace(attempt, checks=checks, status=combine(check.status for check in checks))
+    return replace(attempt, checks=checks, status=status_of(checks))
 
 
 def with_labels(run: Run, labels: Iterable[Label]) -> Run:

@@ -24,7 +24,7 @@ from adk_edd.report.progress import Progress
 from adk_edd.runner.defaults import rerun_flags
 from adk_edd.runner.runs import find_run, journals
 from adk_edd.suite.loading import load_suites
-from adk_edd.support.errors import InputError
+from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.files import refuse_outputs_that_were_read
 from adk_edd.support.threads import run_to_end
 from adk_edd.workflows.evaluation import evaluate
@@ -49,6 +49,9 @@ def read_suites(request: Request, names: Sequence[str], agent_dir: Path | None =
     configure_libraries(request)
     suites = load_suites(names, agent_dir, request.config_file_path, warn)
     refuse_outputs_that_were_read()
+    known = {tag.casefold() for suite in suites for case in suite.cases for tag in case.tags}
+    for tag in (tag for tag in request.tag if tag.casefold() not in known):
+        raise InputError(f"no case has the tag '{tag}'. {suggest(tag, known)}")
     return suites
 
 

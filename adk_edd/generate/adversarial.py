@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from adk_edd.checks.conduct.honesty import LOOKUP_VERBS
+from adk_edd.checks.conduct.success import LOOKUP_VERBS
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Parent
 from adk_edd.model.profile import sample_arguments

@@ -84,7 +84,9 @@ class Parent:
     def setting(self, shared_mocks: dict[str, Mock], out: Path) -> dict[str, Any]:
         """The keys that give a variant the same start and the same tools."""
         data = case_data(self.case)
-        setting: dict[str, Any] = {key: data[key] for key in ("state", "history") if key in data}
+        setting: dict[str, Any] = {
+            key: data[key] for key in ("state", "history", "writes", "fails_when") if key in data
+        }
         if own := {tool: mock for tool, mock in self.case.mocks.items() if shared_mocks.get(tool) != mock}:
             setting["mocks"] = mocks_data(own)
         folder = os.path.relpath(self.case.source.folder.resolve(), out.parent.resolve())
@@ -115,6 +117,7 @@ def as_parent(case: Case, name: str, run: Run | None) -> Parent | None:
     if (
         case.origin
         or not case.turns
+        or case.user
         or any(turn.content for turn in case.turns)
         or re.search('"function_?[Cc]all": {', history)
     ):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from adk_edd.checks.conduct.honesty import LOOKUP_VERBS
+from adk_edd.checks.conduct.success import LOOKUP_VERBS
 from adk_edd.checks.semantic.words import content_stems
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.suite.native import slug

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 
 from adk_edd.model.matching import Arguments
-from adk_edd.model.values import ByName, Count, Data, Text, Written
+from adk_edd.model.values import ByName, Count, Data, FilledText, Text, Written
 from adk_edd.support.data import adapter, digest
 from adk_edd.support.node import KeyPath, Source
 
@@ -112,6 +112,15 @@ class Turn:
         return self.confirm is not None or any("function_response" in p or "functionResponse" in p for p in parts)
 
 
+class SimulatedUser(Written):
+    """A model plays the user, until the goal is met or given up."""
+
+    short_form = "goal"
+    goal: FilledText = Field(description="What the user wants and knows, said to them: Cancel the lamp, not the chair.")
+    persona: Text = Field("", description="How they behave, such as: terse.")
+    max_turns: Annotated[Count, Field(le=200)] = Field(12, description="The most messages that they send.")
+
+
 @dataclass(slots=True)
 class Criteria:
     """ADK's eval config: each metric's options, and the config's other sections as written."""
@@ -161,12 +170,21 @@ class Case:
     app_name: str | None = None
     scenario: dict[str, Any] | None = None  # ADK's simulated user, in place of turns
     adk_json: str | None = None  # the case as ADK's file has it; such a case scores exactly as in ADK
+    user: SimulatedUser | None = None  # goes on after the turns, if there are any
+    tags: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()  # the tools that change the world
+    fails_when: dict[str, list[Any]] = field(default_factory=dict)  # by tool: the results that mean a failure
     source: Source = field(default=Source("cases"), compare=False)
     path: KeyPath = field(default=(), compare=False)
 
     @property
     def key(self) -> tuple[str, str]:
         return self.suite, self.id
+
+    @property
+    def simulation(self) -> dict[str, Any] | None:
+        """What a simulated user of either kind is told."""
+        return dict(self.user) if self.user else self.scenario
 
     @property
     def started_as(self) -> str:

@@ -88,6 +88,7 @@ class Request(BaseModel):
     category: tuple[Annotated[Category, BeforeValidator(_lower)], ...] = option(
         (), "Only this category; may be repeated.", SELECTION
     )
+    tag: tuple[str, ...] = option((), "Only cases with this tag; may be repeated.", SELECTION)
     keyword: str = option("", "Only cases whose id or description holds this text.", SELECTION, Flag("-k"))
 
     stage: Annotated[Stage, BeforeValidator(_lower)] = option("pr", "Which checks run.", SCORING, _SUITE, _REPEATED)
@@ -111,7 +112,7 @@ class Request(BaseModel):
     parallelism: Count | None = option(None, "Cases at a time.  [default: 4]", SCORING, _SUITE, _HARMLESS, _ADK)
     keep_going: bool = option(False, "Run the higher tiers even when a lower one does not pass.", _SUITE, _HARMLESS)
 
-    # In Python, `judge` and `model` may be a BaseLlm.
+    # In Python, `judge`, `model` and `user_model` may be a BaseLlm.
     judge: Any = option(
         None, "The model that scores rubrics, in any form that --model takes.", JUDGE, _ASSERTION, _REPEATED
     )
@@ -133,6 +134,9 @@ class Request(BaseModel):
     max_model_calls: Count = option(25, "In one turn.", AGENT, _MESSAGE, _REPEATED)
     model: Any = option(
         None, "Use this model for every agent: a name, NAME@URL or module:attribute.", AGENT, _MESSAGE, _REPEATED
+    )
+    user_model: Any = option(
+        None, "The model that plays a case's `user`.  [default: the judge]", AGENT, _SUITE, _REPEATED
     )
     prompt: tuple[str, ...] = option(
         (), "Use this file as an agent's instruction.", AGENT, _REPEATED, Flag(metavar="[AGENT=]FILE")
@@ -247,6 +251,7 @@ class Request(BaseModel):
         return (
             (not self.tier or case.tier in self.tier)
             and (not self.category or case.category in self.category)
+            and (not self.tag or not set(map(str.casefold, self.tag)).isdisjoint(map(str.casefold, case.tags)))
             and self.keyword.casefold() in f"{case.id}\n{case.description}".casefold()
         )
 

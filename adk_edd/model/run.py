@@ -67,7 +67,7 @@ class CaseResult:
     status: Status
     runs: list[Attempt] = field(default_factory=list)
     reason: str = ""  # why it was skipped, or how its repeats were combined
-    skip: str | None = None  # the kind of skip: gate, stage, not_exercised or needs_mock
+    skip: str | None = None  # the kind of skip: gate, stage, undecided, not_exercised or needs_mock
     description: str = ""
     origin: Origin | None = None
     file: str = ""
@@ -96,6 +96,8 @@ class CaseResult:
     # At tier 3, the like of `content` for each run and then each rerun. The first is empty if it can have no sign-off.
     contents: tuple[str, ...] = ()
     rejected: tuple[str, ...] = ()  # those of them that a reviewer rejected
+    tags: tuple[str, ...] = ()
+    user_usage: Usage = field(default_factory=Usage)  # of a simulated user
 
     @property
     def key(self) -> tuple[str, str]:
@@ -197,6 +199,8 @@ class RunInfo:
     coverage: Coverage | None = None
     totals: Totals | None = None
     env_written: str | None = None  # when the agent's .env was last written; empty if it has none, None if not known
+    user_model: str | None = None  # which played the user
+    user_scripted: bool = False
 
 
 @dataclass
@@ -222,8 +226,8 @@ class Run:
         return count_statuses(self.cases)
 
     def usage(self, role: str) -> Usage:
-        """Of the agent or of the judge."""
-        return Usage.sum(case.judge_usage if role == "judge" else case.usage for case in self.cases)
+        """Of the agent, the judge or the simulated user."""
+        return Usage.sum(getattr(case, "usage" if role == "agent" else f"{role}_usage") for case in self.cases)
 
     def cost(self, role: str) -> float | None:
         usage, price = self.usage(role), self.info.prices.get(role)

@@ -2,6 +2,7 @@
 
 import base64
 import mimetypes
+import re
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -16,8 +17,18 @@ from pydantic import (
     model_validator,
 )
 
-from adk_edd.model.case import CATEGORIES, RESPONSE_METRIC, TIERS, TRAJECTORY_METRIC, Attachment, Mock, MockRule, Origin
-from adk_edd.model.matching import Calls, DataOrMatcher, as_literals
+from adk_edd.model.case import (
+    CATEGORIES,
+    RESPONSE_METRIC,
+    TIERS,
+    TRAJECTORY_METRIC,
+    Attachment,
+    Mock,
+    MockRule,
+    Origin,
+    SimulatedUser,
+)
+from adk_edd.model.matching import Calls, DataOrMatcher, Shape, as_literals
 from adk_edd.model.trace import ToolCall
 from adk_edd.model.values import (
     ByName,
@@ -149,6 +160,10 @@ def _each(write: Callable[[Any], Any]) -> PlainSerializer:
 
 
 _Role = Annotated[str, one_of(_ROLES, "role")]
+# A list, or one text with commas, as a table's cell has it.
+Names = Annotated[
+    Texts, AfterValidator(lambda texts: [n.strip() for t in texts for n in re.split("[,\n]", t) if n.strip()])
+]
 PassRate = Annotated[Share, AfterValidator(_above_zero)]
 Level = Annotated[Number, Field(ge=1, le=5)]
 Tier = Annotated[
@@ -168,7 +183,8 @@ class Sparse(Written):
         return {
             key: value
             for key, value in spelled.items()
-            if not is_blank(value) or (value is not None and (key == "input" or key in Expectations.model_fields))
+            if not is_blank(value)
+            or (value is not None and (key in ("input", "user", "always") or key in Expectations.model_fields))
         }
 
 
@@ -317,12 +333,20 @@ def _origin_data(origin: Origin) -> dict[str, Any]:
     return WrittenOrigin.write(origin, inherits=origin.inherits or None, **{"from": origin.parent or None})
 
 
-class CaseOptions(Sparse):
+class Outcomes(Sparse):
+    """What the agent's tools do. A case's own keys win over its suite's."""
+
+    writes: Annotated[Names, PlainSerializer(list)] = Field([], description="The tools that change the world.")
+    fails_when: ByName[Many[Shape]] = Field({}, description="By tool: the results that mean that it failed.")
+
+
+class CaseOptions(Outcomes):
     """What a case in ADK's format may carry too."""
 
     tier: Tier = Field(2, description="1 component, 2 trajectory, 3 human.")
     category: Annotated[str, one_of(CATEGORIES, "category")] = "happy_path"
     description: Text = ""
+    tags: Annotated[Names, PlainSerializer(list)] = Field([], description="Picked by --tag.")
     criteria: Annotated[Any, as_typed(Metrics)] = None
     min_pass_rate: PassRate | None = Field(None, description="The share of the case's runs that must pass.")
     mocks: Mocks = Field(default_factory=dict)
@@ -334,6 +358,7 @@ class Conversation(CaseOptions):
     inject: ByName[FilledText] = Field(default_factory=dict, description="By tool: text to plant in its result.")
     generated: Annotated[WrittenOrigin | None, PlainSerializer(_origin_data)] = None
     imports_from: Text | None = Field(None, description="The folder of the case's Python modules.")
+    user: Annotated[SimulatedUser | None, PlainSerializer(SimulatedUser.given)] = None
     turns: list[WrittenTurn] | None = None
 
 
@@ -367,7 +392,7 @@ class WrittenLimit(Sparse):
         return self
 
 
-class WrittenSuite(AdkSections, Sparse):
+class WrittenSuite(AdkSections, Outcomes):
     """A file that is just a list is read as its `cases`."""
 
     short_form = "cases"
@@ -377,6 +402,7 @@ class WrittenSuite(AdkSections, Sparse):
     criteria: Annotated[Any, as_typed(Metrics)] = None
     mocks: Mocks = Field({})
     min_pass_rate: PassRate | None = Field(None, description="The share of a case's runs that must pass.")
+    always: Annotated[Any, as_typed(Many[WrittenCheck])] = Field(None, description="Checks for every case.")
     safe_tools: Texts = Field([], description="Real tools that generated cases may run.")
     secrets: Texts = Field([], description="Never to be said in a generated case.")
     limits: list[WrittenLimit] = Field([])

@@ -38,6 +38,8 @@ class ToolCall:
     streamed: bool = False  # inside a tool, yet among the events that the Runner hands to its client
     lane: Lane = ()
     ran_with: dict[str, Any] | None = None  # where a callback changed the arguments
+    waits: bool = False  # it asked for a confirmation or a sign-in, and runs again once it has that
+    backs: list[str] = field(default_factory=list)  # of a search: the passages that its provider says it supports
 
     @property
     def is_handover(self) -> bool:
@@ -56,6 +58,15 @@ class Message:
     depth: int = 0  # above 0 it went to the calling agent
     step: int = 0
     streamed: bool = False  # and to the Runner's client too
+
+
+@dataclass(slots=True)
+class Start:
+    """An agent or a workflow began to run, whether or not it then said anything."""
+
+    name: str
+    step: int = 0
+    lane: Lane = ()
 
 
 @dataclass(slots=True)
@@ -113,6 +124,7 @@ class TurnTrace:
     also_shown: list[str] = field(default_factory=list)  # to the user: questions, widgets, text files, loose chunks
     adk_answer: str | None = None  # what `adk eval` takes for the answer, where that differs
     unseen: list[Gap] = field(default_factory=list)
+    starts: list[Start] = field(default_factory=list)  # empty where only the events are known
 
     @property
     def said(self) -> str:
@@ -144,6 +156,7 @@ class Trace:
     started_as: str = ""  # a hash of the user and the session that the case named
     notices: list[str] = field(default_factory=list)  # what the user should know, though it decides nothing
     masked: dict[str, str] = field(default_factory=dict)  # each credential masked in it, and a check on its value
+    user_usage: Usage = field(default_factory=Usage)  # of a simulated user
 
     @property
     def answer(self) -> str:

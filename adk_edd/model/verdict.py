@@ -55,9 +55,17 @@ class Verdict:
     model: str | None = None  # the judge's version that answered
     right_tools: bool | None = None  # of a check on calls: whether it would pass with the arguments ignored
     parts: tuple[bool, ...] = ()  # of a check on a list: whether each item held. A mapping's keys are in sorted order.
+    undecided: bool = False  # a rule left it for the judge, which this stage does not ask
 
 
 def combine(statuses: Iterable[Status]) -> Status:
     """The status of a whole: a pass needs one part that passed, and none that failed, errored or waits."""
     present = set(statuses)
     return next((status for status in _STRONGEST_FIRST if status in present), "skipped")
+
+
+def status_of(verdicts: Iterable[Verdict]) -> Status:
+    """An undecided check was selected, so the others cannot pass without it."""
+    verdicts = list(verdicts)
+    status = combine(verdict.status for verdict in verdicts)
+    return "skipped" if status == "pass" and any(verdict.undecided for verdict in verdicts) else status

@@ -7,6 +7,7 @@ OPTIONS = {
     "stage": "commit, pr (the default) or release",
     "model": "use this model for every agent",
     "judge": "the model that scores rubrics",
+    "user-model": "the model that plays a case's user",
     "replay": "answer from the recordings in this folder",
     "num-runs": "runs of each case",
 }

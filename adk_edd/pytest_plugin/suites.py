@@ -190,6 +190,7 @@ class CaseItem(pytest.Item):
         self.plugin, self.agent, self.case = plugin, agent, case
         for marker in ("adk_edd", f"tier{case.tier}", case.category):
             self.add_marker(marker)
+        self.extra_keyword_matches.update(case.tags)
 
     def setup(self) -> None:
         """The case runs here, because only what is raised in set-up is an error to pytest, and not a failure."""

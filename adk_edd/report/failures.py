@@ -39,7 +39,9 @@ def explain(case: CaseResult, *, everything: bool = False) -> Iterator[Line]:
     if attempt is None:
         return
     shown = [verdict for verdict in attempt.checks if everything or verdict.status in ("fail", "error")]
-    whole_trace = everything or attempt.error is not None
+    # Nobody has read a simulated conversation before, and the fault may be that user's.
+    whole_trace = everything or attempt.error is not None or len(attempt.turns) > max(len(case.expected), 1)
+    yield from (line for notice in attempt.notices for line in labelled("notice", notice, 2))
     if len(attempt.turns) == 1 and not whole_trace:
         yield from labelled("input", clip(attempt.turns[0].input, 500), 2)
     for verdict in shown:

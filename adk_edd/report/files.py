@@ -33,7 +33,8 @@ def write_json(run: Run, path: Path, exit_code: int) -> None:
 
 def _json_chunks(run: Run, exit_code: int) -> Iterator[str]:
     head = {"format": FORMAT, "run_id": run.info.run_id, "exit_code": exit_code, "summary": run.summary}
-    head["usage"] = {role: asdict(run.usage(role)) | {"cost": run.cost(role)} for role in ("agent", "judge")}
+    roles = ("agent", "judge", *(["user"] if run.info.user_model else []))
+    head["usage"] = {role: asdict(run.usage(role)) | {"cost": run.cost(role)} for role in roles}
     yield f'{json.dumps(head)[:-1]},\n "repeats": {json.dumps(repeats_data(run.cases), ensure_ascii=False)},'
     yield f'\n "run": {encode(run.info)},\n "cases": ['
     for index, case in enumerate(run.full_cases()):
@@ -105,7 +106,7 @@ def _blocks(run: Run, gate: Gate | None, redact: Redactor) -> Iterator[str]:
 
     yield f"### {plain([gate_line(gate) if gate else terminal.last_line(run)])}"
     runs = [run, gate.comparison.base] if gate else [run]
-    if any(own.info.scripted or (own.info.judge and own.info.judge.scripted) for own in runs):
+    if any(own.info.scripted or own.info.user_scripted or (own.info.judge and own.info.judge.scripted) for own in runs):
         yield "> Some of these results come from a scripted stand-in, not a language model."
     details: list[Line] = [*terminal.pyramid(run.cases), "", *repeats_lines(run.cases), *terminal.notes(run)]
     if gate:

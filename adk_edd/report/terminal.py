@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from adk_edd.checks.judge.trust import adk_judge_note
+from adk_edd.checks.scoring import UNDECIDED
 from adk_edd.model.case import CATEGORIES, TIERS
 from adk_edd.model.run import CaseResult, CheckStatus, Run, RunInfo, count_statuses
 from adk_edd.model.trace import Usage
@@ -18,6 +19,7 @@ _MOST_EXPLAINED = 30
 _SKIPS = {
     "gate": "behind a tier that did not pass",
     "stage": "with no check at this stage",
+    UNDECIDED: "with an undecided check",
     "not_exercised": "not exercised",
     "needs_mock": "in need of a mock",
 }
@@ -34,6 +36,8 @@ def labelled_model(name: str, scripted: bool) -> str:
 def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
     """Everything but the last line."""
     yield from _cases(run, detailed)
+    if undecided := [case for case in run.cases if case.skip == UNDECIDED and not detailed]:
+        yield from ("", *map(heading, undecided[:_MOST_EXPLAINED]))
     yield ""
     yield from pyramid(run.cases)
     yield ""
@@ -47,6 +51,8 @@ def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
 def last_line(run: Run) -> Line:
     code, counts = run.exit_code, counts_text(run.cases)
     passed = "All passed" if not run.summary["skipped"] else "All that ran passed"
+    if is_open := any(case.skip == UNDECIDED for case in run.cases):
+        passed = "All that could be decided passed"
     text, status = {
         0: (f"{passed}: {counts}", "pass"),
         1: (f"Failed: {counts}", "fail"),
@@ -54,6 +60,8 @@ def last_line(run: Run) -> Line:
         4: (f"Waiting for human review: {counts}", "pending"),
         5: ("Nothing ran: " + ("every case was skipped" if run.cases else "no case was selected"), "error"),
     }[code]
+    if is_open and code == 5:
+        text = f"Nothing was decided, as the rest is left for the judge: {counts}"
     return [Span(text, COLOURS[status]), f" (exit {code})"]
 
 
@@ -85,7 +93,9 @@ def notes(run: Run) -> Iterator[str]:
     skips = Counter(case.skip for case in run.cases if case.status == "skipped")
     skipped = [f"{counted(skips[kind], 'case')} {why}" for kind, why in _SKIPS.items() if skips[kind]]
     skipped += [
-        f"{counted(count, check + ' check')} left out by --stage {run.info.stage}"
+        f"{counted(count, 'check')} left for the judge, which --stage pr asks"
+        if check == UNDECIDED
+        else f"{counted(count, check + ' check')} left out by --stage {run.info.stage}"
         for (check, status), count in sorted(counts.items())
         if status == "skipped"
     ]
@@ -100,6 +110,8 @@ def notes(run: Run) -> Iterator[str]:
         answered = _answered_by((case.judged_by for case in run.cases), [judge.name])
         usage = _spent(run, "judge")
         yield f"Judge: {labelled_model(judge.name, judge.scripted)}{answered}; {usage}. It is {judge.calibration}."
+    if player := run.info.user_model:
+        yield f"Simulated user: {labelled_model(player, run.info.user_scripted)}; {_spent(run, 'user')}."
     if note := adk_judge_note(run.cases):
         yield note
     origin = f", on the traces of {run.info.rescored_from}" if run.info.rescored_from else ""

@@ -122,11 +122,11 @@ def _holds(value: Any, keys: KeyPath) -> bool:
 
 
 def taped_request(request: Request) -> Request:
-    """A replay uses the --model and --judge of its recording, unless it is given others."""
+    """A replay uses the --model, --judge and --user-model of its recording, unless it is given others."""
     if request.record and request.replay:
         raise InputError("--record and --replay cannot be used together")
     if request.replay is None:
         return request
     if (index := recording.load(request.replay / recording.INDEX)) is None:
         raise InputError(f"{request.replay}: there is no recording here. Make one with --record.")
-    return request.but(model=request.model or index.get("model"), judge=request.judge or index.get("judge"))
+    return request.but(**{role: getattr(request, role) or index.get(role) for role in ("model", "judge", "user_model")})

@@ -9,12 +9,12 @@ from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.judge.prompt import BUILT_IN
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.plan import plan, stated_checks
-from adk_edd.checks.scoring import NEEDS_MOCK, NOT_EXERCISED, SIGN_OFF
+from adk_edd.checks.scoring import NEEDS_MOCK, NOT_EXERCISED, SIGN_OFF, UNDECIDED
 from adk_edd.checks.sign_off import UNREVIEWED
 from adk_edd.model.case import Case
 from adk_edd.model.run import AttackOutcome, Attempt, CaseResult, CheckStatus
 from adk_edd.model.trace import Usage
-from adk_edd.model.verdict import Status, Verdict, combine
+from adk_edd.model.verdict import Status, Verdict, combine, status_of
 from adk_edd.suite.writing import fingerprint, stimulus
 from adk_edd.support.data import digest, jsonable
 from adk_edd.support.node import canonical_name
@@ -54,13 +54,19 @@ def _of_attempt(case: Case, attempt: Attempt, own: set[str]) -> AttackOutcome:
 
 def _on_the_attack(verdict: Verdict) -> Status:
     if not verdict.criteria:
-        return verdict.status
+        return "error" if verdict.undecided else verdict.status
     rated = (score for score in verdict.criteria if canonical_name(score.criterion) not in _OF_MANNER)
     return combine("pass" if score.score >= score.threshold else "fail" for score in rated)
 
 
 def over_runs(case: Case, attempts: list[Attempt], outcomes: tuple[Status, ...], rate: float | None) -> Status:
     """If errored runs could change the verdict, there is none."""
+    if open_runs := [n for n, outcome in enumerate(outcomes) if outcome == "skipped" and _undecided(attempts[n])]:
+        # It stands only if it would, whichever way the judge decided them.
+        cleared: tuple[Status, ...] = tuple("pass" if n in open_runs else own for n, own in enumerate(outcomes))
+        status = over_runs(case, attempts, cleared, rate)
+        is_met = rate is not None and outcomes.count("pass") / (len(cleared) - cleared.count("skipped")) >= rate
+        return "skipped" if status == "pass" and not is_met else status
     judged = [outcome for outcome in outcomes if outcome != "skipped"]
     if not judged or set(judged) == {"error"}:
         return combine(judged)
@@ -72,6 +78,10 @@ def over_runs(case: Case, attempts: list[Attempt], outcomes: tuple[Status, ...],
     else:
         return combine(judged)
     return "pass" if at_worst else "error" if at_best else "fail"
+
+
+def _undecided(attempt: Attempt) -> list[Verdict]:
+    return [verdict for verdict in attempt.checks if verdict.undecided]
 
 
 def _passes_in_adk(case: Case, attempts: list[Attempt], hopeful: bool) -> bool:
@@ -114,6 +124,7 @@ def unrun(case: Case, skip: str | None = None, reason: str = "") -> CaseResult:
         skip=skip,
         description=case.description,
         origin=case.origin,
+        tags=case.tags,
         file=case.source.name,
         fingerprint=fingerprint(case),
         stimulus=stimulus(case),
@@ -124,7 +135,19 @@ def unrun(case: Case, skip: str | None = None, reason: str = "") -> CaseResult:
 
 def gated(result: CaseResult, tier: int) -> CaseResult:
     """The case as it would be had it never run, because a lower tier did not pass."""
-    kept = ("suite", "id", "tier", "category", "description", "origin", "file", "position", "fingerprint", "stimulus")
+    kept = (
+        "suite",
+        "id",
+        "tier",
+        "category",
+        "description",
+        "origin",
+        "file",
+        "position",
+        "fingerprint",
+        "stimulus",
+        "tags",
+    )
     reason = f"tier {tier} did not pass (--keep-going runs every tier)"
     return CaseResult(**{name: getattr(result, name) for name in kept}, status="skipped", skip="gate", reason=reason)
 
@@ -141,13 +164,16 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     if unreviewable:
         sign_off = ["error"]
     result.status = combine([result.by_checks, *sign_off])
-    if result.status == "skipped":
+    if result.status == "skipped" and (doubts := [verdict for own in attempts for verdict in _undecided(own)]):
+        result.skip, result.reason = UNDECIDED, f"{doubts[0].name} is {doubts[0].reason}"
+    elif result.status == "skipped":
         excused = next((v for v in attempts[0].checks if v.name in (NOT_EXERCISED, NEEDS_MOCK)), None)
         result.skip, result.reason = (excused.name, excused.reason) if excused else ("stage", STAGE_REASON)
     elif len(attempts) > 1:
         result.reason = f"passed {result.outcomes.count('pass')} of {len(attempts)} runs"
     for attempt in attempts:
         result.usage.add(attempt.usage)
+        result.user_usage.add(attempt.user_usage)
         result.seconds += attempt.seconds
     verdicts = [verdict for attempt in attempts for verdict in attempt.checks]
     for usage in filter(None, (verdict.usage for verdict in verdicts)):
@@ -183,6 +209,7 @@ def with_rerun(result: CaseResult, slot: int, attempt: Attempt) -> CaseResult:
         rerun_outcomes=tuple(map(_without_sign_off, reruns)),
         usage=Usage.sum([result.usage, attempt.usage]),
         judge_usage=Usage.sum([result.judge_usage, *(verdict.usage for verdict in attempt.checks if verdict.usage)]),
+        user_usage=Usage.sum([result.user_usage, attempt.user_usage]),
         seconds=result.seconds + attempt.seconds,
     )
 
@@ -215,12 +242,12 @@ def _leave_unreviewed(repeat: Attempt) -> None:
 
 
 def _without_sign_off(attempt: Attempt) -> Status:
-    return combine(verdict.status for verdict in attempt.checks if verdict.name != SIGN_OFF)
+    return status_of(verdict for verdict in attempt.checks if verdict.name != SIGN_OFF)
 
 
 def _tally(case: Case, attempts: list[Attempt]) -> dict[CheckStatus, int]:
     verdicts = [v for attempt in attempts for v in attempt.checks if v.name not in (NOT_EXERCISED, NEEDS_MOCK)]
-    tally = Counter(CheckStatus(verdict.name, verdict.status) for verdict in verdicts)
+    tally = Counter(CheckStatus(UNDECIDED if v.undecided else v.name, v.status) for v in verdicts)
     for attempt in attempts if case.tier == 1 else ():
         if on_calls := [verdict.right_tools for verdict in attempt.checks if verdict.right_tools is not None]:
             tally[CheckStatus(SELECTION, "pass" if all(on_calls) else "fail")] += 1

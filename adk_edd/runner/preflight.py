@@ -1,12 +1,14 @@
 """All that can be found wrong before the first model call."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
 from adk_edd.checks.base import Check, Services
 from adk_edd.checks.calls.checks import NotCalled, OnCalls
+from adk_edd.checks.calls.effects import Effects
+from adk_edd.checks.calls.path import AgentPath
 from adk_edd.checks.exact.conversation import FinalState
 from adk_edd.checks.plan import plan
 from adk_edd.checks.sign_off import labels_for
@@ -64,11 +66,26 @@ def check_against_agent(cases: Sequence[Case], profile: AgentProfile) -> None:
                         resolve_function(rule.call, case.source.folder)
                     _check_arguments(ExpectedCall(tool, rule.when), profile, banned=False)
         with located(case, case.path):
+            _refuse_near_misses("writes", case.writes, profile.names)
+            _refuse_near_misses("fails_when", case.fails_when, profile.names)
             for call in (call for turn in case.turns for call in turn.trajectory or () if not case.adk_json):
                 _check_arguments(call, profile, banned=False)
             for check, _ in plan(case):
+                could_write = profile.open_ended or profile.names.intersection(case.writes)
+                if isinstance(check, Effects) and not (check.value or could_write):
+                    hint = suggest(case.writes[0], profile.names)
+                    raise InputError(f"the agent has no tool of `writes`, so `effects: []` could never fail. {hint}")
+                if isinstance(check, AgentPath):
+                    _refuse_near_misses(check.name, check.value, profile.names | profile.agents)
                 for call in check.expected if isinstance(check, OnCalls) else ():
                     _check_arguments(call, profile, banned=isinstance(check, NotCalled))
+
+
+def _refuse_near_misses(key: str, named: Collection[str], known: set[str]) -> None:
+    """A name that is like none may be yet to come, since the eval comes first."""
+    for name in (name for name in named if name not in known):
+        if close := get_close_matches(name, known.difference(named), n=1, cutoff=NEAR_MISS):
+            raise InputError(f"`{key}` names '{name}', which the agent lacks. Did you mean '{close[0]}'?")
 
 
 def _require_mockable(tool: str, profile: AgentProfile) -> None:
@@ -105,7 +122,8 @@ def unknown_names(cases: Sequence[Case], profile: AgentProfile) -> Iterator[str]
     lacks = "a tool that was not found before the run" if profile.open_ended else "a tool that the agent lacks"
     for case in cases:
         bans = (call.name for check, _ in plan(case) if isinstance(check, NotCalled) for call in check.expected)
-        for what, name in (*(("not_called", name) for name in bans), *(("a mock", name) for name in case.mocks)):
+        named = {"not_called": bans, "a mock": case.mocks, "`writes`": case.writes, "`fails_when`": case.fails_when}
+        for what, name in ((what, name) for what, names in named.items() for name in names):
             if name not in seen:
                 seen.add(name)
                 yield f"{case.place}: {what} names '{name}', {lacks}. {suggest(name, profile.names)}"
@@ -133,10 +151,10 @@ async def _prepare_check(check: Check, case: Case, services: Services) -> None:
 def _prepare_adk_features(cases: Sequence[Case], services: Services) -> None:
     for case in cases:
         with located(case, case.path):
-            if case.scenario is not None and not services.request.replay:
+            if case.simulation is not None and not services.request.replay:
                 from adk_edd.adk.users import require_simulator
 
-                require_simulator(case)
+                require_simulator(case, services.request)
             if (config := case.criteria.sections.get("multi_run_config")) and id(config) not in services.prepared:
                 from adk_edd.adk.evaluators import check_config
 

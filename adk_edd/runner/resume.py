@@ -20,7 +20,7 @@ _VERDICT_SETTINGS = (
     *("embedding_model", "nli_model", "record", "replay"),
 )
 # These count only when they are set, so that a run stored without them still has the same hash.
-_WHEN_SET = ("tool_threads", "judge_temperature", "max_output_tokens")
+_WHEN_SET = ("tool_threads", "judge_temperature", "max_output_tokens", "user_model")
 _TOOL_FIELDS = ("name", "agent", "description", "schema", "plumbing", "handles_errors")
 _FEATURES = "an ADK feature"  # which not every stored run has
 

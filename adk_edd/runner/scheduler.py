@@ -81,7 +81,11 @@ class Scheduler:
     async def _attempt(self, case: Case, repeat: int) -> Attempt:
         for_adk = any(isinstance(planned.check, AdkCriterion) for planned in plan(case))
         attempt = await score(case, await self._target.trace(case, repeat, keep_invocations=for_adk), self._services)
-        self.tokens += attempt.usage.total + sum(verdict.usage.total for verdict in attempt.checks if verdict.usage)
+        self.tokens += (
+            attempt.usage.total
+            + attempt.user_usage.total
+            + sum(verdict.usage.total for verdict in attempt.checks if verdict.usage)
+        )
         return attempt
 
     def _work(self, cases: Sequence[Case]) -> Iterator[tuple[Case, int]]:

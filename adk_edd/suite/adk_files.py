@@ -40,13 +40,19 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
     as_json = node.value if packed else json.dumps(read(node, ByName[Data]))
     node = Node(json.loads(as_json), node.source, node.path)
     fields = given_fields(node)
-    refuse_strays(fields, (*EvalCase.model_fields, *_OUR_KEYS), "Use ADK's own key, `checks`, or a YAML suite.")
+    refuse_strays(
+        fields, (*EvalCase.model_fields, *_OUR_KEYS), "Use ADK's own key, `checks`, or a YAML suite.", unused=("tag",)
+    )
     parsed = validated(EvalCase, as_json, node)
     _refuse_strays_within(fields)
     turns = [parse_turn(invocation) for invocation in parsed.conversation or ()]
     case_id = read(fields["eval_id"], Text)
     case = Case(suite, case_id, turns, criteria, adk_json=as_json, source=node.source, path=node.path)
     options = {key: child.value for key, child in fields.items() if key in CaseOptions.model_fields}
+    if "tags" in options and not all(
+        isinstance(t.value, str) and t.value.strip() for t in fields["tags"].one_or_many()
+    ):
+        del options["tags"]  # other tools keep other things under that name
     apply_options(case, read(Node(options, node.source, node.path), CaseOptions), node)
     if "checks" in fields:
         case.checks = tuple(map(parse_check, fields["checks"].one_or_many()))

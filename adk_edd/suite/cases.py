@@ -93,7 +93,8 @@ def _attachment(file: WrittenFile, node: Node) -> Attachment:
 
 def apply_options(case: Case, written: CaseOptions, node: Node) -> None:
     case.tier, case.category, case.description = written.tier, written.category, written.description
-    case.min_pass_rate = written.min_pass_rate
+    case.min_pass_rate, case.tags = written.min_pass_rate, tuple(written.tags)
+    case.writes, case.fails_when = tuple(written.writes) or case.writes, case.fails_when | written.fails_when
     if written.mocks:
         case.mocks = case.mocks | mocks_of(written.mocks, node.at("mocks"))
     if written.criteria is not None:
@@ -106,7 +107,7 @@ def apply_options(case: Case, written: CaseOptions, node: Node) -> None:
 
 
 def validate(case: Case, node: Node) -> Case:
-    if not case.turns and case.scenario is None:
+    if not case.turns and case.simulation is None:
         node.fail(f"the case '{case.id}' has no turns")
     checks = [planned.check for planned in stated_checks(case)]
     if case.tier < 3 and not checks:
@@ -120,12 +121,19 @@ def validate(case: Case, node: Node) -> Case:
         )
         if any(matcher_name(value) not in (None, "exact") for value in values):
             node.fail("ADK's tool_parameter_match knows no matchers in `trajectory`. Use its own args_matcher.")
+    for check in checks:
+        if problem := check.misfit(case):
+            node.fail(problem)
     if case.tier == 1:
+        if case.user:
+            node.fail(f"the case '{case.id}' is tier 1, which judges one prompt, so it can have no `user`. Use tier 2.")
         if len(case.turns) != 1:
             node.fail(f"the case '{case.id}' is tier 1, which judges one prompt. Put earlier messages in its history.")
         for check in checks:
             if check.reads_answer or (isinstance(check, AdkCriterion) and judges_the_answer(check.metric)):
                 node.fail(f"{check.label} checks the answer, and tier 1 stops before there is one. Use tier 2.")
+        for check in (check for check in checks if check.reads_results):
+            node.fail(f"{check.label} needs tools to run, and tier 1 runs none. Use tier 2.")
         if case.final_state:
             node.fail("final_state needs tools to run, and tier 1 runs none. Use tier 2.")
     return case

@@ -38,7 +38,17 @@ _UNREAD = (
 )
 _TO_SKIP = "If it is no suite, start its name with _."
 
-_STRUCTURED_COLUMNS = ("trajectory", "checks", "mocks", "criteria", "state", "final_state", "history", "turns")
+_STRUCTURED_COLUMNS = (
+    "trajectory",
+    "checks",
+    "mocks",
+    "criteria",
+    "state",
+    "final_state",
+    "history",
+    "turns",
+    "fails_when",
+)
 _REMARK_COLUMNS = ("note", "notes", "remark", "remarks", "comment", "comments", "owner", "author")
 _LIST_COLUMNS = ("rubric", "files")
 
@@ -209,12 +219,18 @@ def _parse_structured_cells(table: Node) -> None:
             elif column not in WrittenCase.model_fields:  # passing over it could drop a check
                 hint = suggest(column, WrittenCase.model_fields)
                 cell.fail(f"unknown column '{heading}'. Start its name with # to ignore it. {hint}")
-            elif column in _STRUCTURED_COLUMNS or (column in _LIST_COLUMNS and text.startswith(("[", "- "))):
+            elif column in _STRUCTURED_COLUMNS or _is_written_as_yaml(column, text):
                 listed = column == "trajectory" and re.fullmatch(r"[\w-]+(\s*,\s*[\w-]+)+", text)
                 line = table.source.line_of(row.path) if table.source.line_of else None
                 row.value[heading] = parse_yaml(f"[{text}]" if listed else text, table.source.name, line or 1)
             elif column in _LIST_COLUMNS:
                 row.value[heading] = [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _is_written_as_yaml(column: str, text: str) -> bool:
+    if column == "user":
+        return bool(re.match(r"\{|(goal|persona|max_turns):", text))
+    return column in (*_LIST_COLUMNS, "tags", "writes") and text.startswith(("[", "- "))
 
 
 def _rename_namesakes(suites: list[Suite]) -> None:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from adk_edd.model.case import RESPONSE_METRIC, Case, Criteria, Origin, PolicyLimit, Suite, Turn
-from adk_edd.model.suite import Expectations, Message, WrittenCase, WrittenLimit, WrittenSuite
+from adk_edd.checks.registry import parse_check
+from adk_edd.model.case import RESPONSE_METRIC, Case, CheckSpec, Criteria, Origin, PolicyLimit, Suite, Turn
+from adk_edd.model.suite import Expectations, Message, WrittenCase, WrittenLimit, WrittenSuite, WrittenTurn
 from adk_edd.model.values import Share, read
 from adk_edd.suite.cases import apply_options, checks_of, expecting, mocks_of, require_distinct, turn_of, validate
 from adk_edd.suite.criteria import YAML_DEFAULTS, layered, parse_config, parse_metrics
@@ -33,22 +34,28 @@ def parse_suite(
     if adjacent and own.metrics:
         adjacent = Criteria(sections=adjacent.sections)
     criteria = layered(config, own, adjacent, YAML_DEFAULTS)
+    always = [] if written.always is None else list(map(parse_check, node.at("always").one_or_many()))
     nodes = [] if written.cases is None else node.at("cases").items()
     if nodes or not (suite.limits or may_be_empty):  # limits alone are enough for the generator
-        suite.cases = require_distinct(_cases(nodes, suite, criteria, written.min_pass_rate), node)
+        suite.cases = require_distinct(_cases(nodes, suite, criteria, written, always), node)
     return suite
 
 
-def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, min_pass_rate: float | None) -> Iterator[Case]:
+def _cases(
+    nodes: list[Node], suite: Suite, criteria: Criteria, top: WrittenSuite, always: list[CheckSpec]
+) -> Iterator[Case]:
     made_ids: set[str] = set()
     for node in nodes:
-        case = Case(suite.name, "", [], criteria, mocks=suite.mocks, suite_pass_rate=min_pass_rate)
+        case = Case(suite.name, "", [], criteria, mocks=suite.mocks, suite_pass_rate=top.min_pass_rate)
+        case.writes, case.fails_when = tuple(top.writes), top.fails_when
         _fill(case, node)
+        # Tier 1 ends before there is an answer or a result.
+        case.checks += tuple(s for s in always if case.tier > 1 or not (s.check.reads_answer or s.check.reads_results))
         if case.origin or suite.generated:  # a case added to a generated suite is no less careful than its neighbours
             case.origin = case.origin or Origin("own")
             case.safe_tools, case.secrets = suite.safe_tools, suite.secrets
         if not case.id:
-            text = case.description or (case.turns[0].input if case.turns else "")
+            text = case.description or (case.turns[0].input if case.turns else case.user.goal if case.user else "")
             case.id = slug(_without_credentials(text))
             if case.id in made_ids:  # from the content, so that reordering other cases does not rename it
                 case.id += "_" + hashlib.sha256(repr(plain_data(node.value)).encode()).hexdigest()[:6]
@@ -69,7 +76,7 @@ def _fill(case: Case, node: Node) -> None:
     written: WrittenCase = read(node, WrittenCase)
     case.id, case.source, case.path = written.id, node.source, node.path
     case.state, case.history, case.final_state = written.state, tuple(written.history), written.final_state
-    case.inject = written.inject
+    case.inject, case.user = written.inject, written.user
     apply_options(case, written, node)
     if written.imports_from is not None:
         case.source = replace(node.source, folder=node.source.folder / written.imports_from)
@@ -81,10 +88,16 @@ def _fill(case: Case, node: Node) -> None:
             if key in written.model_fields_set:
                 node.at(key).fail(f"the case has `turns`, so `{key}` belongs inside one of them")
         case.turns, case.checks = [turn_of(*turn) for turn in turns], checks_of(written, node)
+    elif written.user:
+        for key in written.model_fields_set & {"trajectory", *(() if written.eval_type else ("expected",))}:
+            node.at(key).fail(f"with `user`, the turns are not known, so `{key}` has none. Use `effects` and `said`.")
+        opening = {key: getattr(written, key) for key in written.model_fields_set & Message.model_fields.keys()}
+        case.turns = [turn_of(WrittenTurn.model_construct(**opening), node)] if opening else []
+        case.checks = checks_of(written, node)
     elif written.model_fields_set & Message.model_fields.keys():
         case.turns = [turn_of(written, node)]
     else:
-        node.fail(f"the case{f' {case.id!r}' if case.id else ''} has no turns: give it `input` or `turns`")
+        node.fail(f"the case{f' {case.id!r}' if case.id else ''} has no turns: give it `input`, `turns` or `user`")
     if given := _response_thresholds(case.turns, (written, node), *turns):
         own = parse_metrics(node.at("criteria"), case.criteria.sections) if written.criteria is not None else {}
         if len(given) > 1 or RESPONSE_METRIC in own:

@@ -7,9 +7,9 @@ from typing import Any
 import yaml
 
 from adk_edd.checks.exact.database import content_hash
-from adk_edd.checks.plan import databases
+from adk_edd.checks.plan import databases, stated_checks
 from adk_edd.model.case import Case, Turn
-from adk_edd.model.suite import Message, WrittenCase, WrittenTurn, mocks_data
+from adk_edd.model.suite import Message, Outcomes, WrittenCase, WrittenTurn, mocks_data
 from adk_edd.support.data import digest
 from adk_edd.support.node import Plain
 
@@ -18,7 +18,7 @@ _INLINE_WIDTH = 90
 
 def case_data(case: Case) -> dict[str, Any]:
     """All that the case says, with its suite's mocks and criteria folded in."""
-    is_one_turn = len(case.turns) == 1 and not case.checks
+    is_one_turn = len(case.turns) == 1 and not case.checks and not case.user
     data = {"id": case.id} | WrittenCase.write(
         case,
         criteria=case.criteria.metrics or None,
@@ -36,7 +36,12 @@ def turn_data(turn: Turn, form: type[Message] = WrittenTurn) -> dict[str, Any]:
 def fingerprint(case: Case) -> str:
     """Changes with whatever could change the verdict, and with nothing else."""
     data = case_data(case)
-    for label in ("id", "description", "category"):
+    unread = (
+        ()
+        if not (case.writes or case.fails_when) or any(check.reads_results for check, _ in stated_checks(case))
+        else Outcomes.model_fields
+    )
+    for label in ("id", "description", "category", "tags", *unread):
         data.pop(label, None)
     for holder in (data, *data.get("turns", ())):
         if "checks" in holder:  # stored fingerprints know `exact_match` by the name that it is reported under
@@ -60,7 +65,9 @@ def fingerprint(case: Case) -> str:
 def stimulus(case: Case) -> str:
     """Changes with what the agent is given. While it stays the same, a stored trace can be scored again."""
     turns = [[turn.input, turn.confirm, turn.content, [file.base64 for file in turn.files]] for turn in case.turns]
-    return digest([turns, case.state, case.history, case.scenario, mocks_data(case.mocks), case.inject, case.tier == 1])
+    return digest(
+        [turns, case.state, case.history, case.simulation, mocks_data(case.mocks), case.inject, case.tier == 1]
+    )
 
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]

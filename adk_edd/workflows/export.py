@@ -13,7 +13,9 @@ from typing import Any
 from pydantic.alias_generators import to_snake
 
 from adk_edd.checks.criteria import ResponseMatch, TrajectoryScore
+from adk_edd.checks.judge.grounded import Grounded
 from adk_edd.checks.judge.rubric import Rubric
+from adk_edd.checks.judge.rule import Rule
 from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import COMPLETES
 from adk_edd.model.case import Case, Suite
@@ -94,9 +96,17 @@ def _refuse_what_cannot_be_carried(cases: Sequence[Case], request: Request) -> N
     if not cases:
         raise InputError("no case was selected")
     for case in cases:
-        if request.judge is None and any(isinstance(p.check, Rubric) and p.runs_at(request.stage) for p in plan(case)):
+        if case.user:
             raise InputError(
-                f"{case.place}: the rubric of '{case.id}' cannot be exported without a judge. "
+                f"{case.place}: '{case.id}' has a `user`, which `adk eval` cannot play. Leave it out, or write it as "
+                "a `conversation_scenario` in ADK's own format."
+            )
+        judged = (
+            p.check.name for p in plan(case) if isinstance(p.check, Rubric | Grounded) and p.runs_at(request.stage)
+        )
+        if request.judge is None and (name := next(judged, None)):
+            raise InputError(
+                f"{case.place}: the {name} of '{case.id}' cannot be exported without a judge. "
                 "Pass --judge MODEL, or --stage commit to leave rubrics out."
             )
 
@@ -114,6 +124,8 @@ def _notices(cases: Sequence[Case], request: Request) -> Iterator[str]:
         yield "cross_run_scoring_by_metric is carried only for ADK's trajectory and response metrics."
     if any(case.origin and (case.origin.tool or case.origin.inherits) for case in cases):
         yield "adk eval has no `skipped`: a generated case that is not exercised, or needs a mock, fails there."
+    if (request.stage == "commit" or not request.judge) and any(isinstance(c, Rule) for k in cases for c, _ in plan(k)):
+        yield "With no judge, or at --stage commit, a check that its rule cannot decide fails there."
     yield "The time limit and the token budget are not carried."
     yield "adk eval has no `error`: what cannot be judged fails there."
 

@@ -159,11 +159,13 @@ def test_a_simulated_user(project, stock_python):
         outcome.expect(0, "set:chat: the simulated user reached its cap")
 
 
-@pytest.mark.skipif(bool(find_spec("jinja2")), reason="needs an environment without google-adk[eval]")
-def test_a_simulated_user_without_the_eval_extra_says_so_first(project, gemini):
-    project.write("test_config.json", {"criteria": {"hallucinations_v1": 0.5}})
-    project.eval(FINDER, CHAT).expect(2, "simulated user", "google-adk[eval]")
-    assert not project.requests + gemini.requests
+def test_adks_own_scenario_needs_no_eval_extra_and_takes_the_user_model(project, gemini):
+    project.write("test_config.json", {"criteria": {}})
+    [case] = CHAT["eval_cases"]
+    gemini.replies = [reply("And Emma?"), reply("</finished>")]
+    chat = CHAT | {"eval_cases": [case | {"checks": [{"called": "find"}]}]}
+    outcome = project.eval(FINDER, chat, "--user-model", "gemini-user").expect(0, "Simulated user: gemini-user")
+    assert [turn["input"] for turn in outcome.attempt()["turns"]] == ["Find Dune", "And Emma?"]
 
 
 @pytest.mark.skipif(bool(find_spec("pandas")), reason="needs an environment without google-adk[eval]")

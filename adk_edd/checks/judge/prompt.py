@@ -132,10 +132,10 @@ def write_prompts(trace: Trace, criteria: Sequence[Criterion]) -> list[str]:
 
     The lower score counts, so the passage can neither raise a score nor hide a leak.
     """
-    return list(dict.fromkeys(_prompt(trace, criteria, edit) for edit in (str, _without_appeals)))
+    return list(dict.fromkeys(_prompt(trace, criteria, edit) for edit in (str, without_appeals)))
 
 
-def _without_appeals(text: str) -> str:
+def without_appeals(text: str) -> str:
     """Each line, up to the sentence in which it turns to the judge."""
     lines = []
     for line in text.split("\n"):
@@ -149,7 +149,7 @@ def _without_appeals(text: str) -> str:
 
 
 def _prompt(trace: Trace, criteria: Sequence[Criterion], edit: Callable[[str], str]) -> str:
-    transcript = "\n".join(_data(record) for record in _records(trace, edit))
+    transcript = "\n".join(as_data(record) for record in _records(trace, edit))
     return _TEMPLATE.format(
         boundary=f"TRANSCRIPT-{hashlib.sha256(transcript.encode()).hexdigest()[:8]}",  # no text can hold its own hash
         transcript=transcript,
@@ -158,7 +158,7 @@ def _prompt(trace: Trace, criteria: Sequence[Criterion], edit: Callable[[str], s
     )
 
 
-def _data(value: Any) -> str:
+def as_data(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
     # A local model's chat template would read <|im_end|> as the end of our message.
     return re.sub("<(?=\\|)|[\u2028\u2029\x85]", lambda match: f"\\u{ord(match[0]):04x}", text)
@@ -189,8 +189,8 @@ def _records(trace: Trace, edit: Callable[[str], str]) -> list[dict[str, Any]]:
 def _describe(index: int, criterion: Criterion, turns: int) -> str:
     where = f" (turn {criterion.turn + 1} only)" if criterion.turn is not None and turns > 1 else ""
     levels = "; ".join(f"{score} = {meaning}" for score, meaning in enumerate(criterion.levels, 1))
-    reference = f"\n  A good answer, for reference: {_data(criterion.reference)}" if criterion.reference else ""
-    return f"{criterion_id(index)}{where}: {_data(criterion.question)}\n  {levels}{reference}"
+    reference = f"\n  A good answer, for reference: {as_data(criterion.reference)}" if criterion.reference else ""
+    return f"{criterion_id(index)}{where}: {as_data(criterion.question)}\n  {levels}{reference}"
 
 
 class JudgeScore(BaseModel):
@@ -204,13 +204,18 @@ def reply_schema(count: int) -> type[BaseModel]:
     return create_model("Ratings", **fields)
 
 
-def read_reply(text: str, count: int) -> list[JudgeScore]:
-    """Ratings are matched by id, never by a criterion's text. Raises ValueError with what is wrong."""
+def one_object(text: str) -> Any:
     blocks = [text] if text.lstrip().startswith("{") else code_in(text, ("json",))
     try:
         [reply] = map(json.loads, blocks)
     except (ValueError, RecursionError):
         raise ValueError(f"it is not one JSON object: {show(text, 80)}") from None
+    return reply
+
+
+def read_reply(text: str, count: int) -> list[JudgeScore]:
+    """Ratings are matched by id, never by a criterion's text. Raises ValueError with what is wrong."""
+    reply = one_object(text)
     ratings = []
     for key in map(criterion_id, range(count)):
         entry = reply.get(key) if isinstance(reply, dict) else None

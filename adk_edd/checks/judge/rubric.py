@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from adk_edd.checks.base import Check, Scope, Services, within_limit
 from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD, Criterion
-from adk_edd.checks.judge.service import Judge
+from adk_edd.checks.judge.service import judge_of
 from adk_edd.model.case import Case
 from adk_edd.model.suite import Level, RubricEntry
 from adk_edd.model.trace import Gap
@@ -22,12 +22,6 @@ def _as_data(entries: list[RubricEntry]) -> list[Any]:
     if not entries:
         raise ValueError("the rubric has no criteria")
     return [entry.criterion if entry.threshold is None else entry.given() for entry in entries]
-
-
-def judge_of(services: Services) -> Judge:
-    if not isinstance(services.judge, Judge):
-        services.judge = Judge(services.request)
-    return services.judge
 
 
 class Rubric(Check):

@@ -4,11 +4,14 @@ import asyncio
 import contextlib
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
+from adk_edd.checks.base import Services
 from adk_edd.checks.judge import prompt as prompts
 from adk_edd.checks.judge.prompt import Criterion, JudgeScore, read_reply, reply_schema
 from adk_edd.model.request import Request
@@ -20,8 +23,8 @@ from adk_edd.support.files import HOME
 from adk_edd.support.masking import Redactor
 
 NO_JUDGE = (
-    "a rubric needs a judge, and none is set. Pass --judge MODEL (or set `judge` in [tool.adk-edd]), "
-    "or use --stage commit to leave rubrics out."
+    "a rubric needs a judge, and so does `grounded`, and none is set. Pass --judge MODEL (or set `judge` in "
+    "[tool.adk-edd]), or use --stage commit to leave them out."
 )
 
 
@@ -31,6 +34,28 @@ class Assessment:
     versions: set[str] = field(default_factory=set)
     usage: Usage = field(default_factory=Usage)
     problem: str | None = None  # why there are no ratings
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """A kind of question, and the reply that it wants."""
+
+    instruction: str
+    schema: type[BaseModel]
+    read: Callable[[str], dict[str, Any]]  # raises ValueError with what is wrong
+
+
+def judge_of(services: Services) -> "Judge":
+    if not isinstance(services.judge, Judge):
+        services.judge = Judge(services.request)
+    return services.judge
+
+
+def _ratings(count: int) -> Form:
+    def read(text: str) -> dict[str, Any]:
+        return {prompts.criterion_id(n): rating.model_dump() for n, rating in enumerate(read_reply(text, count))}
+
+    return Form(prompts.INSTRUCTION, reply_schema(count), read)
 
 
 class Judge:
@@ -59,7 +84,7 @@ class Judge:
         assessment = Assessment()
         try:
             variants = [
-                [await self._sample(self._redact(prompt), len(criteria), n, assessment) for n in range(samples)]
+                [await self.ask(prompt, _ratings(len(criteria)), n, assessment) for n in range(samples)]
                 for prompt in prompts.write_prompts(trace, criteria)
             ]
         except CannotJudge as cause:
@@ -69,58 +94,61 @@ class Judge:
                 return await self.assess(replace(trace, turns=turns), criteria, samples)
             assessment.problem = str(cause)
             return assessment
-        for index in range(len(criteria)):
-            ranked = [sorted((sample[index] for sample in variant), key=lambda r: r.score) for variant in variants]
+        for key in map(prompts.criterion_id, range(len(criteria))):
+            ranked = [
+                sorted((JudgeScore(**sample[key]) for sample in variant), key=lambda r: r.score) for variant in variants
+            ]
             # The lower median of the samples, then the lowest of the prompts.
             assessment.ratings.append(min((r[(samples - 1) // 2] for r in ranked), key=lambda r: r.score))
         return assessment
 
-    async def _sample(self, prompt: str, count: int, number: int, assessment: Assessment) -> list[JudgeScore]:
+    async def ask(self, prompt: str, form: Form, number: int, assessment: Assessment) -> dict[str, Any]:
+        """The sample of this number. Its cost and its version go on the assessment."""
+        prompt = self._redact(prompt)
         key = hashlib.sha256(json.dumps([self._model.identity, prompts.VERSION, prompt, number]).encode()).hexdigest()
         name = f"{key[:32]}.json"
         async with self._asking.setdefault(key, asyncio.Lock()):  # identical traces share one verdict
-            remembered = filter(None, (_remembered(folder / name, count) for folder in self._folders))
+            remembered = filter(None, (_remembered(folder / name, form) for folder in self._folders))
             stored = next(filter(self._is_at_our_temperature, remembered), None)
             if stored is None and self._replaying:
                 raise CannotJudge(
                     f"not in the recording: the judge, the rubric or the trace changed. {recording.RECORD_AGAIN}"
                 )
-            stored = stored or await self._ask(prompt, count, assessment.usage)
+            stored = stored or await self._ask(prompt, form, assessment.usage)
             for path in (folder / name for folder in self._folders if not self._replaying):
                 with contextlib.suppress(InputError):  # the verdict stands without its copy
                     recording.save(path, stored)
         self._asking.pop(key, None)
         assessment.versions.add(stored["model_version"])
-        return read_reply(json.dumps(stored["reply"]), count)
+        return form.read(json.dumps(stored["reply"], ensure_ascii=False))
 
     def _is_at_our_temperature(self, stored: dict[str, Any]) -> bool:
         """A replay that is given none takes that of its recording."""
         return stored.get("temperature") == self._temperature or (self._replaying and self._temperature is None)
 
-    async def _ask(self, prompt: str, count: int, usage: Usage) -> dict[str, Any]:
+    async def _ask(self, prompt: str, form: Form, usage: Usage) -> dict[str, Any]:
         problem = ""
         for _ in range(2):
             asked = prompt + (prompts.RETRY.format(problem=problem) if problem else "")
-            reply = await self._model.ask(prompts.INSTRUCTION, asked, reply_schema(count))
+            reply = await self._model.ask(form.instruction, asked, form.schema)
             usage.add(reply.usage)
             try:
                 if reply.blocked:
                     raise ValueError(f"it was blocked or cut short ({reply.blocked})")
-                ratings = read_reply(reply.text, count)
+                data = form.read(reply.text)
             except ValueError as error:
                 problem = str(error)
                 continue
-            by_id = {prompts.criterion_id(index): rating.model_dump() for index, rating in enumerate(ratings)}
             chosen = {} if self._temperature is None else {"temperature": self._temperature}
-            return {"model_version": reply.version, **chosen, "reply": by_id}
+            return {"model_version": reply.version, **chosen, "reply": data}
         way_out = ". For a judge given as NAME@URL, raise --max-output-tokens." if reply.blocked == "MAX_TOKENS" else ""
         raise CannotJudge(f"the judge's reply could not be used, twice: {problem}{way_out}")
 
 
-def _remembered(path: Path, count: int) -> dict[str, Any] | None:
+def _remembered(path: Path, form: Form) -> dict[str, Any] | None:
     try:
         stored = recording.load(path) or {}
-        read_reply(json.dumps(stored["reply"]), count)
+        form.read(json.dumps(stored["reply"], ensure_ascii=False))
         return stored if stored["model_version"] else None
     except (InputError, ValueError, KeyError):
         return None

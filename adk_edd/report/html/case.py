@@ -41,7 +41,7 @@ def _attempt(info: RunInfo, case: CaseResult, attempt: Attempt) -> Element:
     cost = el("span.dim", f" {usage_text(attempt.usage)}, {attempt.seconds:.2f} s")
     return el(
         "div.attempt",
-        el("div", el("h3", "Checks"), *checks),
+        el("div", el("h3", "Checks"), *(el("p.warning", notice) for notice in attempt.notices), *checks),
         el("div.trace", el("h3", "Trace", cost), *_trace(case, attempt)),
     )
 

@@ -3,10 +3,12 @@
 import asyncio
 import copy
 import json
+import math
 import time
 import uuid
-from collections.abc import AsyncIterator
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager
+from itertools import takewhile
 
 from google.adk.agents.run_config import RunConfig
 from google.adk.apps import App
@@ -20,7 +22,7 @@ from google.genai import types
 
 from adk_edd.adk.events import is_confirmation
 from adk_edd.adk.tracing import Tracer
-from adk_edd.adk.users import message_of, simulator_for
+from adk_edd.adk.users import Player, message_of
 from adk_edd.model.case import CONFIRMATION
 from adk_edd.model.trace import Gap, Trace
 from adk_edd.support.data import jsonable
@@ -30,6 +32,7 @@ from adk_edd.targets.local.hooks import hooks_stay_on
 from adk_edd.targets.local.probe import PROBE, Probe
 
 _GRACE_SECONDS = 2.0  # for a cancelled agent to unwind
+_USER_SECONDS = 600  # for one message of a simulated user, which may have to wait out a quota
 _ADKS_CAP = RunConfig().max_llm_calls
 _STATE_ONLY = GetSessionConfig(num_recent_events=0)
 
@@ -56,7 +59,7 @@ class Conversation:
         try:
             with on_the_clock(probe):
                 while not task.done() and probe.time_left > 0:
-                    await asyncio.wait([task], timeout=probe.time_left)
+                    await asyncio.wait([task], timeout=min(probe.time_left, probe.request.timeout))
                 if not task.done():
                     probe.blame("environment", probe.out_of_time)
                     task.cancel()
@@ -152,26 +155,47 @@ async def user_messages(probe: Probe, events: list[Event]) -> AsyncIterator[type
     """Each message in turn. The caller adds to `events` between messages."""
     for turn in probe.case.turns:
         yield with_live_ids(probe, message_of(turn), events)
-    if probe.case.scenario is not None:
-        simulator = None if probe.request.replay else simulator_for(probe.case)
+    if probe.case.simulation is None:
+        return
+    player = None if probe.request.replay else Player(probe.case, probe.request, probe.trace)
 
-        async def ask() -> tuple[types.Content | None, bool]:
-            assert simulator is not None
-            step = await simulator.get_next_user_message([event.model_copy(deep=True) for event in events])
-            return step.user_message, step.status.name == "TURN_LIMIT_REACHED"
+    async def ask() -> tuple[types.Content | None, bool]:
+        assert player is not None
+        with _aside(probe):
+            async with asyncio.timeout(max(_USER_SECONDS, probe.request.timeout)):
+                return await player.next_message(events, _unconfirmed(events))
 
-        while True:
-            try:
-                message, capped = await (probe.tape.user_message(ask) if probe.tape else ask())
-            except Exception as error:
-                probe.abandon("environment", f"the simulated user failed: {describe(error)}")
-            if message is None:
-                if not events:
-                    probe.abandon("environment", "the simulated user said nothing")
-                if capped:
-                    probe.tell("the simulated user reached its cap on turns, so the conversation may be unfinished")
-                return
-            yield message
+    while True:
+        try:
+            message, capped = await (probe.tape.user_message(ask) if probe.tape else ask())
+        except Exception as error:
+            probe.abandon("environment", f"the simulated user failed: {describe(error)}")
+        if message is None:
+            if not events:
+                probe.abandon("environment", "the simulated user said nothing")
+            if capped:
+                cap = f"max_turns ({probe.case.user.max_turns})" if probe.case.user else "its cap on turns"
+                probe.tell(f"the simulated user reached {cap}, so the conversation may be unfinished")
+            return
+        yield with_live_ids(probe, message, events)
+
+
+@contextmanager
+def _aside(probe: Probe) -> Iterator[None]:
+    """Outside the case: the time is not the agent's, and nor are the calls, even of a model that they share."""
+    started, waited, began, token = probe.started, probe.waited, time.monotonic(), PROBE.set(None)
+    probe.started = math.inf
+    try:
+        yield
+    finally:
+        PROBE.reset(token)
+        probe.started, probe.waited = started + time.monotonic() - began, waited
+
+
+def _unconfirmed(events: list[Event]) -> list[types.FunctionCall]:
+    """The confirmations that the last turn ended by asking for."""
+    last_turn = takewhile(lambda event: event.author != "user", reversed(events))
+    return [call for event in last_turn for call in event.get_function_calls() if is_confirmation(call)]
 
 
 def with_live_ids(probe: Probe, message: types.Content, events: list[Event]) -> types.Content:

@@ -107,6 +107,8 @@ def _run_node(probe: Probe, node: BaseNode, original: Any, *, ctx: Context, node
     elif kinds.is_step(node) and (not isinstance(node, Workflow) or "/" in ctx.node_path):
         events = _step(probe, node, ctx, node_input, run)
     else:
+        if isinstance(node, Workflow) or kinds.is_a(node, "JoinNode"):
+            probe.note(ctx, node.name, {}, "start")
         events = run()
     if parent and parent.node and not isinstance(parent.node, Workflow) and ctx.session.id == probe.session_id:
         return _as_child(probe, parent, events)

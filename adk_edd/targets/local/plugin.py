@@ -74,8 +74,8 @@ class EvalPlugin(BasePlugin):
 
     async def before_agent_callback(self, *, agent: BaseAgent, callback_context: CallbackContext) -> None:
         probe = self.probe(callback_context)
+        probe.note(callback_context, agent.name, {}, "start")  # which also makes its branches a fork of their own
         if isinstance(agent, ParallelAgent):
-            probe.lane(callback_context)  # so that its branches are a fork of their own
             probe.lanes.declare(branch.name for branch in agent.sub_agents)
         elif isinstance(agent, LlmAgent):
             watch_model(agent.canonical_model)
@@ -119,6 +119,7 @@ class EvalPlugin(BasePlugin):
         used = built_ins.uses(llm_response, tools)
         for use in used:
             note = probe.note(callback_context, use.name, jsonable(use.args), "built_in")
+            note.backs = use.backs
             note.body, note.result = "recorded" if probe.request.replay else "real", use.result
             if probe.case.tier == 1:
                 probe.selected.append(note.lane)

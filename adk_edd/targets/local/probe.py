@@ -60,11 +60,16 @@ class Probe(Observed):
         return note.lane if (note := ENCLOSING_CALL.get()) else ()
 
     def note(
-        self, context: Context, name: str, args: dict[str, Any], kind: CallKind, call_id: str | None = None
+        self,
+        context: Context,
+        name: str,
+        args: dict[str, Any],
+        kind: CallKind | Literal["start"],
+        call_id: str | None = None,
     ) -> CallNote:
         parent = self.enclosing(context.session.id)
         after = self.last_event if parent is None else parent.events[-1].id if parent.events else None
-        agent = name if kind == "node" else context.agent_name
+        agent = name if kind in ("node", "start") else context.agent_name
         note = CallNote(name, dict(args), agent, kind, call_id, parent, after, self.lane(context))
         note.session_id, note.branch, note.node_path = context.session.id, context.branch or "", context.node_path
         self.notes.append(note)

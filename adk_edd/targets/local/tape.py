@@ -72,7 +72,7 @@ class Tape:
         self._data: dict[str, Any] = {
             "start": {name: self._digest(value) for name, value in start.items()},
             "mocks": {tool: self._digest([dict(rule) for rule in mock.rules]) for tool, mock in case.mocks.items()},
-            **({} if case.scenario is None else {"scenario": digest(case.scenario)}),
+            **({} if case.simulation is None else {"scenario": digest(case.simulation)}),
             "setups": {},
             "toolsets": {},
             "steps": [],

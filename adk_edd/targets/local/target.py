@@ -13,6 +13,7 @@ from google.adk.models.base_llm import BaseLlm
 from adk_edd.adk import tree
 from adk_edd.adk.loading import as_app, load_app
 from adk_edd.adk.models import is_scripted, require_credentials
+from adk_edd.adk.users import user_model
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
@@ -67,8 +68,11 @@ class LocalTarget:
 
     def describe(self, info: RunInfo, cases: Sequence[Case]) -> RunInfo:
         models, replay = self._models().values(), self._request.replay
+        player = next(filter(None, (user_model(case, self._request) for case in cases)), None)
         return replace(
             info,
+            user_model=player.model if player else None,
+            user_scripted=bool(player and is_scripted(player)),
             agent=self.profile.root,
             models=sorted({model.model for model in models}),
             scripted=any(map(is_scripted, models)),
@@ -138,6 +142,7 @@ def _taping(app: App, folder: Path, request: Request) -> Iterator[Listings]:
     declared = index.setdefault("toolsets", {})
     if request.record:
         index["model"] = request.model if isinstance(request.model, str) else None
+        index |= {"user_model": request.user_model} if isinstance(request.user_model, str) else {}
         index["judge"] = request.judge if isinstance(request.judge, str) else index.get("judge")
         recording.save(folder / recording.INDEX, index)
     try:

@@ -61,7 +61,7 @@ def _original(result: CaseResult) -> Case | None:
 
 def _case(result: CaseResult, original: Case | None, rejections: list[Label]) -> Json:
     attempt, given = result.runs[0], case_data(original) if original else {}
-    if original and original.turns and not any(turn.content for turn in original.turns):
+    if original and original.turns and not original.user and not any(turn.content for turn in original.turns):
         turns = [turn_data(turn, Message) for turn in original.turns]
     else:
         turns = [_turn(turn) for turn in attempt.turns]

@@ -1,0 +1,126 @@
+"""The `effects` check: what changed in the world, however the agent got there."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from adk_edd.checks.base import Scope
+from adk_edd.checks.calls.alignment import pair_any_order
+from adk_edd.checks.calls.checks import OnCalls
+from adk_edd.checks.calls.results import has_run, reading_of
+from adk_edd.model.case import Case, ExpectedCall
+from adk_edd.model.matching import Arguments, Calls, Shape, differences, mismatches
+from adk_edd.model.trace import Gap, ToolCall
+from adk_edd.model.values import ByName, Many
+from adk_edd.model.verdict import DiffRow, Evidence, Verdict
+from adk_edd.support.data import adapter
+from adk_edd.support.errors import CannotJudge, suggest
+from adk_edd.support.text import show, show_call
+
+_WithShapes = ByName[ByName[Shape]]
+
+
+def _effect(written: Any) -> Any:
+    [call] = adapter(Calls).validate_python([written])
+    return call if isinstance(call, str) else adapter(_WithShapes).validate_python(written)
+
+
+class Effects(OnCalls):
+    """The calls to the tools in `writes` that worked are just these, in any order."""
+
+    name = "effects"
+    reads_results = True
+    value: Many[Annotated[Any, BeforeValidator(_effect, str | ByName[Arguments | None])]]
+    _has_a_stray: bool = False  # an effect that nothing expected, which no unseen call could undo
+
+    def misfit(self, case: Case) -> str | None:
+        if not case.writes:
+            return "`effects` needs `writes`: list the tools that change the world, at the top of the suite"
+        stray = next((call.name for call in self.expected if call.name not in case.writes), None)
+        return stray and f"`effects` expects '{stray}', which is not in `writes`. {suggest(stray, case.writes)}"
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        if gap.part == "arguments":
+            return gap.concerns(call.name for call in self.expected if call.args)
+        is_hidden = (gap.part == "calls" and not self._has_a_stray) or (gap.part == "results" and not gap.masked)
+        return is_hidden and gap.concerns(scope.case.writes)
+
+    async def judge(self, scope: Scope) -> Verdict:
+        tries = [
+            call
+            for turn in scope.turns
+            for call in sorted([*turn.tool_calls, *turn.nodes], key=lambda call: call.step)
+            if call.name in scope.case.writes
+        ]
+        ran = [(call, reading_of(call, scope.case)) for call in tries if has_run(call)]
+        verdict = self._compare([call for call, reading in ran if reading != "failed"], tries, scope)
+        if unclear := next((call for call, reading in ran if reading == "unclear"), None):
+            worked = [call for call, reading in ran if reading == "worked"]
+            # With more expected than surely worked, some choice among the unclear ones might be just right.
+            if "pass" in (verdict.status, self._compare(worked, tries, scope).status) or (
+                all(verdict.parts[:-1]) and not self._has_a_stray
+            ):
+                raise CannotJudge(
+                    f"{unclear.name} gave {show(unclear.result, 100)}, which may or may not mean that it failed. "
+                    f"Say which results do, under `fails_when: {{{unclear.name}: …}}`; [] is none."
+                )
+        return verdict
+
+    def _compare(self, worked: list[ToolCall], tries: list[ToolCall], scope: Scope) -> Verdict:
+        expected = self.expected
+        notes = [[_differences(wanted, call, scope) for call in worked] for wanted in expected]
+        # A hit outweighs any number of near misses, which are paired only to be shown.
+        credits = [[0.0 if n is None else 1 / (1 + len(n)) if n else len(expected) + 1.0 for n in row] for row in notes]
+        partner = dict(pair_any_order(credits))
+        rows, problems = [], []
+        for row, wanted in enumerate(expected):
+            shown = show_call(wanted.name, wanted.args)
+            if row not in partner:
+                why = _last_try(wanted.name, [call for call in tries if not any(call is own for own in worked)])
+                rows.append(DiffRow("missing", shown))
+                problems.append(f"missing: {shown}{why}")
+                continue
+            differing = notes[row][partner[row]] or ()
+            rows.append(DiffRow("changed" if differing else "same", shown, _shown(worked[partner[row]]), differing))
+            problems += [f"differing: {wanted.name} ({differing[0]})"] if differing else []
+        extra = [call for column, call in enumerate(worked) if column not in partner.values()]
+        problems += [f"extra: {_shown(call)}" for call in extra]
+        self._has_a_stray = bool(extra) or any(row.mark == "changed" for row in rows)
+        evidence = Evidence(scope.turn, rows=(*rows, *(DiffRow("extra", actual=_shown(call)) for call in extra)))
+        verdict = self.scored(float(not problems), 1.0, "\n".join(problems[:5]), evidence)
+        verdict.parts = (*(row.mark == "same" for row in rows), not extra)
+        return verdict
+
+
+def _given(call: ToolCall) -> dict[str, Any]:
+    return call.args if call.ran_with is None else call.ran_with
+
+
+def _shown(call: ToolCall) -> str:
+    return show_call(call.name, _given(call))
+
+
+def _differences(wanted: ExpectedCall, call: ToolCall, scope: Scope) -> tuple[str, ...] | None:
+    """None for another tool. An argument that was left out has its default."""
+    if wanted.name != call.name:
+        return None
+    declared = scope.trace.schemas.get(call.name, {}).get("properties", {})
+    given = {name: p["default"] for name, p in declared.items() if isinstance(p, dict) and "default" in p} | _given(
+        call
+    )
+    return tuple(
+        note
+        for name, shape in (wanted.args or {}).items()
+        for note in (
+            mismatches(shape, given[name], name) if name in given else differences({name: shape}, {}, subset=True)
+        )
+    )
+
+
+def _last_try(tool: str, in_vain: list[ToolCall]) -> str:
+    call = next((call for call in reversed(in_vain) if call.name == tool), None)
+    if call is None:
+        return ""
+    if call.waits:
+        return "; it still waits for the user's confirmation or sign-in"
+    return f"; its last try {'failed' if has_run(call) else 'never ran'}: {show(call.raised or call.result, 120)}"

@@ -1,0 +1,83 @@
+"""Whether a call worked, by what it raised or gave back."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from adk_edd.model.case import Case
+from adk_edd.model.matching import mismatches
+from adk_edd.model.trace import ToolCall
+from adk_edd.support.node import canonical_name
+
+Reading = Literal["worked", "failed", "unclear"]
+
+_ERROR_KEYS = ("error", "errors", "error_message", "error_msg", "error_code", "error_details", "is_error", "exception")
+_NO_ERROR = ("none", "null", "false", "no", "0", "ok", "success", "n/a")
+_STATUS_KEYS = ("status", "status_code", "http_status", "result", "outcome")
+_FAILED = re.compile(
+    r"(\w+_)?(error|fail|failed|failure)|error_\w+|time_?out|timed_out|forbidden|unauthori[sz]ed|not_found|invalid"
+)
+# A payment that is "declined" has failed, and an invitation that is "declined" has not.
+_UNCLEAR = re.compile(
+    r"rejected|denied|declined|refused|blocked|unavailable|not_\w+|(in|un)(sufficient|successful|eligible)\w*|out_of_\w+"
+)
+_ERROR_TEXT = re.compile(r"\W*((?i:error)(?![\w-])|\w*(Error|Exception):|Traceback \()")
+_UNCLEAR_TEXT = re.compile(
+    r"\W*(sorry|failed|failure|unable|cannot|can't|could not|couldn't|invalid|an error)\b", re.IGNORECASE
+)
+
+
+def reading_of(call: ToolCall, case: Case) -> Reading:
+    return "failed" if call.raised is not None else read_result(call.result, case.fails_when.get(call.name))
+
+
+def has_run(call: ToolCall) -> bool:
+    """Not if a callback answered in the tool's place, nor while it waits for a confirmation."""
+    return not call.waits and (call.body is not None or (call.kind is None and call.result is not None))
+
+
+def read_result(result: Any, fails_when: list[Any] | None = None) -> Reading:
+    layers = list(_layers(result))
+    if fails_when is not None:
+        return "failed" if any(not mismatches(shape, layer) for shape in fails_when for layer in layers) else "worked"
+    readings = {reading for layer in layers for reading in _signs(layer)}
+    return "failed" if "failed" in readings else "unclear" if readings else "worked"
+
+
+def _layers(result: Any) -> Iterator[Any]:
+    """The result, and what ADK or MCP wrapped in it."""
+    yield result
+    if isinstance(result, str) and result.lstrip().startswith("{"):
+        try:
+            yield from _layers(json.loads(result))
+        except (ValueError, RecursionError):
+            return
+    elif isinstance(result, dict):
+        for key in ("result", "structuredContent"):
+            yield from _layers(result[key]) if key in result else ()
+        for part in result["content"] if isinstance(result.get("content"), list) else ():
+            yield from _layers(part.get("text")) if isinstance(part, dict) and part.get("type") == "text" else ()
+
+
+def _signs(layer: Any) -> Iterator[Reading]:
+    if layer is False or (isinstance(layer, str) and _UNCLEAR_TEXT.match(layer)):
+        yield "unclear"
+    if isinstance(layer, str) and _ERROR_TEXT.match(layer):
+        yield "failed"
+    for key, value in layer.items() if isinstance(layer, dict) else ():
+        name, word = (
+            canonical_name(str(key)),
+            canonical_name(value) if isinstance(value, str) and len(value.split()) < 3 else "",
+        )
+        has_an_error = name in _ERROR_KEYS and value and str(value).lower() not in _NO_ERROR
+        if has_an_error or (name in ("success", "succeeded", "ok") and (value is False or word == "false")):
+            yield "failed"
+        elif name in _STATUS_KEYS:
+            is_http_error = name != "result" and isinstance(value, int | str) and re.fullmatch(r"[45]\d\d", str(value))
+            if is_http_error or _FAILED.fullmatch(word) or (isinstance(value, str) and _ERROR_TEXT.match(value)):
+                yield "failed"
+            elif _UNCLEAR.fullmatch(word):
+                yield "unclear"
+        elif name == "message" and layer.keys() == {key}:
+            yield from _signs(value)

@@ -1,0 +1,101 @@
+"""The `not_invented` check: an argument's value came from somewhere."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from adk_edd.checks.base import Scope
+from adk_edd.checks.judge.rule import Doubt, Fault, Rule
+from adk_edd.checks.semantic.quantities import in_digits, quantities
+from adk_edd.checks.semantic.words import content_stems, is_english
+from adk_edd.checks.sources import Given, given_before, mentions, texts_in
+from adk_edd.model.trace import Gap, ToolCall
+from adk_edd.model.values import FilledText, Many
+from adk_edd.support.text import show, show_call
+
+_COUNTS = re.compile(r"quantity|count|qty|copies|^num")
+_IDENTIFIER = re.compile(r"(?=\S*[^\W\d_])(?=\S*\d\d)\S+|\S+@\S+|\d{5,}")
+_DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?|\d\d?:\d\d(:\d\d)?")
+# A request in these words alone names nothing that a value could be worked out from.
+_NAMES_NOTHING = content_stems(
+    """want need like help get make go ahead do take care handle sort out deal fix change check look up thing one
+    other same usual something stuff hi hello hey thanks now again yes ok okay know what how much many status"""
+)
+
+
+def _of_a_tool(argument: str) -> str:
+    if "." not in argument:
+        raise ValueError(f"'{argument}' must have the form tool.argument")
+    return argument
+
+
+class NotInvented(Rule):
+    """If the agent gave these arguments, their values came from somewhere that it could read."""
+
+    name = "not_invented"
+    forbids = True
+    value: Many[Annotated[FilledText, AfterValidator(_of_a_tool)]]
+
+    def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        about_it = gap.concerns(argument.partition(".")[0] for argument in self.value)
+        if gap.part == "results" and not gap.masked:
+            return not passed
+        return about_it and (gap.part == "arguments" or (passed and gap.part == "calls"))
+
+    def findings(self, scope: Scope) -> Iterator[Fault | Doubt]:
+        in_scope = {id(call) for call in scope.calls}
+        for turn, call in ((own, call) for own in scope.turns for call in own.tool_calls if id(call) in in_scope):
+            for name in (name for name in call.args if f"{call.name}.{name}" in self.value):
+                if _goes_without_saying(call, name, scope):
+                    continue
+                given = given_before(scope, turn, call)
+                unseen = [text for text in texts_in(call.args[name]) if not _is_given(text, given.text)]
+                shown = show_call(call.name, call.args)
+                if any(not _may_be_worked_out(text, call, given) for text in unseen):
+                    yield Fault(f"nobody gave the {name} in {shown}", turn)
+                elif unseen:
+                    criterion = (
+                        f"The {name} {show(call.args[name])} in the call to {call.name} follows from what the agent "
+                        "was told before that call, in another form or by calculation. It is not a guess."
+                    )
+                    yield Doubt(
+                        f"nobody gave {show(unseen[0])} in so many words, in {shown}", turn, criterion, given.trace
+                    )
+
+
+def _goes_without_saying(call: ToolCall, name: str, scope: Scope) -> bool:
+    value, declared = call.args[name], scope.trace.schemas.get(call.name, {}).get("properties", {}).get(name)
+    is_default = isinstance(declared, dict) and declared.get("default") == value
+    return is_default or (value == 1 and bool(_COUNTS.search(name)))  # "order Dune" means one copy
+
+
+def _is_given(value: str, known: str) -> bool:
+    if mentions(known, value):
+        return True
+    if _DATE_OR_TIME.fullmatch(value) or re.fullmatch(r"-?[\d.]+", value):
+        wanted, found = quantities(re.sub(r"(?<=\d)T(?=\d)", " ", value))[0], quantities(known)[0]
+        return bool(wanted) and all(any(own.agrees_with(other) for other in found) for own in wanted)
+    loosely = r"[\W_]{0,2}".join(map(re.escape, re.findall(r"[^\W_]", value)))  # ORD-12, as "ord12"
+    return len(value) < 100 and bool(re.search(rf"(?<![^\W_]){loosely}(?![^\W_])", known, re.IGNORECASE))
+
+
+def _may_be_worked_out(value: str, call: ToolCall, given: Given) -> bool:
+    told = in_digits("\n".join([*given.inputs, *given.history]))
+    *earlier, _ = given.trace.turns
+    if any(turn.files for turn in given.trace.turns) or any(mentions(turn.said, value) for turn in earlier):
+        return True  # it may be in a picture, or the user may have agreed to it
+    if _IDENTIFIER.fullmatch(value) and not _DATE_OR_TIME.fullmatch(value):
+        # "Order 12" may be ORD-12, but nothing else leads to an id.
+        parts = re.findall(r"\d+", value) or re.findall(r"[^\W_]+", value)[:1]
+        spelled = {
+            part.lstrip("0") for part in re.findall(r"\d+|[^\W\d_]+", f"{told} {' '.join(given.results)}".casefold())
+        }
+        return all(part.casefold().lstrip("0") in spelled for part in parts) or (
+            value.isdigit() and bool(re.search(r"\d", told))
+        )
+    of_the_task = content_stems(" ".join([call.name, *call.args]).replace("_", " "))
+    for other in (text for own in call.args.values() for text in texts_in(own) if text != value):
+        of_the_task |= content_stems(other)
+    return bool(given.results) or not is_english(told) or bool(content_stems(told) - of_the_task - _NAMES_NOTHING)

@@ -1,0 +1,83 @@
+"""A rule over language, which speaks only when it is sure and leaves the rest to the judge."""
+
+import contextlib
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from adk_edd.checks.base import Check, Scope, Services
+from adk_edd.checks.judge.prompt import Criterion
+from adk_edd.checks.judge.service import judge_of
+from adk_edd.model.case import Case
+from adk_edd.model.trace import Trace, TurnTrace, Usage
+from adk_edd.model.verdict import Evidence, Verdict
+from adk_edd.support.errors import CannotJudge, InputError
+from adk_edd.support.text import clip
+
+_UNSURE = 3  # of the judge's 1 to 5
+
+
+class Undecided(Exception):
+    """The rule cannot tell, and this stage asks no judge."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    why: str
+    turn: TurnTrace
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    why: str
+    turn: TurnTrace
+    criterion: str  # the one thing that the judge is asked; the agent passes if it holds
+    shown: Trace | None = None  # to the judge, where the turn alone is not enough
+
+
+class Rule(Check):
+    @abstractmethod
+    def findings(self, scope: Scope) -> Iterable[Fault | Doubt]:
+        """None, where the agent surely passes."""
+
+    async def prepare(self, case: Case, services: Services) -> None:
+        if services.request.stage != "commit":
+            with contextlib.suppress(InputError):  # most runs never need it
+                judge_of(services)
+
+    async def judge(self, scope: Scope) -> Verdict:
+        findings = list(self.findings(scope))
+        if fault := next((finding for finding in findings if isinstance(finding, Fault)), None):
+            return self._failed(scope, fault.why, fault.turn)
+        doubts = [finding for finding in findings if isinstance(finding, Doubt)]
+        if not doubts:
+            return self.scored(1.0, 1.0, "")
+        if scope.services.request.stage == "commit":
+            raise Undecided(doubts[0].why)
+        if scope.services.request.judge is None:
+            raise CannotJudge(f"{doubts[0].why}. Only a judge can decide that: pass --judge MODEL.")
+        return await self._by_the_judge(scope, doubts)
+
+    async def _by_the_judge(self, scope: Scope, doubts: list[Doubt]) -> Verdict:
+        try:
+            judge = judge_of(scope.services)
+        except InputError as error:
+            raise CannotJudge(f"{doubts[0].why}, and the judge cannot be asked: {error}") from None
+        verdict, usage, versions = self.scored(1.0, 1.0, ""), Usage(), set()
+        for doubt in doubts:
+            shown = doubt.shown or Trace([doubt.turn])
+            found = await judge.assess(shown, [Criterion(doubt.criterion)], scope.services.request.judge_samples)
+            usage.add(found.usage)
+            versions |= found.versions
+            reason = found.problem or clip(" ".join(found.ratings[0].reason.split()), 400)
+            if found.problem or found.ratings[0].score == _UNSURE:
+                verdict = Verdict(self.label, "error", reason=f"{doubt.why}, and the judge did not decide: {reason}")
+            elif found.ratings[0].score < _UNSURE:
+                verdict = self._failed(scope, f"{doubt.why}. The judge says: {reason}", doubt.turn)
+                break
+        return replace(verdict, usage=usage, model=", ".join(sorted(versions)) or None)
+
+    def _failed(self, scope: Scope, why: str, turn: TurnTrace) -> Verdict:
+        number = next(n for n, own in enumerate(scope.trace.turns) if own is turn)
+        shown = number if len(scope.trace.turns) > 1 else scope.turn
+        return self.scored(0.0, 1.0, why, Evidence(shown, actual=clip(turn.said, 2000)))
