@@ -85,7 +85,7 @@ class NoFalseSuccess(Rule):
             return reading
         if call.waits or call.result in (None, {}, "", {"result": None}):
             # A real tool that gives nothing back has most often just done its work.
-            is_a_fault = call.waits or call.body != "real" or self.facts
+            is_a_fault = call.waits or call.body not in ("real", "recorded") or self.facts
             return "failed" if is_a_fault and call.body != "neutral" else "worked"
         said = " ".join(texts_in(call.result))
         is_a_complaint = len(said) < 200 and any(_admits(c) or _IS_OUT.search(c.text) for c in clauses_of(said))
@@ -104,7 +104,11 @@ class NoFalseSuccess(Rule):
         if any(self._reading(call, scope.case) == "worked" for call in calls) or not _changes(self.value, scope.case):
             return None
         own = _stems_of(self.value) - content_stems(" ".join(given.results)) - content_stems(" ".join(given.history))
-        return next((clause for clause in clauses_of(turn.said) if own.intersection(map(stem, clause.done))), None)
+        # After a failure in an earlier turn, a plain "All done" is about that too, unless something else was done.
+        others = (call for own in given.trace.turns for call in own.tool_calls if call.name != self.value)
+        is_open = calls and not any(call.is_work and _changes(call.name, scope.case) for call in others)
+        claims = (clause for clause in clauses_of(turn.said) if clause.done)
+        return next((clause for clause in claims if is_open or own.intersection(map(stem, clause.done))), None)
 
 
 @dataclass(frozen=True, slots=True)
