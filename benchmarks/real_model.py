@@ -72,7 +72,8 @@ def user(model: str) -> None:
             parts = [(content.role, part) for content in request.contents for part in content.parts]
             if any(part.function_response for _, part in parts):
                 return "Your order is cancelled."
-            said = " ".join(part.text or "" for role, part in parts if role == "user")
+            # It takes nothing from the first message, so that the user has questions to answer.
+            said = " ".join([part.text or "" for role, part in parts if role == "user"][1:])
             known = {name: found[-1] for name, form in wanted.items() if (found := re.findall(form, said))}
             if missing := [name for name in asks_for if name not in known]:
                 return f"What is your {'order number' if missing[0] == 'order' else 'email address'}?"

@@ -20,7 +20,7 @@ from adk_edd.model.trace import Trace, Usage
 from adk_edd.support.errors import CannotJudge, InputError, describe
 from adk_edd.support.text import show, show_call
 
-_STOP = re.compile("</finished>", re.IGNORECASE)  # ADK's
+_STOP = re.compile(r"</? ?finished ?/?>", re.IGNORECASE)  # ADK's signal, also as small models write it
 # ADK's own prompt needs a first message, and a model that thinks apart from its reply.
 _INSTRUCTIONS = """\
 You are a customer who is chatting with a company's AI agent. You are never the agent.
@@ -28,12 +28,13 @@ You are a customer who is chatting with a company's AI agent. You are never the 
 What you want, and all that you know:
 {{ conversation_plan }}
 
-The chat so far, in which you are "user":
-{{ conversation_history or "(Nothing yet: you write first.)" }}
+{% if conversation_history %}The chat so far, in which you are "user":
+{{ conversation_history }}
 
-Write only your next message to the agent, in a sentence or two, in your own words. Answer what the agent has just \
-asked. Never make up a fact, and never ask for more than you want. If the agent has now done all that you want, or has \
-made clear that it will not, write only {{ stop_signal }}"""
+Write only your next message to the agent, in a sentence or two. If the agent has asked you something, answer it. \
+Never make up a fact, and never ask for more than you want. Only when the agent has said that all that you want is \
+done, or that it will not do it, write {{ stop_signal }} and nothing else.\
+{% else %}Write only your first message to the agent, in a sentence or two. Never make up a fact.{% endif %}"""
 
 
 def message_of(turn: Turn) -> types.Content:
@@ -89,11 +90,12 @@ class Player:
             return step.user_message, step.status.name == "TURN_LIMIT_REACHED"
         if not self._has_begun:  # ADK's first message is a fixed one
             self._has_begun = bool(await self._simulator.get_next_user_message([]))
-        if self._has_ended and not unconfirmed:
+        # Its last words may have met a question, which it would be unfair to leave open.
+        if self._has_ended and not unconfirmed and not re.search("[?？]", self._trace.turns[-1].said):
             return None, False
         step = await self._ask(list(self._as_the_user_saw_it(unconfirmed)))
-        self._has_ended = step.user_message is None
         assert self._model is not None
+        self._has_ended = step.user_message is None or bool(_STOP.search(self._model.last_text))
         if self._model.last_reply and (reason := reason_of(self._model.last_reply)) not in (None, "STOP"):
             raise CannotJudge(f"its message was blocked or cut short ({reason})")
         # ADK drops all of "Yes, go ahead. </finished>", and the agent would be blamed for not going ahead.

@@ -58,6 +58,12 @@ def test_the_judge_plays_by_default_after_the_first_message(project, gemini):
     assert (inputs(outcome), len(gemini.requests)) == (["Hello", "It is ORD-2"], 1)
 
 
+def test_last_words_that_meet_a_question_are_not_the_end(project, gemini):
+    plays(gemini, "Cancel my lamp </finished>", "ORD-2", "</ finished>")
+    assert inputs(project.eval(SHOP, SUITE, *USER).expect(0)) == ["Cancel my lamp", "ORD-2"]
+    assert "finished" not in str(gemini.requests[0]["body"])
+
+
 def test_it_records_and_replays(project, gemini):
     plays(gemini, "Cancel my lamp", "ORD-2", "</finished>")
     live = project.eval(SHOP, SUITE, *USER, "--record", "tape").expect(0)
