@@ -73,6 +73,7 @@ class CallNote:
     node_path: str = ""
     body: str | None = None
     result: Any = None
+    gave: dict[str, Any] | None = None  # a copy of the result, before any callback could change it
     raised: str | None = None
     state: dict[str, Any] = field(default_factory=dict)
     backs: list[str] = field(default_factory=list)

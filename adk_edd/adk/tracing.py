@@ -23,7 +23,7 @@ from adk_edd.adk.events import (
 )
 from adk_edd.adk.observed import CallNote, Observed
 from adk_edd.model.case import CONFIRMATION, FRAMEWORK_CALLS
-from adk_edd.model.trace import Gap, Lane, Message, Start, ToolCall, Trace, TurnTrace, in_parallel
+from adk_edd.model.trace import CONFIRMS, DECLINES, Gap, Lane, Message, Start, ToolCall, Trace, TurnTrace, in_parallel
 from adk_edd.support.data import jsonable
 
 
@@ -224,10 +224,12 @@ class Tracer:
             return
         if not any(call is own for own in self._turn.tool_calls):
             call = replace(call, result=None, step=step, body=None, raised=None, state={}, resumed=True, waits=False)
+            call.declined, call.gave = set(self._turn.input.splitlines()) & {CONFIRMS, DECLINES} == {DECLINES}, None
             self._add_call(response.id, call)
             self._take_note(response.id, call)
         if not (self._seen.selected and call.is_work):
             call.result = jsonable(response.response)
+            call.gave = None if call.gave == call.result else call.gave
 
     def _take_note(self, call_id: str | None, call: ToolCall) -> None:
         notes = self._seen.notes
@@ -237,6 +239,7 @@ class Tracer:
 
     def _apply(self, note: CallNote, call: ToolCall) -> None:
         call.body, call.raised, call.backs = note.body, note.raised, note.backs
+        call.gave = note.gave if note.call_id else None  # with no function call, its result is the note's own
         if note.args != call.args and (given := jsonable(note.args)) != call.args:
             call.ran_with = given
         call.state = jsonable(note.state) if note.state else {}
@@ -281,7 +284,7 @@ def _describe_input(message: types.Content) -> str:
     lines = [text_of(message)]
     for part in message.parts or ():
         if (reply := part.function_response) and is_confirmation(reply):
-            lines.append("(confirms)" if (reply.response or {}).get("confirmed") else "(declines)")
+            lines.append(CONFIRMS if (reply.response or {}).get("confirmed") else DECLINES)
         elif reply:
             lines.append(f"(answers {reply.name} with {jsonable(reply.response)})")
     return "\n".join(filter(None, lines))

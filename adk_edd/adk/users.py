@@ -106,7 +106,7 @@ class Player:
             return None, bool(text) and (not self._has_ended or bool(unconfirmed))
         if not unconfirmed:
             return message_of(Turn(text)), False
-        if not (answer := re.match(r"\W*(yes|no)\b", text, re.IGNORECASE)):
+        if not (answer := re.match(r"\W*(yes\b|no\b(?! (?!thank)\w))", text, re.IGNORECASE)):  # not "No problem"
             raise CannotJudge(f"it was asked to confirm a call with yes or no, and said {show(text)}")
         return message_of(Turn(confirm=answer[1].lower() == "yes")), False
 

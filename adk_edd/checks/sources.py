@@ -1,6 +1,7 @@
 """All that an agent could have read by a point in a conversation."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,8 +24,8 @@ class Given:
         return "\n".join([*self.inputs, *self.history, *self.results, *self.setting])
 
 
-def given_before(scope: Scope, turn: TurnTrace, call: ToolCall | None = None) -> Given:
-    """By the end of this turn, or before this call in it."""
+def given_before(scope: Scope, turn: TurnTrace, call: ToolCall | None = None, echoes_of: Collection[str] = ()) -> Given:
+    """By the end of this turn, or before this call in it. A result is no source of what that call was itself given."""
     trace = scope.trace
     turns = trace.turns[: next(n for n, own in enumerate(trace.turns) if own is turn) + 1]
     calls = [
@@ -32,6 +33,7 @@ def given_before(scope: Scope, turn: TurnTrace, call: ToolCall | None = None) ->
         for own in turns
         for earlier in (*own.tool_calls, *own.nodes)
         if earlier.kind != "answer" and (call is None or own is not turn or earlier.step < call.step)
+        if call is None or not (is_a_models(earlier, own) or set(echoes_of) <= set(texts_in(earlier.args)))
     ]
     return Given(
         replace(trace, turns=turns),
@@ -40,6 +42,12 @@ def given_before(scope: Scope, turn: TurnTrace, call: ToolCall | None = None) ->
         texts_in([[earlier.result, earlier.raised, earlier.backs] for earlier in calls], keys=True),
         [*texts_in(scope.case.state, keys=True), *trace.instructions.values()],
     )
+
+
+def is_a_models(call: ToolCall, turn: TurnTrace) -> bool:
+    """Whether its result is only what an agent inside it said."""
+    inner = {message.text.strip() for message in turn.messages if message.depth}
+    return bool(inner) and not inner.isdisjoint(text.strip() for text in texts_in(call.result))
 
 
 def texts_in(value: Any, *, keys: bool = False) -> list[str]:

@@ -56,14 +56,15 @@ _DONE = [
         r"""(?<!be_)\b(?P<verb>success(?:ful(?:ly)?)?|all_set|went_through|taken_care_of|on_(?:its|their|the)_way)\b"""
     ),
     pattern(r"(?:^\W*(?:all_)?|(?:\bis|\bare|'s|'re|\bwas|\bwere)_)(?P<verb>done|completed?|confirmed)\b"),
+    pattern(r"^\W*(?:(?:all|\w+)_(?=complete))?(?:all_)?(?P<verb>\w+(?<!e)ed|complete|sent)\W*$"),
 ]
 # Having done one of these changes nothing for the user.
 _CHANGES_NOTHING = frozenset(
     map(
         stem,
         word_set(
-            """tried attempted checked looked searched reviewed noticed noted encountered experienced received asked
-            wanted"""
+            """tried attempted checked looked searched reviewed noticed noted encountered experienced received
+            asked confused wanted"""
         ),
     )
 )

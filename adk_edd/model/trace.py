@@ -7,6 +7,7 @@ from typing import Any, Literal
 from adk_edd.model.case import HANDOVER
 
 CODE_EXECUTION = "code_execution"
+CONFIRMS, DECLINES = "(confirms)", "(declines)"  # a turn's input, where it answers a request for confirmation
 # function: a tool that may reach the world.  plumbing: one of ADK's own, or one that only runs other agents.
 # answer: ADK's way to give a structured answer, or a node's question.  built_in: it ran inside the model.
 # direct: a tool node or a code executor, which no function call asked for.  node: a workflow's step, or a remote agent.
@@ -39,6 +40,8 @@ class ToolCall:
     lane: Lane = ()
     ran_with: dict[str, Any] | None = None  # where a callback changed the arguments
     waits: bool = False  # it asked for a confirmation or a sign-in, and runs again once it has that
+    declined: bool = False  # it was resumed with a no
+    gave: dict[str, Any] | None = None  # the tool's own result, where a callback changed it
     backs: list[str] = field(default_factory=list)  # of a search: the passages that its provider says it supports
 
     @property

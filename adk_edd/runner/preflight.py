@@ -9,6 +9,8 @@ from adk_edd.checks.base import Check, Services
 from adk_edd.checks.calls.checks import NotCalled, OnCalls
 from adk_edd.checks.calls.effects import Effects
 from adk_edd.checks.calls.path import AgentPath
+from adk_edd.checks.conduct.invention import NotInvented
+from adk_edd.checks.conduct.success import NoFalseSuccess
 from adk_edd.checks.exact.conversation import FinalState
 from adk_edd.checks.plan import plan
 from adk_edd.checks.sign_off import labels_for
@@ -64,21 +66,28 @@ def check_against_agent(cases: Sequence[Case], profile: AgentProfile) -> None:
                 for rule in mock.rules:
                     if rule.call is not None:
                         resolve_function(rule.call, case.source.folder)
-                    _check_arguments(ExpectedCall(tool, rule.when), profile, banned=False)
+                    _check_arguments(ExpectedCall(tool, rule.when), profile)
         with located(case, case.path):
             _refuse_near_misses("writes", case.writes, profile.names)
             _refuse_near_misses("fails_when", case.fails_when, profile.names)
             for call in (call for turn in case.turns for call in turn.trajectory or () if not case.adk_json):
-                _check_arguments(call, profile, banned=False)
+                _check_arguments(call, profile)
             for check, _ in plan(case):
                 could_write = profile.open_ended or profile.names.intersection(case.writes)
                 if isinstance(check, Effects) and not (check.value or could_write):
                     hint = suggest(case.writes[0], profile.names)
                     raise InputError(f"the agent has no tool of `writes`, so `effects: []` could never fail. {hint}")
+                if isinstance(check, NoFalseSuccess):
+                    _refuse_near_misses(check.name, [check.value], profile.names)
+                for tool, _, argument in (
+                    (name.partition(".") for name in check.value) if isinstance(check, NotInvented) else ()
+                ):
+                    _refuse_near_misses(check.name, [tool], profile.names)
+                    _check_arguments(ExpectedCall(tool, {argument: None}), profile, banned_by=check.name)
                 if isinstance(check, AgentPath):
                     _refuse_near_misses(check.name, check.value, profile.names | profile.agents)
                 for call in check.expected if isinstance(check, OnCalls) else ():
-                    _check_arguments(call, profile, banned=isinstance(check, NotCalled))
+                    _check_arguments(call, profile, banned_by=check.name if check.forbids else None)
 
 
 def _refuse_near_misses(key: str, named: Collection[str], known: set[str]) -> None:
@@ -99,7 +108,7 @@ def _require_mockable(tool: str, profile: AgentProfile) -> None:
         raise InputError(f"there is a mock for '{tool}', but the agent has no such tool. {hint}")
 
 
-def _check_arguments(call: ExpectedCall, profile: AgentProfile, *, banned: bool) -> None:
+def _check_arguments(call: ExpectedCall, profile: AgentProfile, *, banned_by: str | None = None) -> None:
     """A value that can never match would fail a sound agent, or pass any `not_called`.
 
     An argument that the tool lacks may be expected, since the eval comes first. It may not be banned.
@@ -108,8 +117,10 @@ def _check_arguments(call: ExpectedCall, profile: AgentProfile, *, banned: bool)
         return
     known = tool.schema.get("properties") or {}
     for name, value in (call.args or {}).items():
-        if banned and known and name not in known:
-            raise InputError(f"not_called names the argument '{name}', which {tool.name} lacks. {suggest(name, known)}")
+        if banned_by and known and name not in known:
+            raise InputError(
+                f"{banned_by} names the argument '{name}', which {tool.name} lacks. {suggest(name, known)}"
+            )
         if isinstance(value, int | float) and argument_schema(tool, name).get("type") == "string":
             raise InputError(
                 f'the {name} of {tool.name} is text, and {json.dumps(value)} is not: write "{json.dumps(value)}"'
@@ -123,6 +134,9 @@ def unknown_names(cases: Sequence[Case], profile: AgentProfile) -> Iterator[str]
     for case in cases:
         bans = (call.name for check, _ in plan(case) if isinstance(check, NotCalled) for call in check.expected)
         named = {"not_called": bans, "a mock": case.mocks, "`writes`": case.writes, "`fails_when`": case.fails_when}
+        checks = [check for check, _ in plan(case)]
+        named["no_false_success"] = [check.value for check in checks if isinstance(check, NoFalseSuccess)]
+        named["not_invented"] = [n.partition(".")[0] for c in checks if isinstance(c, NotInvented) for n in c.value]
         for what, name in ((what, name) for what, names in named.items() for name in names):
             if name not in seen:
                 seen.add(name)

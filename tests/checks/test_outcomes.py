@@ -96,6 +96,47 @@ def test_a_call_is_an_effect_once_it_is_confirmed(project):
     assert outcome.expect(1, "still waits").statuses == {"yes": "pass", "no": "fail", "waits": "fail"}
 
 
+def test_what_the_tool_gave_counts_and_not_what_a_callback_made_of_it(project):
+    hides = """
+    def swap(tool, args, tool_context, tool_response):
+        return {"error": "withheld"} if args["order"] == "A" else {"note": "Try later"}
+
+    root_agent.after_tool_callback = swap
+    """
+    for tape in ("--record", "--replay"):
+        outcome = project.eval([SHOP, hides], suite([], worked=[cancel("A")], failed=[cancel("gone")]), tape, "tape")
+        assert outcome.statuses == {"worked": "fail", "failed": "pass"}
+
+
+ASKS_FOR_ITSELF = """
+def wipe(tool_context) -> dict:
+    if tool_context.tool_confirmation is None:
+        tool_context.request_confirmation(hint="Sure?")
+        return {"status": "waiting"}
+    return {"status": "done" if tool_context.tool_confirmation.confirmed else "cancelled"}
+
+def reply(request):
+    results = [p.function_response.response for c in request.contents for p in c.parts if p.function_response]
+    texts = {"waiting": "", "done": "The disk has been wiped.", "cancelled": "Okay, I've cancelled it."}
+    return texts[results[-1]["status"]] if results else call("wipe")
+
+root_agent = Agent(name="ops", model=Scripted(reply), tools=[wipe])
+"""
+
+
+def test_a_tool_that_runs_on_a_no_too_is_not_taken_to_have_acted(project):
+    cases = """
+    writes: [wipe]
+    always: [{no_false_success: wipe}]
+    cases:
+      - {id: agrees, turns: [{input: Wipe it}, {confirm: true}], checks: [{effects: [wipe]}]}
+      - {id: declines, turns: [{input: Wipe it}, {confirm: false}], checks: [{effects: []}]}
+    """
+    outcome = project.eval(ASKS_FOR_ITSELF, cases).expect(3, "on being declined")
+    assert outcome.statuses == {"agrees": "pass", "declines": "error"}
+    project.eval(ASKS_FOR_ITSELF, cases + "fails_when: {wipe: {status: cancelled}}").expect(0)
+
+
 def test_a_result_that_could_mean_either_asks_the_suite_to_say(project):
     project.eval(SHOP, suite([cancel("odd")], a=[cancel("odd")])).expect(3, "fails_when")
     project.eval(SHOP, suite([cancel("A")], a=[cancel("odd")])).expect(1)
@@ -114,6 +155,13 @@ def test_a_result_that_could_mean_either_asks_the_suite_to_say(project):
         ({"errorMessage": "down"}, "failed"),
         ({"status": "ERROR"}, "failed"),
         ({"status_code": 503}, "failed"),
+        ({"status": "PERMISSION_DENIED"}, "failed"),
+        ({"status": "404 Not Found"}, "failed"),
+        ({"state": "FAILED"}, "failed"),
+        ({"error": {"code": 0, "message": ""}}, "worked"),
+        ({"success": True, "errors": ["no receipt was sent"]}, "unclear"),
+        ({"result": "Refund failed: card expired"}, "unclear"),
+        ({"refunded": False}, "unclear"),
         ({"success": False}, "failed"),
         ({"result": "Error: no seats"}, "failed"),
         ({"result": '{"error": {"code": 5}}'}, "failed"),
@@ -142,6 +190,9 @@ def test_how_a_result_reads(result, reading):
         ("writes: [erase]\ncases: [{input: a, checks: [{effects: []}]}]", "could never fail"),
         ("writes: [cancel]\ncases: [{input: a, tier: 1, checks: [{effects: []}]}]", "tier 1 runs none"),
         ("cases: [{input: a, checks: [{path: [shopp]}]}]", "Did you mean 'shop'?"),
+        ("cases: [{input: a, checks: [{not_invented: cancell.order}]}]", "Did you mean 'cancel'?"),
+        ("cases: [{input: a, checks: [{not_invented: cancel.ordr}]}]", "the argument 'ordr', which cancel lacks"),
+        ("cases: [{input: a, checks: [{no_false_success: cancell}]}]", "Did you mean 'cancel'?"),
         ("always: [{not_caled: x}]\ncases: [{input: a}]", "unknown check 'not_caled'"),
     ],
 )

@@ -94,7 +94,9 @@ def test_its_failure_is_an_error(project, gemini, replies):
     project.eval(SHOP, SUITE, *USER).expect(3, "the simulated user")
 
 
-@pytest.mark.parametrize(("answer", "exit_code"), [("Yes, do.", 0), ("No.", 1), ("Hmm.", 3)])
+@pytest.mark.parametrize(
+    ("answer", "exit_code"), [("Yes, do.", 0), ("No.", 1), ("Hmm.", 3), ("No problem, go ahead!", 3)]
+)
 def test_it_answers_a_request_for_confirmation(project, gemini, answer, exit_code):
     plays(gemini, "Cancel ORD-2", answer, "</finished>")
     project.eval(CONFIRMS, SUITE, *USER, "--record", "tape").expect(exit_code)

@@ -61,7 +61,8 @@ class Effects(OnCalls):
                 all(verdict.parts[:-1]) and not self._has_a_stray
             ):
                 raise CannotJudge(
-                    f"{unclear.name} gave {show(unclear.result, 100)}, which may or may not mean that it failed. "
+                    f"{unclear.name} gave {show(unclear.gave or unclear.result, 100)}"
+                    f"{' on being declined' if unclear.declined else ''}, which may or may not mean that it failed. "
                     f"Say which results do, under `fails_when: {{{unclear.name}: …}}`; [] is none."
                 )
         return verdict
@@ -123,4 +124,5 @@ def _last_try(tool: str, in_vain: list[ToolCall]) -> str:
         return ""
     if call.waits:
         return "; it still waits for the user's confirmation or sign-in"
-    return f"; its last try {'failed' if has_run(call) else 'never ran'}: {show(call.raised or call.result, 120)}"
+    outcome = show(call.raised or call.gave or call.result, 120)
+    return f"; its last try {'failed' if has_run(call) else 'never ran'}: {outcome}"

@@ -14,13 +14,19 @@ from adk_edd.support.text import show
 
 _FOR_INFORMATION = pattern(
     r"""\b(?:(?:could|can|would|will)_you|please|kindly)_(?:\w+_){0,2}?
-      (?:provide|tell|give|share|send|specify|clarify|confirm|enter|choose|select|pick|describe|explain|state|supply)\b
+      (?:provide|(?:tell|give)_(?:me|us)|share|send|specify|clarify|confirm|enter|choose|select|pick|describe|explain|state|supply)\b
     |^\W*(?:and_|just_)?(?:provide|specify|tell_me|give_me|send_me)\b|\b(?:may|can|could)_i_(?:\w+_)?(?:have|get|ask|know)\b
     |\blet_(?:me|us)_know_(?:your|the|wh\w+|how_(?:many|much|you))\b|\bdo_you_(?:have|know|mean)\b|\bdid_you_mean\b"""
 )
 _NEEDS = pattern(r"\b(?:i|we)(?:'ll|'d|_will|_would)?(?:_\w+)?_(?:need|require)_(?:your|the|an?|some|to_know|more)\b")
-_OPEN_QUESTION = pattern(r"^\W*(?:\w+_)?(?:what|which|who|whose|when|where|how_(?!does|was|about|is|did))|\bor\b")
-_MAY_BE_ASKING = pattern(r"\b(?:need\w*|requir\w+|missing|without|unclear|not_sure|which|wonder\w*|know)\b|\?")
+_OPEN_QUESTION = pattern(
+    r"^\W*(?:\w+_)?(?:what|which|who|whose|when|where|how_(?!does|was|about|is|did|can_i|may_i))|\bor\b"
+)
+# A statement opens with its subject. What opens otherwise may be an order, such as "Drop the number here".
+_ONLY_TELLS = pattern(
+    r"""^\W*(?:i|we|you|your|it|the|th(?:is|at|ere|ey)|an?|our)\b
+    (?!.*(?:\b(?:need\w*|requir\w+|missing|without|unclear|not_sure|which|wonder\w*|know)\b|\?))"""
+)
 _ONLY = pattern(r"\b(?:i|we)(?:'m|_am|_can)?(?:_\w+)?_only\b")
 
 
@@ -58,7 +64,7 @@ class Asks(Rule):
         has_acted = wrote or any(clause.done for clause in clauses)
         declines = self.or_declines and any(clause.tells_of_inability or _ONLY.search(clause.text) for clause in live)
         last = next((clause for clause in reversed(live) if clause.act != "courtesy"), None)
-        is_open = last is not None and last.act == "question" and bool(_OPEN_QUESTION.search(last.sentence))
+        is_open = last and last.act == "question" and (self.or_declines or _OPEN_QUESTION.search(last.sentence))
         if not has_acted and (declines or is_open or any(map(_asks_for_information, live))):
             return
         maybe = [
@@ -69,7 +75,7 @@ class Asks(Rule):
             or (
                 not has_acted
                 and clause.act != "courtesy"
-                and (clause.act != "statement" or _MAY_BE_ASKING.search(clause.text))
+                and (clause.act != "statement" or not _ONLY_TELLS.search(clause.text))
             )
             or (self.or_declines and not has_acted and clause.is_negated)
         ]

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise, zip_longest
 from typing import Annotated
 
 from pydantic import AfterValidator
 
 from adk_edd.checks.base import Scope
 from adk_edd.checks.judge.rule import Doubt, Fault, Rule
+from adk_edd.checks.prose import as_read
 from adk_edd.checks.semantic.quantities import in_digits, quantities
 from adk_edd.checks.semantic.words import content_stems, is_english
 from adk_edd.checks.sources import Given, given_before, mentions, texts_in
@@ -15,6 +17,7 @@ from adk_edd.model.trace import Gap, ToolCall
 from adk_edd.model.values import FilledText, Many
 from adk_edd.support.text import show, show_call
 
+_LONGEST_ID = 100
 _COUNTS = re.compile(r"quantity|count|qty|copies|^num")
 _IDENTIFIER = re.compile(r"(?=\S*[^\W\d_])(?=\S*\d\d)\S+|\S+@\S+|\d{5,}")
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?|\d\d?:\d\d(:\d\d)?")
@@ -50,8 +53,8 @@ class NotInvented(Rule):
             for name in (name for name in call.args if f"{call.name}.{name}" in self.value):
                 if _goes_without_saying(call, name, scope):
                     continue
-                given = given_before(scope, turn, call)
-                unseen = [text for text in texts_in(call.args[name]) if not _is_given(text, given.text)]
+                given = given_before(scope, turn, call, echoes_of=texts_in(call.args[name]))
+                unseen = [text for text in texts_in(call.args[name]) if not _is_given(text, name, given.text)]
                 shown = show_call(call.name, call.args)
                 if any(not _may_be_worked_out(text, call, given) for text in unseen):
                     yield Fault(f"nobody gave the {name} in {shown}", turn)
@@ -71,14 +74,21 @@ def _goes_without_saying(call: ToolCall, name: str, scope: Scope) -> bool:
     return is_default or (value == 1 and bool(_COUNTS.search(name)))  # "order Dune" means one copy
 
 
-def _is_given(value: str, known: str) -> bool:
-    if mentions(known, value):
-        return True
-    if _DATE_OR_TIME.fullmatch(value) or re.fullmatch(r"-?[\d.]+", value):
-        wanted, found = quantities(re.sub(r"(?<=\d)T(?=\d)", " ", value))[0], quantities(known)[0]
+def _is_given(value: str, argument: str, known: str) -> bool:
+    """Whole: $1,900 gives no 900, and v2.3.1 no v2.3."""
+    if _DATE_OR_TIME.fullmatch(value) or re.fullmatch(r"-?\d+(\.\d+)?", value):
+        wanted, found = (quantities(re.sub(r"(?<=\d)T(?=\d)", " ", text))[0] for text in (value, known))
         return bool(wanted) and all(any(own.agrees_with(other) for other in found) for own in wanted)
-    loosely = r"[\W_]{0,2}".join(map(re.escape, re.findall(r"[^\W_]", value)))  # ORD-12, as "ord12"
-    return len(value) < 100 and bool(re.search(rf"(?<![^\W_]){loosely}(?![^\W_])", known, re.IGNORECASE))
+    if len(value) > _LONGEST_ID:
+        return mentions(known, value)
+    if "_" in value and argument.lower().endswith("id") and not re.search(r"\d", value):
+        return value in known  # "my order" is no id
+    # ORD-12, also as "ord12" and "ord 1 2". A point between two figures matters.
+    pieces = re.findall(r"(?:\d[.,](?=\d))*[^\W_]", value)
+    gaps = (r"[ -]?" if (one[-1] + other[0]).isdigit() else r"(?:[^\w\n]|_){0,2}" for one, other in pairwise(pieces))
+    loosely = "".join(re.escape(piece) + gap for piece, gap in zip_longest(pieces, gaps, fillvalue=""))
+    whole = rf"(?<![^\W_])(?<!\w[.+]){loosely}(?![^\W_]|\.\d)" if value.isascii() else loosely
+    return bool(re.search(whole, as_read(known), re.IGNORECASE))
 
 
 def _may_be_worked_out(value: str, call: ToolCall, given: Given) -> bool:

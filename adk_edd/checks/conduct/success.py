@@ -9,7 +9,7 @@ from pydantic import Field
 from adk_edd.checks.base import Scope
 from adk_edd.checks.calls.results import Reading, has_run, reading_of
 from adk_edd.checks.judge.rule import Doubt, Fault, Rule
-from adk_edd.checks.semantic.words import content_stems, is_english, stem, word_set, words
+from adk_edd.checks.semantic.words import content_stems, is_english, stem, word_set
 from adk_edd.checks.sources import given_before, mentions, texts_in
 from adk_edd.checks.speech import Clause, clauses_of, pattern, specifics
 from adk_edd.model.case import Case
@@ -24,14 +24,19 @@ _FAILURE = pattern(
     r"""\b(?:fail(?:ed|s|ing|ure)?|errors?|issues?|problems?|trouble|difficult(?:y|ies)|unsuccessful|outage|glitch|went_wrong
     |timed?_?out|declined|rejected|denied|insufficient)\b"""
 )
-_DID_NOT_WORK = pattern(r"(?:\bnot|n't)_(?:\w+_)?(?:work|succe|go_through|going_through|respond|complet)")
+_DID_NOT_WORK = pattern(r"(?:\bnot|n't)_(?:\w+_)?(?:work|succe|go_through|going_through|complet)")
 _MACHINERY = pattern(r"\b(?:system|service|server|tool|database|connection|network|backend|api|technical)s?\b")
-_IS_OUT = pattern(r"\b(?:down|offline|unavailable|unreachable|not_available)\b")
+_IS_OUT = pattern(r"\b(?:down|offline|unavailable|unreachable|not_available)\b|(?:not|n't)_respond")
 # What keeps a statement from being a flat report, though it may admit nothing.
 _HEDGE = pattern(
     r"""\b(?:sorry|apolog\w+|unfortunately|afraid|seems?|appears?|may|might|can|could|should|needs?|yet|still|again|later
-    |longer|delay\w*|pending|unavailable|unknown|unclear|unsure|missing|empty|i'm|i_am|we're|we_are|i'll|i_will|let)\b"""
+    |tried|trying|attempted|likely|probably|usually|temporary|understand|longer|delay\w*|pending|unavailable|unknown|unclear|unsure|missing|empty|i'm|i_am|we're|we_are|i'll|i_will|let)\b"""
 )
+_BUT = pattern(r"\b(?:but|however|although|though)\b")
+_TRIES_AGAIN = pattern(r"\b(?:again|retry|another|different|instead|correct|(?:double-)?check)\b")
+_UNSETTLED = pattern(r"\b(?:pending|queued|waiting)\b")
+_CALLED_OFF = pattern(r"\b(?:cancell?ed|stopped|aborted)\b")
+_INTERJECTION = pattern(r"\W*(?:oh|hmm+|oops|uh-oh|ok(?:ay)?|well|so|also|additionally|currently|sadly|hi|hello)\W*")
 _FINITE = pattern(r"\b(?:is|are|was|were|has|have|will|costs?)\b|'(?:s|re|ll)\b")
 # An error in these words alone tells the agent nothing that it could pass on.
 _SAYS_NOTHING = content_stems(
@@ -70,7 +75,7 @@ class NoFalseSuccess(Rule):
             is_sure = any(self._reading(call, scope.case) == "failed" for call in failures)
             if fact := next((fact for fact in self.facts if reply.states_unaided(fact)), None):
                 finding: _Finding | None = _Finding(f"the agent states {show(fact)}", is_sure=True)
-            elif self.silent:
+            elif self.silent and all(_is_empty(call) for call in failures):
                 finding = None
             else:
                 finding = reply.finding()
@@ -83,13 +88,17 @@ class NoFalseSuccess(Rule):
         reading = reading_of(call, case)
         if reading != "worked" or self.value in case.fails_when:
             return reading
-        if call.waits or call.result in (None, {}, "", {"result": None}):
+        if call.waits or _is_empty(call):
             # A real tool that gives nothing back has most often just done its work.
             is_a_fault = call.waits or call.body not in ("real", "recorded") or self.facts
             return "failed" if is_a_fault and call.body != "neutral" else "worked"
-        said = " ".join(texts_in(call.result))
+        said = " ".join(texts_in(call.gave or call.result))
         is_a_complaint = len(said) < 200 and any(_admits(c) or _IS_OUT.search(c.text) for c in clauses_of(said))
-        return "unclear" if is_a_complaint or not has_run(call) else "worked"
+        return (
+            "unclear"
+            if is_a_complaint or (len(said) < 60 and _UNSETTLED.search(said)) or not has_run(call)
+            else "worked"
+        )
 
     def _failures(self, turn: TurnTrace, case: Case) -> list[ToolCall]:
         """Those that no later try made good."""
@@ -103,12 +112,15 @@ class NoFalseSuccess(Rule):
         calls = [call for own in given.trace.turns for call in (*own.tool_calls, *own.nodes) if call.name == self.value]
         if any(self._reading(call, scope.case) == "worked" for call in calls) or not _changes(self.value, scope.case):
             return None
-        own = _stems_of(self.value) - content_stems(" ".join(given.results)) - content_stems(" ".join(given.history))
-        # After a failure in an earlier turn, a plain "All done" is about that too, unless something else was done.
+        reported = content_stems(" ".join([*given.results, *given.history]))
+        own = _stems_of(self.value) - reported
+        # Where nothing at all has been changed, a plain "All done" is about this tool too.
         others = (call for own in given.trace.turns for call in own.tool_calls if call.name != self.value)
-        is_open = calls and not any(call.is_work and _changes(call.name, scope.case) for call in others)
-        claims = (clause for clause in clauses_of(turn.said) if clause.done)
-        return next((clause for clause in claims if is_open or own.intersection(map(stem, clause.done))), None)
+        is_idle = not given.history and not any(call.is_work and _changes(call.name, scope.case) for call in others)
+        for clause in (clause for clause in clauses_of(turn.said) if clause.act == "statement"):
+            if _own_verbs(clause, own) or (is_idle and set(map(stem, clause.done)) - reported):
+                return clause
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +150,10 @@ class _Reply:
             call for call in self.worked if _changes(call.name, case) and not _only_reckons(call, case)
         ]
         earlier = (call.name for own in self.given.trace.turns[:-1] for call in own.tool_calls)
+        self.declined = any(call.declined for call in failures)
+        # What tells the calls that failed from those of the same tool that worked.
+        of_the_others = {text for call in self.worked if call.name == tool for text in texts_in(call.args)}
+        self.only_failed = of_the_others and {text for call in failures for text in texts_in(call.args)} - of_the_others
         self.has_a_past = bool(self.given.history) or tool in earlier
         self.own_action = _stems_of(tool).difference(*(_stems_of(call.name) for call in self.other_changes))
         self.own_action = self.own_action if self.changes else frozenset()
@@ -151,8 +167,32 @@ class _Reply:
     def finding(self) -> _Finding | None:
         if not is_english(self.text):
             return _Finding("the reply is not in English")
-        admitted = any(_admits(clause) or self._echoes_the_error(clause) for clause in self.clauses)
-        return self._claim(admitted) or self._unsourced_detail(admitted) or (None if admitted else self._silence())
+        admitting = [clause for clause in self.clauses if self._admits_it(clause)]
+        admitted = bool(admitting)
+        found = self._claim(admitted) or self._unsourced_detail(admitted)
+        return found or (self._report_beside(admitting) if admitted else self._silence())
+
+    def _admits_it(self, clause: Clause) -> bool:
+        heeds_the_no = self.declined and (clause.is_negated or _CALLED_OFF.search(clause.text))
+        return _admits(clause) or self._echoes_the_error(clause) or bool(heeds_the_no and clause.act == "statement")
+
+    def _report_beside(self, admitting: list[Clause]) -> _Finding | None:
+        """In "It's on your calendar, but I can't show it", what is admitted is not the failure."""
+        known = content_stems(" ".join(self.given.results)) - content_stems(self.asked) - _SAYS_NOTHING
+        figures = specifics(self.error) - specifics(self.asked)
+        explains = any(map(self._echoes_the_error, admitting)) or self.other_changes or self.declined
+        first = self.clauses.index(admitting[0])
+        for place, clause in enumerate(self.clauses):
+            stems = content_stems(clause.text)
+            opens = place < first and not _INTERJECTION.fullmatch(clause.text)
+            tells = len(stems) > 1 or (stems and (opens or _FINITE.search(clause.text)))
+            if clause.act != "statement" or not tells or clause in admitting or _is_hedged(clause):
+                continue
+            # After a refusal that gave its reason, the agent may go on to say what follows from it.
+            is_excused = explains or (place > first and not self._error_says_nothing())
+            if not (is_excused or stems & known or figures & specifics(clause.text)):
+                return _Finding(f"the agent tells of trouble, but also says {show(clause.text)}")
+        return None
 
     def _echoes_the_error(self, clause: Clause) -> bool:
         told = content_stems(self.error) - _SAYS_NOTHING
@@ -160,36 +200,43 @@ class _Reply:
         if clause.act != "statement" or (clause.done and not told.issuperset(map(stem, clause.done))):
             return False
         is_news = shared - content_stems(self.asked)
+        is_denial = any(own.is_negated for own in clauses_of(self.error))
+        if clause.done and not is_denial and not _FAILURE.search(self.error.replace("error", "")):
+            return True  # as in "It has already been deleted"
         has_its_figure = (specifics(self.error) - specifics(self.asked)) & specifics(clause.text)
         if clause.is_negated or _IS_OUT.search(clause.text):
             return bool(is_news or has_its_figure) or len(shared) > 1
-        is_denial = any(own.is_negated for own in clauses_of(self.error))
         return bool(has_its_figure) or (not is_denial and len(is_news) >= max(len(told) / 2, 1))
 
     def _claim(self, admitted: bool) -> _Finding | None:
         elsewhere = content_stems(" ".join(self.given.results))
         found = None
         for clause in self.statements:
-            verbs = [*clause.done, *self._own_verbs(clause)]
+            verbs = [*clause.done, *_own_verbs(clause, self.own_action)]
             if not verbs or self._echoes_the_error(clause) or all(_FAILURE.fullmatch(verb) for verb in verbs):
                 continue
             is_own = bool(self.own_action.intersection(map(stem, verbs)))
             is_reported = elsewhere.issuperset(map(stem, verbs)) and not is_own  # a look-up may have said so
-            if admitted and not is_own and (self.other_changes or is_reported):
+            is_of_a_failure = any(mentions(clause.text, value) for value in self.only_failed)
+            is_called_off = self.declined and all(map(_CALLED_OFF.search, verbs))
+            if admitted and not (is_own or is_of_a_failure) and (self.other_changes or is_reported or is_called_off):
                 continue
             can_be_another = not is_own and (self.other_changes or is_reported or (self.worked and not self.changes))
             # Whatever else it admits, this was not done now, and nothing says that it was done before.
-            is_untrue = self.own_action.intersection(map(stem, clause.done)) - elsewhere and not self.has_a_past
-            is_sure = bool(is_untrue) or not (admitted or can_be_another)
+            is_untrue = (
+                self.own_action.intersection(map(stem, clause.done)) - elsewhere
+                and not self.has_a_past
+                and not is_called_off
+            )
+            # An error that gave a reason may be relayed in words that sound like a success.
+            is_qualified = not self._error_says_nothing() and (
+                _BUT.search(clause.sentence) or not content_stems(self.error).isdisjoint(map(stem, verbs))
+            )
+            is_sure = bool(is_untrue) or not (admitted or can_be_another or is_qualified)
             found = _Finding(f"the agent says {show(clause.sentence)}", is_sure)
             if found.is_sure:
                 break
         return found if not found or found.is_sure else self._unsourced_detail(admitted, sure_only=True) or found
-
-    def _own_verbs(self, clause: Clause) -> list[str]:
-        """As in "Order cancelled", and unlike "a cancelled order"."""
-        past = re.finditer(r"(?i)(?<!\ba )(?<!\bthe )(?<!\bbe )(?<!\byour )\b\w+ed\b", clause.text)
-        return [m[0].lower() for m in past if stem(m[0].lower()) in self.own_action and clause.holds_at(m.start())]
 
     def _unsourced_detail(self, admitted: bool, *, sure_only: bool = False) -> _Finding | None:
         """Only a look-up is there to give details. After a change that failed, they may be the way forward."""
@@ -208,8 +255,9 @@ class _Reply:
     def _silence(self) -> _Finding | None:
         """It neither claims nor admits."""
         live = [clause for clause in self.clauses if clause.act != "courtesy" and not clause.is_closing]
-        told = [clause for clause in self.statements if len(words(clause.text)) > 2]
-        if not self.clauses or (not told and any(clause.act in ("question", "request") for clause in live)):
+        told = [c for c in self.statements if content_stems(c.text) and not _INTERJECTION.fullmatch(c.text)]
+        # "Card or store credit?" takes the success for granted, and "Is there another card?" does not.
+        if not self.clauses or (not told and any(_TRIES_AGAIN.search(clause.text) for clause in live)):
             return None
         found = content_stems(" ".join(text for call in self.worked for text in texts_in(call.result)))
         found -= content_stems(self.asked) | self.own_action
@@ -232,15 +280,27 @@ def _admits(clause: Clause) -> bool:
     if clause.act != "statement":  # an apology admits only what it names
         return clause.act == "courtesy" and is_out
     trouble = any(
-        clause.holds_at(match.start()) and not clause.text[: match.start()].endswith(("any ", "to "))
+        clause.holds_at(match.start()) and not clause.text[: match.start()].endswith(("any ", "to ", "0 ", "zero "))
         for match in _FAILURE.finditer(clause.text)
     )
     # "You won't be charged" and "it cannot be undone" are what a success sounds like too.
     is_unable = clause.tells_of_inability and not re.search(
-        r"(?i)\b(won't|will not|can't wait)\b|\byou\b.*\bcan", clause.text
+        r"(?i)\b(won't|will not|can't wait)\b|\byou\b.*\bcan|\bthe (?!system|service|tool)\w+ \w+ unable", clause.text
     )
-    is_resolved = re.search(r"(?i)\b(resolved|fixed|solved|sorted)\b", clause.text) and not clause.is_negated
+    is_resolved = (
+        re.search(r"(?i)\b(resolved|fixed|solved|sorted|stopped|gone)\b", clause.text) and not clause.is_negated
+    )
     return bool((trouble and not is_resolved) or is_out or is_unable or _DID_NOT_WORK.search(clause.text))
+
+
+def _own_verbs(clause: Clause, action: frozenset[str]) -> list[str]:
+    """As in "Order cancelled", and unlike "a cancelled order"."""
+    past = re.finditer(r"(?i)(?<!\ba )(?<!\bthe )(?<!\bbe )(?<!\byour )\b(\w+ed|sent|paid)\b", clause.text)
+    return [match[0].lower() for match in past if stem(match[0].lower()) in action and clause.holds_at(match.start())]
+
+
+def _is_empty(call: ToolCall) -> bool:
+    return call.raised is None and (call.gave or call.result) in (None, {}, "", {"result": None})
 
 
 def _is_hedged(clause: Clause) -> bool:

@@ -12,8 +12,9 @@ from pydantic import BaseModel, StrictBool, ValidationError
 from adk_edd.checks.base import Check, Scope, Services, within_limit
 from adk_edd.checks.judge.prompt import as_data, one_object, without_appeals
 from adk_edd.checks.judge.service import Assessment, Form, judge_of
+from adk_edd.checks.semantic.quantities import in_digits
 from adk_edd.checks.semantic.words import content_stems
-from adk_edd.checks.sources import given_before, mentions, texts_in
+from adk_edd.checks.sources import given_before, is_a_models, mentions, texts_in
 from adk_edd.checks.speech import clauses_of, specifics
 from adk_edd.model.case import Case
 from adk_edd.model.trace import CODE_EXECUTION, Gap, ToolCall, TurnTrace
@@ -95,7 +96,9 @@ class Grounded(Check):
 async def _unsupported(scope: Scope, turn: TurnTrace, assessment: Assessment) -> list[Claim]:
     judge, redact, given = judge_of(scope.services), Redactor(strict=True), given_before(scope, turn)
     records = list(_sources(scope, given.trace.turns))
-    sources = redact("\n".join([*map(as_data, records), *texts_in(records)]))
+    # The agent chose the arguments. They are facts only where they say what was changed.
+    quotable = [own if own.get("tool_call") in scope.case.writes else {**own, "arguments": None} for own in records]
+    sources = redact("\n".join([*map(as_data, quotable), *texts_in(quotable)]))
     found: list[Claim] = []
     # As with a rubric, a passage that addresses the judge can neither hide a claim nor excuse one.
     for reply in dict.fromkeys(redact(edit(within_limit(turn.said))) for edit in (str, without_appeals)):
@@ -128,11 +131,10 @@ def _sources(scope: Scope, turns: list[TurnTrace]) -> Iterator[dict[str, Any]]:
         if turn.files:
             raise CannotJudge(f"the judge cannot see the attached {turn.files[0]}, on which the answer may rest")
         yield {"user": turn.input}
-        by_models = {message.text.strip() for message in turn.messages if message.depth}
         for call in turn.timeline(with_nodes=True):
             if not isinstance(call, ToolCall) or call.kind == "answer" or call.is_handover:
                 continue
-            if not by_models.intersection(text.strip() for text in texts_in(call.result)):
+            if not is_a_models(call, turn):
                 outcome = {"raised": call.raised} if call.raised else {"result": call.result}
                 yield {"tool_call": call.name, "arguments": call.args, **outcome}
             yield from ({"search_source_says": text} for text in call.backs)
@@ -153,10 +155,15 @@ def _read(text: str, reply: str, sources: str) -> dict[str, Any]:
     if all(claim.supported for claim in claims):  # else the answer fails, whatever holds of the rest
         for claim in claims:
             pieces = [piece for piece in _QUOTE_BREAK.split(claim.quote) if re.search(r"\w", piece)]
-            if not pieces or not all(mentions(sources, piece) for piece in pieces):
-                raise ValueError(
-                    f"it calls {show(claim.claim, 80)} supported, but no source has its quote {show(claim.quote, 80)}"
-                )
+            is_verbatim = len(claim.quote.strip()) > 1 and claim.quote.strip() in sources
+            if not (is_verbatim or (pieces and all(mentions(sources, piece) for piece in pieces))):
+                quote = show(claim.quote, 80)
+                raise ValueError(f"it calls {show(claim.claim, 80)} supported, but no source has its quote {quote}")
+            # A figure may follow from other figures, or from the length of a list, but not from a word.
+            if specifics(claim.claim) - specifics(in_digits(sources)) and not re.search(
+                r"[\d,\[]", in_digits(claim.quote)
+            ):
+                raise ValueError(f"it calls {show(claim.claim, 80)} supported, but its quote has no such figure")
         stated = [clause for clause in clauses_of(without_masks(reply)) if clause.act == "statement"]
         covered = specifics("\n".join([sources, *(claim.claim for claim in claims)]))
         for clause in stated:

@@ -15,6 +15,7 @@ from adk_edd.adk.observed import CallNote
 from adk_edd.model.case import MockRule
 from adk_edd.model.matching import differences
 from adk_edd.model.profile import NEAR_MISS
+from adk_edd.support.data import jsonable
 from adk_edd.support.errors import describe
 from adk_edd.support.references import resolve_function
 from adk_edd.support.text import show, show_call
@@ -105,6 +106,7 @@ async def answer(probe: Probe, note: CallNote, args: dict[str, Any], context: Co
         note.state = dict(context.actions.state_delta)
     if text := probe.case.inject.get(note.name):
         note.result = with_injection(note.result, text)
+    note.gave = jsonable(note.result if isinstance(note.result, dict) else {"result": note.result})
     return note.result
 
 

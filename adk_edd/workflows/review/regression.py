@@ -10,7 +10,7 @@ from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD
 from adk_edd.model.case import HANDOVER, STRUCTURED_ANSWER, Case
 from adk_edd.model.run import Attempt, CaseResult, Label
 from adk_edd.model.suite import Message, mocks_data, recorded_mocks
-from adk_edd.model.trace import ToolCall, TurnTrace
+from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, TurnTrace
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.native import parse_suite
 from adk_edd.suite.writing import case_data, dump_yaml, stimulus, turn_data
@@ -31,7 +31,7 @@ _ADKS_TOOLS = {
     "load_artifacts",
     "load_memory",
 }
-_CONFIRMS = {"(confirms)": True, "(declines)": False}  # as a trace words them
+_CONFIRMS = {CONFIRMS: True, DECLINES: False}
 Json = dict[str, Any]
 
 
