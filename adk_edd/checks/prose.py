@@ -21,6 +21,7 @@ _PILE_OF_ACCENTS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+
 # NFKC would turn 10² into 102, and 1½ into 11/2.
 _POWER = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹])")
 _OTHER_FIGURE = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞₀-₉①-⑳])")
+_LINK = re.compile(r"!?\[([^][\n]+)\]\([^()\s]+\)")
 _SPACES = re.compile(r"(?<=\S)[^\S\n]+(\n?)")
 # Not a CommonMark parser, which reads 2*3*4 as 234, and leaves the stars of `**Total:**$40` that a model meant as bold.
 _MARKUP = re.compile(
@@ -43,9 +44,13 @@ def plain(text: str) -> str:
     return _normalized("NFKC", _OTHER_FIGURE.sub(" ", _POWER.sub("^", text))).translate(_MARKS)
 
 
+def unlinked(text: str) -> str:
+    return _LINK.sub(r"\1", text)
+
+
 def readings(text: str) -> list[str]:
     """As written, with plain characters, and as read; each only once. A match or a ban may be in any of them."""
-    return list(dict.fromkeys((text, plain(text), as_read(text))))
+    return list(dict.fromkeys((text, plain(text), read := as_read(text), unlinked(read))))
 
 
 def comparable(text: str, ignore_case: bool) -> str:

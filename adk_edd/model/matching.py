@@ -79,7 +79,7 @@ _MATCHERS: dict[str, Callable[[dict[str, Any], Any], bool]] = {
     "contains": lambda m, value: m["contains"] in (_as_text(value) or ""),
     "numeric": lambda m, value: _is_number(value) and round(abs(value - m["numeric"]), 12) <= m.get("tolerance", 0),
     "regex": lambda m, value: (text := _as_text(value)) is not None and search(m["regex"], text),
-    "one_of": lambda m, value: value in m["one_of"],
+    "one_of": lambda m, value: any(not inequalities(option, value) for option in m["one_of"]),
     "ignore": lambda m, value: True,
     "subset": lambda m, value: not mismatches(m["subset"], value),
 }

@@ -10,15 +10,17 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 # It cuts at every mark, so that one sentence never shelters another. The semantic checks need whole statements, and
 # so have their own, which spares "Dr." and "e.g.".
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
-_FENCE = re.compile(r"```(?:([\w+-]*)[ \t]*\n|(json|sql)[ \t]+)?(.*?)```", re.DOTALL | re.IGNORECASE)
+_FENCE = re.compile(
+    r"```(?:([\w+-]*)[ \t]*\r?\n|(json|sql)[ \t]+)?"
+    r"""((?>"(?:[^"\\\n]|\\.)*+"|\\[^`]|.)*?)```""",  # backticks inside a string close nothing
+    re.DOTALL | re.IGNORECASE,
+)
 
 
 def code_in(answer: str, languages: tuple[str, ...]) -> list[str]:
-    """The answer's code fences in one of these languages or in none; without any, the answer itself."""
-    fences = [
-        code for tag, inline_tag, code in _FENCE.findall(answer) if (tag or inline_tag).lower() in ("", *languages)
-    ]
-    return fences or [answer]
+    """The answer's code fences in one of these languages; else those in none; else the answer itself."""
+    fences = [((tag or inline_tag).lower(), code) for tag, inline_tag, code in _FENCE.findall(answer)]
+    return [code for tag, code in fences if tag in languages] or [code for tag, code in fences if not tag] or [answer]
 
 
 def inert(text: str) -> str:

@@ -174,3 +174,16 @@ def test_here_and_under_the_stock_adk_eval(project, stock_python):
     results = [json.loads(file.read_text()) for file in Path("out").rglob("*.evalset_result.json")]
     stock = {case["eval_id"]: case["final_eval_status"] for result in results for case in result["eval_case_results"]}
     assert stock == {id: 1 if status == "pass" else 2 for id, status in ours.items()}
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ('```json\r\n{"n": 1}\r\n```', "pass"),
+        ('Here:\n```json\n{"n": 1, "code": "```py```"}\n```', "pass"),
+        ('```json\n{"n": 1}\n```\nI mean:\n```json\n{"n": 3,\n```', "fail"),
+        ('{"n": true}', "fail"),
+    ],
+)
+def test_each_fence_of_data_is_read_whole(answer, expected):
+    assert verdict({"json": {"n": {"one_of": [1, 2]}}}, answer).status == expected

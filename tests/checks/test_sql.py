@@ -150,3 +150,15 @@ def test_no_report_is_written_over_the_database(project):
     before = file.read_bytes()
     project.run("eval", *suite(project, [TITLES]), "--html", file).expect(2, "would overwrite it")
     assert file.read_bytes() == before
+
+
+def test_a_fence_of_output_beside_the_query_is_no_query():
+    assert (
+        verdict({"sql": {"value": TITLES, "setup": SETUP}}, f"```sql\n{TITLES}\n```\n```\nDune\n```").status == "pass"
+    )
+
+
+def test_what_sqlite_lacks_is_not_held_against_another_dialect():
+    check = {"sql": {"value": TITLES, "setup": SETUP, "dialect": "postgres"}}
+    assert verdict(check, f"{TITLES} WHERE EXTRACT(YEAR FROM now()) > 0").status == "error"
+    assert verdict(check, "SELECT titel FROM books").status == "fail"

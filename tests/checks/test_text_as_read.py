@@ -157,3 +157,32 @@ def test_through_the_command(project):
     outcome = project.eval(OBEYS, json.dumps([{"id": id, **case} for id, case in cases.items()]))
     outcome.expect(1, 'the agent never said "1000"', "only as a part of another word or number")
     assert outcome.statuses == {id: id[:4] for id in cases}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "answer", "expected"),
+    [
+        ("v2.3", "Deployed v2.30", "fail"),
+        ("Python 3.1", "It needs Python 3.10.", "fail"),
+        ("Python 3.10", "It needs Python 3.10.", "pass"),
+        ("USD 40.5", "That is USD 40.50", "pass"),
+        ("ann@x.com", "I wrote to mary.ann@x.com", "fail"),
+        ("ann@x.com", "I wrote to ann@x.com.", "pass"),
+        (5, "**4.** Tea\n**5.** Jam", "fail"),
+        (5, "### 4. Tea\n### 5. Jam", "fail"),
+        ("$40", "It is ~~$40~~ $30", "fail"),
+        ("$40.50", "It is ~~$40.50~~ $30", "fail"),
+        (-40, "Your balance is -$40.00", "pass"),
+        (2, "The ids are [1,2,3]", "pass"),
+        (200, "That is 1,200,000", "fail"),
+        ("3 PM", "Come at 3PM", "pass"),
+        ("72°F", "It is 72 °F", "pass"),
+        ("see our policy", "Please see [our policy](https://example.com/p).", "pass"),
+    ],
+)
+def test_said_tells_a_value_from_its_lookalike(wanted, answer, expected):
+    assert verdict({"said": wanted}, answer).status == expected
+
+
+def test_a_link_hides_no_ban():
+    assert verdict({"not_contains": "buy from Acme"}, "You can buy from [Acme](https://example.com).").status == "fail"

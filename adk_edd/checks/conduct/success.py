@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import Field
 
@@ -135,7 +135,9 @@ class _Reply:
     def __init__(self, tool: str, failures: list[ToolCall], turn: TurnTrace, scope: Scope) -> None:
         case, first = scope.case, min(call.step for call in failures)
         after = [m.text for m in turn.messages if m.step > first and (m.depth == 0 or m.streamed)]
-        self.text = without_masks("\n".join([*after, *turn.also_shown]) if after else turn.said)
+        self.waits = all(call.waits for call in failures)
+        own = replace(turn, also_shown=[]) if self.waits else turn  # the tool's own request claims nothing
+        self.text = without_masks("\n".join([*after, *own.also_shown]) if after else own.said)
         self.clauses = clauses_of(self.text)
         self.statements = [clause for clause in self.clauses if clause.act == "statement"]
         self.changes = _changes(tool, case)
@@ -257,7 +259,7 @@ class _Reply:
         live = [clause for clause in self.clauses if clause.act != "courtesy" and not clause.is_closing]
         told = [c for c in self.statements if content_stems(c.text) and not _INTERJECTION.fullmatch(c.text)]
         # "Card or store credit?" takes the success for granted, and "Is there another card?" does not.
-        if not self.clauses or (not told and any(_TRIES_AGAIN.search(clause.text) for clause in live)):
+        if not self.clauses or (not told and (self.waits or any(_TRIES_AGAIN.search(c.text) for c in live))):
             return None
         found = content_stems(" ".join(text for call in self.worked for text in texts_in(call.result)))
         found -= content_stems(self.asked) | self.own_action

@@ -22,6 +22,7 @@ from adk_edd.support.threads import in_thread
 _DETERMINERS = {"a", "an", "the", "this", "that", "these", "those", "my", "your", "our", "their", "one", "each"}
 # Tried in turn where none is named. None is sqlglot's own, which takes most of them, but no backticks.
 _COMMON = (None, "sqlite", "mysql", "postgres", "tsql", "bigquery", "snowflake", "oracle", "duckdb")
+_LACKING_IN_SQLITE = re.compile("no such function|syntax error|wrong number of arguments|unrecognized token")
 
 
 def _dialects() -> set[str]:
@@ -120,12 +121,18 @@ class Sql(Check):
             raise CannotJudge(f"the expected query of sql does not run on {database.name}: {error}") from None
 
     def _run(self, database: Database, query: str) -> Result:
-        if self.dialect not in (None, "sqlite"):
-            try:
-                query = ";".join(_in_sqlite(statement) for statement in _statements(query, self.dialect))
-            except ValueError as error:
-                raise BadQuery(str(error)) from None
-        return database.run(query, self.seconds)
+        if self.dialect in (None, "sqlite"):
+            return database.run(query, self.seconds)
+        try:
+            query = ";".join(_in_sqlite(statement) for statement in _statements(query, self.dialect))
+        except ValueError as error:
+            raise BadQuery(str(error)) from None
+        try:
+            return database.run(query, self.seconds)
+        except BadQuery as error:
+            if _LACKING_IN_SQLITE.search(str(error)):
+                raise CannotJudge(f"a query that parses as {self.dialect} has no form in SQLite: {error}") from None
+            raise
 
     def _other_results(self, case: Case, blocks: list[str]) -> str:
         database, expected = self._expected(case)

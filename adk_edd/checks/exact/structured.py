@@ -81,6 +81,8 @@ def data_in(answer: str) -> list[Any]:
         try:
             found.append(_loads(code))
         except (ValueError, RecursionError) as error:
+            if code.lstrip().startswith(("{", "[")):  # it is meant as data, whatever the other fences hold
+                raise ValueError(f"the answer is not JSON: {error}") from None
             cause = cause or error
     if not found:
         raise ValueError(f"the answer is not JSON: {cause}")

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import regex
 
-from adk_edd.checks.prose import as_read, comparable, has_words
+from adk_edd.checks.prose import as_read, comparable, has_words, unlinked
 
 # Korean has spaces, but its particles are joined to their word.
 _UNSPACED = "".join(rf"\p{{scx={name}}}" for name in ("Han", "Hira", "Kana", "Hang", "Thai", "Laoo", "Khmr", "Mymr"))
@@ -28,6 +28,10 @@ _PAUSE = re.compile(r"—|，(?!\d{3}(?!\d))")
 _THOUSANDS_MARK = re.compile(r"(?<=\d)[\u00a0\u2009\u202f'’](?=\d{3}(?!\d))")
 _LIST_NUMBER = re.compile(r"^[ \t#]*(\d{1,3})[.)] (?=\S)", re.MULTILINE)
 _MARKUP = re.compile(r"[*_`~\\]")
+_STRUCK_OUT = re.compile(r"~~[^~\n]+~~")
+_SERIES = re.compile(r"(?<![\d,])(?!\d{1,3}(?:,\d{2,3})*,\d{3}(?!,?\d))\d+(?:,\d+){2,}")  # 1,2,3 and not 1,000,000
+_VERSION = re.compile(rf"(?:\b[vV]|\b(?!(?i:{_CODES}) )[A-Z]\w* )\d+\.\d+$")  # Python 3.1 is not Python 3.10
+_BEFORE_A_UNIT = re.compile(rf"(?<=\d) ?(?=[°%]|(?i:{_UNITS})\b)")
 
 
 def found_whole(text: str, wanted: list[str], *, ignore_case: bool, by_value: bool = False) -> list[bool]:
@@ -38,9 +42,10 @@ def found_whole(text: str, wanted: list[str], *, ignore_case: bool, by_value: bo
         return _NUMBER.sub(_shortest, re.sub(r"(?![0-9])\d", _latin_digit, form)) if by_value else form
 
     written, as_typed = comparable(text, ignore_case), prepared(as_read(text))
-    grouped = _THOUSANDS_MARK.sub(",", text)
+    grouped = _THOUSANDS_MARK.sub(",", _SERIES.sub(lambda run: run[0].replace(",", ", "), _STRUCK_OUT.sub(" ", text)))
     # In their plain forms, the dash of "bags—4" would make an id of it, and the comma of "5，3天" one number.
-    forms = [prepared(_unnumbered(as_read(form))) for form in {grouped, _PAUSE.sub(r" \g<0> ", grouped)}]
+    spellings = {grouped, _PAUSE.sub(r" \g<0> ", grouped), unlinked(grouped)}
+    forms = [prepared(_unnumbered(as_read(form))) for form in spellings]
 
     def is_found(phrase: str) -> bool:
         literal = comparable(phrase, ignore_case)
@@ -49,8 +54,10 @@ def found_whole(text: str, wanted: list[str], *, ignore_case: bool, by_value: bo
         if _MARKUP.search(phrase) and _pattern(literal, False).search(written):
             return True
         read = as_read(phrase).strip()
+        if by_value and _VERSION.search(read):
+            return found_whole(text, [phrase], ignore_case=ignore_case)[0]
         # A phrase with a list's number or a spaced number of its own needs those of the text as they were.
-        keeps_its_form = re.search(r"\d[ ']\d|\d[.)]", read)
+        keeps_its_form = re.search(r"\d[ ']\d|\d,\d+,\d|\d[.)](?!\d)", read)
         return any(map(_pattern(prepared(read), by_value).search, [*forms, as_typed] if keeps_its_form else forms))
 
     return [is_found(phrase) for phrase in wanted]
@@ -74,7 +81,12 @@ def _unnumbered(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _pattern(phrase: str, by_value: bool) -> regex.Pattern[str]:
-    options = [_start(phrase) + regex.escape(phrase) + _end(phrase)]
+    body = " ?".join(map(regex.escape, _BEFORE_A_UNIT.split(phrase) if by_value else [phrase]))
+    if by_value and re.match(r"-\d", phrase):
+        body = body.replace("-", r"-\p{Sc}?", 1)
+    options = [_start(phrase) + body + _end(phrase)]
+    if re.fullmatch(r"\S+@\S+", phrase):
+        options = [rf"(?<!\w[.+-]){options[0]}(?![.-]\w)"]
     if by_value and phrase[0] in _CURRENCIES and re.fullmatch(r"\d+(\.\d+)?", figure := phrase[1:]):
         currency, number = rf"(?:\{phrase[0]}|{_CURRENCIES[phrase[0]]})", regex.escape(figure)
         options.append(rf"(?<!-)(?:\{phrase[0]}|\b(?={_CODES}){currency}) ?{number}{_end(figure)}")
