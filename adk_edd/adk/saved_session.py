@@ -10,11 +10,11 @@ from operator import getitem
 from typing import Any
 
 from google.adk.events import Event
-from google.adk.events._rewind_events import get_active_events
 from google.adk.sessions import Session
 from google.adk.tools.tool_confirmation import ToolConfirmation
 from pydantic import ValidationError
 
+from adk_edd.adk.compat import get_active_events
 from adk_edd.adk.events import parts_of, text_of
 from adk_edd.adk.stored import starts_a_turn, trace_of, validated
 from adk_edd.model.case import CONFIRMATION
