@@ -1,0 +1,82 @@
+"""An agent at work on ADK's own Runner, with nothing of ours in it, leaving session files and spans behind.
+
+python -m tests.support.production AGENT_DIR TALKS.json [SESSION_URI]
+
+TALKS.json maps a session's id to its `state` and its `turns`: texts, or true and false to answer a confirmation.
+It is a process of its own, since a tracer provider can be set only once.
+"""
+
+import asyncio
+import contextlib
+import importlib
+import json
+import logging
+import sys
+from pathlib import Path
+
+from google.adk.apps import App
+from google.adk.runners import Runner
+from google.adk.sessions import InMemorySessionService
+from google.genai import types
+
+
+def service_at(uri):
+    if uri.startswith("sqlite:"):
+        from google.adk.sessions.sqlite_session_service import SqliteSessionService
+
+        return SqliteSessionService(uri)
+    from google.adk.sessions import DatabaseSessionService
+
+    return DatabaseSessionService(uri)
+
+
+def message(turn, events):
+    if isinstance(turn, str):
+        return types.UserContent(turn)
+    asked = [call for event in events for call in event.get_function_calls()][-1]
+    reply = types.FunctionResponse(id=asked.id, name=asked.name, response={"confirmed": turn})
+    return types.UserContent(types.Part(function_response=reply))
+
+
+async def talk(agent, service, name, turns, state=None):
+    runner = Runner(app=App(name="shop", root_agent=agent), session_service=service)
+    await service.create_session(app_name="shop", user_id="ada", session_id=name, state=state)
+    events = []
+    for turn in turns:
+        with contextlib.suppress(Exception):  # as a server goes on after one request has failed
+            async for event in runner.run_async(user_id="ada", session_id=name, new_message=message(turn, events)):
+                events.append(event)
+    return await service.get_session(app_name="shop", user_id="ada", session_id=name)
+
+
+def export_spans(path):
+    with contextlib.suppress(ImportError):
+        from opentelemetry import trace
+        from opentelemetry.exporter.otlp.json.file.trace_exporter import FileSpanExporter
+        from opentelemetry.sdk.trace import TracerProvider
+        from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+        provider = TracerProvider()
+        # Small batches, so that one trace is spread over several lines.
+        provider.add_span_processor(BatchSpanProcessor(FileSpanExporter(path), 10**6, max_export_batch_size=7))
+        trace.set_tracer_provider(provider)
+
+
+async def main(folder, talks, uri=None):
+    logging.disable(logging.CRITICAL)
+    export_spans("spans.jsonl")
+    sys.path.insert(0, "")
+    module = importlib.import_module(f"{folder}.agent")
+    service = service_at(uri) if uri else InMemorySessionService()
+    Path("sessions").mkdir(exist_ok=True)
+    for name, given in json.loads(Path(talks).read_text()).items():
+        agent = module.build(name) if hasattr(module, "build") else module.root_agent
+        session = await talk(agent, service, name, **given)
+        # As `adk run --save_session` writes it.
+        Path("sessions", f"{name}.session.json").write_text(session.model_dump_json(exclude_none=True, by_alias=True))
+    if hasattr(service, "close"):
+        await service.close()
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))
