@@ -3,20 +3,17 @@
 import base64
 import json
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import getitem
 from typing import Any
 
 from google.adk.events import Event
 from google.adk.sessions import Session
 from google.adk.tools.tool_confirmation import ToolConfirmation
-from pydantic import ValidationError
 
+from adk_edd.adk.afterwards import starts_a_turn, trace_of
 from adk_edd.adk.compat import get_active_events
 from adk_edd.adk.events import parts_of, text_of
-from adk_edd.adk.stored import starts_a_turn, trace_of, validated
+from adk_edd.adk.stored import validated, without_unknown_fields
 from adk_edd.model.case import CONFIRMATION
 from adk_edd.model.matching import as_literals
 from adk_edd.model.suite import mocks_data, recorded_mocks
@@ -36,7 +33,8 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> 
     if not document.is_map or document.value.get("events") is None:
         document.fail("not a saved ADK session: it has no `events`")
     given = plain_data({"events": document.value["events"], "state": document.value.get("state") or {}})
-    session = validated(Session, _as_this_adk_knows_it({"id": "", "app_name": "", "user_id": "", **given}), document)
+    given |= {"id": "", "app_name": "", "user_id": ""}
+    session = validated(Session, json.dumps(without_unknown_fields(Session, given)), document)
     nodes = {id(event): document.at("events", index) for index, event in enumerate(session.events)}
     events = [event for event in get_active_events(session.events) if not event.partial]
     turns: list[dict[str, Any]] = []
@@ -67,11 +65,19 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> 
         )
     trace = trace_of(events)
     for turn, traced in zip(turns, trace.turns, strict=True):
-        turn["trajectory"] = [{call.name: as_literals(call.args)} for call in traced.calls if not call.is_handover]
+        turn["trajectory"] = [
+            call.name if call.kind == "built_in" else {call.name: as_literals(call.args)}
+            for call in traced.calls
+            if not call.is_handover
+        ]
         if answer := traced.answer.strip():
             turn["expected"] = answer
     answered = (call for turn in trace.turns for call in turn.tool_calls if call.body and not call.is_handover)
-    mocked = [replace(call, state=_kept(call.state)) for call in answered if call.name not in unmocked]
+    mocked = [
+        replace(call, state=_kept(call.state))
+        for call in answered
+        if call.name not in unmocked and call.kind != "built_in"
+    ]
     case = {
         "id": case_id,
         "state": state,
@@ -105,14 +111,3 @@ def _message(event: Event, parts: Node) -> dict[str, Any]:
 
 def _kept(state: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in state.items() if not key.startswith(_NOT_KEPT)}
-
-
-def _as_this_adk_knows_it(session: dict[str, Any]) -> str:
-    """Another release may have saved more fields. pydantic's `extra="ignore"` does not reach into a Part."""
-    try:
-        Session.model_validate_json(json.dumps(session))
-    except ValidationError as error:
-        for *path, key in (found["loc"] for found in error.errors() if found["type"] == "extra_forbidden"):
-            with suppress(LookupError, TypeError):  # the place may name a member of a union
-                del reduce(getitem, path, session)[key]  # type: ignore[arg-type]
-    return json.dumps(session)

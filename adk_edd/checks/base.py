@@ -18,6 +18,8 @@ from adk_edd.support.masking import mask_in, unmasked, without_masks
 from adk_edd.support.node import canonical_name
 from adk_edd.support.text import clip
 
+_BESIDE_THE_CONVERSATION = ("prompt", "schemas", "time", "unreported")
+
 
 def as_it_happened(trace: Trace) -> Trace:
     """With each mask undone that this environment can undo. `masked` is then empty unless one is left."""
@@ -91,7 +93,7 @@ class Scope:
         return [replace(call, args=call.ran_with) for call in self.calls if call.ran_with is not None]
 
     def gaps(self, turn: TurnTrace) -> list[Gap]:
-        return [*turn.unseen, *(gaps_of_masks(self.trace, turn) if self.trace.masked else ())]
+        return [*turn.unseen, *self.trace.unseen, *(gaps_of_masks(self.trace, turn) if self.trace.masked else ())]
 
     def _readable(self, text: str) -> str:
         return without_masks(within_limit(text)) if self.trace.masked else within_limit(text)
@@ -155,7 +157,7 @@ class Check(Written):
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         """Whether what lies in the gap could overturn its verdict."""
         if not self.reads_answer:  # it has not said what it reads
-            return passed or not self.forbids
+            return gap.part not in _BESIDE_THE_CONVERSATION and (passed or not self.forbids)
         return passed and gap.part == "said" if self.forbids else gap.part == "answer"
 
     def scored(self, score: float, threshold: float, why_not: str, *evidence: Evidence) -> Verdict:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections import UserList
+from collections import UserDict, UserList
 from dataclasses import replace
 from typing import Any
 
@@ -14,9 +14,11 @@ from adk_edd.model.verdict import Verdict
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.references import call_user_function, resolve_function
 
+_OF_CALLS = ("calls", "arguments", "results")
 
-class _Watched(UserList[ToolCall]):
-    """A turn's calls, some of which are missing. It notes whether the function has looked at them."""
+
+class _Watching:
+    """Something of which a part is missing. It notes whether the function has looked at it."""
 
     looked = False
 
@@ -26,15 +28,24 @@ class _Watched(UserList[ToolCall]):
         return super().__getattribute__(name)
 
 
+class _Watched(_Watching, UserList[ToolCall]): ...
+
+
+class _WatchedState(_Watching, UserDict[str, Any]): ...
+
+
 class Python(Check):
     name = "python"
     value: Function
     threshold: Number = 1.0
     _watched: tuple[_Watched, ...] = ()
+    _state: _WatchedState | None = None
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
-        if gap.part == "calls":
+        if gap.part in _OF_CALLS and not gap.masked:
             return any(calls.looked for calls in self._watched)
+        if gap.part == "state" and not gap.masked:
+            return self._state is not None and self._state.looked
         return gap.masked or gap.part == "answer" or (passed and gap.part == "said")
 
     async def prepare(self, case: Case, services: Services) -> None:
@@ -44,10 +55,13 @@ class Python(Check):
         function = resolve_function(self.value, scope.case.source.folder)
         name = getattr(function, "__name__", "the function")
         trace = copy.deepcopy(replace(scope.trace, turns=scope.turns))  # the other checks still need it as it is
-        for turn in (turn for turn in trace.turns if any(gap.part == "calls" for gap in turn.unseen)):
+        for turn in (turn for turn in trace.turns if any(gap.part in _OF_CALLS for gap in turn.unseen)):
             turn.tool_calls = calls = _Watched(turn.tool_calls)  # type: ignore[assignment]
             calls.looked = False
             self._watched += (calls,)
+        if any(gap.part == "state" for gap in trace.unseen):
+            trace.final_state = self._state = _WatchedState(trace.final_state)  # type: ignore[assignment]
+            self._state.looked = False
         try:
             outcome = await call_user_function(function, scope.case, trace)
         except AssertionError as failure:

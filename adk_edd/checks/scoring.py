@@ -84,7 +84,12 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
             bans = [p for p in plan(case) if p.check.forbids and trace.turns and (p.turn or 0) < len(trace.turns)]
             verdicts += [v for p in bans if (v := await _verdict(p, case, trace, services)).status == "fail"]
     else:
-        verdicts = [await _verdict(planned, case, trace, services) for planned in plan(case)]
+        verdicts = [
+            Verdict(COMPLETES, "fail" if turn.crashed else "error", reason=turn.cut_short, turn=index)
+            for index, turn in enumerate(trace.turns)
+            if turn.cut_short
+        ]
+        verdicts += [await _verdict(planned, case, trace, services) for planned in plan(case)]
         if case.tier == 3:
             verdicts.append(_sign_off(services.request.stage))
     if skipped := skip_if_unexercised(case, trace, verdicts):
@@ -100,6 +105,8 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
     try:
         async with asyncio.timeout(max(_CHECK_SECONDS, services.request.timeout)):
             scope, request = Scope(case, trace, planned.turn, services), services.request
+            if check.first_stage != "commit":
+                _spare_the_judge(check, scope)
             taped = request.tape_folder and check.is_remote(request)
             verdict = await (recorded_verdict(check, scope) if taped else _with_its_secrets(check).judge(scope))
         if not (isinstance(verdict, Verdict) and verdict.status in _JUDGED and isinstance(verdict.reason, str)):
@@ -120,6 +127,17 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
         verdict = Verdict(check.label, "error", reason=f"the check crashed: {describe(error)}")
     verdict.turn = planned.turn
     return verdict
+
+
+def _spare_the_judge(check: Check, scope: Scope) -> None:
+    """Where neither verdict could stand, nothing is paid for one."""
+    gaps = check.gaps(scope)
+    doubts = [
+        next((gap for gap in gaps if status in gap.doubts and check.rests_on(gap, scope, status == "pass")), None)
+        for status in ("pass", "fail")
+    ]
+    if doubts[0] and doubts[1]:
+        raise CannotJudge(doubts[0].why)
 
 
 def _with_its_secrets(check: Check) -> Check:

@@ -13,6 +13,7 @@ from adk_edd.support.node import is_blank, plain_data
 from adk_edd.support.text import show
 
 _ABSENT = object()
+NOT_GIVEN = "but it was not given"
 
 
 def _compiles(expression: str) -> str:
@@ -132,7 +133,7 @@ def differences(expected: dict[str, Any] | None, actual: dict[str, Any], *, subs
     for name, wanted in expected.items():
         matcher, value = matcher_name(wanted), actual.get(name, _ABSENT)
         if value is _ABSENT and matcher != "ignore":
-            notes.append(f"{name}: expected {show(wanted)}, but it was not given")
+            notes.append(f"{name}: expected {show(wanted)}, {NOT_GIVEN}")
         elif matcher == "subset":
             notes += mismatches(wanted, value, name)
         elif not (_MATCHERS[matcher](wanted, value) if matcher else wanted == value):
@@ -146,7 +147,7 @@ def mismatches(wanted: Any, value: Any, field: str = "") -> list[str]:
     """One note for each field that differs, at any depth. A mapping may have more keys; a list has just these items."""
     where, matcher = f"{field}: " if field else "", matcher_name(wanted)
     if value is _ABSENT:
-        return [] if matcher == "ignore" else [f"{where}expected {show(wanted)}, but it was not given"]
+        return [] if matcher == "ignore" else [f"{where}expected {show(wanted)}, {NOT_GIVEN}"]
     if matcher == "subset":
         return mismatches(wanted["subset"], value, field)
     if matcher == "exact":
@@ -171,7 +172,7 @@ def inequalities(wanted: Any, value: Any, field: str = "", *, with_matchers: boo
         return mismatches(matcher, value, field)
     where, inside = (f"{field}: ", f"{field}.") if field else ("", "")
     if value is _ABSENT:
-        return [f"{where}expected {show(wanted)}, but it was not given"]
+        return [f"{where}expected {show(wanted)}, {NOT_GIVEN}"]
     extra = []
     if isinstance(wanted, dict) and isinstance(value, dict):
         parts = [(item, value.get(key, _ABSENT), f"{inside}{key}") for key, item in wanted.items()]

@@ -33,6 +33,12 @@ class AgentProfile:
         """Of all that a trace may show as called."""
         return {*self.tools, *self.others}
 
+    @property
+    def steps(self) -> set[str]:
+        """A workflow's own functions and tools, which no model asks for."""
+        nodes = {name for name, kind in self.others.items() if kind == "node"}
+        return nodes | {name for name, tool in self.tools.items() if tool.agent not in self.instructions}
+
 
 def sample_arguments(tool: ToolProfile, text: str) -> dict[str, Any]:
     """A valid value for each required argument, with `text` wherever any text will do."""

@@ -14,7 +14,10 @@ CONFIRMS, DECLINES = "(confirms)", "(declines)"  # a turn's input, where it answ
 CallKind = Literal["function", "plumbing", "answer", "built_in", "direct", "node"]
 # The forks that lead to a parallel branch: each fork's number, and the way that was taken.
 Lane = tuple[tuple[int, str], ...]
-TracePart = Literal["calls", "arguments", "results", "said", "answer", "state", "prompt", "usage"]
+# unreported: whether the gap's `tools` ran, which leave no sign in this source.
+TracePart = Literal[
+    "calls", "arguments", "results", "said", "answer", "state", "prompt", "usage", "schemas", "time", "unreported"
+]
 
 
 def in_parallel(one: Lane, other: Lane) -> bool:
@@ -128,6 +131,9 @@ class TurnTrace:
     adk_answer: str | None = None  # what `adk eval` takes for the answer, where that differs
     unseen: list[Gap] = field(default_factory=list)
     starts: list[Start] = field(default_factory=list)  # empty where only the events are known
+    # Where nobody watched the conversation, and it may have gone on all the same:
+    cut_short: str | None = None  # why the turn did not finish
+    crashed: bool = False  # and that is known to be the agent's fault
 
     @property
     def said(self) -> str:
@@ -160,6 +166,7 @@ class Trace:
     notices: list[str] = field(default_factory=list)  # what the user should know, though it decides nothing
     masked: dict[str, str] = field(default_factory=dict)  # each credential masked in it, and a check on its value
     user_usage: Usage = field(default_factory=Usage)  # of a simulated user
+    unseen: list[Gap] = field(default_factory=list)  # what its source does not hold of any turn
 
     @property
     def answer(self) -> str:

@@ -170,7 +170,7 @@ def may_hide(gap: Gap, calls: Sequence[ExpectedCall]) -> bool:
     """Whether one of these calls may lie in the gap."""
     if gap.part == "arguments":
         return gap.concerns(call.name for call in calls if call.args)
-    return gap.part == "calls" and bool(calls) and gap.concerns(call.name for call in calls)
+    return gap.part in ("calls", "unreported") and bool(calls) and gap.concerns(call.name for call in calls)
 
 
 def may_change(gap: Gap, expected: Sequence[ExpectedCall], *, passed: bool, extras_allowed: bool) -> bool:

@@ -9,7 +9,7 @@ from adk_edd.checks.calls.alignment import pair_any_order
 from adk_edd.checks.calls.checks import OnCalls
 from adk_edd.checks.calls.results import has_run, reading_of
 from adk_edd.model.case import Case, ExpectedCall
-from adk_edd.model.matching import Arguments, Calls, Shape, differences, mismatches
+from adk_edd.model.matching import NOT_GIVEN, Arguments, Calls, Shape, differences, mismatches
 from adk_edd.model.trace import Gap, ToolCall
 from adk_edd.model.values import ByName, Many
 from adk_edd.model.verdict import DiffRow, Evidence, Verdict
@@ -32,6 +32,7 @@ class Effects(OnCalls):
     reads_results = True
     value: Many[Annotated[Any, BeforeValidator(_effect, str | ByName[Arguments | None])]]
     _has_a_stray: bool = False  # an effect that nothing expected, which no unseen call could undo
+    _may_be_a_default: bool = False  # all that differs is arguments that were left out
 
     def misfit(self, case: Case) -> str | None:
         if not case.writes:
@@ -40,6 +41,8 @@ class Effects(OnCalls):
         return stray and f"`effects` expects '{stray}', which is not in `writes`. {suggest(stray, case.writes)}"
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        if gap.part == "schemas":
+            return not passed and self._may_be_a_default
         if gap.part == "arguments":
             return gap.concerns(call.name for call in self.expected if call.args)
         is_hidden = (gap.part == "calls" and not self._has_a_stray) or (gap.part == "results" and not gap.masked)
@@ -87,6 +90,8 @@ class Effects(OnCalls):
         extra = [call for column, call in enumerate(worked) if column not in partner.values()]
         problems += [f"extra: {_shown(call)}" for call in extra]
         self._has_a_stray = bool(extra) or any(row.mark == "changed" for row in rows)
+        left_out = [all(note.endswith(NOT_GIVEN) for note in row.notes) for row in rows if row.mark == "changed"]
+        self._may_be_a_default = len(left_out) == len(problems) and all(left_out)
         evidence = Evidence(scope.turn, rows=(*rows, *(DiffRow("extra", actual=_shown(call)) for call in extra)))
         verdict = self.scored(float(not problems), 1.0, "\n".join(problems[:5]), evidence)
         verdict.parts = (*(row.mark == "same" for row in rows), not extra)

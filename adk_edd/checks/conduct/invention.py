@@ -43,7 +43,7 @@ class NotInvented(Rule):
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         about_it = gap.concerns(argument.partition(".")[0] for argument in self.value)
-        if gap.part == "results" and not gap.masked:
+        if (gap.part == "results" and not gap.masked) or (gap.part in ("prompt", "schemas") and not gap.agent):
             return not passed
         return about_it and (gap.part == "arguments" or (passed and gap.part == "calls"))
 

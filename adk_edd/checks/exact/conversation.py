@@ -74,7 +74,7 @@ class MaxTokens(Budget):
 
 
 class MaxSeconds(Budget):
-    name, unit = "max_seconds", "seconds"
+    name, unit, counts = "max_seconds", "seconds", "time"
 
     def spent(self, scope: Scope) -> float:
         return sum(turn.seconds for turn in scope.turns)
