@@ -6,9 +6,9 @@ import json
 import math
 import time
 import uuid
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
-from itertools import takewhile
+from functools import partial
 
 from google.adk.agents.run_config import RunConfig
 from google.adk.apps import App
@@ -20,19 +20,16 @@ from google.adk.sessions import InMemorySessionService, Session
 from google.adk.sessions.base_session_service import GetSessionConfig
 from google.genai import types
 
-from adk_edd.adk.events import is_confirmation
 from adk_edd.adk.tracing import Tracer
-from adk_edd.adk.users import Player, message_of
-from adk_edd.model.case import CONFIRMATION
 from adk_edd.model.trace import Gap, Trace
 from adk_edd.support.data import jsonable
 from adk_edd.support.errors import describe
+from adk_edd.targets.dialogue import Ask, messages
 from adk_edd.targets.local.blocking import on_the_clock, tool_threads
 from adk_edd.targets.local.hooks import hooks_stay_on
 from adk_edd.targets.local.probe import PROBE, Probe
 
 _GRACE_SECONDS = 2.0  # for a cancelled agent to unwind
-_USER_SECONDS = 600  # for one message of a simulated user, which may have to wait out a quota
 _ADKS_CAP = RunConfig().max_llm_calls
 _STATE_ONLY = GetSessionConfig(num_recent_events=0)
 
@@ -83,7 +80,7 @@ class Conversation:
             return
         try:
             with hooks_stay_on():  # an agent that ignores its cancellation outlives the run
-                async for message in user_messages(probe, self.events):
+                async for message in messages(probe, self.events, partial(_as_in_the_case, probe)):
                     await self._take_turn(session, message)
                     if probe.trace.error is not None:
                         break
@@ -151,33 +148,14 @@ class Conversation:
             self.probe.blame("agent", f"the agent raised {reason}")
 
 
-async def user_messages(probe: Probe, events: list[Event]) -> AsyncIterator[types.Content]:
-    """Each message in turn. The caller adds to `events` between messages."""
-    for turn in probe.case.turns:
-        yield with_live_ids(probe, message_of(turn), events)
-    if probe.case.simulation is None:
-        return
-    player = None if probe.request.replay else Player(probe.case, probe.request, probe.trace)
+def _as_in_the_case(probe: Probe, ask: Ask) -> Ask:
+    """A simulated user is off the agent's clock, and on its tape."""
 
-    async def ask() -> tuple[types.Content | None, bool]:
-        assert player is not None
+    async def aside() -> tuple[types.Content | None, bool]:
         with _aside(probe):
-            async with asyncio.timeout(max(_USER_SECONDS, probe.request.timeout)):
-                return await player.next_message(events, _unconfirmed(events))
+            return await ask()
 
-    while True:
-        try:
-            message, capped = await (probe.tape.user_message(ask) if probe.tape else ask())
-        except Exception as error:
-            probe.abandon("environment", f"the simulated user failed: {describe(error)}")
-        if message is None:
-            if not events:
-                probe.abandon("environment", "the simulated user said nothing")
-            if capped:
-                cap = f"max_turns ({probe.case.user.max_turns})" if probe.case.user else "its cap on turns"
-                probe.tell(f"the simulated user reached {cap}, so the conversation may be unfinished")
-            return
-        yield with_live_ids(probe, message, events)
+    return partial(probe.tape.user_message, aside) if probe.tape else aside
 
 
 @contextmanager
@@ -190,39 +168,3 @@ def _aside(probe: Probe) -> Iterator[None]:
     finally:
         PROBE.reset(token)
         probe.started, probe.waited = started + time.monotonic() - began, waited
-
-
-def _unconfirmed(events: list[Event]) -> list[types.FunctionCall]:
-    """The confirmations that the last turn ended by asking for."""
-    last_turn = takewhile(lambda event: event.author != "user", reversed(events))
-    return [call for event in last_turn for call in event.get_function_calls() if is_confirmation(call)]
-
-
-def with_live_ids(probe: Probe, message: types.Content, events: list[Event]) -> types.Content:
-    """Point replies at the calls that wait in this run: a recorded id belongs to the run that recorded it."""
-    replies = [part.function_response for part in message.parts or () if part.function_response]
-    if not replies:
-        return message
-    answered = {reply.id for event in events if event.author == "user" for reply in event.get_function_responses()}
-    waiting = [
-        call
-        for event in events
-        for call in event.get_function_calls()
-        if call.id in (event.long_running_tool_ids or ())
-    ]
-    waiting.sort(key=lambda call: call.id in answered)  # a long-running tool may be answered more than once
-    parts = [part for part in message.parts or () if not part.function_response]
-    for reply in replies:
-        if reply.name == CONFIRMATION:
-            calls = [call for call in waiting if is_confirmation(call) and call.id not in answered]
-        else:
-            calls = [call for call in waiting if call.name == reply.name]
-        if not calls and reply.name == CONFIRMATION:
-            probe.abandon("agent", "the case answers a confirmation, but the agent had not asked for one")
-        if not calls:
-            probe.abandon("agent", f"the case answers a call of {reply.name}, but the agent had not made one")
-        # `confirm:` has no id, and answers all that is being asked.
-        for call in calls if reply.id is None and len(replies) == 1 and reply.name == CONFIRMATION else calls[:1]:
-            waiting.remove(call)
-            parts.append(types.Part(function_response=reply.model_copy(update={"id": call.id, "name": call.name})))
-    return types.Content(role="user", parts=parts)

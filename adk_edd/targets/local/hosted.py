@@ -25,8 +25,8 @@ from adk_edd.model.case import EXPORT_KEY, Case
 from adk_edd.model.request import Request
 from adk_edd.support.data import jsonable
 from adk_edd.support.errors import InputError
+from adk_edd.targets.dialogue import with_live_ids
 from adk_edd.targets.local.blocking import tool_threads
-from adk_edd.targets.local.conversation import with_live_ids
 from adk_edd.targets.local.hooks import hooks_stay_on
 from adk_edd.targets.local.plugin import EvalPlugin, watch_app
 from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
