@@ -8,6 +8,7 @@ from google.adk.events import Event
 from google.genai import types
 
 from adk_edd.adk import built_ins
+from adk_edd.adk.compat import node_path, output_of, outputs_for
 from adk_edd.adk.events import REQUEST_INPUT, gaps_in, parts_of, providers_fault, reason_in_full
 from adk_edd.adk.observed import CallNote, Observed
 from adk_edd.adk.providers import usage_of
@@ -63,18 +64,6 @@ def cut_short(turn: TurnTrace, why: str, *, by_the_agent: bool = False) -> None:
     if turn.cut_short is None:
         turn.cut_short, turn.crashed, turn.why_empty = why, by_the_agent, None
         turn.unseen += [Gap(part, why, doubts=("fail",)) for part in _OF_A_TURN]
-
-
-def node_path(event: Event) -> str:
-    return str(getattr(getattr(event, "node_info", None), "path", ""))
-
-
-def outputs_for(event: Event) -> list[str]:
-    return getattr(getattr(event, "node_info", None), "output_for", None) or []
-
-
-def output_of(event: Event) -> object:
-    return getattr(event, "output", None)
 
 
 def starts_a_turn(event: Event) -> bool:

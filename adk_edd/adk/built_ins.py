@@ -76,14 +76,16 @@ def gaps(reply: LlmResponse, tools: dict[str, str], used: list[ToolCall]) -> Ite
 
 def _in_parts(reply: LlmResponse, tools: dict[str, str]) -> Iterator[ToolCall]:
     parts = parts_of(reply.content)
-    results = {part.tool_response.id: part.tool_response.response for part in parts if part.tool_response}
+    results = {found.id: found.response for part in parts if (found := getattr(part, "tool_response", None))}
     outputs = [part.code_execution_result for part in parts if part.code_execution_result]
     ran_code = "code_execution" in tools or bool(outputs)  # else an executor of the agent's will run it
     for part in parts:
-        if call := part.tool_call:
+        if call := getattr(part, "tool_call", None):
             kind = call.tool_type.name if call.tool_type else "built_in"
             yield ToolCall(
-                TOOL_TYPES.get(kind) or call.tool_name or kind.lower(), call.args or {}, results.get(call.id)
+                TOOL_TYPES.get(kind) or getattr(call, "tool_name", None) or kind.lower(),
+                call.args or {},
+                results.get(call.id),
             )
         if part.executable_code and ran_code:
             yield ToolCall(

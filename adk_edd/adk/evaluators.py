@@ -1,18 +1,19 @@
 """ADK's own scoring: a criterion by its evaluator, and a case on several runs by its aggregator."""
 
 import importlib
+import statistics
 from collections.abc import Sequence
 from typing import Any
 
-from google.adk.evaluation import _eval_case_result_multi_run_aggregator as aggregator
 from google.adk.evaluation.eval_case import Invocation
-from google.adk.evaluation.eval_config import EvalConfig, MultiRunConfig, get_eval_metrics_from_config
+from google.adk.evaluation.eval_config import EvalConfig, get_eval_metrics_from_config
 from google.adk.evaluation.eval_metrics import EvalMetric, EvalMetricResult, EvalMetricResultPerInvocation, EvalStatus
 from google.adk.evaluation.eval_result import EvalCaseResult
 from google.adk.evaluation.evaluator import EvaluationResult
 from google.adk.models.base_llm import BaseLlm
 from google.genai import types
 
+from adk_edd.adk import compat
 from adk_edd.adk.events import reason_of, text_of
 from adk_edd.adk.invocations import actual_invocations, eval_case_of
 from adk_edd.adk.judges import CriterionJudge
@@ -47,6 +48,8 @@ def make_evaluator(name: str, case: Case) -> Any:
         if metric.custom_function_path:
             add_import_folders(case.source.folder)
         return _evaluator(metric)
+    except InputError:
+        raise
     except ModuleNotFoundError as error:
         raise InputError(f"the criterion {name} needs ADK's eval extra ({error}). {INSTALL_EVAL_EXTRA}") from None
     except Exception as error:
@@ -69,6 +72,8 @@ def _evaluator(metric: EvalMetric) -> Any:
         from google.adk.evaluation.custom_metric_evaluator import _CustomMetricEvaluator
 
         return _CustomMetricEvaluator(metric, metric.custom_function_path)
+    if not compat.has_metric(metric.metric_name):
+        raise compat.lacks(f"criterion {metric.metric_name}", "leave it out")
     if path := LIGHT_EVALUATORS.get(metric.metric_name):
         module, _, name = path.partition(".")
         return getattr(importlib.import_module(f"google.adk.evaluation.{module}"), name)(eval_metric=metric)
@@ -127,7 +132,9 @@ def _last_words(judge: CriterionJudge | None) -> str:
 
 
 def check_config(config: dict[str, Any], num_runs: int) -> None:
-    parsed = MultiRunConfig.model_validate(config)
+    if (aggregator := compat.aggregator()) is None:
+        raise compat.lacks("multi_run_config", "use --num_runs and --min-pass-rate")
+    parsed = _multi_run_config(config)
     try:
         aggregator.load_aggregation_methods(parsed)
         aggregator.check_pass_k_criteria_against_num_runs(parsed, num_runs)
@@ -137,10 +144,24 @@ def check_config(config: dict[str, Any], num_runs: int) -> None:
 
 def passes_in_adk(runs: Sequence[Sequence[Verdict]], config: dict[str, Any] | None) -> bool:
     """Each run is its metrics' verdicts; a run with none has crashed."""
+    if (aggregator := compat.aggregator()) is None:
+        if config:  # where no agent ran, nothing has refused it yet
+            check_config(config, len(runs))
+        return all(runs) and all(map(_mean_passes, zip(*runs, strict=True)))
     results = [_case_result(index, verdicts) for index, verdicts in enumerate(runs)]
-    parsed = MultiRunConfig.model_validate(config) if config else None
+    parsed = _multi_run_config(config) if config else None
     [outcome] = aggregator.aggregate_eval_case_results(results, multi_run_config=parsed)
-    return outcome.final_eval_status == EvalStatus.PASSED
+    return bool(outcome.final_eval_status == EvalStatus.PASSED)
+
+
+def _multi_run_config(config: dict[str, Any]) -> Any:
+    return EvalConfig.model_validate({"multi_run_config": config}).multi_run_config
+
+
+def _mean_passes(verdicts: Sequence[Verdict]) -> bool:
+    """One metric over all turns of all runs, as AgentEvaluator judged it before there was an aggregator."""
+    scores = [score for verdict in verdicts for score in verdict.turn_scores or [verdict.score] if score is not None]
+    return bool(scores) and statistics.mean(scores) >= (verdicts[0].threshold or 0)
 
 
 def _case_result(index: int, verdicts: Sequence[Verdict]) -> EvalCaseResult:

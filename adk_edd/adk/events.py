@@ -10,9 +10,9 @@ from typing import Any
 
 from google.adk.events import Event, EventActions
 from google.adk.models.llm_response import LlmResponse
-from google.adk.workflow.utils._workflow_hitl_utils import confirmation_interrupt_id
 from google.genai import types
 
+from adk_edd.adk.compat import NODE_CONFIRMATION, output_of, outputs_for
 from adk_edd.model.case import CONFIRMATION
 from adk_edd.model.trace import Gap
 from adk_edd.support.data import jsonable
@@ -83,12 +83,12 @@ def as_text(value: Any) -> str:
 
 def is_final_output(event: Event) -> bool:
     """Whether it carries the output of the whole agent, and not only a step's output for the next."""
-    return event.output is not None and any("/" not in path for path in event.node_info.output_for or [""])
+    return output_of(event) is not None and any("/" not in path for path in outputs_for(event) or [""])
 
 
 def is_confirmation(item: types.FunctionCall | types.FunctionResponse) -> bool:
     """A workflow's node asks for one as it asks for any input."""
-    of_a_node = item.name == REQUEST_INPUT and (item.id or "").startswith(confirmation_interrupt_id(""))
+    of_a_node = item.name == REQUEST_INPUT and (item.id or "").startswith(NODE_CONFIRMATION)
     return item.name == CONFIRMATION or of_a_node
 
 
@@ -104,8 +104,8 @@ def shown_beside_text(event: Event) -> Iterator[str | Gap]:
             yield from (as_text(asked[key]) for key in ("message", "payload") if asked.get(key))
         if part.thought:
             continue
-        if part.audio_transcription and part.audio_transcription.text:
-            yield part.audio_transcription.text
+        if (heard := getattr(part, "audio_transcription", None)) and heard.text:
+            yield heard.text
         elif (blob := part.inline_data) and (blob.mime_type or "").startswith(_TEXT_TYPES):
             yield (blob.data or b"").decode(errors="replace")
         elif file := part.inline_data or part.file_data:
@@ -149,7 +149,8 @@ def providers_fault(reply: LlmResponse) -> str | None:
 def agents_fault(reply: LlmResponse) -> str | None:
     """If the agent leaves it at that."""
     reason = reason_of(reply)
-    if (reason in BROKEN_CALL and not reply.get_function_calls()) or (reason in RAN_OUT and not has_substance(reply)):
+    has_a_call = any(part.function_call for part in parts_of(reply.content))
+    if (reason in BROKEN_CALL and not has_a_call) or (reason in RAN_OUT and not has_substance(reply)):
         return f"the model's reply ended with {reason_in_full(reply)}"
     return None
 

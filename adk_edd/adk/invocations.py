@@ -1,15 +1,19 @@
 """Cases and traces as ADK's Invocations, for ADK's own evaluators."""
 
+import copy
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from google.adk.evaluation.app_details import AgentDetails, AppDetails
-from google.adk.evaluation.eval_case import EvalCase, IntermediateData, Invocation, InvocationEvent, InvocationEvents
+from google.adk.evaluation.eval_case import IntermediateData, Invocation, InvocationEvent, InvocationEvents
 from google.adk.events import Event
 from google.genai import types
+from pydantic import ValidationError
 
+from adk_edd.adk.compat import if_known
 from adk_edd.adk.observed import Observed
+from adk_edd.adk.stored import EvalCase, without_unknown_fields
 from adk_edd.adk.users import message_of
 from adk_edd.model.case import Case, Turn
 from adk_edd.model.matching import literals
@@ -30,18 +34,29 @@ def dump_invocations(events: list[Event], seen: Observed) -> list[dict[str, Any]
         turn += event.author == "user" and not event.invocation_id
         numbered.append(event.model_copy(update={"invocation_id": f"turn-{turn}"}))
     invocations = EvaluationGenerator.convert_events_to_eval_invocations(numbered)
-    for invocation, traced in zip(invocations, seen.trace.turns, strict=False):
-        invocation.app_details, invocation.duration = AppDetails(agent_details=agents), traced.seconds
+    for index, traced in enumerate(seen.trace.turns[: len(invocations)]):
+        added = if_known(Invocation, app_details=AppDetails(agent_details=agents), duration=traced.seconds)
+        invocations[index] = invocations[index].model_copy(update=added)
     return [invocation.model_dump(mode="json", exclude_none=True) for invocation in invocations]
 
 
 def actual_invocations(trace: Trace) -> list[Invocation]:
     if trace.adk_invocations is not None:
-        return [Invocation.model_validate_json(json.dumps(stored)) for stored in trace.adk_invocations]
+        return [_load_invocation(stored) for stored in trace.adk_invocations]
     agents = {name: AgentDetails(name=name, instructions=text) for name, text in trace.instructions.items()}
     details = AppDetails(agent_details=agents)
     own = ([entry for entry in turn.timeline() if not entry.depth] for turn in trace.turns)
-    return [rebuilt(turn, next(own), duration=turn.seconds, app_details=details) for turn in trace.turns]
+    return [
+        rebuilt(turn, next(own), **if_known(Invocation, duration=turn.seconds, app_details=details))
+        for turn in trace.turns
+    ]
+
+
+def _load_invocation(stored: dict[str, Any]) -> Invocation:
+    try:
+        return Invocation.model_validate_json(json.dumps(stored))
+    except ValidationError:  # a newer release may have stored it
+        return Invocation.model_validate_json(json.dumps(without_unknown_fields(Invocation, copy.deepcopy(stored))))
 
 
 def eval_case_of(case: Case) -> EvalCase:

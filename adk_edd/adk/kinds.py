@@ -13,8 +13,8 @@ from google.adk.agents import BaseAgent
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
-from google.adk.workflow import BaseNode, FunctionNode
 
+from adk_edd.adk.compat import BaseNode, FunctionNode, children
 from adk_edd.model.case import HANDOVER
 from adk_edd.model.trace import CallKind
 
@@ -93,7 +93,7 @@ def is_step(node: BaseNode) -> bool:
 
 def asks_first(node: Any) -> bool:
     """Whether it is a function node that must be confirmed, so that only its function may be replaced."""
-    if not (isinstance(node, FunctionNode) and node.require_confirmation):
+    if not (isinstance(node, FunctionNode) and getattr(node, "require_confirmation", False)):
         return False
     return not (inspect.isgeneratorfunction(node._unwrapped_func) or inspect.isasyncgenfunction(node._unwrapped_func))
 
@@ -117,4 +117,4 @@ def kind_of(tool: BaseTool) -> CallKind:
 
 def _holds_agents(node: BaseNode) -> bool:
     """A workflow with no agent in it is a function, and may change the world as one does."""
-    return isinstance(node, BaseAgent) or any(map(_holds_agents, node._iter_static_children()))
+    return isinstance(node, BaseAgent) or any(map(_holds_agents, children(node)))

@@ -9,8 +9,8 @@ from types import ModuleType
 from typing import Any
 
 from google.adk.apps import App
-from google.adk.workflow import BaseNode
 
+from adk_edd.adk.compat import BaseNode
 from adk_edd.support.errors import InputError, describe
 from adk_edd.support.references import add_import_folders, env_values, import_file
 

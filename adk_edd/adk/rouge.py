@@ -1,16 +1,17 @@
-"""ADK's ROUGE-1. It has a tokenizer of its own, so plain rouge-score would differ outside ASCII."""
+"""ADK's ROUGE-1. Newer releases have a tokenizer of their own, so plain rouge-score would differ outside ASCII."""
 
 from functools import lru_cache
 
-from google.adk.evaluation.final_response_match_v1 import _UnicodeAwareTokenizer
 from rouge_score.rouge_scorer import RougeScorer
+
+from adk_edd.adk.compat import rouge_tokenizer
 
 
 class _WordByWord:
     """ADK's tokenizer, remembered for each word: stemming is most of what a score costs."""
 
     def __init__(self) -> None:
-        self._tokens = lru_cache(maxsize=50_000)(_UnicodeAwareTokenizer(use_stemmer=True).tokenize)
+        self._tokens = lru_cache(maxsize=50_000)(rouge_tokenizer().tokenize)
 
     def tokenize(self, text: str) -> list[str]:
         return [token for word in text.split() for token in self._tokens(word)]

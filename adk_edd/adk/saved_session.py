@@ -8,10 +8,9 @@ from typing import Any
 
 from google.adk.events import Event
 from google.adk.sessions import Session
-from google.adk.tools.tool_confirmation import ToolConfirmation
 
 from adk_edd.adk.afterwards import starts_a_turn, trace_of
-from adk_edd.adk.compat import get_active_events
+from adk_edd.adk.compat import get_active_events, is_confirmed
 from adk_edd.adk.events import parts_of, text_of
 from adk_edd.adk.stored import validated, without_unknown_fields
 from adk_edd.model.case import CONFIRMATION
@@ -96,7 +95,7 @@ def _message(event: Event, parts: Node) -> dict[str, Any]:
             if reply.name != CONFIRMATION:
                 node.fail(f"the user answers the call of {reply.name}, and a case can only answer a confirmation")
             try:
-                return {"confirm": ToolConfirmation.from_response_dict(reply.response or {}).confirmed}
+                return {"confirm": is_confirmed(reply.response or {})}
             except ValueError:
                 node.fail("ADK cannot read this answer to a confirmation")
         if part.file_data:

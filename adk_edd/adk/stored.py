@@ -5,17 +5,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
 from operator import getitem
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from google.adk.evaluation.eval_case import EvalCase, IntermediateData, Invocation, InvocationEvent, SessionInput
+from google.adk.evaluation.eval_case import IntermediateData, Invocation, InvocationEvent
 from google.adk.evaluation.eval_config import EvalConfig
 from google.adk.events import Event
 from google.genai import types
 from pydantic import BaseModel, ValidationError
 
-from adk_edd.adk.afterwards import UNREAD, node_path, trace_of
+from adk_edd.adk.afterwards import UNREAD, trace_of
+from adk_edd.adk.compat import eval_case_types, node_path
 from adk_edd.model.values import input_error
 from adk_edd.support.node import Node
+
+if TYPE_CHECKING:
+    from google.adk.evaluation.eval_case import EvalCase, SessionInput
+else:
+    EvalCase, SessionInput = eval_case_types()
 
 __all__ = ["EvalCase", "EvalConfig", "Invocation", "InvocationEvent", "SessionInput", "trace_of"]  # for the readers
 
@@ -34,8 +40,12 @@ def events_of(invocation: Invocation) -> Iterator[Event]:
     """The user's message and the steps after it, from either form of intermediate data."""
     yield Event(author="user", content=invocation.user_content)
     if isinstance(data := invocation.intermediate_data, IntermediateData):
-        yield Event(content=types.Content(parts=[types.Part(function_call=call) for call in data.tool_uses]))
-        yield Event(content=types.Content(parts=[types.Part(function_response=r) for r in data.tool_responses]))
+        yield Event(
+            author="agent", content=types.Content(parts=[types.Part(function_call=call) for call in data.tool_uses])
+        )
+        yield Event(
+            author="agent", content=types.Content(parts=[types.Part(function_response=r) for r in data.tool_responses])
+        )
     elif data:
         yield from (Event(author=event.author, content=event.content) for event in data.invocation_events)
 

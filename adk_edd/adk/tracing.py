@@ -7,6 +7,7 @@ from itertools import count
 from google.adk.events import Event
 from google.genai import types
 
+from adk_edd.adk.compat import output_of
 from adk_edd.adk.events import (
     REQUEST_INPUT,
     agents_fault,
@@ -29,12 +30,12 @@ from adk_edd.support.data import jsonable
 
 def words_of(event: Event) -> str:
     """Its text; or else the output of the whole workflow, if it carries that."""
-    return text_of(event.content) or (as_text(event.output) if is_final_output(event) else "")
+    return text_of(event.content) or (as_text(output_of(event)) if is_final_output(event) else "")
 
 
 def output_beside_text(event: Event) -> list[str]:
-    both = is_final_output(event) and (text := text_of(event.content)) and as_text(event.output) != text
-    return [as_text(event.output)] if both else []
+    both = is_final_output(event) and (text := text_of(event.content)) and as_text(output_of(event)) != text
+    return [as_text(output_of(event))] if both else []
 
 
 def answers(events: list[Event], own: list[Event], seen: Observed) -> tuple[str, str | None]:

@@ -13,9 +13,9 @@ from google.adk.models.base_llm import BaseLlm
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.base_toolset import BaseToolset
-from google.adk.workflow import BaseNode, Workflow
 
 from adk_edd.adk import kinds
+from adk_edd.adk.compat import BaseNode, Workflow, children
 from adk_edd.support.errors import InputError, suggest
 
 # Code that names one of these may bring an agent or a tool that no field lists. This only decides what is known before
@@ -38,7 +38,7 @@ def walk(app: App) -> Iterator[BaseNode]:
             continue
         seen.add(id(node))
         yield node
-        waiting += node._iter_static_children()
+        waiting += children(node)
         # A custom agent often keeps its helpers in fields of its own.
         held = [value for name, value in vars(node).items() if name != "parent_agent"]
         waiting += [found for value in (*held, *_started_by(node)) for found in _nodes_in(value)]

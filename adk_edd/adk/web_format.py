@@ -19,6 +19,7 @@ from google.adk.events import Event
 from google.adk.sessions import Session
 from google.genai.types import Content, Part, Transcription
 
+from adk_edd.adk.compat import informational
 from adk_edd.adk.invocations import expected_invocation, rebuilt
 from adk_edd.model.case import TRAJECTORY_METRIC, Turn
 from adk_edd.model.run import Attempt, CaseResult, RunInfo
@@ -101,8 +102,8 @@ def expected_events(case: CaseResult) -> list[InvocationEvent]:
     return events
 
 
-def _note(text: str, status: EvalStatus = EvalStatus.INFORMATIONAL) -> EvalMetricResult:
-    return EvalMetricResult(metric_name=text, eval_status=status)
+def _note(text: str, status: EvalStatus | None = None) -> EvalMetricResult:
+    return EvalMetricResult(metric_name=text, eval_status=status or informational())
 
 
 def _metric(verdict: Verdict) -> EvalMetricResult:

@@ -15,13 +15,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from google.adk.agents.run_config import ToolThreadPoolConfig
-from google.adk.utils import _sync_runner
 
+from adk_edd.adk.compat import TOOL_THREAD_POOLS, invoke_callable, is_async_callable
 from adk_edd.model.request import Request
-from adk_edd.support.threads import DaemonExecutor, Exited
+from adk_edd.support.threads import DaemonExecutor, Exited, in_thread
 from adk_edd.targets.local.hooks import hook_class, hooks_stay_on
 from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
 
@@ -78,16 +79,18 @@ def on_the_clock(probe: Probe) -> Iterator[None]:
 
 
 def tool_threads(request: Request) -> ToolThreadPoolConfig | None:
-    if not request.tool_threads:
+    if not request.tool_threads or TOOL_THREAD_POOLS is None:
         return None
     # ADK's own pool would keep the process alive for a tool that never returns.
-    _sync_runner.TOOL_THREAD_POOLS.setdefault(asyncio.get_running_loop(), {}).setdefault(_POOL_SIZE, DaemonExecutor())
+    TOOL_THREAD_POOLS.setdefault(asyncio.get_running_loop(), {}).setdefault(_POOL_SIZE, DaemonExecutor())
     return ToolThreadPoolConfig(max_workers=_POOL_SIZE)
 
 
 async def call_as_adk_does(probe: Probe, function: Callable[..., Any], args: dict[str, Any]) -> Any:
-    if probe.request.tool_threads or _sync_runner.is_async_callable(function):
-        return await _sync_runner.invoke_callable(function, args)
+    if probe.request.tool_threads and TOOL_THREAD_POOLS is None and not is_async_callable(function):
+        return await in_thread(partial(function, **args))
+    if probe.request.tool_threads or is_async_callable(function):
+        return await invoke_callable(function, args)
 
     def blocking(**args: Any) -> Any:
         began = time.monotonic()
@@ -96,7 +99,7 @@ async def call_as_adk_does(probe: Probe, function: Callable[..., Any], args: dic
         finally:
             _stop_other_clocks(probe, began)
 
-    return await _sync_runner.invoke_callable(blocking, args)
+    return await invoke_callable(blocking, args)
 
 
 def watch_threads() -> None:

@@ -15,10 +15,10 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.tool_context import ToolContext
-from google.adk.workflow import BaseNode
 
 from adk_edd.adk import kinds
 from adk_edd.adk.built_ins import offered
+from adk_edd.adk.compat import BaseNode
 from adk_edd.adk.events import schema_of
 from adk_edd.adk.tree import is_open_ended, offered_later, root_of, toolsets_in, walk
 from adk_edd.model.profile import AgentProfile, ToolProfile
@@ -117,7 +117,9 @@ def _is_traced_as_in_adk(node: BaseNode, tools: list[BaseTool]) -> bool:
     if not isinstance(node, LlmAgent):
         return type(node) in (SequentialAgent, LoopAgent)
     return (
-        node.output_schema is None and node.mode in (None, "chat") and not any(kinds.is_a(t, "NodeTool") for t in tools)
+        node.output_schema is None
+        and getattr(node, "mode", None) in (None, "chat")
+        and not any(kinds.is_a(t, "NodeTool") for t in tools)
     )
 
 

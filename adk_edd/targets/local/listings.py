@@ -93,7 +93,7 @@ def _toolsets(owner: str, tools: list[Any], declared: Declared, replaying: bool)
         options = digest([toolset.tool_filter, toolset.tool_name_prefix])[:6]
         key = f"{owner} {number} {type(toolset).__name__} {options}"
         # Local skills are part of the prompt. They are loaded afresh, so that a change to one is a miss.
-        if is_a(toolset, "SkillToolset") and not vars(toolset)["_registry"] and not (replaying and key in declared):
+        if is_a(toolset, "SkillToolset") and not vars(toolset).get("_registry") and not (replaying and key in declared):
             declared.pop(key, None)
             yield from _toolsets(key, offered_later(toolset), declared, replaying)
         else:

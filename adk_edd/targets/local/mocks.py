@@ -10,6 +10,7 @@ from google.adk.agents.context import Context
 from google.adk.events import Event
 from google.adk.tools.tool_context import ToolContext
 
+from adk_edd.adk.compat import HAS_WORKFLOWS
 from adk_edd.adk.events import declarations
 from adk_edd.adk.observed import CallNote
 from adk_edd.model.case import MockRule
@@ -62,6 +63,8 @@ async def apply_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context
 async def apply_node_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context: ToolContext) -> Any:
     """For a node of a graph. Without a route the graph would end here, and so pass every ban on what follows."""
     result = await apply_rule(probe, rule, args, context)
+    if not HAS_WORKFLOWS:
+        return result
     graph = getattr(context.parent_ctx.node, "graph", None) if context.parent_ctx else None
     name = context.node.name if context.node else ""
     edges = [edge.route for edge in (graph.edges if graph else ()) if edge.from_node.name == name]

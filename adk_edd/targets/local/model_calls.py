@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextvars import ContextVar
 from typing import Any
 
+from google.adk.agents import LlmAgent
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
@@ -15,7 +16,7 @@ from adk_edd.adk.providers import call_with_retries, collect, usage_of
 from adk_edd.support.errors import CannotJudge
 from adk_edd.targets.local.hooks import hook, replace_on_class
 from adk_edd.targets.local.mocks import require_leave_to_run
-from adk_edd.targets.local.probe import ENCLOSING_CALL, Probe
+from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
 
 FETCHED: ContextVar[list[list[Any]] | None] = ContextVar("adk_edd_fetched", default=None)
 
@@ -38,6 +39,23 @@ def watch_fetched_urls() -> None:
         return original(generate_content_response)
 
     replace_on_class(LlmResponse, "create", create, staticmethod)
+
+
+def watch_named_models() -> None:
+    """Older releases make a new model each time that an agent is asked for its own, so a hook on one would be lost."""
+    original = vars(LlmAgent)["canonical_model"]
+
+    def canonical_model(agent: LlmAgent) -> BaseLlm:
+        model: BaseLlm = original.__get__(agent)
+        if PROBE.get() is not None:
+            watch_model(model)
+        return model
+
+    replace_on_class(LlmAgent, "canonical_model", _Property(canonical_model))
+
+
+class _Property(property):
+    """Unlike a plain one, it can be marked as a hook."""
 
 
 def watch_model(model: BaseLlm) -> None:

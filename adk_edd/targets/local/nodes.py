@@ -17,10 +17,10 @@ from google.adk.events import Event
 from google.adk.plugins.base_plugin import BasePlugin
 from google.adk.plugins.plugin_manager import PluginManager
 from google.adk.runners import Runner
-from google.adk.workflow import BaseNode, FunctionNode, Workflow
 from google.genai import types
 
 from adk_edd.adk import kinds
+from adk_edd.adk.compat import HAS_WORKFLOWS, BaseNode, FunctionNode, Workflow, branch_of
 from adk_edd.adk.events import text_of
 from adk_edd.adk.observed import CallNote
 from adk_edd.model.trace import Gap
@@ -92,7 +92,8 @@ def watch_nodes(plugin: BasePlugin) -> None:
         return original.__func__(twin, *args, **options)
 
     hook_class(Runner, "run_async", run_with_plugin)
-    hook_class(BaseNode, "run", _run_node)
+    if HAS_WORKFLOWS:
+        hook_class(BaseNode, "run", _run_node)
 
 
 def _run_node(probe: Probe, node: BaseNode, original: Any, *, ctx: Context, node_input: Any) -> Events:
@@ -117,7 +118,7 @@ def _run_node(probe: Probe, node: BaseNode, original: Any, *, ctx: Context, node
 
 async def _as_child(probe: Probe, parent: Context, events: Events) -> Events:
     async with contextlib.aclosing(events):
-        with probe.lanes.child_of(parent.branch, parent.node_path):
+        with probe.lanes.child_of(branch_of(parent), parent.node_path):
             await asyncio.sleep(0)  # so that those started with it are known before it does anything
             async for event in events:
                 yield event

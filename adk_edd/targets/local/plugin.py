@@ -15,6 +15,7 @@ from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
 from adk_edd.adk import built_ins, kinds, tree
+from adk_edd.adk.compat import invocation_of, node_path, output_of
 from adk_edd.adk.events import gaps_in, providers_fault
 from adk_edd.adk.observed import CallNote
 from adk_edd.support.data import jsonable
@@ -22,7 +23,7 @@ from adk_edd.support.errors import describe
 from adk_edd.targets.local.blocking import watch_threads
 from adk_edd.targets.local.hooks import hook, hook_class, hook_field
 from adk_edd.targets.local.inventory import refused_built_in, retrieval_name
-from adk_edd.targets.local.model_calls import watch_fetched_urls, watch_model
+from adk_edd.targets.local.model_calls import watch_fetched_urls, watch_model, watch_named_models
 from adk_edd.targets.local.nodes import watch_nodes, watch_remote_agents
 from adk_edd.targets.local.probe import PROBE, Abandoned, Probe
 from adk_edd.targets.local.tool_calls import stop_at_tier_1, watch_executor, watch_tool, watch_toolset
@@ -44,6 +45,7 @@ def watch_app(app: App, variant: Variant) -> None:
     watch_remote_agents()
     watch_threads()
     watch_fetched_urls()
+    watch_named_models()
     for model in tree.other_models(app):
         watch_model(model)
     for tool in tree.held_tools(app):
@@ -114,7 +116,7 @@ class EvalPlugin(BasePlugin):
         probe = self.probe(callback_context)
         if fault := providers_fault(llm_response):
             probe.blame("environment", fault)
-        agent = callback_context.get_invocation_context().agent
+        agent = invocation_of(callback_context).agent
         tools = built_ins.offered(probe.declared.get(callback_context.agent_name, ()), retrieval_name(agent))
         used = built_ins.uses(llm_response, tools)
         for use in used:
@@ -146,8 +148,8 @@ class EvalPlugin(BasePlugin):
         if event.error_code == "NodeTimeoutError" and probe.waited > _NOTICEABLE_SECONDS:
             probe.blame("environment", f"{event.error_message} {_HELD_UP}")
         is_outermost = session_id == probe.session_id
-        if is_outermost and (event.content or event.output is not None):
-            probe.lane_of[event.id] = probe.lanes.enter(event.branch, event.node_info.path)
+        if is_outermost and (event.content or output_of(event) is not None):
+            probe.lane_of[event.id] = probe.lanes.enter(event.branch, node_path(event))
         holder = next((note for note in reversed(probe.running) if _holds(note, event, session_id)), None)
         if holder and is_outermost:
             probe.streamed.add(event.id)
@@ -165,5 +167,5 @@ def _holds(note: CallNote, event: Event, session_id: str) -> bool:
     branches = (event.branch or "").split(".")
     if any(branch.partition("@")[2] == note.call_id for branch in branches):
         return True
-    below = bool(note.node_path) and event.node_info.path.startswith(f"{note.node_path}/")
+    below = bool(note.node_path) and node_path(event).startswith(f"{note.node_path}/")
     return below and branches == note.branch.split(".")

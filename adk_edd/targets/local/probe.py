@@ -9,6 +9,7 @@ from typing import Any, Literal, NoReturn
 
 from google.adk.agents.context import Context
 
+from adk_edd.adk.compat import branch_of, path_of
 from adk_edd.adk.observed import CallNote, Observed
 from adk_edd.model.case import Case
 from adk_edd.model.request import Request
@@ -56,7 +57,7 @@ class Probe(Observed):
 
     def lane(self, context: Context) -> Lane:
         if context.session.id == self.session_id:
-            return self.lanes.enter(context.branch, context.node_path)
+            return self.lanes.enter(branch_of(context), path_of(context))
         return note.lane if (note := ENCLOSING_CALL.get()) else ()
 
     def note(
@@ -71,7 +72,7 @@ class Probe(Observed):
         after = self.last_event if parent is None else parent.events[-1].id if parent.events else None
         agent = name if kind in ("node", "start") else context.agent_name
         note = CallNote(name, dict(args), agent, kind, call_id, parent, after, self.lane(context))
-        note.session_id, note.branch, note.node_path = context.session.id, context.branch or "", context.node_path
+        note.session_id, note.branch, note.node_path = context.session.id, branch_of(context) or "", path_of(context)
         self.notes.append(note)
         return note
 

@@ -15,6 +15,7 @@ from google.genai import types
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
+from adk_edd.adk.compat import route_of
 from adk_edd.adk.events import parts_of
 from adk_edd.adk.kinds import loaded
 from adk_edd.adk.observed import CallNote
@@ -72,11 +73,11 @@ def load_event(stored: dict[str, Any], ctx: InvocationContext) -> Event:
 def effects_of(context: Context, note: CallNote) -> Step:
     """What a tool did beside returning."""
     actions = context.actions
-    effects = {action: getattr(actions, action) for action in _ACTIONS}
+    effects = {action: getattr(actions, action, None) for action in _ACTIONS}
     by_its_nodes = {key: value for event in note.events for key, value in event.actions.state_delta.items()}
     in_session = {key: context.state[key] for key in by_its_nodes if key in context.state}
     effects["state"] = jsonable(in_session | actions.state_delta)
-    effects["node_route"] = None if context.route is None else [context.route]
+    effects["node_route"] = None if route_of(context) is None else [route_of(context)]
     effects["confirm"] = jsonable(list(actions.requested_tool_confirmations.values()))
     effects["widgets"] = jsonable(actions.render_ui_widgets)
     # Without the credential itself, which holds the client's secret.

@@ -63,7 +63,7 @@ def _execute(
 
     async def run_real() -> dict[str, Any]:
         real.append(await in_thread(run))
-        return {"stdout": real[0].stdout, "stderr": real[0].stderr, "exit_code": real[0].exit_code}
+        return {"stdout": real[0].stdout, "stderr": real[0].stderr, "exit_code": getattr(real[0], "exit_code", None)}
 
     # This is a plain function, and may be on the event loop's own thread.
     work = answer(probe, note, note.args, context, run_real)
@@ -71,7 +71,7 @@ def _execute(
     if real:
         return real[0]
     if isinstance(result, dict) and result.keys() <= {"stdout", "stderr", "exit_code"}:
-        return CodeExecutionResult(**result)
+        return CodeExecutionResult(**{key: value for key, value in result.items() if hasattr(CodeExecutionResult, key)})
     return CodeExecutionResult(stdout=result if isinstance(result, str) else json.dumps(result, ensure_ascii=False))
 
 
@@ -155,8 +155,11 @@ async def _run_tool(
             probe, note, own, tool_context, lambda: enclosed(lambda: call_as_adk_does(probe, tool.func, converted))
         )
 
+    async def invoke(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        return await (body(**arguments) if function is tool.func else tool._invoke_callable(function, arguments))
+
     twin = copy.copy(tool)
-    twin.func = body
+    vars(twin)["_invoke_callable"] = invoke
     return await FunctionTool.run_async(twin, args=args, tool_context=tool_context)
 
 
