@@ -1,7 +1,7 @@
 """A trace from events alone, where no plugin of ours was there to watch: what they show, and what they cannot."""
 
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
 from google.adk.events import Event
@@ -72,7 +72,10 @@ def starts_a_turn(event: Event) -> bool:
 
 
 def trace_of(
-    events: list[Event], agent_tools: Collection[str] | None = None, profile: AgentProfile | None = None
+    events: list[Event],
+    agent_tools: Collection[str] | None = None,
+    profile: AgentProfile | None = None,
+    history: Sequence[Event] = (),
 ) -> Trace:
     """A call that its tool answered has the body `recorded`, and the state that it wrote.
 
@@ -82,7 +85,7 @@ def trace_of(
         agent_tools = [name for name in profile.tools if name in profile.agents]
     retold, waiting = Retold(), list[types.FunctionCall]()
     seen, starts = retold.seen, [index for index, event in enumerate(events) if starts_a_turn(event)]
-    retold.tracer.add_history(events[: starts[0]] if starts else [])
+    retold.tracer.add_history([*history, *(events[: starts[0]] if starts else ())])
     for start, end in pairwise([*starts, len(events)]):
         own = events[start:end]
         seen.notes = list(_answered(own, waiting))
@@ -111,12 +114,17 @@ def fill_in(trace: Trace, profile: AgentProfile) -> None:
         known |= {"prompt"} if texts and all(text is not None and "{" not in text for text in texts) else set()
     if "schemas" in silent:
         trace.schemas |= {name: tool.schema for name, tool in profile.tools.items() if name in called}
+        trace.schemas = {call.name: {} for call in trace.tool_calls if not call.is_work} | trace.schemas  # ADK's own
         known |= {"schemas"} if called <= trace.schemas.keys() else set()
     trace.unseen = [
         gap
         for gap in trace.unseen
         if gap.part not in known and (gap.part != "unreported" or profile.open_ended or gap.concerns(profile.names))
     ]
+
+
+def _is_no_models(part: types.Part) -> bool:
+    return bool(part.function_response or (part.function_call and part.function_call.name in FRAMEWORK_CALLS))
 
 
 def _may_use_a_built_in(reply: Event) -> bool:
@@ -142,7 +150,7 @@ def _note_event(retold: Retold, event: Event, before: str, profile: AgentProfile
             seen.notes.append(note := CallNote(step, {}, event.author, "node", after=before, body="recorded"))
         note.node_path, note.result = node_path(event), output_of(event)
         seen.gaps.append(Gap("arguments", f"what the step {step} was given is not stored", (step,)))
-    elif event.author != "user" and (parts or event.finish_reason) and not any(p.function_response for p in parts):
+    elif event.author != "user" and (parts or event.finish_reason) and not any(map(_is_no_models, parts)):
         retold.note_reply(event, {}, before, None)
         if not any(part.code_execution_result for part in parts) or event.usage_metadata:
             seen.usage.add(usage_of([event]))

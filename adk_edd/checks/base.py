@@ -78,6 +78,10 @@ class Scope:
         return self._readable("\n".join(turn.said for turn in self.turns))
 
     @property
+    def given_state(self) -> dict[str, Any]:
+        return self.case.state or self.trace.given_state
+
+    @property
     def calls(self) -> list[ToolCall]:
         """Calls at any depth. A call that ran on being confirmed belongs to the confirming turn too."""
         alone = self.turn is not None

@@ -83,6 +83,8 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
         if trace.blame == "agent":  # but what it must not do, it has done or not by now
             bans = [p for p in plan(case) if p.check.forbids and trace.turns and (p.turn or 0) < len(trace.turns)]
             verdicts += [v for p in bans if (v := await _verdict(p, case, trace, services)).status == "fail"]
+    elif not (trace.turns or case.turns or case.simulation):
+        verdicts = [Verdict(NOT_EXERCISED, "skipped", reason="nobody says anything in this conversation")]
     else:
         verdicts = [
             Verdict(COMPLETES, "fail" if turn.crashed else "error", reason=turn.cut_short, turn=index)

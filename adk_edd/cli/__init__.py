@@ -33,6 +33,7 @@ COMMANDS = {
     "calibrate": ("review", "Measure the judge against people."),
     "report": ("evaluate", "Show a stored run with today's labels, and exit with its final code."),
     "rescore": ("evaluate", "Score a stored run by new checks, with no agent call."),
+    "score": ("score", "Judge stored conversations, such as production's, by a suite's `always` checks."),
     "export": ("suites", "Write eval sets that the stock `adk eval` runs."),
     "merge": ("evaluate", "Join the shards of a run, and apply the gates."),
     "schema": ("suites", "Print the JSON Schema of a suite."),

@@ -174,6 +174,7 @@ class Case:
     tags: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()  # the tools that change the world
     fails_when: dict[str, list[Any]] = field(default_factory=dict)  # by tool: the results that mean a failure
+    lenders: tuple[str, ...] = ()  # the files of the other suites whose `always` it has
     source: Source = field(default=Source("cases"), compare=False)
     path: KeyPath = field(default=(), compare=False)
 
@@ -222,3 +223,8 @@ class Suite:
     secrets: tuple[str, ...] = ()
     limits: tuple[PolicyLimit, ...] = ()
     generated: bool = False
+    always: tuple[CheckSpec, ...] = ()  # its own cases have them already
+    writes: tuple[str, ...] = ()
+    fails_when: dict[str, list[Any]] = field(default_factory=dict)
+    is_dataset: bool = False  # of agents-cli
+    notices: list[str] = field(default_factory=list)

@@ -25,6 +25,8 @@ class AgentProfile:
     # What is called and is no function: it runs inside the model, runs the model's code, is a step, or runs elsewhere.
     others: dict[str, Literal["built_in", "code", "node", "remote"]] = field(default_factory=dict)
     agents: set[str] = field(default_factory=set)
+    # The agents whose code or callbacks can put other words before the user than their model's.
+    beside_the_model: dict[str, Literal["adds", "changes"]] = field(default_factory=dict)
     open_ended: bool = False  # its code may bring more agents or tools at run time
     beyond_adk: bool = False  # its traces may hold calls or answers that ADK's own metrics read otherwise
 

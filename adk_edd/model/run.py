@@ -98,6 +98,7 @@ class CaseResult:
     rejected: tuple[str, ...] = ()  # those of them that a reviewer rejected
     tags: tuple[str, ...] = ()
     user_usage: Usage = field(default_factory=Usage)  # of a simulated user
+    rerun_with: tuple[str, ...] = ()  # arguments: the suites that lent it checks, or where its conversation is stored
 
     @property
     def key(self) -> tuple[str, str]:
@@ -201,6 +202,7 @@ class RunInfo:
     env_written: str | None = None  # when the agent's .env was last written; empty if it has none, None if not known
     user_model: str | None = None  # which played the user
     user_scripted: bool = False
+    scored_of: int | None = None  # in a run of `score`: how many conversations its sources hold
 
 
 @dataclass

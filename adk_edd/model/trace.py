@@ -16,7 +16,18 @@ CallKind = Literal["function", "plumbing", "answer", "built_in", "direct", "node
 Lane = tuple[tuple[int, str], ...]
 # unreported: whether the gap's `tools` ran, which leave no sign in this source.
 TracePart = Literal[
-    "calls", "arguments", "results", "said", "answer", "state", "prompt", "usage", "schemas", "time", "unreported"
+    "calls",
+    "arguments",
+    "results",
+    "said",
+    "answer",
+    "state",
+    "prompt",
+    "usage",
+    "schemas",
+    "time",
+    "given",
+    "unreported",
 ]
 
 
@@ -166,6 +177,7 @@ class Trace:
     notices: list[str] = field(default_factory=list)  # what the user should know, though it decides nothing
     masked: dict[str, str] = field(default_factory=dict)  # each credential masked in it, and a check on its value
     user_usage: Usage = field(default_factory=Usage)  # of a simulated user
+    given_state: dict[str, Any] = field(default_factory=dict)  # where there is no case to say: what no agent wrote
     unseen: list[Gap] = field(default_factory=list)  # what its source does not hold of any turn
 
     @property

@@ -15,7 +15,8 @@ _MOST_ROWS = 30
 
 
 def rerun_command(info: RunInfo, case: CaseResult) -> str:
-    return shlex.join(["adk-edd", "eval", info.agent, f"{case.file}:{case.id}", *info.flags])
+    start = ["eval", info.agent, f"{case.file}:{case.id}"] if info.scored_of is None else ["score"]
+    return shlex.join(["adk-edd", *start, *case.rerun_with, *info.flags])
 
 
 def heading(case: CaseResult) -> Line:

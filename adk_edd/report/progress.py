@@ -17,7 +17,7 @@ class Progress(Listener):
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
         self._bar: Any = None
-        self._total, self._run_id = 0, ""
+        self._total, self._run_id, self._what_next = 0, "", ""
 
     def __enter__(self) -> "Progress":
         return self
@@ -26,10 +26,11 @@ class Progress(Listener):
         if self._bar is not None:
             self._bar.stop()
         if kind is KeyboardInterrupt and self._run_id:
-            emit([f"The finished cases are kept in the run {self._run_id}: `eval --resume` goes on."], err=True)
+            emit([f"The finished cases are kept in the run {self._run_id}{self._what_next}."], err=True)
 
     def started(self, info: RunInfo, settled: int) -> None:
         self._total, self._run_id = info.planned - settled, info.run_id
+        self._what_next = ": `eval --resume` goes on" if info.scored_of is None else ""
         repeats = f", {info.num_runs} runs each" if info.num_runs > 1 else ""
         what = f": {counted(info.planned, 'case')}{repeats}, stage {info.stage}, on "
         emit([[Span(info.agent, "bold"), what, Span(model_note(info), "yellow" if info.scripted else "")]])

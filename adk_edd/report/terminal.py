@@ -26,6 +26,10 @@ _SKIPS = {
 
 
 def model_note(info: RunInfo) -> str:
+    if info.scored_of is not None:
+        return (
+            "stored conversations" if info.planned == info.scored_of else f"a part of {info.scored_of:,} conversations"
+        )
     return labelled_model(", ".join(info.models) or "no model", info.scripted)
 
 

@@ -125,6 +125,7 @@ def unrun(case: Case, skip: str | None = None, reason: str = "") -> CaseResult:
         description=case.description,
         origin=case.origin,
         tags=case.tags,
+        rerun_with=case.lenders,
         file=case.source.name,
         fingerprint=fingerprint(case),
         stimulus=stimulus(case),
@@ -147,6 +148,7 @@ def gated(result: CaseResult, tier: int) -> CaseResult:
         "fingerprint",
         "stimulus",
         "tags",
+        "rerun_with",
     )
     reason = f"tier {tier} did not pass (--keep-going runs every tier)"
     return CaseResult(**{name: getattr(result, name) for name in kept}, status="skipped", skip="gate", reason=reason)
@@ -185,7 +187,7 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     result.content = _content(attempts[0], result)
     if case.tier == 3:
         result.contents = ("" if unreviewable else result.content, *(_content(a, result) for a in attempts[1:]))
-    result.initial_state = jsonable(case.state)
+    result.initial_state = jsonable(case.state or attempts[0].given_state)
     result.state_hash = digest(result.initial_state)
     result.tally = _tally(case, attempts)
     result.tools_called = tuple(sorted({call.name for attempt in attempts for call in attempt.tool_calls}))

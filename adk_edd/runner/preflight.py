@@ -132,15 +132,19 @@ def unknown_names(cases: Sequence[Case], profile: AgentProfile) -> Iterator[str]
     seen = {*profile.names, HANDOVER}
     lacks = "a tool that was not found before the run" if profile.open_ended else "a tool that the agent lacks"
     for case in cases:
-        bans = (call.name for check, _ in plan(case) if isinstance(check, NotCalled) for call in check.expected)
-        named = {"not_called": bans, "a mock": case.mocks, "`writes`": case.writes, "`fails_when`": case.fails_when}
-        checks = [check for check, _ in plan(case)]
-        named["no_false_success"] = [check.value for check in checks if isinstance(check, NoFalseSuccess)]
-        named["not_invented"] = [n.partition(".")[0] for c in checks if isinstance(c, NotInvented) for n in c.value]
-        for what, name in ((what, name) for what, names in named.items() for name in names):
+        for what, name in named_tools(case):
             if name not in seen:
                 seen.add(name)
                 yield f"{case.place}: {what} names '{name}', {lacks}. {suggest(name, profile.names)}"
+
+
+def named_tools(case: Case) -> Iterator[tuple[str, str]]:
+    checks = [check for check, _ in plan(case)]
+    bans = (call.name for check in checks if isinstance(check, NotCalled) for call in check.expected)
+    named = {"not_called": bans, "a mock": case.mocks, "`writes`": case.writes, "`fails_when`": case.fails_when}
+    named["no_false_success"] = [check.value for check in checks if isinstance(check, NoFalseSuccess)]
+    named["not_invented"] = [n.partition(".")[0] for c in checks if isinstance(c, NotInvented) for n in c.value]
+    return ((what, name) for what, names in named.items() for name in names)
 
 
 async def prepare_checks(cases: Sequence[Case], services: Services) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from pydantic import ValidationError
 
+from adk_edd.checks.base import Check
 from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.plan import judges_the_answer, stated_checks
 from adk_edd.checks.registry import CHECKS, parse_check, spec_of
@@ -106,6 +107,17 @@ def apply_options(case: Case, written: CaseOptions, node: Node) -> None:
         case.criteria.metrics |= own
 
 
+def at_its_tier(always: Iterable[CheckSpec], case: Case) -> tuple[CheckSpec, ...]:
+    """Tier 1 ends before there is an answer or a result."""
+    return tuple(spec for spec in always if case.tier > 1 or not (spec.check.reads_answer or spec.check.reads_results))
+
+
+def require_fit(checks: Iterable[Check], case: Case, node: Node) -> None:
+    for check in checks:
+        if problem := check.misfit(case):
+            node.fail(problem)
+
+
 def validate(case: Case, node: Node) -> Case:
     if not case.turns and case.simulation is None:
         node.fail(f"the case '{case.id}' has no turns")
@@ -121,9 +133,7 @@ def validate(case: Case, node: Node) -> Case:
         )
         if any(matcher_name(value) not in (None, "exact") for value in values):
             node.fail("ADK's tool_parameter_match knows no matchers in `trajectory`. Use its own args_matcher.")
-    for check in checks:
-        if problem := check.misfit(case):
-            node.fail(problem)
+    require_fit(checks, case, node)
     if case.tier == 1:
         if case.user:
             node.fail(f"the case '{case.id}' is tier 1, which judges one prompt, so it can have no `user`. Use tier 2.")

@@ -80,6 +80,11 @@ def refuse_strays(
 def read_config(path: Path) -> Criteria:
     node = read_document(path)
     fields, known = given_fields(node), ("criteria", "live_model_config", *SECTIONS)
+    if "metrics_to_run" in fields:
+        fields["metrics_to_run"].fail(
+            "this is agents-cli's config, whose metrics have no pass mark. Write ADK's, such as "
+            "`criteria: {final_response_match_v2: 0.8}`, or name a suite that has `always` checks."
+        )
     refuse_strays(fields, known, "Put a metric under `criteria`, and anything else on a case.")
     for key, child in fields.items():
         if key not in known and child.is_map:  # it may hold criteria under a wrong name

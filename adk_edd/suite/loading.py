@@ -10,17 +10,18 @@ from typing import Any
 from adk_edd.model.case import Criteria, Suite
 from adk_edd.model.suite import WrittenCase
 from adk_edd.model.values import Text, read
-from adk_edd.suite.criteria import ADK_DEFAULTS, CONFIG_NAME, adjacent_config, read_config
+from adk_edd.suite.criteria import ADK_DEFAULTS, CONFIG_NAME, YAML_DEFAULTS, adjacent_config, layered, read_config
 from adk_edd.suite.csv_reader import NoHeader
 from adk_edd.suite.documents import SUFFIXES, TABLES, EmptyFile, read_document
 from adk_edd.suite.json_reader import PackedCase
+from adk_edd.suite.lending import lend_checks
 from adk_edd.suite.native import parse_suite
 from adk_edd.suite.yaml_reader import parse_yaml
 from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.files import note_input, only_looking
 from adk_edd.support.node import Node, canonical_name
 
-_SUITE_KEYS = {"cases", "eval_cases", "eval_set_id", "limits"}
+_SUITE_KEYS = {"cases", "eval_cases", "eval_set_id", "limits", "always"}
 _CASE_KEYS = {"input", "turns", "query", "expected", "checks", "trajectory", "rubric", "eval_id", "expected_tool_use"}
 # A person could keep cases in these, and take them to have run.
 _UNREAD = (
@@ -149,9 +150,13 @@ def _parse(path: Path, node: Node, config: Criteria | None) -> Suite:
     if path.suffix.lower() in TABLES:
         _parse_structured_cells(node)
     elif _is_adk_file(node):
-        from adk_edd.suite.adk_files import parse_eval_set  # late, as these load ADK
+        from adk_edd.adk.agents_cli import is_dataset  # late, as these load ADK
+        from adk_edd.suite.adk_files import parse_eval_set
+        from adk_edd.suite.datasets import parse_dataset
         from adk_edd.suite.exported import read_back
 
+        if is_dataset(node.at("eval_cases").value) and node.is_map:
+            return parse_dataset(node, name, layered(config, adjacent_config(path.parent), YAML_DEFAULTS))
         return read_back(
             node, parse_eval_set(node, name, config or adjacent_config(path.parent) or ADK_DEFAULTS), config
         )
@@ -191,8 +196,12 @@ def load_suites(
         for key in files:
             wanted.setdefault(key, set()).update(ids or known)
     _rename_namesakes(list(suites.values()))
+    shared = [suite for suite in suites.values() if suite.always and not (suite.cases or suite.limits)]
     for key, suite in suites.items():
         suite.cases = [case for case in suite.cases if case.id in wanted[key]]
+        for notice in suite.notices:
+            warn(notice)
+    lend_checks(list(suites.values()), shared)
     return list(suites.values())
 
 

@@ -6,10 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from adk_edd.checks.registry import parse_check
-from adk_edd.model.case import RESPONSE_METRIC, Case, CheckSpec, Criteria, Origin, PolicyLimit, Suite, Turn
+from adk_edd.model.case import RESPONSE_METRIC, Case, Criteria, Origin, PolicyLimit, Suite, Turn
 from adk_edd.model.suite import Expectations, Message, WrittenCase, WrittenLimit, WrittenSuite, WrittenTurn
 from adk_edd.model.values import Share, read
-from adk_edd.suite.cases import apply_options, checks_of, expecting, mocks_of, require_distinct, turn_of, validate
+from adk_edd.suite.cases import (
+    apply_options,
+    at_its_tier,
+    checks_of,
+    expecting,
+    mocks_of,
+    require_distinct,
+    turn_of,
+    validate,
+)
 from adk_edd.suite.criteria import YAML_DEFAULTS, layered, parse_config, parse_metrics
 from adk_edd.support.errors import require_format
 from adk_edd.support.masking import Redactor
@@ -34,33 +43,36 @@ def parse_suite(
     if adjacent and own.metrics:
         adjacent = Criteria(sections=adjacent.sections)
     criteria = layered(config, own, adjacent, YAML_DEFAULTS)
-    always = [] if written.always is None else list(map(parse_check, node.at("always").one_or_many()))
+    suite.always = () if written.always is None else tuple(map(parse_check, node.at("always").one_or_many()))
+    suite.writes, suite.fails_when = tuple(written.writes), written.fails_when
     nodes = [] if written.cases is None else node.at("cases").items()
-    if nodes or not (suite.limits or may_be_empty):  # limits alone are enough for the generator
-        suite.cases = require_distinct(_cases(nodes, suite, criteria, written, always), node)
+    # Limits alone are enough for the generator, and `always` alone for `score`.
+    if nodes or not (suite.limits or suite.always or may_be_empty):
+        suite.cases = require_distinct(_cases(nodes, suite, criteria, written.min_pass_rate), node)
     return suite
 
 
-def _cases(
-    nodes: list[Node], suite: Suite, criteria: Criteria, top: WrittenSuite, always: list[CheckSpec]
-) -> Iterator[Case]:
-    made_ids: set[str] = set()
+def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, pass_rate: float | None) -> Iterator[Case]:
+    made: set[str] = set()
     for node in nodes:
-        case = Case(suite.name, "", [], criteria, mocks=suite.mocks, suite_pass_rate=top.min_pass_rate)
-        case.writes, case.fails_when = tuple(top.writes), top.fails_when
+        case = Case(suite.name, "", [], criteria, mocks=suite.mocks, suite_pass_rate=pass_rate)
+        case.writes, case.fails_when = suite.writes, suite.fails_when
         _fill(case, node)
-        # Tier 1 ends before there is an answer or a result.
-        case.checks += tuple(s for s in always if case.tier > 1 or not (s.check.reads_answer or s.check.reads_results))
+        case.checks += at_its_tier(suite.always, case)
         if case.origin or suite.generated:  # a case added to a generated suite is no less careful than its neighbours
             case.origin = case.origin or Origin("own")
             case.safe_tools, case.secrets = suite.safe_tools, suite.secrets
-        if not case.id:
-            text = case.description or (case.turns[0].input if case.turns else case.user.goal if case.user else "")
-            case.id = slug(_without_credentials(text))
-            if case.id in made_ids:  # from the content, so that reordering other cases does not rename it
-                case.id += "_" + hashlib.sha256(repr(plain_data(node.value)).encode()).hexdigest()[:6]
-            made_ids.add(case.id)
+        case.id = case.id or made_id(case, node, made)
         yield validate(case, node)
+
+
+def made_id(case: Case, node: Node, made: set[str]) -> str:
+    text = case.description or (case.turns[0].input if case.turns else case.user.goal if case.user else "")
+    if (name := slug(_without_credentials(text))) in made:
+        # From the content, so that reordering other cases does not rename it.
+        name += "_" + hashlib.sha256(repr(plain_data(node.value)).encode()).hexdigest()[:6]
+    made.add(name)
+    return name
 
 
 def _without_credentials(text: str) -> str:

@@ -14,10 +14,14 @@ import logging
 import sys
 from pathlib import Path
 
+from google.adk.agents.run_config import RunConfig, StreamingMode
 from google.adk.apps import App
 from google.adk.runners import Runner
 from google.adk.sessions import InMemorySessionService
 from google.genai import types
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
 
 
 def service_at(uri):
@@ -38,28 +42,41 @@ def message(turn, events):
     return types.UserContent(types.Part(function_response=reply))
 
 
-async def talk(agent, service, name, turns, state=None):
+async def talk(agent, service, name, turns, state=None, streamed=False):
     runner = Runner(app=App(name="shop", root_agent=agent), session_service=service)
     await service.create_session(app_name="shop", user_id="ada", session_id=name, state=state)
-    events = []
+    events, config = [], RunConfig(streaming_mode=StreamingMode.SSE if streamed else StreamingMode.NONE)
     for turn in turns:
         with contextlib.suppress(Exception):  # as a server goes on after one request has failed
-            async for event in runner.run_async(user_id="ada", session_id=name, new_message=message(turn, events)):
+            sent = {"new_message": message(turn, events), "run_config": config}
+            async for event in runner.run_async(user_id="ada", session_id=name, **sent):
                 events.append(event)
     return await service.get_session(app_name="shop", user_id="ada", session_id=name)
 
 
 def export_spans(path):
-    with contextlib.suppress(ImportError):
-        from opentelemetry import trace
+    try:
         from opentelemetry.exporter.otlp.json.file.trace_exporter import FileSpanExporter
-        from opentelemetry.sdk.trace import TracerProvider
-        from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-        provider = TracerProvider()
-        # Small batches, so that one trace is spread over several lines.
-        provider.add_span_processor(BatchSpanProcessor(FileSpanExporter(path), 10**6, max_export_batch_size=7))
-        trace.set_tracer_provider(provider)
+        exporter = FileSpanExporter(path)
+    except ImportError:  # an older ADK pins an OpenTelemetry that has no file exporter
+        exporter = ProtobufAsJson(path)
+    provider = TracerProvider()
+    # Small batches, so that one trace is spread over several lines.
+    provider.add_span_processor(BatchSpanProcessor(exporter, 10**6, max_export_batch_size=7))
+    trace.set_tracer_provider(provider)
+
+
+class ProtobufAsJson(SpanExporter):
+    def __init__(self, path):
+        self.path = Path(path)
+
+    def export(self, spans):
+        from google.protobuf.json_format import MessageToDict
+        from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+
+        with self.path.open("a") as file:
+            print(json.dumps(MessageToDict(encode_spans(spans))), file=file)
 
 
 async def main(folder, talks, uri=None):

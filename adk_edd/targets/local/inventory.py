@@ -51,6 +51,8 @@ async def take_inventory(app: App, state: dict[str, Any], variant: Variant, list
             profile.others[node.name] = "node"
         if isinstance(node, BaseAgent):
             profile.agents.add(node.name)
+            if effect := _effect_on_words(node, app):
+                profile.beside_the_model[node.name] = effect
         handled = plugin_handles_errors or bool(getattr(node, "on_tool_error_callback", None))
         for tool in tools:
             try:
@@ -111,6 +113,17 @@ def _without_a_declaration(agent: LlmAgent, tools: list[BaseTool]) -> dict[str, 
     if agent.code_executor is not None:
         found[CODE_EXECUTION] = "built_in" if isinstance(agent.code_executor, BuiltInCodeExecutor) else "code"
     return found
+
+
+def _effect_on_words(agent: BaseAgent, app: App) -> Literal["adds", "changes"] | None:
+    def has(hook: str) -> bool:
+        own = (getattr(type(plugin), hook) is not getattr(BasePlugin, hook) for plugin in app.plugins)
+        return bool(getattr(agent, hook, None)) or any(own)
+
+    if has("after_model_callback") or has("on_event_callback"):
+        return "changes"
+    is_custom = not type(agent)._run_async_impl.__module__.startswith("google.adk.")
+    return "adds" if is_custom or has("after_agent_callback") else None
 
 
 def _is_traced_as_in_adk(node: BaseNode, tools: list[BaseTool]) -> bool:

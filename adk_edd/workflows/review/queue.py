@@ -139,13 +139,18 @@ class Review:
 def open_review(
     reference: str | None, path: Path, sample: int | None, reviewer: str | None, suite: Path | None, url: str | None
 ) -> Review:
-    """Of the run's tier 3 cases, or of a sample from any tier. Labels go to `path`, and regressions to `suite`."""
+    """Of tier 3, of all that `score` judged, or of a sample. Labels go to `path`, and regressions to `suite`."""
     if url and not url.startswith(("http://", "https://")):
         raise InputError(f"--adk-web is '{url}', and must start with http:// or https://")
     if suite and suite.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{suite}: --regressions must be a .yaml file")
     run, labels = find_run(reference), read_labels(path)
-    cases = pick(run, labels, sample) if sample else [case for case in run.cases if case.tier == 3]
+    if sample:
+        cases = pick(run, labels, sample)
+    elif run.info.scored_of is None:
+        cases = [case for case in run.cases if case.tier == 3]
+    else:
+        cases = sorted((case for case in run.cases if case.status != "skipped"), key=lambda case: case.status != "fail")
     return Review(run, reviewable(run, cases), (reviewer or "").strip() or _whoami(), path, suite, url)
 
 

@@ -1,0 +1,88 @@
+"""A dataset of Google's agents-cli, as a suite."""
+
+from contextlib import suppress
+from typing import Any
+
+from adk_edd.adk.afterwards import starts_a_turn
+from adk_edd.adk.agents_cli import DatasetCase
+from adk_edd.adk.events import parts_of, text_of
+from adk_edd.adk.stored import validated
+from adk_edd.checks.judge.rubric import Rubric
+from adk_edd.checks.registry import parse_check, spec_of
+from adk_edd.model.case import Case, Criteria, SimulatedUser, Suite, Turn
+from adk_edd.model.suite import CaseOptions
+from adk_edd.model.values import read
+from adk_edd.suite.cases import apply_options, require_distinct
+from adk_edd.suite.criteria import given_fields
+from adk_edd.suite.native import made_id
+from adk_edd.support.data import jsonable
+from adk_edd.support.errors import InputError
+from adk_edd.support.node import Node, plain_data
+
+_LABELS = ("description", "tags", "category")  # people keep their own things under these names
+_THE_ROOTS = ("model", "agent", "assistant", "tool")
+
+
+def parse_dataset(node: Node, name: str, criteria: Criteria) -> Suite:
+    """Its cases may expect nothing, so they are validated once other suites have lent them checks."""
+    items, made = given_fields(node)["eval_cases"].items(), set[str]()
+    suite = Suite(name, node.source, [], is_dataset=True)
+    suite.cases = require_distinct((_case(item, name, criteria, made) for item in items), node)
+    known = {*DatasetCase.model_fields, *CaseOptions.model_fields, "checks"}
+    if unread := sorted({key for item in items for key in given_fields(item)} - known):
+        suite.notices.append(f"{node.source.name}: nothing reads these keys of its cases: {', '.join(unread)}")
+    return suite
+
+
+def _case(node: Node, suite: str, criteria: Criteria, made: set[str]) -> Case:
+    fields = given_fields(node)
+    written = validated(DatasetCase, plain_data({key: child.value for key, child in fields.items()}), node)
+    case = Case(suite, (written.eval_case_id or "").strip(), [], criteria, source=node.source, path=node.path)
+    _add_messages(case, written, node)
+    options = {key: child.value for key, child in fields.items() if key in CaseOptions.model_fields}
+    for key in options.keys() & _LABELS:
+        label = options.pop(key)
+        with suppress(InputError):
+            read(Node({key: label}, node.source, node.path), CaseOptions)
+            options[key] = label
+    apply_options(case, read(Node(options, node.source, node.path), CaseOptions), node)
+    if written.reference:
+        if case.user or not (expected := text_of(written.reference.response).strip()):
+            fields["reference"].fail("a `reference` must be text, and the answer to a `prompt` or a last message")
+        case.turns[-1].expected = expected
+    groups = (written.rubric_groups or {}).values()
+    if stated := [rubric.content.property.description for group in groups for rubric in group.rubrics]:
+        case.checks = (spec_of(Rubric.model_construct(value=list(dict.fromkeys(stated)))),)
+    if "checks" in fields:
+        case.checks += tuple(map(parse_check, fields["checks"].one_or_many()))
+    case.id = case.id or made_id(case, node, made)
+    return case
+
+
+def _add_messages(case: Case, written: DatasetCase, node: Node) -> None:
+    """As agents-cli runs it: the user's last message is sent, and all before it is history."""
+    try:
+        events = written.events()
+    except ValueError as error:
+        node.fail(str(error))
+    last = max((index for index, event in enumerate(events) if starts_a_turn(event)), default=None)
+    if (scenario := written.user_scenario) and (last is None or last < len(events) - 1):
+        case.turns = [Turn(scenario.starting_prompt)]
+        case.user = SimulatedUser.model_validate(scenario.conversation_plan)
+        return
+    if last is None:
+        node.fail("there is nothing to send: a case needs a `prompt`, or a message of the user in `agent_data`")
+    case.turns = [turn := Turn(text_of(events[last].content))]
+    if (parts := [_data(part) for part in parts_of(events[last].content)]) != [{"text": turn.input}]:
+        turn.content = {"role": "user", "parts": parts}
+    for event in events[: last + 1]:
+        case.state |= jsonable(event.actions.state_delta)
+    case.history = tuple(
+        ({} if event.author in _THE_ROOTS else {"author": event.author}) | {"content": _data(event.content)}
+        for event in events[:last]
+        if parts_of(event.content)
+    )
+
+
+def _data(model: Any) -> Any:
+    return model.model_dump(mode="json", exclude_none=True)

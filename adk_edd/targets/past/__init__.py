@@ -1,0 +1,1 @@
+"""Conversations that have happened already, as a target: from files, a session database, or spans."""

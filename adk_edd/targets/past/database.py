@@ -1,0 +1,151 @@
+"""The conversations in ADK's session database, read through its own service, which is not let write."""
+
+import re
+import sqlite3
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import aiosqlite
+from google.adk.sessions import BaseSessionService
+from google.adk.sessions.sqlite_session_service import SqliteSessionService
+
+from adk_edd.adk.past_session import trace_of_session
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.trace import Trace
+from adk_edd.support.errors import CannotJudge, InputError, describe, suggest
+from adk_edd.targets.past.conversation import Conversation
+
+_KEYS = "SELECT app_name, user_id, id FROM sessions ORDER BY update_time, user_id, id"
+_ONLY_READS = re.compile(r"\s*(SELECT|PRAGMA|SHOW|DESCRIBE|BEGIN)\b", re.IGNORECASE)
+_SECRET_OPTION = re.compile(r"(?i)([\w-]*(?:pass|pwd|secret|token|key|odbc_connect)[\w-]*=)([^&]*)")
+
+
+def without_secrets(uri: str) -> str:
+    """A password as people type it may hold any character, so all that comes before the last @ goes."""
+    scheme = found[0] if (found := re.match(r"[\w+]+:/*", uri)) else ""
+    rest = _SECRET_OPTION.sub(r"\1***", uri.removeprefix(scheme))
+    if "@" not in uri or scheme.startswith("sqlite"):
+        return scheme + rest
+    user = re.match(r"[\w.-]*(?=:)", rest)
+    return f"{scheme}{f'{user[0]}:' if user else ''}***@{rest.rpartition('@')[2]}" if "@" in rest else scheme + rest
+
+
+class Database:
+    def __init__(self, source: str) -> None:
+        """`source` is a URI, or the path of an SQLite file."""
+        self._source, self.name = source, without_secrets(source) if "://" in source else source
+        self._service: BaseSessionService
+
+    async def conversations(self, stack: AsyncExitStack, app: str | None, *, timed: bool) -> list[Conversation]:
+        """`stack` closes it. The services list by app, and cannot say which apps there are, so SQL does that."""
+        with self._explained():
+            keys = await self._open(stack)
+            apps = {key[0] for key in keys}
+            if app is None and len(apps) > 1:
+                raise InputError(f"it holds the sessions of several apps: give --app. {suggest('', apps)}")
+            if (app := app or next(iter(apps), "")) and app not in apps:
+                raise InputError(f"it has no session of the app '{app}'. {suggest(app, apps)}")
+            listed = (await self._service.list_sessions(app_name=app)).sessions if timed and app else []
+        times, sources, read = {(s.user_id, s.id): s.last_update_time for s in listed}, (self.name,), self._read
+        return [
+            Conversation(name, self.name, sources, read, (app, user, name), app, user, times.get((user, name)))
+            for own, user, name in keys
+            if own == app
+        ]
+
+    async def _read(self, key: tuple[str, str, str], profile: AgentProfile | None) -> Trace:
+        with self._explained():
+            session = await self._service.get_session(app_name=key[0], user_id=key[1], session_id=key[2])
+        if session is None:
+            raise CannotJudge("the session was deleted before it was read")
+        return trace_of_session(session.events, session.state, profile)
+
+    async def _open(self, stack: AsyncExitStack) -> list[Any]:
+        scheme = self._source.partition("://")[0] if "://" in self._source else ""
+        if scheme in ("agentengine", "memory", "http", "https", "gs"):
+            raise InputError("only SQL databases can be read. Save these sessions as JSON files, and score those.")
+        if scheme and not scheme.startswith("sqlite"):
+            return await self._open_any(self._source, stack)
+        path = Path(unquote(urlsplit(self._source).path[1:]) if scheme else self._source)
+        if not path.is_file():
+            raise InputError(f"there is no file {path}")
+        read_only = f"{path.absolute().as_uri()}?mode=ro"
+        with closing(sqlite3.connect(read_only, uri=True)) as peek:
+            tables = {name for (name,) in peek.execute("SELECT name FROM sqlite_master")}
+            columns = {column[1] for column in peek.execute("PRAGMA table_info(events)")}
+        if not columns or "sessions" not in tables:
+            raise InputError("this is not a database of ADK's sessions")
+        if "adk_internal_metadata" in tables or "event_data" not in columns:  # DatabaseSessionService wrote it
+            return await self._open_any("sqlite+aiosqlite://", stack, async_creator=lambda: _connect(read_only))
+        connection = await _connect(read_only)
+        stack.push_async_callback(connection.close)
+        connection.row_factory = aiosqlite.Row
+        self._service = _ReadOnlySqlite(connection)
+        return list(await connection.execute_fetchall(_KEYS))
+
+    async def _open_any(self, uri: str, stack: AsyncExitStack, **options: Any) -> list[Any]:
+        try:
+            import sqlalchemy
+        except ImportError:
+            raise InputError("reading it needs ADK's database service: pip install 'google-adk[db]'") from None
+        from google.adk.sessions.database_session_service import DatabaseSessionService
+        from google.adk.sessions.migration._schema_check_utils import get_db_schema_version_from_connection
+
+        if options:  # with no file in its URI, all readers would share one connection
+            options["poolclass"] = sqlalchemy.AsyncAdaptedQueuePool
+        self._service = service = DatabaseSessionService(uri, **options)
+        stack.push_async_callback(service.db_engine.dispose)
+        sqlalchemy.event.listen(service.db_engine.sync_engine, "before_cursor_execute", _refuse_writes)
+        async with service.db_engine.execution_options(read_only=True).connect() as connection:
+            if not await connection.run_sync(lambda own: sqlalchemy.inspect(own).has_table("sessions")):
+                raise InputError("this is not a database of ADK's sessions")
+            # Else the service would add the tables and indexes that its own release has.
+            service._db_schema_version = await connection.run_sync(get_db_schema_version_from_connection)
+            service._tables_created = True
+            return list(await connection.execute(sqlalchemy.text(_KEYS)))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """A driver may quote any piece of the URI that it has misread."""
+        try:
+            yield
+        except Exception as error:
+            why = str(error) if isinstance(error, InputError) else _cause(error)
+            shown = set(_pieces(self.name))
+            for piece in sorted(set(_pieces(self._source)) - shown, key=len, reverse=True):
+                why = why.replace(piece, "***")
+            raise InputError(f"{self.name}: {why}") from None
+
+
+def _pieces(uri: str) -> Iterator[str]:
+    return (piece for form in (uri, unquote(uri)) for piece in re.split(r"[:@/?#&=\[\]]", form) if piece)
+
+
+def _cause(error: BaseException) -> str:
+    missing = error.__cause__.name if isinstance(error.__cause__, ImportError) else None
+    lines = describe(getattr(error, "orig", None) or error).splitlines()[:3]
+    return f"cannot read it: {' '.join(' '.join(lines).split())}" + (f" Install {missing}." if missing else "")
+
+
+async def _connect(uri: str) -> aiosqlite.Connection:
+    return await aiosqlite.connect(uri, uri=True, timeout=30)
+
+
+def _refuse_writes(connection: Any, cursor: Any, statement: str, *details: Any) -> None:
+    if not _ONLY_READS.match(statement):
+        raise InputError("ADK's service tried to change the database, and was stopped")
+
+
+class _ReadOnlySqlite(SqliteSessionService):
+    """ADK's own makes its tables on connecting, and connects for each session."""
+
+    def __init__(self, connection: aiosqlite.Connection) -> None:
+        super().__init__("")
+        self._held = connection
+
+    @asynccontextmanager
+    async def _get_db_connection(self) -> AsyncIterator[aiosqlite.Connection]:
+        yield self._held

@@ -1,0 +1,99 @@
+"""The conversations in files: ADK's sessions, spans, and the traces of agents-cli."""
+
+import marshal
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from adk_edd.adk import agents_cli
+from adk_edd.adk.past_session import trace_of_session
+from adk_edd.adk.stored import event_of
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.trace import Trace
+from adk_edd.support.errors import InputError
+from adk_edd.targets.past.conversation import Conversation, unreadable
+from adk_edd.targets.past.otlp import SpanStore
+from adk_edd.targets.past.records import read_json, records_in
+
+_UNKNOWN = (
+    "this is no ADK session (`events`), OTLP JSON (`resourceSpans`) or trace file of agents-cli (`eval_cases`). "
+    "In a folder, start its name with _ to leave it out."
+)
+
+
+class Files:
+    """What shares a file with others is kept on the disk until it is read, so that memory stays flat."""
+
+    def __init__(self) -> None:
+        self._kept = sqlite3.connect("")  # a temporary file that has no name
+        self._kept.execute("CREATE TABLE records (data)")
+        self.spans = SpanStore(self._kept)
+
+    def close(self) -> None:
+        self._kept.close()
+
+    def conversations_in(self, name: str) -> Iterator[Conversation]:
+        """Those in spans may go on in another file, so they come from `spans` once all files are read."""
+        path = Path(name)
+        for record in records_in(path):
+            line = f":{record.line}" if record.line else ""
+            if isinstance(record.value, list) and record.value:
+                for number, item in enumerate(record.value, 1):
+                    yield from self._in_record(item, path, f"{line}#{number}")
+            elif _is_our_run(record.value):
+                return
+            else:
+                yield from self._in_record(record.value, path, line)
+
+    def _in_record(self, value: Any, path: Path, where: str) -> Iterator[Conversation]:
+        source, place, name = str(path), f"{path}{where}", f"{path.name}{where}"
+        try:
+            match value:
+                case InputError():
+                    raise value
+                case {"resourceSpans": list(resources)}:
+                    self.spans.add(resources, source)
+                case {"events": list()}:
+                    key = self._keep(value) if where else source
+                    app, user = (_text(value, *keys) for keys in (("appName", "app_name"), ("userId", "user_id")))
+                    name = _text(value, "id") or name
+                    yield Conversation(name, place, (source,), self._session, key, app, user, _updated(value))
+                case {"eval_cases": list(cases)} | {"evalCases": list(cases)} if agents_cli.is_dataset(cases):
+                    for number, case in enumerate(cases, 1):
+                        own = _text(case, "eval_case_id", "evalCaseId") or f"{name}#{number}"
+                        yield Conversation(own, f"{place}#{number}", (source,), self._generated, self._keep(case))
+                case _:
+                    raise InputError(_UNKNOWN)
+        except InputError as error:
+            yield unreadable(name, place, source, str(error))
+
+    def _keep(self, value: Any) -> int:
+        return self._kept.execute("INSERT INTO records VALUES (?)", [marshal.dumps(value)]).lastrowid or 0
+
+    def _load(self, key: int | str) -> Any:
+        if isinstance(key, str):
+            return read_json(Path(key))
+        return marshal.loads(self._kept.execute("SELECT data FROM records WHERE rowid = ?", [key]).fetchone()[0])
+
+    async def _session(self, key: int | str, profile: AgentProfile | None) -> Trace:
+        session = self._load(key)
+        return trace_of_session([event_of(event) for event in session["events"]], session.get("state") or {}, profile)
+
+    async def _generated(self, key: int, profile: AgentProfile | None) -> Trace:
+        return agents_cli.trace_of_case(self._load(key), profile)
+
+
+def _is_our_run(value: Any) -> bool:
+    """The --json of an earlier `score`, written beside its sources."""
+    return isinstance(value, dict) and value.keys() >= {"format", "run_id", "exit_code"}
+
+
+def _text(value: Any, *keys: str) -> str | None:
+    return next((str(value[key]) for key in keys if isinstance(value, dict) and value.get(key)), None)
+
+
+def _updated(session: dict[str, Any]) -> float | None:
+    last = session["events"][-1] if session["events"] and isinstance(session["events"][-1], dict) else {}
+    times = session.get("lastUpdateTime"), session.get("last_update_time"), last.get("timestamp")
+    return max((time for time in times if time and isinstance(time, int | float)), default=None)

@@ -1,0 +1,88 @@
+"""The JSON records in files and folders. JSON Lines are read a line at a time, so such a file may have any size."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from adk_edd.support.errors import InputError
+from adk_edd.support.files import FILE_BYTES, note_input, read_text, refusing
+
+SUFFIXES = (".json", ".jsonl", ".ndjson")
+DATABASES = (".db", ".sqlite", ".sqlite3")
+
+
+@dataclass(slots=True)
+class Record:
+    value: Any  # or the InputError that says why there is none
+    line: int | None = None  # None is the whole file
+
+
+def files_under(folder: Path, visited: set[str]) -> Iterator[str]:
+    """But for those whose names start with `_` or a dot."""
+    visited.add(os.path.realpath(folder))
+    with refusing(folder, "read"):
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    for entry in (entry for entry in entries if not entry.name.startswith((".", "_"))):
+        if not entry.is_dir():
+            yield os.path.normpath(entry.path)
+        elif os.path.realpath(entry.path) not in visited:
+            yield from files_under(Path(entry.path), visited)
+
+
+def records_in(path: Path) -> Iterator[Record]:
+    """An exporter also writes lines to a file named .json. So it holds lines if its first or second is a record."""
+    note_input(path)
+    try:
+        lines = _lines(path)
+        head = [record for _, record in zip(range(2), lines, strict=False)]
+        if not head:
+            raise InputError(f"{path}:1: the file is empty")
+        if len(head) == 1:
+            yield Record(head[0].value)
+        elif path.suffix.lower() in SUFFIXES[1:] or isinstance(head[0].value, dict) or _is_cut_off(head):
+            yield from chain(head, lines)
+        else:
+            yield Record(read_json(path))
+    except InputError as error:
+        yield Record(error)
+
+
+def read_json(path: Path) -> Any:
+    if isinstance(value := _parsed(read_text(path), path, 1), InputError):
+        raise value
+    return value
+
+
+def _is_cut_off(head: list[Record]) -> bool:
+    """As the first line of a rotated log is."""
+    return isinstance(head[1].value, dict) and "resourceSpans" in head[1].value
+
+
+def _lines(path: Path) -> Iterator[Record]:
+    with refusing(path, "read"):
+        with path.open("rb") as raw:
+            encoding = json.detect_encoding(raw.read(4))
+        with path.open(encoding=encoding, errors="surrogateescape") as file:
+            try:
+                for number, line in enumerate(iter(lambda: file.readline(FILE_BYTES), ""), 1):
+                    if len(line) == FILE_BYTES:
+                        raise InputError(f"{path}:{number}: the line is over the limit of {FILE_BYTES // 2**20} MB")
+                    if not line.isspace():
+                        yield Record(_parsed(line.lstrip("\ufeff").rstrip(), path, number), number)
+            except UnicodeError as error:
+                raise InputError(f"{path}: {error}") from None
+
+
+def _parsed(text: str, path: Path, line: int) -> Any:
+    try:
+        return json.loads(text if text.isascii() else text.encode())
+    except UnicodeError:
+        return InputError(f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8.")
+    except json.JSONDecodeError as error:
+        return InputError(f"{path}:{line + error.lineno - 1}: not valid JSON: {error.msg}")
+    except (ValueError, RecursionError) as error:
+        return InputError(f"{path}:{line}: not valid JSON: {error}")

@@ -1,0 +1,144 @@
+"""Finding the conversations in the sources, choosing among them, and handing them to the runner."""
+
+import os
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from heapq import nsmallest
+from pathlib import Path
+
+from adk_edd.model.case import Case
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.run import Run, RunInfo
+from adk_edd.model.trace import Trace
+from adk_edd.support.data import digest
+from adk_edd.support.errors import InputError, suggest
+from adk_edd.support.text import counted, first_few
+from adk_edd.targets.past.conversation import Conversation, is_readable, unreadable
+from adk_edd.targets.past.database import Database, without_secrets
+from adk_edd.targets.past.files import Files
+from adk_edd.targets.past.records import DATABASES, SUFFIXES, files_under
+from adk_edd.targets.target import Abilities
+
+Warn = Callable[[str], None]
+_IN_CODE, _ASK_THE_AGENT = ("prompt", "schemas", "unreported"), " (--agent DIR may tell)"
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A conversation that does not say its app or its time is kept."""
+
+    app: str | None = None
+    since: float | None = None
+    ids: tuple[str, ...] = ()
+    sample: int | None = None
+    seed: int = 0
+
+    def among(self, found: list[Conversation], warn: Warn) -> list[Conversation]:
+        apps, ids = {c.app for c in found}, {c.id for c in found} if self.ids else set[str]()
+        if self.app and not apps & {self.app, None}:
+            raise InputError(f"no conversation is of the app '{self.app}'. {suggest(self.app, filter(None, apps))}")
+        for name in (name for name in self.ids if name not in ids):
+            raise InputError(f"no conversation has the id '{name}'. {suggest(name, ids)}")
+        for flag, given, what in (("--app", self.app, "app"), ("--since", self.since, "updated")):
+            if given and (silent := sum(getattr(c, what) is None for c in found if is_readable(c))):
+                warn(f"{flag} cannot tell of {counted(silent, 'conversation')}, as the source does not say: kept")
+        kept = [
+            c
+            for c in found
+            if self.app is None or c.app in (None, self.app)
+            if self.since is None or c.updated is None or c.updated >= self.since
+            if not self.ids or c.id in self.ids
+        ]
+        if self.sample is None:
+            return kept
+        # By a hash, so that the same seed picks alike from any order, and mostly alike as the source grows.
+        picked = set(map(id, nsmallest(self.sample, kept, key=lambda c: digest([self.seed, c.id]))))
+        return [c for c in kept if id(c) in picked]
+
+
+class PastTarget:
+    abilities = Abilities(runs_the_agent=False)
+
+    def __init__(self, name: str, chosen: list[Conversation], found: int, profile: AgentProfile | None) -> None:
+        self._name, self._found, self._profile = name, found, profile
+        self.conversations = _by_case_id(chosen)
+
+    async def prepare(self, cases: Sequence[Case]) -> None: ...
+
+    def require_credentials(self) -> None:
+        """No agent is called."""
+
+    def describe(self, info: RunInfo, cases: Sequence[Case]) -> RunInfo:
+        return replace(info, agent=self._name, scored_of=self._found)
+
+    def attempts_of(self, case: Case) -> int:
+        return 1
+
+    async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
+        trace = await self.conversations[case.id].read(self._profile)
+        trace.started_as = case.started_as
+        if self._profile is None:
+            trace.unseen = [replace(g, why=g.why + _ASK_THE_AGENT) if g.part in _IN_CODE else g for g in trace.unseen]
+        return trace
+
+    def problems(self, run: Run) -> list[str]:
+        return []
+
+
+@asynccontextmanager
+async def open_past(
+    sources: Sequence[str], choice: Choice, profile: AgentProfile | None, warn: Warn
+) -> AsyncIterator[PastTarget]:
+    """Each source is a file, a folder or a database's URI."""
+    async with AsyncExitStack() as stack:
+        stack.callback((files := Files()).close)
+        found: list[Conversation] = []
+        for name in _each_once(sources, warn):
+            if "://" in name or name.lower().endswith(DATABASES):
+                try:
+                    found += await Database(name).conversations(stack, choice.app, timed=choice.since is not None)
+                except InputError as error:
+                    if name in sources:
+                        raise
+                    found.append(unreadable(Path(name).name, name, name, str(error)))
+            else:
+                found += files.conversations_in(name)
+        found += files.spans.conversations()
+        first = without_secrets(sources[0]) if "://" in sources[0] else sources[0]
+        name = first + (f" and {len(sources) - 1} more" if sources[1:] else "")
+        if not any(map(is_readable, found)):
+            raise InputError((await found[0].read(None)).error if found else f"{name}: there is no conversation here")
+        yield PastTarget(name, choice.among(found, warn), len(found), profile)
+
+
+def _each_once(sources: Iterable[str], warn: Warn) -> Iterator[str]:
+    seen, others = set[str](), []
+    for source in sources:
+        if "://" not in source and not os.path.exists(source):
+            raise InputError(f"{without_secrets(source)}: no such file or folder")
+        for name in files_under(Path(source), set()) if os.path.isdir(source) else [source]:
+            if name != source and not name.lower().endswith(SUFFIXES + DATABASES):
+                others += [] if name.endswith(("-wal", "-shm", "-journal")) else [name]
+            elif "://" not in name and os.path.exists(name) and not os.path.isfile(name):
+                raise InputError(f"{name}: this is not an ordinary file, and it must be read twice. Save it first.")
+            elif (real := name if "://" in name else os.path.realpath(name)) not in seen:
+                seen.add(real)
+                yield name
+    if others:
+        warn(f"passed over, as no name ends in {', '.join(SUFFIXES + DATABASES)}: {first_few(others)}")
+
+
+def _by_case_id(conversations: list[Conversation]) -> dict[str, Conversation]:
+    """Two users may have sessions of one id, and two sources may have the same session."""
+    uses, repeats = Counter(c.id for c in conversations), Counter[str]()
+    named: dict[str, Conversation] = {}
+    for conversation in conversations:
+        own = conversation.id
+        name = base = f"{own}@{conversation.user or conversation.place}" if uses[own] > 1 else own
+        while name in named:
+            repeats[base] += 1
+            name = f"{base}#{repeats[base] + 1}"
+        named[name] = conversation
+    return named
