@@ -15,15 +15,17 @@ from adk_edd.adk.providers import usage_of
 from adk_edd.adk.tracing import Tracer
 from adk_edd.model.case import FRAMEWORK_CALLS, STRUCTURED_ANSWER
 from adk_edd.model.profile import AgentProfile
-from adk_edd.model.trace import Gap, Trace, TracePart, TurnTrace, Usage
+from adk_edd.model.trace import CODE_EXECUTION, Gap, Trace, TracePart, TurnTrace, Usage
 from adk_edd.support.data import jsonable
 
 REJECTED = {"error": "This tool call is rejected."}  # ADK's reply, not the tool's
 UNREAD = "adk_edd:unread"  # in the custom_metadata of an event that says more than the installed ADK can hold
+SILENT_STEP = "a step of a workflow that returns nothing leaves no event"
 _ANSWERS = (STRUCTURED_ANSWER, "finish_task")
 _OF_A_TURN: tuple[TracePart, ...] = ("calls", "results", "said", "answer")
 _NO_PROMPT = Gap("prompt", "a session's events do not hold the agent's instruction")
 _NO_SCHEMAS = Gap("schemas", "a session's events do not hold the tools' schemas")
+_CODE_WITH_NO_RESULT = Gap("calls", "the model wrote code, and no event says whether it ran", (CODE_EXECUTION,))
 _NO_PAGES = Gap("unreported", "a session's events do not say whether url_context ran", (built_ins.URL_CONTEXT,))
 
 
@@ -94,6 +96,9 @@ def trace_of(
                 _note_event(retold, event, before.id, profile)
         turn = retold.add_turn(own[0].content or types.Content(), own, max(own[-1].timestamp - own[0].timestamp, 0))
         turn.unseen += _inside_tools(turn, own, agent_tools)
+        if any(part.executable_code for event in own for part in parts_of(event.content)):
+            has_run = any(call.name == CODE_EXECUTION for call in turn.tool_calls)
+            turn.unseen += [] if has_run else [_CODE_WITH_NO_RESULT]
         _note_the_end(turn, own, waiting)
     retold.trace.unseen += [_NO_PROMPT, _NO_SCHEMAS, _NO_PAGES]
     if profile:
@@ -152,13 +157,17 @@ def _note_event(retold: Retold, event: Event, before: str, profile: AgentProfile
         seen.gaps.append(Gap("arguments", f"what the step {step} was given is not stored", (step,)))
     elif event.author != "user" and (parts or event.finish_reason) and not any(map(_is_no_models, parts)):
         retold.note_reply(event, {}, before, None)
+        if profile and profile.beside_the_model.get(event.author) == "changes":
+            why = f"a callback of {event.author} may have dropped the sign of what ran inside its model"
+            inside = tuple(name for name, kind in profile.others.items() if kind == "built_in")
+            seen.gaps += [Gap("calls", why, inside, doubts=("pass",))] if inside else []
         if not any(part.code_execution_result for part in parts) or event.usage_metadata:
             seen.usage.add(usage_of([event]))
     # A task's or a single turn's output goes to the call that asked for it. Any other is a workflow's.
     if is_a_step or (outputs_for(event) and not (event.branch or "").rpartition(".")[2].startswith(f"{step}@adk-")):
         steps = tuple(sorted(profile.steps)) if profile and not profile.open_ended else None
         if steps != ():
-            seen.gaps.append(Gap("calls", "a step of a workflow that returns nothing leaves no event", steps or ()))
+            seen.gaps.append(Gap("calls", SILENT_STEP, steps or ()))
     if UNREAD in marks:
         why = "a newer ADK wrote these events, and the installed one cannot read a workflow's steps: upgrade it"
         seen.gaps += [Gap(part, why) for part in _OF_A_TURN]

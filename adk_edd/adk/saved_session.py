@@ -15,10 +15,9 @@ from adk_edd.adk.events import parts_of, text_of
 from adk_edd.adk.stored import validated, without_unknown_fields
 from adk_edd.model.case import CONFIRMATION
 from adk_edd.model.matching import as_literals
-from adk_edd.model.suite import mocks_data, recorded_mocks
+from adk_edd.model.suite import kept_state, mocks_data, recorded_mocks
 from adk_edd.support.node import Node, plain_data
 
-_NOT_KEPT = ("temp:", "_adk", "__")  # state that is ADK's own, or lasts one turn
 
 
 @dataclass(slots=True)
@@ -42,7 +41,7 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> 
     first_calls: dict[str, Node] = {}
     notices = []
     for event in events:
-        node, delta = nodes[id(event)], _kept(event.actions.state_delta)
+        node, delta = nodes[id(event)], kept_state(event.actions.state_delta)
         (changed if turns else at_start).update(delta)
         if turns and event.author == "user" and delta:
             notices.append(f"{node.place}: a case cannot set state midway, so {', '.join(delta)} is left out")
@@ -55,7 +54,7 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> 
     if not turns:
         document.at("events").fail("the user says nothing in this session")
     # The file holds the state at the end. A key that no event wrote was there from the start.
-    at_end = _kept(session.state)
+    at_end = kept_state(session.state)
     state = {key: value for key, value in at_end.items() if key not in changed} | at_start
     if unknown := [key for key in changed if key not in state]:
         notices.append(
@@ -73,7 +72,7 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> 
             turn["expected"] = answer
     answered = (call for turn in trace.turns for call in turn.tool_calls if call.body and not call.is_handover)
     mocked = [
-        replace(call, state=_kept(call.state))
+        replace(call, state=kept_state(call.state))
         for call in answered
         if call.name not in unmocked and call.kind != "built_in"
     ]
@@ -106,7 +105,3 @@ def _message(event: Event, parts: Node) -> dict[str, Any]:
             data = base64.b64encode(blob.data).decode()
             files.append({"path": blob.display_name or "attachment", "mime_type": blob.mime_type, "base64": data})
     return {"input": text_of(event.content)} | ({"files": files} if files else {})
-
-
-def _kept(state: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in state.items() if not key.startswith(_NOT_KEPT)}

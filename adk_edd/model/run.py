@@ -105,6 +105,11 @@ class CaseResult:
         return self.suite, self.id
 
     @property
+    def was_stored(self) -> bool:
+        """It is a conversation that `score` judged, and no suite has it as a case."""
+        return "--id" in self.rerun_with
+
+    @property
     def has_a_bad_run(self) -> bool:
         return "fail" in self.outcomes or "error" in self.outcomes
 

@@ -199,6 +199,11 @@ def mocks_data(mocks: dict[str, Mock]) -> dict[str, Any]:
     return {tool: rules[0] if len(rules) == 1 else rules for tool, rules in listed.items()}
 
 
+def kept_state(state: dict[str, Any]) -> dict[str, Any]:
+    """Without what is ADK's own, or lasts one turn."""
+    return {key: value for key, value in state.items() if not key.startswith(("temp:", "_adk", "__"))}
+
+
 def recorded_mocks(calls: Iterable[ToolCall]) -> dict[str, Mock]:
     """Each recorded reply in turn. The last answers any other call, so that a change fails the case's checks."""
     replies: dict[str, list[tuple[ToolCall, dict[str, Any]]]] = {}

@@ -16,18 +16,7 @@ CallKind = Literal["function", "plumbing", "answer", "built_in", "direct", "node
 Lane = tuple[tuple[int, str], ...]
 # unreported: whether the gap's `tools` ran, which leave no sign in this source.
 TracePart = Literal[
-    "calls",
-    "arguments",
-    "results",
-    "said",
-    "answer",
-    "state",
-    "prompt",
-    "usage",
-    "schemas",
-    "time",
-    "given",
-    "unreported",
+    "calls", "arguments", "results", "said", "answer", "state", "prompt", "usage", "schemas", "time", "unreported"
 ]
 
 

@@ -57,7 +57,7 @@ def reopen(now: RunInfo, agent: object, baseline: Run | None) -> Journal:
     """The journal of this agent's latest run, if nothing has changed since."""
     for path in journals():
         stored = first_record(path)
-        if stored and stored.shard == now.shard and not stored.rescored_from and _same_path(stored.agent, now.agent):
+        if stored and stored.shard == now.shard and not (stored.rescored_from or stored.scored_of) and _same_path(stored.agent, now.agent):
             if baseline and baseline.info.run_id == stored.run_id:
                 raise InputError(f"the run {stored.run_id} cannot be its own baseline")
             journal = Journal.open(path)

@@ -20,6 +20,8 @@ class StoredTarget:
         self.results: dict[tuple[str, str], CaseResult] = {}
 
     async def prepare(self, cases: Sequence[Case]) -> None:
+        if self._run.info.scored_of is not None:
+            raise InputError(f"the run {self._run.info.run_id} was made by `score`: run that again with the new suite")
         self.results = {case.key: found for case in cases if (found := self._find(case))}
         if cases and not self.results:
             raise InputError(f"the run {self._run.info.run_id} holds none of these cases")

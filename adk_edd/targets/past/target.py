@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from heapq import nsmallest
 from pathlib import Path
 
+from adk_edd.adk.afterwards import SILENT_STEP
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.run import Run, RunInfo
-from adk_edd.model.trace import Trace
+from adk_edd.model.trace import Gap, Trace
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.text import counted, first_few
@@ -22,7 +23,6 @@ from adk_edd.targets.past.records import DATABASES, SUFFIXES, files_under
 from adk_edd.targets.target import Abilities
 
 Warn = Callable[[str], None]
-_IN_CODE, _ASK_THE_AGENT = ("prompt", "schemas", "unreported"), " (--agent DIR may tell)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +79,8 @@ class PastTarget:
     async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
         trace = await self.conversations[case.id].read(self._profile)
         trace.started_as = case.started_as
-        if self._profile is None:
-            trace.unseen = [replace(g, why=g.why + _ASK_THE_AGENT) if g.part in _IN_CODE else g for g in trace.unseen]
+        for gaps in () if self._profile else (trace.unseen, *(turn.unseen for turn in trace.turns)):
+            gaps[:] = map(_with_a_hint, gaps)
         return trace
 
     def problems(self, run: Run) -> list[str]:
@@ -128,6 +128,11 @@ def _each_once(sources: Iterable[str], warn: Warn) -> Iterator[str]:
                 yield name
     if others:
         warn(f"passed over, as no name ends in {', '.join(SUFFIXES + DATABASES)}: {first_few(others)}")
+
+
+def _with_a_hint(gap: Gap) -> Gap:
+    is_in_its_code = gap.part in ("prompt", "schemas", "unreported") or gap.why == SILENT_STEP
+    return replace(gap, why=f"{gap.why} (--agent DIR may tell)") if is_in_its_code else gap
 
 
 def _by_case_id(conversations: list[Conversation]) -> dict[str, Conversation]:

@@ -9,7 +9,7 @@ from typing import Any
 from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD
 from adk_edd.model.case import HANDOVER, STRUCTURED_ANSWER, Case
 from adk_edd.model.run import Attempt, CaseResult, Label
-from adk_edd.model.suite import Message, mocks_data, recorded_mocks
+from adk_edd.model.suite import Message, Outcomes, kept_state, mocks_data, recorded_mocks
 from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, TurnTrace
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.native import parse_suite
@@ -46,7 +46,8 @@ def add_regression(result: CaseResult, labels: Sequence[Label], path: Path | Non
     case = _case(result, original, rejections)
     if not _append(path, case):
         return f"{case['id']} is already in {path}."
-    caveat = "" if original else f" {result.file} is missing or has changed, so check the new case's `state`."
+    why = "Its source may not hold all of it" if result.was_stored else f"{result.file} is missing or has changed"
+    caveat = "" if original else f" {why}, so check the new case's `state`."
     return f"Added {case['id']} to {path}.{caveat}"
 
 
@@ -79,7 +80,19 @@ def _case(result: CaseResult, original: Case | None, rejections: list[Label]) ->
         **(turns[0] if len(turns) == 1 else {"turns": turns}),
         "checks": [{"rubric": _rubric(rejections)}],
     }
+    if result.was_stored:
+        case |= _from_its_source(result, case["checks"])
     return {key: value for key, value in case.items() if value or key == "input"}
+
+
+def _from_its_source(result: CaseResult, rubric: list[Json]) -> Json:
+    """With the suite's checks that it failed, which need no judge to find the fault again."""
+    if not all(turn.input or turn.files for turn in result.runs[0].turns):
+        raise InputError("its source does not hold what the user said in each turn, so it cannot be sent again")
+    suite, failed = load_suite(Path(result.file)), result.checks_with("fail")
+    checks = [spec.as_written for spec in suite.always if spec.check.label in failed]
+    outcomes = Outcomes.write(suite) if checks else {}
+    return {"state": kept_state(result.initial_state), **outcomes, "checks": [*checks, *rubric]}
 
 
 def _turn(turn: TurnTrace) -> Json:

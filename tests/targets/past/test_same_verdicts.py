@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.agent_kinds import BANNED_CALLS, KINDS, WORD
+from tests.support.agent_kinds import source as source_of
 from tests.support.help_desk import SECRET, SPANS, TALKS, put_to_work
 
 ALWAYS = [
@@ -100,11 +101,12 @@ PLANTED = """
 from tests.support.agent_kinds import KINDS
 def build(name): return KINDS[name.partition("-")[0]][0]()
 """
-# No event or span holds these, and nothing in them shows that one is missing. docs/score.md lists them.
-UNSTORED = {"sessions": {"built_in-dropped", "custom-chunks", "function_node-wipe", "inside_a_tool-clerk.call",
-                         "inside_a_tool-stray.call"},
-            "spans.jsonl": {"plain-callback", "custom-event", "custom-chunks", "custom-widget", "custom-output",
-                            "inside_a_tool-hint"}}  # fmt: skip
+# Nothing that is stored shows that these are missing. docs/score.md lists them.
+UNSTORED = {
+    "sessions": {"built_in-dropped", "custom-chunks"},
+    "spans.jsonl": {"plain-callback", "custom-event", "custom-chunks", "custom-widget", "custom-output"},
+}
+BANS = [{"not_contains": WORD}, {"not_called": BANNED_CALLS}]
 
 
 @pytest.mark.parametrize("schema", ["first", "second"])
@@ -117,9 +119,14 @@ def test_a_planted_leak_is_never_a_pass_and_a_sound_agent_never_fails(project, s
     }
     put_to_work(project.path, PLANTED, talks, **SPANS[schema])
     for source, unstored in UNSTORED.items():
-        statuses = score(source, always=[{"not_contains": WORD}, {"not_called": BANNED_CALLS}]).statuses
+        statuses = score(source, always=BANS).statuses
         assert statuses.keys() == talks.keys()
-        print(source, [k for k, s in statuses.items() if s == "error"])
         sound = {name for name in talks if name.endswith("-sound")}
         assert not [name for name in sound if statuses[name] == "fail"]
         assert {name for name in talks.keys() - sound if statuses[name] == "pass"} == unstored
+        for name in unstored - ({"custom-chunks"} if source == "sessions" else set()):  # the agent's code shows it
+            agent = project.agent(source_of(name.partition("-")[0]), name="known")
+            score(source, "--id", name, "--agent", agent, always=BANS).expect(3)
+    agent = project.agent(source_of("graph"), name="known")
+    score("sessions", "--id", "graph-sound", always=BANS).expect(3, "leaves no event (--agent DIR may tell)")
+    score("sessions", "--id", "graph-sound", "--agent", agent, always=[{"not_called": "lookup_all"}]).expect(0)
