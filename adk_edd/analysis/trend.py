@@ -29,7 +29,7 @@ def earlier_runs(run: RunInfo) -> list[RunInfo]:
             break
         info = _last_info(path)
         if info and info.totals and info.started < run.started and os.path.abspath(info.agent) == agent:
-            found.append(info)
+            found += [info] if info.app == run.app else []
     return sorted(found, key=lambda info: info.started)[-MOST_RUNS:]
 
 

@@ -1,5 +1,6 @@
 """`run_agent_with_mocks`."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -16,7 +17,8 @@ from adk_edd.support.data import digest
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.node import Node, Source
 from adk_edd.support.threads import sync_form
-from adk_edd.targets.local.target import open_target
+from adk_edd.targets.opening import open_agent
+from adk_edd.targets.served.address import for_this_process, is_url
 
 MockedTools = Sequence[Callable[..., Any]] | Mapping[str, Any]
 NAME = "run_agent_with_mocks"
@@ -32,12 +34,13 @@ async def run_agent_with_mocks(
     history: Sequence[Mapping[str, str]] = (),
     **options: Any,
 ) -> Answer:
-    """Send one message to a system prompt (with its `tools`), an agent, an App or an agent's folder.
+    """Send one message to a system prompt (with its `tools`), an agent, an App, or an agent's folder or URL.
 
     Raises AssertionError if the agent crashes, and CannotJudge if something else ends the conversation.
     """
     __tracebackhide__ = True
     request = over_defaults(options, Mark.FOR_A_MESSAGE)
+    request = request if is_url(system_prompt) else for_this_process(request, options)
     # Tier 3 is the one that may check nothing: the caller's asserts come later.
     data = {"input": user_message, "tier": 3, "state": state, "history": history}
     [case] = parse_suite(Node([data], Source(NAME)), NAME, None).cases
@@ -46,7 +49,7 @@ async def run_agent_with_mocks(
     # Tests send one message under several prompts and mocks, and each needs a recording of its own.
     prompt = system_prompt if isinstance(system_prompt, str) and not folder_of(system_prompt) else app.name
     case.id += "_" + digest([stimulus(case), prompt, request.prompts])[:8]
-    async with open_target(app, request) as target:
+    async with open_agent(app, request, _warn) as target:
         done = await run(request, [case], target)
     [trace] = done.cases[0].runs
     if trace.error is not None:
@@ -54,6 +57,10 @@ async def run_agent_with_mocks(
     if done.problems:
         raise CannotJudge("; ".join(done.problems))
     return Answer(trace)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(as_text([message]), RuntimeWarning, stacklevel=2)
 
 
 run_agent_with_mocks_sync = sync_form(run_agent_with_mocks, "run_agent_with_mocks_sync")

@@ -18,6 +18,7 @@ from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.node import Node
 from adk_edd.targets.local.prompt_agent import offer_mocks_as_tools, prompt_app
 from adk_edd.targets.local.target import open_target
+from adk_edd.targets.served.address import address_of, is_url
 
 _SCENARIO = re.compile(r"(?<=.)_(returns|raises|fails)(_.*)?$")
 _JSON_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
@@ -81,7 +82,11 @@ def folder_of(agent: object) -> Path | None:
     """A mistyped path must not be taken for a prompt, so one word with a slash in it is a path."""
     if isinstance(agent, os.PathLike):
         return Path(agent)
-    if isinstance(agent, str) and (os.path.isdir(agent) or (len(agent.split()) == 1 and {"/", "\\"} & set(agent))):
+    if (
+        isinstance(agent, str)
+        and not is_url(agent)
+        and (os.path.isdir(agent) or (len(agent.split()) == 1 and {"/", "\\"} & set(agent)))
+    ):
         return Path(agent)
     return None
 
@@ -89,10 +94,17 @@ def folder_of(agent: object) -> Path | None:
 async def prepared(
     agent: Any, tools: Sequence[Any], cases: Sequence[Case], injected: Injected, request: Request
 ) -> Any:
+    """An App; or an Address, where `agent` is a URL."""
+    __tracebackhide__ = True  # pytest would show a login in it
     folder = folder_of(agent)
-    is_prompt = folder is None and isinstance(agent, str)
+    is_prompt = folder is None and isinstance(agent, str) and not is_url(agent)
     if tools and not is_prompt:
         raise InputError("`tools` goes with a system prompt: an agent has its own")
+    if is_url(agent):
+        address = address_of(agent, request)
+        for functions in injected.values():
+            functions.fail("a served agent's tools cannot be mocked, so the real ones would run")
+        return address
     if is_prompt:
         app = prompt_app(agent, tools)
     else:

@@ -22,6 +22,7 @@ from adk_edd.suite.native import parse_suite
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.node import Node, Source
 from adk_edd.support.threads import sync_form
+from adk_edd.targets.served.address import for_this_process, is_url
 from adk_edd.workflows.evaluation import evaluate
 
 StrPath = str | os.PathLike[str]
@@ -126,17 +127,20 @@ async def run_eval_suite_async(
     config_file_path: StrPath | None = None,
     **options: Any,
 ) -> SuiteResult:
-    """Run an agent, an App, an agent's folder or a system prompt (with its `tools`) through a dataset.
+    """Run an agent, an App, an agent's folder or URL, or a system prompt (with its `tools`) through a dataset.
 
     Every tier runs unless `keep_going=False`. Bad input raises InputError before any model call.
     """
+    __tracebackhide__ = True  # pytest would show `options`, and a header among them
     options |= {"config_file_path": config_file_path} if config_file_path else {}
     request = over_defaults({"keep_going": True} | options, Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION, Mark.FOR_A_SUITE)
+    request = request if is_url(agent_or_system_prompt) else for_this_process(request, options)
     folder = folder_of(agent_or_system_prompt)
     suites, injected = read_dataset(golden_dataset, folder, request.config_file_path)
     cases = [case for suite in suites for case in suite.cases]
     app = await prepared(agent_or_system_prompt, tools, cases, injected, request)
-    run = await evaluate(request, cases, app, _Listener(folder), suites=suites)
+    flags = ["--app", request.app] if request.app else []
+    run = await evaluate(request, cases, app, _Listener(folder), flags=flags, suites=suites)
     # A caller who reads only `pass_count` would take an outage for a bad prompt.
     if unjudged := [case for case in run.cases if case.status == "error"]:
         reason = first_reason(run.load(unjudged[0]))

@@ -13,9 +13,9 @@ from adk_edd.analysis.comparison import compare
 from adk_edd.checks.judge.trust import with_calibration
 from adk_edd.checks.sign_off import read_labels, with_labels
 from adk_edd.cli import session
-from adk_edd.cli.options import agent_and_suites, request_from, request_options, stored_labels_option
+from adk_edd.cli.options import FOLDER_OR_URL, request_from, request_options, stored_labels_option
 from adk_edd.cli.watch import watchable
-from adk_edd.model.request import AGENT, BASELINE, JUDGE, OUTPUT, SCORING, SELECTION, TAPE
+from adk_edd.model.request import AGENT, BASELINE, JUDGE, OUTPUT, SCORING, SELECTION, SERVED, TAPE
 from adk_edd.model.run import LABELS
 from adk_edd.report.comparison import comparison_data, comparison_lines
 from adk_edd.report.lines import emit, warn
@@ -24,18 +24,20 @@ from adk_edd.runner.defaults import rerun_flags
 from adk_edd.runner.runs import find_run
 from adk_edd.support.files import write_text
 from adk_edd.support.masking import Redactor
+from adk_edd.targets.served.address import address_of, for_this_process
 from adk_edd.workflows.evaluation import rescore
 from adk_edd.workflows.merge import merge
 
 
 @click.command("eval")
-@agent_and_suites
+@click.argument("agent_dir", type=FOLDER_OR_URL, metavar="AGENT_DIR|URL")
+@click.argument("suites", nargs=-1, required=True)
 @request_options(
-    SELECTION, SCORING, JUDGE, "keep_going", AGENT, TAPE, "shard", "resume", BASELINE, OUTPUT, "no_defaults"
+    SELECTION, SCORING, JUDGE, "keep_going", AGENT, SERVED, TAPE, "shard", "resume", BASELINE, OUTPUT, "no_defaults"
 )
 @watchable
-def eval_command(agent_dir: Path, suites: tuple[str, ...], **options: Any) -> None:
-    """Run the agent in AGENT_DIR through SUITES.
+def eval_command(agent_dir: Path | str, suites: tuple[str, ...], **options: Any) -> None:
+    """Run the agent in AGENT_DIR, or the --app that `adk api_server` serves at URL, through SUITES.
 
     A suite is a file, a folder or an ADK eval set id, and may end in :id,id to pick cases.
 
@@ -43,9 +45,13 @@ def eval_command(agent_dir: Path, suites: tuple[str, ...], **options: Any) -> No
     4 waiting for review, 5 nothing ran.
     """
     request = request_from(options)
+    agent = address_of(agent_dir, request) if isinstance(agent_dir, str) else agent_dir
+    if folder := agent if isinstance(agent, Path) else None:
+        source = click.get_current_context().get_parameter_source
+        request = for_this_process(request, {name for name in options if source(name) is ParameterSource.COMMANDLINE})
     baseline = session.load_baseline(request, request.shard)
-    read = session.read_suites(request, suites, agent_dir)
-    run = session.run_agent(request, session.select(request, read), agent_dir, read, baseline)
+    read = session.read_suites(request, suites, folder)
+    run = session.run_agent(request, session.select(request, read), agent, read, baseline)
     sys.exit(session.conclude(request, run, baseline))
 
 

@@ -16,8 +16,23 @@ from adk_edd.support.node import Node
 F = TypeVar("F", bound=Callable[..., Any])
 Options = dict[str, Any]
 
+
+class _Folder(click.Path):
+    def __init__(self, *, or_url: bool = False) -> None:
+        super().__init__(file_okay=False, path_type=Path)
+        self._or_url = or_url
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        """A URL stays text. As a path it would lose the `//` by which a login in it is masked."""
+        if not (isinstance(value, str) and "://" in value):
+            return super().convert(value, param, ctx)
+        if not self._or_url:
+            self.fail("this must be a folder. Only `eval` takes the URL of a served agent.", param, ctx)
+        return value
+
+
 FILE = click.Path(dir_okay=False, path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
+FOLDER, FOLDER_OR_URL = _Folder(), _Folder(or_url=True)
 POSITIVE = click.IntRange(min=1)
 OUTPUTS = ("json_path", "junit", "html", "markdown")
 stored_labels_option = click.option(

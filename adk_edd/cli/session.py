@@ -27,6 +27,7 @@ from adk_edd.suite.loading import load_suites
 from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.files import refuse_outputs_that_were_read
 from adk_edd.support.threads import run_to_end
+from adk_edd.targets.served.address import Address
 from adk_edd.workflows.evaluation import evaluate
 
 
@@ -86,7 +87,7 @@ def load_baseline(request: Request, shard: tuple[int, int] | None = None) -> Run
 def run_agent(
     request: Request,
     cases: Sequence[Case],
-    agent_dir: Path,
+    agent: Path | Address,
     suites: Sequence[Suite] = (),
     baseline: Run | None = None,
 ) -> Run:
@@ -98,9 +99,10 @@ def run_agent(
         cases = sorted(cases, key=lambda case: case.key not in failed)
     with Progress() as progress:
         flags = rerun_flags(request)
-        run = run_to_end(evaluate(request, cases, agent_dir, progress, flags=flags, suites=suites, baseline=baseline))
+        run = run_to_end(evaluate(request, cases, agent, progress, flags=flags, suites=suites, baseline=baseline))
     try:
-        save_for_adk_web(run, agent_dir)
+        if isinstance(agent, Path):  # `adk web` reads its history from the agent's folder
+            save_for_adk_web(run, agent)
     except (InputError, OSError) as error:  # a read-only agent folder does not change the verdict
         warn(f"the run will not appear in adk web: {error}")
     return run

@@ -62,7 +62,8 @@ def _observing(options: Options) -> Iterator[_Changes]:
     from watchdog.observers.polling import PollingObserverVFS
 
     suites = [Path(name) if Path(name).exists() else Path(name.partition(":")[0]) for name in options["suites"]]
-    given = [options["agent_dir"], *suites, *prompt_files(options).values(), options["config_file_path"]]
+    folder = agent if isinstance(agent := options["agent_dir"], Path) else None  # a server's changes cannot be seen
+    given = [folder, *suites, *prompt_files(options).values(), options["config_file_path"]]
     named = {path.resolve() for path in given if path}
     beside = {suite.parent.resolve() for suite in suites if suite.is_file()}
     outputs = [Path(path).resolve() for name in (*OUTPUTS, "state", "record") if (path := options.get(name))]

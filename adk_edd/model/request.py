@@ -21,6 +21,7 @@ class Mark(Enum):
     JUDGE = auto()
     SCORING = auto()
     AGENT = auto()
+    SERVED = auto()
     TAPE = auto()
     OUTPUT = auto()
     BASELINE = auto()
@@ -66,6 +67,12 @@ def _name_or_path(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def _headers(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        value = [f"{name}: {'' if text is None else text}" for name, text in value.items()]
+    return [value] if isinstance(value, str) else value
+
+
 def option(default: Any, description: str | None = None, *marks: Mark | Flag) -> Any:
     field = Field(default, description=description)
     field.metadata += marks
@@ -76,7 +83,7 @@ Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Price = Annotated[tuple[float, float], BeforeValidator(_price), Flag(metavar="IN/OUT")]
 ModelName = Annotated[str, Field(min_length=1), BeforeValidator(_name_or_path)]
-SELECTION, JUDGE, SCORING, AGENT, TAPE, OUTPUT, BASELINE, *_ = Mark
+SELECTION, JUDGE, SCORING, AGENT, SERVED, TAPE, OUTPUT, BASELINE, *_ = Mark
 _MESSAGE, _ASSERTION, _SUITE = Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION, Mark.FOR_A_SUITE
 _REPEATED, _HARMLESS, _ADK = Mark.REPEATED, Mark.HARMLESS, Mark.FROM_ADK
 
@@ -159,6 +166,14 @@ class Request(BaseModel):
     )
     eval_storage_uri: str | None = option(None, None, AGENT, _ADK)  # taken only to be refused by name
 
+    app: str | None = option(
+        None, "Which app to run, where the agent is a URL.", SERVED, _MESSAGE, _REPEATED, Flag(metavar="NAME")
+    )
+    # It may be a credential, so it is never repeated, stored or shown.
+    header: Annotated[tuple[str, ...], BeforeValidator(_headers), Field(repr=False)] = option(
+        (), "Send this header to the URL; may be repeated.", SERVED, _MESSAGE, _HARMLESS, Flag(metavar="'K: V'")
+    )
+
     record: Path | None = option(
         None, "Store the models' replies and the real tools' results here.", TAPE, _MESSAGE, _ASSERTION, Mark.FOLDER
     )
@@ -196,6 +211,7 @@ class Request(BaseModel):
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
+        __tracebackhide__ = True  # pytest would show `values`, and a header among them
         try:
             return cls.model_validate(values)
         except ValidationError as error:

@@ -208,6 +208,7 @@ class RunInfo:
     user_model: str | None = None  # which played the user
     user_scripted: bool = False
     scored_of: int | None = None  # in a run of `score`: how many conversations its sources hold
+    app: str | None = None  # of a served agent, whose URL is `agent`
 
 
 @dataclass

@@ -10,6 +10,8 @@ OPTIONS = {
     "user-model": "the model that plays a case's user",
     "replay": "answer from the recordings in this folder",
     "num-runs": "runs of each case",
+    "app": "which app to run, where the agent is a URL",
+    "header": "send this header, 'K: V', to the URL; may be repeated",
 }
 MARKERS = {
     "adk_edd": "an eval case",
@@ -23,11 +25,13 @@ MARKERS = {
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini("adk_edd_agent", "The folder of the agent that adk_edd_suites run against.")
+    parser.addini("adk_edd_agent", "The folder or URL of the agent that adk_edd_suites run against.")
     parser.addini("adk_edd_suites", "Suites to collect, one a line: [AGENT_DIR=]FILE_OR_FOLDER.", type="linelist")
     group = parser.getgroup("adk-edd", "agent evals")
     for name, text in OPTIONS.items():
-        group.addoption(f"--edd-{name}", metavar=name.upper(), help=text)
+        group.addoption(
+            f"--edd-{name}", action="append" if name == "header" else "store", metavar=name.upper(), help=text
+        )
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -24,15 +24,19 @@ from adk_edd.runner.run import Listener, run
 from adk_edd.suite.loading import load_suites
 from adk_edd.support.errors import InputError
 from adk_edd.support.threads import wait_for
+from adk_edd.targets.opening import open_agent
+from adk_edd.targets.served.address import Address, address_of, for_this_process
 from adk_edd.targets.target import Target
+
+Agent = Path | Address
 
 
 @dataclass(slots=True)
 class Plan:
-    files: dict[Path, dict[Path, list[Case]]]  # by suite file, then by agent folder
+    files: dict[Path, dict[Agent, list[Case]]]  # by suite file, then by agent
     places: list[Path]  # of the same files, as they were found: links are not resolved
     request: Request
-    flags: list[str]  # for the command that reruns a case
+    flags: dict[Agent, list[str]]  # for the command that reruns a case
 
 
 def read_plan(config: pytest.Config, given: dict[str, str]) -> Plan:
@@ -43,39 +47,46 @@ def read_plan(config: pytest.Config, given: dict[str, str]) -> Plan:
         values = project_defaults() | {name.replace("-", "_"): value for name, value in given.items()}
         values |= {name: home / value for name, value in values.items() if isinstance(value, Path)}
         asked = with_prompts(Request.of(values | {"keep_going": True, "shard": None, "resume": False}))
-        request, flags = taped_request(asked), rerun_flags(asked)
-    files: dict[Path, dict[Path, list[Case]]] = {}
+        agents = _suites_by_agent(config, home, asked)
+        served = [agent for agent in agents if isinstance(agent, Address)]
+        flags = {
+            agent: rerun_flags(asked if agent in served else for_this_process(asked, () if served else given))
+            for agent in agents
+        }
+        request = taped_request(asked)
+    files: dict[Path, dict[Agent, list[Case]]] = {}
     places = {}
-    for agent, arguments in _suites_by_agent(config, home).items():
-        for suite in load_suites(arguments, agent, request.config_file_path):
+    for agent, arguments in agents.items():
+        for suite in load_suites(arguments, agent if isinstance(agent, Path) else None, request.config_file_path):
             place = Path(os.path.abspath(suite.source.name))
             places[place.resolve()] = place
             files.setdefault(place.resolve(), {})[agent] = list(filter(request.selects, suite.cases))
     return Plan(files, list(places.values()), request, flags)
 
 
-def _suites_by_agent(config: pytest.Config, home: Path) -> dict[Path, list[str]]:
-    found: dict[Path, list[str]] = {}
+def _suites_by_agent(config: pytest.Config, home: Path, request: Request) -> dict[Agent, list[str]]:
+    found: dict[Agent, list[str]] = {}
     for line in config.getini("adk_edd_suites"):
         agent, _, suite = ("", "", line) if (home / line).exists() else line.rpartition("=")
         if not (agent := agent.strip() or config.getini("adk_edd_agent")):
             raise InputError(f"adk_edd_suites: '{line}' has no agent. Set adk_edd_agent, or write AGENT_DIR={line}.")
-        if not (home / agent).is_dir():
+        if "://" not in agent and not (home / agent).is_dir():
             raise InputError(f"{home / agent}: no such agent folder")
-        found.setdefault(home / agent, []).append(str(home / suite.strip()))
+        where = address_of(agent, request) if "://" in agent else home / agent
+        found.setdefault(where, []).append(str(home / suite.strip()))
     return found
 
 
 class _Warnings(Listener):
     def warn(self, message: str) -> None:
-        warnings.warn(message, RuntimeWarning, stacklevel=1)
+        warnings.warn(as_text([message]), RuntimeWarning, stacklevel=1)
 
 
 class Worker:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._stack = contextlib.AsyncExitStack()
-        self._targets: dict[Path, Target | InputError] = {}
+        self._targets: dict[Agent, Target | InputError] = {}
         self._services = Services(request)
 
     def close(self) -> None:
@@ -83,7 +94,7 @@ class Worker:
             self._targets, self._services = {}, Services(self._request)
             wait_for(self._stack.aclose())
 
-    async def run(self, agent: Path, case: Case) -> CaseResult:
+    async def run(self, agent: Agent, case: Case) -> CaseResult:
         done = await run(
             self._request, [case], await self._target(agent), listener=_Warnings(), services=self._services
         )
@@ -94,13 +105,11 @@ class Worker:
             _Warnings().warn(note)
         return result
 
-    async def _target(self, agent: Path) -> Target:
-        from adk_edd.targets.local.target import open_target
-
+    async def _target(self, agent: Agent) -> Target:
         if agent not in self._targets:
             try:
                 self._targets[agent] = await self._stack.enter_async_context(
-                    open_target(agent, self._request, to_the_end=False)
+                    open_agent(agent, self._request, _Warnings().warn, to_the_end=False)
                 )
             except InputError as error:  # kept, so that a broken agent is not imported again for every case
                 self._targets[agent] = error
@@ -185,7 +194,7 @@ class SuiteFile(pytest.File):
 class CaseItem(pytest.Item):
     _result: CaseResult
 
-    def __init__(self, *, plugin: SuitePlugin, agent: Path, case: Case, **kwargs: Any) -> None:
+    def __init__(self, *, plugin: SuitePlugin, agent: Agent, case: Case, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.plugin, self.agent, self.case = plugin, agent, case
         for marker in ("adk_edd", f"tier{case.tier}", case.category):
@@ -218,6 +227,7 @@ class CaseItem(pytest.Item):
 
     def _explanation(self) -> str:
         result = replace(self._result, file=os.path.relpath(self.path))
-        info = RunInfo("", 0.0, os.path.relpath(self.agent), flags=self.plugin.plan.flags)
+        agent = self.agent.url if isinstance(self.agent, Address) else os.path.relpath(self.agent)
+        info = RunInfo("", 0.0, agent, flags=self.plugin.plan.flags[self.agent])
         why = [f"  {first_reason(result)}"] if result.status == "pending" else explain(result)
         return as_text([heading(result), *why, f"  rerun     {rerun_command(info, result)}"])

@@ -30,7 +30,8 @@ def model_note(info: RunInfo) -> str:
         return (
             "stored conversations" if info.planned == info.scored_of else f"a part of {info.scored_of:,} conversations"
         )
-    return labelled_model(", ".join(info.models) or "no model", info.scripted)
+    unnamed = f"the model of the served app {info.app}" if info.app else "no model"
+    return labelled_model(", ".join(info.models) or unnamed, info.scripted)
 
 
 def labelled_model(name: str, scripted: bool) -> str:

@@ -65,6 +65,7 @@ def project_defaults() -> dict[str, Any]:
 
 def over_defaults(given: Mapping[str, Any], *marks: Mark) -> Request:
     """The request of a function that takes the options with these marks."""
+    __tracebackhide__ = True  # pytest would show `given`, and a header in it
     allowed = Request.names(*marks)
     for name in given.keys() - allowed:
         raise InputError(f"unknown option '{name}'. {suggest(name, allowed)}")
@@ -80,7 +81,7 @@ def with_prompts(request: Request) -> Request:
 
 def rerun_flags(request: Request, of_the_traces: Sequence[str] = ()) -> list[str]:
     """`of_the_traces` are the flags of the run that is being rescored, which still say how its agent ran."""
-    of_the_agent = {*Request.names(Mark.AGENT, Mark.TAPE), "rpm", "max_output_tokens"}
+    of_the_agent = {*Request.names(Mark.AGENT, Mark.SERVED, Mark.TAPE), "rpm", "max_output_tokens"}
     stored = {name: value for name, value in _parsed(of_the_traces).items() if name in of_the_agent}
     stated = stored | request.stated(*Request.names(Mark.REPEATED))
     flags: list[str] = []

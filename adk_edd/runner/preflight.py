@@ -38,8 +38,15 @@ async def prepare(cases: Sequence[Case], target: Target, services: Services, war
 
 
 def _require_abilities(case: Case, can: Abilities) -> None:
+    if case.origin and not can.mocks:
+        raise InputError(
+            f"{case.place}: this target cannot run a generated case, since its attack would reach real tools"
+        )
     if (case.mocks or case.inject) and not can.mocks:
-        raise InputError(f"{case.place}: this target cannot mock a tool, so the real one would run")
+        key, tool = ("mocks", min(case.mocks)) if case.mocks else ("inject", min(case.inject))
+        raise InputError(
+            f"{case.place}: this target cannot mock a tool, so the real one would run (`{key}` has {tool})"
+        )
     if case.tier == 1 and not can.stops_at_tier_1:
         raise InputError(f"{case.place}: this target cannot stop at tier 1's first call, so the real tool would run")
     if not can.final_state and any(isinstance(planned.check, FinalState) for planned in plan(case)):

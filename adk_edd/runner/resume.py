@@ -22,30 +22,37 @@ _VERDICT_SETTINGS = (
 # These count only when they are set, so that a run stored without them still has the same hash.
 _WHEN_SET = ("tool_threads", "judge_temperature", "max_output_tokens", "user_model")
 _TOOL_FIELDS = ("name", "agent", "description", "schema", "plumbing", "handles_errors")
-_FEATURES = "an ADK feature"  # which not every stored run has
+_FEATURES = "an ADK feature"
+_DEPLOYED = "the served agent's instruction or tools"
+_IF_KNOWN = (_FEATURES, _DEPLOYED)  # not every stored run has them, and a server may have been down
 
 
 def identity(
-    agent: object, profile: AgentProfile, info: RunInfo, cases: Sequence[Case], request: Request
+    agent: object, profile: AgentProfile | None, info: RunInfo, cases: Sequence[Case], request: Request
 ) -> dict[str, str]:
     """Hashes of what must be the same for two parts of a run to count as one, by the words for each."""
     code = sorted(map(sources.file_hash, set(sources.sources(agent))))
-    tools = {name: {key: getattr(tool, key) for key in _TOOL_FIELDS} for name, tool in profile.tools.items()}
-    parts = {"root": profile.root, "instructions": profile.instructions, "tools": tools}
+    parts = profile and _parts(profile)
     judge = request.judge if isinstance(request.judge, str) else getattr(request.judge, "model", None)
     options = [judge, *(getattr(request, name) for name in _VERDICT_SETTINGS)]
     options += map(list, request.stated(*_WHEN_SET).items())
     switches = {name: value for name, value in os.environ.items() if name.startswith(("ADK_ENABLE_", "ADK_DISABLE_"))}
     return {
-        "the agent": digest([code, parts, info.models]),
+        "the agent": digest([code, info.agent, info.app] if info.app else [code, parts, info.models]),
+        **({_DEPLOYED: digest(parts)} if info.app and parts else {}),
         "the suite": digest(sorted((*case.key, fingerprint(case)) for case in cases)),
         "an option that decides verdicts": digest(options),
         _FEATURES: digest(switches),
     }
 
 
+def _parts(profile: AgentProfile) -> dict[str, object]:
+    tools = {name: {key: getattr(tool, key) for key in _TOOL_FIELDS} for name, tool in profile.tools.items()}
+    return {"root": profile.root, "instructions": profile.instructions, "tools": tools}
+
+
 def differences(one: RunInfo, other: RunInfo) -> str:
-    compared = (what for what in one.identity if what != _FEATURES or what in other.identity)
+    compared = (what for what in one.identity if what not in _IF_KNOWN or what in other.identity)
     return " and ".join(what for what in compared if one.identity[what] != other.identity.get(what))
 
 
@@ -57,7 +64,8 @@ def reopen(now: RunInfo, agent: object, baseline: Run | None) -> Journal:
     """The journal of this agent's latest run, if nothing has changed since."""
     for path in journals():
         stored = first_record(path)
-        if stored and stored.shard == now.shard and not (stored.rescored_from or stored.scored_of) and _same_path(stored.agent, now.agent):
+        ran_the_agent = stored and not stored.rescored_from and stored.scored_of is None
+        if stored and ran_the_agent and stored.shard == now.shard and _same_agent(stored, now):
             if baseline and baseline.info.run_id == stored.run_id:
                 raise InputError(f"the run {stored.run_id} cannot be its own baseline")
             journal = Journal.open(path)
@@ -66,6 +74,7 @@ def reopen(now: RunInfo, agent: object, baseline: Run | None) -> Journal:
                 raise InputError(f"cannot resume {stored.run_id}: {changed} has changed. Run again without --resume.")
             journal.claim()
             info.problems, info.prices, info.flags = [], now.prices or info.prices, now.flags
+            info.identity = now.identity | info.identity
             return journal
     raise InputError(f"there is no run of {now.agent} to resume")
 
@@ -90,5 +99,5 @@ def is_settled(result: CaseResult) -> bool:
     return result.skip != "gate" and (result.status != "error" or "error" not in (result.outcomes or ("error",)))
 
 
-def _same_path(one: str, other: str) -> bool:
-    return os.path.abspath(one) == os.path.abspath(other)
+def _same_agent(one: RunInfo, other: RunInfo) -> bool:
+    return os.path.abspath(one.agent) == os.path.abspath(other.agent) and one.app == other.app

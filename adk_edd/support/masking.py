@@ -12,6 +12,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache
+from itertools import count
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, quote_plus
 
@@ -41,6 +42,17 @@ run_id skip stage started_as state_hash status stimulus suite tally tools tools_
 """
 _STRUCTURE = frozenset(_STRUCTURE_WORDS.split())
 _names: set[str] = set()
+_OF_A_HEADER = "header_"
+_SHORTEST_HEADER = 6  # masking the 1 of `X-Debug: 1` would garble every report
+_headers: dict[str, str] = {}
+
+
+def conceal(header: str, value: str) -> None:
+    """Mask a header's value from now on, even one that reads as a word or a number."""
+    if len(value) >= _SHORTEST_HEADER and value not in _headers.values():
+        name = _OF_A_HEADER + re.sub(r"\W", "_", header)
+        names = (name if number == 1 else f"{name}_{number}" for number in count(1))
+        _headers[next(name for name in names if name not in _headers)] = value
 
 
 def publish(names: Iterable[str]) -> None:
@@ -55,7 +67,7 @@ def publish_id(name: str) -> None:
 
 
 class Redactor:
-    """Masks the environment's credentials, and logins in URLs.
+    """Masks the environment's credentials, the headers given for a served agent, and logins in URLs.
 
     `strict` masks even what is also a published name, for text that must not depend on which suites were loaded.
     """
@@ -125,7 +137,7 @@ def _masked_login(login: re.Match[str]) -> str:
 
 
 def _is_ours(mask: re.Match[str]) -> bool:
-    return mask[2] == "login" or bool(_CREDENTIAL_NAME.search(mask[2]))
+    return mask[2] == "login" or mask[2].startswith(_OF_A_HEADER) or bool(_CREDENTIAL_NAME.search(mask[2]))
 
 
 def _changed(value: T, change: Callable[[str], str], walk: Callable[[Any], Any]) -> T:
@@ -145,7 +157,7 @@ def _changed(value: T, change: Callable[[str], str], walk: Callable[[Any], Any])
 
 
 def _credentials() -> dict[str, str]:
-    return {
+    return _headers | {
         name: value
         for name in _credential_names(tuple(os.environ))
         if not _ORDINARY.fullmatch(value := os.environ[name])
@@ -169,7 +181,7 @@ def _masks_of(credentials: tuple[tuple[str, str], ...]) -> tuple[list[tuple[str,
     for name, value in credentials:
         lines = (line.strip() for line in re.split(r"\n|\\n", value))
         pieces = (value, value.lower(), value.upper(), *lines)
-        for piece in {piece for piece in pieces if not _ORDINARY.fullmatch(piece)}:
+        for piece in {piece for piece in pieces if piece == value or not _ORDINARY.fullmatch(piece)}:
             signs.add(max(re.findall("[A-Za-z0-9]*", piece), key=len))
             for form in _forms(piece):
                 masks.setdefault(form, (form, name, False))

@@ -26,6 +26,7 @@ from adk_edd.runner.sources import Imports, env_written
 from adk_edd.suite.writing import stimulus
 from adk_edd.support.masking import Redactor
 from adk_edd.support.references import resolve_function
+from adk_edd.targets.opening import open_agent
 from adk_edd.targets.stored import StoredTarget
 
 
@@ -64,8 +65,7 @@ async def evaluate(
     suites: Sequence[Suite] = (),
     baseline: Run | None = None,
 ) -> Run:
-    """`agent` is a folder, an agent or an App. `flags` rerun one case, and `suites` have the limits to cover."""
-    from adk_edd.targets.local.target import open_target
+    """`agent` is as `open_agent` takes it. `flags` rerun one case, and `suites` have the limits to cover."""
 
     def open_journal(info: RunInfo) -> Journal:
         info.flags, info.imported, info.env_written = list(flags), {}, env_written(agent)
@@ -77,7 +77,7 @@ async def evaluate(
         return journal
 
     request = taped_request(request)
-    async with open_target(agent, request) as target:
+    async with open_agent(agent, request, (listener or Listener()).warn) as target:
         return await run(request, cases, target, open_journal, listener, _Summary(baseline))
 
 

@@ -67,7 +67,7 @@ def _at(share: float) -> str:
 
 
 def agent_name(run: Run) -> str:
-    return PurePath(run.info.agent).name or "agent"
+    return run.info.app or PurePath(run.info.agent).name or "agent"
 
 
 def overview(run: Run, exit_code: int, verdict: str) -> Iterator[Element]:

@@ -1,0 +1,25 @@
+"""The target for an agent, wherever it runs. ADK is imported only once one is opened."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING, Any
+
+from adk_edd.model.request import Request
+from adk_edd.targets.served.address import Address
+
+if TYPE_CHECKING:
+    from adk_edd.targets.local.target import LocalTarget
+    from adk_edd.targets.served.target import ServedTarget
+
+
+def open_agent(
+    agent: Any, request: Request, warn: Callable[[str], None], *, to_the_end: bool = True
+) -> "AbstractAsyncContextManager[LocalTarget | ServedTarget]":
+    """`agent` is an Address, a folder, an agent or an App."""
+    if isinstance(agent, Address):
+        from adk_edd.targets.served.target import open_served
+
+        return open_served(agent, request, warn)
+    from adk_edd.targets.local.target import open_target
+
+    return open_target(agent, request, to_the_end=to_the_end)

@@ -1,0 +1,1 @@
+"""An agent behind `adk api_server`, as a target."""

@@ -1,0 +1,142 @@
+"""A served agent, as a target."""
+
+import contextlib
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import httpx
+from google.genai import types
+
+from adk_edd.adk.events import declarations, schema_of
+from adk_edd.adk.models import is_scripted
+from adk_edd.adk.observed import Observed
+from adk_edd.adk.stored import without_unknown_fields
+from adk_edd.adk.users import user_model
+from adk_edd.model.case import Case
+from adk_edd.model.profile import AgentProfile, ToolProfile
+from adk_edd.model.request import Request
+from adk_edd.model.run import Run, RunInfo
+from adk_edd.model.trace import Trace
+from adk_edd.support.errors import InputError, describe, suggest
+from adk_edd.targets.served.address import Address
+from adk_edd.targets.served.client import Client, ServerFault
+from adk_edd.targets.served.conversation import Conversation, as_sent, history_of
+from adk_edd.targets.served.limits import refuse_case
+from adk_edd.targets.served.sessions import Sessions
+from adk_edd.targets.target import Abilities
+
+_LEAST_SECONDS = 10  # for a request that runs no agent
+_A_FUNCTION = re.compile(r"<InstructionProvider: .*>")  # as ADK lists an instruction that is one
+
+
+class ServedTarget:
+    abilities = Abilities(mocks=False, stops_at_tier_1=False)
+
+    def __init__(self, address: Address, request: Request, warn: Callable[[str], None]) -> None:
+        self._address, self._request = address, request
+        try:
+            self._tls = httpx.create_ssl_context()
+        except OSError as error:
+            raise InputError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be used: {describe(error)}") from None
+        self.sessions = Sessions(self._connect, warn)
+        self.profile: AgentProfile | None = None  # an older server does not describe its agent
+        self._is_there, self._root = False, ""
+
+    async def prepare(self, cases: Sequence[Case]) -> AgentProfile | None:
+        for case in cases:
+            refuse_case(case)
+        with contextlib.suppress(Exception):  # each attempt asks again, so that an outage is its `error`
+            await self._find_the_app() if cases else None
+        return self.profile
+
+    def require_credentials(self) -> None:
+        """The model's are the server's."""
+
+    def describe(self, info: RunInfo, cases: Sequence[Case]) -> RunInfo:
+        player = next(filter(None, (user_model(case, self._request) for case in cases)), None)
+        return replace(
+            info,
+            user_model=player.model if player else None,
+            user_scripted=bool(player and is_scripted(player)),
+            agent=self._address.url,
+            app=self._address.app,
+            num_runs=max(map(self.attempts_of, cases), default=1),
+        )
+
+    def attempts_of(self, case: Case) -> int:
+        return self._request.attempts_of(case)
+
+    async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
+        try:
+            return await self._converse(case, keep_invocations)
+        except ServerFault as fault:
+            return Trace(error=str(fault), blame="environment")
+        except Exception as error:
+            return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
+
+    def problems(self, run: Run) -> list[str]:
+        return []
+
+    async def _converse(self, case: Case, keep_invocations: bool) -> Trace:
+        await self._find_the_app()
+        if not self._root and any("author" not in earlier for earlier in case.history):
+            self._root = await self._listed_root()
+        history = history_of(case, self._root)
+        conversation = Conversation(case, self._request, self.profile, history)
+        async with self.sessions.open(case, list(map(as_sent, history))) as session:
+            await conversation.run(session)
+        trace = conversation.trace
+        if keep_invocations and trace.error is None:
+            from adk_edd.adk.invocations import dump_invocations
+
+            trace.adk_invocations = dump_invocations(conversation.events, Observed(trace=Trace(trace.turns)))
+        return trace
+
+    def _connect(self) -> Client:
+        return Client(self._address, self._tls, max(self._request.timeout, _LEAST_SECONDS))
+
+    async def _find_the_app(self) -> None:
+        """Before any session, which a server makes for any name."""
+        if self._is_there:
+            return
+        app = self._address.app
+        async with contextlib.aclosing(self._connect()) as client:
+            apps = await client.call("GET", "list-apps")
+            if not (isinstance(apps, list) and all(isinstance(name, str) for name in apps)):
+                raise client.not_adk("GET /list-apps")
+            if app not in apps:
+                raise ServerFault(f"{self._address.url} serves no app '{app}'. {suggest(app, apps)}")
+            with contextlib.suppress(ServerFault, ValueError, LookupError, TypeError, AttributeError):
+                self.profile = _profile_of(await client.call("GET", "apps", app, "app-info"))
+                self._root = self.profile.root
+        self._is_there = True
+
+    async def _listed_root(self) -> str:
+        """Only where it is needed, since the server loads every app to answer."""
+        async with contextlib.aclosing(self._connect()) as client:
+            listed = await client.call("GET", "list-apps", query="?detailed=true")
+        with contextlib.suppress(LookupError, TypeError):
+            return str({app["name"]: app for app in listed["apps"]}[self._address.app]["rootAgentName"])
+        raise ServerFault("the server does not name its root agent, in whose name the case's history speaks")
+
+
+def _profile_of(info: dict[str, Any]) -> AgentProfile:
+    """Open-ended, since the server lists no workflow step, built-in tool, or agent inside a tool."""
+    profile = AgentProfile(info["rootAgentName"], agents={info["rootAgentName"], *info["agents"]}, open_ended=True)
+    for agent, about in info["agents"].items():
+        profile.instructions[agent] = None if _A_FUNCTION.fullmatch(about["instruction"]) else about["instruction"]
+        tools = (types.Tool.model_validate(without_unknown_fields(types.Tool, tool)) for tool in about["tools"])
+        for declared in declarations(tools):
+            name = declared.name or ""
+            profile.tools.setdefault(name, ToolProfile(name, agent, declared.description or "", schema_of(declared)))
+    return profile
+
+
+@contextlib.asynccontextmanager
+async def open_served(address: Address, request: Request, warn: Callable[[str], None]) -> AsyncIterator[ServedTarget]:
+    """`warn` hears of each session that could not be deleted."""
+    target = ServedTarget(address, request, warn)
+    async with contextlib.aclosing(target.sessions):
+        yield target
