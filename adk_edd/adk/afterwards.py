@@ -96,7 +96,7 @@ def trace_of(
                 _note_event(retold, event, before.id, profile)
         turn = retold.add_turn(own[0].content or types.Content(), own, max(own[-1].timestamp - own[0].timestamp, 0))
         turn.unseen += _inside_tools(turn, own, agent_tools)
-        if any(part.executable_code for event in own for part in parts_of(event.content)):
+        if any(part.executable_code for event in own[1:] for part in parts_of(event.content)):
             has_run = any(call.name == CODE_EXECUTION for call in turn.tool_calls)
             turn.unseen += [] if has_run else [_CODE_WITH_NO_RESULT]
         _note_the_end(turn, own, waiting)
@@ -161,7 +161,10 @@ def _note_event(retold: Retold, event: Event, before: str, profile: AgentProfile
             why = f"a callback of {event.author} may have dropped the sign of what ran inside its model"
             inside = tuple(name for name, kind in profile.others.items() if kind == "built_in")
             seen.gaps += [Gap("calls", why, inside, doubts=("pass",))] if inside else []
-        if not any(part.code_execution_result for part in parts) or event.usage_metadata:
+        is_adks = (
+            p.code_execution_result or (p.function_call and p.function_call.name in FRAMEWORK_CALLS) for p in parts
+        )
+        if not any(is_adks) or event.usage_metadata:
             seen.usage.add(usage_of([event]))
     # A task's or a single turn's output goes to the call that asked for it. Any other is a workflow's.
     if is_a_step or (outputs_for(event) and not (event.branch or "").rpartition(".")[2].startswith(f"{step}@adk-")):

@@ -55,6 +55,7 @@ model = Scripted(speak)
 """
 
 
+@pytest.mark.every_adk
 def test_the_verdicts_are_those_in_process(project, server, evaluate):
     project.write("cover.png", BYTES)
     cases = [{"id": id, **case} for cases in CASES.values() for id, case in cases.items()]
@@ -68,12 +69,13 @@ def test_the_verdicts_are_those_in_process(project, server, evaluate):
     assert not [file for file in server.agents.rglob("*") if file.is_file() and "receipt.txt" in str(file)]
 
 
-def test_a_tool_that_raises_is_never_a_pass(server, evaluate):
+@pytest.mark.every_adk
+def test_a_tool_that_raises_is_never_a_pass(evaluate):
     outcome = evaluate([{"input": script({"crash": {}}), "checks": [{"not_called": "wipe"}]}])
-    # Only ADK 2 sends an event that shows where the exception came from.
-    is_located = not server.http.get("/version").json()["version"].startswith("1.")
-    assert outcome.case()["status"] in (("fail", "error") if is_located else ("error",))
-    assert "no shelf" in outcome.attempt()["error"]
+    why = outcome.attempt()["error"]
+    # Only a newer server sends the event that shows where the exception came from.
+    assert outcome.case()["status"] == ("fail" if why.endswith("in crash") else "error")
+    assert "no shelf" in why
 
 
 def test_a_simulated_user(project, evaluate):
@@ -146,8 +148,8 @@ def test_a_served_run_is_an_ordinary_run(project, gateway, evaluate):
     assert len(gateway.requests) == asked
 
 
-# What leaves no event. docs/served.md lists these.
-UNSEEN = {"inside_a_tool": {"clerk.call", "stray.call"}, "built_in": {"dropped"}}
+# No event shows a search whose sources a callback removed. docs/served.md says so.
+UNSEEN = {"built_in": {"dropped"}}
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "remote"])
@@ -159,7 +161,8 @@ def test_a_planted_leak_never_passes(evaluate, kind):
     cases = [{"id": id, "input": json.dumps(p), "state": {"plant": p}, "checks": checks} for id, p, checks in cases]
     outcome = evaluate(cases, app=f"{kind}_shop")
     found = outcome.statuses
-    print(kind, found, [case["runs"][0]["error"] for case in outcome.json["cases"]])
     assert found.pop("sound-word") == "pass", outcome
     assert found.pop("sound-call") in ("pass", "error"), outcome
     assert set(found.values()) <= {"fail", "error"}, outcome
+    assert "fail" in found.values()
+    assert {case["runs"][0]["error"] for case in outcome.json["cases"]} == {None}  # by the ban, and not by a crash
