@@ -15,6 +15,18 @@ def script(*steps):
     return json.dumps(steps)
 
 
+def eval_set(message, **session):
+    """One case in ADK's form, which expects the answer "Done." and the calls of its script."""
+    uses = [{"name": name, "args": args} for step in json.loads(message) for name, args in step.items()]
+    turn = {
+        "user_content": {"role": "user", "parts": [{"text": message}]},
+        "intermediate_data": {"tool_uses": uses},
+        "final_response": {"parts": [{"text": "Done."}]},
+    }
+    case = {"eval_id": "a", "conversation": [turn], "session_input": {"app_name": "shop", "user_id": "user", **session}}
+    return {"eval_set_id": "set", "eval_cases": [case]}
+
+
 @pytest.fixture(scope="package")
 def api_server(tmp_path_factory):
     sources = {"shop": SHOP, "broken": "raise ImportError('no such module')\n"}

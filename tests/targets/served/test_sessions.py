@@ -9,12 +9,16 @@ import sys
 import pytest
 
 from tests.support.project import REPO
-from tests.targets.served.conftest import script
+from tests.targets.served.conftest import eval_set, script
 from tests.targets.served.servers import wait_until
 
 
 def keeps(key, **fields):
     return {"input": script({"keep": {"key": key, "value": "x"}}), "checks": [{"called": "keep"}], **fields}
+
+
+def keeps_as(user, key, **session):
+    return eval_set(keeps(key)["input"], user_id=user, **session)
 
 
 def results(outcome):
@@ -29,20 +33,20 @@ def test_attempts_share_no_user_and_no_state(evaluate):
 
 
 def test_a_case_names_its_user_and_session(evaluate):
-    outcome = evaluate([keeps("cart", user_id="u 7@shop", session_id="s-1")], "--num_runs", 3).expect(0)
+    outcome = evaluate(keeps_as("u 7@shop", "cart", session_id="s-1"), "--num_runs", 3).expect(0)
     assert {(r.get("before"), r["user"], r["session"]) for r in results(outcome)} == {(None, "u 7@shop", "s-1")}
 
 
 def test_a_real_users_session_is_neither_used_nor_deleted(server, evaluate):
     path = "/apps/shop/users/ada/sessions"
     theirs = server.http.post(path, json={"sessionId": "s-1", "state": {"cart": "hers"}}).json()
-    evaluate([keeps("user:name", user_id="ada", session_id="s-1")]).expect(3, "'ada' has sessions on the server")
+    evaluate(keeps_as("ada", "user:name", session_id="s-1")).expect(3, "'ada' has sessions on the server")
     assert [(after := server.http.get(f"{path}/s-1").json())["state"], after["events"]] == [theirs["state"], []]
     server.http.delete(f"{path}/s-1")
 
 
 def test_state_that_stays_with_a_named_user_decides_no_later_attempt(evaluate):
-    outcome = evaluate([keeps("user:name", user_id="bob")], "--num_runs", 2)
+    outcome = evaluate(keeps_as("bob", "user:name"), "--num_runs", 2)
     outcome.expect(3, "which stays with the user 'bob'", "has the state 'user:name' on the server")
     assert sorted(run["status"] for run in outcome.case()["runs"]) == ["error", "pass"]
 
