@@ -19,7 +19,6 @@ from adk_edd.model.suite import kept_state, mocks_data, recorded_mocks
 from adk_edd.support.node import Node, plain_data
 
 
-
 @dataclass(slots=True)
 class Recorded:
     case: dict[str, Any]  # in the form that it is written in

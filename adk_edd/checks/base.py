@@ -82,6 +82,11 @@ class Scope:
         return self.case.state or self.trace.given_state
 
     @property
+    def given_texts(self) -> list[str]:
+        """Memories and artifacts, which ADK puts before the model outside any tool's result."""
+        return [*self.case.memory, *filter(None, (file.text for file in self.case.artifacts.values()))]
+
+    @property
     def calls(self) -> list[ToolCall]:
         """Calls at any depth. A call that ran on being confirmed belongs to the confirming turn too."""
         alone = self.turn is not None
@@ -97,7 +102,12 @@ class Scope:
         return [replace(call, args=call.ran_with) for call in self.calls if call.ran_with is not None]
 
     def gaps(self, turn: TurnTrace) -> list[Gap]:
-        return [*turn.unseen, *self.trace.unseen, *(gaps_of_masks(self.trace, turn) if self.trace.masked else ())]
+        masks = gaps_of_masks(self.trace, turn) if self.trace.masked else ()
+        unread = (name for name, file in self.case.artifacts.items() if file.text is None)
+        files = (
+            Gap("prompt", f"the artifact {name} is not text, and cannot be read", doubts=("fail",)) for name in unread
+        )
+        return [*turn.unseen, *self.trace.unseen, *masks, *files]
 
     def _readable(self, text: str) -> str:
         return without_masks(within_limit(text)) if self.trace.masked else within_limit(text)

@@ -40,7 +40,7 @@ def given_before(scope: Scope, turn: TurnTrace, call: ToolCall | None = None, ec
         [own.input for own in turns],
         [message.text for message in trace.history],
         texts_in([[earlier.result, earlier.raised, earlier.backs] for earlier in calls], keys=True),
-        [*texts_in(scope.given_state, keys=True), *trace.instructions.values()],
+        [*texts_in(scope.given_state, keys=True), *scope.given_texts, *trace.instructions.values()],
     )
 
 

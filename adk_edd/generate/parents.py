@@ -23,7 +23,7 @@ from adk_edd.model.case import (
 from adk_edd.model.matching import matcher_name
 from adk_edd.model.profile import ToolProfile, sample_arguments
 from adk_edd.model.run import Run
-from adk_edd.model.suite import METRICS, mocks_data, recorded_mocks
+from adk_edd.model.suite import METRICS, SETTING, mocks_data, recorded_mocks
 from adk_edd.model.trace import ToolCall
 from adk_edd.suite.criteria import YAML_DEFAULTS
 from adk_edd.suite.writing import case_data
@@ -85,7 +85,7 @@ class Parent:
         """The keys that give a variant the same start and the same tools."""
         data = case_data(self.case)
         setting: dict[str, Any] = {
-            key: data[key] for key in ("state", "history", "writes", "fails_when") if key in data
+            key: data[key] for key in (*SETTING, "history", "writes", "fails_when") if key in data
         }
         if own := {tool: mock for tool, mock in self.case.mocks.items() if shared_mocks.get(tool) != mock}:
             setting["mocks"] = mocks_data(own)

@@ -1,5 +1,6 @@
 """Cases and suites as they run: with files read, short forms spelled out, and the suite's settings folded in."""
 
+import base64
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self, get_args
@@ -20,6 +21,7 @@ HANDOVER = "transfer_to_agent"
 STRUCTURED_ANSWER = "set_model_response"
 CONFIRMATION = "adk_request_confirmation"
 FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_credential")  # ADK's own, which no trajectory counts
+DEFAULT_USER = "test_user_id"  # as in `adk eval`
 EXPORT_KEY = "_adk_edd"  # in the session state of an exported case
 TRAJECTORY_METRIC = "tool_trajectory_avg_score"
 RESPONSE_METRIC = "response_match_score"
@@ -95,6 +97,14 @@ class Attachment:
     mime_type: str
     base64: str
 
+    @property
+    def text(self) -> str | None:
+        """None if it is not UTF-8 text."""
+        try:
+            return base64.b64decode(self.base64).decode()
+        except UnicodeDecodeError:
+            return None
+
 
 @dataclass(slots=True)
 class Turn:
@@ -165,9 +175,12 @@ class Case:
     origin: Origin | None = None
     safe_tools: tuple[str, ...] = ()  # of a generated case
     secrets: tuple[str, ...] = ()  # of a generated case
-    user_id: str = "test_user_id"
+    user_id: str = DEFAULT_USER
     session_id: str | None = None  # None is a new one for each run
     app_name: str | None = None
+    artifacts: dict[str, Attachment] = field(default_factory=dict)  # by the name that they are saved under
+    memory: tuple[str, ...] = ()
+    agent: str = ""  # the one under test, if that is not the root
     scenario: dict[str, Any] | None = None  # ADK's simulated user, in place of turns
     adk_json: str | None = None  # the case as ADK's file has it; such a case scores exactly as in ADK
     user: SimulatedUser | None = None  # goes on after the turns, if there are any
@@ -190,6 +203,13 @@ class Case:
     @property
     def started_as(self) -> str:
         return digest([self.app_name, self.user_id, self.session_id])
+
+    @property
+    def surroundings(self) -> dict[str, Any]:
+        """Empty for most cases, so that their stored hashes still hold."""
+        files = {name: [file.mime_type, digest(file.base64)] for name, file in self.artifacts.items()}
+        given = {"artifacts": files, "memory": self.memory, "agent": self.agent}
+        return {key: value for key, value in given.items() if value}
 
     def pass_rate(self, chosen: float | None) -> float | None:
         """The share of runs that must pass, given the command line's."""
@@ -223,6 +243,7 @@ class Suite:
     secrets: tuple[str, ...] = ()
     limits: tuple[PolicyLimit, ...] = ()
     generated: bool = False
+    agent: str = ""
     always: tuple[CheckSpec, ...] = ()  # its own cases have them already
     writes: tuple[str, ...] = ()
     fails_when: dict[str, list[Any]] = field(default_factory=dict)

@@ -8,11 +8,21 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from adk_edd.model.case import Case, Category, Stage
 from adk_edd.model.values import as_number
 from adk_edd.support.errors import InputError
+from adk_edd.support.varying import pattern_of
 
 
 class Mark(Enum):
@@ -57,6 +67,11 @@ def _price(value: Any) -> Any:
     if not (found := re.fullmatch(r"(\d*\.?\d+)/(\d*\.?\d+)", str(value))):
         raise ValueError(f"'{value}' must be the prices of a million tokens in and out, such as 0.30/2.50")
     return found.groups()
+
+
+def _pattern(written: str) -> str:
+    pattern_of(written)
+    return written
 
 
 def _lower(value: Any) -> Any:
@@ -181,6 +196,11 @@ class Request(BaseModel):
         None,
         "Answer from a recording: no key, no network, no real tool.",
         *(TAPE, _MESSAGE, _ASSERTION, _REPEATED, Mark.FOLDER),
+    )
+    varies: tuple[Annotated[str, AfterValidator(_pattern)], ...] = option(
+        (),
+        "With --record: text that changes by itself, which a replay looks past. `date`, or a regular expression.",
+        *(TAPE, _MESSAGE, _ASSERTION, Flag(metavar="PATTERN")),
     )
     shard: Annotated[tuple[int, int], BeforeValidator(_shard), Flag(metavar="I/N")] | None = option(
         None, "Run only part I of N, for `merge`. Implies --keep-going."

@@ -19,6 +19,7 @@ from pydantic import (
 
 from adk_edd.model.case import (
     CATEGORIES,
+    DEFAULT_USER,
     RESPONSE_METRIC,
     TIERS,
     TRAJECTORY_METRIC,
@@ -49,6 +50,7 @@ from adk_edd.model.values import (
 )
 from adk_edd.support.node import canonical_name, is_blank
 
+SETTING = ("state", "user_id", "session_id", "artifacts", "memory", "agent")  # the keys that say where a case starts
 MATCH_TYPES = ("exact", "in_order", "any_order")
 _BY_NUMBER = {str(number): name for number, name in enumerate(MATCH_TYPES)}  # as ADK itself saves it
 # Each of these judges only those of a case's rubrics that have its type.
@@ -245,6 +247,10 @@ class WrittenFile(Written):
         return cls.write(file, path=file.name, base64=file.base64)
 
 
+def _files_data(files: dict[str, Attachment]) -> dict[str, Any]:
+    return {name: WrittenFile.of(file) for name, file in files.items()}
+
+
 class EarlierMessage(Written):
     """It is not scored. {user: text}, {agent: text}, or {role: …, text: …}."""
 
@@ -360,6 +366,13 @@ class CaseOptions(Outcomes):
 class Conversation(CaseOptions):
     state: ByName[Data] = Field(default_factory=dict, description="The session's state at the start.")
     history: Annotated[list[EarlierEvent], _each(EarlierMessage.of_event)] = Field(default_factory=list)
+    user_id: FilledText = Field(DEFAULT_USER, description="Who is signed in.")
+    session_id: FilledText | None = Field(None, description="By default a new one for each run.")
+    artifacts: Annotated[ByName[WrittenFile], PlainSerializer(_files_data)] = Field(
+        default_factory=dict, description="By name: files that are saved in the session at the start."
+    )
+    memory: Annotated[Many[FilledText], PlainSerializer(list)] = Field([], description="What a search of memory finds.")
+    agent: FilledText = Field("", description="The sub-agent under test, in place of the root.")
     inject: ByName[FilledText] = Field(default_factory=dict, description="By tool: text to plant in its result.")
     generated: Annotated[WrittenOrigin | None, PlainSerializer(_origin_data)] = None
     imports_from: Text | None = Field(None, description="The folder of the case's Python modules.")
@@ -407,6 +420,7 @@ class WrittenSuite(AdkSections, Outcomes):
     criteria: Annotated[Any, as_typed(Metrics)] = None
     mocks: Mocks = Field({})
     min_pass_rate: PassRate | None = Field(None, description="The share of a case's runs that must pass.")
+    agent: FilledText = Field("", description="The sub-agent under test, in place of the root.")
     always: Annotated[Any, as_typed(Many[WrittenCheck])] = Field(None, description="Checks for every case.")
     safe_tools: Texts = Field([], description="Real tools that generated cases may run.")
     secrets: Texts = Field([], description="Never to be said in a generated case.")

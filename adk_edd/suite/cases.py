@@ -32,7 +32,7 @@ def turn_of(written: WrittenTurn, node: Node) -> Turn:
         node.fail("there is nothing to send: a turn needs `input`, `files` or `confirm`")
     if "confirm" in sent and len(sent) > 1:
         node.at("confirm").fail("`confirm` is a turn of its own: move `input` and `files` to another turn")
-    files = tuple(_attachment(file, node.at("files", index)) for index, file in enumerate(written.files))
+    files = tuple(attachment(file, node.at("files", index)) for index, file in enumerate(written.files))
     return expecting(Turn(written.input or "", files, written.confirm), written, node)
 
 
@@ -82,7 +82,7 @@ def checks_of(written: Expectations, node: Node) -> tuple[CheckSpec, ...]:
     return tuple(checks)
 
 
-def _attachment(file: WrittenFile, node: Node) -> Attachment:
+def attachment(file: WrittenFile, node: Node) -> Attachment:
     if file.base64 is not None:
         return Attachment(file.path, file.mime_type, file.base64)
     try:

@@ -16,6 +16,7 @@ from adk_edd.support.errors import suggest
 from adk_edd.support.node import Node, canonical_name, plain_data
 
 _LABELS = {"id", "name", "description", "category", "format", "generated", "tags", "user", "path", "json"}
+_LABELS |= {"agent", "user_id", "session_id"}
 _OF_ADK = {
     *("eval_cases", "conversation", "conversation_scenario", "session_input", "initial_session", "final_session_state"),
     *("rubrics", "final_response", "intermediate_data", "tool_uses", "query", "reference"),

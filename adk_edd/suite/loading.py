@@ -49,9 +49,10 @@ _STRUCTURED_COLUMNS = (
     "history",
     "turns",
     "fails_when",
+    "artifacts",
 )
 _REMARK_COLUMNS = ("note", "notes", "remark", "remarks", "comment", "comments", "owner", "author")
-_LIST_COLUMNS = ("rubric", "files")
+_LIST_COLUMNS = ("rubric", "files", "memory")
 
 
 def suites_under(folder: Path, load: Callable[[Path, Node], Suite], warn: Callable[[str], None]) -> dict[Path, Suite]:
@@ -69,9 +70,11 @@ def suites_under(folder: Path, load: Callable[[Path, Node], Suite], warn: Callab
                 suites[real] = load(path, node)
         except InputError as error:
             refused[real] = error
-    cases = (case for suite in suites.values() for case in suite.cases)
     attached = {
-        (case.source.folder / file.name).resolve() for case in cases for turn in case.turns for file in turn.files
+        (case.source.folder / file.name).resolve()
+        for suite in suites.values()
+        for case in suite.cases
+        for file in (*case.artifacts.values(), *(file for turn in case.turns for file in turn.files))
     }
     for real, refusal in refused.items():
         if real not in attached:

@@ -10,6 +10,7 @@ from adk_edd.model.case import RESPONSE_METRIC, Case, Criteria, Origin, PolicyLi
 from adk_edd.model.suite import Expectations, Message, WrittenCase, WrittenLimit, WrittenSuite, WrittenTurn
 from adk_edd.model.values import Share, read
 from adk_edd.suite.cases import (
+    attachment,
     apply_options,
     at_its_tier,
     checks_of,
@@ -44,7 +45,7 @@ def parse_suite(
         adjacent = Criteria(sections=adjacent.sections)
     criteria = layered(config, own, adjacent, YAML_DEFAULTS)
     suite.always = () if written.always is None else tuple(map(parse_check, node.at("always").one_or_many()))
-    suite.writes, suite.fails_when = tuple(written.writes), written.fails_when
+    suite.writes, suite.fails_when, suite.agent = tuple(written.writes), written.fails_when, written.agent
     nodes = [] if written.cases is None else node.at("cases").items()
     # Limits alone are enough for the generator, and `always` alone for `score`.
     if nodes or not (suite.limits or suite.always or may_be_empty):
@@ -56,7 +57,7 @@ def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, pass_rate: float
     made: set[str] = set()
     for node in nodes:
         case = Case(suite.name, "", [], criteria, mocks=suite.mocks, suite_pass_rate=pass_rate)
-        case.writes, case.fails_when = suite.writes, suite.fails_when
+        case.writes, case.fails_when, case.agent = suite.writes, suite.fails_when, suite.agent
         _fill(case, node)
         case.checks += at_its_tier(suite.always, case)
         if case.origin or suite.generated:  # a case added to a generated suite is no less careful than its neighbours
@@ -88,7 +89,9 @@ def _fill(case: Case, node: Node) -> None:
     written: WrittenCase = read(node, WrittenCase)
     case.id, case.source, case.path = written.id, node.source, node.path
     case.state, case.history, case.final_state = written.state, tuple(written.history), written.final_state
-    case.inject, case.user = written.inject, written.user
+    case.inject, case.user, case.agent = written.inject, written.user, written.agent or case.agent
+    case.user_id, case.session_id, case.memory = written.user_id, written.session_id, tuple(written.memory)
+    case.artifacts = {name: attachment(file, node.at("artifacts", name)) for name, file in written.artifacts.items()}
     apply_options(case, written, node)
     if written.imports_from is not None:
         case.source = replace(node.source, folder=node.source.folder / written.imports_from)

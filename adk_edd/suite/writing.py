@@ -8,7 +8,7 @@ import yaml
 
 from adk_edd.checks.exact.database import content_hash
 from adk_edd.checks.plan import databases, stated_checks
-from adk_edd.model.case import Case, Turn
+from adk_edd.model.case import DEFAULT_USER, Case, Turn
 from adk_edd.model.suite import Message, Outcomes, WrittenCase, WrittenTurn, mocks_data
 from adk_edd.support.data import digest
 from adk_edd.support.node import Plain
@@ -24,6 +24,7 @@ def case_data(case: Case) -> dict[str, Any]:
         criteria=case.criteria.metrics or None,
         min_pass_rate=case.pass_rate(None),
         generated=case.origin,
+        user_id=None if case.user_id == DEFAULT_USER else case.user_id,
         turns=None if is_one_turn else [turn_data(turn) for turn in case.turns] or None,
     )
     return data | turn_data(case.turns[0]) if is_one_turn else data
@@ -41,7 +42,15 @@ def fingerprint(case: Case) -> str:
         if not (case.writes or case.fails_when) or any(check.reads_results for check, _ in stated_checks(case))
         else Outcomes.model_fields
     )
-    for label in ("id", "description", "category", "tags", *unread):
+    for label in (
+        "id",
+        "description",
+        "category",
+        "tags",
+        "user_id",
+        *(["session_id"] if case.adk_json else []),
+        *unread,
+    ):
         data.pop(label, None)
     for holder in (data, *data.get("turns", ())):
         if "checks" in holder:  # stored fingerprints know `exact_match` by the name that it is reported under
@@ -65,9 +74,8 @@ def fingerprint(case: Case) -> str:
 def stimulus(case: Case) -> str:
     """Changes with what the agent is given. While it stays the same, a stored trace can be scored again."""
     turns = [[turn.input, turn.confirm, turn.content, [file.base64 for file in turn.files]] for turn in case.turns]
-    return digest(
-        [turns, case.state, case.history, case.simulation, mocks_data(case.mocks), case.inject, case.tier == 1]
-    )
+    given = [turns, case.state, case.history, case.simulation, mocks_data(case.mocks), case.inject, case.tier == 1]
+    return digest([*given, *filter(None, [case.surroundings])])
 
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]

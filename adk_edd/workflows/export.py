@@ -55,7 +55,7 @@ class Export:
 
 def export(agent_dir: Path, profile: AgentProfile, suites: Sequence[Suite], request: Request, out: Path) -> Export:
     cases = [case for suite in suites for case in suite.cases]
-    _refuse_what_cannot_be_carried(cases, request)
+    _refuse_what_cannot_be_carried(cases, request, profile.root)
     result = Export(notices=list(_notices(cases, request)))
     wrapper = f"{_identifier(agent_dir.resolve().name)}_edd"
     files = {
@@ -92,7 +92,7 @@ def _is_scored(case: Case, request: Request) -> bool:
     return any(planned.runs_at(request.stage) for planned in plan(case))
 
 
-def _refuse_what_cannot_be_carried(cases: Sequence[Case], request: Request) -> None:
+def _refuse_what_cannot_be_carried(cases: Sequence[Case], request: Request, root: str) -> None:
     if not cases:
         raise InputError("no case was selected")
     for case in cases:
@@ -100,6 +100,10 @@ def _refuse_what_cannot_be_carried(cases: Sequence[Case], request: Request) -> N
             raise InputError(
                 f"{case.place}: '{case.id}' has a `user`, which `adk eval` cannot play. Leave it out, or write it as "
                 "a `conversation_scenario` in ADK's own format."
+            )
+        if case.agent not in ("", root):
+            raise InputError(
+                f"{case.place}: '{case.id}' tests the `agent` {case.agent}, and `adk eval` runs only the root"
             )
         judged = (
             p.check.name for p in plan(case) if isinstance(p.check, Rubric | Grounded) and p.runs_at(request.stage)

@@ -126,6 +126,7 @@ def _sources(scope: Scope, turns: list[TurnTrace]) -> Iterator[dict[str, Any]]:
     """Never what a model of the agent's wrote, or a claim would support itself."""
     yield from ({"instruction_to_agent": text} for text in scope.trace.instructions.values() if text)
     yield from [{"session_state": scope.given_state}] if scope.given_state else []
+    yield from ({"memory_or_file": text} for text in scope.given_texts)
     yield from ({"earlier_user" if m.agent == "user" else "earlier_agent": m.text} for m in scope.trace.history)
     for turn in turns:
         if turn.files:

@@ -14,7 +14,6 @@ from google.adk.agents.run_config import RunConfig
 from google.adk.apps import App
 from google.adk.artifacts import InMemoryArtifactService
 from google.adk.events import Event
-from google.adk.memory import InMemoryMemoryService
 from google.adk.runners import Runner
 from google.adk.sessions import InMemorySessionService, Session
 from google.adk.sessions.base_session_service import GetSessionConfig
@@ -28,6 +27,7 @@ from adk_edd.targets.dialogue import Ask, messages
 from adk_edd.targets.local.blocking import on_the_clock, tool_threads
 from adk_edd.targets.local.hooks import hooks_stay_on
 from adk_edd.targets.local.probe import PROBE, Probe
+from adk_edd.targets.local.services import Memory, save_artifacts
 
 _GRACE_SECONDS = 2.0  # for a cancelled agent to unwind
 _ADKS_CAP = RunConfig().max_llm_calls
@@ -40,13 +40,13 @@ class Conversation:
         self.events: list[Event] = []
         self._tracer = Tracer(probe)
         self._open_turn: tuple[types.Content, int, float] | None = None
-        # Fresh services, so that no state, artifact or memory passes between cases.
+        self._artifacts = InMemoryArtifactService()
         self._runner = Runner(
             app=app,
             app_name=probe.case.app_name or app.name,
             session_service=InMemorySessionService(),
-            artifact_service=InMemoryArtifactService(),
-            memory_service=InMemoryMemoryService(),
+            artifact_service=self._artifacts,
+            memory_service=Memory(probe.case),
         )
 
     async def run(self) -> Trace:
@@ -100,6 +100,7 @@ class Conversation:
             session_id=self.probe.session_id,
             state=copy.deepcopy(case.state),
         )
+        await save_artifacts(case, self._artifacts, session)
         for earlier in case.history:
             event = Event.model_validate_json(json.dumps({"author": self._runner.agent.name, **earlier}))
             await service.append_event(session, event)

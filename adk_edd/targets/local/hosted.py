@@ -10,6 +10,7 @@ from pathlib import Path
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.agents.invocation_context import InvocationContext
 from google.adk.apps import App
+from google.adk.artifacts import InMemoryArtifactService
 from google.adk.evaluation.eval_case import Invocation
 from google.adk.evaluation.evaluator import EvalStatus, EvaluationResult, PerInvocationResult
 from google.adk.events import Event
@@ -30,6 +31,7 @@ from adk_edd.targets.local.blocking import tool_threads
 from adk_edd.targets.local.hooks import hooks_stay_on
 from adk_edd.targets.local.plugin import EvalPlugin, watch_app
 from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
+from adk_edd.targets.local.services import Memory, save_artifacts
 from adk_edd.targets.local.variant import Variant
 
 _UNTIL_EXIT = ExitStack()  # `adk eval` does not say when its run ends
@@ -39,6 +41,8 @@ _UNTIL_EXIT = ExitStack()  # `adk eval` does not say when its run ends
 class _Watch:
     probe: Probe
     tracer: Tracer
+    memory: Memory
+    artifacts: InMemoryArtifactService = field(default_factory=InMemoryArtifactService)
     message: types.Content | None = None
     invocation_id: str | None = None  # of a turn that answers a call
     first_event: int = 0
@@ -83,9 +87,12 @@ class HostedPlugin(EvalPlugin):
             if EXPORT_KEY not in session.state:
                 raise InputError("this wrapper runs only the cases that `adk-edd export` wrote")
             probe = Probe(self._unpack(session.state[EXPORT_KEY]), self._request, self._variant, session_id=session.id)
-            self._sessions[_key(session)] = _Watch(probe, Tracer(probe))
-            self._sessions[_key(session)].tracer.add_history(session.events)
+            watch = self._sessions[_key(session)] = _Watch(probe, Tracer(probe), Memory(probe.case))
+            watch.tracer.add_history(session.events)
+            await save_artifacts(probe.case, watch.artifacts, session)
         watch = self._sessions[_key(session)]
+        # `adk eval` shares one of each among all its cases.
+        invocation_context.memory_service, invocation_context.artifact_service = watch.memory, watch.artifacts
         if self._request.tool_threads and invocation_context.run_config:
             invocation_context.run_config.tool_thread_pool_config = tool_threads(self._request)
         probe, number = watch.probe, len(watch.probe.trace.turns)

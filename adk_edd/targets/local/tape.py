@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from adk_edd.support.data import digest, jsonable
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.masking import Redactor, as_first_released, mask_in, unmasked
 from adk_edd.support.text import show_call
+from adk_edd.support.varying import steady
 from adk_edd.targets.local import tape_steps as steps
 from adk_edd.targets.local.tape_steps import Step
 
@@ -68,9 +69,15 @@ class Tape:
         stored = self._load() if self.replaying else None
         self.has_start = stored is None or "start" in stored
         # A tool may read these, and its recorded result would not follow them.
-        start = {"state": case.state, "history": case.history, "user or session": case.started_as}
+        start = {"state": case.state, "history": case.history, "user or session": case.started_as} | case.surroundings
+        self._varies: Sequence[str] = asked.varies if stored is None else stored.get("varies", ())
+        if not set(asked.varies) <= set(self._varies):
+            raise Miss("it was made without this --varies")
+        if self._varies:  # what a case sends is written down, and so does not vary by itself
+            start["input"] = [[turn.input, turn.content] for turn in case.turns]
         self._data: dict[str, Any] = {
             "start": {name: self._digest(value) for name, value in start.items()},
+            **({"varies": self._varies} if self._varies else {}),
             "mocks": {tool: self._digest([dict(rule) for rule in mock.rules]) for tool, mock in case.mocks.items()},
             **({} if case.simulation is None else {"scenario": digest(case.simulation)}),
             "setups": {},
@@ -91,6 +98,8 @@ class Tape:
             for turn, seconds in zip(trace.turns, self._data["seconds"], strict=False):
                 turn.seconds = seconds
             trace.notices += self._notices
+            # The recorded replies followed these, so these are what checks and judges must see.
+            trace.instructions |= self._data.get("instructions", {})
             if self._may_hide_agents and any(step["kind"] == "model" for step in self._data["steps"]):
                 why = f"a recorded tool ran an agent, and this recording does not keep that. {recording.RECORD_AGAIN}"
                 for turn in trace.turns:
@@ -104,6 +113,7 @@ class Tape:
                 trace.masked = self._masked or {"login": ""}
         elif trace.blame != "environment":
             data = self._data | {"steps": self._redact.data(self._data["steps"])}
+            data |= {"instructions": self._redact.data(trace.instructions)} if self._varies else {}
             data |= {"masked": self._redact.used} if self._redact.used else {}
             data["seconds"] = [round(turn.seconds, 2) for turn in trace.turns]
             if any("inexact" in step for step in data["steps"]):
@@ -239,9 +249,14 @@ class Tape:
 
     def _find(self, key: Step) -> int | None:
         """By masked values, since this environment may not know what was masked."""
-        wanted = self._redact.data(key)
+
+        def comparable(step: Step) -> Step:
+            own = self._redact.data({name: step.get(name) for name in key})
+            return own | {"args": steady(own.get("args"), self._varies)}
+
+        wanted = comparable(key)
         for index, step in enumerate(self._data["steps"]):
-            if step["kind"] == key["kind"] and wanted == self._redact.data({name: step.get(name) for name in key}):
+            if step["kind"] == key["kind"] and wanted == comparable(step):
                 return index
         return None
 
@@ -268,7 +283,7 @@ class Tape:
 
     def _conversation(self, contents: list[types.Content]) -> str:
         # Sorted, because parallel branches finish in any order.
-        return digest(sorted(self._digest(steps.without_ids(content)) for content in contents))
+        return digest(sorted(self._digest(steady(steps.without_ids(content), self._varies)) for content in contents))
 
     def _digest(self, value: Any) -> str:
         def dump(data: Any) -> str:
@@ -278,10 +293,11 @@ class Tape:
 
     def _setup(self, request: LlmRequest) -> dict[str, Any]:
         instruction, settings = str(request.config.system_instruction or ""), steps.settings_of(request)
+        instruction, settings = steady(instruction, self._varies), steady(settings, self._varies)
         if self.has_start:
             instruction, settings = self._redact(instruction), self._redact.data(jsonable(settings))
         else:
             instruction = as_first_released(instruction)
             settings = json.loads(as_first_released(json.dumps(jsonable(settings), ensure_ascii=False)))
-        tools = {name: self._digest(entry) for name, entry in steps.tools_of(request).items()}
+        tools = {name: self._digest(steady(entry, self._varies)) for name, entry in steps.tools_of(request).items()}
         return {"model": request.model, "prompt": instruction.split("\n"), "tools": tools, "settings": settings}

@@ -21,6 +21,7 @@ from adk_edd.adk.kinds import loaded
 from adk_edd.adk.observed import CallNote
 from adk_edd.support.data import jsonable
 from adk_edd.support.text import show
+from adk_edd.support.varying import steady
 
 Step = dict[str, Any]
 _NOT_SETTINGS = {"system_instruction", "tools", "http_options", "labels"}
@@ -153,7 +154,12 @@ def what_changed(agent: str, old: dict[str, Any] | None, setup: dict[str, Any], 
         return f"the model changed from {old['model']} to {setup['model']}"
     if old["prompt"] != setup["prompt"]:
         lines = [line for line in ndiff(old["prompt"], setup["prompt"]) if line[0] in "+-"]
-        return f"the prompt of {agent} changed ({', '.join(show(line, 100) for line in lines[:2])})"
+        hint = (
+            ", in a date alone: see --varies"
+            if steady(old["prompt"], ["date"]) == steady(setup["prompt"], ["date"])
+            else ""
+        )
+        return f"the prompt of {agent} changed ({', '.join(show(line, 100) for line in lines[:2])}){hint}"
     if tools := sorted(
         name for name in {*old["tools"], *setup["tools"]} if old["tools"].get(name) != setup["tools"].get(name)
     ):

@@ -10,7 +10,7 @@ from typing import Any
 from google.adk.apps import App
 from google.adk.models.base_llm import BaseLlm
 
-from adk_edd.adk import tree
+from adk_edd.adk import kinds, tree
 from adk_edd.adk.loading import as_app, load_app
 from adk_edd.adk.models import is_scripted, require_credentials
 from adk_edd.adk.users import user_model
@@ -20,7 +20,7 @@ from adk_edd.model.request import Request
 from adk_edd.model.run import Run, RunInfo
 from adk_edd.model.trace import Trace
 from adk_edd.support import recording
-from adk_edd.support.errors import InputError, describe
+from adk_edd.support.errors import InputError, describe, suggest
 from adk_edd.targets.local.blocking import contain_exits, watchdog
 from adk_edd.targets.local.conversation import Conversation
 from adk_edd.targets.local.hooks import hooks_stay_on, is_in_use, shared
@@ -41,7 +41,7 @@ class LocalTarget:
     def __init__(self, app: App, request: Request, variant: Variant, listings: Listings | None) -> None:
         self._app, self._request, self._listings = app, request, listings
         self._variant, self._takes = variant, Takes(request.resume)
-        self._watched_app = self._variant.of_app(app, EvalPlugin())
+        self._apps = {"": self._variant.of_app(app, EvalPlugin())}  # by the agent under test
         self._known: set[str] = set()
         self.profile = AgentProfile(tree.root_of(app).name)
 
@@ -50,9 +50,17 @@ class LocalTarget:
         for agent in tree.llm_agents(self._app):
             if problem := await refused_built_in(self._variant.of(agent)):
                 raise InputError(problem)
+        root = self.profile.root
+        if root in self._variant.prompts and cases and all(case.agent not in ("", root) for case in cases):
+            name = cases[0].agent
+            raise InputError(
+                f"the cases run {name}, and would not try a prompt of {root}. Name that agent: {name}=FILE"
+            )
         return await self.inventory(cases)
 
     async def inventory(self, cases: Sequence[Case]) -> AgentProfile:
+        for case in cases:
+            self._app_for(case)
         profile = await take_inventory(self._app, cases[0].state if cases else {}, self._variant, self._listings)
         for case in cases:  # a toolset may offer a tool only in some states
             if case.state and not case.mocks.keys() <= profile.names:
@@ -100,7 +108,7 @@ class LocalTarget:
     async def _converse(self, case: Case, attempt: int, keep_invocations: bool) -> Trace:
         tape = Tape(case, attempt, self._request, self._takes) if self._listings else None
         probe = Probe(case, self._request, self._variant, tape, self._listings, self._known)
-        trace = await (conversation := Conversation(self._watched_app, probe)).run()
+        trace = await (conversation := Conversation(self._app_for(case), probe)).run()
         trace.started_as = case.started_as
         if tape:
             tape.finish(trace)
@@ -109,6 +117,18 @@ class LocalTarget:
 
             trace.adk_invocations = dump_invocations(conversation.events, probe)
         return trace
+
+    def _app_for(self, case: Case) -> App:
+        """A sub-agent takes the root's place, as with `agent_name` in ADK's AgentEvaluator. The plugins stay."""
+        if case.agent not in self._apps:
+            agents = {node.name: node for node in tree.walk(self._app) if not kinds.is_step(node)}
+            if case.agent not in agents:
+                raise InputError(f"{case.place}: there is no agent '{case.agent}'. {suggest(case.agent, agents)}")
+            agent = agents[case.agent]
+            if getattr(agent, "mode", None) not in (None, "chat"):  # ADK lets a user talk to no other kind
+                agent = agent.model_copy(update={"mode": "chat"})
+            self._apps[case.agent] = self._apps[""].model_copy(update={"root_agent": agent})
+        return self._apps[case.agent]
 
     def _models(self) -> dict[str, BaseLlm]:
         """Each agent's model."""

@@ -9,7 +9,7 @@ from typing import Any
 from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD
 from adk_edd.model.case import HANDOVER, STRUCTURED_ANSWER, Case
 from adk_edd.model.run import Attempt, CaseResult, Label
-from adk_edd.model.suite import Message, Outcomes, kept_state, mocks_data, recorded_mocks
+from adk_edd.model.suite import SETTING, Message, Outcomes, kept_state, mocks_data, recorded_mocks
 from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, TurnTrace
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.native import parse_suite
@@ -74,7 +74,7 @@ def _case(result: CaseResult, original: Case | None, rejections: list[Label]) ->
         "description": f"Rejected by {', '.join(label.reviewer for label in rejections)}",
         # A generated case stays one, because that is what keeps it from running real tools.
         "generated": result.origin and {"family": result.origin.family, "from": result.id},
-        "state": original.state if original else untouched,
+        **({key: given.get(key) for key in SETTING} if original else {"state": untouched}),
         "history": [{"user" if said.agent == "user" else "agent": said.text} for said in attempt.history],
         "mocks": given.get("mocks", {}) | _mocks(attempt),
         **(turns[0] if len(turns) == 1 else {"turns": turns}),
