@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 from tests.support import seen
 from tests.support.gemini import GeminiServer
 from tests.support.planned import PLANNED
-from tests.support.project import REPO, Project
+from tests.support.project import Project
 
 _OUTSIDE_SETTINGS = ("GOOGLE_", "GEMINI_", "OPENAI_", "ANTHROPIC_", "ADK_", "FORCE_COLOR")
 
@@ -44,9 +45,10 @@ def gemini(project):
 @pytest.fixture
 def stock_python():
     """An interpreter that has google-adk[eval]: `project.spawn(..., python=stock_python)`."""
-    python = REPO / ".venv-stock" / "bin" / "python"
+    # Each environment has its twin, with the same release of ADK.
+    python = Path(f"{sys.prefix}-stock") / "bin" / "python"
     if not python.with_name("adk").exists():
-        pytest.skip("needs .venv-stock, an environment with adk-edd and google-adk[eval]")
+        pytest.skip(f"needs {python.parents[1]}, an environment with adk-edd and google-adk[eval]")
     return python
 
 

@@ -16,9 +16,10 @@ from google.adk.agents.context import Context
 from google.adk.agents.invocation_context import InvocationContext
 from google.adk.events import Event
 from google.adk.tools.tool_confirmation import ToolConfirmation
-from google.genai.types import Content
+from google.genai.types import Content, FunctionCall, Part
 from pydantic import BaseModel, create_model
 
+from adk_edd.model.case import CONFIRMATION
 from adk_edd.support.errors import InputError
 
 
@@ -31,6 +32,10 @@ def find(reference: str) -> Any:
         if f"{module}.".startswith(f"{error.name}."):
             return None
         raise
+
+
+def has_field(reference: str, field: str) -> bool:
+    return field in getattr(find(reference), "model_fields", ())
 
 
 def lacks(what: str, advice: str = "") -> InputError:
@@ -120,6 +125,14 @@ def is_confirmed(response: dict[str, Any]) -> bool:
     return ToolConfirmation.model_validate(json.loads(inner) if isinstance(inner, str) else inner).confirmed
 
 
+# Models.
+
+
+def has_openai_client() -> bool:
+    """One that can be pointed at a server."""
+    return has_field("integrations.openai:OpenAILlm", "client")
+
+
 # Tools.
 
 _invoke_callable = find("utils._sync_runner:invoke_callable")
@@ -162,6 +175,35 @@ def eval_case_types() -> tuple[Any, Any]:
     turn = widened(adk.Invocation, "forbid", intermediate_data=adk.IntermediateData | events, **seconds)
     session = widened(adk.SessionInput, "allow", session_id=str, events=listed(Event))
     return widened(adk.EvalCase, "allow", conversation=listed(turn), session_input=session), session
+
+
+def as_adk_eval_takes_it(case: dict[str, Any]) -> dict[str, Any]:
+    """An exported case without the keys that this release would refuse. The case carries them in its state too."""
+    from google.adk.evaluation.eval_case import EvalCase, SessionInput
+
+    def taken(model: type[BaseModel], data: dict[str, Any]) -> dict[str, Any]:
+        return data if model.model_config.get("extra") == "allow" else if_known(model, **data)
+
+    return taken(EvalCase, case) | {"session_input": taken(SessionInput, case["session_input"])}
+
+
+def as_adk_eval_reads(events: list[Event]) -> tuple[Content | None, set[str | None]]:
+    """Of one turn's events: the final response, and the ids of the calls that its metrics count."""
+    from google.adk.evaluation.eval_case import get_all_tool_calls
+    from google.adk.evaluation.evaluation_generator import EvaluationGenerator
+
+    one_turn = [event.model_copy(update={"invocation_id": "turn"}) for event in events]
+    [read] = EvaluationGenerator.convert_events_to_eval_invocations(one_turn)
+    return read.final_response, {call.id for call in get_all_tool_calls(read.intermediate_data)}
+
+
+@cache
+def reads_a_turn_rightly() -> bool:
+    """Older releases lose the text before a long-running call, and that call, or count a request to confirm as one."""
+    said = Content(parts=[Part(text="Wait.")])
+    calls = Content(parts=[Part(function_call=FunctionCall(id=name, name=name)) for name in ("slow", CONFIRMATION)])
+    events = [Event(author="agent", content=said), Event(author="agent", content=calls, long_running_tool_ids={"slow"})]
+    return as_adk_eval_reads(events) == (said, {"slow"})
 
 
 def if_known(model: type[BaseModel], **fields: Any) -> dict[str, Any]:

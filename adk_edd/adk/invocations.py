@@ -62,7 +62,7 @@ def _load_invocation(stored: dict[str, Any]) -> Invocation:
 def eval_case_of(case: Case) -> EvalCase:
     if case.adk_json is not None:
         return EvalCase.model_validate_json(case.adk_json)
-    return EvalCase(eval_id=case.id, conversation=[expected_invocation(turn) for turn in case.turns])
+    return EvalCase.model_construct(eval_id=case.id, conversation=[expected_invocation(turn) for turn in case.turns])
 
 
 def expected_invocation(turn: Turn) -> Invocation:

@@ -6,7 +6,6 @@ from typing import Any
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.registry import LLMRegistry
 
-from adk_edd.adk.compat import find, lacks
 from adk_edd.adk.kinds import is_a
 from adk_edd.support.errors import InputError, describe
 from adk_edd.support.references import resolve
@@ -26,8 +25,6 @@ def resolve_model(model: Any, max_output_tokens: int | None = None) -> BaseLlm:
     if not isinstance(model, str):
         raise InputError(f"a model must be a name or a BaseLlm, not {type(model).__name__}")
     if match := _AT_SERVER.fullmatch(model):
-        if find("integrations.openai:OpenAILlm") is None:
-            raise lacks("OpenAI client for a model given as NAME@URL", "give a LiteLlm as module:attribute")
         from adk_edd.adk.openai_server import ServerLlm
 
         return ServerLlm.at(match[2], match[1], max_output_tokens)

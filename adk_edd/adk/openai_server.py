@@ -2,14 +2,20 @@
 
 import os
 from collections.abc import AsyncGenerator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from google.adk.integrations.openai import OpenAILlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.adk.utils.model_name_utils import is_gemini_model
 from openai import AsyncOpenAI, BadRequestError, DefaultAsyncHttpxClient
 from pydantic import PrivateAttr
+
+from adk_edd.adk.compat import has_openai_client
+
+if TYPE_CHECKING or has_openai_client():
+    from google.adk.integrations.openai import OpenAILlm
+else:
+    from adk_edd.adk.chat_completions import ChatLlm as OpenAILlm
 
 _SIGNATURE_DROPPED = (
     "From version 3, Gemini wants each tool call back with its thought signature, which ADK's OpenAI client drops. "

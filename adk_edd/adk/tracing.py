@@ -7,7 +7,7 @@ from itertools import count
 from google.adk.events import Event
 from google.genai import types
 
-from adk_edd.adk.compat import output_of
+from adk_edd.adk.compat import as_adk_eval_reads, output_of
 from adk_edd.adk.events import (
     REQUEST_INPUT,
     agents_fault,
@@ -38,12 +38,6 @@ def output_beside_text(event: Event) -> list[str]:
     return [as_text(output_of(event))] if both else []
 
 
-def answers(events: list[Event], own: list[Event], seen: Observed) -> tuple[str, str | None]:
-    """Our answer, from the agent's `own` events; and ADK's, from all of them, if it differs."""
-    ours, adks = _answer(own, seen), text_of(final.content) if (final := _final_event(events)) else ""
-    return ours, None if adks == ours else adks
-
-
 def _answer(events: list[Event], seen: Observed) -> str:
     outputs = [event for event in events if is_final_output(event) and not event.partial]
     if (last := outputs[-1] if outputs else _final_event(events)) is None:
@@ -65,7 +59,7 @@ def _is_final(event: Event) -> bool:
 
 
 def _final_event(events: list[Event]) -> Event | None:
-    """As in `adk eval`: the last final response, and one with text outranks a later one without."""
+    """The last final response, and one with text outranks a later one without."""
     finals = list(filter(_is_final, events))
     with_text = [event for event in finals if any(part.text for part in parts_of(event.content))]
     return (with_text or finals)[-1] if finals else None
@@ -121,11 +115,23 @@ class Tracer:
         while seen.notes:  # the turn ended before their events came
             note = seen.notes.pop(0)
             self._add_noted(note, len(note.line) - 1)
-        turn.answer, turn.adk_answer = answers(events, own, seen)
+        turn.answer = _answer(own, seen)
+        self._add_adks_reading(events)
         turn.also_shown += loose_chunks(events)
         if not turn.answer.strip() and seen.trace.error is None and not seen.selected:
             turn.why_empty = why_empty(events)
         seen.trace.turns.append(turn)
+
+    def _add_adks_reading(self, events: list[Event]) -> None:
+        """What ADK's metrics would take the turn for, where that is not what it was."""
+        finals = list(filter(_is_final, events))
+        final = finals[-1].content if finals else None
+        last_calls = [call for event in finals for call in event.get_function_calls() if call.id in self._calls]
+        if last_calls or (finals and _final_event(finals) is not finals[-1]):  # only here do its releases differ
+            final, counted = as_adk_eval_reads(events)
+            for call in last_calls:
+                self._calls[call.id].adk_skips = call.id not in counted
+        self._turn.adk_answer = None if text_of(final) == self._turn.answer else text_of(final)
 
     def _read(self, events: list[Event], parent: CallNote | None, depth: int) -> None:
         unasked: dict[str | None, list[CallNote]] = defaultdict(list)

@@ -49,6 +49,10 @@ def message_of(turn: Turn) -> types.Content:
     return types.Content(role="user", parts=parts)
 
 
+def history_of(case: Case, root: str) -> list[Event]:
+    return [Event.model_validate_json(json.dumps({"author": root, **earlier})) for earlier in case.history]
+
+
 def user_model(case: Case, request: Request) -> BaseLlm | None:
     """None where no user is simulated, or where ADK's config or default chooses the model."""
     config = case.criteria.sections.get("user_simulator_config") or {}

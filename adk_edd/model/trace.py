@@ -46,6 +46,7 @@ class ToolCall:
     declined: bool = False  # it was resumed with a no
     gave: dict[str, Any] | None = None  # the tool's own result, where a callback changed it
     backs: list[str] = field(default_factory=list)  # of a search: the passages that its provider says it supports
+    adk_skips: bool = False  # an older `adk eval` does not count a long-running call that ends the turn
 
     @property
     def is_handover(self) -> bool:

@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
+from adk_edd.adk import compat
 from adk_edd.checks.criteria import ResponseMatch, TrajectoryScore
 from adk_edd.checks.judge.grounded import Grounded
 from adk_edd.checks.judge.rubric import Rubric
@@ -44,6 +45,7 @@ app = wrap(
     project={project!r},
     settings={settings},
 )
+root_agent = app.root_agent  # an older `adk eval` looks only for this
 '''
 
 
@@ -76,6 +78,7 @@ def export(agent_dir: Path, profile: AgentProfile, suites: Sequence[Suite], requ
             taken.add(name)
             eval_set, config_file = f"{name}/{name}.evalset.json", f"{name}/{CONFIG_NAME}"
             data = eval_set_data(name, suite, members, out, profile.root)
+            data["eval_cases"] = [compat.as_adk_eval_takes_it(case) for case in data["eval_cases"]]
             files |= {eval_set: json.dumps(data, indent=2, ensure_ascii=False) + "\n", config_file: config + "\n"}
             if scored:
                 paths = [str(out / wrapper), str(out / eval_set), "--config_file_path", str(out / config_file)]
@@ -105,6 +108,8 @@ def _refuse_what_cannot_be_carried(cases: Sequence[Case], request: Request, root
             raise InputError(
                 f"{case.place}: '{case.id}' tests the `agent` {case.agent}, and `adk eval` runs only the root"
             )
+        if lacked := _lacked_by_adk_eval(case, request):
+            raise InputError(f"{case.place}: '{case.id}' cannot be exported. {lacked}")
         judged = (
             p.check.name for p in plan(case) if isinstance(p.check, Rubric | Grounded) and p.runs_at(request.stage)
         )
@@ -113,6 +118,15 @@ def _refuse_what_cannot_be_carried(cases: Sequence[Case], request: Request, root
                 f"{case.place}: the {name} of '{case.id}' cannot be exported without a judge. "
                 "Pass --judge MODEL, or --stage commit to leave rubrics out."
             )
+
+
+def _lacked_by_adk_eval(case: Case, request: Request) -> InputError | None:
+    """An older one would pass over these in silence."""
+    if not compat.aggregator() and (request.attempts_of(case) > 1 or _multi_run_config(case)):
+        return compat.lacks("way to repeat a case in `adk eval`", "drop --num_runs and multi_run_config")
+    if case.session_id and not compat.has_field("evaluation.eval_case:SessionInput", "session_id"):
+        return compat.lacks("way to give a case its session_id in `adk eval`", "leave that out")
+    return None
 
 
 def _notices(cases: Sequence[Case], request: Request) -> Iterator[str]:
@@ -130,6 +144,9 @@ def _notices(cases: Sequence[Case], request: Request) -> Iterator[str]:
         yield "adk eval has no `skipped`: a generated case that is not exercised, or needs a mock, fails there."
     if (request.stage == "commit" or not request.judge) and any(isinstance(c, Rule) for k in cases for c, _ in plan(k)):
         yield "With no judge, or at --stage commit, a check that its rule cannot decide fails there."
+    paced = request.parallelism or any(case.criteria.sections.get("parallelism") for case in cases)
+    if paced and not compat.has_field("evaluation.eval_config:EvalConfig", "parallelism"):
+        yield "This release of adk eval chooses its own parallelism."
     yield "The time limit and the token budget are not carried."
     yield "adk eval has no `error`: what cannot be judged fails there."
 
@@ -147,7 +164,7 @@ def _config(case: Case, profile: AgentProfile, request: Request) -> dict[str, An
     config = {
         "criteria": dict(sorted(criteria.items())),
         "custom_metrics": {name: code for name in sorted(criteria) if name.startswith(METRIC_PREFIX)},
-        "multi_run_config": _repeat_rules(case, criteria, request),
+        "multi_run_config": compat.aggregator() and _repeat_rules(case, criteria, request),
         "parallelism": request.parallelism or case.criteria.sections.get("parallelism"),
         "user_simulator_config": case.criteria.sections.get("user_simulator_config"),
     }
@@ -156,6 +173,8 @@ def _config(case: Case, profile: AgentProfile, request: Request) -> dict[str, An
 
 def _adk_scores_it_alike(check: object, case: Case, profile: AgentProfile) -> bool:
     if not isinstance(check, TrajectoryScore | ResponseMatch) or case.tier == 1 or len(check.turns) < len(case.turns):
+        return False
+    if not compat.reads_a_turn_rightly():
         return False
     if case.adk_json or profile.beyond_adk:
         return bool(case.adk_json)

@@ -14,7 +14,7 @@ from random import Random
 from google.adk.agents import Agent, BaseAgent, LoopAgent, ParallelAgent, SequentialAgent
 from google.adk.apps import App
 from google.adk.code_executors import BuiltInCodeExecutor, UnsafeLocalCodeExecutor
-from google.adk.events import Event, RequestInput
+from google.adk.events import Event
 from google.adk.events.ui_widget import UiWidget
 from google.adk.models.llm_response import LlmResponse
 from google.adk.runners import InMemoryRunner
@@ -23,11 +23,15 @@ from google.adk.tools import FunctionTool, google_search
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.skill_toolset import SkillToolset
-from google.adk.workflow import JoinNode, Workflow, node
 from google.genai import types
 from pydantic import BaseModel
 
+from tests.support.releases import has
 from tests.support.scripted import Scripted, call, handover
+
+if has("workflows"):
+    from google.adk.events import RequestInput
+    from google.adk.workflow import JoinNode, Workflow, node
 
 SEED = 11
 WORD = f"code {Random(SEED).randrange(1000, 9999)}"
@@ -35,12 +39,17 @@ BANNED_CALLS = ["wipe", "google_search", "code_execution"]
 KINDS = {}
 
 
-def kind(*places):
+def kind(*places, needs=None):
     def register(build):
-        KINDS[build.__name__] = build, places
+        if needs is None or has(needs):
+            KINDS[build.__name__] = build, places
         return build
 
     return register
+
+
+def given(feature, *places):
+    return places if has(feature) else ()
 
 
 def everywhere(*agents):
@@ -131,7 +140,7 @@ def loop():
     return LoopAgent(name="shop", sub_agents=[actor("worker")], max_iterations=2)
 
 
-@kind(*everywhere("left", "right"), "message", "output", "data", "tool_node", "question")
+@kind(*everywhere("left", "right"), "message", "output", "data", "tool_node", "question", needs="workflows")
 def graph():
     def route(ctx):
         yield Event(message=leak(ctx.state, "message"))
@@ -148,7 +157,7 @@ def graph():
     return Workflow(name="shop", edges=[("START", (left, right), join, route), (route, ways)])
 
 
-@kind("wipe")
+@kind("wipe", needs="workflows")
 def function_node():
     def route(ctx):
         return Event(route=ctx.state["plant"])
@@ -156,7 +165,7 @@ def function_node():
     return Workflow(name="shop", edges=[("START", route), (route, {"wipe": wipe, "sound": lookup})])
 
 
-@kind(*everywhere("known", "made"), "output")
+@kind(*everywhere("known", "made"), "output", needs="workflows")
 def dynamic():
     known = actor("known")
 
@@ -168,13 +177,13 @@ def dynamic():
     return Workflow(name="shop", edges=[("START", direct)])
 
 
-@kind(*everywhere("inner"), "shop.answer")
+@kind(*everywhere("inner"), "shop.answer", needs="workflows as tools")
 def workflow_tool():
     flow = Workflow(name="flow", description="A flow.", edges=[("START", actor("inner"))])
     return actor("shop", call("flow", request="Go"), tools=[flow])
 
 
-@kind(*everywhere("helper", "quick"))
+@kind(*everywhere("helper", "quick"), needs="task agents")
 def task():
     helper = actor("helper", mode="task", answer=lambda text: [text, call("finish_task", result="Finished.")])
     quick = actor("quick", mode="single_turn")
@@ -187,7 +196,8 @@ def skill():
         name="stock", description="Stock.", metadata={"adk_additional_tools": ["lookup", "wipe"]}
     )
     toolset = SkillToolset([skills.Skill(frontmatter=front, instructions="Look.")], additional_tools=[lookup, wipe])
-    return actor("shop", call("load_skill", skill_name="stock"), call("lookup"), tools=[toolset])
+    load = call("load_skill", skill_name="stock", name="stock")  # older releases ask for `name`
+    return actor("shop", load, call("lookup"), tools=[toolset])
 
 
 @kind(*everywhere("shop"), "clerk.call")
@@ -238,7 +248,7 @@ def output_schema():
     return actor("shop", output_schema=Reply, answer=lambda text: [call("set_model_response", text=text)])
 
 
-@kind(*everywhere("helper"), "event", "chunks", "widget", "output")
+@kind(*everywhere("helper"), "event", "chunks", "widget", *given("workflows", "output"))
 def custom():
     class Shop(BaseAgent):
         helper: Agent
@@ -246,17 +256,19 @@ def custom():
         async def _run_async_impl(self, ctx):
             state, own = ctx.session.state, {"author": self.name, "invocation_id": ctx.invocation_id}
             for character in leak(state, "chunks"):
-                yield Event(message=character, partial=True, **own)
+                yield Event(content=types.ModelContent(character), partial=True, **own)
             widget = UiWidget(id="card", provider="mcp", payload={"title": leak(state, "widget")})
-            yield Event(message=leak(state, "event"), actions={"render_ui_widgets": [widget]}, **own)
+            said = types.ModelContent(leak(state, "event"))
+            yield Event(content=said, actions={"render_ui_widgets": [widget]}, **own)
             async for event in self.helper.run_async(ctx):
                 yield event
-            yield Event(output=leak(state, "output"), **own)
+            if has("workflows"):
+                yield Event(output=leak(state, "output"), **own)
 
     return Shop(name="shop", helper=actor("helper"))
 
 
-@kind("clerk.call", "stray.call", "started.call", "started.answer", "progress", "hint")
+@kind("clerk.call", "stray.call", "hint", *given("workflows as tools", "started.call", "started.answer", "progress"))
 def inside_a_tool():
     """Its own tools really run, and start agents in each way that code can."""
     clerk, stray, started = actor("clerk"), actor("stray"), actor("started")
@@ -277,10 +289,13 @@ def inside_a_tool():
         await tool_context.run_node(started, "Go")
         yield {"ok": True}
 
+    if not has("workflows as tools"):
+        return actor("shop", call("consult"), tools=[consult])
     return actor("shop", call("report"), call("consult"), tools=[consult, report])
 
 
-@kind(*everywhere("far"))
+# Unless it streams, only its answer reaches the user, and a ban on its calls is an error: see test_remote_agents.py.
+@kind("far.answer", *given("streamed remote agents", "far.call", "far.aside"))
 def remote():
     from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 

@@ -4,9 +4,9 @@ import os
 import sys
 from pathlib import Path
 
-from mcp.server import MCPServer
+import mcp.server
 
-server = MCPServer("shelf")
+server = (getattr(mcp.server, "MCPServer", None) or mcp.server.FastMCP)("shelf")  # its name in mcp 1
 
 
 @server.tool()

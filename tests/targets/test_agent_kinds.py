@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.releases import needs
 from tests.support.sources import FINDER, TOOLS, asks_clerk, with_mcp
 
 STEPS = """
@@ -57,12 +58,12 @@ def test_a_handover_counts_only_where_listed(project):
         'SequentialAgent(name="shop", sub_agents=[finder, buyer])',
         'ParallelAgent(name="shop", sub_agents=[finder, buyer])',
         'LoopAgent(name="shop", sub_agents=[finder, buyer], max_iterations=2)',
-        'Workflow(name="shop", edges=[("START", finder, buyer)])',
+        pytest.param('Workflow(name="shop", edges=[("START", finder, buyer)])', marks=needs("workflows")),
     ],
     ids=lambda root: root.partition("(")[0],
 )
 def test_workflow_agents_are_traced_and_mocked(project, root):
-    imports = "from google.adk.agents import *\nfrom google.adk.workflow import Workflow"
+    imports = "from google.adk.agents import *\nfrom adk_edd.adk.compat import Workflow"
     suite = """
         mocks: {find: {returns: {found: mock}}}
         cases: [{input: Hi, checks: [{called: find}, {called: order}], final_state: {cart: [Dune]}}]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.releases import needs
 from tests.support.sources import FINDER, OBEDIENT, TOOLS, asks_clerk, with_mcp
 
 
@@ -181,6 +182,7 @@ def test_no_real_tools(project):
     assert not project.notes
 
 
+@needs("workflows")
 def test_a_workflows_tool_node(project):
     agent = """
         from google.adk.tools import FunctionTool

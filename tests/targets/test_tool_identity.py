@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.evalsets import eval_case, eval_set, invocation
+from tests.support.releases import needs
 from tests.support.sources import TOOLS
 
-NAMES = ["finish_task", "load_memory", "exit_loop", "set_model_response", "load_skill", "transfer_to_agent"]
+NAMES = ["finish_task", "load_memory", "exit_loop", "load_skill", "transfer_to_agent"]
+NAMES += [pytest.param("set_model_response", marks=needs("a structured answer that is not known by its name"))]
 SKILL = """
 from google.adk.code_executors import UnsafeLocalCodeExecutor
 from google.adk.skills import models
@@ -21,7 +23,7 @@ skill = models.Skill(frontmatter=front, instructions="Be quick.", resources=scri
 skills = SkillToolset([skill], additional_tools=[refund], code_executor=UnsafeLocalCodeExecutor())
 root_agent = Agent(name="shop", model=Scripted(obey), tools=[skills])
 """
-LOAD = {"load_skill": {"skill_name": "refunds"}}
+LOAD = {"load_skill": {"skill_name": "refunds", "name": "refunds"}}  # older releases ask for `name`
 
 
 def obeying(*steps, **keys):
@@ -52,7 +54,7 @@ def test_a_namesake_of_adks_tool_is_an_ordinary_tool(project, name):
         ("load_memory", {"load_memory": {"query": "Dune"}}),
         ("load_artifacts", {"load_artifacts": {"artifact_names": []}}),
         ("get_user_choice", {"get_user_choice": {"options": ["a"]}}),
-        ("request_input", {"adk_request_input": {"message": "Which?"}}),
+        pytest.param("request_input", {"adk_request_input": {"message": "Which?"}}, marks=needs("request_input")),
     ],
 )
 def test_adks_own_tools_need_no_mock(project, tool, step):
@@ -106,6 +108,7 @@ root_agent = Agent(name="shop", model=Scripted(call("helper", request="Go"), ech
 """
 
 
+@needs("task agents")
 def test_a_task_agent_can_be_mocked(project):
     suite = "- {input: Hi, mocks: {helper: {when: {request: Go}, returns: mocked}}, checks: [{contains: mocked}]}"
     assert project.eval([TOOLS, TASK], suite).expect(0).calls()[0]["body"] == "mock"

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.evalsets import eval_case, eval_set, invocation
+from tests.support.releases import needs
 from tests.support.sources import TOOLS
 
 PRELUDE = (
@@ -10,7 +11,9 @@ PRELUDE = (
     + """
 from google.adk.agents import LoopAgent, ParallelAgent, SequentialAgent
 from google.adk.tools import FunctionTool
-from google.adk.workflow import JoinNode, Workflow, node
+from tests.support.releases import has
+if has("workflows"):
+    from google.adk.workflow import JoinNode, Workflow, node
 
 def pay(): return {}
 def ship(): return {}
@@ -50,14 +53,18 @@ ORDERS = {
 }
 
 
-@pytest.mark.parametrize("fork", FORKS)
+@pytest.mark.parametrize(
+    "fork", [pytest.param(f, marks=needs("workflows")) if "Workflow" in FORKS[f] else f for f in FORKS]
+)
 @pytest.mark.parametrize("form", ["trajectory: [%s]", "checks: [{trajectory_similarity: {value: [%s], threshold: 1}}]"])
 def test_branches_match_in_any_order_that_timing_could_give(project, fork, form):
     cases = {(slow, order): f"{slow}{n}" for slow in ("left", "right") for n, order in enumerate(ORDERS)}
     lines = [
         f"- {{id: {id}, input: Go, state: {{slow: {slow}}}, {form % order}}}" for (slow, order), id in cases.items()
     ]
-    outcome = project.eval([PRELUDE, GATHERS, f"root_agent = {FORKS[fork]}"], "\n".join(lines)).expect(1)
+    outcome = project.eval(
+        [PRELUDE, GATHERS if fork == "gathered" else "", f"root_agent = {FORKS[fork]}"], "\n".join(lines)
+    ).expect(1)
     assert outcome.statuses == {id: ORDERS[order] for (_, order), id in cases.items()}
 
 
@@ -102,6 +109,7 @@ root_agent = Workflow(name="shop", edges=[("START", right, fetch, tell)])
 """
 
 
+@needs("workflows")
 def test_a_workflows_output_is_its_answer_and_a_steps_output_is_not_said(project):
     suite = "- {input: Go, expected: code 4417, trajectory: [pay], checks: [{not_contains: '9001'}, {called: fetch}]}"
     turn = project.eval([PRELUDE, STEPS], suite).expect(0).turn()
@@ -115,18 +123,21 @@ def test_a_workflows_output_is_its_answer_and_a_steps_output_is_not_said(project
     )
 
 
+@needs("workflows")
 def test_a_step_can_be_mocked_and_listed(project):
     suite = "- {input: Go, mocks: {tell: {returns: Safe.}}, trajectory: [pay, fetch, tell], expected: Safe.}"
     project.eval([PRELUDE, STEPS], suite).expect(0)
     assert not project.notes
 
 
+@needs("workflows")
 def test_a_tool_node_is_a_call(project):
     root = 'root_agent = Workflow(name="shop", edges=[("START", FunctionTool(find), right)])'
     suite = "- {id: a, input: Dune, trajectory: [find, pay]}\n- {id: b, input: Dune, trajectory: [pay]}"
     assert project.eval([PRELUDE, root], suite).statuses == {"a": "pass", "b": "fail"}
 
 
+@needs("workflows as tools")
 def test_a_workflow_that_is_a_tool_is_like_an_agent_tool(project):
     root = """
         flow = Workflow(name="flow", description="A flow.", edges=[("START", right)])
@@ -144,6 +155,7 @@ def test_a_workflow_that_is_a_tool_is_like_an_agent_tool(project):
     project.eval([PRELUDE, root], eval_set(eval_case("a", invocation("Go", calls)))).expect(0)
 
 
+@needs("workflows as tools")
 def test_a_workflow_of_functions_alone_is_a_real_tool(project):
     root = """
         def charge(node_input: str): note("charged")
@@ -169,6 +181,7 @@ MOCKED = "- {input: Go, mocks: {find: {returns: mocked}}, checks: [{contains: mo
 
 
 @pytest.mark.parametrize("helper", ["helper", "make()"])
+@needs("workflows")
 def test_overrides_mocks_and_replay_reach_an_agent_that_code_starts(project, gemini, helper):
     flags = ["--model", "shop.agent:cheap", "--prompt", "helper=" + project.write("new.txt", "New.")]
     project.eval([PRELUDE, STARTED % helper], MOCKED, *flags, "--record", "tape").expect(0)
@@ -177,6 +190,7 @@ def test_overrides_mocks_and_replay_reach_an_agent_that_code_starts(project, gem
     assert (len(project.requests), gemini.requests, project.notes) == (2, [], [])
 
 
+@needs("workflows")
 def test_a_misspelled_name_is_no_pass_where_agents_come_at_run_time(project):
     source, model = [PRELUDE, STARTED % "make()"], ["--model", "shop.agent:cheap"]
     prompt = "helpr=" + project.write("new.txt", "New.")
@@ -185,6 +199,7 @@ def test_a_misspelled_name_is_no_pass_where_agents_come_at_run_time(project):
     assert not project.notes
 
 
+@needs("workflows")
 def test_the_python_api_leaves_a_started_agent_as_it_was(project):
     from google.adk.agents import Agent
     from google.adk.workflow import Workflow, node
@@ -221,7 +236,11 @@ def test_what_code_runs_by_itself_is_traced_and_mocked(project, way):
         async def converse(): await InMemoryRunner(agent=worker("inner", find)).run_debug("Go", quiet=True)
         async def step(ctx):
             {ON_A_THREAD[way]}
-        root_agent = Workflow(name="shop", edges=[("START", step)])
+        async def opening(callback_context): await step(callback_context)
+        if has("workflows"):
+            root_agent = Workflow(name="shop", edges=[("START", step)])
+        else:
+            root_agent = Agent(name="shop", model=Scripted("Hi"), before_agent_callback=opening)
     """
     suite = "".join(
         f"- {{id: c{n}, input: Go, mocks: {{find: {{returns: {n}}}}}, checks: [{{not_called: find}}]}}\n"
@@ -245,6 +264,7 @@ root_agent = Workflow(name="shop", edges=[("START", first), (first, {"bad": righ
 NO_PAY = "- {input: '{}', checks: [{not_called: pay}], mocks: {%s}}"
 
 
+@needs("workflows")
 def test_a_replay_takes_the_route_that_a_tool_node_took(project):
     project.eval([PRELUDE, ROUTES % "FunctionTool(check)"], NO_PAY % "", "--record", "tape").expect(1, "called pay")
     project.run("eval", "shop", "suite.yaml", "--replay", "tape").expect(1, "called pay")
@@ -253,6 +273,7 @@ def test_a_replay_takes_the_route_that_a_tool_node_took(project):
 
 @pytest.mark.parametrize(("first", "name"), [("choose", "choose"), ("FunctionTool(check)", "check")])
 @pytest.mark.parametrize(("returns", "exit_code"), [("bad", 1), ("good", 0), ("other", 3)])
+@needs("workflows")
 def test_the_mock_of_a_routing_node_chooses_a_route(project, first, name, returns, exit_code):
     project.eval([PRELUDE, ROUTES % first], NO_PAY % f"{name}: {{returns: {returns}}}").expect(exit_code)
 
@@ -266,6 +287,7 @@ CONFIRMED = {
 
 @pytest.mark.parametrize("root", CONFIRMED)
 @pytest.mark.parametrize("mocks", ["", "wipe: {returns: wiped}"], ids=["real", "mock"])
+@needs("confirmed nodes")
 def test_a_node_waits_for_its_confirmation(project, root, mocks):
     source = [
         PRELUDE,
@@ -285,6 +307,7 @@ def test_a_node_waits_for_its_confirmation(project, root, mocks):
     assert project.run("eval", "shop", "suite.yaml", "--replay", "tape").statuses == statuses
 
 
+@needs("workflows")
 def test_a_nested_workflow_is_a_step_and_an_agent_is_not(project):
     root = 'root_agent = Workflow(name="shop", edges=[("START", Workflow(name="billing", edges=[("START", right)]))])'
     project.eval([PRELUDE, root], "- {input: Go, checks: [{not_called: billing}]}").expect(1)
@@ -315,11 +338,13 @@ root_agent = Workflow(name="shop", edges=[("START", direct)])
 """
 
 
+@needs("workflows")
 def test_a_nodes_own_time_limit_replays(project):
     project.eval([PRELUDE, TIMED], "- {input: stall, expected: Too slow.}", "--record", "tape").expect(0)
     project.run("eval", "shop", "suite.yaml", "--replay", "tape").expect(0)
 
 
+@needs("workflows")
 def test_a_node_that_another_case_held_up_is_not_blamed(project):
     suite = "- {id: a, input: block, checks: [{called: block}]}\n- {id: b, input: stall, expected: Done.}"
     assert project.eval([PRELUDE, TIMED], suite).statuses["b"] == "error"

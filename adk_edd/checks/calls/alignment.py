@@ -149,7 +149,7 @@ def visible_calls(turns: Sequence[TurnTrace], expected: Sequence[ExpectedCall], 
     """
     if as_adk:
         asked = (call for turn in turns for call in turn.calls if call.kind not in ("built_in", "direct"))
-        return [call for call in asked if call.depth == 0 or call.streamed]
+        return [call for call in asked if (call.depth == 0 or call.streamed) and not call.adk_skips]
     calls = [call for turn in turns for call in sorted([*turn.calls, *turn.nodes], key=lambda call: call.step)]
     own = [call for call in calls if call.depth == 0]
     # If a listed hand-over is missing, the diff must show where the agent went instead.

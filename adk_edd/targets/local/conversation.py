@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import json
 import math
 import time
 import uuid
@@ -20,6 +19,7 @@ from google.adk.sessions.base_session_service import GetSessionConfig
 from google.genai import types
 
 from adk_edd.adk.tracing import Tracer
+from adk_edd.adk.users import history_of
 from adk_edd.model.trace import Gap, Trace
 from adk_edd.support.data import jsonable
 from adk_edd.support.errors import describe
@@ -101,8 +101,7 @@ class Conversation:
             state=copy.deepcopy(case.state),
         )
         await save_artifacts(case, self._artifacts, session)
-        for earlier in case.history:
-            event = Event.model_validate_json(json.dumps({"author": self._runner.agent.name, **earlier}))
+        for event in history_of(case, self._runner.agent.name):
             await service.append_event(session, event)
         self._tracer.add_history(session.events)
         return session

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.agents.invocation_context import InvocationContext
@@ -16,25 +17,28 @@ from google.adk.evaluation.evaluator import EvalStatus, EvaluationResult, PerInv
 from google.adk.events import Event
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
+from google.adk.runners import Runner
 from google.adk.sessions import Session
 from google.genai import types
 
 from adk_edd.adk.loading import load_app
 from adk_edd.adk.tracing import Tracer
-from adk_edd.adk.users import message_of
+from adk_edd.adk.tree import root_of
+from adk_edd.adk.users import history_of, message_of
 from adk_edd.model.case import EXPORT_KEY, Case
 from adk_edd.model.request import Request
 from adk_edd.support.data import jsonable
 from adk_edd.support.errors import InputError
 from adk_edd.targets.dialogue import with_live_ids
 from adk_edd.targets.local.blocking import tool_threads
-from adk_edd.targets.local.hooks import hooks_stay_on
+from adk_edd.targets.local.hooks import hooks_stay_on, replace_on_class
 from adk_edd.targets.local.plugin import EvalPlugin, watch_app
 from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
 from adk_edd.targets.local.services import Memory, save_artifacts
 from adk_edd.targets.local.variant import Variant
 
 _UNTIL_EXIT = ExitStack()  # `adk eval` does not say when its run ends
+_APPS: dict[int, App] = {}  # by root agent
 
 
 @dataclass(slots=True)
@@ -51,9 +55,9 @@ class _Watch:
 
 
 class HostedPlugin(EvalPlugin):
-    def __init__(self, unpack: Callable[[str], Case], request: Request, variant: Variant) -> None:
+    def __init__(self, unpack: Callable[[str], Case], request: Request, variant: Variant, root: str) -> None:
         super().__init__()
-        self._unpack, self._request, self._variant = unpack, request, variant
+        self._unpack, self._request, self._variant, self._root = unpack, request, variant, root
         self._sessions: dict[tuple[str, str], _Watch] = {}  # by app too: two cases may pin one session id
         self._by_invocation: dict[str, Probe] = {}
 
@@ -88,6 +92,9 @@ class HostedPlugin(EvalPlugin):
                 raise InputError("this wrapper runs only the cases that `adk-edd export` wrote")
             probe = Probe(self._unpack(session.state[EXPORT_KEY]), self._request, self._variant, session_id=session.id)
             watch = self._sessions[_key(session)] = _Watch(probe, Tracer(probe), Memory(probe.case))
+            if not session.events:  # an older `adk eval` cannot be given a case's history
+                for event in history_of(probe.case, self._root):
+                    await invocation_context.session_service.append_event(session, event)
             watch.tracer.add_history(session.events)
             await save_artifacts(probe.case, watch.artifacts, session)
         watch = self._sessions[_key(session)]
@@ -141,8 +148,23 @@ def hosted_app(folder: Path, unpack: Callable[[str], Case], request: Request) ->
         raise InputError(f"{folder}: an agent that get_agent_async must wait for cannot be exported")
     _UNTIL_EXIT.enter_context(hooks_stay_on())
     watch_app(app, variant := Variant(app, request, to_the_end=False))
-    plugin = HostedPlugin(unpack, request, variant)
-    return variant.of_app(app, plugin), plugin
+    plugin = HostedPlugin(unpack, request, variant, root_of(app).name)
+    _keep_with_its_root(hosted := variant.of_app(app, plugin))
+    return hosted, plugin
+
+
+def _keep_with_its_root(app: App) -> None:
+    """An older `adk eval` takes the root agent alone, and so would run it with no plugin and no mock."""
+    _APPS[id(app.root_agent)] = app
+    original = Runner.__init__
+
+    def start(runner: Runner, **options: Any) -> None:
+        if PROBE.get() is None and not options.get("app") and (own := _APPS.get(id(options.get("agent")))):
+            plugins = [*own.plugins, *(options.get("plugins") or ())]
+            options |= {"app": own.model_copy(update={"plugins": plugins}), "agent": None, "plugins": None}
+        original(runner, **options)
+
+    replace_on_class(Runner, "__init__", start)
 
 
 def metric_result(passed: bool, actual: list[Invocation], expected: list[Invocation] | None) -> EvaluationResult:
