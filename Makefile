@@ -2,13 +2,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-live lint benchmarks
+# The first release that we run on, the last 1.x and the first 2.x.
+OLDER := 1.27.4 1.40.0 2.0.0
+# pip takes minutes for each of these environments.
+UV_INSTALL := $(BIN)/uv pip install --quiet --editable . --python
+
+.PHONY: demo test test-older test-live lint benchmarks
 
 demo: .venv/.installed
 	$(BIN)/adk-edd demo
 
 test: .venv/.dev .venv-stock/.installed
 	$(BIN)/pytest -n 2
+
+test-older: $(OLDER:%=test-adk-%)
+
+# Any release: make test-adk-2.5.0
+test-adk-%: .venv-adk-%/.installed
+	.venv-adk-$*/bin/pytest -n 2 -m every_adk
 
 # Refused while the Makefile is read, so that nothing is installed first.
 ifneq ($(filter test-live,$(MAKECMDGOALS)),)
@@ -53,4 +64,11 @@ benchmarks: .venv/.dev .venv-stock/.installed .venv-plain/.installed
 .venv-plain/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-plain
 	.venv-plain/bin/python $(PIP_INSTALL) --editable .
+	touch $@
+
+.PRECIOUS: .venv-adk-%/.installed
+.venv-adk-%/.installed: .venv/.dev
+	$(PYTHON) -m venv --without-pip $(@D) $(@D)-stock
+	$(UV_INSTALL) $(@D) 'google-adk[a2a]==$*' hypothesis mcp pytest-xdist 'sqlalchemy[asyncio]' opentelemetry-exporter-otlp-proto-common
+	$(UV_INSTALL) $(@D)-stock 'google-adk[a2a,eval]==$*'
 	touch $@

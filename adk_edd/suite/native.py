@@ -10,9 +10,9 @@ from adk_edd.model.case import RESPONSE_METRIC, Case, Criteria, Origin, PolicyLi
 from adk_edd.model.suite import Expectations, Message, WrittenCase, WrittenLimit, WrittenSuite, WrittenTurn
 from adk_edd.model.values import Share, read
 from adk_edd.suite.cases import (
-    attachment,
     apply_options,
     at_its_tier,
+    attachment,
     checks_of,
     expecting,
     mocks_of,

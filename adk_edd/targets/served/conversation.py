@@ -1,7 +1,6 @@
 """One attempt at one case, over HTTP."""
 
 import asyncio
-import json
 import time
 from collections import Counter
 from contextlib import aclosing
@@ -27,10 +26,6 @@ _NO_PROMPT = Gap("prompt", "a server does not show the prompt that the model was
 
 class _Ended(Exception):
     """The reason is on the trace."""
-
-
-def history_of(case: Case, root: str) -> list[Event]:
-    return [Event.model_validate_json(json.dumps({"author": root, **earlier})) for earlier in case.history]
 
 
 def as_sent(value: Event | types.Content) -> dict[str, Any]:

@@ -18,6 +18,11 @@ _OPTIONS = {
     "record": "its model's replies cannot be seen (`rescore` judges a stored run again)",
     "replay": "a recording cannot answer for it (`rescore` judges a stored run again)",
 }
+_SURROUNDINGS = {
+    "artifacts": "`artifacts` cannot be used with a served agent. Send the file with the message, as `files`.",
+    "memory": "`memory` cannot be used with a served agent: a server's memories cannot be deleted afterwards",
+    "agent": "`agent` cannot be used with a served agent: a server runs only the root",
+}
 _OF_OUR_MODELS = ("rpm", "max_output_tokens")
 # These ask a judge about the prompt and the tools as the model got them.
 _READ_THE_PROMPT = ("hallucinations_", "rubric_based_", "multi_turn_")
@@ -51,6 +56,8 @@ def refuse_case(case: Case) -> None:
 
 
 def _misfit(case: Case) -> str | None:
+    for key in case.surroundings:
+        return _SURROUNDINGS[key]
     for key in case.state:
         if key.startswith("app:"):
             return f"the state '{key}' would be set for every user of the served agent"

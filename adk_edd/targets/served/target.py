@@ -13,7 +13,7 @@ from adk_edd.adk.events import declarations, schema_of
 from adk_edd.adk.models import is_scripted
 from adk_edd.adk.observed import Observed
 from adk_edd.adk.stored import without_unknown_fields
-from adk_edd.adk.users import user_model
+from adk_edd.adk.users import history_of, user_model
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.model.request import Request
@@ -22,7 +22,7 @@ from adk_edd.model.trace import Trace
 from adk_edd.support.errors import InputError, describe, suggest
 from adk_edd.targets.served.address import Address
 from adk_edd.targets.served.client import Client, ServerFault
-from adk_edd.targets.served.conversation import Conversation, as_sent, history_of
+from adk_edd.targets.served.conversation import Conversation, as_sent
 from adk_edd.targets.served.limits import refuse_case
 from adk_edd.targets.served.sessions import Sessions
 from adk_edd.targets.target import Abilities
