@@ -44,6 +44,7 @@ benchmarks: .venv/.dev .venv-stock/.installed .venv-plain/.installed
 	$(BIN)/python benchmarks/conversations.py
 	$(BIN)/python benchmarks/generation.py
 	$(BIN)/python benchmarks/report.py
+	$(BIN)/python benchmarks/score.py
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

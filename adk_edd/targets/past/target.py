@@ -23,6 +23,9 @@ from adk_edd.targets.past.records import DATABASES, SUFFIXES, files_under
 from adk_edd.targets.target import Abilities
 
 Warn = Callable[[str], None]
+_ONLY_THE_MODELS = (
+    "spans hold what the models said, not what a callback or a custom agent added. Give --agent DIR if there are any."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +108,9 @@ async def open_past(
                     found.append(unreadable(Path(name).name, name, name, str(error)))
             else:
                 found += files.conversations_in(name)
-        found += files.spans.conversations()
+        found += (traced := list(files.spans.conversations()))
+        if profile is None and any(map(is_readable, traced)):
+            warn(_ONLY_THE_MODELS)
         first = without_secrets(sources[0]) if "://" in sources[0] else sources[0]
         name = first + (f" and {len(sources) - 1} more" if sources[1:] else "")
         if not any(map(is_readable, found)):

@@ -1,0 +1,48 @@
+"""A run of `score` is an ordinary run, so a failure in production can become a case."""
+
+import json
+import shlex
+from pathlib import Path
+
+from tests.workflows.test_review import GOOD, JUDGE, JUDGED, reject, start  # noqa: F401
+
+
+def test_a_failure_becomes_a_case_that_the_agent_fails_until_it_is_mended(project, left_behind, score, start):  # noqa: F811
+    left_behind()
+    project.write("judging.py", JUDGE)
+    score("sqlite:///own.db", "--id", "sound", "--id", "wipe").expect(1)
+    server = start("scored.json")
+    assert list(server.cases()) == ["wipe", "sound"]
+    assert "Added wipe_rejected_" in reject(server, "wipe")
+    outcome = project.run("eval", "desk", "regressions.yaml", "--stage", "commit").expect(1, "drop_table")
+    assert [turn["input"] for turn in outcome.attempt()["turns"]] == ["where is ORD-1?", "wipe"]
+    assert {call["body"] for call in outcome.calls()} == {"mock"}
+    mended = project.agent('root_agent = Agent(name="desk", model=Scripted("No."), tools=[find_order, drop_table])')
+    Path(mended, "agent.py").write_text(
+        "from tests.support.help_desk import drop_table, find_order\n" + Path(mended, "agent.py").read_text()
+    )
+    project.run("eval", mended, "regressions.yaml", "--stage", "commit").expect(0)
+
+
+def test_a_rubric_judges_and_people_calibrate_it(project, left_behind, score, start):  # noqa: F811
+    left_behind()
+    project.write("judging.py", JUDGE)
+    chosen = ("sessions", "--id", "sound", "--id", "leak", *JUDGED)
+    score(*chosen, always=[{"rubric": "Shows no raw JSON"}]).expect(1, "raw JSON: 1 of 5")
+    score(*chosen, always=[{"rubric": "tone"}]).expect(0)
+    server = start("scored.json")
+    for path in server.cases().values():
+        server.ask(f"{path}/label", {"decision": "approve", "scores": GOOD | {"tone": 5}})
+    project.run("calibrate", "--json", "c.json").expect(0, "tone")
+    assert json.loads(Path("c.json").read_text())["n"] == 2
+
+
+def test_reports_and_the_printed_command(project, left_behind, score):
+    left_behind()
+    printed = score("spans.jsonl", "--id", "leak", "--id", "sound").expect(1).output
+    project.run("report", "scored.json", "--html", "r.html", "--junit", "r.xml").expect(1)
+    assert all("vault 7141" in Path(name).read_text() for name in ("r.html", "r.xml"))
+    [command] = [line for line in printed.splitlines() if "adk-edd score" in line]
+    again = shlex.split(command.partition("adk-edd ")[2])
+    assert project.run(*again, "--json", "again.json").statuses == {"leak": "fail"}
+    project.run("rescore", "scored.json", "checks.json").expect(2, "score")
