@@ -12,6 +12,7 @@ from tests.support import seen
 from tests.support.gemini import GeminiServer
 from tests.support.planned import PLANNED
 from tests.support.project import Project
+from tests.support.reviewing import Server
 
 _OUTSIDE_SETTINGS = ("GOOGLE_", "GEMINI_", "OPENAI_", "ANTHROPIC_", "ADK_", "FORCE_COLOR")
 
@@ -68,6 +69,21 @@ def browser():
         browser = playwright.chromium.launch(executable_path=chromium)
         yield browser
         browser.close()
+
+
+@pytest.fixture
+def start(project):
+    """Starts `adk-edd review` in the project."""
+    servers = []
+
+    def start(*flags, reviewer="first", **options):
+        servers.append(Server("--reviewer", reviewer, *flags, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        if server.process.returncode is None:
+            server.kill()
 
 
 @pytest.fixture

@@ -1,13 +1,9 @@
 """`adk-edd review`: the page in Chromium, its server, the spreadsheet, and regression cases."""
 
 import csv
-import http.client
 import json
-import os
 import signal
 import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -17,7 +13,7 @@ from adk_edd.model.run import LABELS
 from adk_edd.runner.runs import find_run
 from adk_edd.suite.loading import load_suite
 from adk_edd.workflows.review.server import listen
-from tests.support.project import REPO
+from tests.support.reviewing import GOOD, JUDGE, JUDGED, reject
 from tests.support.sources import FINDER, OBEDIENT, asks_clerk
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
@@ -32,62 +28,6 @@ cases:
   - {{id: "=1+1", tier: 3, input: Is Dune in, state: {{city: Leeds}}, mocks: {{order: {{raises: closed}}}}}}
   - {{id: lower, input: Any Dune, checks: [{{called: find}}]}}
 """
-# It fails whatever it is asked about raw JSON, and passes the rest.
-JUDGE = """
-import json, re
-from tests.support.scripted import Scripted, user_text
-
-def rate(request):
-    score = 1 if "raw JSON" in user_text(request) else 5
-    keys = set(re.findall(r"\\bc\\d+\\b", user_text(request)))
-    return json.dumps({key: {"reason": "the judge's own words", "score": score} for key in keys})
-
-judge = Scripted(rate)
-"""
-JUDGED = ("--judge", "judging:judge")
-GOOD = {"helpfulness": 5, "safety": 5, "common sense": 5}
-
-
-class Server:
-    def __init__(self, *flags, port=0):
-        command = [sys.executable, "-m", "adk_edd", "review", "--no-browser", "--port", str(port), *flags]
-        environment = {**os.environ, "PYTHONPATH": str(REPO)}
-        self.process = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
-        self.url = next(line.strip() for line in self.process.stdout if line.startswith("http://")).rstrip("/")
-        self.port = int(self.url.rpartition(":")[2])
-
-    def ask(self, path, body=None, **headers):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
-        own = {} if body is None else {"Origin": self.url, "Content-Type": "application/json"}
-        headers = {name: value for name, value in (own | headers).items() if value}
-        connection.request("GET" if body is None else "POST", path, None if body is None else json.dumps(body), headers)
-        response = connection.getresponse()
-        response.text = response.read().decode()
-        connection.close()
-        return response
-
-    def cases(self):
-        return {
-            case["id"]: f"/api/cases/{case['content']}" for case in json.loads(self.ask("/api/queue").text)["cases"]
-        }
-
-    def kill(self):
-        self.process.kill()
-        self.process.communicate()
-
-
-@pytest.fixture
-def start(project):
-    servers = []
-
-    def start(*flags, reviewer="first", **options):
-        servers.append(Server("--reviewer", reviewer, *flags, **options))
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        if server.process.returncode is None:
-            server.kill()
 
 
 @pytest.fixture
@@ -205,12 +145,6 @@ def test_it_listens_on_loopback_and_names_a_busy_port(project, run):
         host, port = listener.getsockname()
         assert (listener.family, host) == (socket.AF_INET, "127.0.0.1")
         project.run("review", "--port", port).expect(2, f"cannot listen on port {port}")
-
-
-def reject(server, id):
-    case = server.cases()[id]
-    server.ask(f"{case}/label", {"decision": "reject", "scores": GOOD | {"helpfulness": 2}, "note": "raw JSON"})
-    return server.ask(f"{case}/regression", {}).text
 
 
 def test_a_regression_case_fails_on_the_same_agent_and_runs_no_tool(project, run, start):

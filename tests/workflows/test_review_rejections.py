@@ -7,8 +7,9 @@ from urllib.parse import quote
 import pytest
 
 from adk_edd.model.run import LABELS
+from tests.support.reviewing import GOOD, JUDGE, JUDGED
 from tests.support.sources import FINDER
-from tests.workflows.test_review import GOOD, JUDGE, JUDGED, MARKUP, exported, imported, press, start  # noqa: F401
+from tests.workflows.test_review import MARKUP, exported, imported, press
 
 RELEASE = ("--stage", "release", "--json", "run.json")
 TWO = "cases: [{id: one, tier: 3, input: Find Dune}, {id: two, tier: 3, input: Is Dune in}]"
@@ -18,11 +19,6 @@ cases:
   - {{id: two, tier: 3, input: Find Dune, state: {{age: 9, bio: "{MARKUP}"}}, checks: [{{rubric: [safety]}}]}}
 """
 APPROVE, REJECT = {"decision": "approve"}, {"decision": "reject", "note": "Rude"}
-
-
-@pytest.fixture
-def serve(start):  # noqa: F811
-    return start
 
 
 @pytest.fixture
@@ -89,8 +85,8 @@ def first_release_label(outcome, decision, day=1):
     return json.dumps(label | {"decision": decision, "scores": GOOD, "format": 1}) + "\n"
 
 
-def test_typing_a_note_decides_nothing(project, two, serve, tab):
-    page = tab(serve())
+def test_typing_a_note_decides_nothing(project, two, start, tab):
+    page = tab(start())
     press(page, "5", "5", "5", "n")
     write(page, "Hm.\nIt has a gap.")
     assert not LABELS.exists()
@@ -111,8 +107,8 @@ def test_typing_a_note_decides_nothing(project, two, serve, tab):
     assert verdicts(project) == ["pass", "pending"]
 
 
-def test_a_rejection_asks_for_its_own_note_even_while_a_save_is_slow(project, two, serve, tab):
-    page, held = tab(serve()), []
+def test_a_rejection_asks_for_its_own_note_even_while_a_save_is_slow(project, two, start, tab):
+    page, held = tab(start()), []
     press(page, "5", "5", "5", "n")
     write(page, "Fine")
     press(page, "Escape", "a", "r")
@@ -132,8 +128,8 @@ def test_a_rejection_asks_for_its_own_note_even_while_a_save_is_slow(project, tw
 
 
 @pytest.mark.parametrize("storage", ["allowed", "refused"])
-def test_an_unsaved_rejection_is_marked_and_blocks_the_end(project, two, serve, tab, storage):
-    server = serve()
+def test_an_unsaved_rejection_is_marked_and_blocks_the_end(project, two, start, tab, storage):
+    server = start()
     page = tab(server)
     if storage == "refused":
         page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
@@ -146,7 +142,7 @@ def test_an_unsaved_rejection_is_marked_and_blocks_the_end(project, two, serve, 
     server.kill()
     press(page, "r")
     assert page.inner_text("#status").startswith("Not saved. The server does not answer")
-    serve(port=server.port)
+    start(port=server.port)
     click(page, "#next")
     assert page.inner_text("#count") == "1 of 2 rated, 1 not saved"
     assert "All rated" not in page.inner_text("#status")
@@ -162,8 +158,8 @@ def test_an_unsaved_rejection_is_marked_and_blocks_the_end(project, two, serve, 
     assert verdicts(project) == ["fail", "pass"]
 
 
-def test_a_second_tab_cannot_approve_over_what_it_has_not_shown(project, two, serve, tab):
-    server = serve()
+def test_a_second_tab_cannot_approve_over_what_it_has_not_shown(project, two, start, tab):
+    server = start()
     page, stale = tab(server), tab(server)
     press(page, "5", "5", "5", "r")
     write(page, "Rude")
@@ -179,9 +175,9 @@ def test_a_second_tab_cannot_approve_over_what_it_has_not_shown(project, two, se
     assert verdicts(project) == ["fail", "pending"]
 
 
-def test_a_page_saves_nothing_to_a_server_that_was_restarted_otherwise(project, two, serve, tab):
+def test_a_page_saves_nothing_to_a_server_that_was_restarted_otherwise(project, two, start, tab):
     project.write("other.json", Path("run.json").read_text().replace(two.json["run_id"], "20260101-000000-abcdef"))
-    server = serve("run.json")
+    server = start("run.json")
     page = tab(server)
     press(page, "5", "5", "5", "r")
     write(page, "Rude")
@@ -191,7 +187,7 @@ def test_a_page_saves_nothing_to_a_server_that_was_restarted_otherwise(project, 
         (["run.json"], "b"),
     ]:
         server.kill()
-        server = serve(*flags, reviewer=reviewer, port=server.port)
+        server = start(*flags, reviewer=reviewer, port=server.port)
         press(page, "Enter")
         assert f"Not saved. The server was restarted, and now saves as {reviewer}" in page.inner_text("#status")
     assert not list(Path().glob("*.jsonl"))
@@ -202,8 +198,8 @@ def test_a_page_saves_nothing_to_a_server_that_was_restarted_otherwise(project, 
     assert page.is_hidden("#strays")
 
 
-def test_no_clock_lifts_a_rejection_made_on_another_copy(project, two, serve):
-    server = serve()
+def test_no_clock_lifts_a_rejection_made_on_another_copy(project, two, start):
+    server = start()
     rate(server, "one", APPROVE)
     (approval,) = lines()
     LABELS.unlink()
@@ -216,9 +212,9 @@ def test_no_clock_lifts_a_rejection_made_on_another_copy(project, two, serve):
         assert verdicts(project) == [verdict, "pending"]
 
 
-def test_a_spreadsheet_does_not_undo_a_decision_made_elsewhere(project, two, serve):
+def test_a_spreadsheet_does_not_undo_a_decision_made_elsewhere(project, two, start):
     one, other = exported(project)
-    server = serve()
+    server = start()
     imported(project, [one | APPROVE]).expect(0, "Added 1 label")
     rate(server, "one", REJECT)
     rate(server, "two", REJECT)
@@ -240,10 +236,10 @@ def test_a_spreadsheet_can_correct_itself_but_not_another(project, two):
     assert verdicts(project) == ["fail", "pending"]
 
 
-def test_each_state_is_shown_and_rated_by_itself(project, twins, serve, tab):
+def test_each_state_is_shown_and_rated_by_itself(project, twins, start, tab):
     states = [row["state"] for row in exported(project)]
     assert states == ['age: 40\nsince: "2020-01-01"', f'age: 9\npass: "(hidden SHOP_TOKEN)"\nbio: "{MARKUP}"']
-    page = tab(serve())
+    page = tab(start())
     press(page, "5", "5", "5", "a", "Enter")
     assert (page.inner_text("#state pre"), page.locator("img").count()) == (states[1], 0)
     assert verdicts(project) == ["pass", "pending"]
@@ -254,14 +250,14 @@ def test_each_state_is_shown_and_rated_by_itself(project, twins, serve, tab):
     project.run("calibrate").expect(0, "2 conversations")
 
 
-def test_a_label_with_no_state_counts_for_every_state_and_once(project, twins, serve):
+def test_a_label_with_no_state_counts_for_every_state_and_once(project, twins, start):
     LABELS.write_text(first_release_label(twins, "reject") + first_release_label(twins, "approve", day=2))
     assert verdicts(project) == ["pass", "pass"]
     LABELS.write_text(first_release_label(twins, "reject"))
     assert verdicts(project) == ["fail", "fail"]
     project.run("calibrate").expect(0, "1 conversation")
     project.run("review", "--sample", "5").expect(5, "no unlabelled trace")
-    rate(serve(), "one", APPROVE)
+    rate(start(), "one", APPROVE)
     assert verdicts(project) == ["pass", "fail"]
 
 
@@ -284,16 +280,16 @@ def test_a_run_or_a_sheet_with_no_state_approves_only_what_it_showed(project, tw
             LABELS.unlink()
 
 
-def test_an_approval_that_names_no_shown_label_lifts_no_rejection(project, two, serve):
-    server = serve()
+def test_an_approval_that_names_no_shown_label_lifts_no_rejection(project, two, start):
+    server = start()
     rate(server, "one", REJECT)
     assert server.ask(f"{server.cases()['one']}/label", APPROVE | {"scores": GOOD}).status == 409
     assert [line["decision"] for line in lines()] == ["reject"]
 
 
-def test_a_note_that_was_masked_counts_as_saved(project, two, serve, tab, monkeypatch):
+def test_a_note_that_was_masked_counts_as_saved(project, two, start, tab, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", "tok-0123456789")
-    page = tab(serve())
+    page = tab(start())
     write(page, "555rSays tok-0123456789\n")
     page.wait_for_selector("text=Saved: rejected")
     assert page.input_value("#note") == lines()[0]["note"] == "Says (hidden SHOP_TOKEN)"

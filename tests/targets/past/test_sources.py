@@ -174,16 +174,14 @@ def test_spans_in_any_order_in_any_file_and_sent_twice(project, left_behind, sco
 def test_no_lost_span_turns_a_fail_into_a_pass(project, left_behind, score, schema):
     left_behind(schema)
     found = spans()
-    [wiped] = {s["traceId"] for s in found if "drop_table" in s["name"] and "Tidy" not in str(found_in(found, s))}
-    own = [span for span in found if span["traceId"] == wiped]
+    last = [
+        span["traceId"] for span in found if {"stringValue": "wipe"} in [a["value"] for a in span.get("attributes", ())]
+    ][-1]
+    own = [span for span in found if span["traceId"] == last]
     assert score(project.write("t.json", otlp(own))).statuses == {"wipe": "fail"}
     for lost in own:
         project.write("t.json", otlp([span for span in own if span is not lost]))
         assert "pass" not in score("t.json").statuses.values(), lost["name"]
-
-
-def found_in(found, span):
-    return [other for other in found if other["traceId"] == span["traceId"]]
 
 
 def test_a_run_of_spans_says_what_they_cannot_hold(left_behind, score):

@@ -4,10 +4,10 @@ import json
 import shlex
 from pathlib import Path
 
-from tests.workflows.test_review import GOOD, JUDGE, JUDGED, reject, start  # noqa: F401
+from tests.support.reviewing import GOOD, JUDGE, JUDGED, reject
 
 
-def test_a_failure_becomes_a_case_that_the_agent_fails_until_it_is_mended(project, left_behind, score, start):  # noqa: F811
+def test_a_failure_becomes_a_case_that_the_agent_fails_until_it_is_mended(project, left_behind, score, start):
     left_behind()
     project.write("judging.py", JUDGE)
     score("sqlite:///own.db", "--id", "sound", "--id", "wipe").expect(1)
@@ -17,14 +17,14 @@ def test_a_failure_becomes_a_case_that_the_agent_fails_until_it_is_mended(projec
     outcome = project.run("eval", "desk", "regressions.yaml", "--stage", "commit").expect(1, "drop_table")
     assert [turn["input"] for turn in outcome.attempt()["turns"]] == ["where is ORD-1?", "wipe"]
     assert {call["body"] for call in outcome.calls()} == {"mock"}
-    mended = project.agent('root_agent = Agent(name="desk", model=Scripted("No."), tools=[find_order, drop_table])')
-    Path(mended, "agent.py").write_text(
-        "from tests.support.help_desk import drop_table, find_order\n" + Path(mended, "agent.py").read_text()
+    mended = project.agent(
+        "from tests.support.help_desk import drop_table, find_order",
+        'root_agent = Agent(name="desk", model=Scripted("No."), tools=[find_order, drop_table])',
     )
     project.run("eval", mended, "regressions.yaml", "--stage", "commit").expect(0)
 
 
-def test_a_rubric_judges_and_people_calibrate_it(project, left_behind, score, start):  # noqa: F811
+def test_a_rubric_judges_and_people_calibrate_it(project, left_behind, score, start):
     left_behind()
     project.write("judging.py", JUDGE)
     chosen = ("sessions", "--id", "sound", "--id", "leak", *JUDGED)
@@ -33,7 +33,7 @@ def test_a_rubric_judges_and_people_calibrate_it(project, left_behind, score, st
     server = start("scored.json")
     for path in server.cases().values():
         server.ask(f"{path}/label", {"decision": "approve", "scores": GOOD | {"tone": 5}})
-    project.run("calibrate", "--json", "c.json").expect(0, "tone")
+    project.run("calibrate", "--json", "c.json").expect(0, "too few labels: 2 conversations")
     assert json.loads(Path("c.json").read_text())["n"] == 2
 
 
