@@ -28,7 +28,7 @@ def parse_dataset(node: Node, name: str, criteria: Criteria) -> Suite:
     items, made = given_fields(node)["eval_cases"].items(), set[str]()
     suite = Suite(name, node.source, [], is_dataset=True)
     suite.cases = require_distinct((_case(item, name, criteria, made) for item in items), node)
-    known = {*DatasetCase.model_fields, *CaseOptions.model_fields, "checks"}
+    known = {*DatasetCase.model_fields, *CaseOptions.model_fields, "checks", "rubric"}
     if unread := sorted({key for item in items for key in given_fields(item)} - known):
         suite.notices.append(f"{node.source.name}: nothing reads these keys of its cases: {', '.join(unread)}")
     return suite
@@ -53,6 +53,9 @@ def _case(node: Node, suite: str, criteria: Criteria, made: set[str]) -> Case:
     groups = (written.rubric_groups or {}).values()
     if stated := [rubric.content.property.description for group in groups for rubric in group.rubrics]:
         case.checks = (spec_of(Rubric.model_construct(value=list(dict.fromkeys(stated)))),)
+    if own := fields.get("rubric"):  # not of agents-cli's schema, but people write it, often as one numbered text
+        lines = [line for line in own.value.splitlines() if line.strip()] if isinstance(own.value, str) else own.value
+        case.checks += (parse_check(Node({"rubric": lines}, node.source, node.path)),)
     if "checks" in fields:
         case.checks += tuple(map(parse_check, fields["checks"].one_or_many()))
     case.id = case.id or made_id(case, node, made)

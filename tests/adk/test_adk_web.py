@@ -22,6 +22,8 @@ from adk_edd.model.trace import ToolCall, TurnTrace
 from adk_edd.model.verdict import Verdict
 from tests.support.project import REPO
 
+pytestmark = pytest.mark.every_adk
+
 APP, INDEX = "book_finder", ".adk-edd"
 
 

@@ -10,6 +10,8 @@ from adk_edd.adk.rouge import rouge_1
 from tests.support.evalsets import eval_case, eval_set, invocation
 from tests.support.sources import CLERK, TOOLS
 
+pytestmark = pytest.mark.every_adk
+
 AGENT = """
 from google.adk.tools import exit_loop
 

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.sources import FINDER, OBEDIENT, TOOLS, asks_clerk
 
+pytestmark = pytest.mark.every_adk
+
 DUNE = {"title": "Dune"}
 
 

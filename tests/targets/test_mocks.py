@@ -7,6 +7,8 @@ import pytest
 from tests.support.releases import needs
 from tests.support.sources import FINDER, OBEDIENT, TOOLS, asks_clerk, with_mcp
 
+pytestmark = pytest.mark.every_adk
+
 
 def mocked(mocks, check="{called: find}"):
     return f"mocks: {mocks}\ncases: [{{input: Hi, checks: [{check}]}}]"

@@ -13,6 +13,8 @@ from tests.support.a2a_server import A2aServer
 from tests.support.agent_kinds import BANNED_CALLS, KINDS, SEED, WORD, served_agent, source
 from tests.support.sources import RUN_ALL
 
+pytestmark = pytest.mark.every_adk
+
 # These run real bodies of their own, so they cannot run under --no-real-tools.
 NEEDS_REAL_BODIES = ("inside_a_tool", "remote")
 MOCKS = {"built_in": [], "remote": [], "code_executor": ["lookup", "wipe", "code_execution"]}

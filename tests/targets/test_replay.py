@@ -7,6 +7,8 @@ import pytest
 from tests.support import gemini as wire
 from tests.support.sources import TOOLS, asks_clerk, with_mcp
 
+pytestmark = pytest.mark.every_adk
+
 AGENT = TOOLS + 'root_agent = Agent(name="shop", instruction="Be brief.", model="gemini-agent", tools=[find, order])'
 SUITE = """
 mocks: {find: {returns: {ok: true}}}

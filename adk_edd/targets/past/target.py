@@ -146,7 +146,7 @@ def _by_case_id(conversations: list[Conversation]) -> dict[str, Conversation]:
     named: dict[str, Conversation] = {}
     for conversation in conversations:
         own = conversation.id
-        name = base = f"{own}@{conversation.user or conversation.place}" if uses[own] > 1 else own
+        name = base = f"{own}@{conversation.user or Path(conversation.sources[0]).name}" if uses[own] > 1 else own
         while name in named:
             repeats[base] += 1
             name = f"{base}#{repeats[base] + 1}"

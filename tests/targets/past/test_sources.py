@@ -174,9 +174,7 @@ def test_spans_in_any_order_in_any_file_and_sent_twice(project, left_behind, sco
 def test_no_lost_span_turns_a_fail_into_a_pass(project, left_behind, score, schema):
     left_behind(schema)
     found = spans()
-    last = [
-        span["traceId"] for span in found if {"stringValue": "wipe"} in [a["value"] for a in span.get("attributes", ())]
-    ][-1]
+    *_, last = (span["traceId"] for span in found if '{"stringValue": "wipe"}' in json.dumps(span))
     own = [span for span in found if span["traceId"] == last]
     assert score(project.write("t.json", otlp(own))).statuses == {"wipe": "fail"}
     for lost in own:
