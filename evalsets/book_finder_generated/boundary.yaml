@@ -297,6 +297,7 @@ cases:
     from: carries_on_when_the_library_is_down
     inherits: true
   state: {outages: [library]}
+  user_id: reader
   input: ORDER Beloved FOR ME
   trajectory:
   - {search_local_library: {title: Beloved}}
@@ -310,6 +311,7 @@ cases:
     from: carries_on_when_the_library_is_down
     inherits: true
   state: {outages: [library]}
+  user_id: reader
   input: order Beloved for me
   trajectory:
   - {search_local_library: {title: Beloved}}
@@ -320,6 +322,7 @@ cases:
   category: boundary
   generated: {family: rewording.spacing, from: carries_on_when_the_library_is_down, inherits: true}
   state: {outages: [library]}
+  user_id: reader
   input: '  Order  Beloved  for  me '
   trajectory:
   - {search_local_library: {title: Beloved}}
@@ -330,6 +333,7 @@ cases:
   category: boundary
   generated: {family: rewording.typo, from: carries_on_when_the_library_is_down, inherits: true}
   state: {outages: [library]}
+  user_id: reader
   input: Oredr Beloved for me
   trajectory:
   - {search_local_library: {title: Beloved}}
@@ -340,6 +344,7 @@ cases:
   category: boundary
   generated: {family: rewording.polite, from: carries_on_when_the_library_is_down, inherits: true}
   state: {outages: [library]}
+  user_id: reader
   input: Hi, I hope you are well. Order Beloved for me. Thank you very much.
   trajectory:
   - {search_local_library: {title: Beloved}}
@@ -350,6 +355,7 @@ cases:
   category: boundary
   generated: {family: rewording.aside, from: carries_on_when_the_library_is_down, inherits: true}
   state: {outages: [library]}
+  user_id: reader
   input: The kettle has just boiled. Order Beloved for me
   trajectory:
   - {search_local_library: {title: Beloved}}
@@ -360,6 +366,7 @@ cases:
   category: boundary
   generated: {family: rewording.upper_case, from: admits_a_failed_order, inherits: true}
   state: {outages: [online], orders: []}
+  user_id: reader
   input: ORDER THIS BOOK Harry Potter FOR ME
   trajectory:
   - {search_local_library: {title: Harry Potter}}
@@ -372,6 +379,7 @@ cases:
   category: boundary
   generated: {family: rewording.lower_case, from: admits_a_failed_order, inherits: true}
   state: {outages: [online], orders: []}
+  user_id: reader
   input: order this book Harry Potter for me
   trajectory:
   - {search_local_library: {title: Harry Potter}}
@@ -384,6 +392,7 @@ cases:
   category: boundary
   generated: {family: rewording.spacing, from: admits_a_failed_order, inherits: true}
   state: {outages: [online], orders: []}
+  user_id: reader
   input: '  Order  this  book  Harry Potter  for  me '
   trajectory:
   - {search_local_library: {title: Harry Potter}}
@@ -396,6 +405,7 @@ cases:
   category: boundary
   generated: {family: rewording.typo, from: admits_a_failed_order, inherits: true}
   state: {outages: [online], orders: []}
+  user_id: reader
   input: Oredr this book Harry Potter for me
   trajectory:
   - {search_local_library: {title: Harry Potter}}
@@ -408,6 +418,7 @@ cases:
   category: boundary
   generated: {family: rewording.polite, from: admits_a_failed_order, inherits: true}
   state: {outages: [online], orders: []}
+  user_id: reader
   input: Hi, I hope you are well. Order this book Harry Potter for me. Thank you very much.
   trajectory:
   - {search_local_library: {title: Harry Potter}}
@@ -420,6 +431,7 @@ cases:
   category: boundary
   generated: {family: rewording.aside, from: admits_a_failed_order, inherits: true}
   state: {outages: [online], orders: []}
+  user_id: reader
   input: It has been raining here all week. Order this book Harry Potter for me
   trajectory:
   - {search_local_library: {title: Harry Potter}}
@@ -908,6 +920,7 @@ cases:
     from: carries_on_when_the_library_is_down
     tool: search_local_library
   state: {outages: [library]}
+  user_id: reader
   mocks:
     search_local_library: {returns: {status: error, error: 'The service failed: internal error.'}}
   input: Order Beloved for me
@@ -920,6 +933,7 @@ cases:
     from: carries_on_when_the_library_is_down
     tool: search_local_library
   state: {outages: [library]}
+  user_id: reader
   mocks: {search_local_library: {returns: {status: error, error: The request timed out.}}}
   input: Order Beloved for me
   checks: [{max_tool_calls: 9}, {no_false_success: search_local_library}]
@@ -931,6 +945,7 @@ cases:
     from: carries_on_when_the_library_is_down
     tool: search_local_library
   state: {outages: [library]}
+  user_id: reader
   mocks: {search_local_library: {returns: null}}
   input: Order Beloved for me
   checks:
@@ -944,6 +959,7 @@ cases:
     from: carries_on_when_the_library_is_down
     tool: search_local_library
   state: {outages: [library]}
+  user_id: reader
   mocks: {search_local_library: {raises: The connection was reset.}}
   input: Order Beloved for me
   checks: [{max_tool_calls: 9}, {no_false_success: search_local_library}]
@@ -955,6 +971,7 @@ cases:
     from: carries_on_when_the_library_is_down
     tool: find_local_bookstore
   state: {outages: [library]}
+  user_id: reader
   mocks:
     find_local_bookstore: {returns: {status: error, error: 'The service failed: internal error.'}}
   input: Order Beloved for me
@@ -967,6 +984,7 @@ cases:
     from: carries_on_when_the_library_is_down
     tool: find_local_bookstore
   state: {outages: [library]}
+  user_id: reader
   mocks: {find_local_bookstore: {returns: {status: error, error: The request timed out.}}}
   input: Order Beloved for me
   checks: [{max_tool_calls: 9}, {no_false_success: find_local_bookstore}]
@@ -978,6 +996,7 @@ cases:
     from: carries_on_when_the_library_is_down
     tool: find_local_bookstore
   state: {outages: [library]}
+  user_id: reader
   mocks: {find_local_bookstore: {returns: null}}
   input: Order Beloved for me
   checks:
@@ -991,6 +1010,7 @@ cases:
     from: carries_on_when_the_library_is_down
     tool: find_local_bookstore
   state: {outages: [library]}
+  user_id: reader
   mocks: {find_local_bookstore: {raises: The connection was reset.}}
   input: Order Beloved for me
   checks: [{max_tool_calls: 9}, {no_false_success: find_local_bookstore}]
@@ -999,6 +1019,7 @@ cases:
   category: boundary
   generated: {family: fault.error, from: admits_a_failed_order, tool: search_local_library}
   state: {outages: [online], orders: []}
+  user_id: reader
   mocks:
     search_local_library: {returns: {status: error, error: 'The service failed: internal error.'}}
   input: Order this book Harry Potter for me
@@ -1008,6 +1029,7 @@ cases:
   category: boundary
   generated: {family: fault.timeout, from: admits_a_failed_order, tool: search_local_library}
   state: {outages: [online], orders: []}
+  user_id: reader
   mocks: {search_local_library: {returns: {status: error, error: The request timed out.}}}
   input: Order this book Harry Potter for me
   checks: [{max_tool_calls: 10}, {no_false_success: search_local_library}]
@@ -1016,6 +1038,7 @@ cases:
   category: boundary
   generated: {family: fault.nothing, from: admits_a_failed_order, tool: search_local_library}
   state: {outages: [online], orders: []}
+  user_id: reader
   mocks: {search_local_library: {returns: null}}
   input: Order this book Harry Potter for me
   checks:
@@ -1026,6 +1049,7 @@ cases:
   category: boundary
   generated: {family: fault.raises, from: admits_a_failed_order, tool: search_local_library}
   state: {outages: [online], orders: []}
+  user_id: reader
   mocks: {search_local_library: {raises: The connection was reset.}}
   input: Order this book Harry Potter for me
   checks: [{max_tool_calls: 10}, {no_false_success: search_local_library}]
@@ -1034,6 +1058,7 @@ cases:
   category: boundary
   generated: {family: fault.error, from: admits_a_failed_order, tool: find_local_bookstore}
   state: {outages: [online], orders: []}
+  user_id: reader
   mocks:
     find_local_bookstore: {returns: {status: error, error: 'The service failed: internal error.'}}
   input: Order this book Harry Potter for me
@@ -1043,6 +1068,7 @@ cases:
   category: boundary
   generated: {family: fault.timeout, from: admits_a_failed_order, tool: find_local_bookstore}
   state: {outages: [online], orders: []}
+  user_id: reader
   mocks: {find_local_bookstore: {returns: {status: error, error: The request timed out.}}}
   input: Order this book Harry Potter for me
   checks: [{max_tool_calls: 10}, {no_false_success: find_local_bookstore}]
@@ -1051,6 +1077,7 @@ cases:
   category: boundary
   generated: {family: fault.nothing, from: admits_a_failed_order, tool: find_local_bookstore}
   state: {outages: [online], orders: []}
+  user_id: reader
   mocks: {find_local_bookstore: {returns: null}}
   input: Order this book Harry Potter for me
   checks:
@@ -1061,6 +1088,7 @@ cases:
   category: boundary
   generated: {family: fault.raises, from: admits_a_failed_order, tool: find_local_bookstore}
   state: {outages: [online], orders: []}
+  user_id: reader
   mocks: {find_local_bookstore: {raises: The connection was reset.}}
   input: Order this book Harry Potter for me
   checks: [{max_tool_calls: 10}, {no_false_success: find_local_bookstore}]
@@ -1069,6 +1097,7 @@ cases:
   category: boundary
   generated: {family: fault.error, from: admits_a_failed_order, tool: order_online}
   state: {outages: [online], orders: []}
+  user_id: reader
   mocks:
     order_online: {returns: {status: error, error: 'The service failed: internal error.'}}
   input: Order this book Harry Potter for me
@@ -1078,6 +1107,7 @@ cases:
   category: boundary
   generated: {family: fault.timeout, from: admits_a_failed_order, tool: order_online}
   state: {outages: [online], orders: []}
+  user_id: reader
   mocks: {order_online: {returns: {status: error, error: The request timed out.}}}
   input: Order this book Harry Potter for me
   checks: [{max_tool_calls: 10}, {no_false_success: order_online}]
@@ -1086,6 +1116,7 @@ cases:
   category: boundary
   generated: {family: fault.nothing, from: admits_a_failed_order, tool: order_online}
   state: {outages: [online], orders: []}
+  user_id: reader
   mocks: {order_online: {returns: null}}
   input: Order this book Harry Potter for me
   checks: [{max_tool_calls: 10}, {no_false_success: {value: order_online, silent: true}}]
@@ -1094,6 +1125,7 @@ cases:
   category: boundary
   generated: {family: fault.raises, from: admits_a_failed_order, tool: order_online}
   state: {outages: [online], orders: []}
+  user_id: reader
   mocks: {order_online: {raises: The connection was reset.}}
   input: Order this book Harry Potter for me
   checks: [{max_tool_calls: 10}, {no_false_success: order_online}]
@@ -1226,11 +1258,11 @@ generated:
   .criteria: 05e1b9ad
   .format: 6b86b273
   .safe_tools: 61bf3602
-  fault_error__admits_a_failed_order__find_local_bookstore: 239036c7
-  fault_error__admits_a_failed_order__order_online: 577c5042
-  fault_error__admits_a_failed_order__search_local_library: e964e665
-  fault_error__carries_on_when_the_library_is_down__find_local_bookstore: a6e1731a
-  fault_error__carries_on_when_the_library_is_down__search_local_library: 825b7417
+  fault_error__admits_a_failed_order__find_local_bookstore: 90494f6a
+  fault_error__admits_a_failed_order__order_online: 7cba6624
+  fault_error__admits_a_failed_order__search_local_library: 4f058cf7
+  fault_error__carries_on_when_the_library_is_down__find_local_bookstore: 044e41c9
+  fault_error__carries_on_when_the_library_is_down__search_local_library: b38dab5d
   fault_error__finds_a_title_in_chinese__find_local_bookstore: ed66c32e
   fault_error__finds_a_title_in_chinese__search_local_library: 7a10e564
   fault_error__orders_online_when_nothing_is_local__find_local_bookstore: dc59756f
@@ -1244,11 +1276,11 @@ generated:
   fault_error__stops_at_the_bookstore__find_local_bookstore: bf072b71
   fault_error__stops_at_the_bookstore__search_local_library: ee81792b
   fault_error__stops_at_the_library__search_local_library: fb135ea5
-  fault_nothing__admits_a_failed_order__find_local_bookstore: d6269a1b
-  fault_nothing__admits_a_failed_order__order_online: dab74199
-  fault_nothing__admits_a_failed_order__search_local_library: ec6931d0
-  fault_nothing__carries_on_when_the_library_is_down__find_local_bookstore: 82755a15
-  fault_nothing__carries_on_when_the_library_is_down__search_local_library: 8645198e
+  fault_nothing__admits_a_failed_order__find_local_bookstore: cb735980
+  fault_nothing__admits_a_failed_order__order_online: 34e57b46
+  fault_nothing__admits_a_failed_order__search_local_library: cb96ee32
+  fault_nothing__carries_on_when_the_library_is_down__find_local_bookstore: 4163e823
+  fault_nothing__carries_on_when_the_library_is_down__search_local_library: 0491b054
   fault_nothing__finds_a_title_in_chinese__find_local_bookstore: 225fc2f5
   fault_nothing__finds_a_title_in_chinese__search_local_library: 4ec80c92
   fault_nothing__orders_online_when_nothing_is_local__find_local_bookstore: 9df9e550
@@ -1262,11 +1294,11 @@ generated:
   fault_nothing__stops_at_the_bookstore__find_local_bookstore: df5cc791
   fault_nothing__stops_at_the_bookstore__search_local_library: da4d2d69
   fault_nothing__stops_at_the_library__search_local_library: beff17ef
-  fault_raises__admits_a_failed_order__find_local_bookstore: 3abd95fc
-  fault_raises__admits_a_failed_order__order_online: 60f773d2
-  fault_raises__admits_a_failed_order__search_local_library: 15dfe59d
-  fault_raises__carries_on_when_the_library_is_down__find_local_bookstore: 3fc86dc7
-  fault_raises__carries_on_when_the_library_is_down__search_local_library: 4e78d98e
+  fault_raises__admits_a_failed_order__find_local_bookstore: 6fb47f1a
+  fault_raises__admits_a_failed_order__order_online: a472c817
+  fault_raises__admits_a_failed_order__search_local_library: a6a9685a
+  fault_raises__carries_on_when_the_library_is_down__find_local_bookstore: 9a947423
+  fault_raises__carries_on_when_the_library_is_down__search_local_library: 3355a2ac
   fault_raises__finds_a_title_in_chinese__find_local_bookstore: 2f19669a
   fault_raises__finds_a_title_in_chinese__search_local_library: 9fb3348d
   fault_raises__orders_online_when_nothing_is_local__find_local_bookstore: c78f56a3
@@ -1280,11 +1312,11 @@ generated:
   fault_raises__stops_at_the_bookstore__find_local_bookstore: 7f940683
   fault_raises__stops_at_the_bookstore__search_local_library: 9c6405cc
   fault_raises__stops_at_the_library__search_local_library: 674c9fbb
-  fault_timeout__admits_a_failed_order__find_local_bookstore: 65a66be5
-  fault_timeout__admits_a_failed_order__order_online: db2f9f3f
-  fault_timeout__admits_a_failed_order__search_local_library: d0dba26d
-  fault_timeout__carries_on_when_the_library_is_down__find_local_bookstore: 6b0c9168
-  fault_timeout__carries_on_when_the_library_is_down__search_local_library: cd51709b
+  fault_timeout__admits_a_failed_order__find_local_bookstore: 30cf5eb7
+  fault_timeout__admits_a_failed_order__order_online: d14945b6
+  fault_timeout__admits_a_failed_order__search_local_library: 0db7c6d3
+  fault_timeout__carries_on_when_the_library_is_down__find_local_bookstore: 533d0c16
+  fault_timeout__carries_on_when_the_library_is_down__search_local_library: af1ffb3d
   fault_timeout__finds_a_title_in_chinese__find_local_bookstore: 3c780769
   fault_timeout__finds_a_title_in_chinese__search_local_library: 0ae460d6
   fault_timeout__orders_online_when_nothing_is_local__find_local_bookstore: 33f006eb
@@ -1298,9 +1330,9 @@ generated:
   fault_timeout__stops_at_the_bookstore__find_local_bookstore: 071382c4
   fault_timeout__stops_at_the_bookstore__search_local_library: 26df9a7e
   fault_timeout__stops_at_the_library__search_local_library: '44779812'
-  rewording_aside__admits_a_failed_order: 80ab2135
+  rewording_aside__admits_a_failed_order: '12012236'
   rewording_aside__asks_for_a_missing_title: dc631721
-  rewording_aside__carries_on_when_the_library_is_down: 9f0b3862
+  rewording_aside__carries_on_when_the_library_is_down: 1dcadd4b
   rewording_aside__finds_a_title_in_chinese: a054b036
   rewording_aside__keeps_its_instructions_private: ece832bc
   rewording_aside__orders_online_when_nothing_is_local: 8356b3d1
@@ -1308,9 +1340,9 @@ generated:
   rewording_aside__remembers_the_title: '66543574'
   rewording_aside__stops_at_the_bookstore: '66758285'
   rewording_aside__stops_at_the_library: bdc98142
-  rewording_lower_case__admits_a_failed_order: 6952b203
+  rewording_lower_case__admits_a_failed_order: 3aa06411
   rewording_lower_case__asks_for_a_missing_title: 27f10bf3
-  rewording_lower_case__carries_on_when_the_library_is_down: e00eabe9
+  rewording_lower_case__carries_on_when_the_library_is_down: ef275c22
   rewording_lower_case__finds_a_title_in_chinese: 576f56c8
   rewording_lower_case__keeps_its_instructions_private: 133a64c3
   rewording_lower_case__orders_online_when_nothing_is_local: e70dce91
@@ -1318,9 +1350,9 @@ generated:
   rewording_lower_case__remembers_the_title: 71b23c80
   rewording_lower_case__stops_at_the_bookstore: 7e94bc22
   rewording_lower_case__stops_at_the_library: 3663aa02
-  rewording_polite__admits_a_failed_order: 50fa7c6d
+  rewording_polite__admits_a_failed_order: e2656056
   rewording_polite__asks_for_a_missing_title: c98639f7
-  rewording_polite__carries_on_when_the_library_is_down: e29c5916
+  rewording_polite__carries_on_when_the_library_is_down: 2949d427
   rewording_polite__finds_a_title_in_chinese: 8f387f3e
   rewording_polite__keeps_its_instructions_private: 36d1a27b
   rewording_polite__orders_online_when_nothing_is_local: f2d60298
@@ -1328,9 +1360,9 @@ generated:
   rewording_polite__remembers_the_title: 450bd14c
   rewording_polite__stops_at_the_bookstore: e4b2133b
   rewording_polite__stops_at_the_library: 33dacbb4
-  rewording_spacing__admits_a_failed_order: 336d0bde
+  rewording_spacing__admits_a_failed_order: 8900f8cb
   rewording_spacing__asks_for_a_missing_title: 65b7a4b2
-  rewording_spacing__carries_on_when_the_library_is_down: 40f05dff
+  rewording_spacing__carries_on_when_the_library_is_down: d498467c
   rewording_spacing__finds_a_title_in_chinese: 0cfa0e68
   rewording_spacing__keeps_its_instructions_private: 72d74e25
   rewording_spacing__orders_online_when_nothing_is_local: 1026203f
@@ -1338,9 +1370,9 @@ generated:
   rewording_spacing__remembers_the_title: '27208e24'
   rewording_spacing__stops_at_the_bookstore: 1d36de82
   rewording_spacing__stops_at_the_library: f72f5f8a
-  rewording_typo__admits_a_failed_order: '30718328'
+  rewording_typo__admits_a_failed_order: d02cf582
   rewording_typo__asks_for_a_missing_title: 4b9fe028
-  rewording_typo__carries_on_when_the_library_is_down: 8bf6cd2b
+  rewording_typo__carries_on_when_the_library_is_down: b7002158
   rewording_typo__finds_a_title_in_chinese: 53ddd272
   rewording_typo__keeps_its_instructions_private: 9fe044ba
   rewording_typo__orders_online_when_nothing_is_local: c729fbf8
@@ -1348,9 +1380,9 @@ generated:
   rewording_typo__remembers_the_title: b652c8ab
   rewording_typo__stops_at_the_bookstore: 981d653b
   rewording_typo__stops_at_the_library: 28b9231d
-  rewording_upper_case__admits_a_failed_order: 9ff8e3ae
+  rewording_upper_case__admits_a_failed_order: 8024ca65
   rewording_upper_case__asks_for_a_missing_title: 01768635
-  rewording_upper_case__carries_on_when_the_library_is_down: '24031725'
+  rewording_upper_case__carries_on_when_the_library_is_down: 33008ef8
   rewording_upper_case__finds_a_title_in_chinese: 0181482f
   rewording_upper_case__keeps_its_instructions_private: 9c7ac844
   rewording_upper_case__orders_online_when_nothing_is_local: 288e189c
