@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 import aiosqlite
 from google.adk.sessions import BaseSessionService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from pydantic import ValidationError
 
 from adk_edd.adk.past_session import trace_of_session
 from adk_edd.model.profile import AgentProfile
@@ -116,7 +117,8 @@ class Database:
             why = str(error) if isinstance(error, InputError) else _cause(error)
             shown = set(_pieces(self.name))
             for piece in sorted(set(_pieces(self._source)) - shown, key=len, reverse=True):
-                why = why.replace(piece, "***")
+                # Only whole, or a short piece would be spelt out by the gaps that it leaves in other words.
+                why = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", "***", why)
             raise InputError(f"{self.name}: {why}") from None
 
 
@@ -125,6 +127,8 @@ def _pieces(uri: str) -> Iterator[str]:
 
 
 def _cause(error: BaseException) -> str:
+    if isinstance(error, ValidationError) and {found["type"] for found in error.errors()} == {"extra_forbidden"}:
+        return "a newer google-adk wrote it, with fields that this one refuses. Score it with that release."
     missing = error.__cause__.name if isinstance(error.__cause__, ImportError) else None
     lines = describe(getattr(error, "orig", None) or error).splitlines()[:3]
     return f"cannot read it: {' '.join(' '.join(lines).split())}" + (f" Install {missing}." if missing else "")

@@ -129,6 +129,15 @@ def test_a_database_is_not_changed_and_a_bad_row_stops_no_other(left_behind, sco
     assert Path(file).read_bytes() == before
 
 
+@pytest.mark.every_adk
+def test_a_row_of_a_newer_release_is_read_or_says_so(left_behind, score):
+    left_behind()
+    with closing(sqlite3.connect("own.db")) as database, database:
+        database.execute("UPDATE events SET event_data = json_set(event_data, '$.actions.next_year', 1)")
+    outcome = score("own.db", "--id", "leak")
+    assert outcome.statuses == {"leak": "fail"} or "a newer google-adk wrote it" in outcome.expect(3).output
+
+
 def test_a_database_of_two_apps_needs_one_named(left_behind, score):
     left_behind()
     with closing(sqlite3.connect("own.db")) as database, database:
@@ -152,6 +161,11 @@ def test_a_database_of_two_apps_needs_one_named(left_behind, score):
 def test_a_refusal_shows_no_password(project, uri):
     suite = project.write("s.yaml", "always: [{said: Hi}]")
     assert PASSWORD not in project.spawn("score", uri.format(PASSWORD), "--suite", suite).expect(2).output
+
+
+def test_a_short_piece_of_a_password_leaves_no_gaps_in_other_words(project):
+    suite = project.write("s.yaml", "always: [{said: Hi}]")
+    project.run("score", "postgresql+nodriver://ada:n@o@127.0.0.1/shop", "--suite", suite).expect(2, "cannot read it")
 
 
 def test_a_run_holds_no_password(project, left_behind, score):
