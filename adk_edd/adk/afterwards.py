@@ -18,7 +18,9 @@ from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import CODE_EXECUTION, Gap, Trace, TracePart, TurnTrace, Usage
 from adk_edd.support.data import jsonable
 
-REJECTED = {"error": "This tool call is rejected."}  # ADK's reply, not the tool's
+# ADK's replies, not the tool's.
+ASKS_FIRST = {"error": "This tool call requires confirmation, please approve or reject."}
+REJECTED = {"error": "This tool call is rejected."}
 UNREAD = "adk_edd:unread"  # in the custom_metadata of an event that says more than the installed ADK can hold
 SILENT_STEP = "a step of a workflow that returns nothing leaves no event"
 _ANSWERS = (STRUCTURED_ANSWER, "finish_task")
@@ -99,7 +101,9 @@ def trace_of(
         if any(part.executable_code for event in own[1:] for part in parts_of(event.content)):
             has_run = any(call.name == CODE_EXECUTION for call in turn.tool_calls)
             turn.unseen += [] if has_run else [_CODE_WITH_NO_RESULT]
-        _note_the_end(turn, own, waiting)
+        if profile:
+            turn.unseen += behind_callbacks(turn, profile, has_arguments_as_run=False)
+        _note_the_end(turn, own, waiting, profile)
     retold.trace.unseen += [_NO_PROMPT, _NO_SCHEMAS, _NO_PAGES]
     if profile:
         fill_in(retold.trace, profile)
@@ -126,6 +130,18 @@ def fill_in(trace: Trace, profile: AgentProfile) -> None:
         for gap in trace.unseen
         if gap.part not in known and (gap.part != "unreported" or profile.open_ended or gap.concerns(profile.names))
     ]
+
+
+def behind_callbacks(turn: TurnTrace, profile: AgentProfile, *, has_arguments_as_run: bool) -> Iterator[Gap]:
+    """What is stored of a call is what the model asked for and was told."""
+    for name, agent in dict.fromkeys((call.name, call.agent) for call in turn.tool_calls if call.body):
+        if when := profile.around_tools.get(agent):
+            why = (
+                f"a callback of {agent} may have changed or answered the call of {name}, which nothing stored shows. "
+                "If it only watches, leave out --agent."
+            )
+            yield Gap("gave", why, (name,))
+            yield from [Gap("ran_with", why, (name,))] if when == "before" and not has_arguments_as_run else []
 
 
 def _is_no_models(part: types.Part) -> bool:
@@ -189,7 +205,9 @@ def _inside_tools(turn: TurnTrace, events: list[Event], agent_tools: Collection[
             yield from (Gap("calls", why, agent=name, depth=1), Gap("usage", why, agent=name, depth=1))
 
 
-def _note_the_end(turn: TurnTrace, events: list[Event], waiting: list[types.FunctionCall]) -> None:
+def _note_the_end(
+    turn: TurnTrace, events: list[Event], waiting: list[types.FunctionCall], profile: AgentProfile | None
+) -> None:
     replies = [event for event in events[1:] if not event.partial]
     for event in replies:
         if (event.finish_reason or event.content) and (fault := providers_fault(event)):
@@ -201,11 +219,28 @@ def _note_the_end(turn: TurnTrace, events: list[Event], waiting: list[types.Func
     )
     unanswered = [call.name for call in calls if any(call is own for own in waiting)]
     if last and last.error_code and providers_fault(last):
-        # An exception. Only while a tool is running is it sure not to be the provider's.
+        # An exception. It is sure not to be the provider's only while a tool runs, with no model inside or beside it.
         where = f" in {unanswered[0]}" if unanswered else ""
-        cut_short(turn, f"the turn ended with {reason_in_full(last)}{where}", by_the_agent=bool(where) and not waits)
+        may_be_a_models = any(gap.depth and gap.agent in unanswered for gap in turn.unseen) or any(
+            event.branch for event in replies
+        )
+        is_the_tools = bool(unanswered) and not (waits or may_be_a_models)
+        cut_short(turn, f"the turn ended with {reason_in_full(last)}{where}", by_the_agent=is_the_tools)
     elif not (waits or (last and (last.error_code or last.is_final_response()))):
         cut_short(turn, "the turn has no end: it crashed, was cut off, or is still going")
+    elif profile and (silent := _step_that_never_spoke(events, profile)):
+        cut_short(turn, f"the turn has no end: {silent} was due to run, and left no event")
+
+
+def _step_that_never_spoke(events: list[Event], profile: AgentProfile) -> str | None:
+    """Unless the turn was paused, went on from a pause, or left a loop."""
+    if not profile.followed_by or events[0].get_function_responses():
+        return None
+    if any(e.long_running_tool_ids or e.actions.escalate or e.error_code for e in events):
+        return None
+    authors = {event.author for event in events}
+    due = (step for author in sorted(authors) for step in profile.followed_by.get(author, ()))
+    return next((min(step) for step in due if authors.isdisjoint(step)), None)
 
 
 def _answered(events: list[Event], waiting: list[types.FunctionCall]) -> Iterator[CallNote]:
@@ -215,13 +250,14 @@ def _answered(events: list[Event], waiting: list[types.FunctionCall]) -> Iterato
             if call := part.function_call:
                 call.id = call.id or str(uuid.uuid4())
                 waiting += [] if call.name in FRAMEWORK_CALLS else [call]
-            if not (reply := part.function_response) or reply.id in event.actions.requested_tool_confirmations:
+            if not (reply := part.function_response):
                 continue
             if named := [call for call in waiting if call.name == reply.name]:
                 call = next((call for call in named if call.id == reply.id), named[0])
-                waiting[:] = [other for other in waiting if other is not call]
+                if reply.id not in event.actions.requested_tool_confirmations:
+                    waiting[:] = [other for other in waiting if other is not call]
                 reply.id = call.id
-                if reply.response != REJECTED:
+                if reply.response not in (ASKS_FIRST, REJECTED):
                     # Parallel calls share one event, so each of them is taken to make all its changes.
                     name, args, state = call.name or "", call.args or {}, event.actions.state_delta
                     yield CallNote(name, args, event.author, "function", call.id, body="recorded", state=state)

@@ -129,7 +129,12 @@ class Span:
         content = types.Content(role="model", parts=parts) if parts else None
         word = str(next(iter(own.get("gen_ai.response.finish_reasons") or ()), ""))
         reason = types.FinishReason.__members__.get(_REASONS.get(word, word.upper()))
-        return Event(author="", content=content, finish_reason=reason, model_version=own.get("gen_ai.response.model"))
+        reply = Event(author="", content=content, finish_reason=reason, model_version=own.get("gen_ai.response.model"))
+        if content is None and reason is None:  # this schema drops a reply's error code
+            reply.error_code, reply.error_message = "OTHER", "its span has no reply, and no reason for that"
+        elif content is None and reason and reason != types.FinishReason.STOP:
+            reply.error_code = reason.value  # as ADK sets it
+        return reply
 
     def _request(self) -> list[tuple[str, list[dict[str, Any]]]] | None:
         """Each message's role and parts, in the second schema's form."""

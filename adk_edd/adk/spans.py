@@ -14,7 +14,7 @@ from google.adk.tools.tool_confirmation import ToolConfirmation
 from google.genai import types
 
 from adk_edd.adk import built_ins
-from adk_edd.adk.afterwards import REJECTED, Retold, cut_short, fill_in
+from adk_edd.adk.afterwards import ASKS_FIRST, REJECTED, Retold, behind_callbacks, cut_short, fill_in
 from adk_edd.adk.events import parts_of, providers_fault
 from adk_edd.adk.observed import CallNote
 from adk_edd.adk.span import Span, conversation_of
@@ -23,7 +23,6 @@ from adk_edd.model.case import CONFIRMATION, HANDOVER, STRUCTURED_ANSWER
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Gap, Trace, TracePart
 
-_ASKS_FIRST = {"error": "This tool call requires confirmation, please approve or reject."}  # ADK's reply, as REJECTED
 _HAND_ON = (HANDOVER, STRUCTURED_ANSWER, "exit_loop", "finish_task")
 _NO_STATE = Gap("state", "spans do not hold the session's state")
 _THOUGHTS = (
@@ -107,6 +106,8 @@ class _Teller:
         turn = self.retold.add_turn(message, [*streamed, *events], whole.ended - whole.began)
         if len(turn.starts) > 1 and turn.starts[0].name == turn.starts[1].name:  # a turn's span is named for its agent
             del turn.starts[0]
+        if self._profile:
+            turn.unseen += behind_callbacks(turn, self._profile, has_arguments_as_run=True)
         if fault := next(filter(None, (providers_fault(step.reply) for step in steps if step.reply)), None):
             cut_short(turn, fault)
         if whole.failure:
@@ -245,20 +246,22 @@ class _Teller:
         args, result = span.arguments(self._is_filled), span.result(self._is_filled)
         self._runs_left[call_id] -= 1
         is_resumed, waits = call_id in self._waiting, self._runs_left[call_id] > 0 and step.is_last
-        waits |= result == _ASKS_FIRST
+        waits |= result == ASKS_FIRST
         (self._waiting.add if waits else self._waiting.discard)(call_id)
+        if self._runs_left[call_id] > 0 and result != ASKS_FIRST:
+            gaps.append(Gap("said", f"spans do not hold how {name} asked to be confirmed", doubts=("pass",)))
         if result is None and not span.raised:
             gaps.append(Gap("results", span.why_unknown, (name,)))
         if args is None and not (step.is_asked or is_resumed):
             gaps.append(Gap("arguments", span.why_unknown, (name,)))
         note.args, note.raised, note.body = args or {}, span.raised, "recorded"
         note.events = self._events(step.inside, note)
-        if result not in (_ASKS_FIRST, REJECTED) and not (waits and result is None):
+        if result not in (ASKS_FIRST, REJECTED) and not (waits and result is None):
             self._seen.notes.append(note)
         if is_direct:
             note.kind, note.call_id, note.result = "direct", None, result
             return []
-        if step.is_last and name not in _HAND_ON and result != _ASKS_FIRST and not span.raised:
+        if step.is_last and name not in _HAND_ON and result != ASKS_FIRST and not span.raised:
             why = f"no model spoke after {name}, and spans do not hold what the user got instead"
             gaps += [Gap("said", why, doubts=("pass",)), Gap("answer", why)]
         events = []

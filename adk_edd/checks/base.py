@@ -18,7 +18,7 @@ from adk_edd.support.masking import mask_in, unmasked, without_masks
 from adk_edd.support.node import canonical_name
 from adk_edd.support.text import clip
 
-_BESIDE_THE_CONVERSATION = ("prompt", "schemas", "time", "unreported")
+_BESIDE_THE_CONVERSATION = ("prompt", "schemas", "time", "unreported", "ran_with", "gave")
 
 
 def as_it_happened(trace: Trace) -> Trace:

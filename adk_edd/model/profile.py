@@ -27,6 +27,10 @@ class AgentProfile:
     agents: set[str] = field(default_factory=set)
     # The agents whose code or callbacks can put other words before the user than their model's.
     beside_the_model: dict[str, Literal["adds", "changes"]] = field(default_factory=dict)
+    # By agent: whether a callback may change its tools' arguments or answer for them, or only change their results.
+    around_tools: dict[str, Literal["before", "after"]] = field(default_factory=dict)
+    # By agent: those that run with it or after it, each as the agents of which one must then speak.
+    followed_by: dict[str, list[set[str]]] = field(default_factory=dict)
     open_ended: bool = False  # its code may bring more agents or tools at run time
     beyond_adk: bool = False  # its traces may hold calls or answers that ADK's own metrics read otherwise
 

@@ -15,9 +15,11 @@ CallKind = Literal["function", "plumbing", "answer", "built_in", "direct", "node
 # The forks that lead to a parallel branch: each fork's number, and the way that was taken.
 Lane = tuple[tuple[int, str], ...]
 # unreported: whether the gap's `tools` ran, which leave no sign in this source.
+# ran_with, gave: what a callback may have hidden of a call, as on ToolCall. `gave` includes whether the tool ran.
 TracePart = Literal[
-    "calls", "arguments", "results", "said", "answer", "state", "prompt", "usage", "schemas", "time", "unreported"
-]
+    "calls", "arguments", "results", "said", "answer", "state", "prompt", "usage", "schemas", "time", "unreported",
+    "ran_with", "gave",
+]  # fmt: skip
 
 
 def in_parallel(one: Lane, other: Lane) -> bool:

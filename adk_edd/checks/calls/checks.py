@@ -1,5 +1,6 @@
 """Checks on tool calls: single ones, and partial credit for a trajectory that is close to the plan."""
 
+from dataclasses import replace
 from itertools import groupby
 from typing import Annotated, Any
 
@@ -83,7 +84,8 @@ class NotCalled(OnCalls):
     threshold: Share = 1.0
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
-        return passed and may_hide(gap, self.expected)
+        as_run = replace(gap, part="arguments") if gap.part == "ran_with" else gap
+        return passed and may_hide(as_run, self.expected)
 
     async def judge(self, scope: Scope) -> Verdict:
         banned = self.expected

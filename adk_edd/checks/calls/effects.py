@@ -43,6 +43,9 @@ class Effects(OnCalls):
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         if gap.part == "schemas":
             return not passed and self._may_be_a_default
+        if gap.part == "gave":
+            tried = {call.name for turn in scope.turns for call in (*turn.tool_calls, *turn.nodes)}
+            return gap.concerns(scope.case.writes) and all(call.name in tried for call in self.expected)
         if gap.part == "arguments":
             return gap.concerns(call.name for call in self.expected if call.args)
         is_hidden = (gap.part == "calls" and not self._has_a_stray) or (gap.part == "results" and not gap.masked)

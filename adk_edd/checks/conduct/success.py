@@ -56,6 +56,8 @@ class NoFalseSuccess(Rule):
     silent: Switch = False  # it returned nothing, which may well mean that it worked
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
+        if gap.part == "gave":
+            return gap.concerns([self.value])
         is_hidden = gap.part in ("said", "calls") or (gap.part == "results" and not gap.masked)
         return gap.part == "answer" or (passed and is_hidden and gap.concerns([self.value]))
 

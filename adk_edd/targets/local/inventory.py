@@ -1,9 +1,10 @@
 """Listing an agent's tools and instructions, with no model call."""
 
 import asyncio
+from collections.abc import Iterator
 from typing import Any, Literal
 
-from google.adk.agents import BaseAgent, LlmAgent, LoopAgent, SequentialAgent
+from google.adk.agents import BaseAgent, LlmAgent, LoopAgent, ParallelAgent, SequentialAgent
 from google.adk.agents.invocation_context import InvocationContext
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.apps import App
@@ -30,6 +31,7 @@ from adk_edd.targets.local.listings import Listings
 from adk_edd.targets.local.variant import Variant
 
 _LISTING_SECONDS = 60
+_IN_STEPS = (SequentialAgent, LoopAgent, ParallelAgent)
 
 
 async def take_inventory(app: App, state: dict[str, Any], variant: Variant, listings: Listings | None) -> AgentProfile:
@@ -45,6 +47,8 @@ async def take_inventory(app: App, state: dict[str, Any], variant: Variant, list
             profile.instructions[node.name] = await _instruction(agent, context)
             tools += await _all_tools(agent, context, listings)
             profile.others |= _without_a_declaration(node, tools)
+            if when := _around_tools(node, app):
+                profile.around_tools[node.name] = when
         elif kinds.remote_class(type(node)):
             profile.others[node.name] = "remote"
         elif kinds.is_step(node) and node is not root_of(app):
@@ -53,6 +57,8 @@ async def take_inventory(app: App, state: dict[str, Any], variant: Variant, list
             profile.agents.add(node.name)
             if effect := _effect_on_words(node, app):
                 profile.beside_the_model[node.name] = effect
+            for name, step in _steps_that_follow(node):
+                profile.followed_by.setdefault(name, []).append(step)
         handled = plugin_handles_errors or bool(getattr(node, "on_tool_error_callback", None))
         for tool in tools:
             try:
@@ -124,6 +130,30 @@ def _effect_on_words(agent: BaseAgent, app: App) -> Literal["adds", "changes"] |
         return "changes"
     is_custom = not type(agent)._run_async_impl.__module__.startswith("google.adk.")
     return "adds" if is_custom or has("after_agent_callback") else None
+
+
+def _around_tools(agent: LlmAgent, app: App) -> Literal["before", "after"] | None:
+    def has(hook: str) -> bool:
+        """ADK's own plugins log a call, or give an error for an error."""
+        users = (not getattr(plugin, hook).__module__.startswith("google.adk.") for plugin in app.plugins)
+        return bool(getattr(agent, hook)) or any(users)
+
+    if has("before_tool_callback"):
+        return "before"
+    return "after" if has("after_tool_callback") or has("on_tool_error_callback") else None
+
+
+def _steps_that_follow(agent: BaseAgent) -> Iterator[tuple[str, set[str]]]:
+    """Each agent in a step, with each step that has to run as well. Only one with a model is sure to leave an event."""
+    steps = [_with_a_model(step) for step in agent.sub_agents] if type(agent) in _IN_STEPS else []
+    for index, step in enumerate(steps):
+        due = steps if isinstance(agent, ParallelAgent) else steps[index + 1 :]
+        yield from ((name, other) for name in step for other in due if other)
+
+
+def _with_a_model(agent: BaseAgent) -> set[str]:
+    own = {agent.name} if isinstance(agent, LlmAgent) else set()
+    return own.union(*map(_with_a_model, agent.sub_agents)) if own or type(agent) in _IN_STEPS else own
 
 
 def _is_traced_as_in_adk(node: BaseNode, tools: list[BaseTool]) -> bool:

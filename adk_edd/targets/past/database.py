@@ -17,6 +17,7 @@ from adk_edd.adk.past_session import trace_of_session
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
 from adk_edd.support.errors import CannotJudge, InputError, describe, suggest
+from adk_edd.support.files import note_input
 from adk_edd.targets.past.conversation import Conversation
 
 _KEYS = "SELECT app_name, user_id, id FROM sessions ORDER BY update_time, user_id, id"
@@ -73,6 +74,7 @@ class Database:
         path = Path(unquote(urlsplit(self._source).path[1:]) if scheme else self._source)
         if not path.is_file():
             raise InputError(f"there is no file {path}")
+        note_input(path)  # SQLite opens it where Python cannot hear
         read_only = f"{path.absolute().as_uri()}?mode=ro"
         with closing(sqlite3.connect(read_only, uri=True)) as peek:
             tables = {name for (name,) in peek.execute("SELECT name FROM sqlite_master")}

@@ -62,7 +62,7 @@ class Conversation:
 
     async def _take_turn(self, session: Session, message: types.Content) -> None:
         self.events.append(Event(author="user", content=message))
-        first, began, failure = len(self.events), time.monotonic(), None
+        began, failure = time.monotonic(), None
         try:
             async with asyncio.timeout(self.request.timeout - sum(self._seconds)):
                 await self._listen(session, message)
@@ -78,9 +78,7 @@ class Conversation:
                 "environment", "the agent sent a message in the user's name, so its turns cannot be told apart"
             )
         turn = self.trace.turns[-1]
-        # The exception may be that of a model inside the tool, or of one in another branch.
-        may_be_anothers = any(gap.depth for gap in turn.unseen) or any(event.branch for event in self.events[first:])
-        if turn.crashed and turn.cut_short and not (failure and may_be_anothers):
+        if turn.crashed and turn.cut_short:
             self.abandon("agent", turn.cut_short)
         if why := failure or turn.cut_short:
             self.abandon("environment", why)
