@@ -17,9 +17,9 @@ test: .venv/.dev .venv-stock/.installed
 
 test-older: $(OLDER:%=test-adk-%)
 
-# Any release: make test-adk-2.5.0
+# Any release: make test-adk-2.5.0. uv compiles nothing, so without bytecode each `adk` would take half a minute to start.
 test-adk-%: .venv-adk-%/.installed
-	.venv-adk-$*/bin/pytest -n 2 -m every_adk
+	PYTHONDONTWRITEBYTECODE= .venv-adk-$*/bin/pytest -n 2 -m every_adk $$(grep -rl --include='test_*.py' mark.every_adk tests)
 
 # Refused while the Makefile is read, so that nothing is installed first.
 ifneq ($(filter test-live,$(MAKECMDGOALS)),)
@@ -70,6 +70,6 @@ benchmarks: .venv/.dev .venv-stock/.installed .venv-plain/.installed
 .PRECIOUS: .venv-adk-%/.installed
 .venv-adk-%/.installed: .venv/.dev
 	$(PYTHON) -m venv --without-pip $(@D) $(@D)-stock
-	$(UV_INSTALL) $(@D) 'google-adk[a2a]==$*' hypothesis mcp pytest-xdist 'sqlalchemy[asyncio]' opentelemetry-exporter-otlp-proto-common
+	$(UV_INSTALL) $(@D) 'google-adk[a2a,mcp]==$*' hypothesis pytest-xdist 'sqlalchemy[asyncio]' opentelemetry-exporter-otlp-proto-common google-cloud-storage
 	$(UV_INSTALL) $(@D)-stock 'google-adk[a2a,eval]==$*'
 	touch $@

@@ -88,6 +88,11 @@ def invocation_of(context: Context) -> InvocationContext:
     return context._invocation_context
 
 
+def agent_name_of(context: Context) -> str:
+    """A workflow's tool node runs in no agent, and the first releases with workflows raise there."""
+    return getattr(invocation_of(context).agent, "name", "unknown")
+
+
 def branch_of(context: Context) -> str | None:
     return invocation_of(context).branch
 
@@ -177,14 +182,16 @@ def eval_case_types() -> tuple[Any, Any]:
     return widened(adk.EvalCase, "allow", conversation=listed(turn), session_input=session), session
 
 
-def as_adk_eval_takes_it(case: dict[str, Any]) -> dict[str, Any]:
-    """An exported case without the keys that this release would refuse. The case carries them in its state too."""
+def as_adk_takes_it(case: dict[str, Any]) -> dict[str, Any]:
+    """An eval case without the keys that this release would refuse."""
     from google.adk.evaluation.eval_case import EvalCase, SessionInput
 
     def taken(model: type[BaseModel], data: dict[str, Any]) -> dict[str, Any]:
         return data if model.model_config.get("extra") == "allow" else if_known(model, **data)
 
-    return taken(EvalCase, case) | {"session_input": taken(SessionInput, case["session_input"])}
+    return {
+        key: taken(SessionInput, own) if key == "session_input" else own for key, own in taken(EvalCase, case).items()
+    }
 
 
 def as_adk_eval_reads(events: list[Event]) -> tuple[Content | None, set[str | None]]:
@@ -221,6 +228,11 @@ def rouge_tokenizer() -> Any:
 
 def has_metric(name: str) -> bool:
     return name in {metric.value for metric in find("evaluation.eval_metrics:PrebuiltMetrics")}
+
+
+def can_ignore_args() -> bool:
+    """An older `adk eval` takes that option of its trajectory metric, and drops it."""
+    return has_field("evaluation.eval_metrics:ToolTrajectoryCriterion", "ignore_args")
 
 
 def informational() -> Any:

@@ -115,7 +115,7 @@ def _dump(value: Any) -> str:
 
 def _result_file(run: Run, app: str, name: str, set_id: str, rows: _Rows, entries: dict[str, str]) -> Iterator[str]:
     """It fills `entries` for the index, so that each trace is loaded once."""
-    from adk_edd.adk import web_format  # late, so that a link does not load ADK
+    from adk_edd.adk import compat, web_format  # late, so that a link does not load ADK
 
     redact, session = Redactor(), web_format.results_session(app, USER_ID, SESSION_ID)
     head = {"evalSetResultId": name, "evalSetResultName": name, "evalSetId": set_id}
@@ -125,7 +125,7 @@ def _result_file(run: Run, app: str, name: str, set_id: str, rows: _Rows, entrie
         yield f"{',' if number else ''}{redact(_dump(result))}\n"
         # With no conversation, the page's Run button, which knows nothing of mocks, cannot reach a real tool.
         entry = {"eval_id": eval_id, "conversation": [], "events": web_format.expected_events(case)}
-        entries[eval_id] = redact(_dump(entry))
+        entries[eval_id] = redact(_dump(compat.as_adk_takes_it(entry)))
     yield "]}\n"
 
 

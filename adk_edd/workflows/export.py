@@ -78,7 +78,7 @@ def export(agent_dir: Path, profile: AgentProfile, suites: Sequence[Suite], requ
             taken.add(name)
             eval_set, config_file = f"{name}/{name}.evalset.json", f"{name}/{CONFIG_NAME}"
             data = eval_set_data(name, suite, members, out, profile.root)
-            data["eval_cases"] = [compat.as_adk_eval_takes_it(case) for case in data["eval_cases"]]
+            data["eval_cases"] = [compat.as_adk_takes_it(case) for case in data["eval_cases"]]
             files |= {eval_set: json.dumps(data, indent=2, ensure_ascii=False) + "\n", config_file: config + "\n"}
             if scored:
                 paths = [str(out / wrapper), str(out / eval_set), "--config_file_path", str(out / config_file)]
@@ -174,7 +174,7 @@ def _config(case: Case, profile: AgentProfile, request: Request) -> dict[str, An
 def _adk_scores_it_alike(check: object, case: Case, profile: AgentProfile) -> bool:
     if not isinstance(check, TrajectoryScore | ResponseMatch) or case.tier == 1 or len(check.turns) < len(case.turns):
         return False
-    if not compat.reads_a_turn_rightly():
+    if not compat.reads_a_turn_rightly() or (getattr(check, "ignore_args", False) and not compat.can_ignore_args()):
         return False
     if case.adk_json or profile.beyond_adk:
         return bool(case.adk_json)

@@ -20,6 +20,7 @@ from adk_edd.model.case import ExpectedCall
 from adk_edd.model.run import Attempt, CaseResult, Run, RunInfo
 from adk_edd.model.trace import ToolCall, TurnTrace
 from adk_edd.model.verdict import Verdict
+from tests.support.evalsets import eval_case, eval_set, invocation
 from tests.support.project import REPO
 
 pytestmark = pytest.mark.every_adk
@@ -102,7 +103,8 @@ def test_credentials_are_masked(agent):
 
 
 def test_the_agents_own_set_gets_its_results_and_is_not_touched(agent):
-    own = Path(shutil.copy(REPO / "evalsets" / APP / "trajectories.evalset.json", agent))
+    own = agent / "trajectories.evalset.json"
+    own.write_text(json.dumps(eval_set(eval_case("stops_at_the_library", invocation("Find Dune")))))
     before, content = set(agent.iterdir()), own.read_bytes()
     save(agent, case("stops_at_the_library", file=str(own)))
     assert [case.eval_set_id for case in history(agent)] == ["trajectories"]

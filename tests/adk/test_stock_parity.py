@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from adk_edd.adk import compat
 from adk_edd.adk.rouge import rouge_1
 from tests.support.evalsets import eval_case, eval_set, invocation
 from tests.support.sources import CLERK, TOOLS
@@ -62,7 +63,7 @@ def both(project, stock_adk, agent, cases, config, *flags):
     files = list(project.path.glob("shop/.adk/eval_history/*.json"))
     assert files, stock
     results = [result for file in files for result in json.loads(file.read_text("utf-8"))["eval_case_results"]]
-    ours = project.run(*args).expect(stock.exit_code)
+    ours = project.run(*args).expect(1)  # as the stock one does, but for older releases, which always exit 0
     return results, ours, stock
 
 
@@ -72,6 +73,8 @@ def both(project, stock_adk, agent, cases, config, *flags):
     ids=lambda options: "-".join(map(str, options.values())) or "EXACT",
 )
 def test_scores_and_verdicts(project, stock_adk, options):
+    if "ignore_args" in options and not compat.can_ignore_args():
+        pytest.skip("this `adk eval` drops ignore_args, and we honour it")
     criteria = {"tool_trajectory_avg_score": {"threshold": 0.6, **options}, "response_match_score": 0.5}
     results, ours, _ = both(project, stock_adk, project.agent(TOOLS, CLERK, AGENT), CASES, {"criteria": criteria})
     theirs = {
@@ -86,6 +89,7 @@ def test_scores_and_verdicts(project, stock_adk, options):
     }
 
 
+@pytest.mark.skipif(not compat.aggregator(), reason="this `adk eval` has no --num_runs")
 def test_repeats_are_averaged(project, stock_adk):
     agent = """
         from itertools import cycle

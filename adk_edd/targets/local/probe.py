@@ -9,7 +9,7 @@ from typing import Any, Literal, NoReturn
 
 from google.adk.agents.context import Context
 
-from adk_edd.adk.compat import branch_of, path_of
+from adk_edd.adk.compat import agent_name_of, branch_of, path_of
 from adk_edd.adk.observed import CallNote, Observed
 from adk_edd.model.case import Case
 from adk_edd.model.request import Request
@@ -70,7 +70,7 @@ class Probe(Observed):
     ) -> CallNote:
         parent = self.enclosing(context.session.id)
         after = self.last_event if parent is None else parent.events[-1].id if parent.events else None
-        agent = name if kind in ("node", "start") else context.agent_name
+        agent = name if kind in ("node", "start") else agent_name_of(context)
         note = CallNote(name, dict(args), agent, kind, call_id, parent, after, self.lane(context))
         note.session_id, note.branch, note.node_path = context.session.id, branch_of(context) or "", path_of(context)
         self.notes.append(note)

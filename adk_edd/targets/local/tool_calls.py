@@ -24,6 +24,7 @@ from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.tool_context import ToolContext
 
 from adk_edd.adk import kinds
+from adk_edd.adk.compat import agent_name_of
 from adk_edd.adk.observed import CallNote
 from adk_edd.model.trace import CODE_EXECUTION, Gap
 from adk_edd.support.errors import describe
@@ -53,7 +54,7 @@ def _execute(
 
     # A tool that calls it, as a skill's script does, has been allowed already.
     context, outer = Context(invocation_context), ENCLOSING_CALL.get()
-    if outer and outer.kind == "function" and outer.agent == context.agent_name:
+    if outer and outer.kind == "function" and outer.agent == agent_name_of(context):
         return run()
     note = probe.note(context, CODE_EXECUTION, {"code": code_execution_input.code}, "direct")
     if probe.case.tier == 1:
@@ -120,7 +121,7 @@ def stop_at_tier_1(probe: Probe, tool: BaseTool, args: dict[str, Any], context: 
 async def _run_tool(
     probe: Probe, tool: BaseTool, original: Callable[..., Any], *, args: dict[str, Any], tool_context: ToolContext
 ) -> Any:
-    if (outer := ENCLOSING_CALL.get()) and (outer.name, outer.agent) == (tool.name, tool_context.agent_name):
+    if (outer := ENCLOSING_CALL.get()) and (outer.name, outer.agent) == (tool.name, agent_name_of(tool_context)):
         return await original(args=args, tool_context=tool_context)  # a wrapper hands its call on to the tool inside
     if stopped := stop_at_tier_1(probe, tool, args, tool_context):
         return stopped
