@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adk_edd.adk import compat
 from adk_edd.adk.rouge import rouge_1
 from tests.support.evalsets import eval_case, eval_set, invocation
+from tests.support.releases import has, needs
 from tests.support.sources import CLERK, TOOLS
 
 pytestmark = pytest.mark.every_adk
@@ -73,7 +73,7 @@ def both(project, stock_adk, agent, cases, config, *flags):
     ids=lambda options: "-".join(map(str, options.values())) or "EXACT",
 )
 def test_scores_and_verdicts(project, stock_adk, options):
-    if "ignore_args" in options and not compat.can_ignore_args():
+    if "ignore_args" in options and not has("ignore_args"):
         pytest.skip("this `adk eval` drops ignore_args, and we honour it")
     criteria = {"tool_trajectory_avg_score": {"threshold": 0.6, **options}, "response_match_score": 0.5}
     results, ours, _ = both(project, stock_adk, project.agent(TOOLS, CLERK, AGENT), CASES, {"criteria": criteria})
@@ -89,7 +89,7 @@ def test_scores_and_verdicts(project, stock_adk, options):
     }
 
 
-@pytest.mark.skipif(not compat.aggregator(), reason="this `adk eval` has no --num_runs")
+@needs("multi_run_config")
 def test_repeats_are_averaged(project, stock_adk):
     agent = """
         from itertools import cycle

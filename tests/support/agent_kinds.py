@@ -171,7 +171,8 @@ def dynamic():
 
     @node(rerun_on_resume=True)
     async def direct(ctx):
-        await asyncio.gather(ctx.run_node(known, "Go"), ctx.run_node(actor("made"), "Go"))
+        apart = not has("workflows as tools")  # ADK 2.0 itself raises when two agents call tools in one branch
+        await asyncio.gather(*(ctx.run_node(agent, "Go", use_sub_branch=apart) for agent in (known, actor("made"))))
         return leak(ctx.state, "output")
 
     return Workflow(name="shop", edges=[("START", direct)])

@@ -23,7 +23,7 @@ FEATURES = {
     "a structured answer that is not known by its name": lambda: "set_model_response" in EventActions.model_fields,
     "streamed remote agents": lambda: "streaming=True" in source_of("a2a/utils/agent_card_builder.py"),
     "multi_run_config": compat.aggregator,
-    "ignore_args": lambda: compat.has_field("evaluation.eval_metrics:ToolTrajectoryCriterion", "ignore_args"),
+    "ignore_args": compat.can_ignore_args,
 }
 
 

@@ -52,6 +52,16 @@ class _Watch:
     first_event: int = 0
     started: float = 0.0
     chunks: list[Event] = field(default_factory=list)  # the session keeps no partial event
+    session: Session | None = None
+    last_heard: float = 0.0
+
+    def end_turn(self) -> None:
+        """Also called when the turn is needed, since ADK 2.0 never tells a plugin that a run has ended."""
+        if self.message and (session := self.session):
+            events = [*session.events[self.first_event :], *self.chunks]
+            self.tracer.add_turn(self.message, events, self.last_heard - self.started)
+            kept = {key: value for key, value in session.state.items() if not key.startswith((EXPORT_KEY, "temp:"))}
+            self.probe.trace.final_state, self.message, self.chunks = jsonable(kept), None, []
 
 
 class HostedPlugin(EvalPlugin):
@@ -59,12 +69,14 @@ class HostedPlugin(EvalPlugin):
         super().__init__()
         self._unpack, self._request, self._variant, self._root = unpack, request, variant, root
         self._sessions: dict[tuple[str, str], _Watch] = {}  # by app too: two cases may pin one session id
-        self._by_invocation: dict[str, Probe] = {}
+        self._by_invocation: dict[str, _Watch] = {}
 
     def probe_of(self, invocations: list[Invocation]) -> Probe | None:
         """The run that produced these invocations, with them attached for ADK's own evaluators."""
-        probe = self._by_invocation.get(invocations[0].invocation_id) if invocations else None
-        if probe is not None and probe.trace.adk_invocations is None:
+        if not (invocations and (watch := self._by_invocation.get(invocations[0].invocation_id))):
+            return None
+        watch.end_turn()
+        if (probe := watch.probe).trace.adk_invocations is None:
             probe.trace.adk_invocations = [item.model_dump(mode="json", exclude_none=True) for item in invocations]
         return probe
 
@@ -97,39 +109,37 @@ class HostedPlugin(EvalPlugin):
                     await invocation_context.session_service.append_event(session, event)
             watch.tracer.add_history(session.events)
             await save_artifacts(probe.case, watch.artifacts, session)
-        watch = self._sessions[_key(session)]
+        (watch := self._sessions[_key(session)]).end_turn()
         # `adk eval` shares one of each among all its cases.
         invocation_context.memory_service, invocation_context.artifact_service = watch.memory, watch.artifacts
         if self._request.tool_threads and invocation_context.run_config:
             invocation_context.run_config.tool_thread_pool_config = tool_threads(self._request)
         probe, number = watch.probe, len(watch.probe.trace.turns)
         PROBE.set(probe)
-        self._by_invocation[invocation_context.invocation_id] = probe
+        self._by_invocation[invocation_context.invocation_id] = watch
         probe.start_turn()
         turn = probe.case.turns[number] if number < len(probe.case.turns) else None
         reply = with_live_ids(probe, message_of(turn), session.events) if turn and turn.replies_to_a_call else None
         watch.message, watch.first_event = reply or user_message, len(session.events)
         watch.invocation_id = invocation_context.invocation_id if reply else None
-        watch.started = time.monotonic() - probe.waited
+        watch.session = session
+        watch.started = watch.last_heard = time.monotonic() - probe.waited
         return reply
 
     async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> None:
         await super().on_event_callback(invocation_context=invocation_context, event=event)
         watch = self._sessions.get(_key(invocation_context.session))
-        if watch and event.partial:
-            watch.chunks.append(event)
+        if watch:
+            watch.last_heard = time.monotonic() - watch.probe.waited
+            watch.chunks += [event] if event.partial else []
         if watch and watch.invocation_id:
             # ADK gives a resumed turn the id of the turn that it resumes, and `adk eval` then finds a turn too few.
             event.invocation_id = watch.invocation_id
 
     async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
-        session = invocation_context.session
-        if (watch := self._sessions.get(_key(session))) and watch.message:
-            seconds = time.monotonic() - watch.probe.waited - watch.started
-            watch.tracer.add_turn(watch.message, [*session.events[watch.first_event :], *watch.chunks], seconds)
-            watch.chunks = []
-            kept = {key: value for key, value in session.state.items() if not key.startswith((EXPORT_KEY, "temp:"))}
-            watch.probe.trace.final_state, watch.message = jsonable(kept), None
+        if watch := self._sessions.get(_key(invocation_context.session)):
+            watch.session, watch.last_heard = invocation_context.session, time.monotonic() - watch.probe.waited
+            watch.end_turn()
 
 
 def _key(session: Session) -> tuple[str, str]:
