@@ -10,6 +10,7 @@ from google.genai import types
 from adk_edd.adk.compat import as_adk_eval_reads, output_of
 from adk_edd.adk.events import (
     REQUEST_INPUT,
+    UNSORTED,
     agents_fault,
     as_text,
     declarations,
@@ -38,29 +39,28 @@ def output_beside_text(event: Event) -> list[str]:
     return [as_text(output_of(event))] if both else []
 
 
-def _answer(events: list[Event], seen: Observed) -> str:
+def _answer(events: list[Event], finals: list[Event], seen: Observed) -> str:
     outputs = [event for event in events if is_final_output(event) and not event.partial]
-    if (last := outputs[-1] if outputs else _final_event(events)) is None:
+    if (last := outputs[-1] if outputs else _final_event(finals)) is None:
         return ""
     if not (lane := seen.lane_of.get(last.id, ())):
         return words_of(last)
     # Each branch that ran beside the last one has its say, or timing would choose the answer.
-    finals: dict[Lane, Event] = {}
+    lasts: dict[Lane, Event] = {}
     for event in events:
         if event is last or (_is_final(event) and text_of(event.content)):
             own = seen.lane_of.get(event.id, ())
             if event is last or in_parallel(own, lane):
-                finals = {other: kept for other, kept in finals.items() if in_parallel(other, own)} | {own: event}
-    return "\n".join(words_of(finals[own]) for own in sorted(finals, key=seen.lanes.rank))
+                lasts = {other: kept for other, kept in lasts.items() if in_parallel(other, own)} | {own: event}
+    return "\n".join(words_of(lasts[own]) for own in sorted(lasts, key=seen.lanes.rank))
 
 
 def _is_final(event: Event) -> bool:
     return event.author != "user" and bool(parts_of(event.content)) and event.is_final_response()
 
 
-def _final_event(events: list[Event]) -> Event | None:
+def _final_event(finals: list[Event]) -> Event | None:
     """The last final response, and one with text outranks a later one without."""
-    finals = list(filter(_is_final, events))
     with_text = [event for event in finals if any(part.text for part in parts_of(event.content))]
     return (with_text or finals)[-1] if finals else None
 
@@ -115,16 +115,16 @@ class Tracer:
         while seen.notes:  # the turn ended before their events came
             note = seen.notes.pop(0)
             self._add_noted(note, len(note.line) - 1)
-        turn.answer = _answer(own, seen)
-        self._add_adks_reading(events)
+        finals = list(filter(_is_final, events))
+        turn.answer = _answer(own, [event for event in finals if event.id not in seen.streamed], seen)
+        self._add_adks_reading(events, finals)
         turn.also_shown += loose_chunks(events)
         if not turn.answer.strip() and seen.trace.error is None and not seen.selected:
             turn.why_empty = why_empty(events)
         seen.trace.turns.append(turn)
 
-    def _add_adks_reading(self, events: list[Event]) -> None:
+    def _add_adks_reading(self, events: list[Event], finals: list[Event]) -> None:
         """What ADK's metrics would take the turn for, where that is not what it was."""
-        finals = list(filter(_is_final, events))
         final = finals[-1].content if finals else None
         last_calls = [call for event in finals for call in event.get_function_calls() if call.id in self._calls]
         if last_calls or (finals and _final_event(finals) is not finals[-1]):  # only here do its releases differ
@@ -158,7 +158,8 @@ class Tracer:
         streamed, lane = event.id in seen.streamed, seen.lane_of.get(event.id, ())
         if streamed or not depth:
             self._add_shown(event)
-        self._add_gaps(list(unsorted_fields(event)), depth)
+        if any(UNSORTED.values()):
+            self._add_gaps(list(unsorted_fields(event)), depth)
         text = text_of(event.content) if depth else words_of(event)
         if not (text or event.content):
             return

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Literal
 
 import regex
@@ -31,6 +32,7 @@ _MARKUP = re.compile(
 )
 
 
+@lru_cache(maxsize=16)  # each check of an attempt reads the same text
 def as_read(text: str) -> str:
     """With plain characters and single spaces, and without Markdown's emphasis. Line breaks and indents stay."""
     return _SPACES.sub(lambda spaces: spaces[1] or " ", _without_markup(plain(text)))

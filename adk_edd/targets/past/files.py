@@ -14,7 +14,7 @@ from adk_edd.model.trace import Trace
 from adk_edd.support.errors import InputError
 from adk_edd.targets.past.conversation import Conversation, unreadable
 from adk_edd.targets.past.otlp import SpanStore
-from adk_edd.targets.past.records import read_json, records_in
+from adk_edd.targets.past.records import records_in
 
 _UNKNOWN = (
     "this is no ADK session (`events`), OTLP JSON (`resourceSpans`) or trace file of agents-cli (`eval_cases`). "
@@ -23,7 +23,7 @@ _UNKNOWN = (
 
 
 class Files:
-    """What shares a file with others is kept on the disk until it is read, so that memory stays flat."""
+    """Each is parsed once, and kept on the disk until it is read, so that memory stays flat."""
 
     def __init__(self) -> None:
         self._kept = sqlite3.connect("")  # a temporary file that has no name
@@ -55,7 +55,7 @@ class Files:
                 case {"resourceSpans": list(resources)}:
                     self.spans.add(resources, source)
                 case {"events": list()}:
-                    key = self._keep(value) if where else source
+                    key = self._keep(value)
                     app, user = (_text(value, *keys) for keys in (("appName", "app_name"), ("userId", "user_id")))
                     name = _text(value, "id") or name
                     yield Conversation(name, place, (source,), self._session, key, app, user, _updated(value))
@@ -71,12 +71,10 @@ class Files:
     def _keep(self, value: Any) -> int:
         return self._kept.execute("INSERT INTO records VALUES (?)", [marshal.dumps(value)]).lastrowid or 0
 
-    def _load(self, key: int | str) -> Any:
-        if isinstance(key, str):
-            return read_json(Path(key))
+    def _load(self, key: int) -> Any:
         return marshal.loads(self._kept.execute("SELECT data FROM records WHERE rowid = ?", [key]).fetchone()[0])
 
-    async def _session(self, key: int | str, profile: AgentProfile | None) -> Trace:
+    async def _session(self, key: int, profile: AgentProfile | None) -> Trace:
         session = self._load(key)
         return trace_of_session([event_of(event) for event in session["events"]], session.get("state") or {}, profile)
 

@@ -46,12 +46,12 @@ def records_in(path: Path) -> Iterator[Record]:
         elif path.suffix.lower() in SUFFIXES[1:] or isinstance(head[0].value, dict) or _is_cut_off(head):
             yield from chain(head, lines)
         else:
-            yield Record(read_json(path))
+            yield Record(_read_json(path))
     except InputError as error:
         yield Record(error)
 
 
-def read_json(path: Path) -> Any:
+def _read_json(path: Path) -> Any:
     if isinstance(value := _parsed(read_text(path), path, 1), InputError):
         raise value
     return value
