@@ -4,8 +4,10 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --constraint c
 
 # The first release that we run on, the last 1.x and the first 2.x.
 OLDER := 1.27.4 1.40.0 2.0.0
-# pip takes minutes for each of these environments.
+# pip takes minutes for each of the tests' environments.
 UV_INSTALL := $(BIN)/uv pip install --quiet --editable . --python
+# uv compiles nothing, so without bytecode each `adk` would take half a minute to start.
+export PYTHONDONTWRITEBYTECODE :=
 
 .PHONY: demo test test-older test-live lint benchmarks
 
@@ -17,9 +19,9 @@ test: .venv/.dev .venv-stock/.installed
 
 test-older: $(OLDER:%=test-adk-%)
 
-# Any release: make test-adk-2.5.0. uv compiles nothing, so without bytecode each `adk` would take half a minute to start.
+# Any release: make test-adk-2.5.0.
 test-adk-%: .venv-adk-%/.installed
-	PYTHONDONTWRITEBYTECODE= .venv-adk-$*/bin/pytest -n 2 -m every_adk $$(grep -rl --include='test_*.py' mark.every_adk tests)
+	.venv-adk-$*/bin/pytest -n 2 -m every_adk $$(grep -rl --include='test_*.py' mark.every_adk tests)
 
 # Refused while the Makefile is read, so that nothing is installed first.
 ifneq ($(filter test-live,$(MAKECMDGOALS)),)
@@ -51,14 +53,16 @@ benchmarks: .venv/.dev .venv-stock/.installed .venv-plain/.installed
 	$(BIN)/python $(PIP_INSTALL) --editable .
 	touch $@
 
-.venv/.dev: .venv/.installed
-	$(BIN)/python $(PIP_INSTALL) --editable '.[dev]'
-	touch $@
+.venv/.dev: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python $(PIP_INSTALL) uv
+	$(UV_INSTALL) .venv --constraint constraints.txt --editable '.[dev]'
+	touch $@ .venv/.installed
 
 # The stock `adk eval` needs google-adk[eval]. It lives apart, so the tests prove that we don't need it.
-.venv-stock/.installed: pyproject.toml constraints.txt
+.venv-stock/.installed: .venv/.dev
 	$(PYTHON) -m venv .venv-stock
-	.venv-stock/bin/python $(PIP_INSTALL) --editable . 'google-adk[a2a,eval]'
+	$(UV_INSTALL) .venv-stock --constraint constraints.txt 'google-adk[a2a,eval]'
 	touch $@
 
 # Speed is measured on what a user installs: where nltk finds the tests' SciPy, it imports that too.
@@ -70,6 +74,6 @@ benchmarks: .venv/.dev .venv-stock/.installed .venv-plain/.installed
 .PRECIOUS: .venv-adk-%/.installed
 .venv-adk-%/.installed: .venv/.dev
 	$(PYTHON) -m venv --without-pip $(@D) $(@D)-stock
-	$(UV_INSTALL) $(@D) 'google-adk[a2a,mcp]==$*' hypothesis pytest-xdist 'sqlalchemy[asyncio]' opentelemetry-exporter-otlp-proto-common google-cloud-storage
+	$(UV_INSTALL) $(@D) 'google-adk[a2a,mcp]==$*' hypothesis playwright pytest-xdist 'sqlalchemy[asyncio]' opentelemetry-exporter-otlp-proto-common google-cloud-storage
 	$(UV_INSTALL) $(@D)-stock 'google-adk[a2a,eval]==$*'
 	touch $@

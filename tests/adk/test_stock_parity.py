@@ -11,8 +11,6 @@ from tests.support.evalsets import eval_case, eval_set, invocation
 from tests.support.releases import has, needs
 from tests.support.sources import CLERK, TOOLS
 
-pytestmark = pytest.mark.every_adk
-
 AGENT = """
 from google.adk.tools import exit_loop
 
@@ -69,7 +67,12 @@ def both(project, stock_adk, agent, cases, config, *flags):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"match_type": "IN_ORDER"}, {"match_type": "ANY_ORDER"}, {"match_type": "IN_ORDER", "ignore_args": True}],
+    [
+        pytest.param({}, marks=pytest.mark.every_adk),  # each takes half a minute there
+        {"match_type": "IN_ORDER"},
+        {"match_type": "ANY_ORDER"},
+        {"match_type": "IN_ORDER", "ignore_args": True},
+    ],
     ids=lambda options: "-".join(map(str, options.values())) or "EXACT",
 )
 def test_scores_and_verdicts(project, stock_adk, options):
@@ -89,6 +92,7 @@ def test_scores_and_verdicts(project, stock_adk, options):
     }
 
 
+@pytest.mark.every_adk
 @needs("multi_run_config")
 def test_repeats_are_averaged(project, stock_adk):
     agent = """
@@ -104,6 +108,7 @@ def test_repeats_are_averaged(project, stock_adk):
     assert sum(len(case["runs"]) for case in ours.json["cases"]) == len(results) == 6
 
 
+@pytest.mark.every_adk
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(
     *[st.lists(st.text(max_size=6) | st.sampled_from([" ", "running", "runs", "在庫", "ไม่", "\u0301"])).map("".join)]
