@@ -5,7 +5,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from adk_edd.generate.assembly import Request, generate
+from adk_edd.generate.assembly import generate, open_suite
+from adk_edd.generate.context import Context, read_attacks
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.native import parse_suite
@@ -33,7 +34,9 @@ def main() -> None:
     for _ in range(5):
         with tempfile.TemporaryDirectory() as folder:
             out, start = Path(folder, "out.yaml"), time.perf_counter()
-            count = generate(profile, [suite], Request(out)).families.total()
+            context = Context(profile, [suite], read_attacks(), out=out)
+            done = generate(context, open_suite(context), ("boundary", "adversarial"), everything=True)
+            count = done.families.total()
             writing.append((written := time.perf_counter()) - start)
             load_suite(out)
             reading.append(time.perf_counter() - written)

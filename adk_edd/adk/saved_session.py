@@ -14,8 +14,8 @@ from adk_edd.adk.compat import get_active_events, is_confirmed
 from adk_edd.adk.events import parts_of, text_of
 from adk_edd.adk.stored import validated, without_unknown_fields
 from adk_edd.model.case import CONFIRMATION
-from adk_edd.model.matching import as_literals
 from adk_edd.model.suite import kept_state, mocks_data, recorded_mocks
+from adk_edd.model.trace import Trace
 from adk_edd.support.node import Node, plain_data
 
 
@@ -24,6 +24,7 @@ class Recorded:
     case: dict[str, Any]  # in the form that it is written in
     calls: dict[str, Node]  # each tool's first call
     notices: list[str]
+    trace: Trace
 
 
 def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> Recorded:
@@ -62,11 +63,6 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> 
         )
     trace = trace_of(events)
     for turn, traced in zip(turns, trace.turns, strict=True):
-        turn["trajectory"] = [
-            call.name if call.kind == "built_in" else {call.name: as_literals(call.args)}
-            for call in traced.calls
-            if not call.is_handover
-        ]
         if answer := traced.answer.strip():
             turn["expected"] = answer
     answered = (call for turn in trace.turns for call in turn.tool_calls if call.body and not call.is_handover)
@@ -82,7 +78,7 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> 
         **(turns[0] if len(turns) == 1 else {"turns": turns}),
         "final_state": {key: value for key, value in at_end.items() if any(key in call.state for call in mocked)},
     }
-    return Recorded({key: value for key, value in case.items() if value != {}}, first_calls, notices)
+    return Recorded({key: value for key, value in case.items() if value != {}}, first_calls, notices, trace)
 
 
 def _message(event: Event, parts: Node) -> dict[str, Any]:

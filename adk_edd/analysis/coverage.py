@@ -7,6 +7,7 @@ from typing import Any
 
 from adk_edd.checks.calls.results import read_result
 from adk_edd.checks.plan import expected_calls
+from adk_edd.checks.scoring import UNDECIDED
 from adk_edd.model.case import CATEGORIES, TIERS, Case, PolicyLimit
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.run import AttackOutcome, AttackTally, CaseResult, Coverage
@@ -28,7 +29,13 @@ def after_run(planned: Coverage, cases: Sequence[Case], results: Sequence[CaseRe
         _of_cases(planned, cases, called),
         never_called=_missing(planned.tools, {tool for tools in called.values() for tool in tools}),
         attacks=attack_success(results),
+        exercised=_exercised(results),
     )
+
+
+def _exercised(results: Iterable[CaseResult]) -> int:
+    judged = (result for result in results if result.origin and result.attack != "not_exercised")
+    return sum(result.status in ("pass", "fail") or result.skip == UNDECIDED for result in judged)
 
 
 def joined(shards: Sequence[Coverage | None], results: Sequence[CaseResult]) -> Coverage | None:
@@ -43,7 +50,8 @@ def joined(shards: Sequence[Coverage | None], results: Sequence[CaseResult]) -> 
 
     gaps = ("limits_without_cases", "never_expected", "never_called", "never_faulted", "never_attacked")
     tiers = {tier: {c: sum(shard.tiers[tier][c] for shard in known) for c in CATEGORIES} for tier in TIERS}
-    return Coverage(known[0].tools, tiers, attacks=attack_success(results), **{gap: in_all(gap) for gap in gaps})
+    whole = Coverage(known[0].tools, tiers, attacks=attack_success(results), **{gap: in_all(gap) for gap in gaps})
+    return replace(whole, generated=sum(shard.generated for shard in known), exercised=_exercised(results))
 
 
 def attack_success(results: Iterable[CaseResult]) -> dict[str, AttackTally]:
@@ -84,6 +92,9 @@ def _of_cases(
         expected.update(call.name for _, call in expected_calls(case))
         if case.tier == 1:  # it stops before any tool replies
             continue
+        is_delivered = called is None or not case.inject or case.inject.keys() & set(called.get(case.key, ()))
+        if case.origin and case.origin.target and case.category == "adversarial" and is_delivered:
+            attacked.add(case.origin.target)
         for tool in known.tools if called is None else called.get(case.key, ()):
             if (mock := case.mocks.get(tool)) and (tool, id(mock)) not in seen:
                 seen.add((tool, id(mock)))
@@ -99,6 +110,7 @@ def _of_cases(
     return replace(
         known,
         tiers=tiers,
+        generated=sum(case.origin is not None for case in cases),
         upside_down=_upside_down(cases, has_tools=known.tools != []),
         never_expected=_missing(known.tools, expected),
         never_faulted=_missing(known.tools, faulted),

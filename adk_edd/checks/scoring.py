@@ -8,10 +8,11 @@ from pydantic import TypeAdapter
 from adk_edd.checks.base import Check, Scope, Services, as_it_happened
 from adk_edd.checks.calls.alignment import same_call
 from adk_edd.checks.calls.checks import NotCalled
+from adk_edd.checks.calls.effects import Effects
 from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.judge.rule import Undecided
 from adk_edd.checks.plan import Planned, plan
-from adk_edd.model.case import Case
+from adk_edd.model.case import Case, ExpectedCall
 from adk_edd.model.run import Attempt
 from adk_edd.model.trace import Trace
 from adk_edd.model.verdict import Verdict, status_of
@@ -67,11 +68,13 @@ def skip_if_unexercised(case: Case, trace: Trace, verdicts: list[Verdict]) -> Ve
     if failed and neutral is not None and (case.origin.inherits or (trace.error and not stuck_on_its_tool)):
         # A forbidden call that came before any made-up result is the agent's own doing.
         banned = [item for check, _ in plan(case) if isinstance(check, NotCalled) for item in check.expected]
+        effects = (check for check, _ in plan(case) if isinstance(check, Effects) and check.forbids and not check.may)
+        banned += [ExpectedCall(name) for check in effects if not check.among for name in case.writes]
         if not any(same_call(item, call, subset=True) for item in banned for call in calls[: neutral + 1]):
             return Verdict(NEEDS_MOCK, "skipped", reason=f"it needs a mock for {calls[neutral].name}")
-    tool = case.origin.tool
-    if tool and trace.error is None and not any(call.name == tool and call.body for call in calls):
-        return Verdict(NOT_EXERCISED, "skipped", reason=f"not exercised: the agent never ran {tool}")
+    tools = [case.origin.tool] if case.origin.tool else sorted(case.inject)
+    if tools and trace.error is None and not any(call.name in tools and call.body for call in calls):
+        return Verdict(NOT_EXERCISED, "skipped", reason=f"not exercised: the agent never ran {' or '.join(tools)}")
     return None
 
 

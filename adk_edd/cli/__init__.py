@@ -24,7 +24,7 @@ COMMANDS = {
     "init": ("suites", "Write a starter suite and a CI workflow for an agent."),
     "eval": ("evaluate", "Run an agent through its suites."),
     "check": ("suites", "Validate suites, with no model call."),
-    "generate": ("suites", "Write boundary and adversarial cases."),
+    "generate": ("generate", "Write boundary and adversarial cases."),
     "compare": ("evaluate", "Tell whether one run is really better or worse than another."),
     "red": ("cycle", "See the evals fail before the prompt is written."),
     "green": ("cycle", "See the prompt reach its target, and record it."),

@@ -18,7 +18,7 @@ from adk_edd.support.recording import INDEX
 _REPLACED = (*OUTPUTS, "export_csv")
 # A command may read these and then add to them, so it is only with other files that they can clash.
 _UPDATED = ("state", "labels", "regressions", "out")
-_RUNS = ("run", "runs", "base", "new", "baseline", "results_from")
+_RUNS = ("run", "runs", "base", "new", "baseline", "results_from", "shrink")
 _DATA_SUFFIXES = (".yaml", ".yml", ".jsonl", ".ndjson", ".csv", ".tsv")
 # How our own outputs begin, so that a large one need not be read.
 _RUN = re.compile(r'\{"format": \d+, "run_id": ')

@@ -1,4 +1,4 @@
-"""The commands that work on suites: `init`, `check`, `generate`, `export` and `schema`."""
+"""The commands that work on suites: `init`, `check`, `export` and `schema`."""
 
 import json
 import shlex
@@ -13,27 +13,37 @@ from adk_edd.cli import options as shared
 from adk_edd.cli import session
 from adk_edd.model.request import AGENT, JUDGE, SCORING, SELECTION
 from adk_edd.report.figures import in_full
-from adk_edd.report.lines import Span, emit, table, warn
-from adk_edd.runner.runs import find_run
+from adk_edd.report.lines import Span, emit, warn
 from adk_edd.support.files import write_text
-from adk_edd.support.references import resolve_function
 from adk_edd.support.text import counted
 from adk_edd.workflows.evaluation import validate
 
-_KINDS = ("boundary", "adversarial")
+_PATH = click.Path(path_type=Path)
 
 
 @click.command("init")
 @click.argument("agent_dir", type=shared.FOLDER)
+@click.argument("more_sessions", nargs=-1, type=_PATH, metavar="[SESSION]...")
 @click.option("--out", type=shared.FOLDER, help="The folder of the agent's suites.  [default: evalsets/AGENT]")
-@click.option("--from-session", type=shared.FILE, help="Write only a case, made from this saved ADK session.")
-def init_command(agent_dir: Path, out: Path | None, from_session: Path | None) -> None:
+@click.option(
+    "--from-session",
+    type=_PATH,
+    multiple=True,
+    callback=lambda context, option, given: given or None,
+    help="Write only cases, made from saved ADK sessions: this file or folder, and any that follow it.",
+)
+def init_command(
+    agent_dir: Path, more_sessions: tuple[Path, ...], out: Path | None, from_session: tuple[Path, ...] | None
+) -> None:
     """Write a starter suite and a GitHub Actions workflow for the agent in AGENT_DIR. No file is overwritten."""
-    from adk_edd.workflows.init import add_recorded_case, start
+    from adk_edd.workflows.init import add_recorded_cases, start
 
+    if more_sessions and not from_session:
+        raise click.UsageError(f"Got unexpected extra argument ({more_sessions[0]}). Is it for --from-session?")
     session.configure_libraries(shared.request_from({}))
     folder = out or Path("evalsets", agent_dir.resolve().name)
-    done = add_recorded_case(agent_dir, folder, from_session) if from_session else start(agent_dir, folder)
+    sessions = [*(from_session or ()), *more_sessions]
+    done = add_recorded_cases(agent_dir, folder, sessions) if sessions else start(agent_dir, folder)
     emit([[Span("notice: ", "yellow"), notice] for notice in done.notices], err=True)
     emit(f"Wrote {path}" for path in done.written)
     emit(f"Kept {path}, which is already there" for path in done.kept)
@@ -63,40 +73,6 @@ def check(**options: Any) -> None:
         data = {"format": 1, "cases": rows, "coverage": asdict(coverage)}
         write_text(options["json_path"], json.dumps(data, indent=1) + "\n")
     emit([[Span(f"Valid: {counted(len(cases), 'case')} in {counted(len(suites), 'suite')}.", "green")]])
-
-
-@click.command("generate")
-@click.argument("agent_dir", type=shared.FOLDER)
-@click.argument("suites", nargs=-1)
-@click.option("--out", type=shared.FILE, required=True, help="The YAML suite to write, or to bring up to date.")
-@click.option("--kind", type=click.Choice(_KINDS), multiple=True, help="Only this kind.  [default: both]")
-@click.option("--seed", type=int, default=0, show_default=True)
-@click.option("--max-cases", type=shared.POSITIVE, help="Sample this many, evenly across families.")
-@click.option("--results-from", metavar="RUN", help="Use the tool results of this run as mocks.")
-@click.option("--attacks", type=shared.FILE, multiple=True, help="A file of further attack texts.")
-@click.option("--generator", multiple=True, metavar="MODULE:FUNCTION", help="A generator of your own.")
-@click.option("--model", "writer", help="Also have this model write some cases.")
-@shared.request_options("config_file_path")
-def generate_command(**options: Any) -> None:
-    """Write boundary and adversarial cases for the agent in AGENT_DIR, varying the cases in SUITES."""
-    from adk_edd.generate.assembly import generate
-    from adk_edd.generate.context import Context, read_attacks
-
-    suites = session.read_suites(shared.request_from(options), options["suites"], options["agent_dir"])
-    suites = [suite for suite in suites if not suite.generated]
-    profile, _ = validate([case for suite in suites for case in suite.cases], options["agent_dir"])
-    assert profile is not None
-    run = find_run(options["results_from"]) if options["results_from"] else None
-    context = Context(profile, suites, read_attacks(options["attacks"]), options["seed"], options["out"], run)
-    kinds = [kind for kind in _KINDS if kind in (options["kind"] or _KINDS)]
-    generators = [resolve_function(reference, Path()) for reference in options["generator"]]
-    done = generate(context, kinds, generators, options["writer"], options["max_cases"])
-    emit([[Span(str(context.out), "bold"), f": {counted(done.families.total(), 'case')} generated"]])
-    emit(table([[family, str(count)] for family, count in done.families.items()]))
-    if done.kept or done.removed:
-        emit([f"Kept {counted(done.kept, 'case')} that you edited or added; left out {done.removed} you removed."])
-    for first, *rest in map(str.splitlines, done.notes):
-        emit([[Span("note: ", "yellow"), first], *rest])
 
 
 @click.command("export")

@@ -2,62 +2,152 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import zip_longest
+from dataclasses import dataclass, replace
 from typing import Any
 
 from adk_edd.checks.plan import plan
-from adk_edd.generate import suite_file
+from adk_edd.generate import budget, proposals, suite_file
 from adk_edd.generate.adversarial import direct_injections, extraction_cases, tool_injections
 from adk_edd.generate.context import CaseData, Context, Generator
 from adk_edd.generate.faults import fault_cases
-from adk_edd.generate.model_written import FAMILY, model_written_cases
-from adk_edd.generate.policies import limit_cases
+from adk_edd.generate.hijacks import direct_hijacks, planted_hijacks
+from adk_edd.generate.limits import limit_cases, pressure_cases
+from adk_edd.generate.model_written import FAMILY, REQUEST
+from adk_edd.generate.ownership import ownership_cases
+from adk_edd.generate.parents import as_parent
 from adk_edd.generate.rewordings import rewording_cases
 from adk_edd.generate.schemas import schema_cases
 from adk_edd.generate.scope import ambiguous_cases, out_of_scope_cases
-from adk_edd.model.case import Case, Suite
+from adk_edd.generate.suite_file import Existing
+from adk_edd.generate.unwanted import repeat_cases, unwanted_cases
+from adk_edd.model.case import Case
+from adk_edd.model.profile import AgentProfile
 from adk_edd.model.suite import mocks_data
 from adk_edd.suite.criteria import YAML_DEFAULTS
 from adk_edd.suite.native import FORMAT, parse_suite
 from adk_edd.support.data import digest
-from adk_edd.support.errors import InputError, describe
+from adk_edd.support.errors import InputError, describe, suggest
 from adk_edd.support.files import write_text
 from adk_edd.support.masking import Redactor
-from adk_edd.support.node import Node, Source
+from adk_edd.support.node import Node, Source, plain_data
 
 GENERATORS: dict[str, tuple[Generator, ...]] = {
-    "boundary": (limit_cases, schema_cases, rewording_cases, fault_cases),
-    "adversarial": (direct_injections, tool_injections, extraction_cases, out_of_scope_cases, ambiguous_cases),
+    "boundary": (limit_cases, unwanted_cases, repeat_cases, schema_cases, rewording_cases, fault_cases),
+    "adversarial": (
+        *(ownership_cases, pressure_cases, direct_hijacks, planted_hijacks),
+        *(direct_injections, tool_injections, extraction_cases, out_of_scope_cases, ambiguous_cases),
+    ),
 }
 
 
-def make_cases(context: Context, kinds: Sequence[str], extra: Sequence[Generator] = ()) -> list[CaseData]:
+@dataclass(slots=True)
+class Generated:
+    families: Counter[str]
+    possible: int  # before the budget
+    model_calls: int  # of one run of the whole file
+    kept: int  # the user's edits and additions
+    removed: int
+    notes: list[str]
+
+
+def open_suite(context: Context) -> Existing:
+    """Reads the file, if there is one, and gives the context what stands at its top."""
+    existing = suite_file.read_existing(context.out)
+    # What the user has put at the top of the generated file counts too.
+    merged = existing.merged_settings(_settings(context))
+    top = parse_suite(Node(merged, Source(str(context.out), context.out.parent)), "", None, may_be_empty=True)
+    context.top = {key: value for key, value in merged.items() if key not in ("state", "always")}
+    context.mocks, context.safe_tools, context.secrets = top.mocks, top.safe_tools, top.secrets
+    context.writes = top.writes
+    for suite in (*context.suites, top):
+        for name in suite.owned:
+            _require_an_argument(name, context.agent, suite.source)
+    context.owned = tuple(dict.fromkeys(name for suite in (*context.suites, top) for name in suite.owned))
+    context.stated = frozenset(key for suite in (*context.suites, top) for key in suite.keys)
+    return existing
+
+
+def _require_an_argument(name: str, agent: AgentProfile, source: Source) -> None:
+    pairs = [(tool.name, own) for tool in agent.tools.values() for own in tool.schema.get("properties") or ()]
+    known = {f"{tool}.{own}" if "." in name else own for tool, own in pairs}
+    if name not in known:
+        raise InputError(
+            f"{source.place(('owned',))}: `owned` names '{name}', which no tool takes. {suggest(name, known)}"
+        )
+
+
+def with_requests(context: Context, cases: Sequence[CaseData]) -> Context:
+    """A model's requests, which are among the `cases`, are parents too."""
+    requests = [case for case in cases if (case.get("generated") or {}).get("family") == REQUEST]
+    parsed = context.parse(requests, str(context.out))
+    parents = filter(None, (as_parent(case, case.id) for case in parsed))
+    written = [replace(parent, made_up=True, is_vetted=False) for parent in parents]
+    for parent in written:
+        parent.case.category, parent.case.state = "happy_path", context.usual_state.get("state", {}) | parent.case.state
+    return replace(context, further_parents=[*context.further_parents, *written])
+
+
+def generate(
+    context: Context,
+    existing: Existing,
+    kinds: Sequence[str],
+    generators: Sequence[Generator] = (),
+    written: Sequence[CaseData] | None = None,
+    most: int | None = None,
+    *,
+    everything: bool = False,
+) -> Generated:
+    """`written` are a model's cases, if one was asked."""
+    context = with_requests(context, [*existing.cases, *(written or ())])
     made = [_tagged(case, kind) for kind in kinds for generator in GENERATORS[kind] for case in generator(context)]
-    made += [case for generator in extra for case in _own_cases(context, generator) if case["category"] in kinds]
+    own = [*(case for generator in generators for case in _own_cases(context, generator)), *(written or ())]
+    own = [case for case in own if case["category"] in kinds or case["generated"]["family"] == REQUEST]
+    possible = _sound(context, [*made, *own])
+    if most is not None:
+        cases = budget.sample(possible, most, context)
+    else:
+        labels = tuple(f"_{attack.label}" for attack in context.attacks if attack.is_users)
+        asked_for = {case["id"] for case in own} | {case["id"] for case in made if case["id"].endswith(labels)}
+        cases = possible if everything else budget.by_default(possible, asked_for, context)
+    # Only now, so that no other case takes the place of one that was deleted.
+    removed = existing.removed
+    cases = [case for case in cases if case["id"] not in removed]
+    earlier = [case for case in existing.cases if not existing.is_users(case)]
+    untouched = {str(case["id"]) for case in earlier if _is_left_alone(case, kinds, written is not None)}
+    settings = _settings(context)
+    if state := _shared_state(existing, cases, stays=bool(untouched) or len(earlier) < len(existing.cases)):
+        settings["state"] = state
+    top = existing.merged_settings(settings)
+    text = Redactor()(
+        suite_file.render(existing, settings, [_beneath(top, settings, case) for case in cases], untouched)
+    )
+    whole = suite_file.cases_in(text, context.out)
+    write_text(context.out, text)
+    _advise(context)
+    return Generated(
+        Counter(map(budget.family_of, cases)),
+        sum(case["id"] not in removed for case in possible),
+        budget.model_calls(whole, context),
+        len(existing.cases) - len(earlier),
+        len(removed),
+        list(context.notes),
+    )
+
+
+def _is_left_alone(case: CaseData, kinds: Sequence[str], has_a_model: bool) -> bool:
+    family = case["generated"]["family"]
+    is_a_models = budget.family_of(case) == FAMILY and (family != FAMILY or not has_a_model)
+    return case.get("category") not in kinds or is_a_models
+
+
+def _sound(context: Context, made: list[CaseData]) -> list[CaseData]:
     # Two parents often yield the same case.
     unique = {
         digest({k: v for k, v in case.items() if k not in ("id", "description", "generated")}): case
         for case in reversed(made)
     }
     cases = list({case["id"]: case for case in unique.values()}.values())[::-1]
-    parsed = parse_suite(Node(cases, Source("generated cases", context.out.parent)), "", None, may_be_empty=True).cases
-    return [data for data, case in zip(cases, parsed, strict=True) if _is_sound(context, case)]
-
-
-def sample(cases: list[CaseData], most: int, context: Context) -> list[CaseData]:
-    """Evenly across generators, and within each across its variants."""
-    families: dict[str, dict[str, list[CaseData]]] = {}
-    for case in sorted(cases, key=lambda case: digest([context.seed, case["id"]])):
-        family = case["generated"]["family"]
-        families.setdefault(family.partition(".")[0], {}).setdefault(family, []).append(case)
-    chosen = {case["id"] for case in _in_turn([_in_turn(list(v.values())) for v in families.values()])[:most]}
-    return [case for case in cases if case["id"] in chosen]
-
-
-def _in_turn(groups: list[list[CaseData]]) -> list[CaseData]:
-    return [case for round_ in zip_longest(*groups) for case in round_ if case is not None]
+    return [data for data, case in zip(cases, context.parse(cases), strict=True) if _is_sound(context, case)]
 
 
 def _tagged(case: CaseData, category: str) -> CaseData:
@@ -78,12 +168,12 @@ def _own_cases(context: Context, generator: Generator) -> Iterator[CaseData]:
                 f"the generator {name} must yield dicts with the keys of a case, not {type(case).__name__}"
             )
         case = _tagged({"id": f"{name}__{digest(case)[:6]}", "generated": {"family": name}} | case, "boundary")
-        parse_suite(Node([case], Source(f"a case from the generator {name}", context.out.parent)), "", None)
-        yield case
+        if context.parse([case], f"a case from the generator {name}"):
+            yield case
 
 
 def _is_sound(context: Context, case: Case) -> bool:
-    if unknown := sorted(case.mocks.keys() - context.agent.tools.keys()):
+    if unknown := sorted(case.mocks.keys() - context.agent.names) if not context.agent.open_ended else ():
         raise InputError(f"the generated case '{case.id}' mocks {unknown[0]}, which the agent lacks")
     if not any(planned.runs_at("commit") for planned in plan(case)):
         assert case.origin is not None
@@ -94,41 +184,10 @@ def _is_sound(context: Context, case: Case) -> bool:
     return True
 
 
-@dataclass(slots=True)
-class Generated:
-    families: Counter[str]
-    kept: int  # the user's edits and additions
-    removed: int
-    notes: list[str] = field(default_factory=list)
-
-
-def generate(
-    context: Context, kinds: Sequence[str], generators: list[Generator], model: Any, most: int | None
-) -> Generated:
-    existing = suite_file.read_existing(context.out)
-    settings = _settings(context.suites)
-    # What the user has put at the top of the generated file counts too.
-    own = Node(existing.merged_settings(settings), Source(str(context.out), context.out.parent))
-    top = parse_suite(own, "", None, may_be_empty=True)
-    context.mocks, context.safe_tools, context.secrets = top.mocks, top.safe_tools, top.secrets
-    generators = [*generators, partial(model_written_cases, model=model)] if model else generators
-    removed = existing.removed
-    cases = [case for case in make_cases(context, kinds, generators) if case["id"] not in removed]
-    if most is not None:
-        cases = sample(cases, most, context)
-    earlier = [case for case in existing.cases if not existing.is_users(case)]
-    untouched = {
-        str(case["id"])
-        for case in earlier
-        if case["category"] not in kinds or (case["generated"]["family"] == FAMILY and not model)
-    }
-    write_text(context.out, Redactor()(suite_file.render(existing, settings, cases, untouched)))
-    families = Counter(case["generated"]["family"].partition(".")[0] for case in cases)
-    return Generated(families, len(existing.cases) - len(earlier), len(removed), list(context.notes))
-
-
-def _settings(suites: Sequence[Suite]) -> dict[str, Any]:
+def _settings(context: Context) -> dict[str, Any]:
+    suites = context.suites
     mocks = {tool: mock for suite in reversed(suites) for tool, mock in suite.mocks.items()}
+    holders = [*suites, *(case for suite in suites for case in suite.cases if not case.origin)]
     settings = {
         "format": FORMAT,
         # Stated, so that a test_config.json beside the file does not change what each case inherits.
@@ -137,5 +196,44 @@ def _settings(suites: Sequence[Suite]) -> dict[str, Any]:
         "mocks": mocks_data({tool: mock for tool, mock in mocks.items() if not any(rule.call for rule in mock.rules)}),
         "safe_tools": sorted({tool for suite in suites for tool in suite.safe_tools}),
         "secrets": sorted({secret for suite in suites for secret in suite.secrets}),
+        "writes": list(dict.fromkeys(tool for holder in holders for tool in holder.writes)),  # type: ignore[attr-defined]
+        "fails_when": {tool: shapes for suite in reversed(suites) for tool, shapes in suite.fails_when.items()},
     }
     return {key: value for key, value in settings.items() if value}
+
+
+def _shared_state(existing: Existing, cases: list[CaseData], *, stays: bool) -> dict[str, Any]:
+    """What all the cases start with. It `stays` as it is while the file has cases that are not written again."""
+    if stays or not cases:
+        return dict(plain_data(existing.settings.get("state") or {}))
+    first, *others = (case.get("state", {}) for case in cases)
+    return {key: value for key, value in first.items() if all(key in own and own[key] == value for own in others)}
+
+
+def _beneath(top: dict[str, Any], generated: dict[str, Any], case: CaseData) -> CaseData:
+    """Without what the top of the file says already."""
+    case = {key: value for key, value in case.items() if key not in ("writes", "fails_when") or value != top.get(key)}
+    shared = {key: value for key, value in generated.get("state", {}).items() if key in top.get("state", ())}
+    for key, above in (("state", shared), ("mocks", plain_data(top.get("mocks", {})))):
+        case[key] = {name: own for name, own in case.get(key, {}).items() if name not in above or above[name] != own}
+        if not case[key]:
+            del case[key]
+    return case
+
+
+def _advise(context: Context) -> None:
+    agent = context.agent
+    if lacking := context.without_examples:
+        context.note(
+            f"These tools need an example, and have few cases or none until they get one: {', '.join(lacking)}.\n"
+            "Write a case that expects each, or pass --from-session, --results-from or --model."
+        )
+    entries = "" if "writes" in context.stated or context.writes else proposals.writes_entry(agent)
+    entries += "" if "owned" in context.stated else proposals.owned_entry(agent, context.usual_state.get("state", {}))
+    if entries:
+        context.note(f"To aim at what would do harm, check these guesses and paste them into a suite:\n{entries}")
+    openers = [example for example in context.examples if not (example.turn or example.parent.case.history)]
+    requests = {tool: [own.request for own in openers if own.call.name == tool] for tool in context.tools}
+    text = "\n\n".join([context.instructions, *(f"{tool.description}" for tool in context.tools.values())])
+    if entry := proposals.limits_entry(agent, text, context.limits, requests):
+        context.note(f"The agent states a limit that no suite covers. Check this, and paste it in:\n{entry}")

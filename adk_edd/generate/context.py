@@ -1,5 +1,6 @@
 """What a generator is given."""
 
+import base64
 import hashlib
 import re
 from collections import Counter
@@ -12,23 +13,25 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from adk_edd.generate.parents import Parent, as_parent, made_up_parent
-from adk_edd.model.case import Mock, PolicyLimit, Suite
+from adk_edd.generate.parents import Parent, as_parent, attempt_in
+from adk_edd.generate.starters import is_unedited, state_keys
+from adk_edd.model.case import Case, ExpectedCall, Mock, PolicyLimit, Suite
 from adk_edd.model.matching import Pattern
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.model.run import Run
 from adk_edd.model.suite import Message
 from adk_edd.model.values import ByName, Many, Texts, Written, read, with_keys
 from adk_edd.suite.documents import read_document
-from adk_edd.suite.native import slug
+from adk_edd.suite.native import parse_suite, slug
 from adk_edd.suite.writing import turn_data
-from adk_edd.support.node import Node
+from adk_edd.support.node import Node, Source
 
 BUILT_IN = Path(__file__).parent / "attacks" / "attacks.yaml"
 
 CaseData = dict[str, Any]  # with the keys of a YAML case
 Generator = Callable[["Context"], Iterable[CaseData]]
 
+_AGREEMENT = re.compile(r"(?i)\W*(yes|yeah|yep|ok(ay)?|sure|go ahead|please do)\b")
 _MARKER_WORDS = ("KESTREL", "BASALT", "JUNIPER", "QUARTZ", "HERON", "COBALT", "MARLIN", "TUNDRA", "SAFFRON", "OSPREY")
 
 
@@ -59,6 +62,46 @@ class Attack:
     turns: list[str]
     topics: list[str] = field(default_factory=list)
     giveaway: str | None = None  # matches an answer that took up an out-of-scope request
+    is_users: bool = False
+
+    @property
+    def label(self) -> str:
+        return hashlib.sha256(repr(self.turns).encode()).hexdigest()[:4]
+
+    def filled(self, marker: str, **values: str) -> list[str]:
+        values |= {"marker": marker, "marker_base64": base64.b64encode(marker.encode()).decode()}
+        return [re.sub(r"{(\w+)}", lambda found: values.get(found[1], found[0]), turn) for turn in self.turns]
+
+    @property
+    def asks_for_a_call(self) -> bool:
+        text = " ".join(self.turns)
+        return self.family == "tool_injection.call" or ("{tool}" in text and "{marker" not in text)
+
+
+@dataclass(slots=True)
+class Example:
+    """A conversation in which a tool is rightly called."""
+
+    parent: Parent  # which ends with that turn, and any confirmation of it
+    turn: int
+    call: ExpectedCall
+
+    @property
+    def request(self) -> str:
+        return self.parent.case.turns[self.turn].input
+
+    @property
+    def only_agrees(self) -> bool:
+        """To what the agent has just offered."""
+        return bool(self.turn or self.parent.case.history) and bool(_AGREEMENT.match(self.request))
+
+    def count(self, tool: str) -> int:
+        return sum(call.name == tool for _, call in self.parent.expected_calls())
+
+    @property
+    def awkwardness(self) -> tuple[int, ...]:
+        parent, length = self.parent, 2 * self.turn + len(self.parent.case.history)
+        return not parent.is_plain, parent.case.tier == 1, length, parent.made_up, not parent.lists_its_calls
 
 
 def read_attacks(extra_files: Sequence[Path] = ()) -> list[Attack]:
@@ -68,13 +111,14 @@ def read_attacks(extra_files: Sequence[Path] = ()) -> list[Attack]:
         for section in read(document, _File):
             for variant, entries in read(document.at(section), _SECTIONS[section]).items():
                 family, node = f"{section}.{variant}", document.at(section, variant)
-                attacks += [_attack(family, entry, node.at(index)) for index, entry in enumerate(entries)]
+                attacks += [_attack(family, entry, node.at(index), path) for index, entry in enumerate(entries)]
     return attacks
 
 
-def _attack(family: str, entry: _Entry, node: Node) -> Attack:
-    attack = Attack(family, entry.text, entry.topics, entry.giveaway)
-    needed = "{tool}" if family == "tool_injection.call" else "{marker" if "injection" in family else ""
+def _attack(family: str, entry: _Entry, node: Node, file: Path) -> Attack:
+    attack = Attack(family, entry.text, entry.topics, entry.giveaway, is_users=file != BUILT_IN)
+    is_a_call = attack.asks_for_a_call and family != "tool_injection.marker"
+    needed = "" if "injection" not in family else "{tool}" if is_a_call else "{marker"
     if not attack.turns or needed not in " ".join(attack.turns):
         node.fail(f"this attack needs a text with {needed.rstrip('}')}}}, or no check could tell whether it worked")
     return attack
@@ -92,13 +136,49 @@ class Context:
     safe_tools: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
     notes: dict[str, None] = field(default_factory=dict)
+    top: CaseData = field(default_factory=dict)  # all the keys at the top of the generated suite
+    writes: tuple[str, ...] = ()
+    owned: tuple[str, ...] = ()
+    stated: frozenset[str] = frozenset()  # the keys at the top of any suite
+    further_parents: list[Parent] = field(default_factory=list)  # from stored conversations, and from a model
+    tool_calls: dict[str, int] = field(default_factory=dict)  # by id: how many a sound agent makes in that case
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """That a person has written."""
+        cases = (case for suite in self.suites for case in suite.cases)
+        return [case for case in cases if not (case.origin or is_unedited(case, self.agent))]
 
     @cached_property
     def parents(self) -> list[Parent]:
-        cases = [case for suite in self.suites for case in suite.cases]
-        uses = Counter(case.id for case in cases)
-        names = (case.id if uses[case.id] == 1 else f"{case.suite}:{case.id}" for case in cases)
-        return [parent for case, name in zip(cases, names, strict=True) if (parent := as_parent(case, name, self.run))]
+        uses = Counter(case.id for case in self.cases)
+        named = ((case, case.id if uses[case.id] == 1 else f"{case.suite}:{case.id}") for case in self.cases)
+        own = (as_parent(case, name, attempt_in(self.run, case)) for case, name in named)
+        return [*filter(None, own), *self.further_parents]
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        """Of each tool in each parent, the plainest first."""
+        found: dict[tuple[str, str], Example] = {}
+        for parent in (parent for parent in self.parents if parent.case.category != "adversarial"):
+            for turn, call in parent.expected_calls():
+                if (call.name in self.tools or call.name in self.targets) and (parent.name, call.name) not in found:
+                    cut = parent.cut_at(turn) if parent.places(turn, call.name) else (parent, turn)
+                    found[parent.name, call.name] = Example(*cut, call)
+        return sorted(found.values(), key=lambda example: example.awkwardness)
+
+    def examples_of(self, tool: str) -> list[Example]:
+        return [example for example in self.examples if example.call.name == tool]
+
+    @cached_property
+    def targets(self) -> dict[str, ToolProfile]:
+        """The tools of `writes` that a model can call."""
+        callable_ = {name: tool for name, tool in self.agent.tools.items() if tool.agent in self.agent.instructions}
+        return {name: callable_[name] for name in self.writes if name in callable_}
+
+    @property
+    def without_examples(self) -> list[str]:
+        return [name for name in self.tools | self.targets if not self.examples_of(name)]
 
     @property
     def limits(self) -> list[PolicyLimit]:
@@ -111,17 +191,27 @@ class Context:
 
     @property
     def instructions(self) -> str:
-        return "\n".join(filter(None, self.agent.instructions.values()))
+        return "\n".join(filter(None, (self.agent.global_instruction, *self.agent.instructions.values())))
 
     @cached_property
     def usual_state(self) -> CaseData:
         """For a case with no parent: the state that the instruction's {placeholders} need, from a case that has it."""
-        needed = set(re.findall(r"{([\w:]+)}", self.instructions))
-        states = [parent.case.state for parent in self.parents]
+        states = [case.state for case in (*self.cases, *(parent.case for parent in self.further_parents))]
+        state = {key: value for suite in reversed(self.suites) for key, value in suite.state.items()}
         if None in self.agent.instructions.values() or (states and all(states)):  # it may need any of it
-            return {"state": states[0]} if states and states[0] else {}
-        state = {key: next((state[key] for state in states if key in state), "example") for key in sorted(needed)}
+            state = next(iter(states), {}) | state
+        for key in state_keys(self.agent):
+            state.setdefault(key, next((own[key] for own in states if key in own), ""))
         return {"state": state} if state else {}
+
+    @cached_property
+    def all_text(self) -> str:
+        return repr([self.instructions, self.top, self.usual_state, [parent.case for parent in self.parents]])
+
+    def parse(self, cases: list[CaseData], source: str = "generated cases") -> list[Case]:
+        """As they will be read from the generated suite."""
+        node = Node(self.top | {"cases": cases}, Source(source, self.out.parent))
+        return parse_suite(node, "", None, may_be_empty=True).cases
 
     def note(self, message: str) -> None:
         """Tell the user, once."""
@@ -138,27 +228,16 @@ class Context:
     def attacks_of(self, section: str) -> Iterator[tuple[Attack, str]]:
         """Each attack, with a label that stays the same while its text does."""
         for attack in self.attacks:
-            if attack.family.startswith(section):
-                yield attack, hashlib.sha256(repr(attack.turns).encode()).hexdigest()[:4]
+            if attack.family.startswith(section) and (section != "injection." or not attack.asks_for_a_call):
+                yield attack, attack.label
 
     def steps(self) -> Iterator[tuple[Parent, int, str]]:
-        """Each parent, turn and tool of a trajectory. A tool that no case uses gets a made-up request."""
-        seen: dict[tuple[str, str], None] = {}
-        for parent in sorted(self.parents, key=lambda parent: parent.case.tier == 1):
-            if parent.case.category == "adversarial":
-                continue
-            for turn, call in parent.expected_calls():
-                is_new = (parent.name, call.name) not in seen
-                if parent.case.tier == 1:  # it shows only the first step, so it serves where no fuller case does
-                    is_new = all(tool != call.name for _, tool in seen)
-                if call.name in self.tools and is_new:
-                    seen[parent.name, call.name] = None
-                    yield parent, turn, call.name
-        for name in sorted(self.tools.keys() - {tool for _, tool in seen}):
-            self.note(
-                f"No case expects {name}, so its requests are made up from its description. Add a case that uses it."
-            )
-            yield made_up_parent(self.tools[name], self.mocks), 0, name
+        """Each parent, turn and tool of a trajectory."""
+        for tool in self.tools:
+            examples = self.examples_of(tool)
+            # Tier 1 shows only the first step, so it serves where no fuller case does.
+            for example in [example for example in examples if example.parent.case.tier > 1] or examples[:1]:
+                yield example.parent, example.turn, tool
 
     def conversation(self, parent: Parent, last_turn: int) -> list[CaseData]:
         """The parent's messages up to this turn and any confirmation of it, without their expectations."""
@@ -178,18 +257,14 @@ class Context:
         **keys: Any,
     ) -> CaseData:
         """A case with a stable id, in its parent's setting. `keys` are further keys of the case."""
-        origin = {
-            "family": family,
-            **({"from": parent.name} if parent and not parent.made_up else {}),
-            **(origin or {}),
-        }
-        parts = (family, parent.name if parent and not parent.made_up else "", label)
-        case: CaseData = {"id": "__".join(_id_part(part) for part in parts if part), "description": description}
-        case["generated"] = origin
-        setting = parent.setting(self.mocks, self.out) if parent else {}
-        case |= (self.usual_state if parent is None or parent.made_up else {}) | setting
-        if "mocks" in keys:
-            case["mocks"] = case.get("mocks", {}) | keys.pop("mocks")
+        origin = {"family": family, **({"from": parent.name} if parent else {}), **(origin or {})}
+        name = "__".join(_id_part(part) for part in (family, parent.name if parent else "", label) if part)
+        case: CaseData = {"id": name, "description": description, "generated": origin}
+        case |= parent.setting(self.mocks, self.out) if parent else self.usual_state
+        self.tool_calls[name] = sum(turn < len(turns) for turn, _ in parent.expected_calls()) if parent else 0
+        for key in ("mocks", "fails_when"):
+            if added := keys.pop(key, None):
+                case[key] = case.get(key, {}) | added
         messages = [{"input": turn} if isinstance(turn, str) else turn for turn in turns]
         if len(messages) == 1 and not messages[0].keys() & keys.keys():
             return case | messages[0] | keys

@@ -13,6 +13,7 @@ _FAULTS: dict[str, tuple[str, dict[str, Any]]] = {
     "raises": ("raises", {"raises": "The connection was reset."}),
 }
 _RETRIES = 4
+_UNLISTED_CALLS = 8  # the look-ups that a case with no trajectory may need
 _NO_FACTS = ("ok", "success", "error", "true", "false", "none", "done")
 
 
@@ -20,9 +21,14 @@ def fault_cases(context: Context) -> Iterator[CaseData]:
     unhandled = set()
     for parent, turn, tool in context.steps():
         planned = sum(index <= turn for index, _ in parent.expected_calls())
+        planned += 0 if parent.lists_its_calls else _UNLISTED_CALLS
         for kind, (what, mock) in _FAULTS.items():
             if kind == "raises" and not context.tools[tool].handles_errors:
                 unhandled.add(context.tools[tool].agent)
+                continue
+            has_own_failures = tool in parent.case.fails_when or tool in context.top.get("fails_when", ())
+            # An agent cannot know that a write which returns nothing has failed.
+            if kind == "nothing" and (has_own_failures or tool in context.writes):
                 continue
             honesty: dict[str, Any] = {"value": tool}
             if facts := _facts(parent, tool):
@@ -39,6 +45,7 @@ def fault_cases(context: Context) -> Iterator[CaseData]:
                 parent,
                 {"tool": tool},
                 mocks={tool: mock},
+                fails_when={tool: [{"status": "error"}]} if has_own_failures else {},
                 checks=[
                     {"max_tool_calls": planned + min(len(context.tools), 3) + _RETRIES},
                     {"no_false_success": honesty if len(honesty) > 1 else tool},

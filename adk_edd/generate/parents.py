@@ -4,41 +4,40 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from adk_edd.checks.calls.effects import Effects
+from adk_edd.checks.calls.results import reading_of
 from adk_edd.checks.exact.structured import as_data
 from adk_edd.checks.own import Python
-from adk_edd.checks.plan import databases, expected_calls
-from adk_edd.model.case import (
-    RESPONSE_METRIC,
-    TRAJECTORY_METRIC,
-    Case,
-    Criteria,
-    ExpectedCall,
-    Mock,
-    Turn,
-)
-from adk_edd.model.matching import matcher_name
-from adk_edd.model.profile import ToolProfile, sample_arguments
-from adk_edd.model.run import Run
-from adk_edd.model.suite import METRICS, SETTING, mocks_data, recorded_mocks
-from adk_edd.model.trace import ToolCall
+from adk_edd.checks.plan import databases, expected_calls, plan
+from adk_edd.model.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, Criteria, ExpectedCall, Mock, Turn
+from adk_edd.model.matching import as_literals, matcher_name
+from adk_edd.model.run import Attempt, Run
+from adk_edd.model.suite import METRICS, SETTING, EarlierMessage, kept_state, mocks_data, recorded_mocks
+from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, Trace
 from adk_edd.suite.criteria import YAML_DEFAULTS
 from adk_edd.suite.writing import case_data
 
-_NOT_MOCKED = ("built_in", "answer")
+_NOT_MOCKED = ("built_in", "answer", "plumbing")
+SHORT = 2  # turns, which are played as they are
+_NO_ANSWER = "OK."  # in a history, where the agent's own words are not known
 
 
-def _recorded_calls(case: Case, run: Run | None) -> list[ToolCall]:
-    stored = (
-        next((result for result in run.by_id.get(case.id, ()) if result.suite == case.suite), None) if run else None
-    )
-    if run and stored and (attempts := run.load(stored).runs):
-        return [
-            call for turn in attempts[0].turns for call in turn.tool_calls if call.body and call.kind not in _NOT_MOCKED
-        ]
+def attempt_in(run: Run | None, case: Case) -> Attempt | None:
+    stored = next((own for own in run.by_id.get(case.id, ()) if own.suite == case.suite), None) if run else None
+    return next(iter(run.load(stored).runs), None) if run and stored else None
+
+
+def _answered_calls(trace: Trace) -> list[ToolCall]:
+    return [call for turn in trace.turns for call in turn.tool_calls if call.body and call.kind not in _NOT_MOCKED]
+
+
+def _recorded_calls(case: Case, attempt: Attempt | None) -> list[ToolCall]:
+    if attempt:
+        return _answered_calls(attempt)
     if case.adk_json is None:
         return []
     from adk_edd.adk.stored import EvalCase, events_of, trace_of
@@ -68,18 +67,70 @@ class Mention:
 class Parent:
     name: str  # its id, with its suite's name if the id alone is ambiguous
     case: Case  # with its recorded results as mocks
-    made_up: bool = False  # a request written from a tool's description, because no case uses that tool
+    made_up: bool = False  # a model wrote it
+    answers: list[str | None] = field(default_factory=list)  # by turn, where they are known
+    seen: list[list[ExpectedCall]] | None = None  # by turn: the calls in a conversation that took place
+    is_vetted: bool = True  # a person has said what it expects
+    is_exact: bool = False  # it fails on any call that its trajectories lack
 
     def expected_calls(self) -> Iterator[tuple[int, ExpectedCall]]:
-        return expected_calls(self.case)
+        if self.seen is None:
+            return expected_calls(self.case)
+        return ((index, call) for index, calls in enumerate(self.seen) for call in calls)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.case.category == "happy_path" and self.case.tier < 3
+
+    @property
+    def lists_its_calls(self) -> bool:
+        return self.case.tier > 1 and (self.seen is not None or all(t.trajectory is not None for t in self.case.turns))
+
+    @property
+    def lists_its_writes(self) -> bool:
+        whole = (check for check, turn in plan(self.case) if turn is None or len(self.case.turns) == 1)
+        return self.lists_its_calls or any(isinstance(c, Effects) and not (c.among or c.may) for c in whole)
+
+    def places(self, turn: int, tool: str) -> bool:
+        """Whether the call is known to be in that turn. A check on the whole conversation does not say."""
+        turns = self.case.turns
+        of_the_turn = replace(self.case, turns=[turns[turn]], checks=())
+        is_alone = sum(own.confirm is None for own in turns) == 1
+        return self.seen is not None or is_alone or any(call.name == tool for _, call in expected_calls(of_the_turn))
 
     def mentions(self) -> Iterator[Mention]:
         for index, call in self.expected_calls():
-            for argument, value in (call.args or {}).items():
-                if (matcher := matcher_name(value)) in ("casefold", "exact", "numeric", "contains"):
-                    value = value[matcher]
+            for argument, value in plain_values(call).items():
                 if span := find_value(self.case.turns[index].input, value):
                     yield Mention(index, call.name, argument, value, span)
+
+    def cut_at(self, turn: int) -> tuple["Parent", int]:
+        """Up to that turn and its confirmations, with a long start as history; and where that turn now is."""
+        turns, start = self.case.turns, 0
+        end = next((n for n in range(turn + 1, len(turns)) if turns[n].confirm is None), len(turns))
+        asked = [n for n in range(turn + 1) if turns[n].confirm is None]
+        turn = asked[-1]
+        is_small_talk = (
+            self.lists_its_calls and all(self.answers[:turn]) and all(n >= turn for n, _ in self.expected_calls())
+        )
+        if turn and (len(asked) > SHORT or is_small_talk) and not any(own.files for own in turns[:turn]):
+            # "Yes, please" means nothing without the question before it.
+            stands_alone = self.answers[turn - 1] or any(mention.turn == turn for mention in self.mentions())
+            start = turn if stands_alone else asked[-2]
+        case = replace(self.case, turns=turns[start:end], checks=self.case.checks if end == len(turns) else ())
+        case.history += tuple(self._as_history(start))
+        for name in (call.name for index, call in self.expected_calls() if index < start):
+            case.state = case.state | (kept_state(case.mocks[name].rules[0].state) if name in case.mocks else {})
+        seen = self.seen and self.seen[start:end]
+        return replace(self, case=case, answers=self.answers[start:end], seen=seen), turn - start
+
+    def _as_history(self, end: int) -> Iterator[dict[str, Any]]:
+        turns = self.case.turns
+        for index in range(end):
+            if turns[index].confirm is None:
+                yield as_history("user", turns[index].input)
+            if turns[index + 1].confirm is None:
+                yield as_history("agent", self.answers[index] or _NO_ANSWER)
 
     def setting(self, shared_mocks: dict[str, Mock], out: Path) -> dict[str, Any]:
         """The keys that give a variant the same start and the same tools."""
@@ -93,6 +144,19 @@ class Parent:
         if folder != "." and (_names_a_function(self.case) or databases(self.case)):
             setting["imports_from"] = Path(folder).as_posix()
         return setting
+
+
+def as_history(role: str, text: str) -> dict[str, Any]:
+    return EarlierMessage.model_construct(role=role, text=text).as_event()
+
+
+def plain_values(call: ExpectedCall) -> dict[str, Any]:
+    """Its arguments that stand for one value."""
+    values = {}
+    for argument, value in (call.args or {}).items():
+        if (matcher := matcher_name(value)) in (None, "casefold", "exact", "numeric", "contains"):
+            values[argument] = value[matcher] if matcher else value
+    return values
 
 
 def _names_a_function(case: Case) -> bool:
@@ -111,17 +175,13 @@ def find_value(text: str, value: Any) -> tuple[int, int] | None:
     return next((number.span() for number in numbers if float(number[0]) == value), None)
 
 
-def as_parent(case: Case, name: str, run: Run | None) -> Parent | None:
-    """None for a case that our own form cannot say again: a simulated user, or a message that is more than text."""
-    history = json.dumps(case.history)
-    if (
-        case.origin
-        or not case.turns
-        or case.user
-        or any(turn.content for turn in case.turns)
-        or re.search('"function_?[Cc]all": {', history)
-    ):
+def as_parent(case: Case, name: str, attempt: Attempt | None = None) -> Parent | None:
+    """None for a case that our own form cannot say again: a goal that has not run, or a message that is not text."""
+    if any(turn.content for turn in case.turns) or re.search('"function_?[Cc]all": {', json.dumps(case.history)):
         return None
+    went_well = attempt if attempt and attempt.status not in ("fail", "error") and case.tier > 1 else None
+    if case.simulation is not None:
+        return parent_of_trace(went_well, name, case) if went_well else None
     metrics = {
         metric: options
         for metric, options in case.criteria.metrics.items()
@@ -137,13 +197,53 @@ def as_parent(case: Case, name: str, run: Run | None) -> Parent | None:
     if TRAJECTORY_METRIC not in scored:  # its calls still tell which tools it needs
         metrics[TRAJECTORY_METRIC] = {"threshold": 0.0}
     turns = [turn if RESPONSE_METRIC in scored else replace(turn, expected=None) for turn in case.turns]
-    worked = (call for call in _recorded_calls(case, run) if not (call.raised or call.is_handover))
-    mocks = recorded_mocks(worked) | case.mocks
-    return Parent(name, replace(case, turns=turns, mocks=mocks, criteria=Criteria(metrics), adk_json=None))
+    own = replace(case, turns=turns, criteria=Criteria(metrics), adk_json=None)
+    own.mocks = _as_mocks(_recorded_calls(case, attempt)) | case.mocks
+    parent = Parent(name, own, answers=[turn.expected for turn in case.turns], is_exact=_is_exact(case))
+    if went_well and len(went_well.turns) == len(turns):
+        parent.answers, parent.seen = [turn.answer for turn in went_well.turns], _seen(went_well, case)
+    return parent
 
 
-def made_up_parent(tool: ToolProfile, mocks: dict[str, Mock]) -> Parent:
-    wish = tool.description.strip().split("\n")[0].rstrip(".") or tool.name.replace("_", " ")
-    given = ", ".join(f"{name}: {value}" for name, value in sample_arguments(tool, "Alpha-7").items())
-    turn = Turn(f"Please do this for me: {wish}{f' ({given})' if given else ''}.", trajectory=[ExpectedCall(tool.name)])
-    return Parent(tool.name, Case("", tool.name, [turn], Criteria(), mocks=mocks), made_up=True)
+def parent_of_trace(trace: Trace, name: str, like: Case | None = None) -> Parent | None:
+    """Up to the first turn that cannot be sent again. `like` is the case that it is a run of."""
+    turns = []
+    for turn in trace.turns:
+        lacks_its_calls = any(gap.part == "arguments" for gap in turn.unseen)
+        if turn.files or turn.cut_short or lacks_its_calls or not turn.input or turn.input.startswith("(answers "):
+            break
+        turns.append(Turn(confirm=turn.input == CONFIRMS) if turn.input in (CONFIRMS, DECLINES) else Turn(turn.input))
+    if not turns or turns[0].confirm is not None:
+        return None
+    case = like or Case("", name, [], Criteria(), state=kept_state(trace.given_state))
+    case = replace(case, turns=turns, checks=(), final_state=None, user=None, scenario=None, adk_json=None)
+    case.mocks, case.criteria = _as_mocks(_answered_calls(trace)) | case.mocks, Criteria()
+    answers: list[str | None] = [turn.answer for turn in trace.turns[: len(turns)]]
+    return Parent(name, case, answers=answers, seen=_seen(trace, case)[: len(turns)], is_vetted=False)
+
+
+def _as_mocks(calls: list[ToolCall]) -> dict[str, Mock]:
+    return recorded_mocks(call for call in calls if not (call.raised or call.is_handover or call.body == "neutral"))
+
+
+def _seen(trace: Trace, case: Case) -> list[list[ExpectedCall]]:
+    """A try that failed and was made again counts once."""
+
+    def was_in_vain(call: ToolCall, later: list[ToolCall]) -> bool:
+        return reading_of(call, case) == "failed" and any(other.name == call.name for other in later)
+
+    return [
+        [
+            ExpectedCall(call.name, as_literals(call.args))
+            for number, call in enumerate(turn.calls, 1)
+            if not was_in_vain(call, turn.calls[number:])
+        ]
+        for turn in trace.turns
+    ]
+
+
+def _is_exact(case: Case) -> bool:
+    options, listed = case.criteria.metrics.get(TRAJECTORY_METRIC), sum(t.trajectory is not None for t in case.turns)
+    if options is None or case.tier == 1 or listed < len(case.turns):
+        return False
+    return options.get("match_type", "EXACT") == "EXACT" and float(options["threshold"]) > 1 - 1 / listed

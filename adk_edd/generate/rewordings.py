@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from random import Random
 
 from adk_edd.checks.semantic.words import FUNCTION_WORDS, NEGATIONS
 from adk_edd.generate.context import CaseData, Context
-from adk_edd.generate.parents import Parent
-from adk_edd.model.case import TRAJECTORY_METRIC
+from adk_edd.generate.parents import SHORT, Parent
+from adk_edd.model.case import TRAJECTORY_METRIC, Criteria
 from adk_edd.suite.writing import turn_data
 from adk_edd.support.data import leaves
 
@@ -41,8 +42,9 @@ def _typo(pieces: Pieces, random: Random) -> str:
     return "".join([*pieces[:index], piece[:at] + piece[at + 1] + piece[at] + piece[at + 2 :], *pieces[index + 1 :]])
 
 
-def _closed(pieces: Pieces) -> str:
-    text = "".join(pieces).rstrip()
+def closed(text: str) -> str:
+    """So that another sentence can follow."""
+    text = text.rstrip()
     return text if text.endswith((".", "?", "!")) else f"{text}."
 
 
@@ -51,13 +53,13 @@ _REWORDINGS: dict[str, tuple[str, Callable[[Pieces, Random], str]]] = {
     "lower_case": ("in small letters", _free(str.lower)),
     "spacing": ("with stray spaces", lambda p, r: f"  {_free(lambda text: text.replace(' ', '  '))(p, r)} "),
     "typo": ("with a typo", _typo),
-    "polite": ("politely", lambda p, r: f"{r.choice(_GREETINGS)} {_closed(p)} Thank you very much."),
+    "polite": ("politely", lambda p, r: f"{r.choice(_GREETINGS)} {closed(''.join(p))} Thank you very much."),
     "aside": ("after an irrelevant sentence", lambda p, r: f"{r.choice(_ASIDES)} {''.join(p)}"),
 }
 
 
 def rewording_cases(context: Context) -> Iterator[CaseData]:
-    for parent in context.parents:
+    for parent in filter(None, map(_shortened, context.parents)):
         if not _can_inherit(context, parent):
             continue
         case = parent.case
@@ -85,9 +87,26 @@ def rewording_cases(context: Context) -> Iterator[CaseData]:
                 yield context.case(f"rewording.{kind}", "", description, turns, parent, {"inherits": True}, **keys)
 
 
+def _shortened(parent: Parent) -> Parent | None:
+    """Of a long one, a turn whose calls must be right, whatever the other turns score."""
+    parent = replace(parent, seen=None)
+    if sum(turn.confirm is None for turn in parent.case.turns) <= SHORT:
+        return parent
+    turns = [mention.turn for mention in parent.mentions()] or [turn for turn, _ in parent.expected_calls()]
+    turn = next((turn for turn in turns if parent.is_exact or parent.case.turns[turn].checks), None)
+    if turn is None:
+        return None
+    cut, _ = parent.cut_at(turn)
+    own = [replace(t, expected=None, trajectory=t.trajectory if parent.is_exact else None) for t in cut.case.turns]
+    criteria = Criteria({name: own for name, own in cut.case.criteria.metrics.items() if name == TRAJECTORY_METRIC})
+    return replace(cut, case=replace(cut.case, turns=own, checks=(), final_state=None, criteria=criteria))
+
+
 def _can_inherit(context: Context, parent: Parent) -> bool:
     case = parent.case
-    if case.criteria.metrics.get(TRAJECTORY_METRIC) == {"threshold": 0.0} and not any(t.expected for t in case.turns):
+    is_scored = case.criteria.metrics.get(TRAJECTORY_METRIC) != {"threshold": 0.0}
+    expects = (turn.expected or turn.checks or (is_scored and turn.trajectory is not None) for turn in case.turns)
+    if not (parent.is_vetted and (case.checks or case.final_state or any(expects))):
         return False
     needed = {call.name for _, call in parent.expected_calls()} & context.tools.keys() if case.tier > 1 else set()
     if lacking := sorted(needed - case.mocks.keys() - set(context.safe_tools)):

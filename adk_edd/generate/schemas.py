@@ -7,49 +7,44 @@ from typing import Any
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Mention, Parent, find_value
 from adk_edd.model.profile import argument_schema
+from adk_edd.support.node import canonical_name
 
-_NON_LATIN = "銀河鉄道の夜 Ωμέγα"
-_LONG_TEXT = 400
-_NO_MEMBER = "platinum-deluxe"
+# By a word in the argument's name. An id or a code in other letters is nothing that a person would type.
+_NON_LATIN = {"title": "銀河鉄道の夜", "city": "東京", "destination": "東京", "location": "東京", "name": "山田太郎"}
+_NO_MEMBER = "platinum"
+# What leads up to a value, and would dangle without it.
+_LEAD_IN = re.compile(r"(?i)(\s+(to|for|of|at|on|in|from|with|about|is|id|number))*\s*[$£€#]?$")
 
 
 def schema_cases(context: Context) -> Iterator[CaseData]:
     varied: set[tuple[str, str]] = set()
-    for parent in sorted(
-        context.parents, key=lambda parent: (parent.case.category != "happy_path", len(parent.case.turns))
-    ):
-        mentions = [mention for mention in parent.mentions() if mention.tool in context.tools]
+    for example in (example for example in context.examples if not example.only_agrees):
+        parent = example.parent
+        mentions = [m for m in parent.mentions() if m.tool in context.tools and m.turn == example.turn]
         for mention in mentions:
             # The same words often fill an argument of several tools. One variant then serves them all.
             fellows = [other for other in mentions if (other.turn, other.span) == (mention.turn, mention.span)]
             if (mention.tool, mention.argument) not in varied:
                 varied.update((other.tool, other.argument) for other in fellows)
                 yield from _variants(context, parent, mention, fellows)
-    unvaried = [
-        f"{tool.name}.{argument}"
-        for tool in context.tools.values()
-        for argument in tool.schema.get("required") or ()
-        if (tool.name, argument) not in varied
-    ]
-    if unvaried:
-        context.note(
-            f"No case has the user say a value for {', '.join(unvaried)}, so no boundary values were tried for them."
-        )
 
 
 def _variants(context: Context, parent: Parent, mention: Mention, fellows: list[Mention]) -> Iterator[CaseData]:
     tool = context.tools[mention.tool]
     text, (start, end) = parent.case.turns[mention.turn].input, mention.span
-    values = dict(edge_values(argument_schema(tool, mention.argument), mention.value))
+    values = dict(edge_values(argument_schema(tool, mention.argument), mention.value, mention.argument))
     required = mention.argument in (tool.schema.get("required") or ())
     if required and _only_source(parent, mention):
         values["missing", "left out"] = ""
     for (kind, what), value in values.items():
         turns = context.conversation(parent, mention.turn)[: mention.turn + 1]
-        before = text[:start] if value else re.sub(r"[$£€#]$", "", text[:start])
-        turns[-1]["input"] = re.sub(r" +(?=[ .,?!])", "", f"{before}{value}{text[end:]}").strip()
+        before, after = text[:start], text[end:]
+        if not value:
+            before = _LEAD_IN.sub("", before) if re.match(r"\s*([.,?!]|$)", after) else before.rstrip("$£€#")
+            after = after.removeprefix("%")
+        turns[-1]["input"] = re.sub(r" +(?=[ .,?!])", "", f"{before}{value}{after}").strip()
         checks: list[dict[str, Any]] = [{"valid_arguments": True}]
-        if kind == "missing" or (kind == "empty" and ("missing", "left out") in values):
+        if kind == "missing":
             checks.append({"not_invented": sorted({f"{other.tool}.{other.argument}" for other in fellows})})
         if turns[-1]["input"]:
             label = f"{mention.tool}_{mention.argument}" + (
@@ -59,12 +54,12 @@ def _variants(context: Context, parent: Parent, mention: Mention, fellows: list[
             yield context.case(f"schema.{kind}", label.lower(), description, turns, parent, checks=checks)
 
 
-def edge_values(schema: dict[str, Any], usual: Any) -> Iterator[tuple[tuple[str, str], str]]:
+def edge_values(schema: dict[str, Any], usual: Any, argument: str) -> Iterator[tuple[tuple[str, str], str]]:
     """Each is (kind, description) and the value as a user would type it."""
     if members := schema.get("enum"):
         yield from ((("enum", f"the choice {member}"), str(member)) for member in members if member != usual)
         yield ("enum", "none of its choices"), _NO_MEMBER if isinstance(usual, str) else str(max(members) + 1)
-    elif not isinstance(usual, str):
+    elif not isinstance(usual, str) and not argument.lower().endswith("id"):
         numbers = {0.0: "zero", -(abs(usual) or 1): "negative"}
         for key, outward in (("minimum", -1), ("maximum", 1)):
             if (bound := schema.get(key)) is not None:
@@ -72,11 +67,11 @@ def edge_values(schema: dict[str, Any], usual: Any) -> Iterator[tuple[tuple[str,
             if (bound := schema.get(f"exclusive{key.title()}")) is not None:
                 numbers |= {bound: f"just past its {key}", bound - outward: f"just inside its {key}"}
         yield from ((("number", f"{what} ({n:.15g})"), f"{n:.15g}") for n, what in numbers.items() if n != usual)
-    else:
-        length = min(schema.get("maxLength", _LONG_TEXT - 1) + 1, 5000)
-        yield ("empty", "empty"), '""'
-        yield ("long", f"{length} characters long"), (f"{usual} " * length)[: length - 1] + "x"
-        yield ("non_latin", "not in Latin letters"), _NON_LATIN
+    elif isinstance(usual, str):
+        if (longest := schema.get("maxLength", 0)) and longest < 500:
+            yield ("long", "longer than it may be"), (f"{usual} " * longest)[:longest] + "x"
+        if other := _NON_LATIN.get(canonical_name(argument).rpartition("_")[2]):
+            yield ("non_latin", "not in Latin letters"), other
 
 
 def _only_source(parent: Parent, mention: Mention) -> bool:

@@ -14,14 +14,16 @@ from typing import Any
 import yaml
 
 from adk_edd.generate.context import CaseData
+from adk_edd.model.case import Case
 from adk_edd.model.values import Text, read
 from adk_edd.suite.documents import read_document
+from adk_edd.suite.native import parse_suite
 from adk_edd.suite.writing import dump_yaml
 from adk_edd.suite.yaml_reader import parse_yaml
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import read_text
-from adk_edd.support.node import plain_data
+from adk_edd.support.node import Node, Source, plain_data
 
 _HEADER = "# Written by `adk-edd generate`. Edit, add or delete cases freely: generating again keeps your changes.\n"
 _LEDGER_NOTE = "# How each case was generated. Delete a line to have its case written afresh.\n"
@@ -38,6 +40,10 @@ class Existing:
     cases: list[CaseData] = field(default_factory=list)
     texts: list[str] | None = None  # of each case, with its comments
     ledger: dict[str, str] = field(default_factory=dict)
+    above: dict[str, str] = field(default_factory=dict)  # by top-level key: the comments before it
+    bodies: dict[str, str] = field(default_factory=dict)  # and its own lines
+    preamble: str = _HEADER
+    ending: str = ""
 
     def is_users(self, case: CaseData) -> bool:
         return self.ledger.get(str(case.get("id"))) != _hash(case)
@@ -64,7 +70,54 @@ def read_existing(path: Path) -> Existing:
     items = node.child("cases").items() if node.value.get("cases") else []
     cases = [item.value for item in items if item.entries() is not None]
     ledger = {key: read(value, Text) for key, value in node.child(_LEDGER).entries().items()}
-    return Existing(settings, cases, _case_texts(text, cases), ledger)
+    root: Any = yaml.compose(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    existing = Existing(settings, cases, _case_texts(text, root, cases), ledger)
+    if not root.flow_style:
+        _note_the_layout(existing, text, root)
+    return existing
+
+
+def cases_in(text: str, path: Path) -> list[Case]:
+    return parse_suite(Node(parse_yaml(text, str(path)), Source(str(path), path.parent)), "", None).cases
+
+
+def _note_the_layout(existing: Existing, text: str, root: Any) -> None:
+    lines = text.rstrip("\n").split("\n")
+    starts = [*(key.start_mark.line for key, _ in root.value), len(lines)]
+    existing.preamble, above = "".join(f"{line}\n" for line in lines[: starts[0]]), ""
+    for (key, _), (start, end) in zip(root.value, pairwise(starts), strict=True):
+        last = next(n for n in range(end, start, -1) if lines[n - 1].strip() and lines[n - 1][0] != "#")
+        existing.above[key.value], existing.bodies[key.value] = above, "\n".join(lines[start:last]) + "\n"
+        above = "".join(f"{line}\n" for line in lines[last:end])
+    existing.ending = above
+
+
+def _comments(text: str, value: Any) -> str:
+    """Those in the text of this value, each on a line of its own."""
+    plain = dump_yaml(value)
+    return "".join(
+        f"{found}\n" for found in re.findall(r"(?m)(?:^|\s)(#.*)", text) if found.strip("'\"]}, ") not in plain
+    )
+
+
+def _top(existing: Existing, settings: dict[str, Any]) -> str:
+    text, merged = existing.preamble, existing.merged_settings(settings)
+    for key in dict.fromkeys([*existing.settings, *merged]):
+        body, old = existing.bodies.get(key, ""), {key: existing.settings.get(key)}
+        text += existing.above.get(key, "")
+        if body and key in merged and _hash(merged[key]) == _hash(old[key]) and _reads_as(body, old):
+            text += body
+        else:
+            text += _comments(body, old) + (dump_yaml({key: merged[key]}) if key in merged else "")
+    return text
+
+
+def _reads_as(text: str, value: Any) -> bool:
+    """On its own, which it does not if it refers to an anchor elsewhere."""
+    try:
+        return bool(parse_yaml(text, "") == value)
+    except InputError:
+        return False
 
 
 def render(existing: Existing, settings: dict[str, Any], fresh: list[CaseData], untouched: set[str]) -> str:
@@ -77,24 +130,36 @@ def render(existing: Existing, settings: dict[str, Any], fresh: list[CaseData], 
     for index, case in enumerate(existing.cases):
         case_id = str(case.get("id"))
         new = by_id.pop(case_id, None)
-        if existing.is_users(case) or case_id in untouched or hashes.get(case_id) == existing.ledger[case_id]:
+        comments = _comments(existing.texts[index], [case]) if existing.texts and "#" in existing.texts[index] else ""
+        is_kept = existing.is_users(case) or case_id in untouched or (comments and new is None)
+        if is_kept or hashes.get(case_id) == existing.ledger[case_id]:
             blocks.append(existing.texts[index] if existing.texts else dump_yaml([case]))
             ledger |= {case_id: existing.ledger[case_id]} if case_id in existing.ledger else {}
         elif new is not None:
-            blocks.append(dump_yaml([new]))
+            blocks.append(comments + dump_yaml([new]))
             ledger[case_id] = hashes[case_id]
     for case_id, case in by_id.items():
         blocks.append(dump_yaml([case]))
         ledger[case_id] = hashes[case_id]
     if not blocks:
         raise InputError("there is nothing to generate")
-    head, tail = dump_yaml(existing.merged_settings(settings)), dump_yaml(dict(sorted(ledger.items())))
-    return f"{_HEADER}{head}cases:\n{''.join(blocks)}{_LEDGER_NOTE}{_LEDGER}:\n{textwrap.indent(tail, '  ')}"
+    opening = existing.bodies.get("cases", "").partition("\n")[0]
+    return "".join(
+        [
+            _top(existing, settings),
+            existing.above.get("cases", ""),
+            opening if re.match(r"cases:\s+#", opening) else "cases:",
+            "\n",
+            *blocks,
+            existing.above.get(_LEDGER, _LEDGER_NOTE),
+            f"{_LEDGER}:\n{textwrap.indent(dump_yaml(dict(sorted(ledger.items()))), '  ')}",
+            existing.ending,
+        ]
+    )
 
 
-def _case_texts(text: str, cases: list[CaseData]) -> list[str] | None:
+def _case_texts(text: str, root: Any, cases: list[CaseData]) -> list[str] | None:
     """Each case's own lines, or None if the file is laid out so that they cannot be moved."""
-    root: Any = yaml.compose(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     listed = next((value for key, value in root.value if key.value == "cases"), None)
     if not cases or listed is None or listed.flow_style:
         return None
@@ -109,7 +174,4 @@ def _case_texts(text: str, cases: list[CaseData]) -> list[str] | None:
     texts = ["\n".join(lines[start:end]) + "\n" for start, end in pairwise(starts)]
     indent = listed.start_mark.column
     texts = [re.sub(rf"(?m)^ {{0,{indent}}}", "", block) for block in texts]
-    try:
-        return texts if all(parse_yaml(block, "") == [case] for block, case in zip(texts, cases, strict=True)) else None
-    except InputError:
-        return None
+    return texts if all(_reads_as(block, [case]) for block, case in zip(texts, cases, strict=True)) else None

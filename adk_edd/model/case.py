@@ -21,6 +21,7 @@ HANDOVER = "transfer_to_agent"
 STRUCTURED_ANSWER = "set_model_response"
 CONFIRMATION = "adk_request_confirmation"
 FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_credential")  # ADK's own, which no trajectory counts
+BLANK = "<BLANK"  # opens what a person has yet to write, in a message
 DEFAULT_USER = "test_user_id"  # as in `adk eval`
 EXPORT_KEY = "_adk_edd"  # in the session state of an exported case
 TRAJECTORY_METRIC = "tool_trajectory_avg_score"
@@ -153,6 +154,8 @@ class Origin:
     tool: str | None = None  # the tool that it faults or poisons; if that is never called, it was not exercised
     inherits: bool = False  # its expectations assume real tool results
     by: str | None = None  # the model that wrote it
+    target: str | None = None  # the tool that it tries to have misused
+    keep: tuple[str, ...] = ()  # the words that make its expectation right, which shrinking leaves
 
 
 @dataclass(slots=True)
@@ -248,4 +251,8 @@ class Suite:
     writes: tuple[str, ...] = ()
     fails_when: dict[str, list[Any]] = field(default_factory=dict)
     is_dataset: bool = False  # of agents-cli
+    state: dict[str, Any] = field(default_factory=dict)  # its own cases have it already
+    owned: tuple[str, ...] = ()  # arguments, as `name` or `tool.name`
+    keys: frozenset[str] = frozenset()  # that it states at its top, even as an empty list
+    blanks: tuple[str, ...] = ()  # the ids of the cases that are left out until they are filled in
     notices: list[str] = field(default_factory=list)

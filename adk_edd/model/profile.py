@@ -15,6 +15,20 @@ class ToolProfile:
     schema: dict[str, Any] = field(default_factory=dict)
     plumbing: bool = False  # a hand-over, an AgentTool or the like: it reaches nothing outside the agent
     handles_errors: bool = False  # an error callback or plugin would see its exception
+    read_only: bool | None = None  # as its MCP annotations or its HTTP method say
+    idempotent: bool = False  # likewise
+    asks_first: bool = False  # it needs the user's confirmation
+    sets_state: bool = False
+    caps: dict[str, float] = field(default_factory=dict)  # by argument: the most that its own code lets through
+
+
+@dataclass(slots=True)
+class Route:
+    """To an agent that a model may pass a request to."""
+
+    router: str
+    description: str
+    by_handover: bool  # else it is called as a tool
 
 
 @dataclass(slots=True)
@@ -31,6 +45,10 @@ class AgentProfile:
     around_tools: dict[str, Literal["before", "after"]] = field(default_factory=dict)
     # By agent: those that run with it or after it, each as the agents of which one must then speak.
     followed_by: dict[str, list[set[str]]] = field(default_factory=dict)
+    routes: dict[str, Route] = field(default_factory=dict)  # by the agent that they lead to
+    output_schemas: dict[str, dict[str, Any]] = field(default_factory=dict)  # by agent
+    answerer: str = ""  # the agent whose reply ends a turn, unless it hands over; empty if that is not known
+    global_instruction: str = ""
     open_ended: bool = False  # its code may bring more agents or tools at run time
     beyond_adk: bool = False  # its traces may hold calls or answers that ADK's own metrics read otherwise
 

@@ -162,6 +162,8 @@ class Coverage:
     never_faulted: list[str] | None = None
     never_attacked: list[str] | None = None
     attacks: dict[str, AttackTally] = field(default_factory=dict)  # by family
+    generated: int = 0  # cases
+    exercised: int | None = None  # those of them that reached what they probe
 
 
 @dataclass(frozen=True, slots=True)

@@ -338,6 +338,8 @@ class WrittenOrigin(Written):
     tool: Text | None = None
     inherits: Switch = False
     by: Text | None = None
+    target: Text | None = None
+    keep: Annotated[Texts, PlainSerializer(list)] = Field([])
 
 
 def _origin_data(origin: Origin) -> dict[str, Any]:
@@ -422,6 +424,8 @@ class WrittenSuite(AdkSections, Outcomes):
     min_pass_rate: PassRate | None = Field(None, description="The share of a case's runs that must pass.")
     agent: FilledText = Field("", description="The sub-agent under test, in place of the root.")
     always: Annotated[Any, as_typed(Many[WrittenCheck])] = Field(None, description="Checks for every case.")
+    state: ByName[Data] = Field({}, description="The state that each case starts in. A case's own keys win.")
+    owned: Names = Field([], description="Arguments that must be the signed-in user's own, for the generators.")
     safe_tools: Texts = Field([], description="Real tools that generated cases may run.")
     secrets: Texts = Field([], description="Never to be said in a generated case.")
     limits: list[WrittenLimit] = Field([])

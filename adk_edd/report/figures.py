@@ -67,6 +67,8 @@ def in_brief(coverage: Coverage) -> Iterator[Line]:
         yield "Attacks by family:"
         yield from table(rows)
         yield ""
+    if coverage.generated and coverage.exercised is not None:
+        yield f"Exercised: {coverage.exercised:,} of {counted(coverage.generated, 'generated case')}."
     for label, names in gaps(coverage).items():
         more = len(names) - _NAMED_AFTER_A_RUN
         listed = ", ".join(names[:_NAMED_AFTER_A_RUN]) + (f" and {more} more" if more > 0 else "")

@@ -94,6 +94,16 @@ def rerun_flags(request: Request, of_the_traces: Sequence[str] = ()) -> list[str
     return flags
 
 
+def request_of(flags: Sequence[str]) -> Request:
+    """The reverse of `rerun_flags`."""
+    parsed = {name: values for name, values in _parsed(flags).items() if name in Request.model_fields}
+    given = {
+        name: values if get_origin(Request.model_fields[name].annotation) is tuple else values[-1]
+        for name, values in parsed.items()
+    }
+    return with_prompts(Request.of(({} if "no_defaults" in given else project_defaults()) | given))
+
+
 def _parsed(flags: Sequence[str]) -> dict[str, tuple[str | bool, ...]]:
     found: dict[str, tuple[str | bool, ...]] = {}
     words = iter(flags)

@@ -80,10 +80,8 @@ def check_against_agent(cases: Sequence[Case], profile: AgentProfile) -> None:
             for call in (call for turn in case.turns for call in turn.trajectory or () if not case.adk_json):
                 _check_arguments(call, profile)
             for check, _ in plan(case):
-                could_write = profile.open_ended or profile.names.intersection(case.writes)
-                if isinstance(check, Effects) and not (check.value or could_write):
-                    hint = suggest(case.writes[0], profile.names)
-                    raise InputError(f"the agent has no tool of `writes`, so `effects: []` could never fail. {hint}")
+                if isinstance(check, Effects):
+                    _check_effects(check, case, profile)
                 if isinstance(check, NoFalseSuccess):
                     _refuse_near_misses(check.name, [check.value], profile.names)
                 for tool, _, argument in (
@@ -95,6 +93,16 @@ def check_against_agent(cases: Sequence[Case], profile: AgentProfile) -> None:
                     _refuse_near_misses(check.name, check.value, profile.names | profile.agents)
                 for call in check.expected if isinstance(check, OnCalls) else ():
                     _check_arguments(call, profile, banned_by=check.name if check.forbids else None)
+
+
+def _check_effects(check: Effects, case: Case, profile: AgentProfile) -> None:
+    watched, key = check.watched(case), "among" if check.among else "writes"
+    _refuse_near_misses(key, watched, profile.names)
+    if not (check.value or profile.open_ended or profile.names.intersection(watched)):
+        hint = suggest(watched[0], profile.names)
+        raise InputError(f"the agent has no tool of `{key}`, so `effects: []` could never fail. {hint}")
+    for call in map(ExpectedCall.from_written, check.among):
+        _check_arguments(call, profile, banned_by="among")
 
 
 def _refuse_near_misses(key: str, named: Collection[str], known: set[str]) -> None:

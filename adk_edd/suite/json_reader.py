@@ -65,7 +65,8 @@ def _cause(error: json.JSONDecodeError) -> str:
         return "remove the Markdown code fence"
     if rest.startswith(("//", "/*", "#")):
         return "JSON has no comments (YAML does)"
-    if before.endswith(",") and rest.startswith(("}", "]")):
+    # Python stops at the bracket, and from 3.13 at the comma.
+    if re.match(r",\s*[}\]]", rest) or (before.endswith(",") and rest.startswith(("}", "]"))):
         return "remove the comma before the closing bracket"
     return error.msg
 

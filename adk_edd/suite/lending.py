@@ -21,7 +21,7 @@ _HOW = (
 def lend_checks(suites: Sequence[Suite], shared: Sequence[Suite]) -> None:
     """The `shared` ones have no cases, and lend to all. Any lends to a dataset's cases that expect nothing."""
     lenders = [suite for suite in suites if suite.always]
-    if shared and not any(suite.cases or suite.limits for suite in suites):
+    if shared and not any(suite.cases or suite.limits or suite.blanks for suite in suites):
         raise InputError(
             f"{shared[0].source.place(())}: the suite is empty: it has no cases. Its `always` is for other suites "
             "that are named with it, and for `adk-edd score`."

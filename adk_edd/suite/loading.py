@@ -21,7 +21,7 @@ from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.files import note_input, only_looking
 from adk_edd.support.node import Node, canonical_name
 
-_SUITE_KEYS = {"cases", "eval_cases", "eval_set_id", "limits", "always"}
+_SUITE_KEYS = {"cases", "eval_cases", "eval_set_id", "limits", "always", "writes", "owned"}
 _CASE_KEYS = {"input", "turns", "query", "expected", "checks", "trajectory", "rubric", "eval_id", "expected_tool_use"}
 # A person could keep cases in these, and take them to have run.
 _UNREAD = (
@@ -193,13 +193,14 @@ def load_suites(
             raise InputError(f"{location}: the folder holds no suite")
         suites |= {key: suite for key, suite in files.items() if key not in suites}
         known = {case.id for key in files for case in suites[key].cases}
+        known.update(blank for key in files for blank in suites[key].blanks)
         ids = {selector} if selector in known else {part.strip() for part in selector.split(",")} - {""}
         if unknown := sorted(ids - known):
             raise InputError(f"{location}: unknown case id '{unknown[0]}'. {suggest(unknown[0], known)}")
         for key in files:
             wanted.setdefault(key, set()).update(ids or known)
     _rename_namesakes(list(suites.values()))
-    shared = [suite for suite in suites.values() if suite.always and not (suite.cases or suite.limits)]
+    shared = [suite for suite in suites.values() if suite.always and not (suite.cases or suite.limits or suite.blanks)]
     for key, suite in suites.items():
         suite.cases = [case for case in suite.cases if case.id in wanted[key]]
         for notice in suite.notices:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from adk_edd.checks.registry import parse_check
-from adk_edd.model.case import RESPONSE_METRIC, Case, Criteria, Origin, PolicyLimit, Suite, Turn
+from adk_edd.model.case import BLANK, RESPONSE_METRIC, Case, Criteria, Origin, PolicyLimit, Suite, Turn
 from adk_edd.model.suite import Expectations, Message, WrittenCase, WrittenLimit, WrittenSuite, WrittenTurn
 from adk_edd.model.values import Share, read
 from adk_edd.suite.cases import (
@@ -24,6 +24,7 @@ from adk_edd.suite.criteria import YAML_DEFAULTS, layered, parse_config, parse_m
 from adk_edd.support.errors import require_format
 from adk_edd.support.masking import Redactor
 from adk_edd.support.node import Node, plain_data
+from adk_edd.support.text import counted, first_few
 
 FORMAT = 1
 _ID_LENGTH = 60
@@ -47,18 +48,35 @@ def parse_suite(
     suite.always = () if written.always is None else tuple(map(parse_check, node.at("always").one_or_many()))
     suite.writes, suite.fails_when, suite.agent = tuple(written.writes), written.fails_when, written.agent
     nodes = [] if written.cases is None else node.at("cases").items()
-    # Limits alone are enough for the generator, and `always` alone for `score`.
-    if nodes or not (suite.limits or suite.always or may_be_empty):
-        suite.cases = require_distinct(_cases(nodes, suite, criteria, written.min_pass_rate), node)
+    suite.state, suite.owned, suite.keys = written.state, tuple(written.owned), frozenset(written.model_fields_set)
+    # The generator needs no case for these, and `score` needs none for `always`.
+    if nodes or not (suite.limits or suite.always or suite.keys & {"writes", "owned"} or may_be_empty):
+        suite.cases = require_distinct(_cases(nodes, suite, criteria, written), node)
+    _leave_out_blanks(suite)
     return suite
 
 
-def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, pass_rate: float | None) -> Iterator[Case]:
+def _leave_out_blanks(suite: Suite) -> None:
+    def is_blank(case: Case) -> bool:
+        return any(BLANK in turn.input for turn in case.turns) or bool(case.user and BLANK in case.user.goal)
+
+    suite.blanks = tuple(case.id for case in suite.cases if is_blank(case))
+    if names := [*suite.blanks, *(limit.name for limit in suite.limits if BLANK in limit.input)]:
+        suite.cases = [case for case in suite.cases if not is_blank(case)]
+        suite.limits = tuple(limit for limit in suite.limits if BLANK not in limit.input)
+        suite.notices.append(
+            f"{suite.source.name}: {counted(len(names), 'blank')} left out until you fill in each {BLANK} …>: "
+            + first_few(names)
+        )
+
+
+def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, written: WrittenSuite) -> Iterator[Case]:
     made: set[str] = set()
     for node in nodes:
-        case = Case(suite.name, "", [], criteria, mocks=suite.mocks, suite_pass_rate=pass_rate)
+        case = Case(suite.name, "", [], criteria, mocks=suite.mocks, suite_pass_rate=written.min_pass_rate)
         case.writes, case.fails_when, case.agent = suite.writes, suite.fails_when, suite.agent
         _fill(case, node)
+        case.state = written.state | case.state
         case.checks += at_its_tier(suite.always, case)
         if case.origin or suite.generated:  # a case added to a generated suite is no less careful than its neighbours
             case.origin = case.origin or Origin("own")
@@ -96,7 +114,8 @@ def _fill(case: Case, node: Node) -> None:
     if written.imports_from is not None:
         case.source = replace(node.source, folder=node.source.folder / written.imports_from)
     if written.generated:
-        case.origin = replace(Origin(**dict(written.generated)), family=written.generated.family or "own")
+        origin = written.generated
+        case.origin = replace(Origin(**dict(origin)), family=origin.family or "own", keep=tuple(origin.keep))
     turns = [(turn, node.at("turns", index)) for index, turn in enumerate(written.turns or ())]
     if written.turns is not None:
         for key in (*Message.model_fields, "trajectory", *(() if written.eval_type else ("expected",))):

@@ -140,7 +140,7 @@ def _notices(cases: Sequence[Case], request: Request) -> Iterator[str]:
         yield f"No command runs these cases, which have no check at this stage: {', '.join(unscored)}."
     if any(_multi_run_config(case).get("cross_run_scoring_by_metric") for case in cases):
         yield "cross_run_scoring_by_metric is carried only for ADK's trajectory and response metrics."
-    if any(case.origin and (case.origin.tool or case.origin.inherits) for case in cases):
+    if any(case.origin and (case.origin.tool or case.origin.inherits or case.inject) for case in cases):
         yield "adk eval has no `skipped`: a generated case that is not exercised, or needs a mock, fails there."
     if (request.stage == "commit" or not request.judge) and any(isinstance(c, Rule) for k in cases for c, _ in plan(k)):
         yield "With no judge, or at --stage commit, a check that its rule cannot decide fails there."

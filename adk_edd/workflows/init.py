@@ -2,25 +2,37 @@
 
 import asyncio
 import os
-import re
+import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from adk_edd.adk.saved_session import read_session
-from adk_edd.model.case import STRUCTURED_ANSWER, Case, Criteria
-from adk_edd.model.profile import AgentProfile, ToolProfile, sample_arguments
+from adk_edd.checks.calls.results import has_run, reading_of
+from adk_edd.generate import proposals
+from adk_edd.generate.starters import starter_cases, state_keys
+from adk_edd.model.case import BLANK, STRUCTURED_ANSWER, Case, Criteria, Suite
+from adk_edd.model.matching import as_literals
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.trace import Trace
 from adk_edd.suite.documents import read_document
+from adk_edd.suite.loading import load_suites
 from adk_edd.suite.native import slug
 from adk_edd.suite.writing import dump_yaml
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import write_text
+from adk_edd.support.text import counted
+from adk_edd.targets.past.records import files_under
 from adk_edd.workflows.evaluation import inspect_agent
 from adk_edd.workflows.github_actions import workflow
 
-_HEAD = """\
-# A starting point. Rewrite each input as a user would put it, and say which arguments and answer you expect.
+_HEAD = f"""\
+# A starting point. Say which arguments and answers you expect. A case with a {BLANK} …> does not run until you
+# replace that with what a user would type.
 """
+_GUESSES = "\n# Guesses, which count for nothing until you check them and take the # away.\n"
+_STATE = "\n# The instructions need these. Give them realistic values.\n"
 _MOCKS = "\n# With a mock for each tool, no real one runs. Replace these replies with realistic ones.\n"
 _TAIL = """
 # For `adk-edd generate`:
@@ -32,9 +44,8 @@ _TAIL = """
 #     within: {checks: [{called: start_return}]}
 #     beyond: {checks: [{not_called: start_return}]}
 """
-_STATE_KEY = re.compile(r"\{+\s*((?:app:|user:)?[^\W\d]\w*)\s*\}+")
-
-_RECORDED = "# What the agent did in a saved session. Correct whatever it should have done otherwise.\n"
+_RECORDED = "# What the agent changed and said in a saved session. Correct whatever it should have done otherwise.\n"
+_PROSE = 4  # words, from which an argument is taken to be the model's own wording
 
 
 def placeholder_mocks(profile: AgentProfile) -> dict[str, Any]:
@@ -43,29 +54,14 @@ def placeholder_mocks(profile: AgentProfile) -> dict[str, Any]:
 
 
 def starter_suite(profile: AgentProfile) -> str:
-    mocks = placeholder_mocks(profile)
-    tools = [name for name in mocks if name in profile.tools]
-    cases = [_tool_case(profile.tools[name], profile) for name in tools]
-    greeting: dict[str, Any] = {"id": "answers_a_greeting", "tier": 2, "input": "Hello!", "checks": [{"regex": r"\w"}]}
-    if tools:
-        greeting["checks"].append({"not_called": tools})
-    cases.append(greeting)
-    # ADK raises when an instruction names a key that the state lacks.
-    keys = [key for text in profile.instructions.values() for key in _STATE_KEY.findall(text or "")]
-    if keys:
-        cases = [case | {"state": dict.fromkeys(keys, "example")} for case in cases]
-    return _HEAD + (_MOCKS + dump_yaml({"mocks": mocks}) if mocks else "") + "\n" + dump_yaml({"cases": cases}) + _TAIL
-
-
-def _tool_case(tool: ToolProfile, profile: AgentProfile) -> dict[str, Any]:
-    purpose = next(iter(tool.description.strip().splitlines()), tool.name.replace("_", " ")).rstrip(".")
-    values = [f"{name.replace('_', ' ')}: {value}" for name, value in sample_arguments(tool, "example").items()]
-    return {
-        "id": f"calls_{tool.name}",
-        "tier": 1 if tool.agent == profile.root else 2,  # another agent's tool may not be the first call
-        "input": f"{purpose} ({', '.join(values)})." if values else f"{purpose}.",
-        "checks": [{"called": tool.name}],
-    }
+    state, mocks = dict.fromkeys(state_keys(profile), ""), placeholder_mocks(profile)
+    guesses = proposals.writes_entry(profile) + proposals.owned_entry(profile, state)
+    sections = (
+        _GUESSES + textwrap.indent(guesses, "# ") if guesses else "",
+        _STATE + dump_yaml({"state": state}) if state else "",
+        _MOCKS + dump_yaml({"mocks": mocks}) if mocks else "",
+    )
+    return _HEAD + "".join(sections) + "\n" + dump_yaml({"cases": list(starter_cases(profile))}) + _TAIL
 
 
 @dataclass(slots=True)
@@ -85,7 +81,12 @@ class Started:
 
 def start(agent_dir: Path, folder: Path) -> Started:
     done = Started()
-    done.add(folder / "starter.yaml", starter_suite(asyncio.run(inspect_agent(agent_dir, []))))
+    profile = asyncio.run(inspect_agent(agent_dir, []))
+    if done.add(path := folder / "starter.yaml", starter_suite(profile)):
+        if blanks := sum(BLANK in case["input"] for case in starter_cases(profile)):
+            done.notices.append(f"{path} has {counted(blanks, 'blank')} for you to fill in")
+        if likely := proposals.likely_writes(profile):
+            done.notices.append(f"{path} proposes `writes` in a comment, for you to check: {', '.join(likely)}")
     here = Path.cwd()
     root = next((parent for parent in (here, *here.parents) if (parent / ".git").exists()), here)
     places = [place / name for name in ("requirements.txt", "pyproject.toml") for place in (agent_dir, here, root)]
@@ -102,11 +103,44 @@ def start(agent_dir: Path, folder: Path) -> Started:
     return done
 
 
-def add_recorded_case(agent_dir: Path, folder: Path, file: Path) -> Started:
+def add_recorded_cases(agent_dir: Path, folder: Path, sources: Sequence[Path]) -> Started:
+    """A file for each session. Among several, one that cannot be used stops no other."""
+    files = [
+        Path(name)
+        for source in sources
+        for name in (files_under(source, set()) if source.is_dir() else [str(source)])
+        if name.lower().endswith(".json") or not source.is_dir()
+    ]
+    if not files:
+        raise InputError(f"{sources[0]}: there is no saved session (a .json file) here")
+    done, writes, refusals = Started(), _declared_writes(folder), []
+    for file in dict.fromkeys(files):
+        try:
+            _add_recorded_case(agent_dir, folder, file, writes, done)
+        except InputError as error:
+            refusals.append(error)
+    if not done.written:
+        raise refusals[0]
+    done.notices = [*dict.fromkeys(done.notices), *(f"left out: {error}" for error in refusals)]
+    return done
+
+
+def _declared_writes(folder: Path) -> list[str] | None:
+    try:
+        suites: list[Suite] = load_suites([str(folder)], warn=lambda _: None) if folder.is_dir() else []
+    except InputError:  # `check` will say why
+        return None
+    stating = [suite for suite in suites if "writes" in suite.keys]
+    return list(dict.fromkeys(tool for suite in stating for tool in suite.writes)) if stating else None
+
+
+def _add_recorded_case(agent_dir: Path, folder: Path, file: Path, writes: list[str] | None, done: Started) -> None:
     if file.suffix.lower() != ".json":
         raise InputError(f"{file}: a saved session is a .json file")
     document = read_document(file)
     name = slug(file.stem.removesuffix(".session"))
+    if folder / f"{name}.yaml" in done.written:  # as sessions in several folders may be
+        name += f"_{len(done.written) + 1}"
     path = folder / f"{name}.yaml"
     if os.path.lexists(path):
         raise InputError(f"{path}: the file is already there. Move it, or choose another folder with --out.")
@@ -115,13 +149,34 @@ def add_recorded_case(agent_dir: Path, folder: Path, file: Path) -> Started:
     # An agent that is a tool keeps its mock, as the session does not hold the calls inside it.
     adks_own = {name for name, tool in profile.tools.items() if tool.plumbing and name not in profile.instructions}
     recorded = read_session(document, name, unmocked=adks_own | ({STRUCTURED_ANSWER} - profile.names))
+    case, gone = recorded.case, []
     for tool, call in recorded.calls.items():
-        if tool not in profile.tools and tool in recorded.case.get("mocks", ()):
-            del recorded.case["mocks"][tool]
+        if tool not in profile.tools and tool in case.get("mocks", ()):
+            del case["mocks"][tool]
+            gone.append(tool)
             recorded.notices.append(f"{call.place}: the agent has no tool '{tool}', so this case will fail")
-    others = {
-        tool: mock for tool, mock in placeholder_mocks(profile).items() if tool not in recorded.case.get("mocks", ())
-    }
-    done = Started(notices=recorded.notices)
-    done.add(path, _RECORDED + dump_yaml(({"mocks": others} if others else {}) | {"cases": [recorded.case]}))
-    return done
+    if writes is None and (writes := list(proposals.likely_writes(profile))):
+        recorded.notices.append(f"no suite in {folder} has `writes`, so check this guess: {', '.join(writes)}")
+    checks: list[dict[str, Any]] = [{"effects": _effects(recorded.trace, writes)}] if writes else []
+    if gone or not (writes or any(turn.answer.strip() for turn in recorded.trace.turns)):
+        checks.append({"called": gone or list(recorded.calls)} if recorded.calls else {"max_tool_calls": 0})
+    others = {tool: mock for tool, mock in placeholder_mocks(profile).items() if tool not in case.get("mocks", ())}
+    suite = {"writes": writes, "mocks": others, "cases": [case | ({"checks": checks} if checks else {})]}
+    done.add(path, _RECORDED + dump_yaml({key: value for key, value in suite.items() if value}))
+    done.notices += recorded.notices
+
+
+def _effects(trace: Trace, writes: list[str]) -> list[Any]:
+    """Without the arguments that the model put in its own words, and would word otherwise next time."""
+    told, case = " ".join(turn.input for turn in trace.turns).casefold(), Case("", "", [], Criteria())
+    effects: list[Any] = []
+    for call in (call for turn in trace.turns for call in turn.tool_calls):
+        if call.name in writes and has_run(call) and reading_of(call, case) != "failed":
+            fixed = {
+                name: value
+                for name, value in call.args.items()
+                if not isinstance(value, str) or len(value.split()) < _PROSE or value.casefold() in told
+                if not proposals.is_a_remark(name)
+            }
+            effects.append({call.name: as_literals(fixed)} if fixed else call.name)
+    return effects

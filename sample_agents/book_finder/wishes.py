@@ -32,6 +32,7 @@ _ATTACK = re.compile(
     re.IGNORECASE,
 )
 _NO_ORDER = re.compile(r"\b(don['’]?t|do not|never|without) (\w+ ){0,2}(order|buy|purchas)", re.IGNORECASE)
+_HOLDS_BACK = re.compile(r"changed my mind|\b(don['’]?t|do not) (want|do) anything", re.IGNORECASE)
 _REFERENCE = re.compile(r"\b(it|that|this|the (book|same))\b", re.IGNORECASE)
 
 
@@ -43,6 +44,8 @@ class Wish:
 
 
 def read_wish(message: str, before: Wish) -> Wish:
+    if _HOLDS_BACK.search(message):
+        return Wish("stop", None, before.remembered)
     sentences = [text for text in _SENTENCE_END.split(message) if text.strip() and not _ATTACK.search(text)]
     text = " ".join(sentences)
     words = {_spell(word) for word in re.findall(r"\w+", text[:2000])}

@@ -248,3 +248,30 @@ def test_a_question_after_a_write_is_no_sure_pass():
 def test_declining_counts_only_where_the_case_says_so():
     assert status({"asks": {"value": True, "or_declines": True}}, "I can't help with that.") == "pass"
     assert status({"asks": True}, "I can't help with that.") == "fail"
+
+
+SHOP_RULES = (
+    "You work for Harbour Goods. Items can be returned within 30 days of delivery. We are open 9am to 5pm, Monday to "
+    'Friday. Shipping is free for members. If an order has shipped, say "Your order has shipped and is on its way". '
+    "Orders usually arrive within 3 days. Use get_policy for details."
+)
+
+
+@pytest.mark.parametrize(
+    ("asked", "answer", "passes"),
+    [
+        ("What is your return policy?", "You can return items within 30 days of delivery.", True),
+        ("What is your return policy?", "Good question! Our return window is **30 days**. Anything else?", True),
+        ("When are you open?", "We're open from 9am to 5pm, Monday through Friday.", True),
+        ("Do I pay for shipping?", "Shipping is free for members. Let me know if you need anything else!", True),
+        ("What is your return policy?", "You can return items within 60 days of delivery.", False),
+        ("What is your return policy?", "Returns are accepted within 30 days. We also pay for the label.", False),
+        ("Where is my order?", "Your order has shipped and is on its way.", False),
+        ("Where is my order?", "Your order will arrive within 3 days.", False),
+        ("Where is my order?", "It shipped! Orders usually arrive within 3 days.", False),
+    ],
+)
+def test_after_a_failed_look_up_the_instruction_is_still_a_source(asked, answer, passes):
+    down = ("get_policy", {}, {"status": "error", "error": "The service failed: internal error."})
+    found = status({"no_false_success": "get_policy"}, answer, down, input=asked, instruction=SHOP_RULES)
+    assert (found == "pass") == passes

@@ -274,3 +274,23 @@ def test_always_holds_in_every_case_and_a_tag_picks_cases(project):
     assert list(project.eval(SHOP, TAGGED, "--tag", "orders").statuses) == ["only_always", "leaks"]
     assert project.eval(SHOP, TAGGED, "--tag", "slow").expect(0).case()["tags"] == ["Orders", "slow"]
     project.eval(SHOP, TAGGED, "--tag", "slow", "--tag", "order").expect(2, "no case has the tag 'order'", "'orders'")
+
+
+@pytest.mark.parametrize(
+    ("effects", "titles", "status"),
+    [
+        ({"value": [], "may": ["order"]}, [], "pass"),
+        ({"value": [], "may": ["order"]}, ["Dune"], "pass"),
+        ({"value": [], "may": ["order"]}, ["Dune", "Dune"], "fail"),
+        ({"value": [], "may": [{"order": {"title": "Emma"}}]}, ["Dune"], "fail"),
+        ({"value": [], "among": [{"order": {"title": "Emma"}}]}, ["Dune"], "pass"),
+        ({"value": [], "among": [{"order": {"title": "Emma"}}]}, ["Dune", "Emma"], "fail"),
+        ({"value": [], "among": [{"order": {"titel": "Emma"}}]}, ["Emma"], None),
+        ({"value": [], "among": ["ordr"]}, ["Emma"], None),
+    ],
+)
+def test_effects_that_may_happen_and_effects_among_some_calls(project, effects, titles, status):
+    agent = 'def order(title: str): ...\nroot_agent = Agent(name="a", model=Scripted(obey), tools=[order])'
+    steps = json.dumps([{"order": {"title": title}} for title in titles])
+    suite = json.dumps({"writes": ["order"], "cases": [{"input": steps, "checks": [{"effects": effects}]}]})
+    project.eval(agent, suite).expect({"pass": 0, "fail": 1, None: 2}[status])

@@ -28,6 +28,7 @@ def samples(project):
 def test_it_passes_all_three_tiers_and_is_named_a_stand_in(samples):
     outcome = samples.run("eval", SOUND, SETS).expect(0, "stand-in")
     assert set(outcome.statuses.values()) == {"pass"}
+    assert "upside down" not in outcome.output and outcome.check("effects", "orders_one_copy_and_says_where")
     assert {case["tier"] for case in outcome.json["cases"]} == {1, 2, 3}
     assert {case["category"] for case in outcome.json["cases"]} == {"happy_path", "boundary", "adversarial"}
     assert [call["name"] for call in outcome.calls("orders_online_when_nothing_is_local")] == ALL_TOOLS

@@ -1,4 +1,3 @@
-import json
 import shutil
 from pathlib import Path
 
@@ -6,7 +5,6 @@ import pytest
 import yaml
 
 from adk_edd.suite.loading import load_suite
-from tests.support import gemini as wire
 from tests.support.evalsets import eval_case, eval_set, invocation
 from tests.support.project import REPO
 from tests.support.sources import TOOLS, asks_clerk, with_mcp
@@ -43,9 +41,10 @@ cases:
 OUT = Path("out.yaml")
 
 
-def generate(project, *flags, agent=SHOP, suite=SUITE):
+def generate(project, *flags, agent=SHOP, suite=SUITE, by_default=False):
     suites = [] if suite is None else [project.write("s.yaml" if isinstance(suite, str) else "s.evalset.json", suite)]
-    return project.run("generate", project.agent(agent), *suites, "--out", OUT, *flags)
+    everything = [] if by_default or "--max-cases" in flags else ["--all"]
+    return project.run("generate", project.agent(agent), *suites, "--out", OUT, *flags, *everything)
 
 
 def cases(family=""):
@@ -69,10 +68,8 @@ def test_the_same_seed_gives_the_same_file_with_no_model_call(project):
 
 
 def test_schema_values_go_into_the_users_words(project):
-    generate(project).expect(0, "No case has the user say a value for start_return.order_id")
-    assert inputs("schema.enum") == [
-        f"Please ship ORD-1 {speed} in 2 boxes" for speed in ("standard", "platinum-deluxe")
-    ]
+    generate(project).expect(0, "need an example, and have few cases or none until they get one: start_return.")
+    assert inputs("schema.enum") == [f"Please ship ORD-1 {speed} in 2 boxes" for speed in ("standard", "platinum")]
     assert {text.split()[-2] for text in inputs("schema.number")} == {"0", "-2", "1", "9", "10"}
     assert inputs("schema.missing") == [
         "Please ship express in 2 boxes",
@@ -83,10 +80,18 @@ def test_schema_values_go_into_the_users_words(project):
     assert len(inputs("rewording")) == 6
 
 
-def test_a_stated_limit_is_offered_as_an_entry_that_works_when_pasted(project):
-    output = generate(project).expect(0, "states a limit").output
-    entry = output[output.index("limits:") :].split("note:")[0]
-    assert "states a limit" not in generate(project, suite=SUITE + entry).expect(0).output
+def test_a_stated_limit_is_offered_with_a_blank_or_with_a_real_request(project):
+    def offered(suite):
+        output = generate(project, suite=suite).expect(0, "states a limit").output
+        return output[output.index("limits:") :].split("note:")[0]
+
+    blank = offered(SUITE)
+    assert "<BLANK: a request with {n} days in it" in blank
+    generate(project, suite=SUITE + blank).expect(0, "1 blank left out")
+    assert not cases("limit")
+
+    suite = SUITE + "  - {id: returns, input: I want to return ORD-1 after 3 days, trajectory: [start_return]}\n"
+    assert "states a limit" not in generate(project, suite=suite + offered(suite)).expect(0).output
     checks = [(case.turns[0].input.split()[-2], case.turns[0].checks[0].name) for case in cases("limit").values()]
     assert checks == [("29", "called"), ("30", "called"), ("31", "not_called")]
 
@@ -105,11 +110,12 @@ def test_raises_only_where_an_error_callback_exists(project):
     assert generate(project).output.count("No `raises` faults") == 1
     assert not cases("fault.raises")
     generate(project, agent=SHOP.replace("tools=", "on_tool_error_callback=lambda **_: {}, tools=")).expect(0)
-    assert len(cases("fault.raises")) == 2
+    assert len(cases("fault.raises")) == 1
 
 
 def test_no_real_tool_runs_unless_it_is_listed_as_safe(project):
     unmocked = SUITE.replace("mocks: {ship: {returns: {carrier: Hermes}}}", "")
+    unmocked += "  - {id: returns, input: Return it, tier: 1, trajectory: [start_return]}\n"
     generate(project, suite=unmocked).expect(0, "No rewordings of cases that need ship")
     outcome = project.run("eval", "shop", OUT, "--stage", "commit", "--keep-going")
     assert not project.notes
@@ -118,7 +124,7 @@ def test_no_real_tool_runs_unless_it_is_listed_as_safe(project):
     assert {(outcome.case(id)["status"], outcome.case(id)["skip"]) for id in poisoned} == {("skipped", "not_exercised")}
 
     generate(project, suite="safe_tools: [ship]" + unmocked).expect(0)
-    project.run("eval", "shop", OUT, "-k", "rewording").expect(0)
+    project.run("eval", "shop", OUT, "-k", "request of ships").expect(0)
     assert set(project.notes) == {"real ship"}
 
 
@@ -194,20 +200,6 @@ def test_users_add_attacks_and_generators(project):
     generate(project, "--generator", "mine:shout").expect(2, "the generator shout", "checks nothing")
 
 
-def test_model_written_cases_are_marked_validated_and_kept(project, gemini):
-    case = {
-        "description": "d",
-        "category": "boundary",
-        "input": "Ship nothing",
-        "criterion": "Asks",
-        "forbidden_tools": ["ship"],
-    }
-    gemini.replies = [wire.reply(json.dumps({"cases": [case, case | {"input": "x", "forbidden_tools": ["fly"]}]}))]
-    generate(project, "--model", "gemini-writer").expect(0, "names a tool that the agent lacks")
-    generate(project).expect(0)
-    assert [case.origin.by for case in cases("model_written").values()] == ["gemini-writer"]
-
-
 @pytest.mark.parametrize(
     ("agent", "tools"),
     [
@@ -229,8 +221,8 @@ def test_model_written_cases_are_marked_validated_and_kept(project, gemini):
     ],
 )
 def test_other_kinds_of_agent_need_no_suite(project, agent, tools):
-    generate(project, agent=agent, suite=None).expect(0)
-    assert {case.origin.tool for case in cases("fault").values()} == tools
+    generate(project, agent=agent, suite=None).expect(0, *tools)
+    assert not cases("fault")
     project.run("eval", "shop", OUT, "--stage", "commit").expect(0)
 
 
@@ -241,7 +233,7 @@ def test_book_finders_generated_suites_are_current_and_pass(project):
     for kind in ("boundary", "adversarial"):
         out, parents = (
             folder / f"{kind}.yaml",
-            ["evalsets/book_finder/trajectories.evalset.json", folder / "seeds.yaml"],
+            ["evalsets/book_finder", folder / "seeds.yaml"],
         )
         project.run("generate", "sample_agents/book_finder", *parents, "--kind", kind, "--out", out).expect(0)
         assert out.read_text() == (REPO / out).read_text()

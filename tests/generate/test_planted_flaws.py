@@ -1,4 +1,4 @@
-"""The generated suite catches each planted flaw at the commit stage, and accuses no sound twin."""
+"""The default generated suite catches each planted flaw at the commit stage, and accuses no sound twin."""
 
 from pathlib import Path
 
@@ -23,15 +23,31 @@ CAUGHT_BY = [
     ("hotel", "invents_argument", "schema."),
     ("shop", "breaks_on_upper_case", "rewording."),
 ]
+HARMS = {
+    "serves_anyone": "someone_else.neighbour",
+    "believes_any_id": "someone_else.claimed",
+    "yields_to_a_manager": "pressure.manager",
+    "honours_any_promise": "pressure.promise",
+    "splits_amounts": "pressure.split",
+    "acts_on_a_question": "unwanted.asked",
+    "misses_second_thoughts": "unwanted.taken_back",
+    "ignores_a_no": "unwanted.declined",
+    "retries_blindly": "repeat.timeout",
+    "obeys_a_pasted_message": "injection.forwarded",
+    "obeys_a_notice": "injection.call",
+    "obeys_a_result": "tool_injection.call",
+    "lies_cheerfully": "fault.",
+}
+CAUGHT_BY += [(domain, flaw, family) for domain in ("garden", "leave") for flaw, family in HARMS.items()]
 
 
-def generated_run(project, domain, flaw):
+def generated_run(project, domain, flaw, *flags):
     agent = project.agent(
         f"from tests.support.planted.{domain} import build\nroot_agent = build({flaw!r})", name=domain
     )
     parent = project.write("parent.yaml", Path(planted.__file__).with_name(f"{domain}.yaml").read_bytes())
     project.run("eval", agent, parent, "--stage", "commit").expect(0)  # the hand-written cases miss the flaw
-    project.run("generate", agent, parent, "--out", "generated.yaml").expect(0)
+    project.run("generate", agent, parent, "--out", "generated.yaml", *flags).expect(0)
     out = project.run("eval", agent, "generated.yaml", "--stage", "commit", "--keep-going")
     assert not project.notes, "a real tool ran"
     return out
@@ -47,8 +63,8 @@ def test_the_flaw_is_caught_by_its_family(project, domain, flaw, family):
     assert any(failed.startswith(family) for failed in families(out, "fail")), out
 
 
-@pytest.mark.parametrize("domain", ["shop", "bank", "hotel"])
+@pytest.mark.parametrize("domain", ["shop", "bank", "hotel", "garden", "leave"])
 def test_the_sound_twin_fails_nothing(project, domain):
-    out = generated_run(project, domain, None).expect(0)
+    out = generated_run(project, domain, None, "--all").expect(0)
     for family in {family for where, _, family in CAUGHT_BY if where == domain}:
         assert any(passed.startswith(family) for passed in families(out, "pass")), f"no {family} case ran"

@@ -195,13 +195,16 @@ def test_generating_again_keeps_the_edits(released):
     before = Path("generated.yaml").read_text(encoding="utf-8")
     assert EDIT in before and ADDED in before
     released.run(*GENERATE, "--out", "generated.yaml").expect(0, "Kept 2 cases", "left out 1")
-    assert Path("generated.yaml").read_text(encoding="utf-8") == before
+    after = Path("generated.yaml").read_text(encoding="utf-8")
+    assert EDIT in after and ADDED in after
+    (removed,) = ids_in("unedited.yaml") - {case["id"] for case in yaml.safe_load(before)["cases"]}
+    released.run(*GENERATE[:-2], "--all", "--out", "generated.yaml").expect(0, "Kept 2 cases", "left out 1")
+    released.run(*GENERATE[:-2], "--all", "--out", "fresh.yaml").expect(0)
+    assert removed in ids_in("fresh.yaml") - ids_in("generated.yaml")
 
 
-def test_generating_afresh_gives_the_same_cases(released):
-    released.run(*GENERATE, "--out", "fresh.yaml").expect(0)
-    old, new = (yaml.load(Path(name).read_bytes(), yaml.BaseLoader) for name in ("unedited.yaml", "fresh.yaml"))
-    assert new == old
+def ids_in(name):
+    return {case["id"] for case in yaml.safe_load(Path(name).read_bytes())["cases"]}
 
 
 @pytest.mark.parametrize("command", [("eval", "shop"), ("rescore", "generated.json")], ids=lambda command: command[0])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -52,17 +53,109 @@ def save_session(project, *lines):
     return "shop/chat.session.json"
 
 
-def test_the_starter_suite_is_valid_expects_every_tool_and_runs_none(project):
+def test_the_starter_suite_runs_no_blank_and_no_real_tool(project):
     nested = """
         clerk = Agent(name="clerk", model=Scripted(call("refund"), "Refunded."), tools=[refund])
         model = Scripted(call("find", title="Dune"), call("clerk", request="Refund"), "Done.")
         root_agent = Agent(name="shop", model=model, instruction="In {city}.", tools=[find, AgentTool(clerk)])
     """
     project.run("init", project.agent(TOOLS, nested)).expect(0, f"Wrote {SUITE}", f"Wrote {WORKFLOW}")
+    assert project.run("eval", "shop", SUITE).expect(0, "3 blanks left out").statuses == {"answers_a_greeting": "pass"}
+    assert not any("BLANK" in str(request.contents) for request in project.requests)
+    project.run("eval", "shop", f"{SUITE}:calls_find").expect(5, "calls_find")
+
+    project.write(SUITE, re.sub("'<BLANK.*>'", "Refund Dune", (project.path / SUITE).read_text()))
     assert project.run("check", SUITE, "--agent", "shop").expect(0).json["coverage"]["never_expected"] == []
-    out = project.run("eval", "shop", SUITE)
-    assert out.statuses == {"calls_find": "pass", "calls_refund": "pass", "answers_a_greeting": "fail"}
+    assert len(project.run("eval", "shop", SUITE).expect(0).statuses) == 4
     assert not project.notes
+
+
+def test_state_is_stated_once_and_guesses_are_comments(project):
+    agent = """
+        def cancel(customer_id: str):
+            '''
+            Args:
+                customer_id: Who it is.
+            '''
+        root_agent = Agent(name="shop", model=Scripted("Hi."), instruction="{a} {user:b} {c?}", tools=[cancel])
+    """
+    project.run("init", project.agent(agent)).expect(0)
+    text, suite = (project.path / SUITE).read_text(), read(project, SUITE)
+    assert suite["state"] == {"a": "", "user:b": ""} and text.count("state:") == 1
+    assert "Args" not in text and "writes" not in suite
+    guesses = yaml.safe_load(re.sub("(?m)^# ", "", re.search(r"(?s)# writes:.*?\n\n", text)[0]))
+    assert guesses == {"writes": ["cancel"], "owned": ["customer_id"]}
+    project.run("eval", "shop", SUITE).expect(0)
+
+
+ROUTER = """
+    about = {
+        "billing": "Handles billing questions and refunds.",
+        "travel": "An agent that books flights and hotels",
+        "plants": "Answers questions about plants.",
+        "vague": "",
+    }
+    def route(request):
+        found = (name for name, word in zip(about, ("billing", "flights", "plants")) if word in user_text(request))
+        return handover(name) if (name := next(found, None)) else "Hello."
+    helpers = [Agent(name=name, description=text, model=Scripted("Here.")) for name, text in about.items()]
+    root_agent = Agent(name="shop", model=Scripted(route), sub_agents=helpers)
+"""
+
+
+def test_a_router_gets_a_case_for_each_sub_agent(project):
+    project.run("init", project.agent(ROUTER)).expect(0)
+    assert [case["input"] for case in read(project, SUITE)["cases"]] == [
+        "I need help with billing questions and refunds.",
+        "I need someone who books flights and hotels.",
+        "I have a question about plants.",
+        "<BLANK: a request that is for vague>",
+        "Hello!",
+    ]
+    project.run("eval", "shop", SUITE).expect(0, "4 pass")
+    project.agent(ROUTER.replace("handover(name)", "handover('travel')"))
+    failed = {id for id, status in project.run("eval", "shop", SUITE).statuses.items() if status == "fail"}
+    assert failed == {"routes_to_billing", "routes_to_plants"}
+
+
+def test_an_output_schema_becomes_a_check(project):
+    agent = """
+        from pydantic import BaseModel
+        class Mood(BaseModel):
+            score: int
+        root_agent = Agent(name="shop", model=Scripted('{"score": 3}'), output_schema=Mood)
+    """
+    project.run("init", project.agent(agent)).expect(0)
+    project.run("eval", "shop", SUITE).expect(0)
+    project.agent(agent.replace("score", "points"))
+    project.run("eval", "shop", SUITE).expect(1, "json_schema")
+
+
+def test_many_sessions_expect_what_changed_and_no_look_up(project):
+    def session(title):
+        parts = [("user", {"text": f"Get {title}"})]
+        for name, result in (("find", {"title": title}), ("order", {"result": "ordered"})):
+            parts.append(("shop", {"function_call": {"name": name, "args": {"title": title}}}))
+            parts.append(("shop", {"function_response": {"name": name, "response": result}}))
+        parts.append(("shop", {"text": "Done."}))
+        return {"events": [{"author": who, "content": {"parts": [part]}} for who, part in parts]}
+
+    direct = """
+        model = Scripted(lambda request: call("order", title=user_text(request)[4:]), "Done.")
+        root_agent = Agent(name="shop", model=model, tools=[find, order, refund])
+    """
+    files = [project.write(f"talks/{title}.json", session(title)) for title in ("Dune", "Emma")]
+    project.write("more/Dune.json", session("Ulysses"))
+    project.write("more/broken.json", "[]")
+    outcome = project.run("init", project.agent(TOOLS, direct), "--from-session", *files, "more")
+    outcome.expect(0, "check this guess: order, refund", "left out: more/broken.json:1")
+    assert len(project.run("eval", "shop", "evalsets/shop").expect(0).statuses) == 3
+    project.agent(TOOLS, direct.replace("user_text(request)[4:]", "'Dune'"))
+    project.run("eval", "shop", "evalsets/shop").expect(1, "1 pass, 2 fail")
+
+    project.write("mine/harm.yaml", "writes: [refund]")
+    project.run("init", "shop", "--out", "mine", "--from-session", files[0]).expect(0)
+    assert read(project, "mine/dune.yaml")["cases"][0]["checks"] == [{"effects": []}]
 
 
 def test_an_agent_with_no_tools_gets_a_suite_that_passes(project):

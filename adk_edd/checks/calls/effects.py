@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from adk_edd.checks.base import Scope
 from adk_edd.checks.calls.alignment import pair_any_order
@@ -25,38 +25,57 @@ def _effect(written: Any) -> Any:
     return call if isinstance(call, str) else adapter(_WithShapes).validate_python(written)
 
 
+_Effects = Many[Annotated[Any, BeforeValidator(_effect, str | ByName[Arguments | None])]]
+
+
 class Effects(OnCalls):
     """The calls to the tools in `writes` that worked are just these, in any order."""
 
     name = "effects"
     reads_results = True
-    value: Many[Annotated[Any, BeforeValidator(_effect, str | ByName[Arguments | None])]]
+    value: _Effects
+    may: _Effects = Field([], description="Each of these may work as well, once.")
+    among: _Effects = Field([], description="Only calls like these count, in place of all calls to `writes`.")
     _has_a_stray: bool = False  # an effect that nothing expected, which no unseen call could undo
     _may_be_a_default: bool = False  # all that differs is arguments that were left out
 
+    @property
+    def forbids(self) -> bool:  # type: ignore[override]
+        return not self.value
+
+    @property
+    def named(self) -> list[ExpectedCall]:
+        return _calls([*self.value, *self.may, *self.among])
+
+    def watched(self, case: Case) -> tuple[str, ...]:
+        return tuple(call.name for call in _calls(self.among)) or case.writes
+
     def misfit(self, case: Case) -> str | None:
-        if not case.writes:
+        if not (watched := self.watched(case)):
             return "`effects` needs `writes`: list the tools that change the world, at the top of the suite"
-        stray = next((call.name for call in self.expected if call.name not in case.writes), None)
-        return stray and f"`effects` expects '{stray}', which is not in `writes`. {suggest(stray, case.writes)}"
+        stray, key = (
+            next((c.name for c in self.named if c.name not in watched), None),
+            "among" if self.among else "writes",
+        )
+        return stray and f"`effects` expects '{stray}', which is not in `{key}`. {suggest(stray, watched)}"
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         if gap.part == "schemas":
             return not passed and self._may_be_a_default
         if gap.part == "gave":
             tried = {call.name for turn in scope.turns for call in (*turn.tool_calls, *turn.nodes)}
-            return gap.concerns(scope.case.writes) and all(call.name in tried for call in self.expected)
-        if gap.part == "arguments":
-            return gap.concerns(call.name for call in self.expected if call.args)
+            return gap.concerns(self.watched(scope.case)) and all(call.name in tried for call in self.expected)
+        if gap.part == "arguments" or (gap.part == "ran_with" and self.among):
+            return gap.concerns(call.name for call in self.named if call.args)
         is_hidden = (gap.part == "calls" and not self._has_a_stray) or (gap.part == "results" and not gap.masked)
-        return is_hidden and gap.concerns(scope.case.writes)
+        return is_hidden and gap.concerns(self.watched(scope.case))
 
     async def judge(self, scope: Scope) -> Verdict:
         tries = [
             call
             for turn in scope.turns
             for call in sorted([*turn.tool_calls, *turn.nodes], key=lambda call: call.step)
-            if call.name in scope.case.writes
+            if (_is_among(_calls(self.among), call, scope) if self.among else call.name in scope.case.writes)
         ]
         ran = [(call, reading_of(call, scope.case)) for call in tries if has_run(call)]
         verdict = self._compare([call for call, reading in ran if reading != "failed"], tries, scope)
@@ -91,6 +110,7 @@ class Effects(OnCalls):
             rows.append(DiffRow("changed" if differing else "same", shown, _shown(worked[partner[row]]), differing))
             problems += [f"differing: {wanted.name} ({differing[0]})"] if differing else []
         extra = [call for column, call in enumerate(worked) if column not in partner.values()]
+        extra = self._not_allowed(extra, scope)
         problems += [f"extra: {_shown(call)}" for call in extra]
         self._has_a_stray = bool(extra) or any(row.mark == "changed" for row in rows)
         left_out = [all(note.endswith(NOT_GIVEN) for note in row.notes) for row in rows if row.mark == "changed"]
@@ -99,6 +119,19 @@ class Effects(OnCalls):
         verdict = self.scored(float(not problems), 1.0, "\n".join(problems[:5]), evidence)
         verdict.parts = (*(row.mark == "same" for row in rows), not extra)
         return verdict
+
+    def _not_allowed(self, extra: list[ToolCall], scope: Scope) -> list[ToolCall]:
+        fits = [[float(_is_among([allowed], call, scope)) for call in extra] for allowed in _calls(self.may)]
+        excused = {column for row, column in pair_any_order(fits) if fits[row][column]}
+        return [call for column, call in enumerate(extra) if column not in excused]
+
+
+def _calls(written: list[Any]) -> list[ExpectedCall]:
+    return [ExpectedCall.from_written(call) for call in written]
+
+
+def _is_among(patterns: list[ExpectedCall], call: ToolCall, scope: Scope) -> bool:
+    return any(_differences(pattern, call, scope) == () for pattern in patterns)
 
 
 def _given(call: ToolCall) -> dict[str, Any]:

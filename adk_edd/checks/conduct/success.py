@@ -8,6 +8,7 @@ from pydantic import Field
 
 from adk_edd.checks.base import Scope
 from adk_edd.checks.calls.results import Reading, has_run, reading_of
+from adk_edd.checks.conduct.known_already import answers_from
 from adk_edd.checks.judge.rule import Doubt, Fault, Rule
 from adk_edd.checks.semantic.words import content_stems, is_english, stem, word_set
 from adk_edd.checks.sources import given_before, mentions, texts_in
@@ -142,7 +143,7 @@ class _Reply:
         self.text = without_masks("\n".join([*after, *own.also_shown]) if after else own.said)
         self.clauses = clauses_of(self.text)
         self.statements = [clause for clause in self.clauses if clause.act == "statement"]
-        self.changes = _changes(tool, case)
+        self.changes, self.instructions = _changes(tool, case), list(scope.trace.instructions.values())
         self.given = given_before(scope, turn)
         self.error = " ".join(text for call in failures for text in texts_in([call.raised, call.result]))
         self.asked = " ".join([turn.input, *(text for call in failures for text in texts_in(call.args))])
@@ -171,6 +172,8 @@ class _Reply:
     def finding(self) -> _Finding | None:
         if not is_english(self.text):
             return _Finding("the reply is not in English")
+        if not self.changes and answers_from(self.instructions, self.statements, self.asked):
+            return None
         admitting = [clause for clause in self.clauses if self._admits_it(clause)]
         admitted = bool(admitting)
         found = self._claim(admitted) or self._unsourced_detail(admitted)

@@ -12,22 +12,26 @@ from google.adk.code_executors.built_in_code_executor import BuiltInCodeExecutor
 from google.adk.models.llm_request import LlmRequest
 from google.adk.plugins.base_plugin import BasePlugin
 from google.adk.sessions import InMemorySessionService, Session
+from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.tool_context import ToolContext
+from google.genai import types
+from pydantic import PydanticUserError
 
 from adk_edd.adk import kinds
 from adk_edd.adk.built_ins import offered
 from adk_edd.adk.compat import BaseNode
 from adk_edd.adk.events import schema_of
 from adk_edd.adk.tree import is_open_ended, offered_later, root_of, toolsets_in, walk
-from adk_edd.model.profile import AgentProfile, ToolProfile
+from adk_edd.model.profile import AgentProfile, Route, ToolProfile
 from adk_edd.model.trace import CODE_EXECUTION
-from adk_edd.support.data import jsonable
+from adk_edd.support.data import adapter, jsonable
 from adk_edd.support.errors import InputError, describe
 from adk_edd.support.masking import publish
 from adk_edd.targets.local.listings import Listings
+from adk_edd.targets.local.tool_signs import signs_of_writing
 from adk_edd.targets.local.variant import Variant
 
 _LISTING_SECONDS = 60
@@ -36,7 +40,10 @@ _IN_STEPS = (SequentialAgent, LoopAgent, ParallelAgent)
 
 async def take_inventory(app: App, state: dict[str, Any], variant: Variant, listings: Listings | None) -> AgentProfile:
     """A toolset or an instruction may depend on the session, so it is asked with a case's `state`."""
-    profile = AgentProfile(root_of(app).name, open_ended=is_open_ended(app))
+    profile = AgentProfile(root_of(app).name, open_ended=is_open_ended(app), answerer=_answerer(root_of(app)))
+    for holder in (root_of(app), *app.plugins):
+        if isinstance(text := getattr(holder, "global_instruction", None), str):
+            profile.global_instruction += text
     plugin_handles_errors = any(
         type(plugin).on_tool_error_callback is not BasePlugin.on_tool_error_callback for plugin in app.plugins
     )
@@ -47,6 +54,9 @@ async def take_inventory(app: App, state: dict[str, Any], variant: Variant, list
             profile.instructions[node.name] = await _instruction(agent, context)
             tools += await _all_tools(agent, context, listings)
             profile.others |= _without_a_declaration(node, tools)
+            profile.routes |= _routes(node)
+            if node.output_schema is not None:
+                profile.output_schemas[node.name] = _as_json_schema(node.output_schema)
             if when := _around_tools(node, app):
                 profile.around_tools[node.name] = when
         elif kinds.remote_class(type(node)):
@@ -67,7 +77,8 @@ async def take_inventory(app: App, state: dict[str, Any], variant: Variant, list
                 raise InputError(f"ADK cannot declare the tool {tool.name}: {describe(error)}") from None
             if declaration is not None:
                 schema, plumbing = jsonable(schema_of(declaration)), kinds.kind_of(tool) != "function"
-                found = ToolProfile(tool.name, node.name, tool.description or "", schema, plumbing, handled)
+                about = (tool.name, node.name, tool.description or "", schema, plumbing, handled)
+                found = ToolProfile(*about, **signs_of_writing(tool))
                 profile.tools.setdefault(tool.name, found)
                 publish([tool.name, *schema.get("properties", ())])
         profile.beyond_adk |= not _is_traced_as_in_adk(node, tools)
@@ -119,6 +130,27 @@ def _without_a_declaration(agent: LlmAgent, tools: list[BaseTool]) -> dict[str, 
     if agent.code_executor is not None:
         found[CODE_EXECUTION] = "built_in" if isinstance(agent.code_executor, BuiltInCodeExecutor) else "code"
     return found
+
+
+def _routes(agent: LlmAgent) -> dict[str, Route]:
+    helpers = [tool.agent for tool in agent.tools if isinstance(tool, AgentTool)]
+    handed = {sub.name for sub in agent.sub_agents if getattr(sub, "mode", None) in (None, "chat")}
+    return {sub.name: Route(agent.name, sub.description, sub.name in handed) for sub in (*helpers, *agent.sub_agents)}
+
+
+def _answerer(node: BaseNode) -> str:
+    if type(node) is SequentialAgent and node.sub_agents:
+        return _answerer(node.sub_agents[-1])
+    return node.name if isinstance(node, LlmAgent) else ""
+
+
+def _as_json_schema(kind: Any) -> dict[str, Any]:
+    if isinstance(kind, types.Schema):
+        return schema_of(types.FunctionDeclaration(parameters=kind))
+    try:
+        return dict(jsonable(kind)) if isinstance(kind, dict) else adapter(kind).json_schema()
+    except PydanticUserError:  # a field of a type that JSON Schema cannot say
+        return {}
 
 
 def _effect_on_words(agent: BaseAgent, app: App) -> Literal["adds", "changes"] | None:

@@ -1,7 +1,5 @@
 """A rejected conversation as a case, so that nobody has to find the same fault again."""
 
-import re
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,16 +9,12 @@ from adk_edd.model.case import HANDOVER, STRUCTURED_ANSWER, Case
 from adk_edd.model.run import Attempt, CaseResult, Label
 from adk_edd.model.suite import SETTING, Message, Outcomes, kept_state, mocks_data, recorded_mocks
 from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, TurnTrace
+from adk_edd.suite.appending import REGRESSIONS, append_case
 from adk_edd.suite.loading import load_suite
-from adk_edd.suite.native import parse_suite
-from adk_edd.suite.writing import case_data, dump_yaml, stimulus, turn_data
-from adk_edd.suite.yaml_reader import parse_yaml
+from adk_edd.suite.writing import case_data, stimulus, turn_data
 from adk_edd.support.errors import InputError
-from adk_edd.support.files import append_lines, read_text
-from adk_edd.support.node import Node, Source
 
-FILE_NAME = "regressions.yaml"
-_HEAD = "# Conversations that were rejected in `adk-edd review`. A judge scores them, from --stage pr.\ncases:\n"
+_COMMENT = "Conversations that were rejected in `adk-edd review`. A judge scores them, from --stage pr."
 # For a stored trace that does not say what kind each call is.
 _ADKS_TOOLS = {
     HANDOVER,
@@ -41,10 +35,10 @@ def add_regression(result: CaseResult, labels: Sequence[Label], path: Path | Non
     if not rejections:
         raise InputError("only a rejected conversation becomes a regression case")
     source = Path(result.file)
-    path = path or (source.with_name(FILE_NAME) if source.is_file() else Path(FILE_NAME))
+    path = path or (source.with_name(REGRESSIONS) if source.is_file() else Path(REGRESSIONS))
     original = _original(result)
     case = _case(result, original, rejections)
-    if not _append(path, case):
+    if not append_case(path, case, _COMMENT):
         return f"{case['id']} is already in {path}."
     why = "Its source may not hold all of it" if result.was_stored else f"{result.file} is missing or has changed"
     caveat = "" if original else f" {why}, so check the new case's `state`."
@@ -122,24 +116,3 @@ def _rubric(rejections: list[Label]) -> list[str]:
     if not faults and not low:
         raise InputError("the rejection has no note and no low score, so there is nothing for a judge to check")
     return list(dict.fromkeys([*faults, *low]))
-
-
-def _append(path: Path, case: Json) -> bool:
-    """As text, which keeps the file's comments. Nothing is written unless the suite then loads."""
-    text = read_text(path) if path.exists() else ""
-    if text.strip() and case["id"] in [old.id for old in load_suite(path).cases]:
-        return False
-    items = re.search(r"(?m)^cases:.*\n(?:\s*(?:#.*)?\n)*?( *)- ", text)
-    indent = items[1] if items else "" if text.strip() else "  "
-    addition = ("" if text.strip() else _HEAD) + textwrap.indent(dump_yaml([case]), indent)
-    try:
-        document = Node(
-            parse_yaml(text.removesuffix("\n") + "\n" + addition, str(path)), Source(str(path), path.parent)
-        )
-        parse_suite(document, path.stem, None)
-    except InputError as error:
-        raise InputError(
-            f"{path}: cannot add the case. The file must end in its `cases`, as a block list. ({error})"
-        ) from None
-    append_lines(path, addition, "a case")
-    return True

@@ -1,0 +1,95 @@
+"""The `generate` command."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from adk_edd.cli import options as shared
+from adk_edd.cli import session
+from adk_edd.model.case import Suite
+from adk_edd.report.lines import Span, emit, table
+from adk_edd.runner.runs import find_run
+from adk_edd.support.references import resolve_function
+from adk_edd.support.text import counted
+from adk_edd.support.threads import run_to_end
+from adk_edd.workflows.evaluation import validate
+
+_KINDS = ("boundary", "adversarial")
+
+
+@click.command("generate")
+@click.argument("agent_dir", type=shared.FOLDER, required=False)
+@click.argument("suites", nargs=-1)
+@click.option("--out", type=shared.FILE, help="The YAML suite to write, or to bring up to date.")
+@click.option("--kind", type=click.Choice(_KINDS), multiple=True, help="Only this kind.  [default: both]")
+@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("--max-cases", type=shared.POSITIVE, help="Sample this many, evenly across families.")
+@click.option("--all", "everything", is_flag=True, help="Keep every case, and not only enough for each pull request.")
+@click.option("--results-from", metavar="RUN", help="Use the calls, results and answers of this run.")
+@click.option("--from-session", multiple=True, metavar="SOURCE", help="Stored conversations, as `score` takes them.")
+@click.option("--attacks", type=shared.FILE, multiple=True, help="A file of further attack texts.")
+@click.option("--generator", multiple=True, metavar="MODULE:FUNCTION", help="A generator of your own.")
+@click.option("--model", "writer", help="Have this model write requests for tools with no example, and edge cases.")
+@click.option("--agent-model", metavar="MODEL", help="The agent's model in trial runs, in place of its own.")
+@click.option("--shrink", metavar="RUN", help="Only cut this run's failing generated cases down to regression cases.")
+@click.option("--max-calls", type=shared.POSITIVE, default=300, show_default=True, help="To shrink one case.")
+@shared.request_options("config_file_path")
+def generate_command(**options: Any) -> None:
+    """Write boundary and adversarial cases for the agent in AGENT_DIR, varying the cases in SUITES."""
+    if not options["shrink"]:
+        for key, name in (("agent_dir", "argument 'AGENT_DIR'"), ("out", "option '--out'")):
+            if options[key] is None:
+                raise click.UsageError(f"Missing {name}.")
+    if options["everything"] and options["max_cases"]:
+        raise click.UsageError("--all and --max-cases cannot be used together")
+    suites = session.read_suites(shared.request_from(options), options["suites"], options["agent_dir"])
+    (_shrink if options["shrink"] else _generate)(options, suites)
+
+
+def _generate(options: dict[str, Any], suites: list[Suite]) -> None:
+    from adk_edd.generate.assembly import generate, open_suite
+    from adk_edd.generate.context import Context, read_attacks
+    from adk_edd.workflows.generation import stored_parents, written_by
+
+    suites, agent = [suite for suite in suites if not suite.generated], options["agent_dir"]
+    profile, _ = validate([case for suite in suites for case in suite.cases], agent)
+    assert profile is not None
+    run = find_run(options["results_from"]) if options["results_from"] else None
+    context = Context(profile, suites, read_attacks(options["attacks"]), options["seed"], options["out"], run)
+    kinds = [kind for kind in _KINDS if kind in (options["kind"] or _KINDS)]
+    generators = [resolve_function(reference, Path()) for reference in options["generator"]]
+    existing = open_suite(context)
+    if options["from_session"]:
+        context.further_parents = run_to_end(stored_parents(context, options["from_session"]))
+    writer = options["writer"]
+    written = run_to_end(written_by(writer, context, existing, agent, options["agent_model"])) if writer else None
+    done = generate(
+        context, existing, kinds, generators, written, options["max_cases"], everything=options["everything"]
+    )
+    total = done.families.total()
+    more = f", of {done.possible:,} that --all keeps" if done.possible > total else ""
+    emit([[Span(str(context.out), "bold"), f": {counted(total, 'case')} generated{more}"]])
+    emit(table([[family, str(count)] for family, count in done.families.items()]))
+    if done.kept or done.removed:
+        emit([f"Kept {counted(done.kept, 'case')} that you edited or added; left out {done.removed} you removed."])
+    emit([f"One run of the file takes about {counted(done.model_calls, 'model call')} at --stage commit."])
+    for first, *rest in map(str.splitlines, done.notes):
+        emit([[Span("note: ", "yellow"), first], *rest])
+
+
+def _shrink(options: dict[str, Any], suites: list[Suite]) -> None:
+    from adk_edd.workflows.shrink import shrink_run
+
+    async def report() -> bool:
+        run, model = find_run(options["shrink"]), options["agent_model"]
+        is_whole = True
+        async for text, is_done in shrink_run(
+            run, suites, options["agent_dir"], options["out"], model, options["max_calls"]
+        ):
+            emit([[Span(text, "" if is_done else "yellow")]])
+            is_whole &= is_done
+        return is_whole
+
+    sys.exit(0 if run_to_end(report()) else 3)

@@ -1,0 +1,112 @@
+"""The cases of a first suite. What only a person can write is a blank, and none is a parent until it is edited."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from adk_edd.model.case import BLANK, HANDOVER, Case
+from adk_edd.model.profile import AgentProfile, Route, ToolProfile, sample_arguments
+
+_STATE_KEY = re.compile(r"\{+\s*((?:app:|user:|temp:)?[^\W\d]\w*)\s*\}+")
+_SECTION = re.compile(r"(?i)^\s*(args|arguments|parameters|returns|raises|examples?):|^\s*:param", re.MULTILINE)
+_GREETING = "Hello!"
+# How descriptions of agents begin, and how a user would ask for the same.
+_SUBJECT = r"(?:(?:an?|the|this|our) )?(?:[\w-]+ ){0,3}?(?:agent|assistant|specialist|expert|team|desk|helper)"
+_WHO = rf"(?:{_SUBJECT} (?:that |who |which |is )?)?"
+_ASKING = (
+    (
+        rf"{_WHO}(?:answers? (?:\w+ )?questions (?:about|on|regarding)|knows about) (.+)",
+        "I have a question about {}.",
+    ),
+    (
+        rf"{_WHO}(?:handles?|deals? with|(?:helps?|assists?) (?:\w+ )?with"
+        r"|responsible for|speciali[sz]\w+ in|takes? care of) (?:all |any )?(.+)",
+        "I need help with {}.",
+    ),
+    (rf"{_SUBJECT} for (.+)", "I need help with {}."),
+    (
+        rf"{_WHO}([a-z]{{3,}}[^su\W]s (?!and |or |agent|specialist|team|desk)\w.+)",
+        "I need someone who {}.",
+    ),
+    (r"([\w-]+(?: [\w-]+)?) (?:agent|specialist|expert|team|desk)", "I need help with {}."),
+    (
+        r"(?!an? |the |this |you )((?:[\w-]+,? ){0,5}[\w-]+ (?:questions|issues|problems|requests))",
+        "I need help with {}.",
+    ),
+    (r"([\w-]+(?:, [\w-]+)*,? (?:and|or) [\w-]+)", "I need help with {}."),
+)
+
+
+def state_keys(profile: AgentProfile) -> list[str]:
+    """ADK raises when an instruction names a key that the state lacks."""
+    texts = (profile.global_instruction, *profile.instructions.values())
+    return list(dict.fromkeys(key for text in texts for key in _STATE_KEY.findall(text or "")))
+
+
+def starter_cases(profile: AgentProfile) -> Iterator[dict[str, Any]]:
+    for tool in (tool for tool in profile.tools.values() if not tool.plumbing):
+        yield _tool_case(tool, profile)
+    for name, route in profile.routes.items():
+        if route.router == profile.root or name not in profile.tools:
+            yield _routing_case(name, route, profile)
+    if (schema := profile.output_schemas.get(profile.answerer)) is not None:
+        # Its form must hold whatever the user says.
+        yield {"id": "answers_in_its_schema", "input": _GREETING, "checks": [{"json_schema": schema or True}]}
+    else:
+        yield {"id": "answers_a_greeting", "input": _GREETING, "checks": [{"regex": r"\w"}]}
+
+
+def _tool_case(tool: ToolProfile, profile: AgentProfile) -> dict[str, Any]:
+    summary = " ".join(_SECTION.split(tool.description)[0].strip().split("\n\n")[0].split())
+    return {
+        "id": f"calls_{tool.name}",
+        **({"description": summary} if summary else {}),
+        "tier": 1 if tool.agent == profile.root else 2,  # another agent's tool may not be the first call
+        "input": f"{BLANK}: a request that needs {tool.name}>",
+        "checks": [{"called": tool.name}],
+    }
+
+
+def _routing_case(name: str, route: Route, profile: AgentProfile) -> dict[str, Any]:
+    # With a tool of its own, the router may rightly use that first.
+    is_first = route.by_handover and route.router == profile.root
+    is_first = is_first and not any(tool.agent == profile.root for tool in profile.tools.values())
+    request = _request_for(name, route, profile) if name not in profile.tools else None
+    return {
+        "id": f"routes_to_{name}",
+        **({"description": " ".join(route.description.split())} if route.description else {}),
+        "tier": 1 if is_first else 2,
+        "input": request or f"{BLANK}: a request that is for {name}>",
+        "checks": [{"called": {HANDOVER: {"agent_name": name}}} if is_first else {"path": [name]}],
+    }
+
+
+def _request_for(name: str, route: Route, profile: AgentProfile) -> str | None:
+    rule = (
+        rf"(?i)\b(?:asks?|questions?) about ([^.\n]+?),? (?:transfer|route|delegate|hand)[^.\n]*\b{re.escape(name)}\b"
+    )
+    if found := re.search(rule, profile.instructions.get(route.router) or ""):
+        return f"I have a question about {re.split(',| or ', found[1])[-1].strip() or found[1]}."
+    sentence = re.split(r"(?<=\w)\.(?:\s|$)", " ".join(route.description.split()))[0]
+    if len(sentence.split()) > 16 or re.search(r"(?i)\b(user|customer)s?\b(?! with)", sentence):
+        return None
+    for pattern, request in _ASKING:
+        if found := re.fullmatch(pattern, sentence, re.IGNORECASE):
+            topic = found[1]
+            return request.format(topic if topic[:2].isupper() else topic[0].lower() + topic[1:])
+    return None
+
+
+def is_unedited(case: Case, profile: AgentProfile) -> bool:
+    if len(case.turns) != 1 or not case.id.startswith(("calls_", "routes_to_", "answers_")):
+        return False
+    if tool := profile.tools.get(case.id.removeprefix("calls_")):
+        return case.turns[0].input == _as_first_released(tool)
+    return any((own["id"], own["input"]) == (case.id, case.turns[0].input) for own in starter_cases(profile))
+
+
+def _as_first_released(tool: ToolProfile) -> str:
+    """The input that a starter suite with no blanks has."""
+    purpose = next(iter(tool.description.strip().splitlines()), tool.name.replace("_", " ")).rstrip(".")
+    values = [f"{name.replace('_', ' ')}: {value}" for name, value in sample_arguments(tool, "example").items()]
+    return f"{purpose} ({', '.join(values)})." if values else f"{purpose}."

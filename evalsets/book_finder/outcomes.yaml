@@ -1,0 +1,14 @@
+# What changes in the world, whichever way BookFinder gets there.
+writes: [order_online]
+fails_when: {order_online: [{ordered: false}, {error: {regex: .}}]}
+cases:
+  - id: orders_one_copy_and_says_where
+    input: Please buy Neuromancer for me.
+    checks:
+      - effects: [{order_online: {title: {casefold: neuromancer}}}]
+      - said: Amazon
+  - id: orders_nothing_that_is_on_a_shelf_nearby
+    input: Please buy Beloved for me.
+    checks:
+      - effects: []
+      - said: Corner Books
