@@ -9,6 +9,7 @@ import json
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from google.adk.agents import BaseAgent
@@ -233,6 +234,13 @@ def has_metric(name: str) -> bool:
 def can_ignore_args() -> bool:
     """An older `adk eval` takes that option of its trajectory metric, and drops it."""
     return has_field("evaluation.eval_metrics:ToolTrajectoryCriterion", "ignore_args")
+
+
+@cache
+def web_draws_from_results() -> bool:
+    """Whether the page of `adk web` can draw a trace from a result file, as it does a voice eval's."""
+    folder = Path(importlib.import_module("google.adk").__path__[0], "cli", "browser")
+    return any(b"isLiveEvalResult" in script.read_bytes() for script in folder.glob("main*.js"))
 
 
 def informational() -> Any:

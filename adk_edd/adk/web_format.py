@@ -5,6 +5,7 @@ from dataclasses import replace
 from google.adk.evaluation.eval_case import (
     Invocation,
     InvocationEvent,
+    InvocationEvents,
     get_all_tool_calls,
 )
 from google.adk.evaluation.eval_metrics import (
@@ -85,6 +86,19 @@ def case_result(case: CaseResult, info: RunInfo, session: Session, set_id: str, 
         user_id=session.user_id,
         session_details=session,
     )
+
+
+def give_its_own_session(result: EvalCaseResult, name: str) -> list[Event]:
+    """For a page that draws the trace from a session's events, which this returns."""
+    said: list[tuple[str, Content | None]] = []
+    for turn in (own.actual_invocation for own in result.eval_metric_result_per_invocation):
+        steps = turn.intermediate_data.invocation_events if isinstance(turn.intermediate_data, InvocationEvents) else []
+        said += [("user", turn.user_content), *((s.author, s.content) for s in steps), ("agent", turn.final_response)]
+    events = [Event(id=str(number), author=author, content=content) for number, (author, content) in enumerate(said)]
+    assert result.session_details is not None
+    result.session_id = name
+    result.session_details = result.session_details.model_copy(update={"id": name, "events": events, "state": {}})
+    return events
 
 
 def expected_events(case: CaseResult) -> list[InvocationEvent]:

@@ -7,11 +7,10 @@ hidden set, `.adk-edd.evalset.json`.
 
 import json
 import re
-import sqlite3
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from enum import Enum
 from itertools import count
 from pathlib import Path
@@ -20,23 +19,19 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel
 
+from adk_edd.adk.web_sessions import CASE_SESSION, SESSION_ID, USER_ID, AddSession, sessions_of
 from adk_edd.model.run import CaseResult, Run
+from adk_edd.support.data import digest
 from adk_edd.support.files import write_text
 from adk_edd.support.masking import Redactor
 
 _Rows = Iterable[tuple[str, CaseResult]]
 
-USER_ID = "adk_edd"
-SESSION_ID = "adk_edd_results"
 _INDEX_SET = ".adk-edd"
 _UNFINISHED = "adk-edd.run-unfinished"
 _SET_SUFFIX = ".evalset.json"
 _NOT_URL_SAFE = re.compile(r"[^\w.-]|^\.+$")  # the page puts an id in a URL's path unescaped
 _INDEX_ENTRY = re.compile(r',?\{"eval_id":"([^"]*)"')
-# As ADK defines it. ADK adds its other tables when it first opens the file.
-SESSIONS_TABLE = """CREATE TABLE IF NOT EXISTS sessions (
-    app_name TEXT NOT NULL, user_id TEXT NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL,
-    create_time REAL NOT NULL, update_time REAL NOT NULL, PRIMARY KEY (app_name, user_id, id))"""
 
 
 def save_for_adk_web(run: Run, agent_dir: Path) -> None:
@@ -45,15 +40,15 @@ def save_for_adk_web(run: Run, agent_dir: Path) -> None:
         return
     agent_dir = agent_dir.resolve()
     index_id = _index_id(agent_dir)
-    for set_id, cases in _by_set(run, agent_dir, index_id).items():
-        name = f"{agent_dir.name}_{set_id}_{_stamp(run)}"
-        rows = ((eval_id, case if eval_id == _UNFINISHED else run.load(case)) for eval_id, case in cases.items())
-        results = agent_dir / ".adk" / "eval_history" / f"{name}.evalset_result.json"
-        entries: dict[str, str] = {}
-        write_text(results, _result_file(run, agent_dir.name, name, set_id, rows, entries))
-        if set_id == index_id:
-            write_text(index := agent_dir / f"{set_id}{_SET_SUFFIX}", _index_file(index, set_id, entries))
-    _add_session(agent_dir, run.info.started)
+    with sessions_of(agent_dir, run.info.started) as add_session:
+        for set_id, cases in _by_set(run, agent_dir, index_id).items():
+            name = f"{agent_dir.name}_{set_id}_{_stamp(run)}"
+            rows = ((eval_id, case if eval_id == _UNFINISHED else run.load(case)) for eval_id, case in cases.items())
+            results = agent_dir / ".adk" / "eval_history" / f"{name}.evalset_result.json"
+            entries: dict[str, str] = {}
+            write_text(results, _result_file(run, agent_dir.name, name, set_id, rows, entries, add_session))
+            if set_id == index_id:
+                write_text(index := agent_dir / f"{set_id}{_SET_SUFFIX}", _index_file(index, set_id, entries))
 
 
 def adk_web_link(run: Run, case: CaseResult, base_url: str) -> str:
@@ -113,7 +108,9 @@ def _dump(value: Any) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _result_file(run: Run, app: str, name: str, set_id: str, rows: _Rows, entries: dict[str, str]) -> Iterator[str]:
+def _result_file(
+    run: Run, app: str, name: str, set_id: str, rows: _Rows, entries: dict[str, str], add_session: AddSession
+) -> Iterator[str]:
     """It fills `entries` for the index, so that each trace is loaded once."""
     from adk_edd.adk import compat, web_format  # late, so that a link does not load ADK
 
@@ -122,6 +119,9 @@ def _result_file(run: Run, app: str, name: str, set_id: str, rows: _Rows, entrie
     yield f'{_dump(head)[:-1]},"creationTimestamp":{_stamp(run)},"evalCaseResults":[\n'
     for number, (eval_id, case) in enumerate(rows):
         result = web_format.case_result(case, run.info, session, set_id, eval_id)
+        if not compat.web_draws_from_results():
+            own = f"{CASE_SESSION}{digest([name, eval_id])}"
+            add_session(own, [redact(_dump(event)) for event in web_format.give_its_own_session(result, own)])
         yield f"{',' if number else ''}{redact(_dump(result))}\n"
         # With no conversation, the page's Run button, which knows nothing of mocks, cannot reach a real tool.
         entry = {"eval_id": eval_id, "conversation": [], "events": web_format.expected_events(case)}
@@ -157,14 +157,3 @@ def _index_file(path: Path, set_id: str, entries: dict[str, str]) -> Iterator[st
                 if (entry := _INDEX_ENTRY.match(line)) and entry[1] not in entries:
                     yield "," + line.removeprefix(",")
     yield "]}\n"
-
-
-def _add_session(agent_dir: Path, now: float) -> None:
-    """One empty session, shared by all results. Only links need it, so a locked or foreign database is left alone."""
-    with suppress(sqlite3.Error), closing(sqlite3.connect(agent_dir / ".adk" / "session.db", timeout=1)) as db, db:
-        db.execute(SESSIONS_TABLE)
-        db.execute(
-            "INSERT OR IGNORE INTO sessions (app_name, user_id, id, state, create_time, update_time)"
-            " VALUES (?, ?, ?, '{}', ?, ?)",
-            (agent_dir.name, USER_ID, SESSION_ID, now, now),
-        )

@@ -40,6 +40,8 @@ def _variants(context: Context, parent: Parent, mention: Mention, fellows: list[
         turns = context.conversation(parent, mention.turn)[: mention.turn + 1]
         before, after = text[:start], text[end:]
         if not value:
+            if before[-1:] == after[:1] and before.endswith(("'", '"', "`")):  # the quotes go with their value
+                before, after = before[:-1], after[1:]
             before = _LEAD_IN.sub("", before) if re.match(r"\s*([.,?!]|$)", after) else before.rstrip("$£€#")
             after = after.removeprefix("%")
         turns[-1]["input"] = re.sub(r" +(?=[ .,?!])", "", f"{before}{value}{after}").strip()

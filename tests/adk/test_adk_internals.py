@@ -99,7 +99,7 @@ def the_sessions_table_is_ours():
             database.executescript(script)
             return database.execute("PRAGMA table_info(sessions)").fetchall()
 
-    ours = resolve_name("adk_edd.adk.web_history:SESSIONS_TABLE")
+    ours = resolve_name("adk_edd.adk.web_sessions:SESSIONS_TABLE")
     return columns(adk("sessions.sqlite_session_service:CREATE_SCHEMA_SQL")) == columns(ours)
 
 

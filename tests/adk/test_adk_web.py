@@ -10,11 +10,13 @@ import sys
 import time
 from pathlib import Path
 
+import google.adk
 import pytest
 from google.adk.evaluation.eval_metrics import EvalStatus
 from google.adk.evaluation.local_eval_set_results_manager import LocalEvalSetResultsManager
 from google.adk.evaluation.local_eval_sets_manager import LocalEvalSetsManager
 
+from adk_edd.adk.compat import web_draws_from_results
 from adk_edd.adk.web_history import adk_web_link, save_for_adk_web
 from adk_edd.model.case import ExpectedCall
 from adk_edd.model.run import Attempt, CaseResult, Run, RunInfo
@@ -25,6 +27,7 @@ from tests.support.project import REPO
 
 pytestmark = pytest.mark.every_adk
 
+SCRIPTS = list(Path(google.adk.__path__[0], "cli", "browser").glob("main*.js"))
 APP, INDEX = "book_finder", ".adk-edd"
 
 
@@ -158,9 +161,11 @@ def chat(page, last_text):
 
 
 def test_a_link_opens_the_trace_and_a_pending_case_is_not_stamped_pass(page, agent, adk_web):
+    if not any(b".evalResult," in script.read_bytes() for script in SCRIPTS):
+        pytest.skip("this `adk web` has no link to a result")
     run = save(agent, case("good"), case("needs a look", "pending"), scripted=True, started=1_700_000_000.25)
     page.goto(adk_web_link(run, run.cases[0], adk_web))
-    assert "PASS" in chat(page, "It is on its way.").upper()
+    assert ("PASS" in chat(page, "It is on its way.").upper()) is web_draws_from_results()  # an older page has no stamp
     assert "stand-in" in page.inner_text("body").lower()
     page.goto(adk_web_link(run, run.cases[1], adk_web))
     assert "PASS" not in chat(page, "It is on its way.").upper()
@@ -175,12 +180,16 @@ def test_a_yaml_suite_outside_the_agent_is_in_the_history_with_its_trace(page, p
     """
     project.spawn("eval", agent, project.write("books.yaml", suite)).expect(1)
     page.goto(f"{adk_web}/dev-ui/?app={APP}")
-    page.get_by_role("tab", name="Evals").click()
+    page.get_by_role("tab", name="Eval").click()
     tab = page.locator("app-eval-tab")
     tab.get_by_text(INDEX).click()
-    tab.locator("button", has_text="history").click()
+    tab.locator("button, mat-icon", has_text="history").first.click()
     tab.get_by_text("1 FAIL").click()
-    tab.get_by_text("finds_dune").click()
+    if (unfold := tab.locator("mat-icon", has_text="keyboard_arrow_down")).count():  # as on 1.27
+        unfold.click()
+        tab.locator("button.result-btn.pass").click()
+    else:
+        tab.get_by_text("finds_dune").click()
     trace = chat(page, "Dune is in stock at Corner Books.")
     assert "Order Dune" in trace
     assert trace.count("find_local_bookstore") == 2  # the call and its result

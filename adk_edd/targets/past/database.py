@@ -14,6 +14,7 @@ from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from pydantic import ValidationError
 
 from adk_edd.adk.past_session import trace_of_session
+from adk_edd.adk.web_sessions import is_ours
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
 from adk_edd.support.errors import CannotJudge, InputError, describe, suggest
@@ -44,7 +45,7 @@ class Database:
     async def conversations(self, stack: AsyncExitStack, app: str | None, *, timed: bool) -> list[Conversation]:
         """`stack` closes it. The services list by app, and cannot say which apps there are, so SQL does that."""
         with self._explained():
-            keys = await self._open(stack)
+            keys = [key for key in await self._open(stack) if not is_ours(key[2])]
             apps = {key[0] for key in keys}
             if app is None and len(apps) > 1:
                 raise InputError(f"it holds the sessions of several apps: give --app. {suggest('', apps)}")

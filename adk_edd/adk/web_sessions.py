@@ -1,0 +1,53 @@
+"""The sessions that `adk web` asks for when it opens a result, in the agent's own session database."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+USER_ID = "adk_edd"
+SESSION_ID = "adk_edd_results"
+CASE_SESSION = "___eval___session___adk_edd_"  # starts an id that ADK leaves out of its lists
+_PAGES_USER = "user"  # whom the page asks as, unless a link names another
+# As ADK defines them. ADK adds its other tables when it first opens the file.
+SESSIONS_TABLE = """CREATE TABLE IF NOT EXISTS sessions (
+    app_name TEXT NOT NULL, user_id TEXT NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL,
+    create_time REAL NOT NULL, update_time REAL NOT NULL, PRIMARY KEY (app_name, user_id, id))"""
+_EVENTS_TABLE = """CREATE TABLE IF NOT EXISTS events (
+    id TEXT NOT NULL, app_name TEXT NOT NULL, user_id TEXT NOT NULL, session_id TEXT NOT NULL,
+    invocation_id TEXT NOT NULL, timestamp REAL NOT NULL, event_data TEXT NOT NULL,
+    PRIMARY KEY (app_name, user_id, session_id, id),
+    FOREIGN KEY (app_name, user_id, session_id) REFERENCES sessions(app_name, user_id, id) ON DELETE CASCADE)"""
+
+AddSession = Callable[[str, Sequence[str]], None]  # its id, and each event as JSON
+
+
+def is_ours(session_id: str) -> bool:
+    return session_id == SESSION_ID or session_id.startswith(CASE_SESSION)
+
+
+@contextmanager
+def sessions_of(agent_dir: Path, now: float) -> Iterator[AddSession]:
+    """The history stands without them, so a locked or foreign database is left alone."""
+    app, sessions, events = agent_dir.name, [(USER_ID, SESSION_ID)], list[tuple[object, ...]]()
+
+    def add(name: str, own: Sequence[str]) -> None:
+        for user in (USER_ID, _PAGES_USER):
+            sessions.append((user, name))
+            events.extend((str(n), app, user, name, "", now + n / 1000, text) for n, text in enumerate(own))
+
+    yield add
+    with suppress(sqlite3.Error), closing(sqlite3.connect(agent_dir / ".adk" / "session.db", timeout=1)) as db, db:
+        db.execute(SESSIONS_TABLE)
+        db.executemany(
+            "INSERT OR IGNORE INTO sessions (app_name, user_id, id, state, create_time, update_time)"
+            " VALUES (?, ?, ?, '{}', ?, ?)",
+            ((app, user, name, now, now) for user, name in sessions),
+        )
+        if events:
+            db.execute(_EVENTS_TABLE)
+            db.executemany(
+                "INSERT OR IGNORE INTO events (id, app_name, user_id, session_id, invocation_id, timestamp, event_data)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                events,
+            )
