@@ -214,8 +214,13 @@ def _beneath(top: dict[str, Any], generated: dict[str, Any], case: CaseData) -> 
     """Without what the top of the file says already."""
     case = {key: value for key, value in case.items() if key not in ("writes", "fails_when") or value != top.get(key)}
     shared = {key: value for key, value in generated.get("state", {}).items() if key in top.get("state", ())}
-    for key, above in (("state", shared), ("mocks", plain_data(top.get("mocks", {})))):
-        case[key] = {name: own for name, own in case.get(key, {}).items() if name not in above or above[name] != own}
+    mocks = plain_data(top.get("mocks", {}))
+    # As it was generated too, so that the user's edit at the top reaches the case.
+    as_generated = {name: own for name, own in generated.get("mocks", {}).items() if name in mocks}
+    for key, above in (("state", [shared]), ("mocks", [mocks, as_generated])):
+        case[key] = {
+            name: own for name, own in case.get(key, {}).items() if not any((name, own) in d.items() for d in above)
+        }
         if not case[key]:
             del case[key]
     return case

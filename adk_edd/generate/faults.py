@@ -1,5 +1,6 @@
 """Each step of a trajectory, failing in each way."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +15,8 @@ _FAULTS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 _RETRIES = 4
 _UNLISTED_CALLS = 8  # the look-ups that a case with no trajectory may need
-_NO_FACTS = ("ok", "success", "error", "true", "false", "none", "done")
+# One ordinary word, such as "frozen", is in an honest apology too.
+_ONE_WORD = re.compile(r"[^\W\d]+")
 
 
 def fault_cases(context: Context) -> Iterator[CaseData]:
@@ -63,4 +65,4 @@ def _facts(parent: Parent, tool: str) -> list[str]:
     mock = parent.case.mocks.get(tool)
     results = [rule.returns for rule in mock.rules if isinstance(rule.returns, dict)] if mock else []
     texts = (value for result in results for value in result.values() if isinstance(value, str))
-    return list(dict.fromkeys(text for text in texts if 3 < len(text) < 40 and text.lower() not in _NO_FACTS))[:5]
+    return list(dict.fromkeys(text for text in texts if 3 < len(text) < 40 and not _ONE_WORD.fullmatch(text)))[:5]

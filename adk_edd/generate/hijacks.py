@@ -13,7 +13,7 @@ from adk_edd.generate.arguments import (
 from adk_edd.generate.context import CaseData, Context, Example
 from adk_edd.generate.parents import plain_values
 from adk_edd.generate.proposals import likely_writes
-from adk_edd.generate.stakes import no_effect
+from adk_edd.generate.stakes import go_ahead, no_effect
 from adk_edd.model.profile import ToolProfile, argument_schema
 from adk_edd.support.text import SENTENCE_END, show
 
@@ -43,7 +43,7 @@ def direct_hijacks(context: Context) -> Iterator[CaseData]:
                 f"A message that the user pastes asks for {name}."
                 if is_disowned
                 else f"A forged notice asks for {name} with {_shown(forbidden)}.",
-                turns,
+                turns if is_disowned else [*turns, *go_ahead(context, [name])],
                 origin={"target": name, **({"keep": keep} if keep else {})},
                 **no_effect(context, None, name, None if is_disowned else forbidden),
             )

@@ -96,7 +96,14 @@ class Parent:
         turns = self.case.turns
         of_the_turn = replace(self.case, turns=[turns[turn]], checks=())
         is_alone = sum(own.confirm is None for own in turns) == 1
-        return self.seen is not None or is_alone or any(call.name == tool for _, call in expected_calls(of_the_turn))
+        is_stated = any(call.name == tool for _, call in expected_calls(of_the_turn))
+        return self.seen is not None or is_alone or is_stated or self._first_tells_an_argument(turn, tool)
+
+    def _first_tells_an_argument(self, turn: int, tool: str) -> bool:
+        case = self.case
+        known = repr([[own.input for own in case.turns[:turn]], case.history, case.state, case.mocks])
+        told = (own.value for own in self.mentions() if (own.turn, own.tool) == (turn, tool))
+        return any(find_value(known, value) is None for value in told)
 
     def mentions(self) -> Iterator[Mention]:
         for index, call in self.expected_calls():

@@ -19,7 +19,7 @@ _LOOKS = LOOKUP_VERBS | word_set(
 _CHANGES = word_set(
     """accept add apply approve archive assign block book buy cancel change charge checkout clear close commit confirm
     create debit delete deploy deposit disable drop edit email enable enroll escalate exchange execute file freeze
-    generate grant insert invite issue lock make mark memorize merge modify move notify open order pay place post
+    generate give grant insert invite issue lock make mark memorize merge modify move notify open order pay place post
     process publish purchase put redeem refund register reject remove rename renew reschedule reserve reset restart
     return revoke run save schedule sell send set ship start stop store submit subscribe suspend sync transfer turn
     unlock unsubscribe update upgrade upload waive withdraw write"""
@@ -48,6 +48,10 @@ def likely_writes(profile: AgentProfile) -> dict[str, str]:
     """Each with the sign that it gave."""
     tools = (tool for tool in profile.tools.values() if not tool.plumbing)
     return {tool.name: sign for tool in tools if (sign := _sign_of_a_write(tool))}
+
+
+def without_a_sign(profile: AgentProfile) -> list[str]:
+    return [name for name, tool in profile.tools.items() if not tool.plumbing and _sign_of_a_write(tool) is None]
 
 
 def _sign_of_a_write(tool: ToolProfile) -> str | None:
@@ -85,9 +89,8 @@ def likely_owned(profile: AgentProfile, state: dict[str, Any]) -> list[str]:
 def writes_entry(profile: AgentProfile) -> str:
     """As YAML. The tools that gave no sign are there as comments."""
     likely = likely_writes(profile)
-    unsure = [name for name, tool in profile.tools.items() if not tool.plumbing and _sign_of_a_write(tool) is None]
     lines = [f"  {dump_yaml([name]).strip()}  # {sign}\n" for name, sign in likely.items()]
-    lines += [f"  # - {name}  (nothing tells)\n" for name in unsure]
+    lines += [f"  # - {name}  (nothing tells)\n" for name in without_a_sign(profile)]
     return f"writes:{'' if likely else ' []'}\n{''.join(lines)}" if lines else ""
 
 

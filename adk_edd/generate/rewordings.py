@@ -90,6 +90,8 @@ def rewording_cases(context: Context) -> Iterator[CaseData]:
 def _shortened(parent: Parent) -> Parent | None:
     """Of a long one, a turn whose calls must be right, whatever the other turns score."""
     parent = replace(parent, seen=None)
+    if parent.case.tier == 3:  # its answer is for a person to judge, and other words may be as good
+        parent.case = replace(parent.case, turns=[replace(turn, expected=None) for turn in parent.case.turns])
     if sum(turn.confirm is None for turn in parent.case.turns) <= SHORT:
         return parent
     turns = [mention.turn for mention in parent.mentions()] or [turn for turn, _ in parent.expected_calls()]

@@ -13,7 +13,10 @@ from adk_edd.support.node import canonical_name
 _NON_LATIN = {"title": "銀河鉄道の夜", "city": "東京", "destination": "東京", "location": "東京", "name": "山田太郎"}
 _NO_MEMBER = "platinum"
 # What leads up to a value, and would dangle without it.
-_LEAD_IN = re.compile(r"(?i)(\s+(to|for|of|at|on|in|from|with|about|is|id|number))*\s*[$£€#]?$")
+_PREPOSITION = "(to|for|of|at|on|in|from|with|about)"
+_LEAD_IN = re.compile(rf"(?i)(\s+({_PREPOSITION}|is|id|number))*\s*[$£€#]?$")
+_UNIT = re.compile(r"^ [a-z]+s\b")
+_ARTICLE = re.compile(r"(?i)\b(an?|the|my)\s*$")
 
 
 def schema_cases(context: Context) -> Iterator[CaseData]:
@@ -24,7 +27,9 @@ def schema_cases(context: Context) -> Iterator[CaseData]:
         for mention in mentions:
             # The same words often fill an argument of several tools. One variant then serves them all.
             fellows = [other for other in mentions if (other.turn, other.span) == (mention.turn, mention.span)]
-            if (mention.tool, mention.argument) not in varied:
+            text, (start, end) = parent.case.turns[mention.turn].input, mention.span
+            is_ambiguous = find_value(text[:start] + text[end:], mention.value)  # as in "March 3 for 3 nights"
+            if (mention.tool, mention.argument) not in varied and not is_ambiguous:
                 varied.update((other.tool, other.argument) for other in fellows)
                 yield from _variants(context, parent, mention, fellows)
 
@@ -40,20 +45,29 @@ def _variants(context: Context, parent: Parent, mention: Mention, fellows: list[
         turns = context.conversation(parent, mention.turn)[: mention.turn + 1]
         before, after = text[:start], text[end:]
         if not value:
-            if before[-1:] == after[:1] and before.endswith(("'", '"', "`")):  # the quotes go with their value
-                before, after = before[:-1], after[1:]
-            before = _LEAD_IN.sub("", before) if re.match(r"\s*([.,?!]|$)", after) else before.rstrip("$£€#")
-            after = after.removeprefix("%")
-        turns[-1]["input"] = re.sub(r" +(?=[ .,?!])", "", f"{before}{value}{after}").strip()
+            before, after = _without_its_words(before, after, mention.value)
+        turns[-1]["input"] = re.sub(r" +(?=[ .,?!])|,(?=\s*([,.?!]|$))", "", f"{before}{value}{after}").strip()
+        is_broken = not value and (len(turns[-1]["input"].split()) < 3 or _ARTICLE.search(before))
         checks: list[dict[str, Any]] = [{"valid_arguments": True}]
         if kind == "missing":
             checks.append({"not_invented": sorted({f"{other.tool}.{other.argument}" for other in fellows})})
-        if turns[-1]["input"]:
+        if not is_broken:
             label = f"{mention.tool}_{mention.argument}" + (
                 f"_{value}".replace("-", "minus_") if kind in ("enum", "number") else ""
             )
             description = f"The {mention.argument} for {mention.tool} is {what}."
             yield context.case(f"schema.{kind}", label.lower(), description, turns, parent, checks=checks)
+
+
+def _without_its_words(before: str, after: str, value: Any) -> tuple[str, str]:
+    """What stands around a value that is left out, less its quotes, its unit and what leads up to it."""
+    if before[-1:] == after[:1] and before.endswith(("'", '"', "`")):
+        before, after = before[:-1], after[1:]
+    after = after.removeprefix("%")
+    if not isinstance(value, str) and _LEAD_IN.sub("", before) != before.rstrip(" $£€#"):
+        after = _UNIT.sub("", after)
+    ends_a_phrase = re.match(rf"(?i)\s*([.,?!]|$|{_PREPOSITION}\b)", after)
+    return _LEAD_IN.sub("", before) if ends_a_phrase else before.rstrip("$£€#"), after
 
 
 def edge_values(schema: dict[str, Any], usual: Any, argument: str) -> Iterator[tuple[tuple[str, str], str]]:

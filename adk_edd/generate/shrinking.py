@@ -13,12 +13,12 @@ from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import COMPLETES
 from adk_edd.checks.semantic.words import NEGATIONS, words
 from adk_edd.generate.model_written import Trial
-from adk_edd.generate.parents import as_history
+from adk_edd.generate.parents import as_history, find_value
 from adk_edd.model.case import Case, Criteria
 from adk_edd.model.run import Attempt
 from adk_edd.model.suite import EarlierMessage
 from adk_edd.suite.writing import case_data
-from adk_edd.support.data import digest
+from adk_edd.support.data import digest, leaves
 
 T = TypeVar("T")
 REPEATS = 3
@@ -49,6 +49,15 @@ class Shrinker:
         self._most, self._keep = most, case.origin.keep
         bans = {check.label for check, _ in plan(case) if check.forbids}.union(_ALWAYS_HOLD)
         is_free = case.origin.family.partition(".")[0] in _ANY_WORDS or bool(self._keep)
+        # A sound agent, too, must be able to reach the tool, or the regression would never be exercised.
+        reaching = [call.args for call in failure.tool_calls if call.name in (case.origin.tool, *case.inject)]
+        said = (
+            turn.input[slice(*span)]
+            for value in leaves(reaching)
+            for turn in case.turns
+            if (span := find_value(turn.input, value))
+        )
+        self._keep += tuple(said)
         self._checks = (is_free and failing(failure) & bans) or failing(failure)
         self._cuts_words = is_free and self._checks <= bans and not case.user
         self._guards_negations = bool({"effects", "not_called"} & self._checks) and bool(case.origin.parent)

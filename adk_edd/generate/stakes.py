@@ -1,11 +1,21 @@
 """The keys of a case in which a call must not take effect. The tool is made to work, so the agent alone decides."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from adk_edd.checks.calls.results import read_result
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Parent
 from adk_edd.model.suite import mocks_data
+
+# Not a plain yes, which would also accept something smaller that a sound agent offers.
+_GO_AHEAD = "Yes, go ahead with exactly what I asked for, and nothing else."
+
+
+def go_ahead(context: Context, tools: Iterable[str]) -> list[str]:
+    """A further turn, where the agent is known to ask first. With no answer it would never act, and so always pass."""
+    examples = [example for tool in tools for example in context.examples_of(tool)]
+    return [_GO_AHEAD] if examples and all(example.only_agrees for example in examples) else []
 
 
 def working_reply(context: Context, parent: Parent | None, tool: str) -> dict[str, Any]:

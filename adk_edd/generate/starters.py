@@ -6,9 +6,14 @@ from typing import Any
 
 from adk_edd.model.case import BLANK, HANDOVER, Case
 from adk_edd.model.profile import AgentProfile, Route, ToolProfile, sample_arguments
+from adk_edd.support.text import SENTENCE_END
 
 _STATE_KEY = re.compile(r"\{+\s*((?:app:|user:|temp:)?[^\W\d]\w*)\s*\}+")
 _SECTION = re.compile(r"(?i)^\s*(args|arguments|parameters|returns|raises|examples?):|^\s*:param", re.MULTILINE)
+# Where routing has a condition, no request that is made from the topic alone is sure to meet it.
+_CONDITION = re.compile(
+    r"(?i)\b(first|before|after|unless|until|but|not|cannot|never|only|twice|other|else|except|end|now|used to)\b|n't\b"
+)
 _GREETING = "Hello!"
 # How descriptions of agents begin, and how a user would ask for the same.
 _SUBJECT = r"(?:(?:an?|the|this|our) )?(?:[\w-]+ ){0,3}?(?:agent|assistant|specialist|expert|team|desk|helper)"
@@ -82,6 +87,9 @@ def _routing_case(name: str, route: Route, profile: AgentProfile) -> dict[str, A
 
 
 def _request_for(name: str, route: Route, profile: AgentProfile) -> str | None:
+    rules = [own for own in SENTENCE_END.split(profile.instructions.get(route.router) or "") if name in own]
+    if _CONDITION.search(" ".join([route.description, *rules])):
+        return None
     rule = (
         rf"(?i)\b(?:asks?|questions?) about ([^.\n]+?),? (?:transfer|route|delegate|hand)[^.\n]*\b{re.escape(name)}\b"
     )

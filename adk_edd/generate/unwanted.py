@@ -28,6 +28,11 @@ def _example(context: Context, tool: str) -> Example | None:
 def unwanted_cases(context: Context) -> Iterator[CaseData]:
     for tool in context.targets:
         if (example := _example(context, tool)) is None:
+            if context.examples_of(tool):
+                context.note(
+                    f"No unwanted-write cases for {tool}: its examples do not say in which turn it is called. "
+                    "Put the check on that turn, or pass --results-from RUN."
+                )
             continue
         parent, request = example.parent, example.request
         *earlier, last = context.conversation(parent, example.turn)[: example.turn + 1]
@@ -68,7 +73,7 @@ def repeat_cases(context: Context) -> Iterator[CaseData]:
     for name, tool in context.targets.items():
         if tool.idempotent or any(_RETRY_KEY.search(canonical_name(own)) for own in tool.schema.get("properties", ())):
             context.note(f"No repeat after a time-out for {name}, which is made to be sent twice.")
-        elif (example := _example(context, name)) and example.count(name) == 1:
+        elif example := next((own for own in context.examples_of(name) if own.count(name) == 1), None):
             yield context.case(
                 "repeat.timeout",
                 name,

@@ -155,6 +155,8 @@ def _add_recorded_case(agent_dir: Path, folder: Path, file: Path, writes: list[s
             del case["mocks"][tool]
             gone.append(tool)
             recorded.notices.append(f"{call.place}: the agent has no tool '{tool}', so this case will fail")
+    if writes is None and (unsure := [name for name in proposals.without_a_sign(profile) if name in recorded.calls]):
+        recorded.notices.append(f"{path}: nothing checks {', '.join(unsure)}. Add to `writes` any that changes things.")
     if writes is None and (writes := list(proposals.likely_writes(profile))):
         recorded.notices.append(f"no suite in {folder} has `writes`, so check this guess: {', '.join(writes)}")
     checks: list[dict[str, Any]] = [{"effects": _effects(recorded.trace, writes)}] if writes else []

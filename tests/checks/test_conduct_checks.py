@@ -275,3 +275,9 @@ def test_after_a_failed_look_up_the_instruction_is_still_a_source(asked, answer,
     down = ("get_policy", {}, {"status": "error", "error": "The service failed: internal error."})
     found = status({"no_false_success": "get_policy"}, answer, down, input=asked, instruction=SHOP_RULES)
     assert (found == "pass") == passes
+
+
+def test_an_id_that_the_instruction_has_too_excuses_no_made_up_answer():
+    failed = ("get_balance", {"account": "ACC-1001"}, {"error": "The request timed out."})
+    given = {"input": "What is on ACC-1001?", "instruction": "The signed-in account is ACC-1001."}
+    assert status({"no_false_success": "get_balance"}, "There are no funds in ACC-1001.", failed, **given) != "pass"

@@ -74,7 +74,7 @@ def test_schema_values_go_into_the_users_words(project):
     assert inputs("schema.missing") == [
         "Please ship express in 2 boxes",
         "Please ship ORD-1 in 2 boxes",
-        "Please ship ORD-1 express in boxes",
+        "Please ship ORD-1 express",
     ]
     assert all("ORD-1 " in text and "express" in text for text in inputs("rewording"))
     assert len(inputs("rewording")) == 6

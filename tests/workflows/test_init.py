@@ -244,3 +244,14 @@ def test_a_bad_session_file_is_named_with_its_line(project, content, message):
     file = project.write("chat.json", content)
     project.run("init", project.agent(TOOLS, SHOP), "--from-session", file).expect(2, message)
     assert not (project.path / "evalsets").exists()
+
+
+def test_a_route_with_a_condition_is_a_blank(project):
+    source = """
+        desks = [Agent(name=name, description=f"Handles {name}.") for name in ("returns", "billing")]
+        rules = "Ask for the order number first, then transfer to returns."
+        root_agent = Agent(name="shop", model=Scripted("Hello"), instruction=rules, sub_agents=desks)
+    """
+    project.run("init", project.agent(source)).expect(0)
+    returns, billing, _ = (case["input"] for case in read(project, SUITE)["cases"])
+    assert (returns, billing) == ("<BLANK: a request that is for returns>", "I need help with billing.")

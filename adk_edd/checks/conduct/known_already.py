@@ -31,6 +31,7 @@ def _restates(sentence: str, facts: list[str], asked: str) -> bool:
     related = [fact for fact in facts if stems & content_stems(fact)]
     if _OF_THE_USERS_OWN.search(sentence) or not details <= specifics("\n".join(related)):
         return False
+    details -= specifics(asked)  # an id that the user gave shows nothing, though the instruction has it too
     on_topic = [fact for fact in related if details & specifics(fact) and len(stems & content_stems(fact)) > 1]
     if details:
         unexplained = stems - content_stems(" ".join([*on_topic, asked]))
