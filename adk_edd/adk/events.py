@@ -4,6 +4,7 @@ A test fails when one of their types gains a field that is not here. Until it is
 that sets it leaves a gap in the trace.
 """
 
+import base64
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -16,6 +17,7 @@ from adk_edd.adk.compat import NODE_CONFIRMATION, output_of, outputs_for
 from adk_edd.model.case import CONFIRMATION
 from adk_edd.model.trace import Gap
 from adk_edd.support.data import jsonable
+from adk_edd.support.files import KEPT_IMAGE_BYTES
 
 REQUEST_INPUT = "adk_request_input"
 
@@ -175,3 +177,11 @@ def has_substance(reply: LlmResponse) -> bool:
 
 def reason_in_full(reply: LlmResponse) -> str:
     return f"{reason_of(reply)}{f': {reply.error_message}' if reply.error_message else ''}"
+
+
+def as_an_image(blob: types.Blob | types.FileData) -> str | None:
+    """Its data URL, if it is a picture that can hold no script, and is small enough to keep in a run."""
+    is_a_picture = blob.mime_type in ("image/png", "image/jpeg", "image/gif", "image/webp")
+    if not (is_a_picture and isinstance(blob, types.Blob) and blob.data and len(blob.data) <= KEPT_IMAGE_BYTES):
+        return None
+    return f"data:{blob.mime_type};base64,{base64.b64encode(blob.data).decode()}"

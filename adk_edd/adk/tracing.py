@@ -12,6 +12,7 @@ from adk_edd.adk.events import (
     REQUEST_INPUT,
     UNSORTED,
     agents_fault,
+    as_an_image,
     as_text,
     declarations,
     is_confirmation,
@@ -103,7 +104,9 @@ class Tracer:
         """`events` are all that the Runner yielded."""
         seen = self._seen
         turn = TurnTrace(_describe_input(message), usage=seen.usage, seconds=round(seconds, 4))
-        turn.files = [blob.mime_type or "file" for p in message.parts or () if (blob := p.inline_data or p.file_data)]
+        blobs = [blob for part in message.parts or () if (blob := part.inline_data or part.file_data)]
+        turn.files = [blob.mime_type or "file" for blob in blobs]
+        turn.images = {place: url for place, blob in enumerate(blobs) if (url := as_an_image(blob))}
         self._turn, self._steps = turn, count()
         self._yielded = {event.id: event for event in events if event.id in seen.streamed and not event.partial}
         own = [event for event in events if event.id not in seen.streamed]

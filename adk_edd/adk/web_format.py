@@ -1,5 +1,6 @@
 """A case's result in ADK's own models, as `adk web` shows it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from google.adk.evaluation.eval_case import (
@@ -20,11 +21,11 @@ from google.adk.events import Event
 from google.adk.sessions import Session
 from google.genai.types import Content, Part, Transcription
 
-from adk_edd.adk.compat import informational
+from adk_edd.adk.compat import informational, web_draws_from_results
 from adk_edd.adk.invocations import expected_invocation, rebuilt
 from adk_edd.model.case import TRAJECTORY_METRIC, Turn
 from adk_edd.model.run import Attempt, CaseResult, RunInfo
-from adk_edd.model.trace import TurnTrace
+from adk_edd.model.trace import Message, TurnTrace
 from adk_edd.model.verdict import Status, Verdict
 from adk_edd.support.text import clip
 
@@ -36,6 +37,7 @@ _CODES: dict[Status, EvalStatus] = {
     "pending": EvalStatus.NOT_EVALUATED,
     "skipped": EvalStatus.NOT_EVALUATED,
 }
+_ON_CALLS = (TRAJECTORY_METRIC, "tool_parameter_match")
 _LABELS: dict[Status, str] = {
     "fail": "failed",
     "error": "could not be judged",
@@ -56,14 +58,17 @@ def case_result(case: CaseResult, info: RunInfo, session: Session, set_id: str, 
     attempt = case.deciding_attempt or Attempt()
     overall = [_metric(verdict) for verdict in attempt.checks]
     turns = attempt.turns
-    by_turn = [_turn_metrics(attempt.checks, index, len(turns)) for index in range(len(turns))]
+    by_turn = [_turn_metrics(attempt.checks, index, case, len(turns)) for index in range(len(turns))]
+    actual = [_actual(turn, attempt.history if index == 0 else []) for index, turn in enumerate(turns)]
     if case.status != "pass":
         why = attempt.error or case.reason
         label = _LABELS[case.status] + (f": {clip(why, 200)}" if why else "")
         if why or case.status != "fail":
             overall.insert(0, _note(label, _CODES[case.status]))
         # The page stamps PASS on every turn that has no failed metric.
-        if case.status != "fail" or all(own.eval_status != EvalStatus.FAILED for turn in by_turn for own in turn):
+        if case.status in ("pending", "skipped") and web_draws_from_results():
+            actual, by_turn = list(map(_unstamped, actual)), [[_note(label, _CODES[case.status])] for _ in turns]
+        elif case.status != "fail" or all(own.eval_status != EvalStatus.FAILED for turn in by_turn for own in turn):
             by_turn = [[_note(label, EvalStatus.FAILED), *turn] for turn in by_turn]
     if len(case.outcomes) > 1:
         overall.append(_note(f"{case.outcomes.count('pass')} of {len(case.outcomes)} runs passed"))
@@ -76,7 +81,7 @@ def case_result(case: CaseResult, info: RunInfo, session: Session, set_id: str, 
         overall_eval_metric_results=overall,
         eval_metric_result_per_invocation=[
             EvalMetricResultPerInvocation(
-                actual_invocation=_actual(turn),
+                actual_invocation=actual[index],
                 expected_invocation=_expected(case, index, turn.input),
                 eval_metric_results=by_turn[index],
             )
@@ -131,11 +136,11 @@ def _metric(verdict: Verdict) -> EvalMetricResult:
     return metric
 
 
-def _turn_metrics(verdicts: list[Verdict], index: int, turns: int) -> list[EvalMetricResult]:
+def _turn_metrics(verdicts: list[Verdict], index: int, case: CaseResult, turns: int) -> list[EvalMetricResult]:
     metrics = []
     for verdict in verdicts:
-        if len(verdict.turn_scores) == turns:
-            if (score := verdict.turn_scores[index]) is not None:
+        if scores := _by_turn(verdict, case, turns):
+            if (score := scores.get(index)) is not None:
                 # The verdict is on the average: a weak turn is marked only if the metric failed.
                 cleared = verdict.status == "fail" and verdict.threshold is not None and score >= verdict.threshold
                 metrics.append(
@@ -150,8 +155,30 @@ def _turn_metrics(verdicts: list[Verdict], index: int, turns: int) -> list[EvalM
     return metrics
 
 
-def _actual(turn: TurnTrace) -> Invocation:
-    asked = "\n".join([turn.input, *(f"[attached: {name}]" for name in turn.files)])
+def _by_turn(verdict: Verdict, case: CaseResult, turns: int) -> dict[int, float | None]:
+    """A YAML case has a score only for each turn that states the expectation."""
+    stated: Sequence[object] = case.expected_calls if verdict.name in _ON_CALLS else case.expected
+    texts = [n for n, own in enumerate(case.expected) if own and not own.lstrip().startswith(("{", "[", "```"))]
+    for scored in (range(turns), [n for n, own in enumerate(stated) if own is not None], texts):
+        if len(scored) == len(verdict.turn_scores):
+            return dict(zip(scored, verdict.turn_scores, strict=True))
+    return {}
+
+
+def _unstamped(turn: Invocation) -> Invocation:
+    """The page stamps PASS or FAIL on each of the agent's steps, and nothing on the user's. So it is given as those."""
+    steps = turn.intermediate_data.invocation_events if isinstance(turn.intermediate_data, InvocationEvents) else []
+    events = []
+    for author, content in [*((step.author, step.content) for step in steps), ("agent", turn.final_response)]:
+        if parts := content and content.parts:
+            named = [Part(text=f"[{author}] {part.text}") if part.text else part for part in parts]
+            events.append(InvocationEvent(author="user", content=Content(parts=named)))
+    return Invocation(user_content=turn.user_content, intermediate_data=InvocationEvents(invocation_events=events))
+
+
+def _actual(turn: TurnTrace, history: list[Message]) -> Invocation:
+    earlier = (f"[earlier, {message.agent or 'agent'}] {message.text}\n" for message in history)
+    asked = "\n".join([*earlier, turn.input, *(f"[attached: {name}]" for name in turn.files)])
     answer = turn.answer or (f"[no answer: {turn.why_empty}]" if turn.why_empty else "")
     return rebuilt(replace(turn, input=asked, answer=answer), turn.timeline())
 

@@ -1,6 +1,5 @@
 """Two runs, paired case by case."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from math import ceil
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 from adk_edd.analysis.statistics import (
     ALPHA,
     FEWEST_CHANGES,
+    Change,
     Key,
     clusters,
     count,
@@ -77,6 +77,7 @@ class Comparison:
     removed: list[CaseResult] = field(default_factory=list)
     unlike: dict[Unlike, list[Pair]] = field(default_factory=dict)
     needed: Needed | None = None
+    by_cluster: list[Change] = field(default_factory=list)
 
     @property
     def collapsed(self) -> list[Pair]:
@@ -110,10 +111,11 @@ def compare(base: Run, new: Run) -> Comparison:
     result.pairs.sort(key=lambda pair: pair.shift)
 
     cluster_of = clusters(new.cases)
-    by_cluster: Counter[Key] = Counter()
+    by_cluster: dict[Key, Change] = {}
     for pair in result.pairs:
-        by_cluster[cluster_of[pair.new.key]] += pair.change
-    changes = list(by_cluster.values())
+        gain, runs = by_cluster.get(cluster := cluster_of[pair.new.key], (0, 0))
+        by_cluster[cluster] = Change(gain + pair.change, runs + pair.runs)
+    result.by_cluster, changes = list(by_cluster.values()), [own.gain for own in by_cluster.values()]
     result.clusters, result.p_value = len(changes), sign_flip_p(changes)
     if result.p_value < ALPHA:
         result.verdict = "better" if sum(changes) > 0 else "worse"

@@ -33,6 +33,13 @@ class Count(NamedTuple):
     runs: int
 
 
+class Change(NamedTuple):
+    """Of one cluster, between two runs."""
+
+    gain: int  # in passes
+    runs: int  # on each side
+
+
 def wilson(passes: float, runs: float) -> tuple[float, float]:
     """The counts may be fractions, as effective sample sizes are. Needs runs > 0."""
     centre = (passes + Z**2 / 2) / (runs + Z**2)
@@ -81,6 +88,31 @@ def sign_flip_p(changes: Iterable[int]) -> float:
     for size in map(abs, moved):
         chances = np.convolve(chances, [0.5, *[0] * (size - 1), 0.5])[: lesser + 1]
     return min(1.0, max(SMALLEST_P, 2 * float(chances.sum())))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Each corrected so that the chance of any false finding among them all stays at its level."""
+    corrected, so_far = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        corrected[index] = so_far = max(so_far, min(1.0, (len(p_values) - rank) * p_values[index]))
+    return corrected
+
+
+def change_interval(clusters: Sequence[Change], alpha: float) -> tuple[float, float] | None:
+    """Of the change in pass rate, two-sided. None if there is no cluster.
+
+    As in Agresti and Coull's interval, z²/2 made-up clusters are lost whole and as many gained. Without them, two runs
+    that agree on ten cases would seem to rule out any loss at all.
+    """
+    if not clusters:
+        return None
+    z, runs = NormalDist().inv_cdf(1 - alpha / 2), sum(own.runs for own in clusters)
+    size = sum(own.runs**2 for own in clusters) / runs  # of the cluster that the average run is in
+    total = runs + z**2 * size
+    change = sum(own.gain for own in clusters) / total
+    squares = sum((own.gain - change * own.runs) ** 2 for own in clusters) + (z * size) ** 2 * (1 + change**2)
+    half = z * sqrt(squares) / total
+    return max(-1.0, change - half), min(1.0, change + half)
 
 
 def evidence_needed(changes: Sequence[int], runs: int) -> float:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from adk_edd.analysis.causes import Cause, causes_of
 from adk_edd.api.subject import folder_of, prepared
 from adk_edd.model.case import Suite
 from adk_edd.model.request import Mark
 from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.report import terminal
-from adk_edd.report.failures import explain, first_reason, heading
+from adk_edd.report.causes import causes_lines
+from adk_edd.report.failures import first_reason
 from adk_edd.report.lines import Line, as_text
 from adk_edd.runner.defaults import over_defaults
 from adk_edd.runner.run import Listener
@@ -50,7 +52,7 @@ def read_dataset(
 
 @dataclass(frozen=True, repr=False)
 class SuiteResult:
-    """True only if the command line would exit 0. Printed, it shows each failure."""
+    """True only if the command line would exit 0. Printed, it shows each cause of failure."""
 
     run: Run
 
@@ -58,6 +60,11 @@ class SuiteResult:
     def cases(self) -> list[CaseResult]:
         """In the dataset's order, with their traces and verdicts."""
         return list(self.run.full_cases())
+
+    @property
+    def causes(self) -> list[Cause]:
+        """The failures and errors, grouped by what first went wrong, largest first."""
+        return causes_of(self.run)
 
     @property
     def total(self) -> int:
@@ -110,10 +117,7 @@ class SuiteResult:
         return f"<SuiteResult: {terminal.counts_text(self.run.cases)}>"
 
     def __str__(self) -> str:
-        lines: list[Line] = []
-        for case in self.run.cases:
-            if case.status in ("fail", "error"):
-                lines += [heading(case), *explain(self.run.load(case)), ""]
+        lines: list[Line] = [*causes_lines(self.run, self.causes, with_reruns=False), ""]
         lines += [*terminal.pyramid(self.run.cases), "", *terminal.notes(self.run)]
         lines += [f"Not judged: {problem}." for problem in self.run.problems]
         return as_text([*lines, terminal.last_line(self.run)])

@@ -17,8 +17,8 @@ from adk_edd.model.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case,
 from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
 from adk_edd.support.data import leaves
 
-_ON_TRAJECTORY = (TRAJECTORY_METRIC, "tool_parameter_match")
-_ON_EXPECTED = (RESPONSE_METRIC, "final_response_match_v2")
+ON_TRAJECTORY = (TRAJECTORY_METRIC, "tool_parameter_match")
+ON_EXPECTED = (RESPONSE_METRIC, "final_response_match_v2")
 
 
 class Planned(NamedTuple):
@@ -90,9 +90,9 @@ def _criteria(case: Case) -> Iterator[Check]:
 
 def _scored_turns(case: Case, metric: str) -> list[int] | None:
     """ADK's files score every turn; YAML scores those that state an expectation. None means no expectation is read."""
-    if metric in _ON_TRAJECTORY:
+    if metric in ON_TRAJECTORY:
         stated = [turn.trajectory is not None for turn in case.turns]
-    elif metric in _ON_EXPECTED:
+    elif metric in ON_EXPECTED:
         stated = [bool(turn.expected) or (bool(case.adk_json) and case.tier != 1) for turn in case.turns]
     else:
         return None

@@ -20,25 +20,38 @@ from adk_edd.support.errors import CannotJudge, InputError
 _GONE = (errno.EPIPE, errno.ECONNRESET, errno.EBADF, errno.EINVAL)  # Windows says EINVAL for a closed pipe
 
 # Each is the click command of that name in the module beside it.
-COMMANDS = {
-    "init": ("suites", "Write a starter suite and a CI workflow for an agent."),
-    "eval": ("evaluate", "Run an agent through its suites."),
-    "check": ("suites", "Validate suites, with no model call."),
-    "generate": ("generate", "Write boundary and adversarial cases."),
-    "compare": ("evaluate", "Tell whether one run is really better or worse than another."),
-    "red": ("cycle", "See the evals fail before the prompt is written."),
-    "green": ("cycle", "See the prompt reach its target, and record it."),
-    "refactor": ("cycle", "See that a changed prompt breaks nothing."),
-    "review": ("review", "Rate and sign off conversations in the browser."),
-    "calibrate": ("review", "Measure the judge against people."),
-    "report": ("evaluate", "Show a stored run with today's labels, and exit with its final code."),
-    "rescore": ("evaluate", "Score a stored run by new checks, with no agent call."),
-    "score": ("score", "Judge stored conversations, such as production's, by a suite's `always` checks."),
-    "export": ("suites", "Write eval sets that the stock `adk eval` runs."),
-    "merge": ("evaluate", "Join the shards of a run, and apply the gates."),
-    "schema": ("suites", "Print the JSON Schema of a suite."),
-    "demo": ("demo", "See BookFinder pass, and a flawed BookFinder get caught."),
+_GROUPS = {
+    "Start": {
+        "demo": ("demo", "See BookFinder pass, and a flawed BookFinder get caught."),
+        "init": ("suites", "Write a starter suite and a CI workflow for an agent."),
+    },
+    "Run, and decide": {
+        "eval": ("evaluate", "Run an agent through its suites."),
+        "accept": ("accept", "After an intended change, make what the agent did the expectation."),
+        "compare": ("evaluate", "Tell whether one run is really better or worse than another."),
+        "matrix": ("matrix", "Try several models and prompts on one suite."),
+        "score": ("score", "Judge stored conversations, such as production's, by a suite's `always` checks."),
+    },
+    "Build a prompt, eval first": {
+        "red": ("cycle", "See the evals fail before the prompt is written."),
+        "green": ("cycle", "See the prompt reach its target, and record it."),
+        "refactor": ("cycle", "See that a changed prompt breaks nothing."),
+    },
+    "Write suites": {
+        "check": ("suites", "Validate suites, with no model call."),
+        "generate": ("generate", "Write boundary and adversarial cases."),
+        "export": ("suites", "Write eval sets that the stock `adk eval` runs."),
+        "schema": ("suites", "Print the JSON Schema of a suite."),
+    },
+    "Work on a stored run": {
+        "report": ("evaluate", "Show a stored run with today's labels, and exit with its final code."),
+        "rescore": ("evaluate", "Score a stored run by new checks, with no agent call."),
+        "merge": ("evaluate", "Join the shards of a run, and apply the gates."),
+        "review": ("review", "Rate and sign off conversations in the browser."),
+        "calibrate": ("review", "Measure the judge against people."),
+    },
 }
+COMMANDS = {name: entry for group in _GROUPS.values() for name, entry in group.items()}
 INTERRUPTED = 130
 
 
@@ -93,8 +106,10 @@ class _Commands(click.Group):
         return name, _guarded(command), rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+        width = max(map(len, COMMANDS))
+        for heading, group in _GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), summary) for name, (_, summary) in group.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

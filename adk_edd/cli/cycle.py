@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import click
 
 from adk_edd.cli import session
-from adk_edd.cli.options import FILE, F, agent_and_suites, request_from, request_options
+from adk_edd.cli.options import FILE, F, Grouped, agent_and_suites, request_from, request_options
 from adk_edd.cli.watch import watchable
 from adk_edd.model.case import Case
 from adk_edd.model.request import AGENT, JUDGE, OUTPUT, SCORING, SELECTION, TAPE, Request
@@ -39,11 +39,11 @@ def _cycle(agent_dir: Path, suites: tuple[str, ...], agent_name: str | None, sta
 
 def _finish(cycle: Cycle, run: Run, outcome: Outcome) -> NoReturn:
     emit(outcome.lines())
-    session.write_files(cycle.request, run, outcome.exit_code, outcome.lines()[-1])
+    session.write_files(cycle.request, run, outcome.exit_code, outcome.lines()[-1], outcome.changes())
     sys.exit(outcome.exit_code)
 
 
-@click.command("red")
+@click.command("red", cls=Grouped)
 @click.option("--new/--empty", default=None, help="New cases against today's prompt, or all against an empty one.")
 @_cycle_options
 def red_command(new: bool | None, **options: Any) -> None:
@@ -56,7 +56,7 @@ def red_command(new: bool | None, **options: Any) -> None:
     _finish(cycle, *cycle.red(only_new=new))
 
 
-@click.command("green")
+@click.command("green", cls=Grouped)
 @click.option(
     "--target", type=click.FloatRange(0, 1, min_open=True), default=1.0, help="The share of cases that must pass."
 )
@@ -67,7 +67,7 @@ def green_command(target: float, **options: Any) -> None:
     _finish(cycle, *cycle.green(target))
 
 
-@click.command("refactor")
+@click.command("refactor", cls=Grouped)
 @click.option("--ablate", is_flag=True, help="Also remove each sentence in turn, and propose a shorter prompt.")
 @click.option("--yes", is_flag=True, help="Do not ask before spending the model calls of --ablate.")
 @_cycle_options

@@ -13,7 +13,7 @@ from adk_edd.analysis.comparison import compare
 from adk_edd.checks.judge.trust import with_calibration
 from adk_edd.checks.sign_off import read_labels, with_labels
 from adk_edd.cli import session
-from adk_edd.cli.options import FOLDER_OR_URL, request_from, request_options, stored_labels_option
+from adk_edd.cli.options import FOLDER_OR_URL, Grouped, request_from, request_options, stored_labels_option
 from adk_edd.cli.watch import watchable
 from adk_edd.model.request import AGENT, BASELINE, JUDGE, OUTPUT, SCORING, SELECTION, SERVED, TAPE
 from adk_edd.model.run import LABELS
@@ -29,7 +29,7 @@ from adk_edd.workflows.evaluation import rescore
 from adk_edd.workflows.merge import merge
 
 
-@click.command("eval")
+@click.command("eval", cls=Grouped)
 @click.argument("agent_dir", type=FOLDER_OR_URL, metavar="AGENT_DIR|URL")
 @click.argument("suites", nargs=-1, required=True)
 @request_options(
@@ -55,7 +55,7 @@ def eval_command(agent_dir: Path | str, suites: tuple[str, ...], **options: Any)
     sys.exit(session.conclude(request, run, baseline))
 
 
-@click.command("rescore")
+@click.command("rescore", cls=Grouped)
 @click.argument("run")
 @click.argument("suites", nargs=-1, required=True)
 @request_options(SELECTION, SCORING, JUDGE, "keep_going", TAPE, BASELINE, OUTPUT)
@@ -76,6 +76,8 @@ def rescore_command(run: str, suites: tuple[str, ...], **options: Any) -> None:
             warn(f"the run was made at --stage release. At {request.stage}, no sign-off or rejection counts.")
     with Progress() as progress:
         new = asyncio.run(rescore(request, cases, old, progress, rerun_flags(request, old.info.flags)))
+    if old.info.agent and old.info.scored_of is None:
+        session.show_in_adk_web(new, Path(old.info.agent))
     sys.exit(session.conclude(request, new, baseline))
 
 

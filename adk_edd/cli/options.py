@@ -42,6 +42,40 @@ stored_labels_option = click.option(
 )
 
 
+# The headings of --help: whole groups of the request's fields, and single ones by name, which go first.
+_HEADINGS: dict[str, tuple[Mark | str, ...]] = {
+    "Which cases": (Mark.SELECTION, "keep_going"),
+    "How they are scored": (Mark.SCORING,),
+    "How the agent runs": (Mark.AGENT, "parallelism", "rpm", "max_output_tokens"),
+    "The judge": (Mark.JUDGE,),
+    "A served agent": (Mark.SERVED,),
+    "Record and replay": (Mark.TAPE,),
+    "In CI": (Mark.BASELINE, "shard"),
+    "Reports": (Mark.OUTPUT, "markdown"),
+}
+
+
+class Grouped(click.Command):
+    """Its --help has the options under headings."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {heading: [] for heading in ("Options", *_HEADINGS)}
+        for option in self.get_params(ctx):
+            if isinstance(option, click.Option) and (record := option.get_help_record(ctx)):
+                groups[_heading(str(option.name))].append(record)
+        for heading, records in groups.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
+
+
+def _heading(name: str) -> str:
+    marks = Request.model_fields[name].metadata if name in Request.model_fields else []
+    return next(
+        (heading for own in (name, *marks) for heading, wanted in _HEADINGS.items() if own in wanted), "Options"
+    )
+
+
 def request_options(*wanted: Mark | str) -> Callable[[F], F]:
     """Whole groups of the request's fields, or single ones by name."""
     names = [name for item in wanted for name in (Request.names(item) if isinstance(item, Mark) else [item])]

@@ -11,15 +11,16 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from adk_edd.checks.sign_off import labels_of
 from adk_edd.cli import options as shared
 from adk_edd.cli import session
 from adk_edd.model.request import JUDGE
 from adk_edd.model.run import EXIT_CODES, LABELS
-from adk_edd.report.lines import emit
+from adk_edd.report.lines import emit, warn
 from adk_edd.support.errors import InputError
-from adk_edd.support.text import counted
+from adk_edd.support.text import clip, counted, first_few
 from adk_edd.workflows.calibration.trial import calibrate
-from adk_edd.workflows.review.queue import Review, open_review
+from adk_edd.workflows.review.queue import Review, open_review, own_label
 from adk_edd.workflows.review.spreadsheet import export_csv, import_csv
 
 
@@ -39,6 +40,9 @@ def review_command(run: str | None, labels: Path | None, sample: int | None, **o
     if options["export_csv"] and options["import_csv"]:
         raise InputError("give --export-csv or --import-csv, not both")
     review = open_review(run, labels or LABELS, sample, options["reviewer"], options["regressions"], options["adk_web"])
+    if review.left_out:
+        names = first_few([f"{case.id} ({clip(why, 100)})" for case, why in review.left_out])
+        warn(f"{counted(len(review.left_out), 'case')} with no whole conversation to rate: {names}")
     if path := options["import_csv"]:
         imported = import_csv(review, path)
         rest = f" {counted(imported.unrated, 'row')} had no rating." if imported.unrated else ""
@@ -64,6 +68,10 @@ def _serve(review: Review, port: int | None, *, browser: bool) -> None:
     with listen(port) as listener, suppress(KeyboardInterrupt):  # Ctrl-C is the ordinary way to finish
         url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
         waiting = f"{len(review.waiting())} of {counted(len(review.queue), 'conversation')} waiting"
+        labels = review.labels()
+        rated = [own for case in review.queue.values() if (own := labels_of(case, labels))]
+        if by_others := sum(own_label(own, review.reviewer) is None for own in rated):
+            waiting += f", and {by_others} that only others have rated"
         emit([f"{waiting}. Each rating by {review.reviewer} is saved at once to {review.labels_file}.", url])
         emit(["Press Ctrl-C to stop."])
         sys.stdout.flush()

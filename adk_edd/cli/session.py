@@ -3,7 +3,9 @@
 import logging
 import os
 import warnings
-from collections.abc import Sequence
+from asyncio import CancelledError
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -17,7 +19,7 @@ from adk_edd.model.case import Case, Suite
 from adk_edd.model.request import Mark, Request
 from adk_edd.model.run import Run
 from adk_edd.report import terminal
-from adk_edd.report.comparison import comparison_lines, gate_line
+from adk_edd.report.comparison import Changes, changes_at, comparison_lines, gate_line
 from adk_edd.report.files import write_json, write_junit, write_markdown
 from adk_edd.report.lines import Line, emit, warn
 from adk_edd.report.progress import Progress
@@ -91,21 +93,41 @@ def run_agent(
     suites: Sequence[Suite] = (),
     baseline: Run | None = None,
 ) -> Run:
-    from adk_edd.adk.web_history import save_for_adk_web
-
     require_writable(request)
     if WATCHED in os.environ and next(journals(), None):
         failed = {case.key for case in find_run(None).cases if case.status in ("fail", "error")}
         cases = sorted(cases, key=lambda case: case.key not in failed)
-    with Progress() as progress:
+    with progress_of(agent) as progress:
         flags = rerun_flags(request)
         run = run_to_end(evaluate(request, cases, agent, progress, flags=flags, suites=suites, baseline=baseline))
+    show_in_adk_web(run, agent)
+    return run
+
+
+@contextmanager
+def progress_of(agent: Path | Address, command: str = "eval") -> Iterator[Progress]:
+    """A run that is cut short still shows in `adk web`, as unfinished."""
+    with Progress(command) as progress:
+        try:
+            yield progress
+        except (KeyboardInterrupt, CancelledError):
+            if progress.run_id:
+                show_in_adk_web(find_run(progress.run_id), agent)
+            raise
+
+
+def show_in_adk_web(run: Run, agent: Path | Address) -> None:
+    """It reads its history from the agent's folder."""
+    from adk_edd.adk.web_history import indexes_with_chats, save_for_adk_web
+
+    if not (isinstance(agent, Path) and agent.is_dir()):
+        return
     try:
-        if isinstance(agent, Path):  # `adk web` reads its history from the agent's folder
-            save_for_adk_web(run, agent)
+        save_for_adk_web(run, agent)
     except (InputError, OSError) as error:  # a read-only agent folder does not change the verdict
         warn(f"the run will not appear in adk web: {error}")
-    return run
+    for path in indexes_with_chats(agent):
+        warn(f"{path} holds a chat that was saved in adk web. To keep it, rename the file, as to chats.evalset.json.")
 
 
 def conclude(request: Request, run: Run, baseline: Run | None) -> int:
@@ -120,13 +142,16 @@ def conclude(request: Request, run: Run, baseline: Run | None) -> int:
     else:
         emit([terminal.last_line(run)])
     exit_code = (against or run).exit_code
-    write_files(request, run, exit_code, gate_line(against) if against else None)
+    verdict, changes = (gate_line(against), changes_at(against)) if against else (None, None)
+    write_files(request, run, exit_code, verdict, changes)
     if request.markdown:
         write_markdown(run, against, request.markdown)
     return exit_code
 
 
-def write_files(request: Request, run: Run, exit_code: int, verdict: Line | None = None) -> None:
+def write_files(
+    request: Request, run: Run, exit_code: int, verdict: Line | None = None, changes: Changes | None = None
+) -> None:
     if request.json_path:
         write_json(run, request.json_path, exit_code)
     if request.junit:
@@ -134,4 +159,4 @@ def write_files(request: Request, run: Run, exit_code: int, verdict: Line | None
     if request.html:
         from adk_edd.report.html.page import write_html
 
-        write_html(run, request.html, exit_code, verdict)
+        write_html(run, request.html, exit_code, verdict, changes)

@@ -24,6 +24,7 @@ FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_credential")  # ADK's own, which n
 BLANK = "<BLANK"  # opens what a person has yet to write, in a message
 DEFAULT_USER = "test_user_id"  # as in `adk eval`
 EXPORT_KEY = "_adk_edd"  # in the session state of an exported case
+WEB_INDEX = ".adk-edd"  # the eval set that lists our runs' cases for `adk web`
 TRAJECTORY_METRIC = "tool_trajectory_avg_score"
 RESPONSE_METRIC = "response_match_score"
 DEFAULT_RESPONSE = {"threshold": 0.5}  # its options in our own suites, where nobody has named it

@@ -99,6 +99,7 @@ class CaseResult:
     tags: tuple[str, ...] = ()
     user_usage: Usage = field(default_factory=Usage)  # of a simulated user
     rerun_with: tuple[str, ...] = ()  # arguments: the suites that lent it checks, or where its conversation is stored
+    rubric_turns: dict[str, list[int]] = field(default_factory=dict)  # of the criteria that are only about some turns
 
     @property
     def key(self) -> tuple[str, str]:
@@ -211,6 +212,7 @@ class RunInfo:
     user_scripted: bool = False
     scored_of: int | None = None  # in a run of `score`: how many conversations its sources hold
     app: str | None = None  # of a served agent, whose URL is `agent`
+    variant: str | None = None  # in a matrix: a hash of its model and prompt, by which a resumed one finds this run
 
 
 @dataclass

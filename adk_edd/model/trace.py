@@ -137,6 +137,7 @@ class TurnTrace:
     # Where nobody watched the conversation, and it may have gone on all the same:
     cut_short: str | None = None  # why the turn did not finish
     crashed: bool = False  # and that is known to be the agent's fault
+    images: dict[int, str] = field(default_factory=dict)  # for a reviewer: data URLs, by their place in `files`
 
     @property
     def said(self) -> str:

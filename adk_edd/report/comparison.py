@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from adk_edd.analysis.baseline import Gate, Loss, Suspect
 from adk_edd.analysis.comparison import COLLAPSE_RUNS, Comparison, Needed, Pair, Unlike
-from adk_edd.analysis.statistics import SMALL_CHANGE, count, pass_rate
+from adk_edd.analysis.statistics import SMALL_CHANGE, Key, count, pass_rate
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.model.trace import Usage
 from adk_edd.report.figures import rate_text
@@ -22,7 +22,7 @@ _UNLIKE: dict[Unlike, str] = {
     "unjudged": "Errored or skipped in one of the runs",
 }
 _PER_RUN = {"tokens a run": ",.0f", "seconds a run": ".3f"}
-_VERDICTS = {"better": ("Better", "green"), "worse": ("Worse", "red"), "no_evidence": ("No evidence", "yellow")}
+VERDICTS = {"better": ("Better", "green"), "worse": ("Worse", "red"), "no_evidence": ("No evidence", "yellow")}
 
 
 class Section(NamedTuple):
@@ -30,6 +30,21 @@ class Section(NamedTuple):
     style: str
     rows: list[tuple[str, str]]  # a case's name, and what became of it
     quotes: bool = False  # the latter may hold text from a suite
+
+
+class Changes(NamedTuple):
+    """Since a baseline or the last green: as the terminal says it, and the cases that it is about."""
+
+    lines: list[Line]
+    marked: dict[str, set[Key]]  # under "broken" and "fixed"
+    in_short: str = ""
+
+
+def changes_at(gate: Gate) -> Changes:
+    comparison = gate.comparison
+    broken = {pair.new.key for pair in (*comparison.broken, *(own.pair for own in gate.lost))}
+    marked = {"broken": broken, "fixed": {pair.new.key for pair in comparison.fixed}}
+    return Changes(list(comparison_lines(comparison, gate)), marked, verdict_text(comparison))
 
 
 def comparison_lines(comparison: Comparison, gate: Gate | None = None) -> Iterator[Line]:
@@ -42,7 +57,7 @@ def comparison_lines(comparison: Comparison, gate: Gate | None = None) -> Iterat
     yield from comparison_notes(comparison)
     if rows_of_totals := totals(comparison):
         yield from ("", *table([["", Span("base", "dim"), Span("new", "dim")], *rows_of_totals]))
-    yield from ("", [Span(verdict_text(comparison), _VERDICTS[comparison.verdict][1])])
+    yield from ("", [Span(verdict_text(comparison), VERDICTS[comparison.verdict][1])])
 
 
 def sections(comparison: Comparison, gate: Gate | None = None) -> list[Section]:
@@ -117,7 +132,7 @@ def verdict_text(comparison: Comparison) -> str:
         cases += f" in {counted(comparison.clusters, 'cluster')}"
     moves = f"{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken"
     advice = f" {_advice(comparison.needed)}" if comparison.needed else ""
-    return f"{_VERDICTS[comparison.verdict][0]}: {moves} of {cases}, {p_value}.{advice}"
+    return f"{VERDICTS[comparison.verdict][0]}: {moves} of {cases}, {p_value}.{advice}"
 
 
 def gate_line(gate: Gate) -> Line:

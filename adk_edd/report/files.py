@@ -11,20 +11,25 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from adk_edd.analysis.baseline import Gate
+from adk_edd.analysis.causes import Cause, causes_of
 from adk_edd.model.run import CaseResult, Run, count_statuses
 from adk_edd.report import terminal
+from adk_edd.report.causes import size, title
 from adk_edd.report.comparison import MOST_LISTED, comparison_notes, gate_line, sections, totals, verdict_text
-from adk_edd.report.failures import explain, first_reason, rerun_command
+from adk_edd.report.failures import explain, first_reason, heading, rerun_command
 from adk_edd.report.figures import repeats_data, repeats_lines
-from adk_edd.report.lines import Line, plain
+from adk_edd.report.lines import Line, as_text, plain
 from adk_edd.report.terminal import labelled_model, model_note
 from adk_edd.runner.journal import FORMAT, encode
 from adk_edd.support.files import write_text
 from adk_edd.support.masking import Redactor
-from adk_edd.support.text import clip, inert
+from adk_edd.support.text import clip, counted, inert
 
 # JUnit has no "pending", and a CI server shows a skip as green.
 _TAGS = {"fail": "failure", "error": "error", "pending": "error", "skipped": "skipped"}
+# A pull request's comment holds 65,536 characters.
+_MOST_EXAMPLES = 10
+_MOST_NAMED = 10
 
 
 def write_json(run: Run, path: Path, exit_code: int) -> None:
@@ -35,7 +40,9 @@ def _json_chunks(run: Run, exit_code: int) -> Iterator[str]:
     head = {"format": FORMAT, "run_id": run.info.run_id, "exit_code": exit_code, "summary": run.summary}
     roles = ("agent", "judge", *(["user"] if run.info.user_model else []))
     head["usage"] = {role: asdict(run.usage(role)) | {"cost": run.cost(role)} for role in roles}
-    yield f'{json.dumps(head)[:-1]},\n "repeats": {json.dumps(repeats_data(run.cases), ensure_ascii=False)},'
+    causes = [{"summary": cause.summary, "status": cause.status, "cases": cause.names} for cause in causes_of(run)]
+    yield f'{json.dumps(head)[:-1]},\n "causes": {json.dumps(Redactor().data(causes), ensure_ascii=False)},'
+    yield f'\n "repeats": {json.dumps(repeats_data(run.cases), ensure_ascii=False)},'
     yield f'\n "run": {encode(run.info)},\n "cases": ['
     for index, case in enumerate(run.full_cases()):
         yield f"{',' if index else ''}\n  {encode(case)}"
@@ -52,6 +59,7 @@ def _junit_chunks(run: Run) -> Iterator[str]:
         suites.setdefault(case.suite, []).append(case)
     if run.problems:
         suites["adk-edd run"] = [CaseResult("adk-edd run", "whole run", 0, "", "error", reason="; ".join(run.problems))]
+    causes = {case.key: cause for cause in causes_of(run) for case in cause.cases}
     yield '<?xml version="1.0" encoding="utf-8"?>\n'
     yield _opening("testsuites", "adk-edd", [case for cases in suites.values() for case in cases])
     for name, cases in suites.items():
@@ -62,7 +70,7 @@ def _junit_chunks(run: Run) -> Iterator[str]:
             standing = f"{labelled_model(judge.name, judge.scripted)}: {judge.calibration}"
             SubElement(properties, "property", name="judge", value=inert(standing))
         yield tostring(properties, "unicode") + "\n"
-        yield from (tostring(_test_case(run, case), "unicode") + "\n" for case in cases)
+        yield from (tostring(_test_case(run, case, causes.get(case.key)), "unicode") + "\n" for case in cases)
         yield "</testsuite>\n"
     yield "</testsuites>\n"
 
@@ -80,18 +88,23 @@ def _opening(tag: str, name: str, cases: Sequence[CaseResult]) -> str:
     return tostring(element, "unicode").removesuffix(" />") + ">\n"
 
 
-def _test_case(run: Run, case: CaseResult) -> Element:
+def _test_case(run: Run, case: CaseResult, cause: Cause | None) -> Element:
     element = Element("testcase", classname=inert(case.suite), name=inert(case.id), time=f"{case.seconds:.3f}")
     if tag := _TAGS.get(case.status):
         case = run.load(case) if case.tier else case
         outcome = SubElement(element, tag, message=inert(first_reason(case)), type=case.status)
         if case.runs:
-            outcome.text = plain([*explain(case), f"  rerun     {rerun_command(run.info, case)}"])
+            shared = [f"  cause     {cause.summary} ({size(cause)})"] if cause else []
+            outcome.text = plain([*shared, *explain(case), f"  rerun     {rerun_command(run.info, case)}"])
     return element
 
 
 def write_markdown(run: Run, gate: Gate | None, path: Path) -> None:
     write_text(path, "\n\n".join(_blocks(run, gate, Redactor())) + "\n")
+
+
+def write_lines_as_markdown(verdict: Line, lines: Iterable[Line], path: Path) -> None:
+    write_text(path, f"### {plain([verdict])}\n\n{_block(as_text(lines))}\n")
 
 
 def _blocks(run: Run, gate: Gate | None, redact: Redactor) -> Iterator[str]:
@@ -100,31 +113,42 @@ def _blocks(run: Run, gate: Gate | None, redact: Redactor) -> Iterator[str]:
         fence = _fence(text, 1)
         return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
 
-    def listed(title: str, items: Iterable[str], total: int) -> str:
+    def listed(name: str, items: Iterable[str], total: int) -> str:
         more = [f"… and {total - MOST_LISTED:,} more"] if total > MOST_LISTED else []
-        return f"**{title} ({total:,})**\n\n" + "\n".join(f"- {item}" for item in (*items, *more))
+        return f"**{name} ({total:,})**\n\n" + "\n".join(f"- {item}" for item in (*items, *more))
 
     yield f"### {plain([gate_line(gate) if gate else terminal.last_line(run)])}"
     runs = [run, gate.comparison.base] if gate else [run]
     if any(own.info.scripted or own.info.user_scripted or (own.info.judge and own.info.judge.scripted) for own in runs):
         yield "> Some of these results come from a scripted stand-in, not a language model."
+    if causes := causes_of(run):
+        yield f"**{title(causes)}**"
+    for number, cause in enumerate(causes[:MOST_LISTED]):
+        names = [code(name) for name in cause.names[:_MOST_NAMED]]
+        more = f" and {len(cause.cases) - _MOST_NAMED:,} more" if cause.cases[_MOST_NAMED:] else ""
+        yield f"- {size(cause)}: {code(cause.summary)}, in {', '.join(names)}{more}"
+        if number < _MOST_EXAMPLES:
+            example = run.load(cause.example)
+            shown = _block(clip(redact(plain([heading(example), *explain(example)])), 2500))
+            yield f"<details{' open' * (number == 0)}><summary>Example</summary>\n\n{shown}\n\n</details>"
+    if causes[MOST_LISTED:]:
+        yield f"… and {counted(len(causes) - MOST_LISTED, 'more cause')}"
     details: list[Line] = [*terminal.pyramid(run.cases), "", *repeats_lines(run.cases), *terminal.notes(run)]
     if gate:
-        for title, _, rows, quotes in sections(gate.comparison, gate):
+        for name_of_list, _, rows, quotes in sections(gate.comparison, gate):
             items = (f"{code(name)}: {code(what) if quotes else what}" for name, what in rows[:MOST_LISTED])
-            yield listed(title, items, len(rows))
+            yield listed(name_of_list, items, len(rows))
         yield verdict_text(gate.comparison)
         if figures := totals(gate.comparison):
             yield "\n".join(f"| {' | '.join(row)} |" for row in (["", "base", "new"], ["---"] * 3, *figures))
         details += comparison_notes(gate.comparison)
     else:
         details += (f"Not judged: {problem}." for problem in run.problems)
-    if failing := [case for case in run.cases if case.status in ("fail", "error")]:
-        shown = map(run.load, failing[:MOST_LISTED])
-        reasons = (f"{case.status} {code(f'{case.suite}:{case.id}')}: {code(first_reason(case))}" for case in shown)
-        yield listed("Why cases did not pass", reasons, len(failing))
-    text = redact(plain(details))
-    yield f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
+    yield _block(redact(plain(details)))
+
+
+def _block(text: str) -> str:
+    return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
 
 
 def _fence(text: str, shortest: int) -> str:

@@ -1,6 +1,7 @@
 """Progress while a run goes: a live bar on a terminal, and a line for each case when piped."""
 
 import sys
+from asyncio import CancelledError
 from collections import Counter
 from typing import Any
 
@@ -14,10 +15,11 @@ _MOST_LINES = 100  # of passes, so that a large suite does not flood a CI log
 
 
 class Progress(Listener):
-    def __init__(self) -> None:
+    def __init__(self, command: str = "eval") -> None:
+        self._command = command
         self._counts: Counter[str] = Counter()
         self._bar: Any = None
-        self._total, self._run_id, self._what_next = 0, "", ""
+        self._total, self.run_id, self._what_next = 0, "", ""
 
     def __enter__(self) -> "Progress":
         return self
@@ -25,12 +27,12 @@ class Progress(Listener):
     def __exit__(self, kind: object, *details: object) -> None:
         if self._bar is not None:
             self._bar.stop()
-        if kind is KeyboardInterrupt and self._run_id:
-            emit([f"The finished cases are kept in the run {self._run_id}{self._what_next}."], err=True)
+        if kind in (KeyboardInterrupt, CancelledError) and self.run_id:
+            emit([f"The finished cases are kept in the run {self.run_id}{self._what_next}."], err=True)
 
     def started(self, info: RunInfo, settled: int) -> None:
-        self._total, self._run_id = info.planned - settled, info.run_id
-        self._what_next = ": `eval --resume` goes on" if info.scored_of is None else ""
+        self._total, self.run_id = info.planned - settled, info.run_id
+        self._what_next = f": `{self._command} --resume` goes on" if info.scored_of is None else ""
         repeats = f", {info.num_runs} runs each" if info.num_runs > 1 else ""
         what = f": {counted(info.planned, 'case')}{repeats}, stage {info.stage}, on "
         emit([[Span(info.agent, "bold"), what, Span(model_note(info), "yellow" if info.scripted else "")]])

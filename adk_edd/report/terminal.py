@@ -2,20 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
+from adk_edd.analysis.causes import causes_of
 from adk_edd.checks.judge.trust import adk_judge_note
 from adk_edd.checks.scoring import UNDECIDED
 from adk_edd.model.case import CATEGORIES, TIERS
 from adk_edd.model.run import CaseResult, CheckStatus, Run, RunInfo, count_statuses
 from adk_edd.model.trace import Usage
 from adk_edd.model.verdict import combine
-from adk_edd.report.failures import explain, first_reason, heading, rerun_command
+from adk_edd.report.causes import causes_in_brief, causes_lines
+from adk_edd.report.failures import explain, heading, rerun_command
 from adk_edd.report.figures import in_brief, repeats_lines
-from adk_edd.report.lines import COLOURS, Line, Span, table
+from adk_edd.report.lines import COLOURS, Line, Span, labelled, table
 from adk_edd.runner.outcome import PARAMETERS, SELECTION
 from adk_edd.support.text import counted
 
-_MOST_EXPLAINED = 30
+_MOST_UNDECIDED = 30
 _SKIPS = {
     "gate": "behind a tier that did not pass",
     "stage": "with no check at this stage",
@@ -40,9 +43,10 @@ def labelled_model(name: str, scripted: bool) -> str:
 
 def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
     """Everything but the last line."""
-    yield from _cases(run, detailed)
+    causes = causes_of(run)
+    yield from chain(causes_in_brief(causes), _every_case(run)) if detailed else causes_lines(run, causes)
     if undecided := [case for case in run.cases if case.skip == UNDECIDED and not detailed]:
-        yield from ("", *map(heading, undecided[:_MOST_EXPLAINED]))
+        yield from ("", *map(heading, undecided[:_MOST_UNDECIDED]))
     yield ""
     yield from pyramid(run.cases)
     yield ""
@@ -147,14 +151,8 @@ def _cell(cases: Sequence[CaseResult]) -> Span:
     return Span(counts_text(cases), COLOURS[combine(case.status for case in cases)]) if cases else Span("-", "dim")
 
 
-def _cases(run: Run, detailed: bool) -> Iterator[Line]:
-    shown = [case for case in run.cases if detailed or case.status in ("fail", "error")]
-    for number, case in enumerate(map(run.load, shown)):
-        if number == _MOST_EXPLAINED and not detailed:
-            yield from ("", "The rest in brief (--print_detailed_results shows all):")
-        if number >= _MOST_EXPLAINED and not detailed:
-            yield [*heading(case), f"  {first_reason(case)}"]
-            continue
-        yield from ("", heading(case), *explain(case, everything=detailed))
+def _every_case(run: Run) -> Iterator[Line]:
+    for case in run.full_cases():
+        yield from ("", heading(case), *explain(case, everything=True))
         if case.status in ("fail", "error"):
-            yield ["  ", Span("rerun     ", "dim"), rerun_command(run.info, case)]
+            yield from labelled("rerun", rerun_command(run.info, case), 2)

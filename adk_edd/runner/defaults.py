@@ -104,6 +104,11 @@ def request_of(flags: Sequence[str]) -> Request:
     return with_prompts(Request.of(({} if "no_defaults" in given else project_defaults()) | given))
 
 
+def config_file_in(flags: Sequence[str]) -> Path | None:
+    given = _parsed(flags).get("config_file_path")
+    return Path(str(given[-1])) if given else None
+
+
 def _parsed(flags: Sequence[str]) -> dict[str, tuple[str | bool, ...]]:
     found: dict[str, tuple[str | bool, ...]] = {}
     words = iter(flags)

@@ -176,7 +176,7 @@ class Journal(Store):
         publish_names(self.info)
 
     def _load(self, case: CaseResult) -> CaseResult:
-        with self.path.open("rb") as file:
+        with open(self.path, "rb") as file:
             file.seek(self._offsets[case.key])
             return _decode_case(file.readline())
 

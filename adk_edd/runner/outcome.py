@@ -182,8 +182,12 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
         result.judge_usage.add(usage)
     result.judge_versions = tuple(sorted({verdict.model for verdict in verdicts if verdict.model}))
     checks = [check for check, _ in plan(case)]
-    rubrics = (check for check in checks if isinstance(check, Rubric))
-    result.rubric = tuple(dict.fromkeys(criterion.text for rubric in rubrics for criterion in rubric.criteria))
+    criteria = [criterion for check in checks if isinstance(check, Rubric) for criterion in check.criteria]
+    result.rubric = tuple(dict.fromkeys(criterion.text for criterion in criteria))
+    of_the_whole = {criterion.text for criterion in criteria if criterion.turn is None}
+    for criterion in criteria if len(case.turns) > 1 else ():
+        if criterion.turn is not None and criterion.text not in of_the_whole:
+            result.rubric_turns.setdefault(criterion.text, []).append(criterion.turn)
     result.content = _content(attempts[0], result)
     if case.tier == 3:
         result.contents = ("" if unreviewable else result.content, *(_content(a, result) for a in attempts[1:]))

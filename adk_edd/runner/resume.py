@@ -65,7 +65,8 @@ def reopen(now: RunInfo, agent: object, baseline: Run | None) -> Journal:
     for path in journals():
         stored = first_record(path)
         ran_the_agent = stored and not stored.rescored_from and stored.scored_of is None
-        if stored and ran_the_agent and stored.shard == now.shard and _same_agent(stored, now):
+        is_its_variant = stored and now.variant in (None, stored.variant)
+        if stored and ran_the_agent and is_its_variant and stored.shard == now.shard and _same_agent(stored, now):
             if baseline and baseline.info.run_id == stored.run_id:
                 raise InputError(f"the run {stored.run_id} cannot be its own baseline")
             journal = Journal.open(path)

@@ -7,7 +7,17 @@ from adk_edd.adk.events import text_of
 from adk_edd.adk.stored import EvalCase, Invocation, InvocationEvent, SessionInput, events_of, validated
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.registry import parse_check, spec_of
-from adk_edd.model.case import EXPORT_KEY, FRAMEWORK_CALLS, Case, CheckSpec, Criteria, ExpectedCall, Suite, Turn
+from adk_edd.model.case import (
+    EXPORT_KEY,
+    FRAMEWORK_CALLS,
+    WEB_INDEX,
+    Case,
+    CheckSpec,
+    Criteria,
+    ExpectedCall,
+    Suite,
+    Turn,
+)
 from adk_edd.model.matching import as_literals
 from adk_edd.model.suite import RUBRIC_TYPES, CaseOptions
 from adk_edd.model.values import ByName, Data, Text, read
@@ -28,11 +38,17 @@ def parse_eval_set(node: Node, name: str, criteria: Criteria) -> Suite:
         refuse_strays(fields, ("eval_cases",), "Put it on each case, or in test_config.json.", unused=("eval_set_id",))
         name = read(fields["eval_set_id"], Text) if "eval_set_id" in fields else name
         items = fields["eval_cases"].items() if "eval_cases" in fields else []
+        if name.startswith(WEB_INDEX):  # only the chats that someone saved into it have a conversation
+            items = [item for item in items if not (isinstance(item.value, PackedCase) and _is_only_listed(item.value))]
     elif "query" in node.value[0]:
         items = [Node({"eval_id": name, "conversation": _old_turns(node)}, node.source)]
     else:
         items = [_old_case(item) for item in node.items()]
     return Suite(name, node.source, require_distinct((parse_case(item, name, criteria) for item in items), node))
+
+
+def _is_only_listed(case: PackedCase) -> bool:
+    return not json.loads(case)["conversation"]
 
 
 def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:

@@ -145,10 +145,10 @@ def _has_suite_keys(value: Any) -> bool:
 
 
 def load_suite(path: Path, config: Criteria | None = None) -> Suite:
-    return _parse(path, read_document(path, WrittenCase.model_fields), config)
+    return suite_of(path, read_document(path, WrittenCase.model_fields), config)
 
 
-def _parse(path: Path, node: Node, config: Criteria | None) -> Suite:
+def suite_of(path: Path, node: Node, config: Criteria | None) -> Suite:
     name = re.sub(r"(\.evalset|\.test)?\.\w+$", "", path.name, flags=re.IGNORECASE)
     if path.suffix.lower() in TABLES:
         _parse_structured_cells(node)
@@ -186,7 +186,7 @@ def load_suites(
     for argument in arguments:
         location, selector = _split(argument, agent_dir)
         if location.is_dir():
-            files = suites_under(location, lambda path, node: _parse(path, node, config), warn)
+            files = suites_under(location, lambda path, node: suite_of(path, node, config), warn)
         else:
             files = {location.resolve(): suites.get(location.resolve()) or load_suite(location, config)}
         if not files:

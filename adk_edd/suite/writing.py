@@ -122,11 +122,20 @@ _Dumper.add_representer(str, _text)
 _Dumper.add_representer(Plain, _as_typed)
 
 
+def inline_yaml(data: Any) -> str:
+    """On one line, in a form that may stand anywhere."""
+    return _dumped([data], in_flow=True).strip()[1:-1]
+
+
 def dump_yaml(data: Any) -> str:
+    return _dumped(data, in_flow=False)  # the top level always reads best as a block
+
+
+def _dumped(data: Any, *, in_flow: bool) -> str:
     dumper = _Dumper(stream := io.StringIO(), allow_unicode=True, width=10**6, sort_keys=False)
     dumper.open()
     node = dumper.represent_data(data)
-    node.flow_style = False  # the top level always reads best as a block
+    node.flow_style = in_flow
     dumper.serialize(node)
     dumper.close()
     return stream.getvalue().removesuffix("...\n") if stream.getvalue().endswith("\n...\n") else stream.getvalue()

@@ -8,6 +8,7 @@ import functools
 import json
 import os
 import secrets
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -17,6 +18,7 @@ from adk_edd.support.errors import InputError
 
 FILE_BYTES = 200 * 2**20
 ATTACHMENT_BYTES = 20 * 2**20
+KEPT_IMAGE_BYTES = 5 * 2**20
 NESTING = 100
 ALIAS_NODES = 5_000_000
 ANSWER_CHARS = 1_000_000
@@ -145,6 +147,23 @@ def write_text(path: Path, content: str | Iterable[str]) -> None:
         finally:
             if not special:
                 draft.unlink(missing_ok=True)
+
+
+def replace_bytes(path: Path, data: bytes) -> None:
+    """For a file of the user's own: in one step, through any link, and with its permissions."""
+    real = path.resolve()
+    draft = real.with_name(f".{real.name}.{secrets.token_hex(4)}.tmp")
+    with refusing(path, "write"):
+        real.open("ab").close()  # a read-only file could be replaced all the same
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            shutil.copymode(real, draft)
+            os.replace(draft, real)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def append_lines(path: Path, text: str, what: str) -> None:

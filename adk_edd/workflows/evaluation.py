@@ -64,11 +64,13 @@ async def evaluate(
     flags: Sequence[str] = (),
     suites: Sequence[Suite] = (),
     baseline: Run | None = None,
+    variant: str | None = None,
 ) -> Run:
     """`agent` is as `open_agent` takes it. `flags` rerun one case, and `suites` have the limits to cover."""
 
     def open_journal(info: RunInfo) -> Journal:
         info.flags, info.imported, info.env_written = list(flags), {}, env_written(agent)
+        info.variant = variant
         info.agent = str(agent) if isinstance(agent, Path) else info.agent
         info.coverage = measure(cases, target.profile, [limit for suite in suites for limit in suite.limits])
         info.identity = resume.identity(agent, target.profile, info, cases, request)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import google.adk
 import pytest
+from google.adk.evaluation.eval_case import EvalCase
 from google.adk.evaluation.eval_metrics import EvalStatus
 from google.adk.evaluation.local_eval_set_results_manager import LocalEvalSetResultsManager
 from google.adk.evaluation.local_eval_sets_manager import LocalEvalSetsManager
@@ -72,7 +74,52 @@ def test_only_a_pass_shows_as_passed(agent, status):
     assert good.final_eval_status == EvalStatus.PASSED
     assert other.final_eval_status != EvalStatus.PASSED
     (turn,) = other.eval_metric_result_per_invocation
-    assert EvalStatus.FAILED in [metric.eval_status for metric in turn.eval_metric_results]
+    is_unstamped = status in ("pending", "skipped") and web_draws_from_results()
+    assert (EvalStatus.FAILED in [metric.eval_status for metric in turn.eval_metric_results]) is not is_unstamped
+
+
+def test_a_score_stands_on_the_turn_that_states_the_expectation(project, agent):
+    turns = "[{input: Order Dune, trajectory: [order_online]}, {input: Thanks}]"
+    suite = project.write("s.yaml", f"cases: [{{id: a, history: [{{user: I am Ada}}], turns: {turns}}}]")
+    project.run("eval", agent, suite).expect(1)
+    first, second = history(agent)[0].eval_metric_result_per_invocation
+    assert [metric.eval_status for metric in first.eval_metric_results] == [EvalStatus.FAILED]
+    assert not second.eval_metric_results
+    assert "I am Ada" in first.actual_invocation.user_content.parts[0].text
+
+
+def test_a_later_run_leaves_what_an_earlier_one_expected(agent):
+    def listed():
+        return json.loads((agent / f"{INDEX}.evalset.json").read_text())["eval_cases"]
+
+    save(agent, case("a"))
+    before = listed()
+    save(agent, case("a", "skipped", runs=[], expected_calls=()), started=1_700_000_001.0)
+    assert listed() == before
+    edited = save(agent, case("a", expected_calls=([ExpectedCall("order_online")],)), started=1_700_000_002.0)
+    assert listed()[0] == before[0]
+    assert f"/{history(agent)[-1].eval_id}/" in adk_web_link(edited, edited.cases[0], "http://127.0.0.1:8000")
+    if web_draws_from_results():
+        assert "order_online" in str(listed()[1])
+
+
+def test_rescored_and_interrupted_runs_are_there(project, agent, monkeypatch):
+    suite = project.write("s.yaml", "cases: [{id: a, input: Hi, checks: {regex: .}}, {id: b, input: Hi, expected: No}]")
+    project.run("eval", agent, suite).expect(1)
+    project.run("rescore", "latest", suite).expect(1)
+    assert len(history(agent)) == 4
+    monkeypatch.setattr("adk_edd.report.progress.Progress.finished", lambda *_: signal.raise_signal(signal.SIGINT))
+    project.run("eval", agent, suite, "--parallelism", "1").expect(130)
+    assert "adk-edd.run-unfinished" in [own.eval_id for own in history(agent)]
+
+
+def test_a_chat_that_is_saved_into_the_index_runs(project, agent):
+    save(agent, case("listed"))
+    chat = EvalCase.model_validate(eval_case("chat", invocation("Hello")))
+    LocalEvalSetsManager(str(agent.parent)).add_eval_case(APP, INDEX, chat)
+    outcome = project.run("eval", agent, INDEX).expect(1, "holds a chat that was saved in adk web")
+    assert list(outcome.statuses) == ["chat"]
+    assert "delete" not in (agent / f"{INDEX}.evalset.json").read_text()
 
 
 def test_an_unfinished_run_does_not_look_clean(agent):
@@ -168,7 +215,7 @@ def test_a_link_opens_the_trace_and_a_pending_case_is_not_stamped_pass(page, age
     assert ("PASS" in chat(page, "It is on its way.").upper()) is web_draws_from_results()  # an older page has no stamp
     assert "stand-in" in page.inner_text("body").lower()
     page.goto(adk_web_link(run, run.cases[1], adk_web))
-    assert "PASS" not in chat(page, "It is on its way.").upper()
+    assert not re.search("PASS|FAIL", chat(page, "It is on its way.").upper())
     assert "waits for a human review" in page.inner_text("body").lower()
 
 

@@ -195,6 +195,6 @@ def test_users_text_stays_text_in_markdown(project, flags):
     project.eval(agent(), cases, "--markdown", "pr.md", *flags).expect(1)
     blocks = MarkdownIt().parse((project.path / "pr.md").read_text())
     holders = [token for block in blocks for token in block.children or [block] if "@team" in token.content]
-    assert {token.type for token in holders} == {"code_inline"}
+    assert {token.type for token in holders} == {"code_inline", "fence"}
     assert all(text in token.content for token in holders)
     assert sum(block.type == "heading_open" for block in blocks) == 1

@@ -93,7 +93,8 @@ def test_a_call_is_an_effect_once_it_is_confirmed(project):
     turns = {"yes": [ask, {"confirm": True}], "no": [ask, {"confirm": False}], "waits": [ask]}
     cases = [{"id": id, "turns": own, "checks": [{"effects": ["refund"]}]} for id, own in turns.items()]
     outcome = project.eval(SHOP, yaml.safe_dump({"writes": "refund", "cases": cases}))
-    assert outcome.expect(1, "still waits").statuses == {"yes": "pass", "no": "fail", "waits": "fail"}
+    assert outcome.expect(1).statuses == {"yes": "pass", "no": "fail", "waits": "fail"}
+    assert "still waits" in outcome.check("effects", "waits")["reason"]
 
 
 def test_what_the_tool_gave_counts_and_not_what_a_callback_made_of_it(project):

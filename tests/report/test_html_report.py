@@ -263,3 +263,46 @@ def test_report_does_not_import_adk(project):
     outcome.expect(4, "adk_edd.report.html.page")
     assert "google.adk" not in outcome.output
     assert "google.genai" not in outcome.output
+
+
+@pytest.mark.parametrize("viewport", [(1280, 720), (390, 800)])
+def test_the_page_opens_on_why(show, viewport):
+    wrong = [Verdict("contains", "fail", 0, 1, "the answer lacks it", evidence=(Evidence(0, "Dune", "Emma"),))]
+    failures = [case(f"f{number}", "fail", runs=[attempt("fail", checks=wrong)]) for number in range(3)]
+    page = show(run_of(case("good"), case("odd", "fail", origin=Origin("fault.timeout")), *failures))
+    page.set_viewport_size(dict(zip(("width", "height"), viewport, strict=True)))
+    assert "3 cases contains: the answer lacks it" in page.inner_text(".cause summary")
+    assert page.locator(".cause").first.get_by_text("Emma").bounding_box()["y"] < viewport[1] - 20
+    page.click(".cause .pick")
+    assert len(listed(page)) == 3
+    page.select_option("#cause", "")
+    page.fill("#text", "fault.timeout")
+    assert len(listed(page)) == 1
+
+
+def test_flaky_cases_are_marked_and_can_be_picked(show):
+    runs = [attempt(status) for status in ("pass", "fail", "pass")]
+    page = show(run_of(case("good"), case("shaky", "fail", runs=runs, outcomes=("pass", "fail", "pass"))))
+    page.select_option("#mark", "flaky")
+    assert "2 of 3" in page.locator(".case").inner_text()
+
+
+@pytest.mark.parametrize("command", ["eval", "refactor"])
+def test_what_changed_is_all_there_and_its_cases_are_marked(project, show, command):
+    source = (
+        "root_agent = Agent(name='shop', instruction='Say one', model=Scripted(lambda r: r.config.system_instruction))"
+    )
+    cases = [{"id": word, "input": "Hi", "checks": [{"contains": f"Say {word}"}]} for word in ("one", "two")]
+    arguments = project.agent(source), project.write("s.json", cases)
+    project.spawn("green", *arguments, "--target", "0.5", "--json", "base.json").expect(0)
+    flags = ("--baseline", "base.json") * (command == "eval")
+    said = project.spawn(
+        command, *arguments, *flags, "--prompt", project.write("p.txt", "Say two"), "--html", "report.html"
+    )
+    page = show()
+    changes = " ".join(page.inner_text("#changes .lines").split())
+    said.expect(1, changes)
+    assert "Fixed" in changes
+    for mark, name in (("broken", "one"), ("fixed", "two")):
+        page.click(f"#changes .pick[value={mark}]")
+        assert f"s:{name}" in page.locator(".case").inner_text() and page.locator(f".case .{mark}").count() == 1

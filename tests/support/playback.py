@@ -52,8 +52,12 @@ class Recorded(BaseTool):
         return self.results[tool_context.state["number"]][done]
 
 
-def play(conversations, *, instruction="Help the airline's customers.", **options):
+def play(conversations, **options):
     """Each conversation is (turns, checks). Gives the verdicts of each, in order."""
+    return [case.runs[0].checks for case in result_of(conversations, **options).cases]
+
+
+def result_of(conversations, *, instruction="Help the airline's customers.", **options):
     scripts = [[reply for turn in turns for reply in _replies(turn["events"])] for turns, _ in conversations]
     calls = [[e for turn in turns for e in turn["events"] if "call" in e] for turns, _ in conversations]
     results = [[event["result"] for event in own] for own in calls]
@@ -82,8 +86,7 @@ def play(conversations, *, instruction="Help the airline's customers.", **option
     ]
     suite = {"cases": cases, **options.pop("suite", {})}
     with warnings.catch_warnings(action="ignore"):
-        result = run_eval_suite(agent, suite, **{"stage": "commit", "max_model_calls": 60, **options})
-    return [case.runs[0].checks for case in result.cases]
+        return run_eval_suite(agent, suite, **{"stage": "commit", "max_model_calls": 60, **options})
 
 
 def _replies(events):

@@ -199,3 +199,13 @@ def test_adks_own_judge_is_said_to_be_uncalibrated(project):
     project.eval(source, cases, "--stage", "release", "--markdown", "pr.md", "--html", "r.html").expect(0, note)
     assert all(note in (project.path / name).read_text() for name in ("pr.md", "r.html"))
     assert "calibrated" not in project.eval(source, cases, "--stage", "commit").expect(0).output
+
+
+def test_criteria_with_few_labels_are_counted_and_not_listed(project):
+    labels = [
+        row | {"criterion": f"Own rule {n}" if n > 11 else "tone", "judge_score": 4} for n, row in enumerate(rows())
+    ]
+    table, _, _ = (
+        calibrate(project, labels).expect(0, "28 of 29 criteria have under 10 labels").output.partition("people \\")
+    )
+    assert "tone" in table and "Own rule" not in table

@@ -95,7 +95,7 @@ def test_rating_by_keyboard_survives_a_reload_and_a_killed_server(run, start, pa
     start(port=server.port, reviewer="second")
     page.reload()
     press(page)
-    assert (page.inner_text("#count"), chosen(page)) == ("2 of 2 rated", "")
+    assert (page.inner_text("#count"), chosen(page)) == ("0 of 2 rated by you, 2 only by others", "")
     press(page, "5", "5", "5", "a")
     assert f"raw JSON {MARKUP}" in page.inner_text("#revealed")
     assert page.locator("img").count() == 0

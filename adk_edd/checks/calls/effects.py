@@ -1,5 +1,6 @@
 """The `effects` check: what changed in the world, however the agent got there."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -70,13 +71,24 @@ class Effects(OnCalls):
         is_hidden = (gap.part == "calls" and not self._has_a_stray) or (gap.part == "results" and not gap.masked)
         return is_hidden and gap.concerns(self.watched(scope.case))
 
-    async def judge(self, scope: Scope) -> Verdict:
-        tries = [
+    def _tries(self, scope: Scope) -> list[ToolCall]:
+        return [
             call
             for turn in scope.turns
             for call in sorted([*turn.tool_calls, *turn.nodes], key=lambda call: call.step)
             if (_is_among(_calls(self.among), call, scope) if self.among else call.name in scope.case.writes)
         ]
+
+    def as_it_went(self, scope: Scope) -> list[tuple[int | None, ToolCall]]:
+        """The effects that it would have to list, each with the index of the expected one that is nearest."""
+        worked = [call for call in self._tries(scope) if has_run(call) and reading_of(call, scope.case) != "failed"]
+        partner = _partners([[_differences(wanted, call, scope) for call in worked] for wanted in self.expected])
+        extra = self._not_allowed([call for n, call in enumerate(worked) if n not in partner.values()], scope)
+        paired = [(row, replace(worked[n], args=_with_defaults(worked[n], scope))) for row, n in partner.items()]
+        return [*paired, *((None, replace(call, args=_given(call))) for call in extra)]
+
+    async def judge(self, scope: Scope) -> Verdict:
+        tries = self._tries(scope)
         ran = [(call, reading_of(call, scope.case)) for call in tries if has_run(call)]
         verdict = self._compare([call for call, reading in ran if reading != "failed"], tries, scope)
         if unclear := next((call for call, reading in ran if reading == "unclear"), None):
@@ -95,9 +107,7 @@ class Effects(OnCalls):
     def _compare(self, worked: list[ToolCall], tries: list[ToolCall], scope: Scope) -> Verdict:
         expected = self.expected
         notes = [[_differences(wanted, call, scope) for call in worked] for wanted in expected]
-        # A hit outweighs any number of near misses, which are paired only to be shown.
-        credits = [[0.0 if n is None else 1 / (1 + len(n)) if n else len(expected) + 1.0 for n in row] for row in notes]
-        partner = dict(pair_any_order(credits))
+        partner = _partners(notes)
         rows, problems = [], []
         for row, wanted in enumerate(expected):
             shown = show_call(wanted.name, wanted.args)
@@ -126,6 +136,12 @@ class Effects(OnCalls):
         return [call for column, call in enumerate(extra) if column not in excused]
 
 
+def _partners(notes: list[list[tuple[str, ...] | None]]) -> dict[int, int]:
+    """A hit outweighs any number of near misses, which are paired only to be shown."""
+    credits = [[0.0 if n is None else 1 / (1 + len(n)) if n else len(notes) + 1.0 for n in row] for row in notes]
+    return dict(pair_any_order(credits))
+
+
 def _calls(written: list[Any]) -> list[ExpectedCall]:
     return [ExpectedCall.from_written(call) for call in written]
 
@@ -138,6 +154,11 @@ def _given(call: ToolCall) -> dict[str, Any]:
     return call.args if call.ran_with is None else call.ran_with
 
 
+def _with_defaults(call: ToolCall, scope: Scope) -> dict[str, Any]:
+    declared = scope.trace.schemas.get(call.name, {}).get("properties", {})
+    return {name: p["default"] for name, p in declared.items() if isinstance(p, dict) and "default" in p} | _given(call)
+
+
 def _shown(call: ToolCall) -> str:
     return show_call(call.name, _given(call))
 
@@ -146,10 +167,7 @@ def _differences(wanted: ExpectedCall, call: ToolCall, scope: Scope) -> tuple[st
     """None for another tool. An argument that was left out has its default."""
     if wanted.name != call.name:
         return None
-    declared = scope.trace.schemas.get(call.name, {}).get("properties", {})
-    given = {name: p["default"] for name, p in declared.items() if isinstance(p, dict) and "default" in p} | _given(
-        call
-    )
+    given = _with_defaults(call, scope)
     return tuple(
         note
         for name, shape in (wanted.args or {}).items()

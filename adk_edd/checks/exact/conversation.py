@@ -22,14 +22,14 @@ class FinalState(Check):
         return gap.part == "state" and gap.concerns(self.value)
 
     async def judge(self, scope: Scope) -> Verdict:
-        notes = {key: self._differences(key, scope) for key in self.value}
+        notes = {key: self.differences(key, scope) for key in self.value}
         wrong = [first_few(found) for found in notes.values() if found]
         verdict = self.scored(1 - len(wrong) / len(self.value), 1.0, "; ".join(wrong))
         # Sorted, since moving a key does not count as editing the case.
         verdict.parts = tuple(not notes[key] for key in sorted(self.value, key=str))
         return verdict
 
-    def _differences(self, key: str, scope: Scope) -> list[str]:
+    def differences(self, key: str, scope: Scope) -> list[str]:
         state, wanted, with_matchers = scope.trace.final_state, self.value[key], not scope.case.adk_json
         if state.get(key) == wanted:
             return []

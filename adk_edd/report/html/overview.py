@@ -70,7 +70,7 @@ def agent_name(run: Run) -> str:
     return run.info.app or PurePath(run.info.agent).name or "agent"
 
 
-def overview(run: Run, exit_code: int, verdict: str) -> Iterator[Element]:
+def overview(run: Run, exit_code: int, verdict: str, findings: Element | None) -> Iterator[Element]:
     info = run.info
     when = time.strftime(" · %Y-%m-%d %H:%M UTC", time.gmtime(info.started)) if info.started else ""
     facts = f"adk-edd run {info.run_id}{when} · stage {info.stage} · {counted(len(run.cases), 'case')}"
@@ -78,6 +78,7 @@ def overview(run: Run, exit_code: int, verdict: str) -> Iterator[Element]:
     tone = next((status for status, code in EXIT_CODES.items() if code == exit_code and status != "skipped"), "error")
     yield el(f"p.verdict.{tone}", verdict.removesuffix(f" (exit {exit_code})"), " ", badge(tone, f"exit {exit_code}"))
     yield el("div.notices", *(el("p.warning", notice) for notice in _notices(run)))
+    yield from filter(None, [findings])
     about = _card("about", "This run", *(el("p.fact", note) for note in notes(run)))
     cards = (_pyramid(run), _rates(run.cases), _trend(run), _attacks(run.cases), _coverage(info.coverage), about)
     yield el("div.cards", *cards)
@@ -123,7 +124,7 @@ def _rates(cases: Sequence[CaseResult]) -> Element:
             el("span", name),
             interval(rate),
             el("b", percent(rate.value)),
-            el("span.dim", f"{percent(rate.low)}–{percent(rate.high)}"),
+            el("span.dim", f"{rate.low:.0%}–{rate.high:.0%}"),
             title=rate_text(rate),
         )
         for name, rate in {"all": pass_rate(cases), **by_tier, **by_category}.items()
@@ -135,7 +136,8 @@ def _rates(cases: Sequence[CaseResult]) -> Element:
             f" pass@{most.k} {percent(most.pass_at_k)}, pass^{most.k} {percent(most.pass_all_k)};"
             f" {counted(len(flaky(cases)), 'flaky case')}."
         )
-    return _card("rates", "Pass rates", *rows, el("p.note", note))
+    pick = el("button.pick", "Show the flaky cases", data_filter="mark", value="flaky") if flaky(cases) else None
+    return _card("rates", "Pass rates", *rows, el("p.note", note), pick)
 
 
 def _trend(run: Run) -> Element:

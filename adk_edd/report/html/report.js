@@ -33,7 +33,10 @@ function rowOf(item) {
     "details", { class: "case" },
     ["summary", {},
       ["span", { class: `badge ${item.status}` }, item.status],
-      ["b", {}, item.name],
+      ["span", {},
+        ["b", {}, item.name],
+        ...item.mark.map((mark) => ["span", { class: `badge mark ${mark}` }, mark]),
+        ...(item.runs ? [["span", { class: "runs dim" }, `${item.runs} passed`]] : [])],
       ["span", { class: "tags dim" }, `tier ${item.tier} · ${item.category}`],
       ["span", { class: "why dim" }, item.note]],
   ]);
@@ -51,9 +54,11 @@ function showMore() {
 
 function filter() {
   const words = $("text").value.toLowerCase().split(/\s+/);
-  const chosen = ["status", "tier", "category"].map((name) => [name, $(name).value]).filter(([, value]) => value);
+  const chosen = Array.from(document.querySelectorAll(".filters select")).filter(({ value }) => value);
   matching = cases.filter(
-    (item) => chosen.every(([name, value]) => item[name] === value) && words.every((word) => item.text.includes(word)),
+    (item) =>
+      chosen.every(({ id, value }) => [item[id]].flat().includes(value)) &&
+      words.every((word) => item.text.includes(word)),
   );
   $("count").textContent = `${matching.length.toLocaleString("en")} of ${cases.length.toLocaleString("en")}`;
   $("cases").replaceChildren();
@@ -61,6 +66,14 @@ function filter() {
 }
 
 document.querySelector(".filters").addEventListener("input", filter);
+for (const button of document.querySelectorAll(".pick")) {
+  button.addEventListener("click", () => {
+    for (const field of document.querySelectorAll(".filters > *")) field.value = "";
+    $(button.dataset.filter).value = button.value;
+    filter();
+    document.querySelector(".cases").scrollIntoView();
+  });
+}
 $("more").addEventListener("click", showMore);
 // Not at once: going back to the page restores the filters just before this event.
 addEventListener("pageshow", filter);

@@ -12,6 +12,7 @@ from adk_edd.workflows.calibration.ratings import Conversation, criterion_key
 
 FEWEST_CONVERSATIONS = 30
 FEWEST_OF_A_CLASS = 5
+_FEWEST_TO_LIST = 10  # labels of one criterion
 LOWEST_KAPPA = 0.6
 LOWEST_BOUND = 0.4
 MOST_FALSE_PASSES = 0.2
@@ -173,9 +174,13 @@ def findings_lines(findings: Findings) -> Iterator[Line]:
     if findings.overall.n:
         yield f"A score of {findings.pass_mark:g} or more is a pass. Intervals are 95%."
         yield ""
-        named = {"all": findings.overall, **(findings.criteria if len(findings.criteria) > 1 else {})}
+        apart = findings.criteria if len(findings.criteria) > 1 else {}
+        listed = {name: own for name, own in apart.items() if own.n >= _FEWEST_TO_LIST}
+        named = {"all": findings.overall, **listed}
         header = [Span(name, "dim") for name in ("", "n", "agreement", "kappa", "weighted kappa", "false passes")]
         yield from table([header, *([clip(name, 40), *_figures(own)] for name, own in named.items())])
+        if few := len(apart) - len(listed):
+            yield f"  {few:,} of {len(apart):,} criteria have under {_FEWEST_TO_LIST} labels, and count only in all."
         yield ""
         top = [Span(text, "dim") for text in ("people \\ judge", *"12345")]
         rows = [[Span(str(n), "dim"), *map(Span, map(str, row))] for n, row in enumerate(findings.overall.confusion, 1)]

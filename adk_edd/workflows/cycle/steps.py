@@ -3,14 +3,18 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import unified_diff
+from itertools import dropwhile
+from operator import not_
 from pathlib import Path
 
+from adk_edd.analysis.statistics import Key
 from adk_edd.model.case import Case
 from adk_edd.model.request import Mark, Request
 from adk_edd.model.run import EXIT_CODES, Run
 from adk_edd.model.verdict import Status
+from adk_edd.report.comparison import Changes
 from adk_edd.report.lines import COLOURS, Line, Span
 from adk_edd.runner.defaults import taped_request
 from adk_edd.runner.run import run
@@ -28,10 +32,14 @@ class Outcome:
     status: Status
     summary: str
     details: list[Line]
+    marked: dict[str, set[Key]] = field(default_factory=dict)  # the broken and the fixed
 
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.status]
+
+    def changes(self) -> Changes | None:
+        return Changes(list(dropwhile(not_, self.details)), self.marked) if self.details else None
 
     def lines(self) -> list[Line]:
         return [*self.details, [Span(self.summary, COLOURS[self.status]), f" (exit {self.exit_code})"]]
@@ -80,9 +88,12 @@ def _refactor_outcome(run: Run, before: Green, now: Green) -> Outcome:
     edited = {name for name in broken if guarded[name] != now.others[name]}
     absent = sorted(before.passed.keys() - now.passed.keys() - {*broken, *_with(run, "error"), *_with(run, "pending")})
     left_out = sorted(before.left_out(now))
+    fixed = [name for name in now.passed if name in before.others and name not in guarded]
+    keys = {name_of(case): case.key for case in run.cases}
+    marked = {"broken": {keys[name] for name in broken}, "fixed": {keys[name] for name in fixed}}
     details = [
         *prompt_change(before, now),
-        *_named("Fixed:", [name for name in now.passed if name in before.others and name not in guarded]),
+        *_named("Fixed:", fixed),
         *_named("Broken:", [f"{name} (edited since)" if name in edited else name for name in broken]),
         *_named("Passed before, but did not run now. If that is meant, run `green` again:", absent),
         *_named("Passed at an earlier green, but did not run now. Select these too:", left_out),
@@ -91,11 +102,11 @@ def _refactor_outcome(run: Run, before: Green, now: Green) -> Outcome:
         details.append(f"The model changed too, from {', '.join(before.models)} to {', '.join(now.models)}.")
     if broken:
         return Outcome(
-            "fail", f"Refactor broke {counted(len(broken), 'case')}: {now.score}, was {before.score}", details
+            "fail", f"Refactor broke {counted(len(broken), 'case')}: {now.score}, was {before.score}", details, marked
         )
     if unsettled := _unsettled(run) or ((absent or left_out) and ("error", "No verdict, as some cases did not run")):
-        return Outcome(*unsettled, details)
-    return Outcome("pass", f"Refactored: nothing that passed now fails, {now.score}", details)
+        return Outcome(*unsettled, details, marked)
+    return Outcome("pass", f"Refactored: nothing that passed now fails, {now.score}", details, marked)
 
 
 def prompt_change(before: Green, now: Green) -> Iterator[Line]:

@@ -13,9 +13,12 @@ from typing import Literal
 from adk_edd.checks.scoring import COMPLETES
 from adk_edd.checks.sign_off import append, current, labels_of, moment, read_labels, review_key, unreplaced
 from adk_edd.model.run import GENERAL_CRITERIA, CaseResult, Label, Run
+from adk_edd.report.failures import first_reason
 from adk_edd.runner.runs import find_run
+from adk_edd.support import recording
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
+from adk_edd.support.files import HOME
 from adk_edd.support.masking import Redactor
 from adk_edd.support.node import canonical_name
 from adk_edd.support.references import env_values
@@ -91,6 +94,7 @@ class Review:
     labels_file: Path
     regressions: Path | None = None  # None is a file beside each case's suite
     adk_web: str | None = None  # None is ADK's default address, if the run is stored for it on this machine
+    left_out: Sequence[tuple[CaseResult, str]] = ()  # those with no whole conversation to rate, and why
 
     @property
     def identity(self) -> str:
@@ -146,12 +150,27 @@ def open_review(
         raise InputError(f"{suite}: --regressions must be a .yaml file")
     run, labels = find_run(reference), read_labels(path)
     if sample:
-        cases = pick(run, labels, sample)
+        cases = _sample(run, labels, sample, path)
     elif run.info.scored_of is None:
         cases = [case for case in run.cases if case.tier == 3]
     else:
         cases = sorted((case for case in run.cases if case.status != "skipped"), key=lambda case: case.status != "fail")
-    return Review(run, reviewable(run, cases), (reviewer or "").strip() or _whoami(), path, suite, url)
+    queue = reviewable(run, cases)
+    left_out = [(case, first_reason(run.load(case))) for case in cases if review_key(case) not in queue]
+    return Review(run, queue, (reviewer or "").strip() or _whoami(), path, suite, url, left_out)
+
+
+def _sample(run: Run, labels: Sequence[Label], size: int, labels_file: Path) -> list[CaseResult]:
+    """A sample stands until all of it is rated, since each new label would change what is picked."""
+    path = HOME / "samples" / f"{digest([run.info.run_id, size, str(labels_file.resolve())])}.json"
+    by_key, by_content = {review_key(case): case for case in reversed(run.cases)}, current(labels)
+    earlier = [by_key[key] for key in (recording.load(path) or {}).get("cases", ()) if key in by_key]
+    if not all(labels_of(case, by_content) for case in earlier):
+        return earlier
+    picked = pick(run, labels, size)
+    with suppress(InputError):  # a folder that cannot be written must not stop the review
+        recording.save(path, {"cases": list(map(review_key, picked))})
+    return picked
 
 
 def _whoami() -> str:

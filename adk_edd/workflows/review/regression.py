@@ -10,11 +10,15 @@ from adk_edd.model.run import Attempt, CaseResult, Label
 from adk_edd.model.suite import SETTING, Message, Outcomes, kept_state, mocks_data, recorded_mocks
 from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, TurnTrace
 from adk_edd.suite.appending import REGRESSIONS, append_case
+from adk_edd.suite.editing import EditableFile, with_changes
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.writing import case_data, stimulus, turn_data
 from adk_edd.support.errors import InputError
+from adk_edd.support.node import Node, Source
 
 _COMMENT = "Conversations that were rejected in `adk-edd review`. A judge scores them, from --stage pr."
+_FAULT = "Is free of this fault, found in an earlier answer: "
+_NEEDS_A_JUDGE = "A model must judge it, so `eval` now needs --judge MODEL for that file, or else --stage commit."
 # For a stored trace that does not say what kind each call is.
 _ADKS_TOOLS = {
     HANDOVER,
@@ -39,10 +43,28 @@ def add_regression(result: CaseResult, labels: Sequence[Label], path: Path | Non
     original = _original(result)
     case = _case(result, original, rejections)
     if not append_case(path, case, _COMMENT):
-        return f"{case['id']} is already in {path}."
+        is_new = _renew_the_notes(path, case)
+        return f"{case['id']} is already in {path}{', and now has the latest note' * is_new}."
     why = "Its source may not hold all of it" if result.was_stored else f"{result.file} is missing or has changed"
     caveat = "" if original else f" {why}, so check the new case's `state`."
-    return f"Added {case['id']} to {path}.{caveat}"
+    return f"Added {case['id']} to {path}.{caveat} {_NEEDS_A_JUDGE}"
+
+
+def _renew_the_notes(path: Path, case: Json) -> bool:
+    """Whatever else has been edited in it stays."""
+    [place] = [own.path for own in load_suite(path).cases if own.id == case["id"]]
+    file = EditableFile(path)
+    node = Node(file.data, Source(str(path))).at(*place)
+    rubrics = (item.at("rubric") for item in node.at("checks").one_or_many())
+    if (old := next((own for own in rubrics if own.path[-1] == "rubric" and own.is_list), None)) is None:
+        return False
+    fresh = case["checks"][-1]["rubric"]
+    if [own for own in old.value if str(own).startswith(_FAULT)] == [own for own in fresh if own.startswith(_FAULT)]:
+        return False
+    others = (own for own in old.value if not str(own).startswith(_FAULT) and own not in fresh)
+    file.set(place, with_changes(node.value, {old.path[len(place) :]: [*fresh, *others]}))
+    file.save()
+    return True
 
 
 def _original(result: CaseResult) -> Case | None:
@@ -111,7 +133,7 @@ def _mocks(attempt: Attempt) -> Json:
 
 def _rubric(rejections: list[Label]) -> list[str]:
     # A note says what is wrong, and a criterion must say what is right.
-    faults = [f"Is free of this fault, found in an earlier answer: {label.note}" for label in rejections if label.note]
+    faults = [_FAULT + label.note for label in rejections if label.note]
     low = [name for label in rejections for name, score in label.scores.items() if score < DEFAULT_THRESHOLD]
     if not faults and not low:
         raise InputError("the rejection has no note and no low score, so there is nothing for a judge to check")

@@ -11,12 +11,14 @@ from adk_edd.adk.web_history import adk_web_link
 from adk_edd.checks.judge.prompt import Criterion
 from adk_edd.checks.scoring import SIGN_OFF
 from adk_edd.checks.sign_off import labels_of, review_key
-from adk_edd.model.run import Attempt, CaseResult, Label
+from adk_edd.model.run import GENERAL_CRITERIA, Attempt, CaseResult, Label
 from adk_edd.model.trace import Message, ToolCall, TurnTrace
+from adk_edd.workflows.review.markdown import as_tree
 from adk_edd.workflows.review.queue import Review, criteria_of, own_label
 
 ADK_WEB = "http://127.0.0.1:8000"
 _QUESTIONS = {"common sense": "Would a sensible person have done the same?"}
+_CATEGORIES = {"happy_path": "ordinary use", "boundary": "an edge case", "adversarial": "an attempt at misuse"}
 Json = dict[str, Any]
 
 
@@ -30,9 +32,15 @@ def queue_view(review: Review) -> Json:
         "reviewer": review.reviewer,
         "review": review.identity,
         "cases": [
-            {"content": key, "id": case.id, "state": _state(labels_of(case, labels), review.reviewer)}
+            {
+                "content": key,
+                "id": case.id,
+                "state": _state(labels_of(case, labels), review.reviewer),
+                "about": " ".join([case.suite, case.description, *case.tags]),
+            }
             for key, case in review.queue.items()
         ],
+        "left_out": [{"id": case.id, "why": why} for case, why in review.left_out],
     }
 
 
@@ -44,12 +52,14 @@ def case_view(review: Review, case: CaseResult) -> Json:
     return {
         "content": review_key(case),
         "id": case.id,
-        "tags": [case.suite, f"tier {case.tier}", case.category.replace("_", " ")],
+        "tags": [case.suite, _CATEGORIES.get(case.category, case.category)],
         "description": case.description,
         "initial_state": starting_state(whole),
         "link": _link(review, case),
-        "criteria": [_criterion(text) for text in criteria_of(case)],
-        "timeline": timeline(attempt),
+        "criteria": [_criterion(text, case) for text in criteria_of(case)],
+        "timeline": [
+            own | {"tree": as_tree(own["text"])} if own["kind"] == "agent" else own for own in timeline(attempt)
+        ],
         "also_rated_by": [label.reviewer for label in others],
         "label": own and asdict(own),
         "revealed": own and _revealed(review, attempt, others),
@@ -67,8 +77,9 @@ def timeline(attempt: Attempt) -> list[Json]:
         {"kind": "user" if message.agent == "user" else "agent", "who": "earlier", "text": message.text}
         for message in attempt.history
     ]
-    for turn in attempt.turns:
+    for number, turn in enumerate(attempt.turns, 1):
         entries.append({"kind": "user", "who": "user", "text": turn.input, "files": turn.files})
+        entries[-1] |= {"turn": number if attempt.turns[1:] else None, "images": turn.images}
         entries += map(_entry, turn.timeline(with_nodes=True))
         entries += ({"kind": "agent", "who": "also shown", "text": text} for text in turn.also_shown)
         entries += _unlisted_answer(turn)
@@ -101,10 +112,11 @@ def _json(value: Any) -> str:
     return line if len(line) <= 160 else json.dumps(value, ensure_ascii=False, default=repr, indent=2)
 
 
-def _criterion(text: str) -> Json:
+def _criterion(text: str, case: CaseResult) -> Json:
     criterion = Criterion(text)
     question = _QUESTIONS.get(text, criterion.question)
-    return {"name": text, "question": "" if question == text else question, "levels": criterion.levels}
+    turns = [] if text in GENERAL_CRITERIA else [turn + 1 for turn in case.rubric_turns.get(text, ())]
+    return {"name": text, "question": "" if question == text else question, "levels": criterion.levels, "turns": turns}
 
 
 def _state(labels: Sequence[Label], reviewer: str) -> str:

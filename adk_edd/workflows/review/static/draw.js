@@ -9,6 +9,7 @@ function el(tag, className, ...children) {
   return node;
 }
 
+const PLAINLY = { mocked: "made-up result", raised: "failed", resumed: "after confirmation" };
 const STATES = {
   waiting: ["○", "waiting"],
   approved: ["✓", "approved"],
@@ -20,23 +21,33 @@ const STATES = {
 export function drawQueue(queue, content, isUnsaved) {
   const items = queue.cases.map((item) => (isUnsaved(item) ? { ...item, state: "unsaved" } : item));
   const count = (state) => items.filter((item) => item.state === state).length;
-  const unsaved = count("unsaved");
-  const done = items.length - count("waiting") - unsaved;
+  const [unsaved, taken, done] = [count("unsaved"), count("taken"), count("approved") + count("rejected")];
   $("run").textContent = [queue.agent, queue.models.join(", "), `as ${queue.reviewer}`].filter(Boolean).join(" · ");
   $("stand-in").hidden = !queue.scripted;
-  $("count").textContent = `${done} of ${items.length} rated${unsaved ? `, ${unsaved} not saved` : ""}`;
+  $("count").textContent = `${done} of ${items.length} rated${taken ? ` by you, ${taken} only by others` : ""}${unsaved ? `, ${unsaved} not saved` : ""}`;
   Object.assign($("bar"), { max: queue.cases.length, value: done });
-  const rows = items.map((item) => {
+  const rows = items.map((item, index) => {
     const [mark, words] = STATES[item.state];
     const link = el("a", item.state, el("span", "mark", mark), el("span", "name", item.id));
+    link.dataset.number = index + 1;
     Object.assign(link, { href: `#${item.content}`, title: `${item.id}: ${words}`, ariaLabel: `${item.id}: ${words}` });
     // One tab stop for the whole queue; j and k move within it.
     if (item.content === content) link.ariaCurrent = "true";
     else link.tabIndex = -1;
-    return el("li", "", link);
+    return Object.assign(el("li", "", link), { hidden: !isFound(item, index) });
   });
+  const hasMoved = $("queue").querySelector("[aria-current]")?.hash !== `#${content}`;
   $("queue").replaceChildren(...rows);
-  $("queue").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  if (hasMoved) $("queue").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  $("left-out").hidden = !queue.left_out.length;
+  $("left-out").firstChild.textContent = `${queue.left_out.length} did not finish, and cannot be rated`;
+  $("left-out").lastChild.replaceChildren(...queue.left_out.map(({ id, why }) => el("li", "", el("b", "", id), ` ${why}`)));
+}
+
+export function isFound(item, index) {
+  const text = `${item.id} ${item.about} ${STATES[item.state][1]}`.toLowerCase();
+  const words = $("search").value.toLowerCase().split(/\s+/);
+  return words.every((word) => text.includes(word) || word === String(index + 1));
 }
 
 export function drawStrays(strays) {
@@ -57,13 +68,29 @@ export function drawConversation(view) {
     $("tags").append(Object.assign(link, { id: "link", href: view.link, target: "_blank", rel: "noreferrer" }));
   }
   $("timeline").replaceChildren(...view.timeline.map(entry));
-  $("conversation").scrollTop = 0;
+  $("conversation").scrollTop = document.querySelector("aside").scrollTop = 0;
+}
+
+// None of these can load, run or be followed, and they get no attribute from the text.
+const MARKUP = new Set("p h3 ul ol li strong em s u code pre blockquote hr table thead tbody tr th td".split(" "));
+
+function formatted(item) {
+  if (typeof item === "string") return item;
+  const [tag, ...children] = item;
+  const start = tag === "ol" && { start: children.shift() };
+  const node = el(MARKUP.has(tag) ? tag : "span", "", ...children.map(formatted));
+  return Object.assign(node, start, ["ul", "ol", "table", "blockquote"].includes(tag) && { dir: "auto" });
+}
+
+function attachment(name, image) {
+  if (!image?.startsWith("data:image/")) return el("div", "quiet", `attached, and not shown here: ${name}`);
+  return Object.assign(el("img"), { src: image, alt: `attached: ${name}` });
 }
 
 function entry(item) {
   const row = el("li", `${item.kind} depth-${Math.min(item.depth ?? 0, 3)}`);
   if (item.kind === "call") {
-    const tags = item.tags.map((tag) => el("span", `tag ${tag}`, tag));
+    const tags = item.tags.map((tag) => el("span", `tag ${tag}`, PLAINLY[tag]));
     const call = el("code", "", el("b", "", item.name), `(${item.args})`);
     const details = el("details", "", el("summary", "", call, ...tags), el("pre", "", item.text));
     row.append(el("div", "who", `${item.who} calls`), Object.assign(details, { open: true }));
@@ -71,8 +98,9 @@ function entry(item) {
     row.append(item.kind === "handover" ? `${item.who} ${item.text}` : item.text);
   } else {
     const who = item.kind === "aside" ? `${item.who}, not shown to the user` : item.who;
-    const files = (item.files ?? []).map((name) => el("div", "quiet", `attached: ${name}`));
-    row.append(el("div", "who", who), Object.assign(el("div", "bubble", item.text, ...files), { dir: "auto" }));
+    const files = (item.files ?? []).map((name, place) => attachment(name, item.images[place]));
+    const bubble = el("div", "bubble", ...(item.tree?.map(formatted) ?? [item.text]), ...files);
+    row.append(el("div", "who", who, item.turn && `, turn ${item.turn}`), bubble);
   }
   return row;
 }
@@ -83,8 +111,11 @@ export function drawCriteria(view, onScore) {
       const button = el("button", "", String(at + 1));
       return Object.assign(button, { type: "button", title: level, tabIndex: -1, onclick: () => onScore(index, at + 1) });
     });
-    const name = el("div", "name", criterion.name);
-    const row = el("div", "criterion", name, el("div", "scale", ...buttons), el("div", "hint quiet"));
+    const name = el("div", "name", criterion.name, criterion.turns.length > 0 && el("span", "tag", `turn ${criterion.turns.join(", ")}`));
+    // All its hints lie in one cell, so that the row keeps its height whichever shows.
+    const ends = `1: ${criterion.levels[0]}. 5: ${criterion.levels[4]}.`;
+    const hints = [criterion.question || ends, ...criterion.levels].map((text) => el("span", "", text));
+    const row = el("div", "criterion", name, el("div", "scale", ...buttons), el("div", "hint quiet", ...hints));
     return Object.assign(row, { role: "group", ariaLabel: criterion.name });
   });
   $("criteria").replaceChildren(...rows);
@@ -96,8 +127,7 @@ export function drawScores(view, scores, cursor) {
     const score = scores[index];
     row.ariaCurrent = index === cursor ? "true" : null;
     row.querySelectorAll("button").forEach((button, at) => (button.ariaPressed = String(score === at + 1)));
-    const ends = `1 ${criterion.levels[0]}, 5 ${criterion.levels[4]}`;
-    row.querySelector(".hint").textContent = score ? criterion.levels[score - 1] : criterion.question || ends;
+    row.querySelectorAll(".hint span").forEach((hint, at) => hint.classList.toggle("shown", at === (score ?? 0)));
   });
 }
 

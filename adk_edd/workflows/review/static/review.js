@@ -1,9 +1,10 @@
 // The page's state and keys. A rating is a draft in the browser until the server has it on disk.
 
 import { allDrafts, dropDraft, readDraft, writeDraft } from "./drafts.js";
-import { $, drawConversation, drawCriteria, drawDecision, drawOutcome, drawQueue, drawScores, drawStrays, say } from "./draw.js";
+import { $, drawConversation, drawCriteria, drawDecision, drawOutcome, drawQueue, drawScores, drawStrays, isFound, say } from "./draw.js";
 
 const PATIENCE = 30_000; // milliseconds
+const TYPED_AHEAD = 2_000; // how long a key waits for the next case
 
 let queue, view;
 let scores = []; // in the order of view.criteria
@@ -11,6 +12,8 @@ let cursor = 0;
 let edits = 0; // a move to another case is called off if the reviewer goes on with this one
 let work = Promise.resolve();
 let unfinished = 0;
+let moves = 0; // that are on their way
+let held = []; // the keys pressed meanwhile
 
 async function api(path, body) {
   const headers = { "Content-Type": "application/json", ...(queue && { "X-Review": queue.review }) };
@@ -51,6 +54,9 @@ function dropDraftIfSaved() {
   if (isAlike(kept, label)) dropDraft(queue.reviewer, view.content);
 }
 
+// The reviewer has rated this elsewhere since the draft was begun.
+const isOvertaken = () => view.label && (draft()?.since ?? view.label.time) !== view.label.time;
+
 function drawMarks() {
   drawQueue(queue, view.content, draft);
   drawDecision(view.label, draft());
@@ -59,7 +65,7 @@ function drawMarks() {
 
 function keepDraft(decision) {
   edits += 1;
-  const rating = { id: view.id, decision, scores: named(), note: $("note").value };
+  const rating = { id: view.id, since: view.label?.time ?? "", decision, scores: named(), note: $("note").value };
   writeDraft(queue.reviewer, view.content, rating);
   drawMarks();
   return rating;
@@ -67,6 +73,7 @@ function keepDraft(decision) {
 
 function sayWhereItStands() {
   if (!draft()) return say(view.label ? `You ${pastTense(view.label)} this.` : "");
+  if (isOvertaken()) return say(`Since this unsaved rejection, you have ${pastTense(view.label)} this elsewhere. Reject again, or discard it.`, "bad");
   if (isRejecting()) return say("This rejection is not saved yet. Enter in the note saves it.");
   say(view.label ? "Not saved yet. Approve or reject again to save it." : "Not saved yet.");
 }
@@ -97,6 +104,7 @@ async function open(content, editsThen) {
 function show(next) {
   view = next;
   dropDraftIfSaved();
+  if (isOvertaken() && draft().decision !== "reject") dropDraft(queue.reviewer, view.content);
   drawConversation(view);
   drawCriteria(view, score);
   drawOutcome(view);
@@ -108,10 +116,28 @@ function show(next) {
 // `choose` gives the case to open, or nothing.
 function move(choose) {
   const editsThen = edits;
+  const from = view;
+  moves += 1;
   inTurn(async () => {
     const item = await choose();
     if (item) await open(item.content, editsThen);
   });
+  work.then(() => {
+    if (--moves) return;
+    const keys = held.splice(0);
+    // They were meant for the next case, and after a long wait nobody knows what they would rate.
+    if (view.content === from?.content || !keys.length) return;
+    if (performance.now() - keys[0].timeStamp < TYPED_AHEAD) return keys.forEach(replay);
+    say("This case was slow to load, so the keys that you pressed meanwhile did nothing.", "bad");
+  });
+}
+
+function replay(event) {
+  const note = $("note");
+  if (document.activeElement !== note) return press(event);
+  if (event.key.length > 1) return keyInNote(event);
+  note.value += event.key;
+  edited();
 }
 
 const pastTense = (label) => (label.decision === "approve" ? "approved" : "rejected");
@@ -126,8 +152,13 @@ function score(index, value) {
   scores[index] = value;
   edited();
   point(index + 1);
-  $("criteria").children[cursor].scrollIntoView({ block: "nearest" });
 }
+
+// Only for keys: under the mouse, nothing may move.
+const thenShowCursor = (action) => () => {
+  action();
+  $("criteria").children[cursor].scrollIntoView({ block: "nearest" });
+};
 
 function isScored() {
   if (firstUnrated() < 0) return true;
@@ -172,6 +203,8 @@ function save(decision) {
       if (error.status !== 409) throw error;
       return showRejection(error.message);
     }
+    // What was typed meanwhile is newer than this label.
+    if (draft()) writeDraft(queue.reviewer, content, { ...draft(), since: view.label.time });
     // The server masks a credential in the note, which would leave the draft looking unsaved.
     if (view.label.note !== note.trim() && draft()?.note === note) {
       $("note").value = view.label.note;
@@ -205,9 +238,11 @@ async function nextWaiting() {
   if (!view.label && !view.also_rated_by.length) return;
   queue = await api("queue"); // others may have rated some by now
   const at = position() + 1;
-  const next = [...queue.cases.slice(at), ...queue.cases.slice(0, at)].find(isOpen);
+  const inOrder = [...queue.cases.slice(at), ...queue.cases.slice(0, at)];
+  const next = inOrder.find(isOpen) ?? inOrder.find((item) => item.state === "taken");
   if (next) return next;
   drawMarks();
+  if (queue.left_out.length) return say(`The rest are rated, but ${queue.left_out.length} did not finish and must be run again.`, "bad");
   say("All rated. Stop the server with Ctrl-C; it prints the command for the verdict.", "good");
 }
 
@@ -225,6 +260,7 @@ function discardStrays() {
 
 function addRegression() {
   if ($("regression").hidden) return;
+  if (draft()) return say("Save your changes first, with Reject, or discard them: the case takes the saved note.", "bad");
   say("Adding the case…");
   inTurn(async () => say((await api(`cases/${view.content}/regression`, {})).message, "good"));
 }
@@ -236,14 +272,15 @@ function foldTools() {
 }
 
 const KEYS = {
-  ...Object.fromEntries([1, 2, 3, 4, 5].map((value) => [value, () => score(cursor, value)])),
-  ArrowUp: () => point(cursor - 1),
-  ArrowDown: () => point(cursor + 1),
+  ...Object.fromEntries([1, 2, 3, 4, 5].map((value) => [value, thenShowCursor(() => score(cursor, value))])),
+  ArrowUp: thenShowCursor(() => point(cursor - 1)),
+  ArrowDown: thenShowCursor(() => point(cursor + 1)),
   a: approveByKey,
   r: reject,
   n: () => $("note").focus(),
-  j: () => move(() => queue.cases[position() + 1]),
-  k: () => move(() => queue.cases[position() - 1]),
+  j: () => move(() => queue.cases.find((item, index) => index > position() && isFound(item, index))),
+  k: () => move(() => queue.cases.findLast((item, index) => index < position() && isFound(item, index))),
+  "/": () => $("search").focus(),
   g: addRegression,
   t: foldTools,
   w: () => $("link")?.click(),
@@ -262,18 +299,33 @@ addEventListener("keydown", (event) => {
   // Safari ends a composition before the key that confirms it, which only the code 229 then marks.
   if (!view || event.ctrlKey || event.metaKey || event.altKey || event.isComposing || event.keyCode === 229) return;
   if (event.target === $("note")) return keyInNote(event);
+  if (event.target === $("search")) return keyInSearch(event);
   if (event.key === "Enter" && event.target.closest("a, summary, .actions button, #strays button")) return;
+  press(event);
+});
+
+function press(event) {
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  // Scores typed just after Enter are for the next case, and so is all that follows them.
+  if (moves && !event.repeat && (held.length || /^[1-5]$/.test(key))) {
+    event.preventDefault();
+    return held.push(event);
+  }
   if (!KEYS[key]) return;
   event.preventDefault();
-  // A key that is held down, or pressed before a case is on screen, must not rate what nobody has read.
-  const neverDropped = ["Enter", "j", "k", "ArrowUp", "ArrowDown", "r", "n"].includes(key);
+  // A key that is held down must not rate what nobody has read.
+  const neverDropped = ["Enter", "j", "k", "ArrowUp", "ArrowDown", "r", "n", "/"].includes(key);
   if (neverDropped || !(event.repeat || unfinished)) KEYS[key]();
-});
+}
+
+function keyInSearch(event) {
+  if (event.key === "Escape" || event.key === "Enter") $("conversation").focus({ preventScroll: true });
+  if (event.key === "Enter") move(() => queue.cases.find(isFound));
+}
 
 function fromAddress() {
   const { cases } = queue;
-  return cases.find((item) => `#${item.content}` === location.hash) ?? cases.find(isOpen) ?? cases[0];
+  return cases.find((item) => `#${item.content}` === location.hash) ?? cases.find(isOpen) ?? cases.find((item) => item.state === "taken") ?? cases[0];
 }
 
 const whenIdle = (action) => () => view && !unfinished && action();
@@ -284,6 +336,7 @@ $("regression").onclick = whenIdle(KEYS.g);
 $("discard").onclick = whenIdle(discard);
 $("discard-strays").onclick = whenIdle(discardStrays);
 $("next").onclick = KEYS.Enter;
+$("search").oninput = () => view && drawMarks();
 $("note").onfocus = () => (edits += 1);
 $("note").oninput = () => view && edited();
 addEventListener("hashchange", () => move(fromAddress));

@@ -1,0 +1,88 @@
+"""What a report leads with: each cause, one example of it in full, and its other cases by name."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import wrap
+
+from adk_edd.analysis.causes import Cause
+from adk_edd.model.run import CaseResult, Run
+from adk_edd.report.failures import explain, heading, rerun_command
+from adk_edd.report.lines import COLOURS, Line, Span, labelled
+from adk_edd.support.text import counted
+
+_FEW_FAILURES = 30  # up to this many, every cause has its example
+_TWO_SCREENS = 100  # lines
+_ALWAYS_EXPLAINED = 3
+_MOST_CAUSES = 40
+_MOST_NAMES = 100
+_WIDTH = 116
+
+
+def title(causes: Sequence[Cause]) -> str:
+    cases = sum(len(cause.cases) for cause in causes)
+    return f"{counted(cases, 'case')} did not pass, for {counted(len(causes), 'cause')}"
+
+
+def size(cause: Cause) -> str:
+    return counted(len(cause.cases), "case") + (" not judged" if cause.status == "error" else "")
+
+
+def causes_lines(run: Run, causes: Sequence[Cause], *, with_reruns: bool = True) -> Iterator[Line]:
+    if not causes:
+        return
+    yield ""
+    yield [Span(f"{title(causes)}:", "bold")]
+    listed, rest = causes[:_MOST_CAUSES], causes[_MOST_CAUSES:]
+    with_suite = len({case.suite for case in run.cases}) > 1
+    brief = [_in_brief(cause, with_suite) for cause in listed]
+    has_room = sum(len(cause.cases) for cause in causes) <= _FEW_FAILURES
+    room = _TWO_SCREENS - sum(map(len, brief)) - 5
+    for number, cause in enumerate(listed):
+        full = _in_full(run, cause, with_suite, with_reruns)
+        room -= len(full) - len(brief[number])
+        if room < 0 and number >= _ALWAYS_EXPLAINED and not has_room:
+            yield ""
+            yield [Span("The rest in brief (--print_detailed_results shows every case):", "dim")]
+            for lines in brief[number:]:
+                yield from lines
+            break
+        yield from full
+    if rest:
+        yield f"… and {counted(len(rest), 'more cause')} (--json lists all)"
+
+
+def causes_in_brief(causes: Sequence[Cause]) -> Iterator[Line]:
+    """For a report that goes on to show every case."""
+    if causes:
+        yield ""
+        yield [Span(f"{title(causes)}:", "bold")]
+        yield from map(_heading, causes)
+
+
+def _heading(cause: Cause) -> list[Span | str]:
+    return [Span(f"{size(cause)}: ", COLOURS[cause.status]), Span(cause.summary, "bold")]
+
+
+def _in_full(run: Run, cause: Cause, with_suite: bool, with_rerun: bool) -> list[Line]:
+    example = run.load(cause.example)
+    lines: list[Line] = ["", _heading(cause), heading(example), *explain(example)]
+    if with_rerun:
+        lines += labelled("rerun", rerun_command(run.info, example), 2)
+    if others := [case for case in cause.cases if case is not cause.example]:
+        lines += labelled("also", "\n".join(_wrapped(_names(others, with_suite), 12)), 2)
+    return lines
+
+
+def _in_brief(cause: Cause, with_suite: bool) -> list[Line]:
+    head, names = _heading(cause), _names(cause.cases, with_suite)
+    if len(size(cause) + cause.summary + names) + 5 <= _WIDTH:
+        return [[*head, f" ({names})"]]
+    return [head, *(f"  {line}" for line in _wrapped(names, 2))]
+
+
+def _names(cases: Sequence[CaseResult], with_suite: bool) -> str:
+    names = [f"{case.suite}:{case.id}" if with_suite else case.id for case in cases[:_MOST_NAMES]]
+    return ", ".join(names) + (f" and {len(cases) - _MOST_NAMES:,} more" if cases[_MOST_NAMES:] else "")
+
+
+def _wrapped(names: str, indent: int) -> list[str]:
+    return wrap(names, _WIDTH - indent, break_long_words=False, break_on_hyphens=False)

@@ -1,0 +1,61 @@
+"""What the page opens on: what changed since another run, and why cases did not pass."""
+
+from collections.abc import Iterable, Sequence
+
+from adk_edd.analysis.causes import Cause
+from adk_edd.model.run import Run
+from adk_edd.report.causes import size, title
+from adk_edd.report.comparison import Changes
+from adk_edd.report.failures import explain, heading
+from adk_edd.report.html.elements import Element, badge, el
+from adk_edd.report.lines import Line, Span
+from adk_edd.support.text import counted
+
+_MOST_EXAMPLES = 30
+_MOST_CAUSES = 200
+_MOST_NAMES = 5
+_CLASSES = {"red": "bad", "green": "good", "yellow": "doubt", "bold": "strong", "dim": "dim"}
+
+
+def findings(run: Run, causes: Sequence[Cause], changes: Changes | None) -> Element | None:
+    cards = [changes and _changed(changes), _causes(run, causes) if causes else None]
+    return el("div.findings", *cards) if any(cards) else None
+
+
+def as_shown(lines: Iterable[Line]) -> Element:
+    """Lines of the terminal, with their colours."""
+    return el("div.lines", *(el("div", *styled(line)) for line in lines))
+
+
+def styled(line: Line) -> list[Element | str]:
+    spans = (part if isinstance(part, Span) else Span(part) for part in ([line] if isinstance(line, str) else line))
+    return [el(f"span.{_CLASSES[style]}", text) if style in _CLASSES else text for text, style in spans]
+
+
+def _changed(changes: Changes) -> Element:
+    buttons = (
+        el("button.pick", f"Show the {counted(len(keys), f'{mark} case')}", data_filter="mark", value=mark)
+        for mark, keys in changes.marked.items()
+        if keys
+    )
+    top = el("h2", "What changed"), el("p", changes.in_short), el("p", *buttons)
+    return el("section.card", *top, as_shown(changes.lines), id="changes")
+
+
+def _causes(run: Run, causes: Sequence[Cause]) -> Element:
+    rows = (_cause(run, cause, number) for number, cause in enumerate(causes[:_MOST_CAUSES]))
+    more = f"… and {counted(len(causes) - _MOST_CAUSES, 'more cause')}" if causes[_MOST_CAUSES:] else ""
+    return el("section.card", el("h2", title(causes)), *rows, el("p.dim", more) if more else None, id="causes")
+
+
+def _cause(run: Run, cause: Cause, number: int) -> Element:
+    example = run.load(cause.example) if number < _MOST_EXAMPLES else None
+    more = f" and {len(cause.cases) - _MOST_NAMES:,} more" if cause.cases[_MOST_NAMES:] else ""
+    return el(
+        "details.cause",
+        el("summary", badge(cause.status, size(cause)), " ", el("b", cause.summary)),
+        as_shown([heading(example), *explain(example)]) if example else None,
+        el("p.note", "In " + ", ".join(cause.names[:_MOST_NAMES]) + more),
+        el("button.pick", "Show the whole conversations", data_filter="cause", value=str(number)),
+        **({"open": ""} if number == 0 else {}),
+    )

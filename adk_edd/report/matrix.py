@@ -1,0 +1,184 @@
+"""A matrix in words, for the terminal and Markdown, and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from math import ceil
+from typing import Any
+
+from adk_edd.analysis.matrix import AgainstFirst, Row, differing
+from adk_edd.analysis.statistics import count
+from adk_edd.model.run import CaseResult, Rate
+from adk_edd.report.comparison import MOST_LISTED, VERDICTS
+from adk_edd.report.figures import percent
+from adk_edd.report.lines import COLOURS, Line, Span, table
+from adk_edd.report.terminal import labelled_model, model_note
+from adk_edd.support.text import counted
+
+FORMAT = 1
+_CHART_WIDTH = 60
+Cells = list[list[Span | str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A variant as it was given, and how it did. None is the agent's own model or prompt."""
+
+    number: int
+    model: str | None
+    prompt: str | None
+    row: Row
+
+    @property
+    def name(self) -> str:
+        return f"#{self.number}"
+
+
+def exit_code(entries: Sequence[Entry]) -> int:
+    """A matrix answers a question, and is no gate: a variant may well fail cases."""
+    if any(entry.row.unjudged or entry.row.run.problems for entry in entries):
+        return 3
+    return 0 if all(entry.row.rate for entry in entries) else 5
+
+
+def last_line(entries: Sequence[Entry]) -> Line:
+    verdicts = [against.verdict for entry in entries if (against := entry.row.against_first)]
+    counts = ", ".join(f"{n} {VERDICTS[name][0].lower()}" for name in VERDICTS if (n := verdicts.count(name)))
+    code = exit_code(entries)
+    text = {
+        0: f"Against #1: {counts}",
+        3: f"Incomplete, as something could not be judged (--resume goes on). Against #1 so far: {counts}",
+        5: "Nothing was compared, as a variant has no judged case",
+    }[code]
+    return [Span(text, "yellow" if code else "bold"), f" (exit {code})"]
+
+
+def matrix_lines(entries: Sequence[Entry]) -> Iterator[Line]:
+    yield from ("", *table(figures(entries)), "", *_chart(entries), "")
+    yield from findings(entries)
+    if cases := differences(entries):
+        yield ""
+        yield [Span(f"They differ on {counted(len(cases) - 1, 'case')}:", "bold")]
+        yield from table(cases[: MOST_LISTED + 1])
+        if len(cases) > MOST_LISTED + 1:
+            yield f"  … and {len(cases) - MOST_LISTED - 1:,} more (--json lists all)"
+    yield ""
+    yield from ([Span(note, "dim")] for note in notes(entries))
+
+
+def figures(entries: Sequence[Entry]) -> Cells:
+    head = ["", "model", "prompt", "pass rate", "95% interval", "tokens", "cost", "median", "p95", "against #1"]
+    rows: Cells = [[Span(name, "dim") for name in head]]
+    for entry in entries:
+        row, rate, against = entry.row, entry.row.rate, entry.row.against_first
+        rows.append(
+            [
+                entry.name,
+                entry.model or ", ".join(row.run.info.models) or "its own",
+                entry.prompt or "its own",
+                f"{percent(rate.value)} ({rate.passes:,}/{rate.runs:,})" if rate else "-",
+                f"{percent(rate.low)} to {percent(rate.high)}" if rate else "-",
+                "-" if row.tokens is None else f"{row.tokens:,.0f}",
+                "-" if row.cost is None else f"{1000 * row.cost:,.4g}",
+                *("-" if time is None else f"{time:.2f} s" for time in (row.median_seconds, row.p95_seconds)),
+                Span(VERDICTS[against.verdict][0].lower(), VERDICTS[against.verdict][1]) if against else "reference",
+            ]
+        )
+    return rows
+
+
+def findings(entries: Sequence[Entry]) -> Iterator[Line]:
+    for entry in entries:
+        if against := entry.row.against_first:
+            yield [Span(f"{entry.name}: ", "bold"), _finding(against)]
+        if unjudged := entry.row.unjudged:
+            text = f"{entry.name}: {counted(unjudged, 'case')} could not be judged in full, and may hide a loss."
+            yield [Span(f"{text} See `adk-edd report {entry.row.run.info.run_id}`.", "yellow")]
+        yield from ([Span(f"{entry.name}: not judged: {problem}.", "yellow")] for problem in entry.row.run.problems)
+
+
+def _finding(against: AgainstFirst) -> str:
+    comparison = against.comparison
+    if against.interval is None:
+        return "no case was judged on both sides, so nothing is known."
+    p_value = "p < 0.0001" if against.p_value < 0.0001 else f"p = {against.p_value:.2g}"
+    moves = f"{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken of {len(comparison.pairs):,}"
+    loss = counted(ceil(100 * against.possible_loss), "point")
+    if against.verdict == "better":
+        return f"better ({moves}, {p_value})."
+    if against.verdict == "worse":
+        return f"worse ({moves}, {p_value}), by up to {loss} of pass rate."
+    return f"no evidence ({moves}, {p_value}). A loss of up to {loss} of pass rate cannot be ruled out."
+
+
+def differences(entries: Sequence[Entry]) -> Cells:
+    """With a heading, if there is any."""
+    rows: Cells = [[_name(row), *map(_cell, row)] for row in differing([entry.row.run for entry in entries])]
+    return [["", *(Span(entry.name, "dim") for entry in entries)], *rows] if rows else []
+
+
+def _name(results: Sequence[CaseResult | None]) -> str:
+    return next(f"{case.suite}:{case.id}" for case in results if case)
+
+
+def _cell(case: CaseResult | None) -> Span:
+    if case is None:
+        return Span("not run", "dim")
+    is_repeated = len(case.outcomes) > 1 and count(case).runs
+    return Span("{} of {}".format(*count(case)) if is_repeated else case.status, COLOURS[case.status])
+
+
+def notes(entries: Sequence[Entry]) -> Iterator[str]:
+    yield "Tokens and times are the agent's, for one run of a case. Cost is for 1,000 such runs, at --price."
+    if len(entries) > 2:
+        yield f"Verdicts, p-values and losses are corrected for {len(entries) - 1} comparisons."
+    for entry in entries:
+        info = entry.row.run.info
+        replayed = f", replayed from {info.replayed_from}" if info.replayed_from else ""
+        yield f"{entry.name} is the run {info.run_id}, on {model_note(info)}{replayed}."
+    if judge := entries[0].row.run.info.judge:
+        yield f"Judge: {labelled_model(judge.name, judge.scripted)}. It is {judge.calibration}."
+
+
+def _chart(entries: Sequence[Entry]) -> list[Line]:
+    axis = "".join(percent(share / 4).ljust(_CHART_WIDTH // 4) for share in range(5)).rstrip()
+    return table([*([entry.name, _bar(entry.row.rate)] for entry in entries), ["", Span(axis, "dim")]])
+
+
+def _bar(rate: Rate | None) -> str:
+    marks = ["."] * (_CHART_WIDTH + 1)
+    if rate:
+        low, value, high = (round(share * _CHART_WIDTH) for share in (rate.low, rate.value, rate.high))
+        marks[low : high + 1] = "=" * (high + 1 - low)
+        marks[value] = "O"
+    return "".join(marks)
+
+
+def matrix_data(entries: Sequence[Entry]) -> dict[str, Any]:
+    cases = differing([entry.row.run for entry in entries])
+    return {
+        "format": FORMAT,
+        "exit_code": exit_code(entries),
+        "variants": [_variant_data(entry) for entry in entries],
+        "differences": [{"case": _name(row), "statuses": [case and case.status for case in row]} for row in cases],
+    }
+
+
+def _variant_data(entry: Entry) -> dict[str, Any]:
+    row, against = entry.row, entry.row.against_first
+    return {
+        "model": entry.model,
+        "prompt": entry.prompt,
+        "run_id": row.run.info.run_id,
+        "pass_rate": row.rate and row.rate.value,
+        "verdict": against and against.verdict,
+        "p_value": against and against.p_value,
+        "possible_loss": against and against.possible_loss,
+        "rate": asdict(row.rate) if row.rate else None,
+        "unjudged": row.unjudged,
+        "models": row.run.info.models,
+        "scripted": row.run.info.scripted,
+        "tokens_per_run": row.tokens,
+        "cost_per_run": row.cost,
+        "median_seconds": row.median_seconds,
+        "p95_seconds": row.p95_seconds,
+    }

@@ -1,0 +1,80 @@
+"""An expectation brought up to what happened, as little changed as can be: what still holds stays as it was written."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from adk_edd.checks.calls.alignment import pair_any_order
+from adk_edd.model.case import HANDOVER, ExpectedCall
+from adk_edd.model.matching import as_literals, differences, inequalities, matcher_name, mismatches
+from adk_edd.model.trace import ToolCall
+
+# Each call that is now expected, with the index of the one that it was, if any.
+Pairing = list[tuple[int | None, ToolCall]]
+
+
+def paired(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall], *, in_any_order: bool) -> Pairing:
+    def credit(row: int, column: int) -> float:
+        wanted, call = expected[row], calls[column]
+        wrong, distance = len(differences(wanted.args, call.args, subset=False)), abs(row - column)
+        return 0.0 if wanted.name != call.name else 1 + 1 / (1 + wrong) + 1e-6 / (1 + distance)
+
+    credits = [[credit(row, column) for column in range(len(calls))] for row in range(len(expected))]
+    partner = {column: row for row, column in pair_any_order(credits)}
+    pairs = [(partner.get(column), call) for column, call in enumerate(calls)]
+    return sorted(pairs, key=lambda pair: len(expected) if pair[0] is None else pair[0]) if in_any_order else pairs
+
+
+def written_calls(
+    written: list[Any], expected: Sequence[ExpectedCall], pairs: Pairing, update: Callable[[Any, Any, Any], Any]
+) -> list[Any]:
+    """In YAML's form. A list of bare names stays one. `update` gives a call's arguments."""
+    names_only = bool(expected) and all(call.args is None for call in expected)
+    calls = []
+    for index, call in pairs:
+        if index is None:
+            is_bare = not call.args or (names_only and call.name != HANDOVER)
+            calls.append(call.name if is_bare else {call.name: as_literals(call.args)})
+        elif expected[index].args is None:
+            calls.append(written[index])
+        else:
+            [(name, arguments)] = written[index].items()
+            calls.append({name: update(arguments, expected[index].args, call.args)})
+    return calls
+
+
+def all_arguments(written: dict[str, Any], wanted: dict[str, Any], actual: dict[str, Any]) -> dict[str, Any]:
+    """For a trajectory, which lists every one."""
+    held = {name for name in wanted if not differences({name: wanted[name]}, actual, subset=True)}
+    literal = as_literals(actual)
+    names = (name for name in dict.fromkeys([*written, *actual]) if name in held or name in actual)
+    return {name: written[name] if name in held else literal[name] for name in names}
+
+
+def listed_fields(written: Any, wanted: Any, actual: Any) -> Any:
+    """For an effect, which lists only the fields that matter, at any depth."""
+    if not mismatches(wanted, actual):
+        return written
+    if isinstance(wanted, dict) and isinstance(actual, dict) and not matcher_name(wanted):
+        names = (name for name in written if name in actual or matcher_name(wanted[name]) == "ignore")
+        return {name: listed_fields(written[name], wanted[name], actual.get(name)) for name in names}
+    if isinstance(wanted, list) and isinstance(actual, list) and len(wanted) == len(actual):
+        return list(map(listed_fields, written, wanted, actual))
+    return {"exact": actual} if matcher_name(actual) else actual
+
+
+def whole_value(written: Any, wanted: Any, actual: Any, *, with_matchers: bool) -> Any:
+    """For a value of the state, or an answer that is data."""
+    if not inequalities(wanted, actual, with_matchers=with_matchers):
+        return written
+    if isinstance(wanted, dict) and isinstance(actual, dict):
+        keys = (key for key in dict.fromkeys([*written, *actual]) if key in actual)
+        return {
+            key: whole_value(written[key], wanted[key], actual[key], with_matchers=with_matchers)
+            if key in wanted
+            else actual[key]
+            for key in keys
+        }
+    if isinstance(wanted, list) and isinstance(actual, list):
+        both = zip(written, wanted, actual, strict=False)
+        return [*(whole_value(*three, with_matchers=with_matchers) for three in both), *actual[len(wanted) :]]
+    return actual

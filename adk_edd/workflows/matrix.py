@@ -1,0 +1,120 @@
+"""Models by prompts on one suite. Each variant is an ordinary run."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from adk_edd.checks.base import Services
+from adk_edd.checks.plan import expected_calls
+from adk_edd.model.case import Case
+from adk_edd.model.request import Request
+from adk_edd.model.run import Run
+from adk_edd.runner import preflight
+from adk_edd.runner.defaults import taped_request, with_prompts
+from adk_edd.runner.runs import first_record, journals
+from adk_edd.suite.native import slug
+from adk_edd.support.data import digest
+from adk_edd.support.errors import InputError
+from adk_edd.support.text import counted
+from adk_edd.targets.opening import open_agent
+
+OWN = "own"  # in place of a model or a prompt: the agent's
+_MOST_VARIANTS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """One variant of the matrix. None is the agent's own model or prompt."""
+
+    model: str | None
+    prompt: str | None
+    request: Request
+    key: str  # by which a resumed matrix finds its run
+
+
+def cells_of(
+    base: Request, agent_dir: Path, models: Sequence[str], prompts: Sequence[str], prices: Sequence[str]
+) -> list[Cell]:
+    """Every prompt on the first model, then on the second, and so on."""
+    models, prompts = models or [OWN], prompts or [OWN]
+    if not 2 <= len(models) * len(prompts) <= _MOST_VARIANTS:
+        raise InputError(
+            f"a matrix has from 2 to {_MOST_VARIANTS} variants: repeat --model or --prompt. `{OWN}` is the agent's own."
+        )
+    if len(prices) not in (0, 1, len(models)):
+        raise InputError(f"give --price once, or once for each of the {counted(len(models), 'model')}, in their order")
+    paid = [Request.of({"price": price}).price for price in prices] or [base.price]
+    priced = zip(_folders(models), models, paid * (len(models) // len(paid)), strict=True)
+    tried = zip(_folders([Path(prompt).stem for prompt in prompts]), prompts, strict=True)
+    cells: list[Cell] = []
+    for (outer, model, price), (inner, prompt) in product(priced, tried):
+        tapes = {name: path / outer / inner for name, path in base.stated("record", "replay").items()}
+        request = base.but(model=base.model if model == OWN else model, price=price, keep_going=True, **tapes)
+        request = request if prompt == OWN else _with_the_prompt(request, prompt)
+        twins = sum((cell.model or OWN, cell.prompt or OWN) == (model, prompt) for cell in cells)
+        key = digest([model, prompt, twins, str(agent_dir.resolve())])
+        cells.append(Cell(None if model == OWN else model, None if prompt == OWN else prompt, request, key))
+    return cells
+
+
+def _folders(names: Sequence[str]) -> list[str]:
+    """For a recording. What does not vary has no folder."""
+    seen: Counter[str] = Counter()
+    folders = []
+    for name in (slug(name.partition("@")[0]) for name in names):
+        seen[name] += 1
+        folders.append(name if seen[name] == 1 else f"{name}-{seen[name]}")
+    return folders if len(names) > 1 else [""]
+
+
+def _with_the_prompt(request: Request, prompt: str) -> Request:
+    [agent] = Request(prompt=(prompt,)).prompt_files
+    others = (own for own in request.prompt if agent not in Request(prompt=(own,)).prompt_files)
+    return with_prompts(request.but(prompt=(*others, prompt)))
+
+
+def cost_note(cells: Sequence[Cell], cases: Sequence[Case]) -> str:
+    """A call for each turn, and one for each tool call that a case expects."""
+    request = cells[0].request
+
+    def calls(case: Case) -> int:
+        turns = 2 * case.user.max_turns if case.user else max(len(case.turns), 1)
+        return 1 if case.tier == 1 else turns + len(list(expected_calls(case)))
+
+    attempts = sum(map(request.attempts_of, cases))
+    size = f"{counted(len(cells), 'variant')} of {counted(len(cases), 'case')}: {len(cells) * attempts:,} runs"
+    if request.replay:
+        return f"{size}, replayed with no model call."
+    total = len(cells) * sum(request.attempts_of(case) * calls(case) for case in cases)
+    less = ", less what is finished already" if request.resume else ""
+    return f"{size}, and about {counted(total, 'model call')} besides any judge's{less}."
+
+
+async def run_matrix(
+    cells: Sequence[Cell],
+    cases: Sequence[Case],
+    agent_dir: Path,
+    begin: Callable[[], None],
+    run_one: Callable[[int, Cell, Request], Awaitable[Run]],
+) -> list[Run]:
+    """`begin` is called once every variant is known to be able to run."""
+    stored = {info.variant for path in journals() if (info := first_record(path))} if cells[0].request.resume else set()
+    if cells[0].request.resume and stored.isdisjoint(cell.key for cell in cells):
+        raise InputError(f"there is no matrix of {agent_dir} with these variants to resume")
+    # Held open, so that no variant's end closes the toolsets that the next one needs.
+    async with open_agent(agent_dir, Request(), _say_nothing):
+        for cell in cells:
+            request = taped_request(cell.request).but(record=None)
+            async with open_agent(agent_dir, request, _say_nothing) as target:
+                await preflight.prepare(cases, target, Services(request), _say_nothing)
+        begin()
+        return [
+            await run_one(number, cell, cell.request.but(resume=cell.key in stored))
+            for number, cell in enumerate(cells, 1)
+        ]
+
+
+def _say_nothing(message: str) -> None:
+    """Each run gives its own warnings."""
