@@ -10,6 +10,7 @@ from adk_edd.checks.scoring import COMPLETES
 from adk_edd.model.case import HANDOVER
 from adk_edd.model.run import Attempt, CaseResult, Run
 from adk_edd.model.verdict import DiffRow, Status, Verdict
+from adk_edd.runner.outcome import PARAMETERS, SELECTION
 from adk_edd.support.data import leaves
 from adk_edd.support.text import clip
 
@@ -17,6 +18,7 @@ _BAD: tuple[Status, ...] = ("fail", "error")
 _NAME_THEIR_OWN_TEXT = ("contains", "not_contains", "said")  # what their reasons quote is the suite's, not the agent's
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"|"[^"]*$')
 _ID_OR_NUMBER = re.compile(r"(?<![\w-])(?:[^\W\d]++|-)*+\d[\w-]*+(?:[.,:]\d+)*")
+_STATUS = re.compile(r"(?:HTTP|status|code|Error:) [45]\d\d$")
 _VALUES = re.compile(r"(?<=: )(?:not )?expected\b.*")
 
 
@@ -30,6 +32,15 @@ class Cause:
     @property
     def names(self) -> list[str]:
         return [f"{case.suite}:{case.id}" for case in self.cases]
+
+    @property
+    def besides(self) -> dict[str, list[CaseResult]]:
+        """The checks that fail in some of its cases and not in the example, which would hide them."""
+        shown, found = self.example.checks_with("fail"), dict[str, list[CaseResult]]()
+        for case in self.cases:
+            for check in sorted(case.checks_with("fail") - shown - {SELECTION, PARAMETERS}):
+                found.setdefault(check, []).append(case)
+        return found
 
 
 class Fault(NamedTuple):
@@ -77,7 +88,7 @@ def first_fault(case: CaseResult) -> Fault:
     verdict = min(wrong, key=_when)
     reason = _first_line(verdict.reason)
     if verdict.name == COMPLETES:
-        return Fault(_ID_OR_NUMBER.sub("…", _without_arguments(reason, attempt)), reason)
+        return Fault(_without_numbers(_without_arguments(reason, attempt)), reason)
     if words := verdict.status == "fail" and (_of_calls(_rows(verdict)) or _of_criteria(verdict)):
         return Fault(words, words)
     reason = re.sub(r"^turn \d+: ", "", reason)
@@ -137,7 +148,12 @@ def _first_line(text: str) -> str:
 
 
 def _without_details(reason: str) -> str:
-    return _ID_OR_NUMBER.sub("…", _QUOTED.sub("…", _VALUES.sub("not as expected", reason)))
+    return _without_numbers(_QUOTED.sub("…", _VALUES.sub("not as expected", reason)))
+
+
+def _without_numbers(text: str) -> str:
+    """But for an HTTP status, as a 401 is another fault than a 500."""
+    return _ID_OR_NUMBER.sub(lambda found: found[0] if _STATUS.search(text, 0, found.end()) else "…", text)
 
 
 def _without_arguments(message: str, attempt: Attempt) -> str:

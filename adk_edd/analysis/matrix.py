@@ -20,7 +20,8 @@ class AgainstFirst:
     @property
     def possible_loss(self) -> float:
         """The largest that the data cannot rule out."""
-        return max(0.0, -self.interval[0]) if self.interval else 1.0
+        had = pass_rate(pair.base for pair in self.comparison.pairs)
+        return min(max(0.0, -self.interval[0]), had.high) if self.interval and had else 1.0
 
 
 @dataclass(frozen=True, slots=True)

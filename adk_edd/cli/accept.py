@@ -44,8 +44,7 @@ def accept_command(names: tuple[str, ...], yes: bool) -> None:
         if answer != "n":
             offer.take()
         counts["left as it was" if answer == "n" else "accepted"] += 1
-    for file in offers.files.values():
-        file.save()
+    offers.save()
     told = ", ".join(f"{counted(number, 'case')} {what}" for what, number in counts.items())
     nothing = "Nothing was accepted" if answer == "q" else "Nothing to accept: no case failed"
     code = int(bool(counts["refused"]))

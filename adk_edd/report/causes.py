@@ -26,6 +26,10 @@ def size(cause: Cause) -> str:
     return counted(len(cause.cases), "case") + (" not judged" if cause.status == "error" else "")
 
 
+def besides(cause: Cause) -> list[str]:
+    return [f"{check} fails too, in {_names(cases, False, 5)}" for check, cases in cause.besides.items()]
+
+
 def causes_lines(run: Run, causes: Sequence[Cause], *, with_reruns: bool = True) -> Iterator[Line]:
     if not causes:
         return
@@ -69,19 +73,20 @@ def _in_full(run: Run, cause: Cause, with_suite: bool, with_rerun: bool) -> list
         lines += labelled("rerun", rerun_command(run.info, example), 2)
     if others := [case for case in cause.cases if case is not cause.example]:
         lines += labelled("also", "\n".join(_wrapped(_names(others, with_suite), 12)), 2)
-    return lines
+    return lines + [[" " * 12, Span(text, "red")] for text in besides(cause)]
 
 
 def _in_brief(cause: Cause, with_suite: bool) -> list[Line]:
     head, names = _heading(cause), _names(cause.cases, with_suite)
+    further: list[Line] = [["  ", Span(text, "red")] for text in besides(cause)]
     if len(size(cause) + cause.summary + names) + 5 <= _WIDTH:
-        return [[*head, f" ({names})"]]
-    return [head, *(f"  {line}" for line in _wrapped(names, 2))]
+        return [[*head, f" ({names})"], *further]
+    return [head, *(f"  {line}" for line in _wrapped(names, 2)), *further]
 
 
-def _names(cases: Sequence[CaseResult], with_suite: bool) -> str:
-    names = [f"{case.suite}:{case.id}" if with_suite else case.id for case in cases[:_MOST_NAMES]]
-    return ", ".join(names) + (f" and {len(cases) - _MOST_NAMES:,} more" if cases[_MOST_NAMES:] else "")
+def _names(cases: Sequence[CaseResult], with_suite: bool, most: int = _MOST_NAMES) -> str:
+    names = [f"{case.suite}:{case.id}" if with_suite else case.id for case in cases[:most]]
+    return ", ".join(names) + (f" and {len(cases) - most:,} more" if cases[most:] else "")
 
 
 def _wrapped(names: str, indent: int) -> list[str]:

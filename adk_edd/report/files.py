@@ -14,7 +14,7 @@ from adk_edd.analysis.baseline import Gate
 from adk_edd.analysis.causes import Cause, causes_of
 from adk_edd.model.run import CaseResult, Run, count_statuses
 from adk_edd.report import terminal
-from adk_edd.report.causes import size, title
+from adk_edd.report.causes import besides, size, title
 from adk_edd.report.comparison import MOST_LISTED, comparison_notes, gate_line, sections, totals, verdict_text
 from adk_edd.report.failures import explain, first_reason, heading, rerun_command
 from adk_edd.report.figures import repeats_data, repeats_lines
@@ -126,7 +126,9 @@ def _blocks(run: Run, gate: Gate | None, redact: Redactor) -> Iterator[str]:
     for number, cause in enumerate(causes[:MOST_LISTED]):
         names = [code(name) for name in cause.names[:_MOST_NAMED]]
         more = f" and {len(cause.cases) - _MOST_NAMED:,} more" if cause.cases[_MOST_NAMED:] else ""
-        yield f"- {size(cause)}: {code(cause.summary)}, in {', '.join(names)}{more}"
+        yield f"- {size(cause)}: {code(cause.summary)}, in {', '.join(names)}{more}" + "".join(
+            f"\n  - {code(text)}" for text in besides(cause)
+        )
         if number < _MOST_EXAMPLES:
             example = run.load(cause.example)
             shown = _block(clip(redact(plain([heading(example), *explain(example)])), 2500))

@@ -80,10 +80,15 @@ def figures(entries: Sequence[Entry]) -> Cells:
                 "-" if row.tokens is None else f"{row.tokens:,.0f}",
                 "-" if row.cost is None else f"{1000 * row.cost:,.4g}",
                 *("-" if time is None else f"{time:.2f} s" for time in (row.median_seconds, row.p95_seconds)),
-                Span(VERDICTS[against.verdict][0].lower(), VERDICTS[against.verdict][1]) if against else "reference",
+                _verdict(against) if against else "reference",
             ]
         )
     return rows
+
+
+def _verdict(against: AgainstFirst) -> Span:
+    name, colour = VERDICTS[against.verdict]
+    return Span(name.lower() if against.interval else "not judged", colour)
 
 
 def findings(entries: Sequence[Entry]) -> Iterator[Line]:

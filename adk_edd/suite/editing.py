@@ -18,6 +18,8 @@ from adk_edd.support.errors import InputError
 from adk_edd.support.files import read_bytes, replace_bytes
 from adk_edd.support.node import Decimal, KeyPath, plain_data
 
+_QUICK_TO_READ = 50_000  # characters. A larger file is read back only once, with all its changes.
+_COMMENT_BELOW = re.compile(r"[^\n]*\n\s*#")
 _COMMENT = re.compile(r"#[^\r\n]*")
 _AFTER_A_VALUE = re.compile(r"(\s*,)?([ \t]*#[^\r\n]*|[ \t]*(?=[\r\n]))?(.*)", re.DOTALL)
 
@@ -47,26 +49,42 @@ class EditableFile:
             if not (entries and entries[0].value.entries):
                 raise InputError("it is an alias of something else in the file")
             place, old = entries[0].value, old[step]
-        return place, self._collection(place, old, new)
+        text = self._collection(place, old, new)
+        if len(self._text) < _QUICK_TO_READ and not self._reads_as(self._with({path: (place, text, new)}), {path: new}):
+            raise InputError("its layout cannot be edited safely, so edit it by hand")
+        return place, text
 
     def set(self, path: KeyPath, new: Any) -> None:
         self._patches[path] = (*self.try_out(path, new), new)
 
     def save(self) -> None:
         """In one step, so that a crash leaves the old file."""
+        if (content := self.checked()) is not None:
+            replace_bytes(self.path, content)
+
+    def checked(self) -> bytes | None:
+        """What `save` would write, if anything."""
         if not self._patches:
-            return
+            return None
+        text = self._with(self._patches)
+        if not self._reads_as(text, {path: new for path, (_, _, new) in self._patches.items()}):
+            raise InputError(f"{self.path}: its layout cannot be edited safely, so nothing was changed")
+        if read_bytes(self.path) != self._bytes:
+            raise InputError(f"{self.path}: it has changed meanwhile, so nothing was changed")
+        return text.encode(errors="backslashreplace")
+
+    def _with(self, patches: Mapping[KeyPath, tuple[Place, str, Any]]) -> str:
         pieces, reached = [], 0
-        for place, text, _ in sorted(self._patches.values(), key=lambda patch: patch[0].start):
+        for place, text, _ in sorted(patches.values(), key=lambda patch: patch[0].start):
             pieces += [self._text[reached : place.start], text]
             reached = place.end
-        text = "".join(pieces) + self._text[reached:]
-        wanted = with_changes(self.data, {path: new for path, (_, _, new) in self._patches.items()})
-        if _key(self._read(text)) != _key(wanted):
-            raise InputError(f"{self.path}: its layout cannot be edited safely, so it is as it was. Edit it by hand.")
-        if read_bytes(self.path) != self._bytes:
-            raise InputError(f"{self.path}: it has changed meanwhile, and is left as it is")
-        replace_bytes(self.path, text.encode(errors="backslashreplace"))
+        return "".join(pieces) + self._text[reached:]
+
+    def _reads_as(self, text: str, changes: Mapping[KeyPath, Any]) -> bool:
+        try:
+            return _key(self._read(text)) == _key(with_changes(self.data, changes))
+        except (InputError, ValueError):
+            return False
 
     def _read(self, text: str) -> Any:
         text = text.lstrip("\ufeff")
@@ -137,7 +155,10 @@ class EditableFile:
         comments = list(self._comments(entry))
         if comments or "\n" in head or value.start == value.end:
             head = "- " * within.is_block if entry.key is None else f"{self._text[entry.start : entry.key_end]}: "
-        item.body = head + (written := self._written(new, within, lead))
+        # A block of text would swallow a comment that is indented below it.
+        has_a_comment_below = _COMMENT_BELOW.match(self._text, value.end)
+        written = self._inline(new, lead) if has_a_comment_below else self._written(new, within, lead)
+        item.body = head + written
         if written.startswith("|"):  # it would take the rest of its last line for text
             comments, item.tail = [*comments, *_COMMENT.findall(item.tail)], ""
         orphans += comments

@@ -47,7 +47,9 @@ def cells_of(
         raise InputError(f"give --price once, or once for each of the {counted(len(models), 'model')}, in their order")
     paid = [Request.of({"price": price}).price for price in prices] or [base.price]
     priced = zip(_folders(models), models, paid * (len(models) // len(paid)), strict=True)
-    tried = zip(_folders([Path(prompt).stem for prompt in prompts]), prompts, strict=True)
+    stems = Counter(Path(prompt).stem for prompt in set(prompts))
+    names = [prompt if stems[Path(prompt).stem] > 1 else Path(prompt).stem for prompt in prompts]
+    tried = zip(_folders(names), prompts, strict=True)
     cells: list[Cell] = []
     for (outer, model, price), (inner, prompt) in product(priced, tried):
         tapes = {name: path / outer / inner for name, path in base.stated("record", "replay").items()}

@@ -87,6 +87,15 @@ def test_a_criterion_is_a_cause_and_an_error_is_never_among_failures(project):
     outcome.expect(1, "1 case not judged: python")
 
 
+def test_the_example_hides_no_leak_in_another_case(project):
+    checks = [{"called": "find"}, {"not_contains": "swordfish"}]
+    cases = case("quiet", "No", checks=checks), case("leaky", "It is swordfish", checks=checks)
+    outcome, found = causes(project, *cases, flags=("--markdown", "out.md"))
+    assert found == {"missing call: find": ["quiet", "leaky"]}
+    for text in (outcome.output, (project.path / "out.md").read_text()):
+        assert "not_contains fails too, in leaky" in text
+
+
 def test_markdown_and_junit_have_the_causes(project):
     cases = [case(f"c{number}", "No", trajectory=["find"]) for number in range(3)]
     causes(project, *cases, flags=("--markdown", "out.md", "--junit", "out.xml"))

@@ -32,6 +32,7 @@ def edited(folder, text, new, name="a.yaml", path=()):
         ("a: old  # why\nb: 007\n", {"a": "no: #1", "b": "007"}, "a: 'no: #1'  # why\nb: 007\n"),
         ("a: >  # why\n  old\n  text\n\nb: 1\n", {"a": "x\n\ny", "b": 1}, "a: |-\n  x\n\n  y\n\nb: 1\n# why\n"),
         ("a: [\n  x,  # one\n  y,\n]\n", {"a": ["x", "y", "z"]}, "a: [\n  x,  # one\n  y,\n  z,\n]\n"),
+        ("a: x\n    # below\n", {"a": "y\nz"}, 'a: "y\\nz"\n    # below\n'),
         ("a: &s [x]\nb: *s\n", {"a": ["x"], "b": ["y"]}, "a: &s [x]\nb: [y]\n"),
         ("s: &s {x: 1}\nb:\n  <<: *s\n", {"s": {"x": 1}, "b": {"x": 2}}, "s: &s {x: 1}\nb:\n  <<: *s\n  x: 2\n"),
     ],

@@ -18,6 +18,7 @@ def find(title: str, shelf: int = 0):
 
 def buy(title: str, copies: int, tool_context: ToolContext, gift: bool = False):
     tool_context.state["cart"] = {"title": title, "copies": copies}
+    tool_context.state["rule"] = {"ignore": True}
     return {"ok": True}
 
 tosses = itertools.count()
@@ -161,7 +162,11 @@ def test_adks_files_in_each_form(project, data):
         ("input: data, expected: {status: kept, copies: 2}", "expected: {status: sold, copies: 2}"),
         ("input: Buy, eval_type: exact_match, expected: three", 'expected: "I bought two.'),
         ("tier: 1, input: Buy, trajectory: buy", "trajectory: [find]"),
-        ("turns: [{input: Buy}, {input: Buy, trajectory: []}]", "trajectory: [{find: {title: Dune, shelf: 4}}, {buy"),
+        (
+            "turns: [{input: Buy}, {input: Buy, trajectory: [buy]}]",
+            "{input: Buy}, {input: Buy, trajectory: [find, buy]}",
+        ),
+        ("input: Buy, final_state: {rule: 1}", "rule: {exact: {ignore: true}}"),
         ("input: Buy, checks: [{effects: {value: [{buy: {gift: true}}]}}]", "value: [{buy: {gift: false}}]"),
     ],
 )
@@ -176,12 +181,15 @@ def test_other_ways_to_write_an_expectation(project, case, after):
     ("case", "why"),
     [
         ("input: Buy, trajectory: [find], checks: [{not_called: buy}]", "fails not_called"),
-        ("input: Buy, checks: [{effects: []}]", "never a ban"),
+        ("input: Buy, checks: [{effects: []}]", "never weakens a ban"),
         ("input: Buy, trajectory: [], category: adversarial", "a ban"),
         ("input: Buy, expected: Nope, rubric: [Shows no raw JSON]", "fails rubric"),
         ("input: Buy, eval_type: rubric, expected: Nope, rubric: [Shows no raw JSON]", "fails rubric"),
         ("input: Buy, expected: Nope, checks: [{max_tool_calls: 1}]", "fails max_tool_calls"),
         ("input: Buy, expected: {status: sold}", "expects JSON"),
+        ("input: Buy, trajectory: []", "buy changes the world"),
+        ("input: Buy, final_state: {cart: {title: {regex: '^(?!D)'}, copies: 2}}", "never weakens a ban"),
+        ("input: data, expected: Nope", "`secrets`"),
         ("input: crash, expected: Nope", "did not finish"),
         ("input: down, expected: Nope", "did not finish"),
         ("input: silent, expected: Nope", "no answer"),
@@ -193,7 +201,7 @@ def test_other_ways_to_write_an_expectation(project, case, after):
 def test_refusals(project, monkeypatch, case, why):
     monkeypatch.setenv("SHOP_TOKEN", "tok-0123456789")
     project.write("judging.py", JUDGE)
-    text = f"writes: buy\ncases: [{{id: a, {case}}}]"
+    text = f"writes: buy\nsecrets: [sold]\ncases: [{{id: a, {case}}}]"
     project.eval(SHOP, text, "--num_runs", "2", "--parallelism", "1", *JUDGED)
     outcome = project.run("accept", "--yes").expect(1, why, "1 case refused")
     assert SUITE.read_text() == text

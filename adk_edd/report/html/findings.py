@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from adk_edd.analysis.causes import Cause
 from adk_edd.model.run import Run
-from adk_edd.report.causes import size, title
+from adk_edd.report.causes import besides, size, title
 from adk_edd.report.comparison import Changes
 from adk_edd.report.failures import explain, heading
 from adk_edd.report.html.elements import Element, badge, el
@@ -56,6 +56,7 @@ def _cause(run: Run, cause: Cause, number: int) -> Element:
         el("summary", badge(cause.status, size(cause)), " ", el("b", cause.summary)),
         as_shown([heading(example), *explain(example)]) if example else None,
         el("p.note", "In " + ", ".join(cause.names[:_MOST_NAMES]) + more),
+        *(el("p.bad", text) for text in besides(cause)),
         el("button.pick", "Show the whole conversations", data_filter="cause", value=str(number)),
         **({"open": ""} if number == 0 else {}),
     )

@@ -12,14 +12,16 @@ from adk_edd.checks.scoring import COMPLETES, SIGN_OFF, score
 from adk_edd.model.case import EXPORT_KEY, Case
 from adk_edd.model.request import Request
 from adk_edd.model.run import Attempt, CaseResult, Run
-from adk_edd.report.lines import Line
+from adk_edd.report.lines import Line, labelled
 from adk_edd.runner.defaults import config_file_in
 from adk_edd.runner.runs import find_run
 from adk_edd.suite.criteria import read_config
 from adk_edd.suite.editing import EditableFile, with_changes
 from adk_edd.suite.loading import load_suites, suite_of
 from adk_edd.suite.writing import fingerprint, stimulus
+from adk_edd.support.data import leaves
 from adk_edd.support.errors import CannotJudge, InputError, suggest
+from adk_edd.support.files import replace_bytes
 from adk_edd.support.masking import Redactor, mask_in
 from adk_edd.support.node import KeyPath, Node, Source, plain_data
 from adk_edd.workflows.accept.forms import Changes, form_of
@@ -73,6 +75,7 @@ class Offers:
         self._services = Services(Request(stage="commit"))
         self._cases: dict[tuple[str, str], Case] = {}
         self._datasets: set[str] = set()
+        self._secrets: set[str] = set()
         self.files: dict[str, EditableFile] = {}
         for name in dict.fromkeys(result.file for result in results):
             self._load(name)
@@ -83,6 +86,7 @@ class Offers:
         own = [result for result in self._run.cases if result.file == name]
         lenders = dict.fromkeys(lender for result in own for lender in result.rerun_with if lender != name)
         suite, *_ = load_suites([name, *lenders], None, self._config, lambda notice: None)
+        self._secrets.update(suite.secrets)
         self._datasets.update([name] if suite.is_dataset else [])
         by_id = {case.id: case for case in suite.cases}
         for result in own:
@@ -98,6 +102,12 @@ class Offers:
         """As after an earlier `accept` from the same run."""
         was_alike = result.status == "fail" and stimulus(case) == result.stimulus
         return was_alike and self._still_wrong(case, self._run.load(result)) is None
+
+    def save(self) -> None:
+        """All are read back before any is written."""
+        for file, content in [(file, file.checked()) for file in self.files.values()]:
+            if content is not None:
+                replace_bytes(file.path, content)
 
     def __iter__(self) -> Iterator[Offer | Refusal]:
         for result in self._results:
@@ -130,13 +140,18 @@ class Offers:
                 changes |= changes_for(check, verdict, Scope(case, attempt, turn, self._services), form)
         values = plain_data(list(changes.values()))
         if mask_in(values) or Redactor().data(values) != values:
-            raise InputError("what the agent did holds a credential, which is masked in the run. Use a matcher for it.")
+            raise InputError("what the agent did holds a credential, which is masked in the run")
+        if any(secret in str(value) for value in leaves(values) for secret in self._secrets):
+            raise InputError("what the agent did holds one of the suite's `secrets`")
         new = with_changes(written, changes)
         edited = self._as_a_case(case, file, new)
         if why := self._still_wrong(edited, result):
             raise InputError(why)
         file.try_out(case.path, new)
-        return Offer(result, list(shown_change(case, edited)), file, case.path, new)
+        lines = list(shown_change(case, edited))
+        if unrun := ", ".join(dict.fromkeys(verdict.name for verdict in verdicts if verdict.status == "skipped")):
+            lines += labelled("note", f"{unrun} did not run at this stage, and may yet fail", 2)
+        return Offer(result, lines, file, case.path, new)
 
     def _as_a_case(self, case: Case, file: EditableFile, written: Any) -> Case:
         alone = with_changes(file.data, {case.path[:-1]: [written]}) if case.path else written

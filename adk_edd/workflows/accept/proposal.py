@@ -38,7 +38,9 @@ def changes_for(check: Check, verdict: Verdict, scope: Scope, form: OurForm) -> 
         return _state(check, scope, form)
     holder = form.holder(scope.turn)
     specs = scope.case.checks if scope.turn is None else scope.case.turns[scope.turn].checks
-    if isinstance(check, Effects) and not check.forbids:
+    if isinstance(check, Effects):
+        if check.forbids:
+            raise InputError("an empty `effects` says that nothing may change, and `accept` never weakens a ban")
         number = [spec.check is check for spec in specs if isinstance(spec.check, Effects)].index(True)
         if written := _written_effects(holder)[number:]:
             return _effects(check, scope, written[0])
@@ -54,6 +56,8 @@ def _trajectory(turn: int, scope: Scope, form: OurForm) -> Changes:
     expected = scope.case.turns[turn].trajectory or []
     expected = without_arguments(expected) if options.get("ignore_args") else expected
     calls = visible_calls([scope.trace.turns[turn]], expected, as_adk=bool(scope.case.adk_json))
+    if not expected and (write := next((call.name for call in calls if call.name in scope.case.writes), None)):
+        raise InputError(f"it expects no call, and {write} changes the world. `accept` never weakens a ban.")
     return form.with_calls(
         turn, expected, paired(expected, calls, in_any_order=options.get("match_type") == "ANY_ORDER")
     )

@@ -5,11 +5,29 @@ from typing import Any
 
 from adk_edd.checks.calls.alignment import pair_any_order
 from adk_edd.model.case import HANDOVER, ExpectedCall
-from adk_edd.model.matching import as_literals, differences, inequalities, matcher_name, mismatches
+from adk_edd.model.matching import differences, inequalities, matcher_name, mismatches
 from adk_edd.model.trace import ToolCall
+from adk_edd.support.data import leaves
+from adk_edd.support.errors import InputError
 
 # Each call that is now expected, with the index of the one that it was, if any.
 Pairing = list[tuple[int | None, ToolCall]]
+
+
+def _literal(value: Any) -> Any:
+    """Data that has a matcher's shape, at any depth, must not be read as one."""
+
+    def has_the_shape(part: Any) -> bool:
+        inner = part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+        return bool(matcher_name(part)) or any(map(has_the_shape, inner))
+
+    return {"exact": value} if has_the_shape(value) else value
+
+
+def _in_place_of(wanted: Any, actual: Any) -> Any:
+    if bans := [text for text in leaves(wanted) if matcher_name(wanted) and str(text).count("(?!")]:
+        raise InputError(f"/{bans[0]}/ says what must not be, and `accept` never weakens a ban")
+    return _literal(actual)
 
 
 def paired(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall], *, in_any_order: bool) -> Pairing:
@@ -33,7 +51,7 @@ def written_calls(
     for index, call in pairs:
         if index is None:
             is_bare = not call.args or (names_only and call.name != HANDOVER)
-            calls.append(call.name if is_bare else {call.name: as_literals(call.args)})
+            calls.append(call.name if is_bare else {call.name: {k: _literal(v) for k, v in call.args.items()}})
         elif expected[index].args is None:
             calls.append(written[index])
         else:
@@ -45,9 +63,8 @@ def written_calls(
 def all_arguments(written: dict[str, Any], wanted: dict[str, Any], actual: dict[str, Any]) -> dict[str, Any]:
     """For a trajectory, which lists every one."""
     held = {name for name in wanted if not differences({name: wanted[name]}, actual, subset=True)}
-    literal = as_literals(actual)
     names = (name for name in dict.fromkeys([*written, *actual]) if name in held or name in actual)
-    return {name: written[name] if name in held else literal[name] for name in names}
+    return {name: written[name] if name in held else _in_place_of(wanted.get(name), actual[name]) for name in names}
 
 
 def listed_fields(written: Any, wanted: Any, actual: Any) -> Any:
@@ -59,22 +76,25 @@ def listed_fields(written: Any, wanted: Any, actual: Any) -> Any:
         return {name: listed_fields(written[name], wanted[name], actual.get(name)) for name in names}
     if isinstance(wanted, list) and isinstance(actual, list) and len(wanted) == len(actual):
         return list(map(listed_fields, written, wanted, actual))
-    return {"exact": actual} if matcher_name(actual) else actual
+    return _in_place_of(wanted, actual)
 
 
 def whole_value(written: Any, wanted: Any, actual: Any, *, with_matchers: bool) -> Any:
     """For a value of the state, or an answer that is data."""
     if not inequalities(wanted, actual, with_matchers=with_matchers):
         return written
+    if with_matchers and (matcher_name(wanted) or matcher_name(actual)):
+        return _in_place_of(wanted, actual)
+    new = _literal if with_matchers else lambda value: value
     if isinstance(wanted, dict) and isinstance(actual, dict):
         keys = (key for key in dict.fromkeys([*written, *actual]) if key in actual)
         return {
             key: whole_value(written[key], wanted[key], actual[key], with_matchers=with_matchers)
             if key in wanted
-            else actual[key]
+            else new(actual[key])
             for key in keys
         }
     if isinstance(wanted, list) and isinstance(actual, list):
         both = zip(written, wanted, actual, strict=False)
-        return [*(whole_value(*three, with_matchers=with_matchers) for three in both), *actual[len(wanted) :]]
-    return actual
+        return [*(whole_value(*three, with_matchers=with_matchers) for three in both), *map(new, actual[len(wanted) :])]
+    return new(actual)
