@@ -91,6 +91,8 @@ def first_fault(case: CaseResult) -> Fault:
         return Fault(_without_numbers(_without_arguments(reason, attempt)), reason)
     if words := verdict.status == "fail" and (_of_calls(_rows(verdict)) or _of_criteria(verdict)):
         return Fault(words, words)
+    if empty := re.search(r"the answer is empty: .*", reason):  # whichever check met it
+        return Fault(empty[0], empty[0])
     reason = re.sub(r"^turn \d+: ", "", reason)
     if verdict.name == "regex" and verdict.evidence:
         reason = f"{reason} for {verdict.evidence[0].expected}"
