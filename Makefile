@@ -4,12 +4,14 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --constraint c
 
 # The first release that we run on, the last 1.x and the first 2.x.
 OLDER := 1.27.4 1.40.0 2.0.0
+EVERY_ADK = $(shell grep -rl --include='test_*.py' mark.every_adk tests)
+MAIN_JOB := runner/test_pyramid targets/test_mocks targets/test_replay targets/test_planted_leaks adk/test_stock_parity adk/test_adk_web
 # pip takes minutes for each of the tests' environments.
 UV_INSTALL := $(BIN)/uv pip install --quiet --editable . --python
 # uv compiles nothing, so without bytecode each `adk` would take half a minute to start.
 export PYTHONDONTWRITEBYTECODE :=
 
-.PHONY: demo test test-older test-live lint benchmarks
+.PHONY: demo test test-older test-live lint benchmarks environments
 
 demo: .venv/.installed
 	$(BIN)/adk-edd demo
@@ -17,11 +19,17 @@ demo: .venv/.installed
 test: .venv/.dev .venv-stock/.installed
 	$(BIN)/pytest -n 2
 
-test-older: $(OLDER:%=test-adk-%)
+# So that CI stays under 20 minutes, only the oldest also runs the tests of served agents and stored conversations.
+test-older: test-adk-$(firstword $(OLDER)) $(addprefix main-job-on-,$(wordlist 2,99,$(OLDER)))
+
+environments: .venv-stock/.installed $(OLDER:%=.venv-adk-%/.installed)
 
 # Any release: make test-adk-2.5.0.
 test-adk-%: .venv-adk-%/.installed
-	.venv-adk-$*/bin/pytest -n 2 -m every_adk $$(grep -rl --include='test_*.py' mark.every_adk tests)
+	.venv-adk-$*/bin/pytest -n 2 --dist worksteal -m every_adk $(EVERY_ADK)
+
+main-job-on-%: .venv-adk-%/.installed
+	.venv-adk-$*/bin/pytest -n 2 --dist worksteal -m every_adk $(MAIN_JOB:%=tests/%.py)
 
 # Refused while the Makefile is read, so that nothing is installed first.
 ifneq ($(filter test-live,$(MAKECMDGOALS)),)

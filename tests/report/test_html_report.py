@@ -294,9 +294,9 @@ def test_what_changed_is_all_there_and_its_cases_are_marked(project, show, comma
     )
     cases = [{"id": word, "input": "Hi", "checks": [{"contains": f"Say {word}"}]} for word in ("one", "two")]
     arguments = project.agent(source), project.write("s.json", cases)
-    project.spawn("green", *arguments, "--target", "0.5", "--json", "base.json").expect(0)
+    project.run_aside("green", *arguments, "--target", "0.5", "--json", "base.json").expect(0)
     flags = ("--baseline", "base.json") * (command == "eval")
-    said = project.spawn(
+    said = project.run_aside(
         command, *arguments, *flags, "--prompt", project.write("p.txt", "Say two"), "--html", "report.html"
     )
     page = show()

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -93,6 +94,11 @@ class Project:
         finally:
             self.forget_modules()
         return Outcome(result.exit_code, result.output, _read(report))
+
+    def run_aside(self, *args):
+        """Like `run`, on a thread: for a test whose browser has taken this thread's event loop."""
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(Project.run, self, *args).result()
 
     def eval(self, source, suite, *flags):
         """Write an agent and a suite (YAML text, or the data of an ADK eval set), and evaluate them."""

@@ -99,7 +99,7 @@ def test_a_bad_variant_costs_no_model_call(project, matrix, flags, message):
 
 
 def test_the_page_has_the_table_and_the_chart(project, matrix, browser):
-    project.spawn("matrix", "shop", "suite.yaml", *MODELS, "--html", "m.html").expect(0)
+    project.run_aside("matrix", "shop", "suite.yaml", *MODELS, "--html", "m.html").expect(0)
     page = browser.new_page(viewport={"width": 390, "height": 800})
     page.goto((project.path / "m.html").as_uri())
     assert page.locator("circle.point").count() == 3

@@ -29,19 +29,12 @@ CRITERIA = [f"Meets the rule number {number}, which takes quite a few words to s
 def evaluate(project, count=3, **first):
     cases = [{"id": f"case_{number}", "tier": 3, "input": f"Question {number}"} for number in range(count)]
     cases[0] = {"id": "case_0", "tier": 3, **first} if first else cases[0]
-    return project.eval(AGENT, json.dumps(cases), "--stage", "commit", "--json", "run.json")
+    return project.run_aside("eval", project.agent(AGENT), project.write("suite.yaml", cases), "--stage", "commit")
 
 
-@pytest.fixture
-def spawned(project, monkeypatch):
-    """Before the browser, whose event loop would be in the way of a run."""
-    monkeypatch.setattr(project, "run", project.spawn)
-    return project
-
-
-def test_it_is_shown_as_the_user_saw_it_and_says_what_to_do(spawned, start, page):  # noqa: F811
-    spawned.write("dot.png", base64.b64decode(PIXEL))
-    evaluate(spawned, turns=[{"input": "Look", "files": ["dot.png"]}, {"input": "And?", "rubric": ["Names a way"]}])
+def test_it_is_shown_as_the_user_saw_it_and_says_what_to_do(project, start, page):  # noqa: F811
+    project.write("dot.png", base64.b64decode(PIXEL))
+    evaluate(project, turns=[{"input": "Look", "files": ["dot.png"]}, {"input": "And?", "rubric": ["Names a way"]}])
     server, asked = start(), []
     page.on("request", lambda request: asked.append(request.url))
     page.goto(server.url)
@@ -63,8 +56,8 @@ def test_markdown_hides_no_text(text):
     assert "hidden" in json.dumps(as_tree(text))
 
 
-def test_the_next_case_starts_at_the_top_and_takes_the_keys_typed_for_it(spawned, start, page):  # noqa: F811
-    evaluate(spawned, input="Hello", rubric=CRITERIA, checks=[{"regex": "."}])
+def test_the_next_case_starts_at_the_top_and_takes_the_keys_typed_for_it(project, start, page):  # noqa: F811
+    evaluate(project, input="Hello", rubric=CRITERIA, checks=[{"regex": "."}])
     page.set_viewport_size({"width": 1280, "height": 600})
     page.goto(start().url)
     press(page)
@@ -83,8 +76,8 @@ def test_the_next_case_starts_at_the_top_and_takes_the_keys_typed_for_it(spawned
     assert page.evaluate("document.querySelector('aside').scrollTop") == 0
 
 
-def test_a_long_queue_has_numbers_a_search_and_the_cases_that_did_not_finish(spawned, start, page):  # noqa: F811
-    evaluate(spawned, 30, input="down")
+def test_a_long_queue_has_numbers_a_search_and_the_cases_that_did_not_finish(project, start, page):  # noqa: F811
+    evaluate(project, 30, input="down")
     page.goto(start().url)
     press(page, "/")
     assert "1 did not finish" in page.inner_text("#left-out")
@@ -95,8 +88,8 @@ def test_a_long_queue_has_numbers_a_search_and_the_cases_that_did_not_finish(spa
     assert (page.inner_text("#title"), chosen(page)) == ("case_17", "")
 
 
-def test_a_second_reviewer_is_led_through_what_only_others_have_rated(spawned, start, page):  # noqa: F811
-    evaluate(spawned, 2)
+def test_a_second_reviewer_is_led_through_what_only_others_have_rated(project, start, page):  # noqa: F811
+    evaluate(project, 2)
     first = start()
     for case in first.cases().values():
         first.ask(f"{case}/label", {"decision": "approve", "scores": GOOD})
@@ -105,8 +98,8 @@ def test_a_second_reviewer_is_led_through_what_only_others_have_rated(spawned, s
     assert (page.inner_text("#title"), page.inner_text("#count")) == ("case_1", "1 of 2 rated by you, 1 only by others")
 
 
-def test_a_draft_hides_no_newer_rating_and_a_hung_server_shows(spawned, start, page):  # noqa: F811
-    evaluate(spawned)
+def test_a_draft_hides_no_newer_rating_and_a_hung_server_shows(project, start, page):  # noqa: F811
+    evaluate(project)
     page.goto((server := start()).url)
     press(page, "1", "2")
     server.ask(f"{server.cases()['case_0']}/label", {"decision": "approve", "scores": GOOD})
