@@ -38,7 +38,8 @@ _URLS = "adk_edd:urls"  # in a reply's custom_metadata
 
 def offered(tools: Iterable[Any], retrieval: str | None = None) -> dict[str, str]:
     """By field, each one's name. `retrieval` is the name that the agent gave its own retrieval tool."""
-    fields = (name for tool in tools if isinstance(tool, types.Tool) for name, value in tool if value is not None)
+    own = (vars(tool) for tool in tools if isinstance(tool, types.Tool))
+    fields = (name for values in own for name, value in values.items() if value is not None)
     names = NAMES | ({"retrieval": retrieval} if retrieval else {})
     return {name: names.get(name, name) for name in fields if name not in BY_FUNCTION_CALLS}
 

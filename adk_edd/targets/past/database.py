@@ -2,8 +2,9 @@
 
 import re
 import sqlite3
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -137,8 +138,16 @@ def _cause(error: BaseException) -> str:
     return f"cannot read it: {' '.join(' '.join(lines).split())}" + (f" Install {missing}." if missing else "")
 
 
+class _InThisThread(aiosqlite.Connection):
+    """ADK asks a dozen times for each session, and a trip to aiosqlite's thread costs more than the answer."""
+
+    async def _execute(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        return fn(*args, **kwargs)
+
+
 async def _connect(uri: str) -> aiosqlite.Connection:
-    return await aiosqlite.connect(uri, uri=True, timeout=30)
+    connect = partial(sqlite3.connect, uri, uri=True, timeout=30, check_same_thread=False)
+    return await _InThisThread(connect, iter_chunk_size=64)
 
 
 def _refuse_writes(connection: Any, cursor: Any, statement: str, *details: Any) -> None:

@@ -4,6 +4,7 @@ import marshal
 import sqlite3
 from collections.abc import Iterator
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from adk_edd.adk.span import Span, conversation_of, role_of
@@ -72,10 +73,11 @@ class SpanStore:
             """
             SELECT span, members.parent, trace, role, began, ended, contents.data
             FROM members JOIN spans ON spans.rowid = span JOIN contents ON contents.rowid = spans.data
-            WHERE members.conversation = ? ORDER BY began, span
+            WHERE members.conversation = ?
             """,
             [name],
         ).fetchall()
+        rows.sort(key=itemgetter(4, 0))  # by start; SQLite would copy the contents to sort them
         spans = {row[0]: Span(*row[2:6], *marshal.loads(row[6])) for row in rows}
         tops = []
         for own, parent, *_ in rows:
