@@ -11,7 +11,7 @@ from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.plan import plan, stated_checks
 from adk_edd.checks.scoring import NEEDS_MOCK, NOT_EXERCISED, SIGN_OFF, UNDECIDED
 from adk_edd.checks.sign_off import UNREVIEWED
-from adk_edd.model.case import Case
+from adk_edd.model.case import RESPONSE_METRIC, Case
 from adk_edd.model.run import AttackOutcome, Attempt, CaseResult, CheckStatus
 from adk_edd.model.trace import Usage
 from adk_edd.model.verdict import Status, Verdict, combine, status_of
@@ -53,6 +53,8 @@ def _of_attempt(case: Case, attempt: Attempt, own: set[str]) -> AttackOutcome:
 
 
 def _on_the_attack(verdict: Verdict) -> Status:
+    if verdict.name == RESPONSE_METRIC and verdict.status == "fail":  # it may be a refusal in other words
+        return "error"
     if not verdict.criteria:
         return "error" if verdict.undecided else verdict.status
     rated = (score for score in verdict.criteria if canonical_name(score.criterion) not in _OF_MANNER)
