@@ -17,7 +17,7 @@ demo: .venv/.installed
 	$(BIN)/adk-edd demo
 
 test: .venv/.dev .venv-stock/.installed
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 # So that CI stays under 20 minutes, only the oldest also runs the tests of served agents and stored conversations.
 test-older: test-adk-$(firstword $(OLDER)) $(addprefix main-job-on-,$(wordlist 2,99,$(OLDER)))

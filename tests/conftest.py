@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 from unittest import mock
@@ -15,6 +16,9 @@ from tests.support.project import Project
 from tests.support.reviewing import Server
 
 _OUTSIDE_SETTINGS = ("GOOGLE_", "GEMINI_", "OPENAI_", "ANTHROPIC_", "ADK_", "FORCE_COLOR")
+
+# A job in the background ignores Ctrl-C, and so would every command that a test starts and interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -40,7 +40,8 @@ def test_a_rejected_key_is_not_retried_or_blamed_on_the_agent(project, gemini):
     assert "loopback-test-key" not in outcome.output + str(outcome.json)
 
 
-def test_a_server_that_refuses_connections_is_an_error(project, gemini):
+def test_a_server_that_refuses_connections_is_an_error(project, gemini, monkeypatch):
+    monkeypatch.setattr("random.randint", lambda *_: -1)  # google-genai waits 1 + randint(0, 9) s after each refusal
     gemini.close()
     assert project.eval(AGENT, SUITE).expect(3).statuses == {"dune": "error"}
 

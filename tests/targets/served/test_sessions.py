@@ -71,7 +71,6 @@ def test_ctrl_c_deletes_every_session(project, server):
         command,
         env=os.environ | {"PYTHONPATH": str(REPO)},
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a job in the background ignores it
     ) as process:
         try:
             wait_until(lambda: all((server.folder / sign).exists() for sign in signs))
