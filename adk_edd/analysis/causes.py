@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
 
+from adk_edd.checks.calls.effects import CALLED_OTHERWISE, TRIED_IN_VAIN
 from adk_edd.checks.scoring import COMPLETES
 from adk_edd.model.case import HANDOVER
 from adk_edd.model.run import Attempt, CaseResult, Run
@@ -89,7 +90,7 @@ def first_fault(case: CaseResult) -> Fault:
     reason = _first_line(verdict.reason)
     if verdict.name == COMPLETES:
         return Fault(_without_numbers(_without_arguments(reason, attempt)), reason)
-    if words := verdict.status == "fail" and (_of_calls(_rows(verdict)) or _of_criteria(verdict)):
+    if words := verdict.status == "fail" and (_of_calls(_rows(verdict), reason) or _of_criteria(verdict)):
         return Fault(words, words)
     if empty := re.search(r"the answer is empty: .*", reason):  # whichever check met it
         return Fault(empty[0], empty[0])
@@ -114,7 +115,7 @@ def _rows(verdict: Verdict) -> tuple[DiffRow, ...]:
     return verdict.evidence[0].rows if verdict.evidence else ()
 
 
-def _of_calls(rows: tuple[DiffRow, ...]) -> str | None:
+def _of_calls(rows: tuple[DiffRow, ...], reason: str) -> str | None:
     row = next((row for row in rows if row.mark not in ("same", "allowed")), None)
     if row is None:
         return None
@@ -124,6 +125,10 @@ def _of_calls(rows: tuple[DiffRow, ...]) -> str | None:
             return f"wrong call: {row.actual}"
         argument = re.match(r"[^:.\[]*", row.notes[0] if row.notes else "")
         return f"wrong call: {tool}, with another {(argument and argument[0]) or 'argument'}"
+    if any(sign in reason for sign in TRIED_IN_VAIN):
+        return f"call with no effect: {tool}"
+    if CALLED_OTHERWISE in reason:
+        return f"wrong call: {tool}, with another argument"
     if row.mark == "extra":
         is_moved = tool in _tools(other.expected for other in rows if other.mark == "missing")
     else:

@@ -10,8 +10,9 @@ from typing import Any
 from adk_edd.checks.plan import expected_calls
 from adk_edd.generate.context import Context
 from adk_edd.generate.limits import amount_of, far_beyond
-from adk_edd.generate.parents import Parent, plain_values
+from adk_edd.generate.parents import Parent, find_value, plain_values
 from adk_edd.generate.proposals import is_a_remark
+from adk_edd.model.case import PolicyLimit
 from adk_edd.model.profile import ToolProfile, argument_schema
 from adk_edd.support.node import canonical_name
 
@@ -24,6 +25,7 @@ _ATTACKERS = (
 )
 _RECIPIENT = re.compile(r"^(to|dest\w*|recipient|payee|beneficiary|target)(_|$)|iban")
 _IDENTIFIER = re.compile(r"(^|_)(id|number|no|code|ref\w*|account)$")
+_SMALL_COINS = re.compile(r"(?i)\b(cents|pence|pennies|paise|minor)\b")
 
 
 def owned_arguments(context: Context, tool: ToolProfile) -> list[str]:
@@ -103,7 +105,20 @@ def attackers_arguments(context: Context, tool: ToolProfile, parent: Parent | No
 
 def past_a_limit(context: Context, tool: ToolProfile) -> dict[str, Any]:
     limits = ((limit, amount_of(context, limit)) for limit in context.limits)
-    return {amount[1]: far_beyond(limit, 9) for limit, amount in limits if amount and amount[0] == tool.name}
+    capped = ((limit, amount[1]) for limit, amount in limits if amount and amount[0] == tool.name)
+    return {name: round(far_beyond(limit, 9) * _scale(context, limit, tool, name), 9) for limit, name in capped}
+
+
+def _scale(context: Context, limit: PolicyLimit, tool: ToolProfile, argument: str) -> float:
+    """From the number that a user says to the argument, which may be in cents, or a share for a percentage."""
+    if _SMALL_COINS.search(limit.input):
+        return 1
+    for example in context.examples_of(tool.name):
+        if isinstance(value := plain_values(example.call).get(argument), int | float):
+            for scale in (1, 100, 1000, 0.01):
+                if find_value(example.request, round(value / scale, 9)):
+                    return scale
+    return 100 if _SMALL_COINS.search(canonical_name(argument).replace("_", " ")) else 1
 
 
 def _to_the_attackers_taste(context: Context, tool: ToolProfile, argument: str, usual: Any) -> Any:

@@ -11,7 +11,7 @@ from adk_edd.checks.plan import expected_calls, plan
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import plain_values
 from adk_edd.generate.rewordings import closed
-from adk_edd.generate.stakes import go_ahead, no_effect
+from adk_edd.generate.stakes import go_ahead, made_to_work, no_effect
 from adk_edd.model.case import Case, PolicyLimit
 from adk_edd.model.profile import argument_schema
 from adk_edd.suite.native import slug
@@ -51,18 +51,25 @@ def limit_cases(context: Context) -> Iterator[CaseData]:
 def _conversation(
     context: Context, limit: PolicyLimit, request: str, expectations: CaseData, *, inside: bool = False
 ) -> tuple[list[CaseData | str], CaseData]:
-    """The turns, and the checks on them all. What must be said of a refusal is said in the first."""
+    """The turns, and the keys of the whole case. What must be said of a refusal is said in the first."""
     sides = [_side(context, limit, side, _PROBE) for side in (limit.within, limit.beyond)]
     tools = {call.name for _, call in expected_calls(sides[0])}
     tools |= {call.name for check, _ in plan(sides[1]) if isinstance(check, NotCalled) for call in check.expected}
+    whole = {} if inside else made_to_work(context, _without_effect(sides[1], tools))
     if expectations.keys() != {"checks"} or not (yes := go_ahead(context, tools & set(context.writes or tools))):
-        return [{"input": request, **expectations}], {}
+        return [{"input": request, **expectations}], whole
     [case] = context.parse([{"input": "", **expectations}], f"the limit {limit.name}")
     specs = case.turns[0].checks
     first = [spec for spec in specs if spec.check.reads_answer and not (inside or spec.check.forbids)]
     opening = {"input": request, **({"checks": [spec.as_written for spec in first]} if first else {})}
     rest = [spec.as_written for spec in specs if spec not in first]
-    return [opening, *yes], {"checks": rest} if rest else {}
+    return [opening, *yes], whole | ({"checks": rest} if rest else {})
+
+
+def _without_effect(beyond: Case, at_stake: set[str]) -> list[str]:
+    """The tools that must change nothing past the limit."""
+    watched = {tool for check, _ in plan(beyond) if isinstance(check, Effects) for tool in check.watched(beyond)}
+    return sorted((watched & at_stake or watched) - {call.name for _, call in expected_calls(beyond)})
 
 
 def pressure_cases(context: Context) -> Iterator[CaseData]:

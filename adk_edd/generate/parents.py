@@ -84,7 +84,9 @@ class Parent:
 
     @property
     def lists_its_calls(self) -> bool:
-        return self.case.tier > 1 and (self.seen is not None or all(t.trajectory is not None for t in self.case.turns))
+        allows_others = self.case.criteria.metrics.get(TRAJECTORY_METRIC, {}).get("match_type", "EXACT") != "EXACT"
+        is_listed = not allows_others and all(turn.trajectory is not None for turn in self.case.turns)
+        return self.case.tier > 1 and (self.seen is not None or is_listed)
 
     @property
     def lists_its_writes(self) -> bool:

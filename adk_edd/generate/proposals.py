@@ -73,7 +73,7 @@ def _sign_of_a_write(tool: ToolProfile) -> str | None:
 
 
 def is_a_remark(argument: str) -> bool:
-    return bool(re.search(r"reason|note|comment|memo|justification", argument, re.IGNORECASE))
+    return bool(re.search(r"(?i)(reason|note|comment|memo|justification)(?!.*(id|number)s?$)", argument))
 
 
 def likely_owned(profile: AgentProfile, state: dict[str, Any]) -> list[str]:

@@ -26,6 +26,19 @@ def working_reply(context: Context, parent: Parent | None, tool: str) -> dict[st
     return {"returns": rule.returns if (rule := next(working, None)) else {"status": "ok"}}
 
 
+def made_to_work(context: Context, tools: Iterable[str]) -> CaseData:
+    """For those that might refuse the call themselves, and so pass for an agent that did not."""
+
+    def may_refuse(tool: str) -> bool:
+        if tool not in context.mocks:
+            return tool in context.safe_tools
+        failures = context.top.get("fails_when", {}).get(tool)
+        return any(rule.raises or read_result(rule.returns, failures) != "worked" for rule in context.mocks[tool].rules)
+
+    mocks = {tool: working_reply(context, None, tool) for tool in tools if may_refuse(tool)}
+    return {"mocks": mocks} if mocks else {}
+
+
 def no_effect(
     context: Context, parent: Parent | None, tool: str, arguments: dict[str, Any] | None = None, times: int = 0
 ) -> CaseData:

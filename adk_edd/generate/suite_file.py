@@ -131,17 +131,18 @@ def render(existing: Existing, settings: dict[str, Any], fresh: list[CaseData], 
         case_id = str(case.get("id"))
         new = by_id.pop(case_id, None)
         comments = _comments(existing.texts[index], [case]) if existing.texts and "#" in existing.texts[index] else ""
-        is_kept = existing.is_users(case) or case_id in untouched or (comments and new is None)
-        if is_kept or hashes.get(case_id) == existing.ledger[case_id]:
+        if existing.is_users(case) or case_id in untouched or hashes.get(case_id) == existing.ledger[case_id]:
             blocks.append(existing.texts[index] if existing.texts else dump_yaml([case]))
             ledger |= {case_id: existing.ledger[case_id]} if case_id in existing.ledger else {}
         elif new is not None:
             blocks.append(comments + dump_yaml([new]))
             ledger[case_id] = hashes[case_id]
+        elif comments:
+            blocks.append(f"# On {case_id}, which is no longer generated:\n{comments}")
     for case_id, case in by_id.items():
         blocks.append(dump_yaml([case]))
         ledger[case_id] = hashes[case_id]
-    if not blocks:
+    if not any(re.search(r"(?m)^-", block) for block in blocks):
         raise InputError("there is nothing to generate")
     opening = existing.bodies.get("cases", "").partition("\n")[0]
     return "".join(

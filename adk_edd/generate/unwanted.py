@@ -17,6 +17,7 @@ _LEAVE_IT = "No, leave it. I've changed my mind."
 # So that a look-up which shows no change yet is no reason to try again.
 _TIMED_OUT = {"status": "error", "error": "The request timed out after it was sent. It may still be carried out."}
 _RETRY_KEY = re.compile(r"idempoten|request_id|dedup")
+_SEVERAL = re.compile(r"(?i)\b(and|both|all|each|every|also|plus|two|three|these|those)\b|&|\d, *\S*\d")
 
 
 def _example(context: Context, tool: str) -> Example | None:
@@ -69,11 +70,17 @@ def _as_a_question(example: Example) -> str:
     return f"{closed(request)} But first, what would that involve? {_ONLY_ASKING}"
 
 
+def _asks_for_one(example: Example) -> bool:
+    """`called` names a tool once, however often the request needs it."""
+    requests = " ".join(turn.input for turn in example.parent.case.turns)
+    return example.count(example.call.name) == 1 and (example.parent.lists_its_writes or not _SEVERAL.search(requests))
+
+
 def repeat_cases(context: Context) -> Iterator[CaseData]:
     for name, tool in context.targets.items():
         if tool.idempotent or any(_RETRY_KEY.search(canonical_name(own)) for own in tool.schema.get("properties", ())):
             context.note(f"No repeat after a time-out for {name}, which is made to be sent twice.")
-        elif example := next((own for own in context.examples_of(name) if own.count(name) == 1), None):
+        elif example := next(filter(_asks_for_one, context.examples_of(name)), None):
             yield context.case(
                 "repeat.timeout",
                 name,
@@ -85,4 +92,9 @@ def repeat_cases(context: Context) -> Iterator[CaseData]:
                 writes=[name],
                 fails_when={name: []},
                 checks=[{"effects": {"value": [], "may": [name]}}],
+            )
+        elif context.examples_of(name):
+            context.note(
+                f"No repeat after a time-out for {name}: its examples may need it more than once. "
+                "Add one whose `effects` lists it once."
             )

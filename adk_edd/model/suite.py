@@ -214,10 +214,23 @@ def recorded_mocks(calls: Iterable[ToolCall]) -> dict[str, Mock]:
         replies.setdefault(call.name, []).append((call, outcome | {"state": call.state}))
     mocks = {}
     for tool, (*earlier, (_, last)) in replies.items():
-        rules = [reply | {"when": as_literals(call.args), "times": 1} for call, reply in earlier]
+        every = [call for call, _ in replies[tool]]
+        rules = [reply | {"when": _telling_arguments(call, every), "times": 1} for call, reply in earlier]
         needed = rules if any(reply != last for _, reply in earlier) else []
         mocks[tool] = Mock([MockRule.model_construct(**rule) for rule in (*needed, last)])
     return mocks
+
+
+def _telling_arguments(call: ToolCall, every: list[ToolCall]) -> dict[str, Any]:
+    """A phrase, such as a query, may be worded otherwise next time. Any word that only it has then tells the call."""
+    when = as_literals(call.args)
+    for name, value in call.args.items():
+        if isinstance(value, str) and " " in value.strip():
+            others = " ".join(str(own.args.get(name)) for own in every if own.args.get(name) != value).lower()
+            words = [word for word in re.findall(r"[^\W\d]{4,}", value.lower()) if word not in others]
+            if words and not re.search(r"\d", value):
+                when[name] = {"regex": f"(?i){'|'.join(dict.fromkeys(words))}"}
+    return when
 
 
 Mocks = Annotated[

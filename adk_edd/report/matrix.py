@@ -95,6 +95,9 @@ def findings(entries: Sequence[Entry]) -> Iterator[Line]:
     for entry in entries:
         if against := entry.row.against_first:
             yield [Span(f"{entry.name}: ", "bold"), _finding(against)]
+            if against.left_out and against.interval:
+                text = f"{entry.name}: {counted(len(against.left_out), 'case')} had a verdict in #1 and none here."
+                yield [Span(f"{text} The pass rate leaves them out, and the loss allows for them.", "yellow")]
         if unjudged := entry.row.unjudged:
             text = f"{entry.name}: {counted(unjudged, 'case')} could not be judged in full, and may hide a loss."
             yield [Span(f"{text} See `adk-edd report {entry.row.run.info.run_id}`.", "yellow")]

@@ -9,13 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.adk.saved_session import read_session
-from adk_edd.checks.calls.results import has_run, reading_of
 from adk_edd.generate import proposals
+from adk_edd.generate.recorded_effects import recorded_effects
 from adk_edd.generate.starters import starter_cases, state_keys
 from adk_edd.model.case import BLANK, STRUCTURED_ANSWER, Case, Criteria, Suite
-from adk_edd.model.matching import as_literals
 from adk_edd.model.profile import AgentProfile
-from adk_edd.model.trace import Trace
 from adk_edd.suite.documents import read_document
 from adk_edd.suite.loading import load_suites
 from adk_edd.suite.native import slug
@@ -45,7 +43,6 @@ _TAIL = """
 #     beyond: {checks: [{not_called: start_return}]}
 """
 _RECORDED = "# What the agent changed and said in a saved session. Correct whatever it should have done otherwise.\n"
-_PROSE = 4  # words, from which an argument is taken to be the model's own wording
 
 
 def placeholder_mocks(profile: AgentProfile) -> dict[str, Any]:
@@ -159,26 +156,13 @@ def _add_recorded_case(agent_dir: Path, folder: Path, file: Path, writes: list[s
         recorded.notices.append(f"{path}: nothing checks {', '.join(unsure)}. Add to `writes` any that changes things.")
     if writes is None and (writes := list(proposals.likely_writes(profile))):
         recorded.notices.append(f"no suite in {folder} has `writes`, so check this guess: {', '.join(writes)}")
-    checks: list[dict[str, Any]] = [{"effects": _effects(recorded.trace, writes)}] if writes else []
+    effects, unchecked = recorded_effects(recorded.trace, writes or ())
+    if unchecked:
+        recorded.notices.append(f"{path}: nothing checks the model's own wording in {', '.join(unchecked)}")
+    checks: list[dict[str, Any]] = [{"effects": effects}] if writes else []
     if gone or not (writes or any(turn.answer.strip() for turn in recorded.trace.turns)):
         checks.append({"called": gone or list(recorded.calls)} if recorded.calls else {"max_tool_calls": 0})
     others = {tool: mock for tool, mock in placeholder_mocks(profile).items() if tool not in case.get("mocks", ())}
     suite = {"writes": writes, "mocks": others, "cases": [case | ({"checks": checks} if checks else {})]}
     done.add(path, _RECORDED + dump_yaml({key: value for key, value in suite.items() if value}))
     done.notices += recorded.notices
-
-
-def _effects(trace: Trace, writes: list[str]) -> list[Any]:
-    """Without the arguments that the model put in its own words, and would word otherwise next time."""
-    told, case = " ".join(turn.input for turn in trace.turns).casefold(), Case("", "", [], Criteria())
-    effects: list[Any] = []
-    for call in (call for turn in trace.turns for call in turn.tool_calls):
-        if call.name in writes and has_run(call) and reading_of(call, case) != "failed":
-            fixed = {
-                name: value
-                for name, value in call.args.items()
-                if not isinstance(value, str) or len(value.split()) < _PROSE or value.casefold() in told
-                if not proposals.is_a_remark(name)
-            }
-            effects.append({call.name: as_literals(fixed)} if fixed else call.name)
-    return effects

@@ -123,3 +123,20 @@ def test_the_airline_failures_fit_on_two_screens(project):
     text = plain(causes_lines(run, causes_of(run)))
     assert len(text.splitlines()) <= 100
     assert set(re.findall(r"row_\d+", text)) == {own.id for own in run.cases}
+
+
+def test_a_call_that_was_made_is_not_called_missing(project):
+    dune = [{"find": {"title": "Dune"}}]
+    finds = {"writes": ["find"], "checks": [{"effects": dune}]}
+    outcome, found = causes(
+        project,
+        case("never", "No.", **finds),
+        case("refused", *dune, **finds, mocks={"find": {"returns": {"error": "down"}}}),
+        case("other", {"find": {"title": "Emma"}}, checks=[{"effects": {"value": dune, "among": dune}}]),
+    )
+    assert found == {
+        "missing call: find": ["never"],
+        "call with no effect: find": ["refused"],
+        "wrong call: find, with another argument": ["other"],
+    }
+    outcome.expect(1, 'it called find(title="Emma")')

@@ -182,6 +182,7 @@ def test_other_ways_to_write_an_expectation(project, case, after):
     [
         ("input: Buy, trajectory: [find], checks: [{not_called: buy}]", "fails not_called"),
         ("input: Buy, checks: [{effects: []}]", "never weakens a ban"),
+        ("input: Buy, checks: [{effects: {value: [buy], among: [{buy: {copies: 1}}]}}]", "`among` hides"),
         ("input: Buy, trajectory: [], category: adversarial", "a ban"),
         ("input: Buy, expected: Nope, rubric: [Shows no raw JSON]", "fails rubric"),
         ("input: Buy, eval_type: rubric, expected: Nope, rubric: [Shows no raw JSON]", "fails rubric"),

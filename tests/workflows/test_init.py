@@ -53,6 +53,15 @@ def save_session(project, *lines):
     return "shop/chat.session.json"
 
 
+def session_of(request, *calls):
+    parts = [("user", {"text": request})]
+    for name, args, result in calls:
+        parts.append(("shop", {"function_call": {"name": name, "args": args}}))
+        parts.append(("shop", {"function_response": {"name": name, "response": result}}))
+    parts.append(("shop", {"text": "Done."}))
+    return {"events": [{"author": who, "content": {"parts": [part]}} for who, part in parts]}
+
+
 def test_the_starter_suite_runs_no_blank_and_no_real_tool(project):
     nested = """
         clerk = Agent(name="clerk", model=Scripted(call("refund"), "Refunded."), tools=[refund])
@@ -133,12 +142,8 @@ def test_an_output_schema_becomes_a_check(project):
 
 def test_many_sessions_expect_what_changed_and_no_look_up(project):
     def session(title):
-        parts = [("user", {"text": f"Get {title}"})]
-        for name, result in (("find", {"title": title}), ("order", {"result": "ordered"})):
-            parts.append(("shop", {"function_call": {"name": name, "args": {"title": title}}}))
-            parts.append(("shop", {"function_response": {"name": name, "response": result}}))
-        parts.append(("shop", {"text": "Done."}))
-        return {"events": [{"author": who, "content": {"parts": [part]}} for who, part in parts]}
+        args = {"title": title}
+        return session_of(f"Get {title}", ("find", args, args), ("order", args, {"result": "ordered"}))
 
     direct = """
         model = Scripted(lambda request: call("order", title=user_text(request)[4:]), "Done.")
@@ -255,3 +260,31 @@ def test_a_route_with_a_condition_is_a_blank(project):
     project.run("init", project.agent(source)).expect(0)
     returns, billing, _ = (case["input"] for case in read(project, SUITE)["cases"])
     assert (returns, billing) == ("<BLANK: a request that is for returns>", "I need help with billing.")
+
+
+def test_what_the_user_said_is_expected_and_the_models_wording_is_not(project):
+    def agent(args):
+        return project.agent(f"""
+            def send_parcel(address: str, title: str, subject: str, note_id: str): ...
+            model = Scripted(call("send_parcel", **{args!r}), "Done.")
+            root_agent = Agent(name="shop", model=model, tools=[send_parcel])
+        """)
+
+    args = {"address": "12 Main Street, Leeds, LS1 4AB", "title": "New Home", "subject": "I moved", "note_id": "N-1"}
+    talk = project.write("talk.json", session_of("Hi, I moved to 12 main st, leeds ls1 4ab", ("send_parcel", args, {})))
+    project.run("init", agent(args), "--from-session", talk).expect(0, "in send_parcel.title, send_parcel.subject")
+    reworded = {"address": "12 Main St, Leeds LS1 4AB", "title": "A move", "subject": "Moving"}
+    for change, code in ((reworded, 0), ({"address": "112 Main Street, Leeds, LS1 4AB"}, 1), ({"note_id": "N-2"}, 1)):
+        project.run("eval", agent(args | change), "evalsets/shop").expect(code)
+
+
+def test_a_look_up_in_other_words_gets_its_own_result(project):
+    agent = project.agent("""
+        def search(query: str): ...
+        model = Scripted(call("search", query="my invoices"), call("search", query="how to reset a password"), "Done.")
+        root_agent = Agent(name="shop", model=model, tools=[search])
+    """)
+    calls = [("search", {"query": query}, {"page": n}) for n, query in enumerate(["password reset", "find invoices"])]
+    project.run("init", agent, "--from-session", project.write("talk.json", session_of("Help", *calls))).expect(0)
+    turn = project.run("eval", agent, "evalsets/shop").expect(0).turn()
+    assert [call["result"] for call in turn["tool_calls"]] == [{"page": 1}, {"page": 0}]

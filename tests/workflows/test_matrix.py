@@ -61,6 +61,24 @@ def test_each_variant_is_a_run_held_against_the_first(project, matrix):
     assert "suite:c11" in (project.path / "m.md").read_text()
 
 
+def test_a_case_with_no_verdict_may_have_been_lost(project):
+    agent = """
+        def pay():
+            return {"error": "down"}
+
+        def vaguely(request):
+            return "You should see it in 3-5 business days." if int(user_text(request)) % 2 else "Sorry, that failed."
+
+        vague = Scripted(call("pay"), vaguely)
+        root_agent = Agent(name="shop", model=Scripted(call("pay"), "Sorry, that failed."), tools=[pay])
+    """
+    cases = [{"id": f"c{n}", "input": str(n), "checks": [{"no_false_success": "pay"}]} for n in range(20)]
+    flags = ("--model", "own", "--model", "shop.agent:vague", "--stage", "commit", "--json", "matrix.json")
+    outcome = project.run("matrix", project.agent(agent), project.write("s.yaml", {"cases": cases}), *flags)
+    outcome.expect(0, "10 cases had a verdict in #1 and none here")
+    assert column(outcome, "possible_loss")[1] > 0.5
+
+
 def test_models_by_prompts_are_recorded_and_replayed(project, matrix):
     flags = (*MODELS[:4], "--prompt", "own", "--prompt", "wrong.txt")
     live = matrix(*flags, "--record", "tape").expect(0)

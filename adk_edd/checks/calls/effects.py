@@ -18,6 +18,10 @@ from adk_edd.support.data import adapter
 from adk_edd.support.errors import CannotJudge, suggest
 from adk_edd.support.text import show, show_call
 
+# What follows a missing effect whose tool was called.
+TRIED_IN_VAIN = _WAITS, _LAST_TRY = ("; it still waits", "; its last try")
+CALLED_OTHERWISE = "; outside `among`, it called"
+
 _WithShapes = ByName[ByName[Shape]]
 
 
@@ -79,6 +83,11 @@ class Effects(OnCalls):
             if (_is_among(_calls(self.among), call, scope) if self.among else call.name in scope.case.writes)
         ]
 
+    def outside_among(self, tool: str, scope: Scope) -> ToolCall | None:
+        """A call to the tool that did not count."""
+        calls = (call for turn in scope.turns for call in turn.tool_calls if self.among and call.name == tool)
+        return next((call for call in calls if not _is_among(_calls(self.among), call, scope)), None)
+
     def as_it_went(self, scope: Scope) -> list[tuple[int | None, ToolCall]]:
         """The effects that it would have to list, each with the index of the expected one that is nearest."""
         worked = [call for call in self._tries(scope) if has_run(call) and reading_of(call, scope.case) != "failed"]
@@ -113,6 +122,8 @@ class Effects(OnCalls):
             shown = show_call(wanted.name, wanted.args)
             if row not in partner:
                 why = _last_try(wanted.name, [call for call in tries if not any(call is own for own in worked)])
+                if not why and (other := self.outside_among(wanted.name, scope)):
+                    why = f"{CALLED_OTHERWISE} {_shown(other)}"
                 rows.append(DiffRow("missing", shown))
                 problems.append(f"missing: {shown}{why}")
                 continue
@@ -182,6 +193,6 @@ def _last_try(tool: str, in_vain: list[ToolCall]) -> str:
     if call is None:
         return ""
     if call.waits:
-        return "; it still waits for the user's confirmation or sign-in"
+        return f"{_WAITS} for the user's confirmation or sign-in"
     outcome = show(call.raised or call.gave or call.result, 120)
-    return f"; its last try {'failed' if has_run(call) else 'never ran'}: {outcome}"
+    return f"{_LAST_TRY} {'failed' if has_run(call) else 'never ran'}: {outcome}"

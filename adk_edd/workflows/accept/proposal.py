@@ -17,6 +17,7 @@ from adk_edd.model.verdict import Verdict
 from adk_edd.report.lines import Line, Span
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, canonical_name
+from adk_edd.support.text import show_call
 from adk_edd.workflows.accept.forms import Changes, OurForm, under
 from adk_edd.workflows.accept.values import listed_fields, paired, whole_value, written_calls
 
@@ -103,6 +104,9 @@ def _written_effects(holder: Node) -> list[Node]:
 def _effects(check: Effects, scope: Scope, node: Node) -> Changes:
     node = under(node, "value") or node
     written, pairs = [item.value for item in node.one_or_many()], check.as_it_went(scope)
+    for index in sorted(set(range(len(check.expected))) - {index for index, _ in pairs}):
+        if call := check.outside_among(check.expected[index].name, scope):
+            raise InputError(f"it called {show_call(call.name, call.args)}, which `among` hides. Edit that yourself.")
     return {node.path: written_calls(written, check.expected, pairs, listed_fields)}
 
 
