@@ -16,7 +16,13 @@ class AgainstFirst:
     p_value: float  # corrected for the number of variants, as the interval is
     interval: tuple[float, float] | None  # of the change in pass rate; None if no case could be paired
     comparison: Comparison
-    left_out: Sequence[float]  # the first's pass rate in each case that was judged there alone
+
+    @property
+    def left_out(self) -> list[float]:
+        """The first's pass rate in each case that was judged there alone."""
+        unlike = (pair for pairs in self.comparison.unlike.values() for pair in pairs)
+        alone = [*self.comparison.removed, *(pair.base for pair in unlike if not count(pair.new).runs)]
+        return [own.passes / own.runs for own in map(count, alone) if own.runs]
 
     @property
     def possible_loss(self) -> float:
@@ -24,8 +30,8 @@ class AgainstFirst:
         had, paired = pass_rate(pair.base for pair in self.comparison.pairs), len(self.comparison.pairs)
         if not (self.interval and had):
             return 1.0
-        loss = min(max(0.0, -self.interval[0]), had.high)
-        return (loss * paired + sum(self.left_out)) / (paired + len(self.left_out)) if self.left_out else loss
+        loss, left_out = min(max(0.0, -self.interval[0]), had.high), self.left_out
+        return (loss * paired + sum(left_out)) / (paired + len(left_out)) if left_out else loss
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,13 +56,10 @@ def against_the_first(runs: Sequence[Run]) -> list[AgainstFirst]:
     """Among equal variants, the chance that any is called better or worse is at most ALPHA."""
     comparisons = [compare(runs[0], run) for run in runs[1:]]
     found = []
-    for run, comparison, p_value in zip(runs[1:], comparisons, holm([c.p_value for c in comparisons]), strict=True):
+    for comparison, p_value in zip(comparisons, holm([own.p_value for own in comparisons]), strict=True):
         verdict = comparison.verdict if p_value < ALPHA else "no_evidence"
         interval = change_interval(comparison.by_cluster, ALPHA / len(comparisons))
-        judged = {case.key for case in run.cases if count(case).runs}
-        alone = (count(case) for case in runs[0].cases if case.key not in judged)
-        left_out = [own.passes / own.runs for own in alone if own.runs]
-        found.append(AgainstFirst(verdict, p_value, interval, comparison, left_out))
+        found.append(AgainstFirst(verdict, p_value, interval, comparison))
     return found
 
 
