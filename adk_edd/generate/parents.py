@@ -84,8 +84,7 @@ class Parent:
 
     @property
     def lists_its_calls(self) -> bool:
-        allows_others = self.case.criteria.metrics.get(TRAJECTORY_METRIC, {}).get("match_type", "EXACT") != "EXACT"
-        is_listed = not allows_others and all(turn.trajectory is not None for turn in self.case.turns)
+        is_listed = not _allows_other_calls(self.case) and all(turn.trajectory is not None for turn in self.case.turns)
         return self.case.tier > 1 and (self.seen is not None or is_listed)
 
     @property
@@ -251,8 +250,12 @@ def _seen(trace: Trace, case: Case) -> list[list[ExpectedCall]]:
     ]
 
 
+def _allows_other_calls(case: Case) -> bool:
+    return bool(case.criteria.metrics.get(TRAJECTORY_METRIC, {}).get("match_type", "EXACT") != "EXACT")
+
+
 def _is_exact(case: Case) -> bool:
     options, listed = case.criteria.metrics.get(TRAJECTORY_METRIC), sum(t.trajectory is not None for t in case.turns)
     if options is None or case.tier == 1 or listed < len(case.turns):
         return False
-    return options.get("match_type", "EXACT") == "EXACT" and float(options["threshold"]) > 1 - 1 / listed
+    return not _allows_other_calls(case) and float(options["threshold"]) > 1 - 1 / listed
