@@ -21,24 +21,29 @@ EDIT = "  # Edited.\n  min_pass_rate: 0.50\n"
 ADDED = "# Added.\n- id: added\n  input: say 007\n  expected: 007\n"
 
 
-def main(checkout):
+def copy_project(folder):
+    shutil.copytree(PROJECT, folder, ignore=shutil.ignore_patterns("stored", "__pycache__"))
+    shutil.copy(HERE / "surface.py", folder)
+
+
+def store(checkout, copy_project, steps, destination):
+    """Run each step with the release in `checkout`, and keep the files that the steps name."""
     with tempfile.TemporaryDirectory() as folder:
         work, stored = Path(folder).resolve() / "project", Path(folder) / "stored"
-        shutil.copytree(PROJECT, work, ignore=shutil.ignore_patterns("stored", "__pycache__"))
-        shutil.copy(HERE / "surface.py", work)
+        copy_project(work)
         stored.mkdir()
         os.chdir(work)
         os.environ.update(PYTHONPATH=str(checkout), PYTHONDONTWRITEBYTECODE="1")
         if not python("-c", "import adk_edd; print(adk_edd.__file__)").startswith(str(checkout)):
             sys.exit(f"adk_edd is not imported from {checkout}")
-        for step in (runs, reviews, calibration, cycles, export, generated, surface):
+        for step in steps:
             for name in step():
                 (shutil.copytree if Path(name).is_dir() else shutil.copy)(name, stored / name)
         for file in filter(Path.is_file, stored.rglob("*")):
             if any(str(path) in file.read_text(encoding="utf-8") for path in (work, checkout, sys.prefix)):
                 sys.exit(f"{file.name} holds a path of this machine")
-        shutil.rmtree(PROJECT / "stored", ignore_errors=True)
-        shutil.copytree(stored, PROJECT / "stored")
+        shutil.rmtree(destination, ignore_errors=True)
+        shutil.copytree(stored, destination)
         os.chdir(HERE)
 
 
@@ -128,4 +133,5 @@ def surface():
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    steps = (runs, reviews, calibration, cycles, export, generated, surface)
+    store(Path(sys.argv[1]).resolve(), copy_project, steps, PROJECT / "stored")
