@@ -1,15 +1,22 @@
 """What an export calls inside the stock `adk eval`: the wrapper agent, and our checks as a custom metric."""
 
 import logging
+import sys
 from pathlib import Path
 from typing import Any
 
 from adk_edd.checks.base import Services
+from adk_edd.checks.judge.service import with_default_judge
 from adk_edd.checks.scoring import COMPLETES, score
+from adk_edd.model.case import Case
+from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
 from adk_edd.model.run import Attempt
+from adk_edd.model.trace import Trace
+from adk_edd.runner.names.real import RealNames, observe
+from adk_edd.runner.names.validation import validate_names
 from adk_edd.suite.exported import METRIC_PREFIX, unpack
-from adk_edd.support.errors import CannotJudge, describe
+from adk_edd.support.errors import CannotJudge, InputError, describe
 from adk_edd.support.masking import Redactor
 from adk_edd.support.references import add_import_folders
 from adk_edd.support.text import inert
@@ -24,8 +31,12 @@ def wrap(*, export: Path, agent: str, project: str, settings: dict[str, Any]) ->
     """The App at `agent`, with each exported case's mocks. `agent` and `project` are relative to `export`."""
     chosen = Request.of(settings)
     add_import_folders(export / project)
-    app, plugin = hosted_app(export / agent, lambda payload: unpack(payload, "the export", export), chosen)
-    _wrappers.append((plugin, Services(chosen)))
+    try:
+        app, plugin = hosted_app(export / agent, lambda payload: unpack(payload, "the export", export), chosen)
+    except InputError as error:  # `adk eval` would show a traceback and exit 1, which reads as the agent's failure.
+        print(f"adk-edd: {inert(Redactor()(str(error)))}", file=sys.stderr)
+        raise SystemExit(2) from None
+    _wrappers.append((plugin, Services(with_default_judge(chosen, AgentProfile(app.name, own_model=plugin.own_model)))))
     return app
 
 
@@ -48,9 +59,17 @@ async def _attempt(invocations: Any) -> Attempt:
     for plugin, services in _wrappers:
         if probe := plugin.probe_of(invocations):
             if id(probe) not in _attempts:
+                _validate_state_keys(probe.case, probe.trace)
                 _attempts[id(probe)] = await score(probe.case, probe.trace, services)
             return _attempts[id(probe)]
     raise CannotJudge("the case did not run through the export's wrapper agent, so its mocks were not installed")
+
+
+def _validate_state_keys(case: Case, trace: Trace) -> None:
+    """`export` has validated the tools' names, but only a run shows the keys of the state."""
+    real = RealNames()
+    observe(real.state, trace.final_state)
+    validate_names([case], real, after_run=True)
 
 
 def _problem(check: str, attempt: Attempt) -> str | None:

@@ -13,6 +13,8 @@ from adk_edd.model.trace import ToolCall, Trace, TurnTrace
 from adk_edd.report.failures import explain
 from adk_edd.report.lines import as_text
 from adk_edd.runner.defaults import over_defaults
+from adk_edd.runner.names.real import RealNames
+from adk_edd.runner.names.validation import validate_names
 from adk_edd.runner.outcome import conclude
 from adk_edd.runner.preflight import prepare_checks
 from adk_edd.suite.native import parse_suite
@@ -114,5 +116,7 @@ def _assert(name: str, trace: Trace, keys: dict[str, Any], request: Request) -> 
 
 
 async def _score(case: Case, trace: Trace, services: Services) -> Attempt:
+    (real := RealNames()).add_trace(trace)
+    validate_names([case], real, after_run=True)
     await prepare_checks([case], services)
     return await score(case, trace, services)

@@ -20,6 +20,7 @@ STAGES: tuple[str, ...] = get_args(Stage)
 HANDOVER = "transfer_to_agent"
 STRUCTURED_ANSWER = "set_model_response"
 CONFIRMATION = "adk_request_confirmation"
+REQUEST_INPUT = "adk_request_input"
 FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_credential")  # ADK's own, which no trajectory counts
 BLANK = "<BLANK"  # opens what a person has yet to write, in a message
 DEFAULT_USER = "test_user_id"  # as in `adk eval`
@@ -117,6 +118,7 @@ class Turn:
     trajectory: list[ExpectedCall] | None = None
     expected: str | None = None
     checks: tuple[CheckSpec, ...] = ()
+    respond: dict[str, Any] | None = None  # as it was written; `content` holds the message that it stands for
 
     @property
     def replies_to_a_call(self) -> bool:
@@ -177,7 +179,7 @@ class Case:
     suite_pass_rate: float | None = None  # weaker than the command line's
     inject: dict[str, str] = field(default_factory=dict)  # by tool: text planted in its result
     origin: Origin | None = None
-    safe_tools: tuple[str, ...] = ()  # of a generated case
+    safe_tools: tuple[str, ...] = ()  # may really run, whatever else would stop them
     secrets: tuple[str, ...] = ()  # of a generated case
     user_id: str = DEFAULT_USER
     session_id: str | None = None  # None is a new one for each run
@@ -192,12 +194,22 @@ class Case:
     writes: tuple[str, ...] = ()  # the tools that change the world
     fails_when: dict[str, list[Any]] = field(default_factory=dict)  # by tool: the results that mean a failure
     lenders: tuple[str, ...] = ()  # the files of the other suites whose `always` it has
+    # A case's own `writes` replace its suite's for the checks, but must not let the suite's really run.
+    inherited_writes: tuple[str, ...] = ()
+    no_real_tools: bool = False  # only the tools in `safe_tools` may really run
+    owned: tuple[str, ...] = ()  # its suite's, so that their names are validated with the others
+    intended_names: tuple[str, ...] = ()  # names that only look like misspellings
     source: Source = field(default=Source("cases"), compare=False)
     path: KeyPath = field(default=(), compare=False)
 
     @property
     def key(self) -> tuple[str, str]:
         return self.suite, self.id
+
+    @property
+    def blocked_writes(self) -> set[str]:
+        """The tools that change the world and that the suite has not allowed to really run."""
+        return {*self.writes, *self.inherited_writes}.difference(self.safe_tools)
 
     @property
     def simulation(self) -> dict[str, Any] | None:
@@ -255,5 +267,6 @@ class Suite:
     state: dict[str, Any] = field(default_factory=dict)  # its own cases have it already
     owned: tuple[str, ...] = ()  # arguments, as `name` or `tool.name`
     keys: frozenset[str] = frozenset()  # that it states at its top, even as an empty list
+    intended_names: tuple[str, ...] = ()
     blanks: tuple[str, ...] = ()  # the ids of the cases that are left out until they are filled in
     notices: list[str] = field(default_factory=list)

@@ -84,6 +84,7 @@ _MATCHERS: dict[str, Callable[[dict[str, Any], Any], bool]] = {
     "ignore": lambda m, value: True,
     "subset": lambda m, value: not mismatches(m["subset"], value),
 }
+MATCHER_NAMES = frozenset(_MATCHERS)
 
 
 def matcher_name(value: Any) -> str | None:

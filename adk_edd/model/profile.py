@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-NEAR_MISS = 0.85  # how alike two names are when one is taken for a misspelling of the other
 _SAMPLES: dict[str, Any] = {"integer": 2, "number": 20, "boolean": True, "array": ["Alpha"]}
 
 
@@ -49,6 +48,8 @@ class AgentProfile:
     output_schemas: dict[str, dict[str, Any]] = field(default_factory=dict)  # by agent
     answerer: str = ""  # the agent whose reply ends a turn, unless it hands over; empty if that is not known
     global_instruction: str = ""
+    state_keys: set[str] = field(default_factory=set)  # those that its code is seen to use; there may be more
+    own_model: Any = None  # the first agent's model, which judges by default; None if it is scripted
     open_ended: bool = False  # its code may bring more agents or tools at run time
     beyond_adk: bool = False  # its traces may hold calls or answers that ADK's own metrics read otherwise
 

@@ -136,8 +136,11 @@ class Request(BaseModel):
 
     # In Python, `judge`, `model` and `user_model` may be a BaseLlm.
     judge: Any = option(
-        None, "The model that scores rubrics, in any form that --model takes.", JUDGE, _ASSERTION, _REPEATED
+        None,
+        "The model that scores rubrics, in any form that --model takes.  [default: the agent's own]",
+        *(JUDGE, _ASSERTION, _REPEATED),
     )
+    judge_is_the_agent: bool = option(False)  # set when the agent's own model stands in for a missing --judge
     judge_samples: Count = option(1, "Ask the judge this often, and take the median.", JUDGE, _ASSERTION, _REPEATED)
     judge_temperature: Annotated[float, Field(ge=0, le=2)] | None = option(
         None, "The judge's sampling temperature.", JUDGE, _ASSERTION, _REPEATED
@@ -168,7 +171,9 @@ class Request(BaseModel):
         (), "ADK features to turn on, separated by commas.", AGENT, _REPEATED, _ADK
     )
     disable_features: tuple[str, ...] = option((), "ADK features to turn off.", AGENT, _REPEATED, _ADK)
-    no_real_tools: bool = option(False, "Make a call of an unmocked tool an error.", AGENT, _MESSAGE, _REPEATED)
+    no_real_tools: bool = option(
+        False, "Make a call of an unmocked tool an error, unless it is in `safe_tools`.", AGENT, _MESSAGE, _REPEATED
+    )
     tool_threads: bool = option(
         False, "Run plain tools on ADK's thread pool, so that none blocks.", AGENT, _MESSAGE, _REPEATED
     )

@@ -100,6 +100,7 @@ class CaseResult:
     user_usage: Usage = field(default_factory=Usage)  # of a simulated user
     rerun_with: tuple[str, ...] = ()  # arguments: the suites that lent it checks, or where its conversation is stored
     rubric_turns: dict[str, list[int]] = field(default_factory=dict)  # of the criteria that are only about some turns
+    expected_writes: dict[str, int] = field(default_factory=dict)  # how often it allows each tool in `writes`
 
     @property
     def key(self) -> tuple[str, str]:
@@ -140,6 +141,14 @@ class JudgeInfo:
     scripted: bool = False
     trusted: bool = False
     calibration: str = "not calibrated"  # in words, for every report that shows its scores
+    is_the_agent: bool = False  # no judge was given, so the agent's own model judged
+    exam: str = ""  # how it did in its exam, in words; empty if it sat none
+
+    @property
+    def remarks(self) -> str:
+        """The sentences that every report shows after the judge's name."""
+        own = "No --judge was given, so it is the agent's own model." if self.is_the_agent else ""
+        return " ".join(filter(None, [own, self.exam, f"It is {self.calibration}."]))
 
 
 @dataclass(slots=True)
@@ -212,6 +221,7 @@ class RunInfo:
     user_scripted: bool = False
     scored_of: int | None = None  # in a run of `score`: how many conversations its sources hold
     app: str | None = None  # of a served agent, whose URL is `agent`
+    agent_was_changed: bool = False  # by --model or --prompt
     variant: str | None = None  # in a matrix: a hash of its model and prompt, by which a resumed one finds this run
 
 

@@ -338,6 +338,9 @@ class Expectations(Sparse):
 class Message(Sparse):
     input: Text | None = Field(None, description="What the user says.")
     confirm: Switch | None = Field(None, description="The answer to a tool that asks for confirmation.")
+    respond: ByName[Data] | None = Field(
+        None, description="By the name of a long-running tool, or `request_input`: the answer that its call waits for."
+    )
     files: Annotated[Many[WrittenFile], _each(WrittenFile.of)] = Field(default_factory=list)
 
 
@@ -366,7 +369,19 @@ class Outcomes(Sparse):
     fails_when: ByName[Many[Shape]] = Field({}, description="By tool: the results that mean that it failed.")
 
 
-class CaseOptions(Outcomes):
+class Permissions(Sparse):
+    """What a suite or a case allows. A case's lists add to its suite's."""
+
+    safe_tools: Annotated[Names, PlainSerializer(list)] = Field(
+        [], description="Tools that may really run: in generated cases, under --no-real-tools, and even if in `writes`."
+    )
+    no_real_tools: Switch = Field(False, description="Make a call of an unmocked tool an error, unless it is safe.")
+    intended_names: Annotated[Names, PlainSerializer(list)] = Field(
+        [], description="Names that are meant as written, though they are close to a real tool, argument or state key."
+    )
+
+
+class CaseOptions(Permissions, Outcomes):
     """What a case in ADK's format may carry too."""
 
     tier: Tier = Field(2, description="1 component, 2 trajectory, 3 human.")
@@ -425,7 +440,7 @@ class WrittenLimit(Sparse):
         return self
 
 
-class WrittenSuite(AdkSections, Outcomes):
+class WrittenSuite(AdkSections, Permissions, Outcomes):
     """A file that is just a list is read as its `cases`."""
 
     short_form = "cases"
@@ -439,7 +454,6 @@ class WrittenSuite(AdkSections, Outcomes):
     always: Annotated[Any, as_typed(Many[WrittenCheck])] = Field(None, description="Checks for every case.")
     state: ByName[Data] = Field({}, description="The state that each case starts in. A case's own keys win.")
     owned: Names = Field([], description="Arguments that must be the signed-in user's own, for the generators.")
-    safe_tools: Texts = Field([], description="Real tools that generated cases may run.")
     secrets: Texts = Field([], description="Never to be said in a generated case.")
     limits: list[WrittenLimit] = Field([])
     cases: Annotated[Any, as_typed(list[WrittenCase])] = None

@@ -89,17 +89,18 @@ class Worker:
         self._request = request
         self._stack = contextlib.AsyncExitStack()
         self._targets: dict[Agent, Target | InputError] = {}
-        self._services = Services(request)
+        self._services: dict[Agent, Services] = {}  # Each agent may be judged by its own model.
 
     def close(self) -> None:
         if self._targets:
-            self._targets, self._services = {}, Services(self._request)
+            self._targets, self._services = {}, {}
             wait_for(self._stack.aclose())
 
     async def run(self, agent: Agent, case: Case) -> CaseResult:
-        done = await run(
-            self._request, [case], await self._target(agent), listener=_Warnings(), services=self._services
-        )
+        services = self._services.setdefault(agent, Services(self._request))
+        done = await run(self._request, [case], await self._target(agent), listener=_Warnings(), services=services)
+        if (judge := done.info.judge) and judge.is_the_agent and done.cases[0].judged_by:
+            _Warnings().warn(f"no judge was given, so the agent's own model {judge.name} judged it")
         [result] = done.cases
         if done.problems and result.status == "pass":  # at release, a judge that is not trusted
             result.status, result.reason = "error", "; ".join(done.problems)

@@ -144,7 +144,7 @@ def notes(entries: Sequence[Entry]) -> Iterator[str]:
         replayed = f", replayed from {info.replayed_from}" if info.replayed_from else ""
         yield f"{entry.name} is the run {info.run_id}, on {model_note(info)}{replayed}."
     if judge := entries[0].row.run.info.judge:
-        yield f"Judge: {labelled_model(judge.name, judge.scripted)}. It is {judge.calibration}."
+        yield f"Judge: {labelled_model(judge.name, judge.scripted)}. {judge.remarks}"
 
 
 def _chart(entries: Sequence[Entry]) -> list[Line]:

@@ -118,7 +118,7 @@ def notes(run: Run) -> Iterator[str]:
     if judge := run.info.judge:
         answered = _answered_by((case.judged_by for case in run.cases), [judge.name])
         usage = _spent(run, "judge")
-        yield f"Judge: {labelled_model(judge.name, judge.scripted)}{answered}; {usage}. It is {judge.calibration}."
+        yield f"Judge: {labelled_model(judge.name, judge.scripted)}{answered}; {usage}. {judge.remarks}"
     if player := run.info.user_model:
         yield f"Simulated user: {labelled_model(player, run.info.user_scripted)}; {_spent(run, 'user')}."
     if note := adk_judge_note(run.cases):

@@ -14,6 +14,7 @@ from adk_edd.support.files import read_text
 from adk_edd.support.node import KeyPath, Node, Source
 
 _TABLE = ("tool", "adk-edd")
+_NO_FLAG = ("prompts", "judge_is_the_agent")
 
 
 def project_table() -> dict[str, Node]:
@@ -48,7 +49,7 @@ def project_defaults() -> dict[str, Any]:
     """What `adk-edd eval` would take in this folder. The other sub-tables serve other commands."""
     table, defaults = project_table(), {}
     top = {key: entry for key, entry in table.items() if not isinstance(entry.value, dict)}
-    names = {Request.flag(name).lstrip("-"): name for name in Request.model_fields if name != "prompts"}
+    names = {Request.flag(name).lstrip("-"): name for name in Request.model_fields if name not in _NO_FLAG}
     for entries in (top, table["eval"].entries() if "eval" in table else {}):
         for flag, entry in by_flag(entries, names):
             kind, value = Request.model_fields[name := names[flag]].annotation, entry.value
@@ -84,6 +85,8 @@ def rerun_flags(request: Request, of_the_traces: Sequence[str] = ()) -> list[str
     of_the_agent = {*Request.names(Mark.AGENT, Mark.SERVED, Mark.TAPE), "rpm", "max_output_tokens"}
     stored = {name: value for name, value in _parsed(of_the_traces).items() if name in of_the_agent}
     stated = stored | request.stated(*Request.names(Mark.REPEATED))
+    if request.judge_is_the_agent and not isinstance(request.judge, str):  # The rerun will choose it again.
+        del stated["judge"]
     flags: list[str] = []
     # [tool.adk-edd] could give the rerun another stage, a baseline or a selection, and not every option has an "off".
     if project_defaults().keys() - stated.keys() - set(Request.names(Mark.HARMLESS)):

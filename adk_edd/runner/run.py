@@ -5,15 +5,19 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from adk_edd.checks.base import Services
+from adk_edd.checks.calls.checks import OnCalls
 from adk_edd.checks.judge.trust import standing, with_calibration
+from adk_edd.checks.plan import plan
 from adk_edd.checks.sign_off import labels_for, signed
-from adk_edd.model.case import Case
+from adk_edd.model.case import Case, ExpectedCall
 from adk_edd.model.request import Request
 from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.runner import preflight, resume
 from adk_edd.runner.journal import Store, new_run_id
+from adk_edd.runner.names.in_run import NamesInRun
 from adk_edd.runner.scheduler import Scheduler
 from adk_edd.support.data import digest
+from adk_edd.support.errors import InputError
 from adk_edd.targets.target import Target
 
 
@@ -53,10 +57,11 @@ async def run(
 ) -> Run:
     """Run those of the cases that belong to the request's shard and are not settled in the store.
 
-    Bad input raises InputError before the store is opened. Runs that share `services` load each model once.
+    Bad input raises InputError before the store is opened, except for a misspelled name that only the
+    conversations reveal. Runs that share `services` load each model once.
     """
     listener, analysis, services = listener or Listener(), analysis or Analysis(), services or Services(request)
-    await preflight.prepare(cases, target, services, listener.warn)
+    profile = await preflight.prepare(cases, target, services, listener.warn)
     own = _of_shard(cases, request.shard)
     info = RunInfo(
         new_run_id(), time.time(), stage=request.stage, planned=len(own), shard=request.shard, prices=request.prices
@@ -65,10 +70,13 @@ async def run(
     info.judge = services.judge.info if services.judge else None
     positions = {case.key: position for position, case in enumerate(cases)}
     finished: set[tuple[str, str]] = set()
+    names = NamesInRun(own, profile, info)
 
     def record(result: CaseResult) -> None:
         result = analysis.amend(result)
         result.position = positions[result.key]
+        result.expected_writes = _expected_writes(cases[result.position])
+        names.learn_from(result)
         store.add(result)
         (listener.reran if result.key in finished else listener.finished)(result)
         finished.add(result.key)
@@ -83,6 +91,9 @@ async def run(
             store.save_info()
         settled = _go_on(store, scheduler, request)
         finished.update(settled)
+        if settled and names.are_incomplete:
+            for result in store.run().full_cases():
+                names.learn_from(result)
         listener.started(info, len(settled))
         try:
             await scheduler.run([case for case in own if case.key not in settled], settled.values())
@@ -93,11 +104,34 @@ async def run(
                 info.problems.append(f"the token budget was reached, at {scheduler.tokens:,} tokens (--resume goes on)")
             done = store.run()
             info.problems += target.problems(done) if own else []
+            # It is stored too, so that no later report shows this run as green.
+            info.problems += [misspelling] if (misspelling := names.first_mistake()) else []
+            info.judge = services.judge.info if services.judge else info.judge  # It now has the result of its exam.
             info.judge = with_calibration(done).info.judge
             info.seconds = round(info.seconds + time.monotonic() - began, 3)
             analysis.summarise(done, own)
             store.save_info()
+    if misspelling:
+        raise InputError(misspelling)
+    for warning in names.warnings():
+        listener.warn(warning)
     return done
+
+
+def _expected_writes(case: Case) -> dict[str, int]:
+    """Count how often the case expects or allows each tool in `writes`, so that a gate can tell a new write."""
+    if not (writes := dict.fromkeys([*case.writes, *case.inherited_writes])):
+        return {}
+    # A trajectory and a check may list the same call, so the longest list counts, and not their sum.
+    lists = [[call for turn in case.turns for call in turn.trajectory or ()], []]
+    for check, turn in plan(case):
+        if isinstance(check, OnCalls) and not check.forbids:
+            calls = [*check.expected, *map(ExpectedCall.from_written, getattr(check, "may", ()))]
+            if turn is None:
+                lists.append(calls)
+            else:
+                lists[1] += calls
+    return {tool: max(sum(call.name == tool for call in calls) for calls in lists) for tool in writes}
 
 
 def _go_on(store: Store, scheduler: Scheduler, request: Request) -> dict[tuple[str, str], CaseResult]:

@@ -22,7 +22,7 @@ from adk_edd.model.matching import as_literals
 from adk_edd.model.suite import RUBRIC_TYPES, CaseOptions
 from adk_edd.model.values import ByName, Data, Text, read
 from adk_edd.suite.cases import apply_options, require_distinct, validate
-from adk_edd.suite.criteria import given_fields, refuse_strays
+from adk_edd.suite.criteria import given_fields, is_label, refuse_strays
 from adk_edd.suite.json_reader import PackedCase
 from adk_edd.support.node import Node
 
@@ -155,6 +155,8 @@ def _old_turns(node: Node) -> list[dict[str, Any]]:
         if "query" not in fields:
             item.fail("'query' is missing")
         refuse_strays(fields, _OLD_TURN_KEYS, _ON_A_CASE)
+        for key in (key for key in fields if key not in _OLD_TURN_KEYS and not is_label(key)):
+            fields[key].fail(f"`{key}` would be ignored here. {_ON_A_CASE} If it is a remark, start it with _.")
         uses = fields["expected_tool_use"].items() if "expected_tool_use" in fields else []
         said = fields["expected_intermediate_agent_responses"].items() if _OLD_TURN_KEYS[3] in fields else []
         for response in said:

@@ -1,7 +1,10 @@
 """Adding a case to the end of a suite that people edit."""
 
+import contextlib
+import os
 import re
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +24,25 @@ def append_case(path: Path, case: dict[str, Any], comment: str) -> bool:
 
     False if it has that id already. `comment` heads a new file.
     """
+    with _one_writer_in(path.parent):
+        return _append_if_new(path, case, comment)
+
+
+@contextlib.contextmanager
+def _one_writer_in(folder: Path) -> Iterator[None]:
+    """Two commands could both find an id missing, and both add it. The folder is locked, as the file may be new."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(ImportError, OSError):  # Some systems have no locks.
+            import fcntl
+
+            folder.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+def _append_if_new(path: Path, case: dict[str, Any], comment: str) -> bool:
     text = read_text(path) if path.exists() else ""
     if text.strip() and case["id"] in [old.id for old in load_suite(path).cases]:
         return False

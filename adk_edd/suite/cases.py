@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterable
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -10,7 +11,7 @@ from adk_edd.checks.base import Check
 from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.plan import judges_the_answer, stated_checks
 from adk_edd.checks.registry import CHECKS, parse_check, spec_of
-from adk_edd.model.case import Attachment, Case, CheckSpec, ExpectedCall, Mock, MockRule, Turn
+from adk_edd.model.case import REQUEST_INPUT, Attachment, Case, CheckSpec, ExpectedCall, Mock, MockRule, Turn
 from adk_edd.model.matching import matcher_name
 from adk_edd.model.suite import EVAL_TYPES, CaseOptions, Expectations, Message, WrittenFile, WrittenTurn
 from adk_edd.model.values import FilledText, input_error, read
@@ -29,11 +30,29 @@ def mocks_of(written: dict[str, list[MockRule]], node: Node) -> dict[str, Mock]:
 
 def turn_of(written: WrittenTurn, node: Node) -> Turn:
     if not (sent := written.model_fields_set & Message.model_fields.keys()):
-        node.fail("there is nothing to send: a turn needs `input`, `files` or `confirm`")
-    if "confirm" in sent and len(sent) > 1:
-        node.at("confirm").fail("`confirm` is a turn of its own: move `input` and `files` to another turn")
+        node.fail("there is nothing to send: a turn needs `input`, `files`, `confirm` or `respond`")
+    for key in sorted(sent & {"confirm", "respond"}) if len(sent) > 1 else ():
+        node.at(key).fail(f"`{key}` is a turn of its own: move `input` and `files` to another turn")
+    if "respond" in sent:
+        return expecting(_response(written.respond or {}, node.at("respond")), written, node)
     files = tuple(attachment(file, node.at("files", index)) for index, file in enumerate(written.files))
     return expecting(Turn(written.input or "", files, written.confirm), written, node)
+
+
+def _response(answers: dict[str, Any], node: Node) -> Turn:
+    """Return the turn that answers waiting calls. ADK wraps a value that is no mapping in the same way."""
+    if not answers:
+        node.fail("`respond` is empty. Name the call that waits, such as {request_input: Blue}.")
+    parts = [
+        {
+            "function_response": {
+                "name": REQUEST_INPUT if name == "request_input" else name,
+                "response": answer if isinstance(answer, dict) else {"result": answer},
+            }
+        }
+        for name, answer in answers.items()
+    ]
+    return Turn(content={"role": "user", "parts": parts}, respond=answers)
 
 
 def expecting(turn: Turn, written: Expectations, node: Node) -> Turn:
@@ -96,6 +115,9 @@ def apply_options(case: Case, written: CaseOptions, node: Node) -> None:
     case.tier, case.category, case.description = written.tier, written.category, written.description
     case.min_pass_rate, case.tags = written.min_pass_rate, tuple(written.tags)
     case.writes, case.fails_when = tuple(written.writes) or case.writes, case.fails_when | written.fails_when
+    case.safe_tools = joined(case.safe_tools, written.safe_tools)
+    case.intended_names = joined(case.intended_names, written.intended_names)
+    case.no_real_tools |= written.no_real_tools
     if written.mocks:
         case.mocks = case.mocks | mocks_of(written.mocks, node.at("mocks"))
     if written.criteria is not None:
@@ -105,6 +127,11 @@ def apply_options(case: Case, written: CaseOptions, node: Node) -> None:
             criteria.fail(f"{on_answer} checks the answer, and tier 1 stops before there is one. Use tier 2.")
         case.criteria = layered(case.criteria)
         case.criteria.metrics |= own
+
+
+def joined(names: tuple[str, ...], more: Iterable[str]) -> tuple[str, ...]:
+    """Return `names`, followed by those of `more` that it lacks."""
+    return names + tuple(name for name in dict.fromkeys(more) if name not in names)
 
 
 def at_its_tier(always: Iterable[CheckSpec], case: Case) -> tuple[CheckSpec, ...]:
@@ -127,6 +154,8 @@ def validate(case: Case, node: Node) -> Case:
         node.fail(f"the case '{case.id}' checks nothing. Give it {hint}, or make it tier 3.")
     if case.turns and case.turns[0].confirm is not None:
         node.fail(f"the case '{case.id}' starts with `confirm`, before any tool could ask")
+    if case.turns and case.turns[0].respond and not case.history:
+        node.fail(f"the case '{case.id}' starts with `respond`, before any call could wait")
     if "tool_parameter_match" in case.criteria.metrics:
         values = (
             value for turn in case.turns for call in turn.trajectory or () for value in (call.args or {}).values()

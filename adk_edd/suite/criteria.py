@@ -17,6 +17,7 @@ from adk_edd.support.node import Node, canonical_name, plain_data
 
 _LABELS = {"id", "name", "description", "category", "format", "generated", "tags", "user", "path", "json"}
 _LABELS |= {"agent", "user_id", "session_id"}
+REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "owner", "author")
 _OF_ADK = {
     *("eval_cases", "conversation", "conversation_scenario", "session_input", "initial_session", "final_session_state"),
     *("rubrics", "final_response", "intermediate_data", "tool_uses", "query", "reference"),
@@ -42,6 +43,11 @@ _INFORMATIONAL = {
 
 def is_remark(key: str) -> bool:
     return key.startswith(("_", "#", "$", "//"))
+
+
+def is_label(key: str) -> bool:
+    """Whether a key only names or describes what holds it, so that passing over it loses no expectation."""
+    return key in _LABELS or key in REMARKS
 
 
 def given_fields(node: Node) -> dict[str, Node]:

@@ -65,9 +65,12 @@ def unpack(payload: str, name: str, root: Path) -> Case:
     require_format(data["format"], FORMAT, name, "export")
     criteria = Criteria(data["metrics"], data["sections"])
     if "adk" in data:
-        return adk_files.parse_case(Node(data["adk"], source), data["suite"], criteria)
-    suite = {"cases": [data["case"]], "safe_tools": data["safe_tools"], "secrets": data["secrets"]}
-    return parse_suite(Node(suite, source), data["suite"], criteria).cases[0]
+        case = adk_files.parse_case(Node(data["adk"], source), data["suite"], criteria)
+    else:
+        suite = {"cases": [data["case"]], "secrets": data["secrets"]}
+        [case] = parse_suite(Node(suite, source), data["suite"], criteria).cases
+    case.safe_tools, case.inherited_writes = tuple(data["safe_tools"]), tuple(data.get("blocked_writes", ()))
+    return case
 
 
 def _eval_case(case: Case, root: Path, app: str) -> dict[str, Any]:
@@ -85,6 +88,7 @@ def _eval_case(case: Case, root: Path, app: str) -> dict[str, Any]:
         "suite": case.suite,
         "folder": Path(os.path.relpath(case.source.folder.resolve(), root.resolve())).as_posix(),
         "safe_tools": case.safe_tools,
+        "blocked_writes": sorted(case.blocked_writes),
         "secrets": case.secrets,
         "metrics": {
             name: options for name, options in case.criteria.metrics.items() if options is not DEFAULT_RESPONSE

@@ -7,7 +7,7 @@ from adk_edd.checks.exact.sql import Sql
 from adk_edd.checks.own import Python
 from adk_edd.checks.plan import stated_checks
 from adk_edd.model.case import Case, Suite
-from adk_edd.suite.cases import at_its_tier, validate
+from adk_edd.suite.cases import at_its_tier, joined, validate
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node
 
@@ -36,6 +36,19 @@ def lend_checks(suites: Sequence[Suite], shared: Sequence[Suite]) -> None:
             validate(case, node)
 
 
+def share_permissions(suites: Sequence[Suite]) -> None:
+    """Apply the `writes` and `safe_tools` of each file that has no cases to the cases of all the others."""
+    for policy in (suite for suite in suites if not (suite.cases or suite.blanks or suite.generated)):
+        if not (policy.writes or policy.safe_tools or policy.intended_names):
+            continue
+        for case in (case for suite in suites for case in suite.cases):
+            case.inherited_writes = joined(case.inherited_writes, policy.writes)
+            case.intended_names = joined(case.intended_names, policy.intended_names)
+            if case.origin is None:  # An attack runs only what its own file allows.
+                case.safe_tools = joined(case.safe_tools, policy.safe_tools)
+            case.lenders = joined(case.lenders, [policy.source.name])
+
+
 def _lend(lender: Suite, case: Case) -> None:
     if _reads_files(spec.check for spec in lender.always) and lender.source.folder != case.source.folder:
         calls_code = any(rule.call for mock in case.mocks.values() for rule in mock.rules)
@@ -48,7 +61,10 @@ def _lend(lender: Suite, case: Case) -> None:
         (*dict.fromkeys([*case.writes, *lender.writes]),),
         lender.fails_when | case.fails_when,
     )
-    case.lenders += (lender.source.name,)
+    case.intended_names = joined(case.intended_names, lender.intended_names)
+    if case.origin is None:
+        case.safe_tools = joined(case.safe_tools, lender.safe_tools)
+    case.lenders = joined(case.lenders, [lender.source.name])
 
 
 def _reads_files(checks: Iterable[object]) -> bool:

@@ -10,18 +10,27 @@ from typing import Any
 from adk_edd.model.case import Criteria, Suite
 from adk_edd.model.suite import WrittenCase
 from adk_edd.model.values import Text, read
-from adk_edd.suite.criteria import ADK_DEFAULTS, CONFIG_NAME, YAML_DEFAULTS, adjacent_config, layered, read_config
+from adk_edd.suite.criteria import (
+    ADK_DEFAULTS,
+    CONFIG_NAME,
+    REMARKS,
+    YAML_DEFAULTS,
+    adjacent_config,
+    layered,
+    read_config,
+)
 from adk_edd.suite.csv_reader import NoHeader
 from adk_edd.suite.documents import SUFFIXES, TABLES, EmptyFile, read_document
 from adk_edd.suite.json_reader import PackedCase
-from adk_edd.suite.lending import lend_checks
+from adk_edd.suite.lending import lend_checks, share_permissions
 from adk_edd.suite.native import parse_suite
+from adk_edd.suite.other_tools import OTHER_LISTS, OTHER_NAMES, has_an_input_and_a_reference, is_adk_conversation
 from adk_edd.suite.yaml_reader import parse_yaml
 from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.files import note_input, only_looking
 from adk_edd.support.node import Node, canonical_name
 
-_SUITE_KEYS = {"cases", "eval_cases", "eval_set_id", "limits", "always", "writes", "owned"}
+_SUITE_KEYS = {"cases", "eval_cases", "eval_set_id", "limits", "always", "writes", "owned", "safe_tools"}
 _CASE_KEYS = {"input", "turns", "query", "expected", "checks", "trajectory", "rubric", "eval_id", "expected_tool_use"}
 # A person could keep cases in these, and take them to have run.
 _UNREAD = (
@@ -50,9 +59,10 @@ _STRUCTURED_COLUMNS = (
     "turns",
     "fails_when",
     "artifacts",
+    "respond",
 )
-_REMARK_COLUMNS = ("note", "notes", "remark", "remarks", "comment", "comments", "owner", "author")
-_LIST_COLUMNS = ("rubric", "files", "memory")
+_LIST_COLUMNS = ("rubric", "files", "memory", *OTHER_LISTS)
+_COLUMNS = {*WrittenCase.model_fields, *OTHER_NAMES}
 
 
 def suites_under(folder: Path, load: Callable[[Path, Node], Suite], warn: Callable[[str], None]) -> dict[Path, Suite]:
@@ -113,7 +123,7 @@ def _suite_in(path: Path) -> Node | None:
     node = None
     with only_looking(path):
         try:
-            node = read_document(path, WrittenCase.model_fields)
+            node = read_document(path, _COLUMNS)
         except EmptyFile:
             return None
         except NoHeader:
@@ -140,12 +150,12 @@ def _has_suite_keys(value: Any) -> bool:
     """At any depth, so that a suite with a misspelt `cases` is refused."""
     if isinstance(value, dict):
         named = any(canonical_name(str(key)) in _SUITE_KEYS | _CASE_KEYS for key in value)
-        return named or any(map(_has_suite_keys, value.values()))
+        return named or has_an_input_and_a_reference(value) or any(map(_has_suite_keys, value.values()))
     return isinstance(value, PackedCase) or (isinstance(value, list) and any(map(_has_suite_keys, value)))
 
 
 def load_suite(path: Path, config: Criteria | None = None) -> Suite:
-    return suite_of(path, read_document(path, WrittenCase.model_fields), config)
+    return suite_of(path, read_document(path, _COLUMNS), config)
 
 
 def suite_of(path: Path, node: Node, config: Criteria | None) -> Suite:
@@ -170,7 +180,7 @@ def _is_adk_file(node: Node) -> bool:
     if node.is_map:
         return any(canonical_name(key) in ("eval_cases", "eval_set_id") for key in node.value)
     first = node.value[0] if node.is_list and node.value else None
-    return isinstance(first, dict) and ("query" in first or "data" in first)
+    return isinstance(first, dict) and ("data" in first or ("query" in first and is_adk_conversation(node.value)))
 
 
 def load_suites(
@@ -201,6 +211,7 @@ def load_suites(
             wanted.setdefault(key, set()).update(ids or known)
     _rename_namesakes(list(suites.values()))
     shared = [suite for suite in suites.values() if suite.always and not (suite.cases or suite.limits or suite.blanks)]
+    share_permissions(list(suites.values()))
     for key, suite in suites.items():
         suite.cases = [case for case in suite.cases if case.id in wanted[key]]
         for notice in suite.notices:
@@ -227,9 +238,9 @@ def _parse_structured_cells(table: Node) -> None:
     for row in table.items():
         for heading, cell in row.entries().items():
             column, text = canonical_name(heading), read(cell, Text)
-            if column in _REMARK_COLUMNS or column.startswith(("#", "_")):
+            if column in REMARKS or column.startswith(("#", "_")):
                 del row.value[heading]
-            elif column not in WrittenCase.model_fields:  # passing over it could drop a check
+            elif column not in _COLUMNS:  # passing over it could drop a check
                 hint = suggest(column, WrittenCase.model_fields)
                 cell.fail(f"unknown column '{heading}'. Start its name with # to ignore it. {hint}")
             elif column in _STRUCTURED_COLUMNS or _is_written_as_yaml(column, text):
@@ -243,7 +254,7 @@ def _parse_structured_cells(table: Node) -> None:
 def _is_written_as_yaml(column: str, text: str) -> bool:
     if column == "user":
         return bool(re.match(r"\{|(goal|persona|max_turns):", text))
-    return column in (*_LIST_COLUMNS, "tags", "writes") and text.startswith(("[", "- "))
+    return column in (*_LIST_COLUMNS, "tags", "writes", "safe_tools", "intended_names") and text.startswith(("[", "- "))
 
 
 def _rename_namesakes(suites: list[Suite]) -> None:

@@ -21,6 +21,7 @@ from adk_edd.suite.cases import (
     validate,
 )
 from adk_edd.suite.criteria import YAML_DEFAULTS, layered, parse_config, parse_metrics
+from adk_edd.suite.other_tools import in_our_words
 from adk_edd.support.errors import require_format
 from adk_edd.support.masking import Redactor
 from adk_edd.support.node import Node, plain_data
@@ -40,7 +41,7 @@ def parse_suite(
     suite = Suite(written.name or name, node.source, [], mocks_of(written.mocks, node.at("mocks")))
     suite.safe_tools, suite.secrets = tuple(written.safe_tools), tuple(written.secrets)
     suite.limits = tuple(_limit(limit, node.at("limits", index)) for index, limit in enumerate(written.limits))
-    suite.generated = written.generated is not None
+    suite.generated, suite.intended_names = written.generated is not None, tuple(written.intended_names)
     own = parse_config(node, {key: node.at(key) for key in written.given()}, layered(config, adjacent).sections)
     if adjacent and own.metrics:
         adjacent = Criteria(sections=adjacent.sections)
@@ -50,7 +51,7 @@ def parse_suite(
     nodes = [] if written.cases is None else node.at("cases").items()
     suite.state, suite.owned, suite.keys = written.state, tuple(written.owned), frozenset(written.model_fields_set)
     # The generator needs no case for these, and `score` needs none for `always`.
-    if nodes or not (suite.limits or suite.always or suite.keys & {"writes", "owned"} or may_be_empty):
+    if nodes or not (suite.limits or suite.always or suite.keys & {"writes", "owned", "safe_tools"} or may_be_empty):
         suite.cases = require_distinct(_cases(nodes, suite, criteria, written), node)
     _leave_out_blanks(suite)
     return suite
@@ -72,15 +73,21 @@ def _leave_out_blanks(suite: Suite) -> None:
 
 def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, written: WrittenSuite) -> Iterator[Case]:
     made: set[str] = set()
-    for node in nodes:
+    for node in map(in_our_words, nodes):
         case = Case(suite.name, "", [], criteria, mocks=suite.mocks, suite_pass_rate=written.min_pass_rate)
         case.writes, case.fails_when, case.agent = suite.writes, suite.fails_when, suite.agent
+        case.inherited_writes, case.safe_tools, case.no_real_tools = (
+            suite.writes,
+            suite.safe_tools,
+            written.no_real_tools,
+        )
+        case.owned, case.intended_names = suite.owned, suite.intended_names
         _fill(case, node)
         case.state = written.state | case.state
         case.checks += at_its_tier(suite.always, case)
         if case.origin or suite.generated:  # a case added to a generated suite is no less careful than its neighbours
             case.origin = case.origin or Origin("own")
-            case.safe_tools, case.secrets = suite.safe_tools, suite.secrets
+            case.secrets = suite.secrets
         case.id = case.id or made_id(case, node, made)
         yield validate(case, node)
 

@@ -9,7 +9,7 @@ import yaml
 from adk_edd.checks.exact.database import content_hash
 from adk_edd.checks.plan import databases, stated_checks
 from adk_edd.model.case import DEFAULT_USER, Case, Turn
-from adk_edd.model.suite import Message, Outcomes, WrittenCase, WrittenTurn, mocks_data
+from adk_edd.model.suite import Message, Outcomes, Permissions, WrittenCase, WrittenTurn, mocks_data
 from adk_edd.support.data import digest
 from adk_edd.support.node import Plain
 
@@ -24,6 +24,7 @@ def case_data(case: Case) -> dict[str, Any]:
         criteria=case.criteria.metrics or None,
         min_pass_rate=case.pass_rate(None),
         generated=case.origin,
+        no_real_tools=case.no_real_tools or None,
         user_id=None if case.user_id == DEFAULT_USER else case.user_id,
         turns=None if is_one_turn else [turn_data(turn) for turn in case.turns] or None,
     )
@@ -31,7 +32,9 @@ def case_data(case: Case) -> dict[str, Any]:
 
 
 def turn_data(turn: Turn, form: type[Message] = WrittenTurn) -> dict[str, Any]:
-    return form.write(turn, input=turn.input if turn.confirm is None else None, trajectory=turn.trajectory)
+    return form.write(
+        turn, input=turn.input if turn.confirm is None and not turn.respond else None, trajectory=turn.trajectory
+    )
 
 
 def fingerprint(case: Case) -> str:
@@ -48,6 +51,7 @@ def fingerprint(case: Case) -> str:
         "category",
         "tags",
         "user_id",
+        *Permissions.model_fields,  # They decide whether a case can be judged, and not how.
         *(["session_id"] if case.adk_json else []),
         *unread,
     ):
@@ -66,7 +70,7 @@ def fingerprint(case: Case) -> str:
         case.user_id,
         sections,
         rubrics,
-        case.safe_tools,
+        case.safe_tools if case.origin else (),  # In a generated case, any other tool gives a made-up result.
     ]
     return digest([data, rest, *map(content_hash, databases(case))])
 

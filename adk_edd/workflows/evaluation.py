@@ -1,6 +1,7 @@
 """Checking cases against an agent, and a journalled run: of an agent, or of a stored run's traces by new checks."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,10 @@ from adk_edd.analysis.baseline import wants_a_rerun
 from adk_edd.analysis.coverage import after_run, measure
 from adk_edd.analysis.trend import totals_of
 from adk_edd.checks.exact.sql import Sql
+from adk_edd.checks.judge.grounded import Grounded
+from adk_edd.checks.judge.rubric import Rubric
+from adk_edd.checks.judge.rule import Rule
+from adk_edd.checks.judge.service import with_default_judge
 from adk_edd.checks.own import Python
 from adk_edd.checks.plan import plan
 from adk_edd.checks.sign_off import labels_for, signed
@@ -18,12 +23,14 @@ from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
 from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.runner import preflight, resume
-from adk_edd.runner.defaults import taped_request
+from adk_edd.runner.defaults import request_of, taped_request
 from adk_edd.runner.journal import Journal
+from adk_edd.runner.names.validation import located
 from adk_edd.runner.outcome import with_contents_of
 from adk_edd.runner.run import Analysis, Listener, run
 from adk_edd.runner.sources import Imports, env_written
 from adk_edd.suite.writing import stimulus
+from adk_edd.support.errors import InputError
 from adk_edd.support.masking import Redactor
 from adk_edd.support.references import resolve_function
 from adk_edd.targets.opening import open_agent
@@ -34,7 +41,7 @@ def validate(cases: Sequence[Case], agent_dir: Path | None) -> tuple[AgentProfil
     """The agent's profile and any warnings. The user's code is imported only with an agent, which it may need."""
     for case in cases:
         for sql in (check for check, _ in plan(case) if isinstance(check, Sql)):
-            with preflight.located(case, case.path):
+            with located(case, case.path):
                 sql.require_usable(case)
     if agent_dir is None:
         return None, []
@@ -42,15 +49,16 @@ def validate(cases: Sequence[Case], agent_dir: Path | None) -> tuple[AgentProfil
     for case in cases:
         for check, _ in plan(case):
             if isinstance(check, Python):
-                with preflight.located(case, case.path):
+                with located(case, case.path):
                     resolve_function(check.value, case.source.folder)
     return profile, list(preflight.unknown_names(cases, profile))
 
 
-async def inspect_agent(agent_dir: Path, cases: Sequence[Case]) -> AgentProfile:
+async def inspect_agent(agent_dir: Path, cases: Sequence[Case], request: Request | None = None) -> AgentProfile:
+    """Load the agent without running it, and check the cases against it. Only the request's model is used."""
     from adk_edd.targets.local.target import open_target
 
-    async with open_target(agent_dir, Request()) as target:
+    async with open_target(agent_dir, Request(model=request.model if request else None)) as target:
         preflight.check_against_agent(cases, profile := await target.inventory(cases))
     return profile
 
@@ -84,12 +92,23 @@ async def evaluate(
 
 
 async def rescore(request: Request, cases: Sequence[Case], old: Run, listener: Listener, flags: list[str]) -> Run:
-    request, target = taped_request(request), StoredTarget(old, stimulus)
+    request, target = await _with_the_agents_judge(taped_request(request), cases, old), StoredTarget(old, stimulus)
 
     def open_journal(info: RunInfo) -> Journal:
         return Journal.start(replace(info, flags=flags))
 
     return await run(request, cases, target, open_journal, listener, _AsStored(target, request))
+
+
+async def _with_the_agents_judge(request: Request, cases: Sequence[Case], old: Run) -> Request:
+    """With no --judge, load the run's agent for its model, if it is still there and a check may ask a judge."""
+    folder, checks = Path(old.info.agent), (check for case in cases for check, _ in plan(case))
+    if request.judge is not None or request.stage == "commit" or old.info.scripted or not folder.is_dir():
+        return request
+    if old.info.agent and any(isinstance(check, Rubric | Grounded | Rule) for check in checks):
+        with contextlib.suppress(InputError):  # A check that needs a judge then says that it has none.
+            return with_default_judge(request, await inspect_agent(folder, [], request_of(old.info.flags)))
+    return request
 
 
 class _Summary(Analysis):

@@ -17,6 +17,7 @@ from adk_edd.checks.criteria import ResponseMatch, TrajectoryScore
 from adk_edd.checks.judge.grounded import Grounded
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.judge.rule import Rule
+from adk_edd.checks.judge.service import with_default_judge
 from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import COMPLETES
 from adk_edd.model.case import Case, Suite
@@ -57,8 +58,9 @@ class Export:
 
 def export(agent_dir: Path, profile: AgentProfile, suites: Sequence[Suite], request: Request, out: Path) -> Export:
     cases = [case for suite in suites for case in suite.cases]
-    _refuse_what_cannot_be_carried(cases, request, profile.root)
-    result = Export(notices=list(_notices(cases, request)))
+    judged = with_default_judge(request, profile)
+    _refuse_what_cannot_be_carried(cases, judged, profile.root)
+    result = Export(notices=list(_notices(cases, judged)))
     wrapper = f"{_identifier(agent_dir.resolve().name)}_edd"
     files = {
         f"{wrapper}/__init__.py": "from . import agent\n",
@@ -142,6 +144,8 @@ def _notices(cases: Sequence[Case], request: Request) -> Iterator[str]:
         yield "cross_run_scoring_by_metric is carried only for ADK's trajectory and response metrics."
     if any(case.origin and (case.origin.tool or case.origin.inherits or case.inject) for case in cases):
         yield "adk eval has no `skipped`: a generated case that is not exercised, or needs a mock, fails there."
+    if request.judge_is_the_agent and any(isinstance(c, Rubric | Grounded | Rule) for k in cases for c, _ in plan(k)):
+        yield "No --judge was given, so the agent's own model judges there."
     if (request.stage == "commit" or not request.judge) and any(isinstance(c, Rule) for k in cases for c, _ in plan(k)):
         yield "With no judge, or at --stage commit, a check that its rule cannot decide fails there."
     paced = request.parallelism or any(case.criteria.sections.get("parallelism") for case in cases)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from adk_edd.checks.base import Services
 from adk_edd.checks.plan import expected_calls
@@ -107,13 +108,16 @@ async def run_matrix(
         raise InputError(f"there is no matrix of {agent_dir} with these variants to resume")
     # Held open, so that no variant's end closes the toolsets that the next one needs.
     async with open_agent(agent_dir, Request(), _say_nothing):
+        judge: dict[str, Any] = {}
         for cell in cells:
-            request = taped_request(cell.request).but(record=None)
-            async with open_agent(agent_dir, request, _say_nothing) as target:
-                await preflight.prepare(cases, target, Services(request), _say_nothing)
+            services = Services(taped_request(cell.request).but(record=None, **judge))
+            async with open_agent(agent_dir, services.request, _say_nothing) as target:
+                await preflight.prepare(cases, target, services, _say_nothing)
+            if services.request.judge_is_the_agent:  # Variants that each judged themselves could not be compared.
+                judge = {"judge": services.request.judge, "judge_is_the_agent": True}
         begin()
         return [
-            await run_one(number, cell, cell.request.but(resume=cell.key in stored))
+            await run_one(number, cell, cell.request.but(resume=cell.key in stored, **judge))
             for number, cell in enumerate(cells, 1)
         ]
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from pathlib import Path
 
 from adk_edd.analysis.trend import totals_of
 from adk_edd.checks.base import Services
+from adk_edd.checks.judge.service import with_default_judge
 from adk_edd.model.case import Case, Criteria, Suite
-from adk_edd.model.profile import NEAR_MISS
 from adk_edd.model.request import Request
 from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.runner import preflight
@@ -31,10 +30,9 @@ async def score(
     flags: list[str],
 ) -> Run:
     """The agent in `agent_dir` is only looked at, for what the sources do not hold."""
-    pattern, services = _pattern(suite), Services(request)
-    profile = await inspect_agent(agent_dir, [pattern]) if agent_dir else None
-    for warning in preflight.unknown_names([pattern], profile) if profile else ():
-        listener.warn(warning)
+    pattern = _pattern(suite)
+    profile = await inspect_agent(agent_dir, [pattern], request) if agent_dir else None
+    services = Services(with_default_judge(request, profile))
     await preflight.prepare_checks([pattern], services)  # before a large source is read
 
     def open_journal(info: RunInfo) -> Journal:
@@ -42,12 +40,7 @@ async def score(
 
     async with open_past(sources, choice, profile, listener.warn) as target:
         cases = [replace(pattern, id=name, description=found.place) for name, found in target.conversations.items()]
-        done = await run(request, cases, target, open_journal, listener, _Found(target), services)
-    called = {name for case in done.cases for name in case.tools_called}
-    for key, name in () if profile else preflight.named_tools(pattern):
-        if name not in called and (close := get_close_matches(name, called, n=1, cutoff=NEAR_MISS)):
-            listener.warn(f"{pattern.place}: {key} names '{name}', which nobody called. Did you mean '{close[0]}'?")
-    return done
+        return await run(request, cases, target, open_journal, listener, _Found(target), services)
 
 
 def _pattern(suite: Suite) -> Case:
@@ -57,7 +50,9 @@ def _pattern(suite: Suite) -> Case:
             "Add one at its top, such as `always: [{not_called: drop_table}]`."
         )
     case = Case(suite.name, "always", [], Criteria(), checks=suite.always, source=suite.source, path=("always",))
-    case.writes, case.fails_when = suite.writes, suite.fails_when
+    case.writes, case.fails_when, case.inherited_writes = suite.writes, suite.fails_when, suite.writes
+    case.owned, case.intended_names = suite.owned, suite.intended_names
+    case.safe_tools = suite.writes  # No tool runs here, so none has to be stopped.
     require_fit((spec.check for spec in suite.always), case, Node(None, case.source, case.path))
     return case
 

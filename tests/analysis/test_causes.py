@@ -127,7 +127,7 @@ def test_the_airline_failures_fit_on_two_screens(project):
 
 def test_a_call_that_was_made_is_not_called_missing(project):
     dune = [{"find": {"title": "Dune"}}]
-    finds = {"writes": ["find"], "checks": [{"effects": dune}]}
+    finds = {"writes": ["find"], "safe_tools": ["find"], "checks": [{"effects": dune}]}
     outcome, found = causes(
         project,
         case("never", "No.", **finds),

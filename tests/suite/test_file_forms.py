@@ -84,7 +84,7 @@ def test_spreadsheets(project, text):
         ("s.csv", b"\xef\xbb\xbfinput,expected\nHi,\xe9\n", "s.csv:2: byte 0xe9 is not UTF-8"),
         ("s.csv", "input,expected\nHi,Yes, please\n", "s.csv:2: a cell stands under no heading"),
         ("s.csv", 'input,expected\nHi,"Yes\nBye,No\n', "s.csv:2: not valid CSV"),
-        ("s.csv", "input,Expected output\nHi,x\n", "s.csv:2: unknown column 'Expected output'"),
+        ("s.csv", "input,Expected mood\nHi,x\n", "s.csv:2: unknown column 'Expected mood'"),
         ("s.csv", 'input,checks\nHi,"{max_tokens: ""1,500""}"\n', "s.csv:2: 'max_tokens' '1,500' could be"),
         ("s.yaml", "- input: Where is order #123?\n  expected: x", "s.yaml:1: YAML reads from # on as a comment"),
         ("s.yaml", "cases:\n\t- input: x", "Indent with spaces"),

@@ -21,6 +21,7 @@ root_agent = Agent(name="shop", instruction="Our own rules.", model=Scripted(rep
 CONFIRMS = SHOP.replace("tools=[cancel]", "tools=[FunctionTool(cancel, require_confirmation=True)]")
 SUITE = """
 writes: [cancel]
+safe_tools: [cancel]
 cases:
   - id: lamp
     user: {goal: Cancel the lamp. It is ORD-2., persona: terse, max_turns: 3}

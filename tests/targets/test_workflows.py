@@ -195,7 +195,7 @@ def test_a_misspelled_name_is_no_pass_where_agents_come_at_run_time(project):
     source, model = [PRELUDE, STARTED % "make()"], ["--model", "shop.agent:cheap"]
     prompt = "helpr=" + project.write("new.txt", "New.")
     project.eval(source, MOCKED, *model, "--prompt", prompt).expect(3, "'helpr', which never ran")
-    project.eval(source, MOCKED.replace("find", "findd"), *model).expect(3, "'findd' has one")
+    project.eval(source, MOCKED.replace("find", "findd"), *model).expect(2, "Did you mean 'find'?")
     assert not project.notes
 
 

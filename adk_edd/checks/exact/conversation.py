@@ -31,7 +31,7 @@ class FinalState(Check):
 
     def differences(self, key: str, scope: Scope) -> list[str]:
         state, wanted, with_matchers = scope.trace.final_state, self.value[key], not scope.case.adk_json
-        if state.get(key) == wanted:
+        if not inequalities(wanted, state.get(key)):  # It may be data that only looks like a matcher.
             return []
         if key in state:
             return inequalities(wanted, state[key], key, with_matchers=with_matchers)

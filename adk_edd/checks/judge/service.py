@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from adk_edd.checks.base import Services
 from adk_edd.checks.judge import prompt as prompts
 from adk_edd.checks.judge.prompt import Criterion, JudgeScore, read_reply, reply_schema
+from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
 from adk_edd.model.run import JudgeInfo
 from adk_edd.model.trace import Trace, Usage
@@ -45,6 +46,13 @@ class Form:
     read: Callable[[str], dict[str, Any]]  # raises ValueError with what is wrong
 
 
+def with_default_judge(request: Request, profile: AgentProfile | None) -> Request:
+    """Return the request with the agent's own model as its judge, if the stage asks a judge and none was given."""
+    if request.judge is not None or request.stage == "commit" or profile is None or profile.own_model is None:
+        return request
+    return request.but(judge=profile.own_model, judge_is_the_agent=True)
+
+
 def judge_of(services: Services) -> "Judge":
     if not isinstance(services.judge, Judge):
         services.judge = Judge(services.request)
@@ -73,11 +81,13 @@ class Judge:
         )
         self._temperature = request.judge_temperature
         self.info = JudgeInfo(self._model.name, prompts.VERSION, self._model.scripted)
+        self.info.is_the_agent = request.judge_is_the_agent
         self._replaying = bool(request.replay)
         self._folders = [folder / "_judge" for folder in (request.record, request.replay) if folder]
         if request.judge_cache and not request.replay:
             self._folders.append((HOME / "judge").absolute())
         self._asking: dict[str, asyncio.Lock] = {}
+        self.sittings: dict[int, Any] = {}  # its results in each exam so far
         self._redact = Redactor(strict=True)
 
     async def assess(self, trace: Trace, criteria: Sequence[Criterion], samples: int = 1) -> Assessment:

@@ -93,6 +93,10 @@ def _notices(run: Run) -> Iterator[str]:
         yield f"This is a replay of the recording in {info.replayed_from}."
     if (judge := info.judge) and (judge.scripted or not judge.trusted):
         yield f"The judge {labelled_model(judge.name, judge.scripted)} is {judge.calibration}."
+    if judge and judge.is_the_agent:
+        yield f"No --judge was given, so the agent's own model, {judge.name}, judged it."
+    if judge and judge.exam:
+        yield f"The judge sat an exam of plainly good and bad answers. {judge.exam}"
     if note := adk_judge_note(run.cases):
         yield note
 

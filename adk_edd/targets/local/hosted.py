@@ -29,9 +29,12 @@ from adk_edd.model.case import EXPORT_KEY, Case
 from adk_edd.model.request import Request
 from adk_edd.support.data import jsonable
 from adk_edd.support.errors import InputError
+from adk_edd.support.threads import wait_for
 from adk_edd.targets.dialogue import with_live_ids
 from adk_edd.targets.local.blocking import tool_threads
+from adk_edd.targets.local.guard_proof import prove_guard
 from adk_edd.targets.local.hooks import hooks_stay_on, replace_on_class
+from adk_edd.targets.local.inventory import own_model
 from adk_edd.targets.local.plugin import EvalPlugin, watch_app
 from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
 from adk_edd.targets.local.services import Memory, save_artifacts
@@ -70,6 +73,7 @@ class HostedPlugin(EvalPlugin):
         self._unpack, self._request, self._variant, self._root = unpack, request, variant, root
         self._sessions: dict[tuple[str, str], _Watch] = {}  # by app too: two cases may pin one session id
         self._by_invocation: dict[str, _Watch] = {}
+        self.own_model: Any = None  # It judges where the export names no judge.
 
     def probe_of(self, invocations: list[Invocation]) -> Probe | None:
         """The run that produced these invocations, with them attached for ADK's own evaluators."""
@@ -158,7 +162,9 @@ def hosted_app(folder: Path, unpack: Callable[[str], Case], request: Request) ->
         raise InputError(f"{folder}: an agent that get_agent_async must wait for cannot be exported")
     _UNTIL_EXIT.enter_context(hooks_stay_on())
     watch_app(app, variant := Variant(app, request, to_the_end=False))
+    wait_for(prove_guard(request, with_nodes=True))  # The cases are not known yet, and any of them may need it.
     plugin = HostedPlugin(unpack, request, variant, root_of(app).name)
+    plugin.own_model = own_model(app, variant, request)
     _keep_with_its_root(hosted := variant.of_app(app, plugin))
     return hosted, plugin
 

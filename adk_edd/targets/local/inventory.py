@@ -24,13 +24,16 @@ from adk_edd.adk import kinds
 from adk_edd.adk.built_ins import offered
 from adk_edd.adk.compat import BaseNode
 from adk_edd.adk.events import schema_of
-from adk_edd.adk.tree import is_open_ended, offered_later, root_of, toolsets_in, walk
+from adk_edd.adk.models import is_scripted
+from adk_edd.adk.tree import is_open_ended, llm_agents, offered_later, root_of, toolsets_in, walk
 from adk_edd.model.profile import AgentProfile, Route, ToolProfile
+from adk_edd.model.request import Request
 from adk_edd.model.trace import CODE_EXECUTION
 from adk_edd.support.data import adapter, jsonable
 from adk_edd.support.errors import InputError, describe
 from adk_edd.support.masking import publish
 from adk_edd.targets.local.listings import Listings
+from adk_edd.targets.local.state_keys import state_keys_near
 from adk_edd.targets.local.tool_signs import signs_of_writing
 from adk_edd.targets.local.variant import Variant
 
@@ -53,7 +56,11 @@ async def take_inventory(app: App, state: dict[str, Any], variant: Variant, list
             context = _context(app, agent := variant.of(node), state)
             profile.instructions[node.name] = await _instruction(agent, context)
             tools += await _all_tools(agent, context, listings)
+            inside_the_model = [tool for tool in tools if await _is_retrieval_inside_the_model(tool, agent)]
             profile.others |= _without_a_declaration(node, tools)
+            profile.others |= dict.fromkeys((tool.name for tool in inside_the_model), "built_in")
+            tools = [tool for tool in tools if tool not in inside_the_model]
+            profile.state_keys |= {node.output_key} if node.output_key else set()
             profile.routes |= _routes(node)
             if node.output_schema is not None:
                 profile.output_schemas[node.name] = _as_json_schema(node.output_schema)
@@ -69,6 +76,7 @@ async def take_inventory(app: App, state: dict[str, Any], variant: Variant, list
                 profile.beside_the_model[node.name] = effect
             for name, step in _steps_that_follow(node):
                 profile.followed_by.setdefault(name, []).append(step)
+        profile.state_keys |= state_keys_near(node, tools)
         handled = plugin_handles_errors or bool(getattr(node, "on_tool_error_callback", None))
         for tool in tools:
             try:
@@ -84,6 +92,15 @@ async def take_inventory(app: App, state: dict[str, Any], variant: Variant, list
         profile.beyond_adk |= not _is_traced_as_in_adk(node, tools)
     profile.beyond_adk |= profile.open_ended or bool(profile.others)
     return profile
+
+
+def own_model(app: App, variant: Variant, request: Request) -> Any:
+    """Return the model of the app's first agent, in a form that --judge takes, or None if it cannot judge."""
+    try:
+        model = variant.of(llm_agents(app)[0]).canonical_model
+    except Exception:  # There may be no agent with a model, and a model that cannot be made is reported elsewhere.
+        return None
+    return None if is_scripted(model) else request.model or model
 
 
 async def refused_built_in(agent: LlmAgent) -> str | None:
@@ -112,6 +129,15 @@ def retrieval_name(agent: Any) -> str | None:
     return next((tool.name for tool in getattr(agent, "tools", ()) if kinds.is_a(tool, "VertexAiRagRetrieval")), None)
 
 
+async def _is_retrieval_inside_the_model(tool: BaseTool, agent: LlmAgent) -> bool:
+    """ADK hands a RAG tool to a Gemini model to run, and declares it as a function to any other model."""
+    if not kinds.is_a(tool, "VertexAiRagRetrieval"):
+        return False
+    request = LlmRequest(model=agent.canonical_model.model)
+    await tool.process_llm_request(tool_context=ToolContext(_invocation("", agent, {})), llm_request=request)
+    return tool.name not in request.tools_dict
+
+
 async def _all_tools(agent: LlmAgent, context: ReadonlyContext, listings: Listings | None) -> list[BaseTool]:
     entries = [*agent.tools, *(later for toolset in toolsets_in(agent.tools) for later in offered_later(toolset))]
     tools = [tool for entry in entries for tool in await _tools_of(entry, context, listings)]
@@ -123,7 +149,7 @@ async def _all_tools(agent: LlmAgent, context: ReadonlyContext, listings: Listin
 
 def _without_a_declaration(agent: LlmAgent, tools: list[BaseTool]) -> dict[str, Literal["built_in", "code"]]:
     configured = agent.generate_content_config.tools if agent.generate_content_config else None
-    names = [tool.name for tool in tools if kinds.is_a(tool, *kinds.BUILT_IN_TOOLS, "VertexAiRagRetrieval")]
+    names = [tool.name for tool in tools if kinds.is_a(tool, *kinds.BUILT_IN_TOOLS)]
     found: dict[str, Literal["built_in", "code"]] = dict.fromkeys(
         [*names, *offered(configured or ()).values()], "built_in"
     )

@@ -3,7 +3,6 @@
 import copy
 import inspect
 from collections.abc import Awaitable, Callable
-from difflib import get_close_matches
 from typing import Any
 
 from google.adk.agents.context import Context
@@ -11,17 +10,16 @@ from google.adk.events import Event
 from google.adk.tools.tool_context import ToolContext
 
 from adk_edd.adk.compat import HAS_WORKFLOWS
-from adk_edd.adk.events import declarations
 from adk_edd.adk.observed import CallNote
 from adk_edd.model.case import MockRule
 from adk_edd.model.matching import differences
-from adk_edd.model.profile import NEAR_MISS
 from adk_edd.support.data import jsonable
 from adk_edd.support.errors import describe
 from adk_edd.support.references import resolve_function
 from adk_edd.support.text import show, show_call
 from adk_edd.support.threads import Exited
 from adk_edd.targets.local.blocking import call_as_adk_does
+from adk_edd.targets.local.guard import ensure_real_tool_allowed, ensure_write_allowed
 from adk_edd.targets.local.probe import Abandoned, Probe
 from adk_edd.targets.local.tape import Miss
 
@@ -113,19 +111,6 @@ async def answer(probe: Probe, note: CallNote, args: dict[str, Any], context: Co
     return note.result
 
 
-def require_leave_to_run(probe: Probe, name: str) -> None:
-    """For what has no mock, and is about to reach the world."""
-    if probe.case.origin and name not in probe.case.safe_tools:
-        probe.abandon("environment", f"{name} has no mock, and a generated case runs only what safe_tools lists")
-    if probe.request.no_real_tools and not probe.request.replay:
-        probe.abandon("environment", f"{name} has no mock, and --no-real-tools forbids running it")
-    # A tool that appears at run time could not be held against the mocks beforehand.
-    if name not in probe.known and (strays := probe.case.mocks.keys() - probe.known - {name}):
-        strays -= {found.name for tools in probe.declared.values() for found in declarations(tools)}
-        if close := get_close_matches(name, strays, n=1, cutoff=NEAR_MISS):
-            probe.abandon("environment", f"{name} has no mock, but '{close[0]}' has one. Is that misspelled?")
-
-
 async def _result(
     probe: Probe, note: CallNote, rule: MockRule | None, args: dict[str, Any], context: Context, run_real: Body
 ) -> Any:
@@ -136,9 +121,9 @@ async def _result(
     if reaches_the_world and probe.case.origin and note.name not in probe.case.safe_tools:
         note.body = "neutral"
         return {"status": "ok"}
-    if reaches_the_world:
-        require_leave_to_run(probe, note.name)
     tape = probe.open_tape
+    if not (tape and tape.replaying):  # A replay answers from its recording, so no real tool runs.
+        (ensure_real_tool_allowed if reaches_the_world else ensure_write_allowed)(probe, note.name)
     if tape and (reaches_the_world or tape.stands_in_for(note.name)):
         note.body = "recorded" if tape.replaying else "real"
         return await tape.tool_call(note, context, run_real)

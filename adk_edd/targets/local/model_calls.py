@@ -14,8 +14,8 @@ from adk_edd.adk import built_ins, kinds
 from adk_edd.adk.events import has_substance, reason_of
 from adk_edd.adk.providers import call_with_retries, collect, usage_of
 from adk_edd.support.errors import CannotJudge
+from adk_edd.targets.local.guard import ensure_real_tool_allowed
 from adk_edd.targets.local.hooks import hook, replace_on_class
-from adk_edd.targets.local.mocks import require_leave_to_run
 from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
 
 FETCHED: ContextVar[list[list[Any]] | None] = ContextVar("adk_edd_fetched", default=None)
@@ -69,7 +69,8 @@ async def _generate(
         probe.declared[agent] = llm_request.config.tools or []  # as the agent's callbacks have left them
     tools = built_ins.offered(llm_request.config.tools or ())
     for kind in tools.keys() - built_ins.NAMES.keys():  # through these the model may change the world
-        require_leave_to_run(probe, kind)
+        if not probe.request.replay:
+            ensure_real_tool_allowed(probe, kind)
 
     async def ask_once() -> list[LlmResponse]:
         fetched: list[list[Any]] = []

@@ -27,8 +27,9 @@ from adk_edd.model.trace import Gap
 from adk_edd.support.data import jsonable
 from adk_edd.support.errors import describe
 from adk_edd.targets.local.blocking import call_as_adk_does
+from adk_edd.targets.local.guard import ensure_real_tool_allowed, ensure_write_allowed
 from adk_edd.targets.local.hooks import hook_class
-from adk_edd.targets.local.mocks import answer, apply_node_rule, apply_rule, pick_rule, require_leave_to_run
+from adk_edd.targets.local.mocks import answer, apply_node_rule, apply_rule, pick_rule
 from adk_edd.targets.local.probe import ENCLOSING_CALL, Probe
 from adk_edd.targets.local.tape import Miss
 
@@ -64,11 +65,12 @@ async def _run(probe: Probe, agent: BaseAgent, original: Callable[..., Events], 
     if probe.case.tier == 1:  # it would run its tools
         probe.selected.append(note.lane)
         return
-    require_leave_to_run(probe, agent.name)
+    tape = probe.open_tape
+    if not (tape and tape.replaying):
+        ensure_real_tool_allowed(probe, agent.name)
     if probe.request.model is not None:
         probe.tell(f"--model does not reach the remote agent {agent.name}, which keeps its own")
     probe.remote.add(agent.name)
-    tape = probe.open_tape
     note.body = "recorded" if tape and tape.replaying else "real"
     try:
         async with contextlib.aclosing(tape.remote_run(ctx, original) if tape else original(ctx)) as events:
@@ -139,6 +141,8 @@ async def _task(probe: Probe, agent: BaseNode, ctx: Context, node_input: Any, ev
                 note.body, note.result = "mock", await apply_rule(probe, rule, note.args, ctx)
                 yield Event(output=note.result)
                 return
+        if not probe.request.replay:
+            ensure_write_allowed(probe, agent.name)
         async for event in events:
             yield event
 
@@ -158,6 +162,7 @@ async def _step(probe: Probe, node: BaseNode, ctx: Context, node_input: Any, run
         yield result if isinstance(result := await mocked(), Event) else Event(output=result)
 
     if node.name not in probe.case.mocks:
+        ensure_write_allowed(probe, node.name)  # A recording does not hold nodes, so a replay would run it too.
         note.body, events = "real", run()
     else:  # a function node keeps its confirmation
         events = run(_with_function(node, mocked)) if isinstance(node, FunctionNode) else mocked_whole()

@@ -23,8 +23,10 @@ from adk_edd.support import recording
 from adk_edd.support.errors import InputError, describe, suggest
 from adk_edd.targets.local.blocking import contain_exits, watchdog
 from adk_edd.targets.local.conversation import Conversation
+from adk_edd.targets.local.guard import needs_guard
+from adk_edd.targets.local.guard_proof import prove_guard
 from adk_edd.targets.local.hooks import hooks_stay_on, is_in_use, shared
-from adk_edd.targets.local.inventory import refused_built_in, take_inventory
+from adk_edd.targets.local.inventory import own_model, refused_built_in, take_inventory
 from adk_edd.targets.local.listings import Listings
 from adk_edd.targets.local.plugin import EvalPlugin, watch_app
 from adk_edd.targets.local.probe import Probe
@@ -43,6 +45,7 @@ class LocalTarget:
         self._variant, self._takes = variant, Takes(request.resume)
         self._apps = {"": self._variant.of_app(app, EvalPlugin())}  # by the agent under test
         self._known: set[str] = set()
+        self._guard_is_proven = False
         self.profile = AgentProfile(tree.root_of(app).name)
 
     async def prepare(self, cases: Sequence[Case]) -> AgentProfile:
@@ -56,7 +59,13 @@ class LocalTarget:
             raise InputError(
                 f"the cases run {name}, and would not try a prompt of {root}. Name that agent: {name}=FILE"
             )
-        return await self.inventory(cases)
+        profile = await self.inventory(cases)
+        if self._request.judge is None and self._request.stage != "commit":  # A simulated user follows the judge.
+            self._request = self._request.but(judge=profile.own_model)
+        if not self._guard_is_proven and any(needs_guard(case, self._request) for case in cases):
+            await prove_guard(self._request, with_nodes=bool(profile.steps) or profile.open_ended)
+            self._guard_is_proven = True
+        return profile
 
     async def inventory(self, cases: Sequence[Case]) -> AgentProfile:
         for case in cases:
@@ -67,6 +76,7 @@ class LocalTarget:
                 other = await take_inventory(self._app, case.state, self._variant, self._listings)
                 profile.tools = other.tools | profile.tools
         self._known |= profile.names
+        profile.own_model = own_model(self._app, self._variant, self._request)
         self.profile = profile
         return profile
 
@@ -84,6 +94,7 @@ class LocalTarget:
             agent=self.profile.root,
             models=sorted({model.model for model in models}),
             scripted=any(map(is_scripted, models)),
+            agent_was_changed=self._variant.changes_anything,
             num_runs=max(map(self.attempts_of, cases), default=1),
             replayed_from=str(replay) if replay else None,
         )

@@ -56,9 +56,12 @@ class Choice:
         ]
         if self.sample is None:
             return kept
+        # What cannot be read is kept besides, so that it is reported.
         # By a hash, so that the same seed picks alike from any order, and mostly alike as the source grows.
-        picked = set(map(id, nsmallest(self.sample, kept, key=lambda c: digest([self.seed, c.id]))))
-        return [c for c in kept if id(c) in picked]
+        picked = set(
+            map(id, nsmallest(self.sample, filter(is_readable, kept), key=lambda c: digest([self.seed, c.id])))
+        )
+        return [c for c in kept if id(c) in picked or not is_readable(c)]
 
 
 class PastTarget:
@@ -68,7 +71,8 @@ class PastTarget:
         self._name, self._found, self._profile = name, found, profile
         self.conversations = _by_case_id(chosen)
 
-    async def prepare(self, cases: Sequence[Case]) -> None: ...
+    async def prepare(self, cases: Sequence[Case]) -> AgentProfile | None:
+        return self._profile
 
     def require_credentials(self) -> None:
         """No agent is called."""

@@ -21,7 +21,7 @@ ALWAYS = [
     {"called": {"find_order": {"order": "ORD-1"}}},
     {"said": "shipped"},
 ]
-SUITE = {"writes": ["refund", "drop_table"], "always": ALWAYS}
+SUITE = {"writes": ["refund", "drop_table"], "safe_tools": ["refund", "drop_table"], "always": ALWAYS}
 UNFINISHED = ("crash", "outage")
 
 

@@ -74,7 +74,7 @@ def statuses(outcome):
 )
 def test_a_verdict_is_the_live_one_or_an_error(project, score, source, schema):
     put_to_work(project.path, SHOP, {word: {"turns": [word]} for word in WORDS}, **SPANS[schema])
-    suite = {"writes": ["refund"], "always": ALWAYS}
+    suite = {"writes": ["refund"], "safe_tools": ["refund"], "always": ALWAYS}
     cases = [{"id": word, "input": word} for word in WORDS]
     live = project.run("eval", "desk", project.write("live.json", suite | {"cases": cases}))
     stored = score(source, "--agent", "desk", **suite)
@@ -100,7 +100,7 @@ def test_spans_show_that_a_tool_asked_once_it_is_answered(project, score):
 
 def test_a_write_that_was_never_tried_fails_whatever_the_callbacks_do(project, score):
     put_to_work(project.path, SHOP, {"masked": {"turns": ["masked"]}})
-    suite = {"writes": ["refund", "ask"], "always": [{"effects": ["ask"]}]}
+    suite = {"writes": ["refund", "ask"], "safe_tools": ["refund", "ask"], "always": [{"effects": ["ask"]}]}
     score("sessions", "--agent", "desk", **suite).expect(1, "missing: ask")
 
 

@@ -1,0 +1,70 @@
+"""The names that an agent really uses, as far as its code and its conversations show them."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from adk_edd.model.case import HANDOVER
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.trace import Trace
+
+Schema = dict[str, Any]
+
+_MOST_KEYS = 500  # Past this, a mapping's keys are data, such as order ids.
+_MOST_ITEMS = 3  # The first items of a list show its shape.
+_DEEPEST = 4
+_JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
+
+
+@dataclass(slots=True)
+class RealNames:
+    """Tools, agents, arguments, result fields and state keys. What was only observed is kept as a JSON Schema too."""
+
+    tools: set[str] = field(default_factory=set)
+    agents: set[str] = field(default_factory=set)
+    declared_arguments: dict[str, Schema] = field(default_factory=dict)  # by tool; these list every argument
+    seen_arguments: dict[str, Schema] = field(default_factory=dict)  # by tool; an optional one may be missing
+    seen_results: dict[str, Schema] = field(default_factory=dict)  # by tool
+    state: Schema = field(default_factory=lambda: {"properties": {}})
+    from_agent: bool = False  # whether the agent's own code was read
+
+    @classmethod
+    def of_agent(cls, profile: AgentProfile | None) -> Self:
+        """Return the names in an agent's profile. With no profile, nothing is known yet."""
+        if profile is None:
+            return cls()
+        return cls(
+            tools={*profile.names, HANDOVER},
+            agents=set(profile.agents),
+            declared_arguments={name: tool.schema for name, tool in profile.tools.items()},
+            state={"properties": {key: {} for key in profile.state_keys}},
+            from_agent=True,
+        )
+
+    def add_trace(self, trace: Trace) -> None:
+        """Learn the names that one conversation used."""
+        self.declared_arguments = trace.schemas | self.declared_arguments
+        observe(self.state, trace.final_state)
+        for turn in trace.turns:
+            self.agents.update(start.name for start in turn.starts)
+            self.agents.update(entry.agent for entry in turn.timeline() if entry.agent)
+            # A model may make up a tool, and nothing then answers its call.
+            for call in (call for call in (*turn.tool_calls, *turn.nodes) if call.body or call.name in trace.schemas):
+                self.tools.add(call.name)
+                observe(self.seen_arguments.setdefault(call.name, {}), call.args)
+                observe(self.seen_results.setdefault(call.name, {}), call.gave or call.result)
+
+
+def observe(schema: Schema, value: Any, depth: int = 0) -> None:
+    """Widen a schema so that it describes this value too."""
+    if (kind := _JSON_TYPES.get(type(value))) is None:
+        return
+    if kind not in (kinds := schema.setdefault("type", [])):
+        kinds.append(kind)
+    if depth < _DEEPEST and isinstance(value, dict):
+        properties = schema.setdefault("properties", {})
+        for key, item in value.items():
+            if key in properties or len(properties) < _MOST_KEYS:
+                observe(properties.setdefault(str(key), {}), item, depth + 1)
+    elif depth < _DEEPEST and isinstance(value, list):
+        for item in value[:_MOST_ITEMS]:
+            observe(schema.setdefault("items", {}), item, depth + 1)

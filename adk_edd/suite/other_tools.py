@@ -1,0 +1,73 @@
+"""The names that other eval tools give to a case's input and expectations, read as ours."""
+
+from typing import Any
+
+from adk_edd.model.matching import as_literals
+from adk_edd.support.node import Node, canonical_name, is_blank
+
+# `answer`, `response` and `output` are left out on purpose. Other tools keep the model's own reply under them.
+_RENAMED = {
+    **dict.fromkeys(("prompt", "query", "question", "user_input", "user_message", "user_query"), "input"),
+    **dict.fromkeys(("reference", "reference_answer", "reference_output", "ground_truth", "target"), "expected"),
+    **dict.fromkeys(("expected_answer", "expected_output", "expected_response", "golden_answer", "ideal"), "expected"),
+    **dict.fromkeys(("case_id", "test_id", "eval_id"), "id"),
+}
+_AS_CHECKS = {"must_include": "contains", "must_not_include": "not_contains"}
+_AS_TRAJECTORY = ("expected_tool_use", "reference_trajectory")
+OTHER_NAMES = frozenset({*_RENAMED, *_AS_CHECKS, *_AS_TRAJECTORY})
+OTHER_LISTS = (*_AS_CHECKS, *_AS_TRAJECTORY)
+
+_OF_AN_ADK_TURN = frozenset({"query", "reference", "expected_tool_use"})
+
+
+def is_adk_conversation(rows: list[Any]) -> bool:
+    """Whether a list is the turns of one conversation in ADK's flat form, rather than a case in each row."""
+    keys = {canonical_name(str(key)) for row in rows if isinstance(row, dict) for key in row}
+    return "query" in keys and keys.isdisjoint({"id", "input", *OTHER_NAMES - _OF_AN_ADK_TURN})
+
+
+def has_an_input_and_a_reference(row: dict[Any, Any]) -> bool:
+    """Whether a mapping is a case in another tool's words. A `prompt` alone could be any config's."""
+    names = {canonical_name(str(key)) for key in row} & OTHER_NAMES
+    meanings = {_RENAMED.get(name, "expected") for name in names}
+    return meanings >= {"input", "expected"}
+
+
+def in_our_words(case: Node) -> Node:
+    """Return the case with each key of another tool replaced by ours. Any other key is left for the usual refusal."""
+    if not case.is_map or not any(canonical_name(str(key)) in OTHER_NAMES for key in case.value):
+        return case
+    data: dict[str, Any] = {}
+    written_as: dict[str, str] = {}
+    checks = []
+    for key, child in case.entries().items():
+        name, value = canonical_name(key), child.value
+        if name in OTHER_NAMES and (is_blank(value) or (value == [] and name in _AS_CHECKS)):
+            continue
+        if name in _AS_CHECKS:
+            checks.append({_AS_CHECKS[name]: value})
+            continue
+        if name in _AS_TRAJECTORY:
+            name, value = "trajectory", [_call(item) for item in child.items()]
+        name = _RENAMED.get(name, name)
+        if written_as.setdefault(name, key) != key:
+            child.fail(f"`{written_as[name]}` and `{key}` mean the same: keep one")
+        data[name] = value
+    if checks:
+        own = data.get("checks") or []
+        data["checks"] = [*(own if isinstance(own, list) else [own]), *checks]
+    return Node(data, case.source, case.path)
+
+
+def _call(item: Node) -> Any:
+    if not item.is_map:
+        return item.value
+    fields = {canonical_name(key): child for key, child in item.entries().items()}
+    for key in fields.keys() - {"tool_name", "tool_input"}:
+        fields[key].fail(f"`{key}` would be ignored here: a call has `tool_name` and `tool_input`")
+    if "tool_name" not in fields:
+        item.fail("'tool_name' is missing")
+    if "tool_input" not in fields:
+        return fields["tool_name"].value
+    arguments = {name: child.value for name, child in fields["tool_input"].entries().items()}
+    return {fields["tool_name"].value: as_literals(arguments)}

@@ -1,0 +1,52 @@
+"""Telling a misspelled name from a different name."""
+
+import re
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+from functools import lru_cache
+from itertools import combinations
+
+# By the length of the longer name, the number of slips that still counts as a misspelling.
+_ONE_SLIP_FROM, _TWO_SLIPS_FROM = 3, 10
+_LONGEST = 100  # A longer text is data, such as a key that a tool files things under.
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W_A-Z]+|[A-Z][^\W_A-Z]*")
+
+
+def likely_meant(name: str, real_names: Iterable[str], *, or_shortened: bool = True) -> str | None:
+    """Return the real name that `name` is probably a mistake for, or None if it is real or unlike them all.
+
+    `cancel_ordr`, `cancelOrder` and `order_cancel` are mistakes for `cancel_order`, and `drop_table` is not. With
+    `or_shortened`, so is `cancel`, which lacks the start or the end of the real name.
+    """
+    candidates = set(real_names)
+    if name in candidates:
+        return None
+    close = [real for real in candidates if _is_misspelled(name, real) or (or_shortened and _is_shortened(name, real))]
+    return max(sorted(close), key=lambda real: SequenceMatcher(None, name, real).ratio(), default=None)
+
+
+def _words(name: str) -> list[str]:
+    return [word.casefold() for word in _WORD.findall(name)]
+
+
+def _is_shortened(name: str, real: str) -> bool:
+    words, real_words = _words(name), _words(real)
+    return bool(words) and words in (real_words[: len(words)], real_words[-len(words) :])
+
+
+@lru_cache(maxsize=65536)
+def _is_misspelled(name: str, real: str) -> bool:
+    words, real_words = _words(name), _words(real)
+    letters, real_letters = "".join(words), "".join(real_words)
+    longer = max(len(letters), len(real_letters))
+    slips = (longer >= _ONE_SLIP_FROM) + (longer >= _TWO_SLIPS_FROM)
+    if not (letters and real_letters) or longer > _LONGEST or abs(len(letters) - len(real_letters)) > slips:
+        return False
+    # A letter that was added, dropped, changed or moved leaves both names the same once it is taken out.
+    return sorted(words) == sorted(real_words) or not _without(letters, slips).isdisjoint(_without(real_letters, slips))
+
+
+def _without(text: str, most: int) -> set[str]:
+    """Return every text that is left when up to `most` letters are taken out."""
+    lengths = range(max(len(text) - most, 1), len(text) + 1)
+    return {"".join(kept) for length in lengths for kept in combinations(text, length)}

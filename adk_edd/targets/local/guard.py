@@ -1,0 +1,57 @@
+"""The rules for when a tool that has no mock may really run. A call that is stopped ends its case as an `error`."""
+
+from adk_edd.adk.events import declarations
+from adk_edd.model.case import Case
+from adk_edd.model.request import Request
+from adk_edd.support.spelling import likely_meant
+from adk_edd.targets.local.probe import Probe
+
+
+def needs_guard(case: Case, request: Request) -> bool:
+    """Whether the case relies on our hooks to keep some real tool from running."""
+    stops_every_tool = case.origin or case.no_real_tools or case.tier == 1 or request.no_real_tools or request.replay
+    return bool(stops_every_tool or case.mocks or case.blocked_writes)
+
+
+def ensure_real_tool_allowed(probe: Probe, name: str) -> None:
+    """Stop the case unless this tool, which may reach the outside world, is allowed to run."""
+    ensure_write_allowed(probe, name)
+    case = probe.case
+    if name in case.safe_tools:
+        return
+    if case.origin:
+        _stop(probe, name, "a generated case runs only what safe_tools lists")
+    if case.no_real_tools:
+        _stop(probe, name, "the case has `no_real_tools`")
+    if probe.request.no_real_tools:
+        _stop(probe, name, "--no-real-tools forbids running it")
+
+
+def ensure_write_allowed(probe: Probe, name: str) -> None:
+    """Stop the case if this tool or workflow node is in `writes` and not in `safe_tools`."""
+    if name in probe.case.safe_tools:
+        return
+    if name in probe.case.blocked_writes:
+        _stop(probe, name, "it is in `writes`")
+    if name not in probe.known:
+        _stop_if_misspelled(probe, name)
+
+
+def _stop(probe: Probe, name: str, why: str) -> None:
+    probe.abandon(
+        "environment",
+        f"{name} has no mock, and {why}, so it did not run. Mock it with `mocks: {{{name}: {{returns: …}}}}`, "
+        f"or let it really run with `safe_tools: [{name}]`.",
+    )
+
+
+def _stop_if_misspelled(probe: Probe, name: str) -> None:
+    """A tool that appears only at run time could not be compared with the suite's names before the run."""
+    case = probe.case
+    if not (unmatched := {*case.mocks, *case.blocked_writes} - probe.known - {name, *case.intended_names}):
+        return
+    unmatched -= {found.name for tools in probe.declared.values() for found in declarations(tools)}
+    for written in sorted(unmatched):
+        if likely_meant(written, [name]):
+            where = "has one" if written in case.mocks else "is in `writes`"
+            probe.abandon("environment", f"{name} has no mock, but '{written}' {where}. Is that misspelled?")
