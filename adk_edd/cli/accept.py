@@ -20,7 +20,9 @@ _ANSWERS = {"y": "y", "yes": "y", "n": "n", "no": "n", "a": "a", "all": "a", "q"
 @click.argument("names", nargs=-1, metavar="[RUN] [CASE]...")
 @click.option("--yes", is_flag=True, help="Accept every change that can be, without asking.")
 def accept_command(names: tuple[str, ...], yes: bool) -> None:
-    """Show how each failed case of RUN (the latest, by default) would change to expect what the agent did, and ask.
+    """Show how each failed case of RUN would change to expect what the agent did, and ask.
+
+    By default, RUN is the latest one of the agent's own model and prompt.
 
     It edits trajectory, effects, expected and final_state in the suite's own file. The agent is not called.
 

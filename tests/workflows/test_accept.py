@@ -45,6 +45,7 @@ CALLS = [{"find": {"title": "Dune", "shelf": 4}}, {"buy": {"title": "Dune", "cop
 BEFORE = """\
 # The shop's suite
 writes:   [ buy ]
+safe_tools: buy
 
 cases:
     - id: buys   # the main one
@@ -65,6 +66,7 @@ cases:
 AFTER = """\
 # The shop's suite
 writes:   [ buy ]
+safe_tools: buy
 
 cases:
     - id: buys   # the main one
@@ -171,7 +173,7 @@ def test_adks_files_in_each_form(project, data):
     ],
 )
 def test_other_ways_to_write_an_expectation(project, case, after):
-    project.eval(SHOP, f"writes: buy\ncases: [{{id: a, {case}}}]").expect(1)
+    project.eval(SHOP, f"writes: buy\nsafe_tools: buy\ncases: [{{id: a, {case}}}]").expect(1)
     project.run("accept", "--yes").expect(0)
     assert after in SUITE.read_text()
     again(project).expect(0)
@@ -202,7 +204,7 @@ def test_other_ways_to_write_an_expectation(project, case, after):
 def test_refusals(project, monkeypatch, case, why):
     monkeypatch.setenv("SHOP_TOKEN", "tok-0123456789")
     project.write("judging.py", JUDGE)
-    text = f"writes: buy\nsecrets: [sold]\ncases: [{{id: a, {case}}}]"
+    text = f"writes: buy\nsafe_tools: buy\nsecrets: [sold]\ncases: [{{id: a, {case}}}]"
     project.eval(SHOP, text, "--num_runs", "2", "--parallelism", "1", *JUDGED)
     outcome = project.run("accept", "--yes").expect(1, why, "1 case refused")
     assert SUITE.read_text() == text
@@ -210,7 +212,9 @@ def test_refusals(project, monkeypatch, case, why):
 
 
 def test_a_shared_check_and_a_table_are_refused(project):
-    project.eval(SHOP, "writes: [buy]\nalways: [{effects: [{buy: {copies: 1}}]}]\ncases: [{input: Buy}]").expect(1)
+    project.eval(
+        SHOP, "writes: [buy]\nsafe_tools: buy\nalways: [{effects: [{buy: {copies: 1}}]}]\ncases: [{input: Buy}]"
+    ).expect(1)
     project.run("accept", "--yes").expect(1, "`always`")
     again(project, project.write("s.csv", "input,expected\nBuy,Nope\n")).expect(1)
     project.run("accept", "--yes").expect(1, "s.csv is a table")
@@ -234,3 +238,41 @@ def test_a_crash_leaves_the_old_file(project, monkeypatch, step):
     monkeypatch.setattr(os, step, crash)
     project.run("accept", "--yes").expect(2, "No space left")
     assert (SUITE.read_text(), set(os.listdir())) == (BEFORE, files)
+
+
+@pytest.mark.parametrize(
+    "expectation",
+    [
+        "final_state: {cart: null}",
+        "final_state: {cart: {}}",
+        "final_state: {cart: {title: Dune, copies: 0}}",
+        "state: {cart: {title: Dune, copies: 1}}, final_state: {cart: {title: Dune, copies: 1}}",
+        "final_state: {cart: {title: Dune, copies: {numeric: 0.5, tolerance: 0.5}}}",
+        "checks: [{effects: [{buy: {copies: {numeric: 0.5, tolerance: 0.5}}}]}]",
+        "checks: [{effects: [{buy: {copies: {one_of: [1, 3]}}}]}]",
+        "trajectory: [find, {buy: {title: Dune, copies: {regex: '^[01]$'}}}]",
+        "trajectory: [find, {buy: {title: Dune, copies: 2, gift: {one_of: [false]}}}]",
+    ],
+)
+def test_a_ban_or_a_bound_is_never_accepted_away(project, expectation):
+    text = f"writes: buy\nsafe_tools: buy\ncases: [{{id: a, input: Buy, {expectation}}}]"
+    project.eval(SHOP, text).expect(1)
+    project.run("accept", "--yes").expect(1, "never weakens a ban")
+    assert Path("suite.yaml").read_text() == text
+
+
+def test_a_bare_accept_takes_no_run_of_another_model_or_prompt(project):
+    text = "cases: [{id: a, input: Buy, expected: Out of stock}]"
+    agent = project.agent(SHOP, 'other = Scripted("The other model speaks.")')
+    project.write("suite.yaml", text)
+    project.run("eval", agent, "suite.yaml", "--model", "shop.agent:other").expect(1)
+    project.run("accept", "--yes").expect(2, "another model or prompt")
+    assert Path("suite.yaml").read_text() == text
+
+    project.run("matrix", agent, "suite.yaml", "--model", "own", "--model", "shop.agent:other", "--yes").expect(0)
+    project.run("accept", "--yes").expect(0, "1 case accepted")
+    assert "I bought two." in Path("suite.yaml").read_text()
+
+    project.write("suite.yaml", text)
+    project.run("accept", "latest", "--yes").expect(0, "1 case accepted")
+    assert "The other model speaks." in Path("suite.yaml").read_text()

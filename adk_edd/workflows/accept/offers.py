@@ -14,7 +14,7 @@ from adk_edd.model.request import Request
 from adk_edd.model.run import Attempt, CaseResult, Run
 from adk_edd.report.lines import Line, labelled
 from adk_edd.runner.defaults import config_file_in
-from adk_edd.runner.runs import find_run
+from adk_edd.runner.runs import find_run, first_record, journals
 from adk_edd.suite.criteria import read_config
 from adk_edd.suite.editing import EditableFile, with_changes
 from adk_edd.suite.loading import load_suites, suite_of
@@ -51,17 +51,31 @@ def run_and_cases(arguments: Sequence[str]) -> tuple[Run, list[CaseResult]]:
     run, names = None, list(arguments)
     if names and not Path(names[0]).is_file():
         try:
-            run = find_run(None)
+            run = _latest_of_the_agent_itself()
         except InputError:
             run = None
     if run is None or not _named(run, names[0]):
-        run = find_run(names.pop(0) if names else None)
+        run = find_run(names.pop(0)) if names else _latest_of_the_agent_itself()
     if run.info.scored_of is not None:
         raise InputError("this run judged stored conversations, which have no expectations. `review` makes one a case.")
     for name in (name for name in names if not _named(run, name)):
         raise InputError(f"the run {run.info.run_id} has no case '{name}'. {suggest(name, run.by_id)}")
     chosen = {case.key for name in names for case in _named(run, name)}
     return run, [case for case in run.cases if (case.key in chosen if names else case.status in ("fail", "error"))]
+
+
+def _latest_of_the_agent_itself() -> Run:
+    """What another model or prompt did must not become the agent's expectation, unless the user names that run."""
+    stored = [info for path in journals() if (info := first_record(path))]
+    for info in stored:
+        if not (info.agent_was_changed or {"--model", "--prompt"}.intersection(info.flags)):
+            return find_run(info.run_id)
+    if not stored:
+        return find_run(None)
+    raise InputError(
+        "every stored run used another model or prompt than the agent's own. Run `adk-edd eval` without --model and "
+        f"--prompt, or name the run that you mean: `adk-edd accept {stored[0].run_id}`."
+    )
 
 
 def _named(run: Run, name: str) -> list[CaseResult]:

@@ -13,6 +13,7 @@ from adk_edd.checks.exact.conversation import FinalState
 from adk_edd.checks.exact.structured import ExpectedData, data_in
 from adk_edd.checks.plan import ON_EXPECTED, ON_TRAJECTORY, plan
 from adk_edd.model.case import TRAJECTORY_METRIC, Case, ExpectedCall
+from adk_edd.model.matching import matcher_name
 from adk_edd.model.verdict import Verdict
 from adk_edd.report.lines import Line, Span
 from adk_edd.support.errors import InputError
@@ -90,9 +91,27 @@ def _state(check: FinalState, scope: Scope, form: OurForm) -> Changes:
     node, state, changes = form.node.at(form.state_key), scope.trace.final_state, {}
     for key, wanted in check.value.items():
         if check.differences(key, scope):
+            if _says_nothing_happened(wanted, state.get(key), scope.case.state.get(key)):
+                raise InputError(
+                    f"`final_state` says that {key} stays {_whole(wanted)}, and `accept` never weakens a ban"
+                )
             new = whole_value(node.value[key], wanted, state.get(key), with_matchers=not scope.case.adk_json)
             changes[*node.path, key] = new if key in state else None
     return changes
+
+
+def _says_nothing_happened(wanted: Any, actual: Any, at_the_start: Any) -> bool:
+    """Whether a value that did not hold is empty or is the one that the case starts with, at any depth."""
+    if matcher_name(wanted) in ("exact", "subset", "numeric"):
+        wanted = wanted[matcher_name(wanted)]
+    if wanted == actual:
+        return False
+    if not wanted or wanted == at_the_start:
+        return True
+    if not (isinstance(wanted, dict) and isinstance(actual, dict)):
+        return False
+    before = at_the_start if isinstance(at_the_start, dict) else {}
+    return any(_says_nothing_happened(own, actual.get(key), before.get(key)) for key, own in wanted.items())
 
 
 def _written_effects(holder: Node) -> list[Node]:

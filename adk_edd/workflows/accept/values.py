@@ -7,8 +7,10 @@ from adk_edd.checks.calls.alignment import pair_any_order
 from adk_edd.model.case import HANDOVER, ExpectedCall
 from adk_edd.model.matching import differences, inequalities, matcher_name, mismatches
 from adk_edd.model.trace import ToolCall
-from adk_edd.support.data import leaves
 from adk_edd.support.errors import InputError
+from adk_edd.support.text import show
+
+_BOUNDS = ("regex", "one_of")  # Each allows a set of values, which one observed value cannot replace.
 
 # Each call that is now expected, with the index of the one that it was, if any.
 Pairing = list[tuple[int | None, ToolCall]]
@@ -24,9 +26,18 @@ def _literal(value: Any) -> Any:
     return {"exact": value} if has_the_shape(value) else value
 
 
+def refuse_to_drop_a_bound(wanted: Any) -> None:
+    """Raise InputError if an expected value that did not hold is, or holds, a ban or a range of allowed values."""
+    matcher = matcher_name(wanted)
+    if matcher in _BOUNDS or (matcher == "numeric" and wanted.get("tolerance")):
+        raise InputError(f"{show(wanted)} limits what is allowed, and `accept` never weakens a ban or a bound")
+    if matcher in (None, "subset") and isinstance(wanted, dict | list):
+        for inner in wanted.values() if isinstance(wanted, dict) else wanted:
+            refuse_to_drop_a_bound(inner)
+
+
 def _in_place_of(wanted: Any, actual: Any) -> Any:
-    if bans := [text for text in leaves(wanted) if matcher_name(wanted) and str(text).count("(?!")]:
-        raise InputError(f"/{bans[0]}/ says what must not be, and `accept` never weakens a ban")
+    refuse_to_drop_a_bound(wanted)
     return _literal(actual)
 
 
@@ -46,6 +57,10 @@ def written_calls(
     written: list[Any], expected: Sequence[ExpectedCall], pairs: Pairing, update: Callable[[Any, Any, Any], Any]
 ) -> list[Any]:
     """In YAML's form. A list of bare names stays one. `update` gives a call's arguments."""
+    for index, call in pairs:  # A second call beside the expected one must keep to its bounds too.
+        for twin in (own for own in expected if index is None and own.name == call.name and own.args):
+            for name in (name for name, own in (twin.args or {}).items() if mismatches(own, call.args.get(name))):
+                refuse_to_drop_a_bound((twin.args or {})[name])
     names_only = bool(expected) and all(call.args is None for call in expected)
     calls = []
     for index, call in pairs:
@@ -63,6 +78,8 @@ def written_calls(
 def all_arguments(written: dict[str, Any], wanted: dict[str, Any], actual: dict[str, Any]) -> dict[str, Any]:
     """For a trajectory, which lists every one."""
     held = {name for name in wanted if not differences({name: wanted[name]}, actual, subset=True)}
+    for name in wanted.keys() - held - actual.keys():
+        refuse_to_drop_a_bound(wanted[name])
     names = (name for name in dict.fromkeys([*written, *actual]) if name in held or name in actual)
     return {name: written[name] if name in held else _in_place_of(wanted.get(name), actual[name]) for name in names}
 
@@ -72,6 +89,8 @@ def listed_fields(written: Any, wanted: Any, actual: Any) -> Any:
     if not mismatches(wanted, actual):
         return written
     if isinstance(wanted, dict) and isinstance(actual, dict) and not matcher_name(wanted):
+        for name in wanted.keys() - actual.keys():
+            refuse_to_drop_a_bound(wanted[name])
         names = (name for name in written if name in actual or matcher_name(wanted[name]) == "ignore")
         return {name: listed_fields(written[name], wanted[name], actual.get(name)) for name in names}
     if isinstance(wanted, list) and isinstance(actual, list) and len(wanted) == len(actual):
@@ -87,6 +106,8 @@ def whole_value(written: Any, wanted: Any, actual: Any, *, with_matchers: bool) 
         return _in_place_of(wanted, actual)
     new = _literal if with_matchers else lambda value: value
     if isinstance(wanted, dict) and isinstance(actual, dict):
+        for key in wanted.keys() - actual.keys() if with_matchers else ():
+            refuse_to_drop_a_bound(wanted[key])
         keys = (key for key in dict.fromkeys([*written, *actual]) if key in actual)
         return {
             key: whole_value(written[key], wanted[key], actual[key], with_matchers=with_matchers)
@@ -95,6 +116,7 @@ def whole_value(written: Any, wanted: Any, actual: Any, *, with_matchers: bool) 
             for key in keys
         }
     if isinstance(wanted, list) and isinstance(actual, list):
+        refuse_to_drop_a_bound(wanted[len(actual) :] if with_matchers else [])
         both = zip(written, wanted, actual, strict=False)
         return [*(whole_value(*three, with_matchers=with_matchers) for three in both), *map(new, actual[len(wanted) :])]
-    return new(actual)
+    return _in_place_of(wanted, actual) if with_matchers else actual
