@@ -9,7 +9,7 @@ from adk_edd.analysis.comparison import COLLAPSE_RUNS, Comparison, Pair, is_edit
 from adk_edd.analysis.statistics import judged
 from adk_edd.checks.judge.grounded import Grounded
 from adk_edd.checks.judge.rubric import Rubric
-from adk_edd.checks.scoring import COMPLETES, SIGN_OFF
+from adk_edd.checks.scoring import COMPLETES, NEEDS_MOCK, SIGN_OFF, UNDECIDED
 from adk_edd.model.run import EXIT_CODES, Attempt, CaseResult, Run
 from adk_edd.model.verdict import Status, Verdict
 
@@ -67,12 +67,25 @@ class Checks:
                 Loss(c, [run.get(c, "skipped") for run in self._now]) for c in self._checks if self._is_guarded(c)
             ]
             found += self._of_parts()
+            found += () if all(before) else self._of_new_writes()
         return [loss for loss in found if (seen := {*loss.statuses[:own]}) & {"fail", "error"} and "pass" not in seen]
 
     def fails_without_precedent(self) -> bool:
         """Whether a check that the baseline did not judge alike has failed and never passed."""
         now = ((check, _seen(check, self._now)) for check in self._checks)
         return any("fail" in seen and "pass" not in seen and not self._is_known(check) for check, seen in now)
+
+    def lost_a_verdict(self) -> bool:
+        """Whether a check that passed in the baseline with no judge's help is now left open in every run."""
+        own_runs = self._new.runs
+        if own_runs and all(any(verdict.name == NEEDS_MOCK for verdict in run.checks) for run in own_runs):
+            return self._base.status == "pass"
+        undecided = [{check for check, verdict in _numbered(run) if verdict.undecided} for run in own_runs]
+        passed = [
+            {check for check, verdict in _numbered(run) if verdict.status == "pass" and not verdict.model}
+            for run in self._base.runs
+        ]
+        return bool(undecided and passed and set.intersection(*undecided, *passed))
 
     def has_an_unjudged_check(self) -> bool:
         """The case's status does not show this, since a failure outweighs an error."""
@@ -105,6 +118,18 @@ class Checks:
                 if "fail" in statuses:
                     yield Loss(check._replace(part=part), statuses)
 
+    def _of_new_writes(self) -> Iterator[Loss]:
+        """A case that failed already would hide a write that neither it nor the baseline's runs have."""
+        attempts = [*self._new.runs, *self._new.reruns]
+        for tool, expected in self._new.expected_writes.items():
+            allowed = max(expected, *(_times_called(tool, attempt) for attempt in self._base.runs))
+            statuses: list[Status] = [
+                attempt.status if attempt.status == "error" or _times_called(tool, attempt) > allowed else "pass"
+                for attempt in attempts
+            ]
+            if "fail" in statuses:
+                yield Loss(CheckId("no new write", part=tool), statuses)
+
     def _verdicts(self, attempt: Attempt) -> dict[CheckId, tuple[Status, dict[str, Status]]]:
         return {
             check: (verdict.status, _parts(verdict, attempt))
@@ -128,6 +153,10 @@ class Checks:
             and not left_out
             and (self._same_judge or check.name not in (Rubric.name, Grounded.name))
         )
+
+
+def _times_called(tool: str, attempt: Attempt) -> int:
+    return sum(call.name == tool for turn in attempt.turns for call in (*turn.calls, *turn.nodes))
 
 
 def _parts(verdict: Verdict, attempt: Attempt) -> dict[str, Status]:
@@ -184,6 +213,8 @@ class Gate:
     cleared: list[Suspect] = field(default_factory=list)  # by a rerun
     unexplained: list[CaseResult] = field(default_factory=list)  # failing, with nothing like it in the baseline
     half_judged: list[CaseResult] = field(default_factory=list)  # failing one check, while another has only errors
+    undecided: list[CaseResult] = field(default_factory=list)  # a check that passed now has no verdict
+    blocked_before: list[CaseResult] = field(default_factory=list)  # by a provider's filter, as in the baseline
     old_failures: list[CaseResult] = field(default_factory=list)
 
     @property
@@ -197,7 +228,8 @@ class Gate:
         summary = run.summary
         if self.comparison.verdict == "worse" or self.must_pass or self.rejected or self.lost:
             return "fail"
-        if summary["error"] or run.problems or self.unsettled or self.unexplained or self.half_judged or self.held_back:
+        doubtful = self.unsettled or self.unexplained or self.half_judged or self.undecided or self.held_back
+        if summary["error"] > len(self.blocked_before) or run.problems or doubtful:
             return "error"
         # A failure that is let through may hide a sign-off that still waits.
         if summary["pending"] or any(SIGN_OFF in case.checks_with("pending") for case in run.cases):
@@ -219,6 +251,8 @@ def gate(comparison: Comparison) -> Gate:
                 result.rejected.append(pair.new)
             elif pair.new.has_a_bad_run or pair.new.status == "fail":
                 _sort_into(result, pair, tested=tested)
+            if _may_have_lost_a_verdict(pair.new) and _checks_of(pair, comparison).lost_a_verdict():
+                result.undecided.append(pair.new)
     return result
 
 
@@ -235,9 +269,17 @@ def wants_a_rerun(baseline: Run) -> Callable[[Run, CaseResult], bool]:
     return wants
 
 
+def _may_have_lost_a_verdict(case: CaseResult) -> bool:
+    return case.skip == NEEDS_MOCK or UNDECIDED in case.checks_with("skipped")
+
+
+def _checks_of(pair: Pair, comparison: Comparison) -> Checks:
+    base, new = comparison.base, comparison.new
+    return Checks(base.load(pair.base), new.load(pair.new), same_judge=judged_alike(pair, base, new))
+
+
 def _sort_into(result: Gate, pair: Pair, *, tested: bool) -> None:
-    base, new = result.comparison.base, result.comparison.new
-    checks = Checks(base.load(pair.base), new.load(pair.new), same_judge=judged_alike(pair, base, new))
+    checks = _checks_of(pair, result.comparison)
     losses = checks.losses()
     if confirmed := [loss for loss in losses if loss.confirmed]:
         result.lost.append(Suspect(pair, confirmed))

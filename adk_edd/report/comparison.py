@@ -88,6 +88,8 @@ def sections(comparison: Comparison, gate: Gate | None = None) -> list[Section]:
         of_pairs("Pass rate moved", "bold", moved),
         of_cases("Failing, with no like result in the baseline", "yellow", gated.unexplained),
         of_cases("Failing, and another check could not be judged", "yellow", gated.half_judged),
+        of_cases("Passed in the baseline, and now has no verdict", "yellow", gated.undecided),
+        of_cases("Blocked by the provider's filter, as in the baseline", "yellow", gated.blocked_before),
         of_cases("Failed in the baseline too", "bold", gated.old_failures),
         of_pairs("Tested without their errored runs", "yellow", errored),
         of_cases("Added, so left out of the test", "bold", comparison.added),
@@ -117,7 +119,9 @@ def totals(comparison: Comparison) -> list[list[str]]:
     sides = _sides(comparison)
     rates = [rate_text(rate) for side in sides if (rate := pass_rate(side))]
     rows = [["pass rate", *rates]] if rates else []
-    for (label, form), old, new in zip(_PER_RUN.items(), *map(_per_run, sides), strict=True):
+    for (label, form), old, new in zip(
+        _PER_RUN.items(), *map(_per_run, (comparison.base, comparison.new), sides), strict=True
+    ):
         if old and new:
             rows.append([label, f"{old:{form}}", f"{new:{form}} ({new / old - 1:+.0%})"])
     return rows
@@ -159,6 +163,8 @@ def gate_line(gate: Gate) -> Line:
             unknown += f" (`eval --baseline` reruns them, or use --num_runs {COLLAPSE_RUNS})"
     elif gate.unexplained:
         unknown = f"the baseline has no like result for {counted(len(gate.unexplained), 'failing case')}"
+    elif gate.undecided:
+        unknown = f"a check that passed is now left open in {counted(len(gate.undecided), 'case')}"
     text = {
         "pass": "Baseline met, no evidence that anything got worse"
         if comparison.pairs
@@ -177,7 +183,7 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
         return [comparison.name(pair.new) for pair in pairs]
 
     def side(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
-        rate, (tokens, seconds) = pass_rate(cases), _per_run(cases)
+        rate, (tokens, seconds) = pass_rate(cases), _per_run(run, cases)
         return {
             "run_id": run.info.run_id,
             "models": run.info.models,
@@ -265,8 +271,16 @@ def _sides(comparison: Comparison) -> tuple[list[CaseResult], list[CaseResult]]:
     return [pair.base for pair in comparison.pairs], [pair.new for pair in comparison.pairs]
 
 
-def _per_run(cases: Sequence[CaseResult]) -> tuple[float | None, float | None]:
-    """Tokens and seconds, where they are known."""
-    usage, seconds = Usage.sum(case.usage for case in cases), sum(case.seconds for case in cases)
-    runs = sum(len(case.outcomes) + len(case.rerun_outcomes) or 1 for case in cases)
-    return usage.total / runs if usage.total and not usage.unreported else None, seconds / runs if seconds else None
+def _per_run(run: Run, cases: Sequence[CaseResult]) -> tuple[float | None, float | None]:
+    """Return the tokens and the seconds of one run of a case, where they are known.
+
+    Each case weighs the same, and the gate's reruns are left out, so that both sides average over the same mix.
+    """
+    tokens, seconds, unreported = 0.0, 0.0, 0
+    for case in cases:
+        reruns = run.load(case).reruns if case.rerun_outcomes else []
+        extra, runs = Usage.sum(rerun.usage for rerun in reruns), len(case.outcomes) or 1
+        tokens += (case.usage.total - extra.total) / runs
+        seconds += (case.seconds - sum(rerun.seconds for rerun in reruns)) / runs
+        unreported += case.usage.unreported - extra.unreported
+    return tokens / len(cases) if tokens and not unreported else None, seconds / len(cases) if seconds > 0 else None
