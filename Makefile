@@ -69,9 +69,10 @@ benchmarks: .venv/.dev .venv-stock/.installed .venv-plain/.installed
 	touch $@ .venv/.installed
 
 # The stock `adk eval` needs google-adk[eval]. It lives apart, so the tests prove that we don't need it.
+# The tests of Claude and GPT-5 as judges use its LiteLLM, and Anthropic's client.
 .venv-stock/.installed: .venv/.dev
 	$(PYTHON) -m venv .venv-stock
-	$(UV_INSTALL) .venv-stock --constraint constraints.txt 'google-adk[a2a,eval]'
+	$(UV_INSTALL) .venv-stock --constraint constraints.txt 'google-adk[a2a,eval]' 'anthropic[vertex]'
 	touch $@
 
 # Speed is measured on what a user installs: where nltk finds the tests' SciPy, it imports that too.

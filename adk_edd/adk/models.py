@@ -58,6 +58,11 @@ def require_credentials(model: BaseLlm, user: str) -> None:
                 f"{user} uses {model.model}, which has no API key or credentials. Set GOOGLE_API_KEY (the agent's "
                 f".env is read), set up Vertex AI, or name another model. google-genai says: {describe(error)}"
             ) from None
+    elif is_a(model, "AnthropicLlm"):
+        try:
+            _ = model._anthropic_client  # type: ignore[attr-defined]
+        except Exception as error:
+            raise InputError(f"{user} uses {model.model}, which is not set up. ADK says: {describe(error)}") from None
     elif is_a(model, "OpenAILlm"):
         try:
             _ = model._openai_client  # type: ignore[attr-defined]

@@ -98,7 +98,11 @@ def _delay(error: BaseException, details: list[dict[str, Any]]) -> float | None:
         if detail.get("@type") == _RETRY_INFO:
             with contextlib.suppress(ValueError):
                 return float(str(detail.get("retryDelay")).removesuffix("s")) + 1  # Gemini rounds down
-    headers: Any = getattr(getattr(error, "response", None), "headers", None) or {}
+    return retry_after(getattr(getattr(error, "response", None), "headers", None) or {})
+
+
+def retry_after(headers: Any) -> float | None:
+    """Return the seconds that these response headers ask a client to wait, if they do."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with contextlib.suppress(TypeError, ValueError):
             return max(0.0, float(headers.get(name)) * unit)
@@ -135,6 +139,11 @@ class _Pace:
 _paces: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, _Pace]] = WeakKeyDictionary()
 
 
+def first_wait() -> float:
+    """Return the seconds to wait before a first retry. Each later wait is twice as long."""
+    return float(os.environ.get("ADK_EDD_RETRY_SECONDS", "1"))
+
+
 async def call_with_retries(
     request: Callable[[], Awaitable[T]],
     model: str,
@@ -142,7 +151,7 @@ async def call_with_retries(
     on_wait: Callable[[float], None] = lambda seconds: None,
 ) -> T:
     pace = _paces.setdefault(asyncio.get_running_loop(), {}).setdefault(model, _Pace())
-    second = float(os.environ.get("ADK_EDD_RETRY_SECONDS", "1"))
+    second = first_wait()
     attempts = strikes = 0
     waited = 0.0
     successes = pace.successes

@@ -9,6 +9,7 @@ from typing import Any
 
 from google.adk.events import Event
 from google.adk.models.base_llm import BaseLlm
+from google.adk.utils.model_name_utils import is_gemini_model
 from google.genai import types
 
 from adk_edd.adk.events import reason_of
@@ -54,10 +55,10 @@ def history_of(case: Case, root: str) -> list[Event]:
 
 
 def user_model(case: Case, request: Request) -> BaseLlm | None:
-    """None where no user is simulated, or where ADK's config or default chooses the model."""
+    """Return the model that plays the user. It is None if no user is simulated, or if ADK chooses the model."""
     config = case.criteria.sections.get("user_simulator_config") or {}
-    by_config = case.scenario is None or "model" in config
-    chosen = request.user_model or request.judge if case.user else None if by_config else request.user_model
+    is_ours_to_choose = case.user or (case.scenario is not None and "model" not in config)
+    chosen = (request.user_model or request.judge) if is_ours_to_choose else None
     return None if chosen is None else resolve_model(chosen, request.max_output_tokens)
 
 
@@ -65,7 +66,7 @@ def require_simulator(case: Case, request: Request) -> None:
     if (model := user_model(case, request)) is None and case.user:
         raise InputError("a `user` needs a model to play it, and none is set. Pass --user-model MODEL, or --judge.")
     try:
-        simulator = _simulator(case)
+        simulator = _simulator(case, model)
     except ModuleNotFoundError as error:
         raise InputError(f"a simulated user needs ADK's eval extra ({error}). {INSTALL_EVAL_EXTRA}") from None
     except Exception as error:
@@ -78,10 +79,11 @@ class Player:
     """ADK's simulator for one attempt. It is given the goal and what a user could read, and nothing else."""
 
     def __init__(self, case: Case, request: Request, trace: Trace) -> None:
-        self._user, self._trace, self._simulator = case.user, trace, _simulator(case)
+        model = user_model(case, request)
+        self._user, self._trace, self._simulator = case.user, trace, _simulator(case, model)
         self._has_begun = self._has_ended = False
         self._model = None
-        if model := user_model(case, request):
+        if model:
             # ADK's config takes only a name from its registry, so any other form has to be put in afterwards.
             self._model = self._simulator._llm = CriterionJudge(model=model.model, judge=model, rpm=request.rpm)
 
@@ -133,7 +135,7 @@ class Player:
             yield Event(author=author, content=types.UserContent("\n    ".join(text.splitlines())))
 
 
-def _simulator(case: Case) -> Any:
+def _simulator(case: Case, model: BaseLlm | None) -> Any:
     from google.adk.evaluation.eval_case import EvalCase
     from google.adk.evaluation.eval_config import EvalConfig
     from google.adk.evaluation.simulation.user_simulator_provider import UserSimulatorProvider
@@ -143,6 +145,17 @@ def _simulator(case: Case) -> Any:
         plan = case.user.goal + (f"\n\nYour manner: {case.user.persona}" if case.user.persona else "")
         scenario = {"starting_prompt": "unused", "conversation_plan": plan}
         config = {"custom_instructions": _INSTRUCTIONS, "max_allowed_invocations": -1, "model_configuration": {}}
+    elif model or (config and "model" in config and not is_gemini_model(config["model"])):
+        config = _without_default_settings(config or {})
     chosen = EvalConfig.model_validate({"user_simulator_config": config}).user_simulator_config
     eval_case = EvalCase.model_validate({"eval_id": case.id, "conversation_scenario": scenario})
     return UserSimulatorProvider(user_simulator_config=chosen).provide(eval_case)
+
+
+def _without_default_settings(config: dict[str, Any]) -> dict[str, Any]:
+    """ADK's default settings are a thinking budget for its own default model, which other models refuse."""
+    return (
+        config
+        if config.keys() & {"model_configuration", "modelConfiguration"}
+        else config | {"model_configuration": {}}
+    )
