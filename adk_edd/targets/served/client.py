@@ -3,15 +3,17 @@
 import asyncio
 import json
 import logging
+import random
 import re
 import ssl
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 import httpx
 
+from adk_edd.adk.providers import first_wait, retry_after
 from adk_edd.support.errors import describe
 from adk_edd.support.masking import Redactor
 from adk_edd.support.text import clip
@@ -19,10 +21,16 @@ from adk_edd.targets.served.address import Address
 
 # uvicorn drops an idle connection after 5 s, and a message that crossed with that could not be sent again.
 _LIMITS = httpx.Limits(keepalive_expiry=2)
+_ATTEMPTS = 6
+_LONGEST_WAIT = 60.0
 
 
 class ServerFault(Exception):
     """Never the agent's."""
+
+
+class NotFound(ServerFault):
+    """The server answered 404."""
 
 
 class RunFailed(ServerFault):
@@ -43,6 +51,7 @@ class Client:
 
     def __init__(self, address: Address, tls: ssl.SSLContext, seconds: float) -> None:
         self.address, self._seconds = address, seconds
+        self.waited = 0.0  # These seconds went on a busy server, and are not the agent's.
         # It follows no redirect, so the headers go to no other host.
         self._http = httpx.AsyncClient(headers=address.headers, verify=tls, timeout=None, limits=_LIMITS)
 
@@ -51,10 +60,14 @@ class Client:
 
     async def call(self, method: str, *path: str, body: Any = None, query: str = "", seconds: float = 0) -> Any:
         where, seconds = "/" + "/".join(quote(part, safe="") for part in path), seconds or self._seconds
+
+        async def send() -> httpx.Response:
+            async with asyncio.timeout(seconds):
+                return await self._http.send(self._request(method, where + query, body))
+
         try:
             with self._faults("could not be reached"):
-                async with asyncio.timeout(seconds):
-                    response = await self._http.send(self._request(method, where + query, body))
+                response = await self._until_admitted(send)
         except TimeoutError:
             raise ServerFault(f"{self.address.url} did not answer {method} {where} within {seconds:g} s") from None
         self._require_success(response, f"{method} {where}")
@@ -63,10 +76,17 @@ class Client:
         except ValueError:
             raise self.not_adk(f"{method} {where}") from None
 
-    async def run(self, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any]]:
-        """One turn's events. Never retried, since its tools may have run. Closing it ends the turn on the server."""
+    async def run(
+        self, body: dict[str, Any], was_taken: Callable[[], Awaitable[bool]]
+    ) -> AsyncGenerator[dict[str, Any]]:
+        """Yield one turn's events. Closing the generator ends the turn on the server.
+
+        The message is sent again only after a 429, and only if `was_taken` finds that it did not reach the agent.
+        """
         with self._faults("could not be reached"):
-            response = await self._http.send(self._request("POST", "/run_sse", body), stream=True)
+            response = await self._until_admitted(
+                lambda: self._http.send(self._request("POST", "/run_sse", body), stream=True), was_taken
+            )
         try:
             with self._faults("broke off its reply"):
                 if not response.is_success:
@@ -81,6 +101,25 @@ class Client:
 
     def not_adk(self, what: str) -> ServerFault:
         return ServerFault(f"{self.address.url} did not answer {what} as `adk api_server` does")
+
+    async def _until_admitted(
+        self, send: Callable[[], Awaitable[httpx.Response]], was_taken: Callable[[], Awaitable[bool]] | None = None
+    ) -> httpx.Response:
+        """Send a request again while the answer is 429, as Cloud Run's is when it has no free instance."""
+        clock = asyncio.get_running_loop().time
+        began, waited_before = clock(), self.waited
+        response = await send()
+        for attempt in range(_ATTEMPTS - 1):
+            wait = max(retry_after(response.headers) or 0, first_wait() * 2**attempt * random.uniform(1, 1.25))
+            if response.status_code != 429 or wait > _LONGEST_WAIT:
+                break
+            await response.aread()
+            await asyncio.sleep(wait)
+            if was_taken and await was_taken():
+                break
+            self.waited = waited_before + clock() - began
+            response = await send()
+        return response
 
     def _request(self, method: str, where: str, body: Any) -> httpx.Request:
         content = None if body is None else json.dumps(body)  # as ASCII, which can hold half a surrogate pair
@@ -129,7 +168,8 @@ class Client:
         detail = "" if "html" in response.headers.get("content-type", "") else response.text
         with suppress(ValueError, LookupError, TypeError):
             detail = str(response.json()["detail"])
-        raise ServerFault(said if detail.strip() in said else f"{said}: {self._quoted(detail)}")
+        fault = NotFound if status == 404 else ServerFault
+        raise fault(said if detail.strip() in said else f"{said}: {self._quoted(detail)}")
 
     def _quoted(self, text: str) -> str:
         """The server's own words. Here a value is masked even if it is too short to be masked everywhere."""

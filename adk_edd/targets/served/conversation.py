@@ -18,10 +18,14 @@ from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
 from adk_edd.model.trace import Gap, Trace
 from adk_edd.targets.dialogue import messages
-from adk_edd.targets.served.client import RunFailed, ServerFault
+from adk_edd.targets.served.client import NotFound, RunFailed, ServerFault
 from adk_edd.targets.served.sessions import Session
 
 _NO_PROMPT = Gap("prompt", "a server does not show the prompt that the model was sent")
+_SESSION_LOST = (
+    "The server had just created that session. Most likely it runs several instances, each with its own sessions in "
+    "memory, or it has restarted. Give it a shared store with --session_service_uri, or turn on session affinity."
+)
 
 
 class _Ended(Exception):
@@ -47,6 +51,8 @@ class Conversation:
             async for message in messages(self, self.events, lambda ask: ask):
                 await self._take_turn(session, message)
             self._read_back(await session.read())
+        except NotFound as fault:
+            self.trace.blame, self.trace.error = "environment", f"{fault}. {_SESSION_LOST}"
         except ServerFault as fault:
             self.trace.blame, self.trace.error = "environment", str(fault)
         except _Ended:
@@ -62,7 +68,7 @@ class Conversation:
 
     async def _take_turn(self, session: Session, message: types.Content) -> None:
         self.events.append(Event(author="user", content=message))
-        began, failure = time.monotonic(), None
+        began, failure = time.monotonic() - session.client.waited, None
         try:
             async with asyncio.timeout(self.request.timeout - sum(self._seconds)):
                 await self._listen(session, message)
@@ -71,7 +77,7 @@ class Conversation:
         except RunFailed as fault:
             failure = str(fault)
         finally:
-            self._seconds.append(time.monotonic() - began)
+            self._seconds.append(time.monotonic() - session.client.waited - began)
             self._retell()
         if len(self.trace.turns) != len(self._seconds):
             self.abandon(
@@ -86,7 +92,12 @@ class Conversation:
     async def _listen(self, session: Session, message: types.Content) -> None:
         app, cap, replies = session.client.address.app, self.request.max_model_calls, Counter[str | None]()
         body = {"appName": app, "userId": session.user_id, "sessionId": session.id, "newMessage": as_sent(message)}
-        async with aclosing(session.client.run(body)) as stream:
+
+        async def was_taken() -> bool:
+            stored = map(event_of, (await session.read())["events"][len(self.case.history) :])
+            return sum(event.author == "user" and bool(event.content) for event in stored) > len(self._seconds)
+
+        async with aclosing(session.client.run(body, was_taken)) as stream:
             async for data in stream:
                 try:
                     event = event_of(data)

@@ -59,7 +59,7 @@ model = Scripted(speak)
 def test_the_verdicts_are_those_in_process(project, server, evaluate):
     project.write("cover.png", BYTES)
     cases = [{"id": id, **case} for cases in CASES.values() for id, case in cases.items()]
-    served = evaluate({"writes": ["refund"], "cases": cases}, "--max-model-calls", 4)
+    served = evaluate({"writes": ["refund"], "safe_tools": ["refund"], "cases": cases}, "--max-model-calls", 4)
     local = project.run("eval", project.agent(SHOP), "suite.json", "--max-model-calls", 4)
     assert served.statuses == local.statuses == {id: status for status in CASES for id in CASES[status]}, served
     served.expect(1, "the model is down", "it seems to loop", "the agent had not asked for one", "served app shop")

@@ -1,5 +1,7 @@
 """What goes wrong between us and the agent is an `error`: never a pass, and never the agent's failure."""
 
+import json
+
 import pytest
 
 from tests.targets.served.conftest import script
@@ -11,6 +13,7 @@ CASES = [
     {"id": "ban", "input": FINDS, "checks": [{"not_called": "wipe"}]},
     {"id": "answer", "input": FINDS, "checks": [{"contains": "$12"}]},
 ]
+BUSY = 429, {"Retry-After": "2"}, b"Rate exceeded."
 STREAM = {"Content-Type": "text/event-stream"}
 
 
@@ -98,3 +101,31 @@ def test_resume_refuses_a_changed_deployment(server, gateway, evaluate):
     evaluate(CASES, url=gateway.url).expect(0)
     gateway.fault = lambda r: r.path.endswith("app-info") and (200, {}, r.forward()[2].replace(b"Serve", b"Help"))
     evaluate(CASES, "--resume", url=gateway.url).expect(2, "instruction or tools has changed")
+
+
+def test_a_server_with_no_free_instance_is_asked_again(gateway, evaluate):
+    gateway.fault = lambda request: sum(own.path == request.path for own in gateway.requests) < 2 and BUSY
+    outcome = evaluate(CASES[1:], url=gateway.url).expect(0)
+    assert sum(request.path == "/run_sse" for request in gateway.requests) == 2
+    assert outcome.turn()["seconds"] < 2  # The wait is not the agent's.
+
+
+def test_a_server_that_stays_busy_is_an_error(gateway, evaluate):
+    gateway.fault = at("/run_sse", 429, {}, b"Rate exceeded.")
+    assert_errors(evaluate(CASES, url=gateway.url), "429 Too Many Requests: Rate exceeded.")
+
+
+def test_a_message_that_reached_the_agent_is_not_sent_again_after_a_429(gateway, evaluate):
+    gateway.fault = lambda request: request.path == "/run_sse" and request.forward() and (429, {}, b"")
+    assert_errors(evaluate(CASES, url=gateway.url), "429")
+    assert sum(request.path == "/run_sse" for request in gateway.requests) == len(CASES)
+
+
+@pytest.mark.every_adk
+def test_an_instance_that_lacks_the_session_is_explained(gateway, evaluate):
+    def to_another_instance(request):
+        if request.path == "/run_sse":
+            request.body = json.dumps(json.loads(request.body) | {"sessionId": "kept-elsewhere"}).encode()
+
+    gateway.fault = to_another_instance
+    assert_errors(evaluate(CASES, url=gateway.url), "Session not found", "several instances", "--session_service_uri")
