@@ -17,6 +17,7 @@ from adk_edd.model.case import CONFIRMATION
 from adk_edd.model.suite import kept_state, mocks_data, recorded_mocks
 from adk_edd.model.trace import Trace
 from adk_edd.support.node import Node, plain_data
+from adk_edd.support.stand_ins import StandIns
 
 
 @dataclass(slots=True)
@@ -27,11 +28,12 @@ class Recorded:
     trace: Trace
 
 
-def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> Recorded:
+def read_session(document: Node, case_id: str, *, unmocked: Collection[str], keep: str = "") -> Recorded:
+    """Return the session as a case, with made-up private values. An email or phone number in `keep` stays."""
     if not document.is_map or document.value.get("events") is None:
         document.fail("not a saved ADK session: it has no `events`")
     given = plain_data({"events": document.value["events"], "state": document.value.get("state") or {}})
-    given |= {"id": "", "app_name": "", "user_id": ""}
+    given = StandIns(keep).replace(given) | {"id": "", "app_name": "", "user_id": ""}
     session = validated(Session, json.dumps(without_unknown_fields(Session, given)), document)
     nodes = {id(event): document.at("events", index) for index, event in enumerate(session.events)}
     events = [event for event in get_active_events(session.events) if not event.partial]
@@ -73,6 +75,7 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str]) -> 
     ]
     case = {
         "id": case_id,
+        "no_real_tools": True,
         "state": state,
         "mocks": mocks_data(recorded_mocks(mocked)),
         **(turns[0] if len(turns) == 1 else {"turns": turns}),

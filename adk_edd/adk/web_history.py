@@ -23,7 +23,7 @@ from adk_edd.adk.web_sessions import CASE_SESSION, SESSION_ID, USER_ID, AddSessi
 from adk_edd.model.case import WEB_INDEX
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.support.data import digest
-from adk_edd.support.files import write_text
+from adk_edd.support.files import ignore_in_git, write_text
 from adk_edd.support.masking import Redactor
 
 _Rows = Iterable[tuple[str, CaseResult]]
@@ -43,6 +43,10 @@ def save_for_adk_web(run: Run, agent_dir: Path) -> None:
     agent_dir = agent_dir.resolve()
     index_id = _index_id(agent_dir)
     index = agent_dir / f"{index_id}{_SET_SUFFIX}"
+    # These files hold whole conversations, so Git must ignore them before they are written.
+    ignore_in_git(agent_dir / ".adk", "/eval_history/")
+    ignore_in_git(agent_dir / ".adk", "/session.db*")
+    ignore_in_git(agent_dir, f"{WEB_INDEX}*{_SET_SUFFIX}")
     with sessions_of(agent_dir, run.info.started) as add_session:
         for set_id, cases in _by_set(run, agent_dir, index_id).items():
             rows = ((eval_id, case if eval_id == _UNFINISHED else run.load(case)) for eval_id, case in cases.items())

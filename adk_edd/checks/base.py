@@ -12,20 +12,26 @@ from adk_edd.model.run import Attempt, JudgeInfo
 from adk_edd.model.trace import Gap, ToolCall, Trace, TracePart, TurnTrace
 from adk_edd.model.values import Written, as_text
 from adk_edd.model.verdict import Evidence, Verdict
+from adk_edd.support import private_values
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.files import ANSWER_CHARS
-from adk_edd.support.masking import mask_in, unmasked, without_masks
+from adk_edd.support.masking import learn_credentials, mask_in, unmasked, without_masks
 from adk_edd.support.node import canonical_name
 from adk_edd.support.text import clip
 
 _BESIDE_THE_CONVERSATION = ("prompt", "schemas", "time", "unreported", "ran_with", "gave")
 
 
-def as_it_happened(trace: Trace) -> Trace:
-    """With each mask undone that this environment can undo. `masked` is then empty unless one is left."""
+def as_it_happened(trace: Trace, case: Case | None = None) -> Trace:
+    """Return the trace with each mask undone that the environment or the case has the value for.
+
+    `masked` is then empty unless a mask is left. The trace's credentials are noted, because a verdict may quote them.
+    """
     if not (trace.masked or isinstance(trace, Attempt)):
+        learn_credentials(trace)
         return trace
-    whole = unmasked(trace, trace.masked if trace.started_as else None)  # an older run has neither
+    whole = unmasked(trace, trace.masked if trace.started_as else None, case)  # An older run has neither.
+    learn_credentials(whole)
     left = mask_in(whole.content()) or any(next(gaps_of_masks(whole, turn), None) for turn in whole.turns)
     return replace(whole, masked=(trace.masked or {"login": ""}) if left else {})
 
@@ -38,8 +44,11 @@ def gaps_of_masks(trace: Trace, turn: TurnTrace) -> Iterator[Gap]:
     places += [("state", key, value) for key, value in trace.final_state.items()]
     for part, name, value in places:
         if mask := mask_in(value):
-            why = f"the stored trace has {mask} in place of a credential, on which this verdict may rest"
+            why = f"the stored trace has {mask} in place of a private value, on which this verdict may rest"
             yield Gap(part, why, (name,) if name else (), masked=True)
+            if part in ("answer", "said") and private_values.MASK.search(value):
+                # A judge never sees the environment's credentials, but it would have read these words.
+                yield Gap(part, why)
 
 
 class JudgeInUse(Protocol):

@@ -18,6 +18,7 @@ import click
 from adk_edd.support.errors import CannotJudge, InputError
 
 _GONE = (errno.EPIPE, errno.ECONNRESET, errno.EBADF, errno.EINVAL)  # Windows says EINVAL for a closed pipe
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 # Each is the click command of that name in the module beside it.
 _GROUPS = {
@@ -125,14 +126,30 @@ class _Commands(click.Group):
             ctx.exit(INTERRUPTED)
         except (click.ClickException, click.Abort, click.exceptions.Exit):
             raise
-        except Exception:  # so would Python
+        except Exception as error:  # so would Python
             from adk_edd.report.lines import emit
 
-            emit(
-                [*traceback.format_exc().splitlines(), "error: this is a fault in adk-edd, and there is no verdict"],
-                err=True,
-            )
+            if cause := _lack_of_space(error):
+                lines = [f"error: {cause}. Free some space, and run the command again."]
+            else:
+                lines = [
+                    *traceback.format_exc().splitlines(),
+                    "error: this is a fault in adk-edd, and there is no verdict",
+                ]
+            with contextlib.suppress(OSError):  # The log may be on the same full disk.
+                emit(lines, err=True)
             ctx.exit(3)
+
+
+def _lack_of_space(error: BaseException | None) -> str | None:
+    """Return what to tell the user if a full disk caused this error, whichever file was being written."""
+    while error is not None:
+        if isinstance(error, OSError) and error.errno in _NO_SPACE:
+            return f"cannot write {error.filename or 'a file'}: {error.strerror}"
+        if getattr(error, "sqlite_errorname", None) in ("SQLITE_FULL", "SQLITE_IOERR_WRITE"):
+            return f"cannot write a temporary database, which SQLite keeps in TMPDIR: {error}"
+        error = error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__ or error.__context__
+    return None
 
 
 def _warn_of_repeats(command: click.Command, ctx: click.Context, args: list[str]) -> None:
@@ -167,7 +184,9 @@ def _guarded(command: click.Command) -> click.Command:
 def main(ctx: click.Context) -> None:
     """Eval-driven development for ADK agents. Exit code 0 means that every selected check ran and passed."""
     from adk_edd.cli.options import command_defaults
+    from adk_edd.support import private_values
 
+    private_values.forget()  # One process may run several commands.
     # Loading ADK makes millions of objects that live to the end. At Python's defaults, scanning them again and again
     # takes a fifth of a short run, and once more at exit.
     gc.set_threshold(50_000, 20, 20)

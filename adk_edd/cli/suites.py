@@ -15,6 +15,7 @@ from adk_edd.model.request import AGENT, JUDGE, SCORING, SELECTION
 from adk_edd.report.figures import in_full
 from adk_edd.report.lines import Span, emit, warn
 from adk_edd.support.files import write_text
+from adk_edd.support.masking import Redactor
 from adk_edd.support.text import counted
 from adk_edd.workflows.evaluation import validate
 
@@ -88,6 +89,9 @@ def export_command(**options: Any) -> None:
     suites = [replace(suite, cases=session.select(request, [suite])) for suite in suites]
     profile, warnings = validate([case for suite in suites for case in suite.cases], options["agent_dir"])
     assert profile is not None
+    # An export must give the same verdicts, so what the author wrote stays, unless it is one of our own credentials.
+    redact = Redactor(private=False)
+    suites = [redact.data(suite) for suite in suites]
     done = export(options["agent_dir"], profile, suites, request, options["out"])
     emit([[Span("notice: ", "yellow"), notice] for notice in (*warnings, *done.notices)], err=True)
     emit(["Run these where adk-edd and google-adk[eval] are both installed:"], err=True)

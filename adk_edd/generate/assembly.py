@@ -118,7 +118,8 @@ def generate(
     if state := _shared_state(existing, cases, stays=bool(untouched) or len(earlier) < len(existing.cases)):
         settings["state"] = state
     top = existing.merged_settings(settings)
-    text = Redactor()(
+    # A card number here is one that the author wrote or that was made up, and a mask in its place would break the case.
+    text = Redactor(private=False)(
         suite_file.render(existing, settings, [_beneath(top, settings, case) for case in cases], untouched)
     )
     whole = suite_file.cases_in(text, context.out)

@@ -15,11 +15,14 @@ from adk_edd.checks.own import Python
 from adk_edd.checks.plan import databases, expected_calls, plan
 from adk_edd.model.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, Criteria, ExpectedCall, Mock, Turn
 from adk_edd.model.matching import as_literals, matcher_name
+from adk_edd.model.profile import AgentProfile
 from adk_edd.model.run import Attempt, Run
 from adk_edd.model.suite import METRICS, SETTING, EarlierMessage, kept_state, mocks_data, recorded_mocks
 from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, Trace
 from adk_edd.suite.criteria import YAML_DEFAULTS
 from adk_edd.suite.writing import case_data
+from adk_edd.support.masking import unmasked
+from adk_edd.support.stand_ins import with_made_up_values
 
 _NOT_MOCKED = ("built_in", "answer", "plumbing")
 SHORT = 2  # turns, which are played as they are
@@ -27,8 +30,16 @@ _NO_ANSWER = "OK."  # in a history, where the agent's own words are not known
 
 
 def attempt_in(run: Run | None, case: Case) -> Attempt | None:
+    """Return the case's first attempt in the run. What stays masked gets a made-up value, so that it can run."""
     stored = next((own for own in run.by_id.get(case.id, ()) if own.suite == case.suite), None) if run else None
-    return next(iter(run.load(stored).runs), None) if run and stored else None
+    attempt = next(iter(run.load(stored).runs), None) if run and stored else None
+    return with_made_up_values(unmasked(attempt, attempt.masked, case)) if attempt and attempt.masked else attempt
+
+
+def own_words(agent: AgentProfile) -> str:
+    """Return what the agent's author wrote. An email or phone number in it is the company's, and no customer's."""
+    descriptions = (tool.description for tool in agent.tools.values())
+    return "\n".join(filter(None, (agent.global_instruction, *agent.instructions.values(), *descriptions)))
 
 
 def _answered_calls(trace: Trace) -> list[ToolCall]:
@@ -144,7 +155,7 @@ class Parent:
         """The keys that give a variant the same start and the same tools."""
         data = case_data(self.case)
         setting: dict[str, Any] = {
-            key: data[key] for key in (*SETTING, "history", "writes", "fails_when") if key in data
+            key: data[key] for key in (*SETTING, "history", "writes", "fails_when", "no_real_tools") if key in data
         }
         if own := {tool: mock for tool, mock in self.case.mocks.items() if shared_mocks.get(tool) != mock}:
             setting["mocks"] = mocks_data(own)

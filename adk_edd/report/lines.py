@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import click
 
 from adk_edd.support.masking import Redactor
-from adk_edd.support.text import inert
+from adk_edd.support.text import inert, inert_in_a_log
 
 COLOURS = {"pass": "green", "fail": "red", "error": "yellow", "pending": "cyan", "skipped": "dim"}
 _WEIGHTS: dict[str, dict[str, Any]] = {"bold": {"bold": True}, "dim": {"dim": True}}
@@ -60,7 +60,7 @@ def _render(line: Line, *, styled: bool) -> str:
         if styled and style:
             text = click.style(text, **_WEIGHTS.get(style, {"fg": style}))
         parts.append(text)
-    return "".join(parts).rstrip()
+    return inert_in_a_log("".join(parts).rstrip())
 
 
 def as_text(lines: Iterable[Line]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from adk_edd.model.run import CaseResult, RunInfo
 from adk_edd.report.lines import Span, emit, warn
 from adk_edd.report.terminal import model_note
+from adk_edd.runner.journal import is_resumable
 from adk_edd.runner.run import Listener
 from adk_edd.support.text import counted
 
@@ -32,7 +33,7 @@ class Progress(Listener):
 
     def started(self, info: RunInfo, settled: int) -> None:
         self._total, self.run_id = info.planned - settled, info.run_id
-        self._what_next = f": `{self._command} --resume` goes on" if info.scored_of is None else ""
+        self._what_next = f": `{self._command} --resume` goes on" if is_resumable(info) else ""
         repeats = f", {info.num_runs} runs each" if info.num_runs > 1 else ""
         what = f": {counted(info.planned, 'case')}{repeats}, stage {info.stage}, on "
         emit([[Span(info.agent, "bold"), what, Span(model_note(info), "yellow" if info.scripted else "")]])

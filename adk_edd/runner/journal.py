@@ -17,7 +17,7 @@ from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.runner.sources import Imports
 from adk_edd.support.data import adapter
 from adk_edd.support.errors import CannotJudge, InputError, require_format
-from adk_edd.support.files import HOME
+from adk_edd.support.files import HOME, ignore_in_git
 from adk_edd.support.masking import Redactor, publish, publish_id
 
 FORMAT = 1
@@ -51,6 +51,11 @@ def _dump(record: CaseResult | RunInfo) -> str:
 
 def without_traces(result: CaseResult) -> CaseResult:
     return replace(result, runs=[], reruns=[], initial_state={}, expected=(), expected_calls=())
+
+
+def is_resumable(info: RunInfo) -> bool:
+    """Return whether the command that makes this run has --resume. `score` and `rescore` do not."""
+    return info.scored_of is None and not info.rescored_from
 
 
 def new_run_id() -> str:
@@ -97,8 +102,7 @@ class Journal(Store):
         journal = cls(RUNS / f"{info.run_id}.jsonl", info)
         try:
             RUNS.mkdir(parents=True, exist_ok=True)
-            if not (HOME / ".gitignore").exists():
-                (HOME / ".gitignore").write_text("*\n")
+            ignore_in_git(HOME)
             journal.claim()
             journal.save_info()
         except OSError as error:
@@ -160,9 +164,8 @@ class Journal(Store):
             while rest:
                 rest = rest[self._file.write(rest) :]
         except OSError as error:
-            raise CannotJudge(
-                f"{self.path}: cannot write it: {error.strerror}. The finished cases are kept: --resume goes on."
-            ) from None
+            advice = " The finished cases are kept: --resume goes on." if offset and is_resumable(self.info) else ""
+            raise CannotJudge(f"{self.path}: cannot write it: {error.strerror}.{advice}") from None
         return offset + bool(offset)
 
     def _read_line(self, line: bytes, offset: int) -> None:

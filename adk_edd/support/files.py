@@ -139,6 +139,8 @@ def write_text(path: Path, content: str | Iterable[str]) -> None:
     draft = path if special else path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     with refusing(path, "write"), contextlib.suppress(BrokenPipeError):  # its reader has seen enough
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.absolute().is_relative_to(HOME.absolute()):
+            ignore_in_git(HOME)
         try:
             with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
                 file.writelines([content] if isinstance(content, str) else content)
@@ -147,6 +149,18 @@ def write_text(path: Path, content: str | Iterable[str]) -> None:
         finally:
             if not special:
                 draft.unlink(missing_ok=True)
+
+
+def ignore_in_git(folder: Path, pattern: str = "*") -> None:
+    """Have Git ignore what matches the pattern in this folder, through the folder's own .gitignore."""
+    rules = folder / ".gitignore"
+    if not rules.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        # The file ignores itself too, so that a run leaves nothing to commit.
+        itself = "" if pattern == "*" else "# Delete the next line to commit rules of your own.\n/.gitignore\n"
+        rules.write_text(f"{pattern}\n{itself}")
+    elif pattern.encode() not in rules.read_bytes().splitlines():
+        append_lines(rules, f"{pattern}\n", "a rule")
 
 
 def replace_bytes(path: Path, data: bytes) -> None:

@@ -1,27 +1,26 @@
-"""Keeping credentials out of all that is stored or shown, and putting them back to judge it.
+"""Keeping private data out of all that is stored or shown, and putting it back to judge it.
 
 `(hidden NAME)` stands for the whole value of that variable, so an environment that has the value can undo it.
-`(hidden part of NAME)` and `(hidden login)` can never be undone.
+`(hidden part of NAME)` and `(hidden login)` can never be undone. `private_values.py` has the masks for card numbers,
+national ids and the credentials in a conversation.
 """
 
 import hashlib
 import html
 import json
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import count
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, quote_plus
 
+from adk_edd.support import credentials, private_values
+from adk_edd.support.rewriting import rewritten
+
 T = TypeVar("T")
 
-_CREDENTIAL_NAME = re.compile(r"KEY$|TOKEN$|SECRET|PASSWORD|PASSWD", re.IGNORECASE)
-# Masking a word or a number (PARTITION_KEY=category) would garble ordinary text.
-_ORDINARY = re.compile(r".{0,7}|[a-z_]{0,20}|[\d.]+", re.DOTALL)
-_FIELD_NAME = re.compile(r"[A-Za-z_]{1,30}")
 _IN_LOGIN = r"""(?!\\*["'][,:}\]])[^/\s]"""  # a quote may be in a password, but not one that ends a JSON string
 _URL_LOGIN = re.compile(rf"""(?<=://)(?:[^/\s:@"]{{0,200}}:(?:{_IN_LOGIN}){{1,500}}|([^/\s:@"'?#\\]{{1,2000}}))(?=@)""")
 _MASK = re.compile(r"\(hidden (part of )?(\w+)\)")
@@ -40,16 +39,17 @@ adk_judged agent attack blame body by_checks category content contents coverage 
 identity imported kind lane mark masked name origin outcomes part rejected replayed_from rerun_outcomes rescored_from
 run_id skip stage started_as state_hash status stimulus suite tally tools tools_called totals
 """
-_STRUCTURE = frozenset(_STRUCTURE_WORDS.split())
+STRUCTURE = frozenset(_STRUCTURE_WORDS.split())
+# These fields of a trace are keyed by the names of agents and tools, which say nothing about their values.
+_KEYED_BY_NAME = STRUCTURE | {"instructions", "schemas"}
 _names: set[str] = set()
 _OF_A_HEADER = "header_"
-_SHORTEST_HEADER = 6  # masking the 1 of `X-Debug: 1` would garble every report
 _headers: dict[str, str] = {}
 
 
 def conceal(header: str, value: str) -> None:
     """Mask a header's value from now on, even one that reads as a word or a number."""
-    if len(value) >= _SHORTEST_HEADER and value not in _headers.values():
+    if len(value) >= credentials.SHORTEST and value not in _headers.values():
         name = _OF_A_HEADER + re.sub(r"\W", "_", header)
         names = (name if number == 1 else f"{name}_{number}" for number in count(1))
         _headers[next(name for name in names if name not in _headers)] = value
@@ -66,20 +66,71 @@ def publish_id(name: str) -> None:
         _names.add(name)
 
 
-class Redactor:
-    """Masks the environment's credentials, the headers given for a served agent, and logins in URLs.
+def learn_credentials(record: Any) -> None:
+    """Note what a trace has under credential-like keys, so that it is masked wherever else it is quoted."""
+    private_values.learn(record, _KEYED_BY_NAME)
 
-    `strict` masks even what is also a published name, for text that must not depend on which suites were loaded.
+
+class Redactor:
+    """Masks credentials, card numbers and national ids in what is about to be shown or stored.
+
+    With `private=False` it masks only the credentials that come from outside the conversation: the environment's, the
+    headers given for a served agent, and logins in URLs. That is for a copy of what a suite's author wrote.
+
+    `strict` is for text that must not depend on which suites were loaded or which cases ran, such as a judge's prompt.
+    It implies `private=False`, and masks a credential even if it is also a published name.
+
+    `recorded` names the variables that a recording has masked. One that it was keyed by in clear text is left alone.
     """
 
-    def __init__(self, *, strict: bool = False) -> None:
+    def __init__(self, *, strict: bool = False, private: bool = True, recorded: Iterable[str] | None = None) -> None:
         found = {name: value for name, value in _credentials().items() if strict or not _is_published(value)}
+        if recorded is not None:
+            found = {name: value for name, value in found.items() if name in {*recorded, *_always_masked()}}
         self._masks, self._signs = _masks_of(tuple(sorted(found.items())))
         self._values = found
-        self.used: dict[str, str] = {}  # each variable that was masked, and a check on its value
+        self._private = private_values.PrivateValues() if private and not strict else None
+        self.used: dict[str, str] = {}  # It has each variable that was masked, with a check on its value.
 
     def __call__(self, text: str) -> str:
-        if not self.may_find(text):
+        text = self._without_credentials(text)
+        return self._private.text(text) if self._private else text
+
+    def may_find(self, text: str) -> bool:
+        """Return quickly whether a text may hold something to mask, under any number of escapes."""
+        return self._may_hold_a_credential(text) or bool(self._private and private_values.may_hold_one(text))
+
+    def data(self, value: T) -> T:
+        """Return plain data, or the record of a run, with its values masked."""
+        if self._private:
+            learn_credentials(value)
+        if hasattr(value, "reruns"):  # The result of a case holds traces, and each notes what was masked in it.
+            record: Any = value
+            traces = {name: list(map(self._trace, getattr(record, name))) for name in ("runs", "reruns")}
+            return cast(T, replace(rewritten(record, self._value, {*STRUCTURE, *traces}), **traces))
+        if isinstance(getattr(value, "masked", None), dict):
+            return cast(T, self._trace(value))
+        return rewritten(value, self._value, STRUCTURE)
+
+    def _trace(self, trace: Any) -> Any:
+        before, self.used = self.used, {}
+        if self._private:
+            self._private.used = {}
+        masked = rewritten(trace, self._value, _KEYED_BY_NAME)
+        by_name = {
+            field: rewritten(getattr(trace, field), lambda item, key: self._value(item, ""))
+            for field in ("instructions", "schemas")
+        }
+        noted = self.used | (self._private.used if self._private else {}) | trace.masked
+        self.used = before | self.used
+        return replace(masked, masked=noted, **by_name)
+
+    def _value(self, value: str | int, key: str) -> str | int:
+        value = self._without_credentials(value) if isinstance(value, str) else value
+        return self._private.value(value, key) if self._private else value
+
+    def _without_credentials(self, text: str) -> str:
+        if not self._may_hold_a_credential(text):
             return text
         for form, name, whole in self._masks:
             if form in text:
@@ -87,86 +138,57 @@ class Redactor:
                 self.used[name] = _check_on(self._values[name])
         return _URL_LOGIN.sub(_masked_login, text)
 
-    def may_find(self, text: str) -> bool:
-        """Quick, and true of a text that holds a credential under any number of escapes."""
+    def _may_hold_a_credential(self, text: str) -> bool:
         return any(sign in text for sign in self._signs) or ("@" in text and "://" in text)
 
-    def data(self, value: T) -> T:
-        """A copy with its values masked: of plain data, or of a record of a run."""
-        # A trace notes which variables were masked in it. A gap has a `masked` too, which is only a flag.
-        if not isinstance(noted := getattr(value, "masked", None), dict):
-            return _changed(value, self, self.data)
-        before, self.used = self.used, {}
-        trace: Any = _changed(value, self, self.data)
-        trace.masked, self.used = self.used | noted, before | self.used
-        return cast(T, trace)
 
+def unmasked(value: T, checks: Mapping[str, str] | None, case: Any = None) -> T:
+    """Return the value with each mask undone for which this environment, or the case, has the original.
 
-def unmasked(value: T, checks: Mapping[str, str] | None) -> T:
-    """A copy with each mask undone for which this environment has the value.
-
-    `checks` say which variables were masked, and tell if one has another value now. With None, that is not known.
+    `checks` say what was masked, and tell if a variable has another value now. With None, that is not known.
     """
     known = {
         name: text for name, text in _credentials().items() if checks is None or checks.get(name) == _check_on(text)
     }
 
-    def restore(text: str) -> str:
-        return _MASK.sub(lambda mask: mask[0] if mask[1] else known.get(mask[2], mask[0]), text)
+    def restore(item: str | int, key: str) -> str | int:
+        if not isinstance(item, str):
+            return item
+        return _MASK.sub(lambda mask: mask[0] if mask[1] else known.get(mask[2], mask[0]), item)
 
-    def walk(item: Any) -> Any:
-        return _changed(item, restore, walk)
-
-    return walk(value)  # type: ignore[no-any-return]
+    value = rewritten(value, restore, STRUCTURE)
+    return private_values.restored(value, checks, case, STRUCTURE) if checks and case is not None else value
 
 
 def mask_in(value: Any) -> str | None:
-    """The first mask in a text or in plain data."""
-    text = value if isinstance(value, str) else json.dumps(value, default=repr)
+    """Return a mask that is in a text or in plain data, if there is one."""
+    text = value if isinstance(value, str) else json.dumps(value, default=repr, ensure_ascii=False)
+    if private := private_values.MASK.search(text):
+        return private[0]
     return next((mask[0] for mask in _MASK.finditer(text) if _is_ours(mask)), None)
 
 
 def without_masks(text: str) -> str:
-    """So that no check takes a mask's own words for the agent's."""
-    return _MASK.sub(lambda mask: "█" if _is_ours(mask) else mask[0], text)
+    """Replace each mask by a block, so that no check takes a mask's own words for the agent's."""
+    return _MASK.sub(lambda mask: "█" if _is_ours(mask) else mask[0], private_values.MASK.sub("█", text))
 
 
 def _masked_login(login: re.Match[str]) -> str:
     """A lone name may be a token, or only the `git` of ssh://git@host."""
-    return login[0] if login[1] and _ORDINARY.fullmatch(login[1]) else "(hidden login)"
+    return login[0] if login[1] and credentials.is_ordinary(login[1]) else "(hidden login)"
 
 
 def _is_ours(mask: re.Match[str]) -> bool:
-    return mask[2] == "login" or mask[2].startswith(_OF_A_HEADER) or bool(_CREDENTIAL_NAME.search(mask[2]))
-
-
-def _changed(value: T, change: Callable[[str], str], walk: Callable[[Any], Any]) -> T:
-    result: Any = value
-    if isinstance(value, str):
-        result = change(value)
-    elif isinstance(value, dict):
-        # A key is structure if it reads as a field's name. Any other may be a token that a tool files things under.
-        keys = (change(key) if isinstance(key, str) and not _FIELD_NAME.fullmatch(key) else key for key in value)
-        result = dict(zip(keys, map(walk, value.values()), strict=True))
-    elif type(value) in (list, tuple):
-        result = type(value)(map(walk, value))  # type: ignore[call-arg, call-overload]
-    elif is_dataclass(value) and not isinstance(value, type):
-        own = (field.name for field in fields(value) if field.name not in _STRUCTURE)
-        result = replace(value, **{name: walk(getattr(value, name)) for name in own})
-    return result  # type: ignore[no-any-return]
+    return mask[2] == "login" or mask[2].startswith(_OF_A_HEADER) or credentials.is_variable_name(mask[2])
 
 
 def _credentials() -> dict[str, str]:
-    return _headers | {
-        name: value
-        for name in _credential_names(tuple(os.environ))
-        if not _ORDINARY.fullmatch(value := os.environ[name])
-    }
+    return _headers | credentials.in_environment()
 
 
-@lru_cache(maxsize=8)
-def _credential_names(names: tuple[str, ...]) -> list[str]:
-    return [name for name in names if _CREDENTIAL_NAME.search(name)]
+def _always_masked() -> dict[str, str]:
+    found = credentials.in_environment()
+    return _headers | {name: value for name, value in found.items() if credentials.was_always_masked(name, value)}
 
 
 def _is_published(value: str) -> bool:
@@ -174,14 +196,14 @@ def _is_published(value: str) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _masks_of(credentials: tuple[tuple[str, str], ...]) -> tuple[list[tuple[str, str, bool]], set[str]]:
+def _masks_of(variables: tuple[tuple[str, str], ...]) -> tuple[list[tuple[str, str, bool]], set[str]]:
     """Each form to look for, longest first, with its variable and whether it is the value itself; and their signs."""
     masks: dict[str, tuple[str, str, bool]] = {}
     signs = set()
-    for name, value in credentials:
+    for name, value in variables:
         lines = (line.strip() for line in re.split(r"\n|\\n", value))
         pieces = (value, value.lower(), value.upper(), *lines)
-        for piece in {piece for piece in pieces if piece == value or not _ORDINARY.fullmatch(piece)}:
+        for piece in {piece for piece in pieces if piece == value or not credentials.is_ordinary(piece)}:
             signs.add(max(re.findall("[A-Za-z0-9]*", piece), key=len))
             for form in _forms(piece):
                 masks.setdefault(form, (form, name, False))
@@ -201,7 +223,7 @@ def _check_on(value: str) -> str:
 
 def as_first_released(text: str) -> str:
     """The masking by which a recording with no `start` has keyed its replies."""
-    for name, value in sorted(_credentials().items(), key=lambda item: -len(item[1])):
+    for name, value in sorted(_always_masked().items(), key=lambda item: -len(item[1])):
         for form in (value, json.dumps(value, ensure_ascii=False)[1:-1]):
             text = text.replace(form, f"(hidden {name})")
     return re.sub(r'(?<=://)[^/\s:@"\\]{1,200}:[^/\s@"\\]{1,500}(?=@)', "(hidden login)", text)

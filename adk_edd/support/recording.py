@@ -1,7 +1,8 @@
-"""The files of a recording: readable JSON that diffs well, with credentials masked."""
+"""The files of a recording: readable JSON that diffs well, with private data masked."""
 
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError, require_format
 from adk_edd.support.files import read_text, write_text
 from adk_edd.support.masking import Redactor
+from adk_edd.support.private_values import PrivateValues
 
 FORMAT = 1
 INDEX = "recording.json"
@@ -22,16 +24,16 @@ def file_name(text: str) -> str:
 
 
 def save(path: Path, data: dict[str, Any], *, masked: bool = False) -> None:
-    write_text(
-        path, json.dumps({"format": FORMAT, **(data if masked else _masked(data))}, indent=1, ensure_ascii=False) + "\n"
-    )
+    """Write one file of a recording. `masked` says that the caller has masked the environment's credentials."""
+    data = _masked(data, PrivateValues().data if masked else Redactor().data)
+    write_text(path, json.dumps({"format": FORMAT, **data}, indent=1, ensure_ascii=False) + "\n")
 
 
-def _masked(value: Any) -> Any:
-    """Its texts, and none of its keys: those name cases, judges and tools."""
+def _masked(value: Any, mask: Callable[[Any], Any]) -> Any:
+    """Mask the texts, and none of the outer keys: those name cases, judges and tools."""
     if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
-    return Redactor().data(value)
+        return {key: _masked(item, mask) for key, item in value.items()}
+    return mask(value)
 
 
 def load(path: Path) -> dict[str, Any] | None:

@@ -7,6 +7,8 @@ from typing import Any
 from adk_edd.support.masking import Redactor
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# GitHub reads `::` at the start of a line, after any white space, and `##[` anywhere. Azure Pipelines reads `##vso[`.
+_LOG_COMMAND = re.compile(r"^(?:[^\S\n]|\x1b\[[\d;]*m)*:(?=(?:\x1b\[[\d;]*m)*:)|##(?:vso)?(?=\[)", re.MULTILINE)
 # It cuts at every mark, so that one sentence never shelters another. The semantic checks need whole statements, and
 # so have their own, which spares "Dr." and "e.g.".
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
@@ -26,6 +28,11 @@ def code_in(answer: str, languages: tuple[str, ...]) -> list[str]:
 def inert(text: str) -> str:
     """Spell out the characters that would drive a terminal or break an XML file."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def inert_in_a_log(text: str) -> str:
+    """Put a backslash into what a CI server would take for a command, such as a line that starts with `::error::`."""
+    return _LOG_COMMAND.sub(r"\g<0>\\", text) if "::" in text or "##" in text else text
 
 
 def clip(text: str, limit: int = 300) -> str:

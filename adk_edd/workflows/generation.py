@@ -8,7 +8,7 @@ from adk_edd.adk.judges import JudgeModel
 from adk_edd.generate import model_written
 from adk_edd.generate.assembly import with_requests
 from adk_edd.generate.context import CaseData, Context
-from adk_edd.generate.parents import Parent, parent_of_trace
+from adk_edd.generate.parents import Parent, own_words, parent_of_trace
 from adk_edd.generate.suite_file import Existing
 from adk_edd.model.case import Case
 from adk_edd.model.request import Request
@@ -16,6 +16,7 @@ from adk_edd.model.run import Attempt
 from adk_edd.runner.defaults import request_of
 from adk_edd.runner.run import run
 from adk_edd.support.errors import InputError
+from adk_edd.support.stand_ins import NOTICE, StandIns
 from adk_edd.support.text import counted
 from adk_edd.targets.local.target import open_target
 from adk_edd.targets.past.target import Choice, open_past
@@ -42,16 +43,18 @@ async def stored_parents(context: Context, sources: Sequence[str]) -> list[Paren
     choice, parents = Choice(sample=_MOST_CONVERSATIONS, seed=context.seed), []
     async with open_past(sources, choice, context.agent, context.note) as target:
         for name, conversation in target.conversations.items():
-            trace = await conversation.read(context.agent)
+            stand_ins = StandIns(keep=own_words(context.agent))
+            trace = stand_ins.replace(await conversation.read(context.agent))
             if trace.error:
                 context.note(f"Left out: {trace.error}")
-            elif parent := parent_of_trace(trace, name):
+            elif parent := parent_of_trace(trace, stand_ins.replace(name)):
                 parent.case.state = context.usual_state.get("state", {}) | parent.case.state
                 mocks = {tool: mock for tool, mock in parent.case.mocks.items() if tool in context.agent.tools}
                 parent.case.mocks = context.mocks | mocks
+                parent.case.no_real_tools = True
                 parents.append(parent)
         used = f"{len(parents):,} of {counted(len(target.conversations), 'stored conversation')}"
-    context.note(f"Used {used}. The cases hold their words and results, so take out private data before you commit.")
+    context.note(f"Used {used}. {NOTICE}")
     return parents
 
 

@@ -15,6 +15,7 @@ OUTPUTS = ("--json", "run.json", "--junit", "run.xml", "--html", "run.html", "--
 def three_ways(project, agent, suite, between=lambda: None):
     """The statuses live, on replay and on rescore."""
     live = project.eval(agent, json.dumps(suite), "--record", "tape", "--json", "live.json")
+    assert live.json, live
     between()
     replay = project.run("eval", "shop", "suite.yaml", "--replay", "tape")
     return (

@@ -105,6 +105,10 @@ class Review:
         """Read each time, because other reviewers add to the file."""
         return current(read_labels(self.labels_file))
 
+    def shown(self, case: CaseResult) -> CaseResult:
+        """Return the case with its traces, masked. A run that an earlier release stored may hold more than today's."""
+        return Redactor().data(self.run.load(case))
+
     def masked(self, note: str) -> str:
         """The labels file is committed. A review does not load the agent, so its .env is read for this alone."""
         added: dict[str, str] = {}

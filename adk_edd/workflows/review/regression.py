@@ -13,12 +13,15 @@ from adk_edd.suite.appending import REGRESSIONS, append_case
 from adk_edd.suite.editing import EditableFile, with_changes
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.writing import case_data, stimulus, turn_data
+from adk_edd.support import private_values
 from adk_edd.support.errors import InputError
+from adk_edd.support.masking import Redactor
 from adk_edd.support.node import Node, Source
+from adk_edd.support.stand_ins import NOTICE, StandIns, with_made_up_values
 
 _COMMENT = "Conversations that were rejected in `adk-edd review`. A judge scores them, from --stage pr."
 _FAULT = "Is free of this fault, found in an earlier answer: "
-_NEEDS_A_JUDGE = "A model must judge it, so `eval` now needs --judge MODEL for that file, or else --stage commit."
+_NEEDS_A_JUDGE = "A model judges it from --stage pr: the one that --judge names, or else the agent's own."
 # For a stored trace that does not say what kind each call is.
 _ADKS_TOOLS = {
     HANDOVER,
@@ -47,7 +50,8 @@ def add_regression(result: CaseResult, labels: Sequence[Label], path: Path | Non
         return f"{case['id']} is already in {path}{', and now has the latest note' * is_new}."
     why = "Its source may not hold all of it" if result.was_stored else f"{result.file} is missing or has changed"
     caveat = "" if original else f" {why}, so check the new case's `state`."
-    return f"Added {case['id']} to {path}.{caveat} {_NEEDS_A_JUDGE}"
+    privacy = f" {NOTICE}" if result.was_stored else ""
+    return f"Added {case['id']} to {path}.{caveat} {_NEEDS_A_JUDGE}{privacy}"
 
 
 def _renew_the_notes(path: Path, case: Json) -> bool:
@@ -78,6 +82,9 @@ def _original(result: CaseResult) -> Case | None:
 
 def _case(result: CaseResult, original: Case | None, rejections: list[Label]) -> Json:
     attempt, given = result.runs[0], case_data(original) if original else {}
+    if not result.was_stored:
+        # What the case's author wrote, such as a test card, is put back. Any other masked value gets a made-up one.
+        attempt = with_made_up_values(private_values.restored(attempt, attempt.masked, original))
     if original and original.turns and not original.user and not any(turn.content for turn in original.turns):
         turns = [turn_data(turn, Message) for turn in original.turns]
     else:
@@ -91,24 +98,41 @@ def _case(result: CaseResult, original: Case | None, rejections: list[Label]) ->
         # A generated case stays one, because that is what keeps it from running real tools.
         "generated": result.origin and {"family": result.origin.family, "from": result.id},
         **({key: given.get(key) for key in SETTING} if original else {"state": untouched}),
+        **_permissions(original),
         "history": [{"user" if said.agent == "user" else "agent": said.text} for said in attempt.history],
         "mocks": given.get("mocks", {}) | _mocks(attempt),
         **(turns[0] if len(turns) == 1 else {"turns": turns}),
         "checks": [{"rubric": _rubric(rejections)}],
     }
     if result.was_stored:
-        case |= _from_its_source(result, case["checks"])
-    return {key: value for key, value in case.items() if value or key == "input"}
+        case = _from_its_source(result, case)
+    return Redactor(private=False).data({key: value for key, value in case.items() if value or key == "input"})
 
 
-def _from_its_source(result: CaseResult, rubric: list[Json]) -> Json:
-    """With the suite's checks that it failed, which need no judge to find the fault again."""
+def _permissions(original: Case | None) -> Json:
+    """Return the keys that guard the new case as well as the original was. With no original, no real tool may run."""
+    if original is None:
+        return {"no_real_tools": True}
+    return {
+        "writes": list(dict.fromkeys([*original.writes, *original.inherited_writes])),
+        "safe_tools": list(original.safe_tools),
+        "intended_names": list(original.intended_names),
+        "no_real_tools": original.no_real_tools,
+    }
+
+
+def _from_its_source(result: CaseResult, case: Json) -> Json:
+    """Return the case with made-up private values, and with the checks that it failed, which need no judge."""
     if not all(turn.input or turn.files for turn in result.runs[0].turns):
         raise InputError("its source does not hold what the user said in each turn, so it cannot be sent again")
     suite, failed = load_suite(Path(result.file)), result.checks_with("fail")
     checks = [spec.as_written for spec in suite.always if spec.check.label in failed]
-    outcomes = Outcomes.write(suite) if checks else {}
-    return {"state": kept_state(result.initial_state), **outcomes, "checks": [*checks, *rubric]}
+    outcomes = Outcomes.write(suite) | {"intended_names": list(suite.intended_names)} if checks else {}
+    stand_ins, rubric = StandIns(), case.pop("checks")
+    stand_ins.note([call.args for call in result.runs[0].tool_calls])  # An argument's name may tell a phone number.
+    case = stand_ins.replace(case | {"state": kept_state(result.initial_state)})
+    checks = stand_ins.replace_again(checks)
+    return case | outcomes | {"checks": [*checks, *stand_ins.replace(rubric)]}
 
 
 def _turn(turn: TurnTrace) -> Json:

@@ -49,7 +49,7 @@ def export_csv(review: Review, cases: Sequence[CaseResult], path: Path) -> None:
     rows, sheet = [["case", "state", "conversation", *rated, "content", "sheet"]], f"sheet-{secrets.token_hex(4)}"
     for case, rubric in zip(cases, rubrics, strict=True):
         asked = [cell for criterion in [*rubric, *[""] * (most - len(rubric))] for cell in (criterion, "")]
-        whole = review.run.load(case)
+        whole = review.shown(case)
         shown = [clip(inert(text), _CELL_LENGTH) for text in (starting_state(whole), _transcript(whole.runs[0]))]
         rows.append(
             [case.id, *shown, *[""] * len(GENERAL_CRITERIA), *asked, "", "", "", _KEY + review_key(case), sheet]

@@ -45,7 +45,7 @@ def queue_view(review: Review) -> Json:
 
 
 def case_view(review: Review, case: CaseResult) -> Json:
-    whole, labels = review.run.load(case), labels_of(case, review.labels())
+    whole, labels = review.shown(case), labels_of(case, review.labels())
     attempt = whole.runs[0]
     own = own_label(labels, review.reviewer)
     others = [label for label in labels if label is not own]

@@ -1,0 +1,65 @@
+"""Changing the values in nested data, and in the records that hold it."""
+
+import re
+from collections.abc import Callable, Container
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar, cast
+
+from pydantic import BaseModel
+
+T = TypeVar("T")
+# It is given a text or a whole number, and the key that this is stored under, and returns what to put in its place.
+Change = Callable[[str | int, str], Any]
+
+_FIELD_NAME = re.compile(r"[A-Za-z_]{1,30}")
+
+
+def rewritten(value: T, change: Change, skip: Container[str] = (), key: str = "") -> T:
+    """Return the value with `change` applied throughout. Whatever does not change stays the same object.
+
+    `skip` names the fields of dataclasses that are left alone. A number that is a field of a record is left alone too.
+    """
+    result: Any = value
+    if isinstance(value, str) or type(value) is int:
+        changed = change(result, key)
+        result = value if changed == value else changed
+    elif isinstance(value, dict):
+        # A key that reads as a field's name is structure. Any other may be a token that a tool files things under.
+        keys = [change(own, "") if isinstance(own, str) and not _FIELD_NAME.fullmatch(own) else own for own in value]
+        items = [rewritten(item, change, skip, str(own)) for own, item in value.items()]
+        if keys != list(value) or any(new is not old for new, old in zip(items, value.values(), strict=True)):
+            result = dict(zip(keys, items, strict=True))
+    elif type(value) in (list, tuple):
+        old_items = cast(list[Any], value)
+        items = [rewritten(item, change, skip, key) for item in old_items]
+        if any(new is not old for new, old in zip(items, old_items, strict=True)):
+            result = type(old_items)(items)
+    elif isinstance(value, BaseModel):
+        if changes := _changed_fields(value, list(type(value).model_fields), change, skip):
+            result = value.model_copy(update=changes)
+    elif is_dataclass(value) and not isinstance(value, type):
+        names = [field.name for field in fields(value) if field.name not in skip]
+        if changes := _changed_fields(value, names, change, skip):
+            result = replace(value, **changes)
+    return cast(T, result)
+
+
+def values_in(value: Any, skip: Container[str] = ()) -> list[tuple[str, str]]:
+    """Return each text and whole number in the value, as text, with the key that it is stored under."""
+    found = []
+
+    def note(item: str | int, key: str) -> str | int:
+        found.append((str(item), key))
+        return item
+
+    rewritten(value, note, skip)
+    return found
+
+
+def _changed_fields(record: Any, names: list[str], change: Change, skip: Container[str]) -> dict[str, Any]:
+    changes = {}
+    for name in names:
+        old = getattr(record, name, None)
+        if old and not isinstance(old, int | float) and (new := rewritten(old, change, skip)) is not old:
+            changes[name] = new
+    return changes
