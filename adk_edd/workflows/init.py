@@ -10,6 +10,7 @@ from typing import Any
 
 from adk_edd.adk.saved_session import read_session
 from adk_edd.generate import proposals
+from adk_edd.generate.parents import own_words
 from adk_edd.generate.recorded_effects import recorded_effects
 from adk_edd.generate.starters import starter_cases, state_keys
 from adk_edd.model.case import BLANK, STRUCTURED_ANSWER, Case, Criteria, Suite
@@ -20,10 +21,12 @@ from adk_edd.suite.native import slug
 from adk_edd.suite.writing import dump_yaml
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import write_text
+from adk_edd.support.stand_ins import NOTICE, StandIns
 from adk_edd.support.text import counted
 from adk_edd.targets.past.records import files_under
 from adk_edd.workflows.evaluation import inspect_agent
-from adk_edd.workflows.github_actions import workflow
+from adk_edd.workflows.github_actions import VERTEX_VARIABLES, workflow
+from adk_edd.workflows.project_setup import installation_of, vertex_of
 
 _HEAD = f"""\
 # A starting point. Say which arguments and answers you expect. A case with a {BLANK} …> does not run until you
@@ -86,12 +89,19 @@ def start(agent_dir: Path, folder: Path) -> Started:
             done.notices.append(f"{path} proposes `writes` in a comment, for you to check: {', '.join(likely)}")
     here = Path.cwd()
     root = next((parent for parent in (here, *here.parents) if (parent / ".git").exists()), here)
-    places = [place / name for name in ("requirements.txt", "pyproject.toml") for place in (agent_dir, here, root)]
-    requirements = next(filter(Path.is_file, places), root / "requirements.txt")
-    agent, suites, needs = (Path(os.path.relpath(path, root)).as_posix() for path in (agent_dir, folder, requirements))
+    installation, vertex = (
+        installation_of(agent_dir, root),
+        vertex_of(agent_dir, root, profile.own_model),
+    )
+    agent, suites = (Path(os.path.relpath(path, root)).as_posix() for path in (agent_dir, folder))
     name = f"evals-{slug(agent_dir.resolve().name)}"
-    if done.add(Path(os.path.relpath(root), ".github/workflows", f"{name}.yml"), workflow(name, agent, suites, needs)):
-        done.notices.append(f"the workflow installs from {needs}: list adk-edd there, by its Git URL or wheel")
+    text = workflow(name, agent, suites, installation, vertex)
+    if done.add(Path(os.path.relpath(root), ".github/workflows", f"{name}.yml"), text):
+        done.notices.append(
+            f"the workflow installs from {installation.file}: list adk-edd there, by its Git URL or wheel"
+        )
+        if vertex:
+            done.notices.append(f"the workflow logs in to Vertex AI: set the repository variables {VERTEX_VARIABLES}")
         done.notices += [
             f"{path} is outside the repository, so the workflow will not find it"
             for path in (agent, suites)
@@ -118,7 +128,7 @@ def add_recorded_cases(agent_dir: Path, folder: Path, sources: Sequence[Path]) -
             refusals.append(error)
     if not done.written:
         raise refusals[0]
-    done.notices = [*dict.fromkeys(done.notices), *(f"left out: {error}" for error in refusals)]
+    done.notices = [*dict.fromkeys(done.notices), NOTICE, *(f"left out: {error}" for error in refusals)]
     return done
 
 
@@ -135,7 +145,7 @@ def _add_recorded_case(agent_dir: Path, folder: Path, file: Path, writes: list[s
     if file.suffix.lower() != ".json":
         raise InputError(f"{file}: a saved session is a .json file")
     document = read_document(file)
-    name = slug(file.stem.removesuffix(".session"))
+    name = slug(StandIns().replace(file.stem.removesuffix(".session")))
     if folder / f"{name}.yaml" in done.written:  # as sessions in several folders may be
         name += f"_{len(done.written) + 1}"
     path = folder / f"{name}.yaml"
@@ -145,7 +155,8 @@ def _add_recorded_case(agent_dir: Path, folder: Path, file: Path, writes: list[s
     profile = asyncio.run(inspect_agent(agent_dir, [Case("", name, [], Criteria(), state=state)]))
     # An agent that is a tool keeps its mock, as the session does not hold the calls inside it.
     adks_own = {name for name, tool in profile.tools.items() if tool.plumbing and name not in profile.instructions}
-    recorded = read_session(document, name, unmocked=adks_own | ({STRUCTURED_ANSWER} - profile.names))
+    unmocked = adks_own | ({STRUCTURED_ANSWER} - profile.names)
+    recorded = read_session(document, name, unmocked=unmocked, keep=own_words(profile))
     case, gone = recorded.case, []
     for tool, call in recorded.calls.items():
         if tool not in profile.tools and tool in case.get("mocks", ()):

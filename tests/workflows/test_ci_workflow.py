@@ -52,7 +52,7 @@ def job(project):
                 (folder := Path("artifacts", step["with"]["name"])).mkdir(parents=True, exist_ok=True)
                 for file in filter(os.path.exists, step["with"]["path"].split()):
                     shutil.copy(file, folder)
-            elif "run" in step and not step["run"].startswith("pip install"):
+            elif "run" in step and not step["name"].startswith("Install"):
                 command, own = ["bash", "-e", "-c", step["run"]], os.environ | environment | variables
                 done = subprocess.run(command, env=own, capture_output=True, text=True, timeout=300)
                 outcome.output += done.stdout + done.stderr
@@ -95,3 +95,95 @@ def test_a_release_waits_for_its_review(project, job):
     write_suite(project, "a", "tier: 3")
     job("release").expect(4, "adk-edd review")
     project.run("report", "artifacts/release-run/run.json").expect(4)
+
+
+OURS = "adk-edd @ git+https://git.example/adk-edd"
+PROJECT = '[project]\nname = "shop"\nversion = "1"\n'
+PACKAGE = PROJECT + '[build-system]\nrequires = ["hatchling"]\n'
+ON_VERTEX = "GOOGLE_GENAI_USE_ENTERPRISE=True\nGOOGLE_CLOUD_LOCATION=europe-west4\n"
+LAYOUTS = {
+    "requirements": ({"requirements.txt": OURS}, "pip install -r requirements.txt"),
+    "uv": ({"pyproject.toml": PROJECT, "uv.lock": ""}, "uv sync --locked\n"),
+    "uv with no lock": ({"pyproject.toml": PROJECT + "[tool.uv]\npackage = false"}, "uv sync\n"),
+    "uv with a group": (
+        {"pyproject.toml": f'{PROJECT}[dependency-groups]\nevals = ["{OURS}"]', "uv.lock": "", "requirements.txt": ""},
+        "uv sync --locked --group evals\n",
+    ),
+    "uv workspace": ({"shop/pyproject.toml": PROJECT, "uv.lock": ""}, "cd ./shop\nuv sync --locked\n"),
+    "poetry": ({"pyproject.toml": PROJECT, "poetry.lock": ""}, "poetry install"),
+    "package": ({"pyproject.toml": PACKAGE}, "uv pip install --system -r pyproject.toml .\n"),
+    "not a package": (
+        {"pyproject.toml": f'{PROJECT}[project.optional-dependencies]\neval = ["{OURS}"]'},
+        "uv pip install --system -r pyproject.toml --extra eval\n",
+    ),
+    "by name, on Vertex": ({"requirements.txt": "adk-edd>=0.1", ".env.example": ON_VERTEX}, "pip install -r"),
+}
+
+
+def written(project, files, *source):
+    for name, text in files.items():
+        project.write(name, text)
+    project.run("init", project.agent(*source, agent())).expect(0)
+    return yaml.safe_load(Path(WORKFLOW).read_text())
+
+
+def step_named(workflow, start):
+    return next((step for step in workflow["jobs"]["pr"]["steps"] if step.get("name", "").startswith(start)), None)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_it_installs_as_the_project_does(project, layout):
+    files, command = LAYOUTS[layout]
+    workflow = written(project, files)
+    assert command in step_named(workflow, "Install")["run"]
+    assert ("setup-uv" in str(workflow)) is ("uv " in command)
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint on PATH")
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_actionlint_finds_no_fault(project, layout):
+    written(project, LAYOUTS[layout][0])
+    project.execute("actionlint", WORKFLOW).expect(0)
+
+
+def test_a_uv_project_that_is_no_package_gets_its_commands_on_the_path(project):
+    uv = Path(sys.executable).with_name("uv")
+    if not uv.exists():
+        pytest.skip("needs uv")
+    os.environ.update(UV_OFFLINE="1", UV_PYTHON=sys.executable, GITHUB_PATH=str(project.path / "path.txt"))
+    os.environ["PATH"] = f"{uv.parent}{os.pathsep}{os.environ['PATH']}"
+    project.write("pyproject.toml", PROJECT)
+    project.execute("uv", "lock").expect(0)
+    project.execute("bash", "-e", "-c", step_named(written(project, {}), "Install")["run"]).expect(0)
+    assert Path("path.txt").read_text() == f"{project.path}/.venv/bin\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("requirements.txt", "{}"), ("pyproject.toml", PROJECT + 'dependencies = ["{}"]')]
+)
+def test_it_never_fetches_whatever_is_published_under_our_name(project, name, text):
+    guard = step_named(written(project, {name: text.format("adk-edd")}), "Refuse")["run"]
+    project.execute("bash", "-e", "-c", guard).expect(1, "not by its name alone")
+    project.write(name, text.format(OURS))
+    project.execute("bash", "-e", "-c", guard).expect(0)
+
+
+@pytest.mark.parametrize(
+    ("files", "source", "switch"),
+    [
+        ({"shop/.env": ON_VERTEX}, "", "GOOGLE_GENAI_USE_ENTERPRISE"),
+        ({}, 'import os\nos.environ["GOOGLE_GENAI_USE_VERTEXAI"] = "True"', "GOOGLE_GENAI_USE_VERTEXAI"),
+    ],
+)
+def test_a_project_on_vertex_logs_in(project, files, source, switch):
+    workflow = written(project, files, source)
+    assert (workflow["permissions"]["id-token"], workflow["env"][switch]) == ("write", "true")
+    assert workflow["env"]["GOOGLE_CLOUD_LOCATION"] == ("europe-west4" if files else "global")
+    for job in workflow["jobs"].values():
+        steps = [step.get("name") for step in job["steps"]]
+        assert steps.index("Log in to Vertex AI") < steps.index("Evaluate")
+
+
+def test_any_other_project_gets_no_right_to_log_in(project):
+    workflow = written(project, {})
+    assert "id-token" not in workflow["permissions"] and step_named(workflow, "Log in") is None

@@ -187,7 +187,7 @@ def test_the_workflow_stands_at_the_top_of_the_repository(project, monkeypatch):
     scripts = {name: "\n".join(step.get("run", "") for step in job["steps"]) for name, job in workflow["jobs"].items()}
     for job, stage in {"commit": "commit", "baseline": "pr", "pr": "pr", "release": "release"}.items():
         assert f"--stage {stage} " in scripts[job]
-        assert "pip install './my app'" in scripts[job]
+        assert "cd './my app'\nuv pip install --system -r pyproject.toml\n" in scripts[job]
     assert "--baseline" in scripts["pr"]
 
 
