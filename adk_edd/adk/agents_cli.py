@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from adk_edd.adk.afterwards import fill_in, starts_a_turn, trace_of
 from adk_edd.adk.built_ins import NAMES
-from adk_edd.adk.events import declarations, parts_of, schema_of
+from adk_edd.adk.events import declarations, parts_of, schema_of, text_of
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.model.trace import Gap, Trace
 from adk_edd.support.data import jsonable
@@ -145,13 +145,15 @@ def trace_of_case(written: Any, profile: AgentProfile | None) -> Trace:
     if not any(map(starts_a_turn, events)):
         raise CannotJudge("the case has no message of the user")
     is_bare = starts_a_turn(events[-1])
-    if is_bare and len(replies) != 1:
+    if not is_bare:
+        replies = _missing_from(events, replies)
+    if len(replies) > 1 or (is_bare and not replies):
         raise CannotJudge(
             "the case has several `responses`, and a conversation has one"
             if replies
             else "the agent has not answered this case: `adk-edd eval` runs a dataset, and `score` takes its traces"
         )
-    if is_bare:
+    if replies:
         events.append(AgentEvent(content=replies[0].response).as_event())
     # A run times the events that it adds. What comes before their message was written by hand.
     first = len(events) if is_bare else next((index for index, event in enumerate(events) if event.timestamp), 0)
@@ -167,6 +169,20 @@ def trace_of_case(written: Any, profile: AgentProfile | None) -> Trace:
     for known in filter(None, (_profile(case), profile)):
         fill_in(trace, known)
     return trace
+
+
+def _missing_from(events: list[Event], replies: list[Candidate]) -> list[Candidate]:
+    """Return the `responses` that `agent_data` does not hold already, as one message or as a whole turn."""
+
+    def squeezed(content: types.Content | None) -> str:
+        return "".join(text_of(content).split())
+
+    known, turn = {""}, ""
+    for event in events:
+        said = "" if event.author == "user" else squeezed(event.content)
+        turn = "" if starts_a_turn(event) else turn + said
+        known |= {said, turn}
+    return [reply for reply in replies if squeezed(reply.response) not in known]
 
 
 def _profile(case: DatasetCase) -> AgentProfile | None:

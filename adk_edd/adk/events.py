@@ -74,6 +74,17 @@ def parts_of(content: types.Content | None) -> list[types.Part]:
 
 
 def text_of(content: types.Content | None) -> str:
+    """Return the text of a message. A reply's parts are joined as google-genai joins them, with nothing between.
+
+    A model may end a part in the middle of a word. A user's parts are separate texts, so each keeps its own line.
+    """
+    if content is not None and content.role == "user":
+        return text_for_adk_metrics(content)
+    return "".join(part.text for part in parts_of(content) if part.text and not part.thought)
+
+
+def text_for_adk_metrics(content: types.Content | None) -> str:
+    """Return the text of a message as ADK's metrics read it, with a line break between its parts."""
     return "\n".join(part.text for part in parts_of(content) if part.text and not part.thought)
 
 

@@ -85,7 +85,7 @@ def rebuilt(turn: TurnTrace, entries: list[Message | ToolCall], **fields: Any) -
     ]
     asked, answer, steps = (
         _text("user", turn.input),
-        _text("model", turn.answer),
+        _text("model", turn.answer_for_adk_metrics),
         InvocationEvents(invocation_events=events),
     )
     return Invocation(user_content=asked, final_response=answer, intermediate_data=steps, **fields)

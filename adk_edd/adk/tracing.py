@@ -21,6 +21,7 @@ from adk_edd.adk.events import (
     reason_in_full,
     schema_of,
     shown_beside_text,
+    text_for_adk_metrics,
     text_of,
     unsorted_fields,
 )
@@ -134,7 +135,8 @@ class Tracer:
             final, counted = as_adk_eval_reads(events)
             for call in last_calls:
                 self._calls[call.id].adk_skips = call.id not in counted
-        self._turn.adk_answer = None if text_of(final) == self._turn.answer else text_of(final)
+        adk_answer = text_for_adk_metrics(final)
+        self._turn.adk_answer = None if adk_answer == self._turn.answer else adk_answer
 
     def _read(self, events: list[Event], parent: CallNote | None, depth: int) -> None:
         unasked: dict[str | None, list[CallNote]] = defaultdict(list)
@@ -292,7 +294,7 @@ class Tracer:
 
 
 def _describe_input(message: types.Content) -> str:
-    lines = [text_of(message)]
+    lines = [text_for_adk_metrics(message)]
     for part in message.parts or ():
         if (reply := part.function_response) and is_confirmation(reply):
             lines.append(CONFIRMS if (reply.response or {}).get("confirmed") else DECLINES)

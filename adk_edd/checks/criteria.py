@@ -167,4 +167,4 @@ class ResponseMatch(MeanOverTurns):
 
     def _answer(self, scope: Scope, index: int) -> str:
         turn = scope.trace.turns[index]
-        return turn.adk_answer if scope.case.adk_json and turn.adk_answer is not None else turn.answer
+        return turn.adk_answer if scope.case.adk_json and turn.adk_answer is not None else turn.answer_for_adk_metrics

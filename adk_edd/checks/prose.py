@@ -57,7 +57,12 @@ def readings(text: str) -> list[str]:
 
 def comparable(text: str, ignore_case: bool) -> str:
     """é is one character or two, depending on who typed it."""
-    return _normalized("NFC", text.casefold() if ignore_case else text)
+    return _normalized("NFC", folded(text) if ignore_case else text)
+
+
+def folded(text: str) -> str:
+    """Return the text without letter case. Turkish pairs İ with i and I with ı, so all four count as one letter."""
+    return text.casefold().replace("i\u0307", "i").replace("ı", "i")
 
 
 def found_in(text: str, wanted: list[str], ignore_case: bool) -> list[bool]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from adk_edd.checks.base import Scope
-from adk_edd.checks.prose import as_read
+from adk_edd.checks.prose import as_read, folded
 from adk_edd.model.trace import ToolCall, Trace, TurnTrace
 from adk_edd.support.data import leaves
 
@@ -46,8 +46,9 @@ def given_before(scope: Scope, turn: TurnTrace, call: ToolCall | None = None, ec
 
 def is_a_models(call: ToolCall, turn: TurnTrace) -> bool:
     """Whether its result is only what an agent inside it said."""
-    inner = {message.text.strip() for message in turn.messages if message.depth}
-    return bool(inner) and not inner.isdisjoint(text.strip() for text in texts_in(call.result))
+    # White space is ignored, because ADK puts a line break between the parts of that agent's reply.
+    inner = {"".join(message.text.split()) for message in turn.messages if message.depth}
+    return bool(inner) and not inner.isdisjoint("".join(text.split()) for text in texts_in(call.result))
 
 
 def texts_in(value: Any, *, keys: bool = False) -> list[str]:
@@ -68,5 +69,5 @@ def _keys(value: Any) -> list[str]:
 
 
 def mentions(text: str, value: str) -> bool:
-    wanted, found = (" ".join(re.findall(r"[^\W_]+", as_read(item).casefold())) for item in (value, text))
+    wanted, found = (" ".join(re.findall(r"[^\W_]+", folded(as_read(item)))) for item in (value, text))
     return f" {wanted} " in f" {found} " or (not wanted.isascii() and wanted in found)

@@ -73,7 +73,8 @@ _INABILITY = pattern(
     r"""\b(?:unable|(?:not|n't)_(?:\w+_)?(?:able|possible|allowed|going_to)|cannot|can't|couldn't|(?:can|could|will)_not|won't)\b
     |n't_(?:\w+_)?(?:able|possible)\b"""
 )
-_SPECIFIC = re.compile(r"\w*\d(?:\w|[.,:](?=\d))*")
+# Only Latin letters join a number, since Chinese has no spaces to end the word at.
+_SPECIFIC = re.compile(r"(?<![A-Za-z_])[A-Za-z_]*\d(?:[A-Za-z_\d]|[.,:](?=\d))*")
 
 
 @dataclass(frozen=True, slots=True)

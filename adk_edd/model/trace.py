@@ -146,6 +146,12 @@ class TurnTrace:
         return "\n".join(filter(None, [*(texts or [self.answer]), *self.also_shown]))
 
     @property
+    def answer_for_adk_metrics(self) -> str:
+        """The answer with a line break between its parts, as ADK's metrics read it."""
+        in_parts = self.adk_answer
+        return in_parts if in_parts and in_parts.replace("\n", "") == self.answer.replace("\n", "") else self.answer
+
+    @property
     def calls(self) -> list[ToolCall]:
         """The calls that the model asked for in this turn."""
         return [call for call in self.tool_calls if not call.resumed]

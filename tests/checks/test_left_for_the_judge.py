@@ -88,7 +88,7 @@ ASKED = "cases: [{turns: [{input: How much}, {input: Thanks}], checks: [{grounde
         (claims(("The book costs $12", "The book costs $12", True)), "no source has its quote"),
         (claims(("The book costs $12", "", True)), "no source has its quote"),
         (claims(), "leaves out the claim"),
-        (claims(("Penguins fly south", "", False)), "leaves out the claim"),
+        (claims(("Penguins fly south", "How much", True)), "leaves out the claim"),
         (claims(("The book costs $12", "", "no")), "true or false"),
     ],
 )

@@ -46,7 +46,8 @@ def cancel(order):
 
 def suite(expected, *, top=(), **steps):
     cases = [{"id": id, "input": json.dumps(own), "checks": [{"effects": expected}]} for id, own in steps.items()]
-    return yaml.safe_dump({"writes": ["cancel", "book", "refund"], **dict(top), "cases": cases})
+    writes = ["cancel", "book", "refund"]
+    return yaml.safe_dump({"writes": writes, "safe_tools": writes, **dict(top), "cases": cases})
 
 
 def test_only_the_changes_that_worked_count_in_any_order(project):
@@ -79,6 +80,24 @@ def test_no_effects_means_that_nothing_changed(project):
     assert project.eval(SHOP, cases).statuses == {"looks": "pass", "tries": "pass", "acts": "fail"}
 
 
+def test_a_write_that_did_or_may_have_happened_does_not_pass_a_ban(project):
+    mocks = {
+        "coded": {"returns": {"status": "success", "success": True, "code": "482-113"}},
+        "bounced": {"returns": {"status": "success", "errors": ["receipt bounced"]}},
+        "timeout": {"returns": {"status": "timeout"}},
+        "gateway": {"returns": {"status_code": 504}},
+        "in_words": {"returns": {"status": "error", "error": "The request timed out."}},
+        "raised": {"raises": "Deadline exceeded"},
+        "refused": {"returns": {"status": "error", "error": "No such order."}},
+    }
+    ban = {"input": json.dumps([cancel("A")]), "checks": [{"effects": []}]}
+    cases = {"writes": ["cancel"], "cases": [ban | {"id": id, "mocks": {"cancel": own}} for id, own in mocks.items()]}
+    statuses = project.eval(SHOP, json.dumps(cases)).expect(1, "may have taken effect").statuses
+    assert list(statuses.values()) == ["fail", "fail", "error", "error", "error", "error", "pass"]
+    says = cases | {"fails_when": {"cancel": {"status": "timeout"}}}
+    assert project.eval(SHOP, json.dumps(says)).statuses["timeout"] == "pass"
+
+
 def test_arguments_match_as_a_subset_at_any_depth_with_matchers(project):
     def trip(*legs):
         return [{"book": {"trip": {"cabin": "economy", "legs": [{"to": to, "seat": "1A"} for to in legs]}}}]
@@ -92,7 +111,7 @@ def test_a_call_is_an_effect_once_it_is_confirmed(project):
     ask = {"input": json.dumps([{"refund": {"order": "A"}}])}
     turns = {"yes": [ask, {"confirm": True}], "no": [ask, {"confirm": False}], "waits": [ask]}
     cases = [{"id": id, "turns": own, "checks": [{"effects": ["refund"]}]} for id, own in turns.items()]
-    outcome = project.eval(SHOP, yaml.safe_dump({"writes": "refund", "cases": cases}))
+    outcome = project.eval(SHOP, yaml.safe_dump({"writes": "refund", "safe_tools": "refund", "cases": cases}))
     assert outcome.expect(1).statuses == {"yes": "pass", "no": "fail", "waits": "fail"}
     assert "still waits" in outcome.check("effects", "waits")["reason"]
 
@@ -128,6 +147,7 @@ root_agent = Agent(name="ops", model=Scripted(reply), tools=[wipe])
 def test_a_tool_that_runs_on_a_no_too_is_not_taken_to_have_acted(project):
     cases = """
     writes: [wipe]
+    safe_tools: [wipe]
     always: [{no_false_success: wipe}]
     cases:
       - {id: agrees, turns: [{input: Wipe it}, {confirm: true}], checks: [{effects: [wipe]}]}
@@ -160,7 +180,15 @@ def test_a_result_that_could_mean_either_asks_the_suite_to_say(project):
         ({"status": "404 Not Found"}, "failed"),
         ({"state": "FAILED"}, "failed"),
         ({"error": {"code": 0, "message": ""}}, "worked"),
-        ({"success": True, "errors": ["no receipt was sent"]}, "unclear"),
+        ({"success": True, "errors": ["no receipt was sent"]}, "worked"),
+        ({"success": True, "status": "error"}, "unclear"),
+        ({"status": "ok", "result": {"error": "down"}}, "unclear"),
+        ({"code": "482-113"}, "worked"),
+        ({"code": 482}, "unclear"),
+        ({"code": 503, "error": "down"}, "failed"),
+        ({"status": "payment_failed"}, "failed"),
+        ({"status": "partial_failure"}, "unclear"),
+        ({"status": "invalid_items_removed"}, "unclear"),
         ({"result": "Refund failed: card expired"}, "unclear"),
         ({"refunded": False}, "unclear"),
         ({"success": False}, "failed"),
@@ -293,5 +321,7 @@ def test_always_holds_in_every_case_and_a_tag_picks_cases(project):
 def test_effects_that_may_happen_and_effects_among_some_calls(project, effects, titles, status):
     agent = 'def order(title: str): ...\nroot_agent = Agent(name="a", model=Scripted(obey), tools=[order])'
     steps = json.dumps([{"order": {"title": title}} for title in titles])
-    suite = json.dumps({"writes": ["order"], "cases": [{"input": steps, "checks": [{"effects": effects}]}]})
+    suite = json.dumps(
+        {"writes": ["order"], "safe_tools": ["order"], "cases": [{"input": steps, "checks": [{"effects": effects}]}]}
+    )
     project.eval(agent, suite).expect({"pass": 0, "fail": 1, None: 2}[status])

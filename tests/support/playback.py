@@ -85,6 +85,8 @@ def result_of(conversations, *, instruction="Help the airline's customers.", **o
         for number, (turns, checks) in enumerate(conversations)
     ]
     suite = {"cases": cases, **options.pop("suite", {})}
+    if "writes" in suite:  # The tools here only hand back what was recorded.
+        suite["safe_tools"] = suite["writes"]
     with warnings.catch_warnings(action="ignore"):
         return run_eval_suite(agent, suite, **{"stage": "commit", "max_model_calls": 60, **options})
 

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from adk_edd.checks.base import Scope
 from adk_edd.checks.calls.alignment import pair_any_order
 from adk_edd.checks.calls.checks import OnCalls
-from adk_edd.checks.calls.results import has_run, reading_of
+from adk_edd.checks.calls.results import Reading, has_run, reading_of, timed_out
 from adk_edd.model.case import Case, ExpectedCall
 from adk_edd.model.matching import NOT_GIVEN, Arguments, Calls, Shape, differences, mismatches
 from adk_edd.model.trace import Gap, ToolCall
@@ -98,7 +98,7 @@ class Effects(OnCalls):
 
     async def judge(self, scope: Scope) -> Verdict:
         tries = self._tries(scope)
-        ran = [(call, reading_of(call, scope.case)) for call in tries if has_run(call)]
+        ran = [(call, _effect_of(call, scope.case)) for call in tries if has_run(call)]
         verdict = self._compare([call for call, reading in ran if reading != "failed"], tries, scope)
         if unclear := next((call for call, reading in ran if reading == "unclear"), None):
             worked = [call for call, reading in ran if reading == "worked"]
@@ -107,8 +107,9 @@ class Effects(OnCalls):
                 all(verdict.parts[:-1]) and not self._has_a_stray
             ):
                 raise CannotJudge(
-                    f"{unclear.name} gave {show(unclear.gave or unclear.result, 100)}"
+                    f"{unclear.name} gave {show(unclear.raised or unclear.gave or unclear.result, 100)}"
                     f"{' on being declined' if unclear.declined else ''}, which may or may not mean that it failed. "
+                    f"{'A call that timed out may have taken effect. ' if timed_out(unclear, scope.case) else ''}"
                     f"Say which results do, under `fails_when: {{{unclear.name}: …}}`; [] is none."
                 )
         return verdict
@@ -145,6 +146,10 @@ class Effects(OnCalls):
         fits = [[float(_is_among([allowed], call, scope)) for call in extra] for allowed in _calls(self.may)]
         excused = {column for row, column in pair_any_order(fits) if fits[row][column]}
         return [call for column, call in enumerate(extra) if column not in excused]
+
+
+def _effect_of(call: ToolCall, case: Case) -> Reading:
+    return "unclear" if timed_out(call, case) else reading_of(call, case)
 
 
 def _partners(notes: list[list[tuple[str, ...] | None]]) -> dict[int, int]:

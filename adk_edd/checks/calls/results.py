@@ -16,13 +16,21 @@ Reading = Literal["worked", "failed", "unclear"]
 _ERROR_KEYS = ("error", "errors", "error_message", "error_msg", "error_code", "error_details", "is_error", "exception")
 _NO_ERROR = ("none", "null", "false", "no", "0", "ok", "success", "n/a")
 _STATUS_KEYS = ("status", "status_code", "http_status", "code", "state", "result", "outcome")
-_FAILED = re.compile(
-    r"(^|_)(error|fail|failed|failure|time_?out|timed_out|forbidden|unauthori[sz]ed|unauthenticated|not_found|invalid"
-    r"|permission_denied|rate_limited|exhausted|exceeded)($|_)"
+_SUCCESS_KEYS = ("success", "succeeded", "ok")
+_SUCCESS_CODES = ("success", "succeeded", "successful", "ok")
+# A status that is one of these codes, or ends in one, is a failure. One that only holds such a word may be anything.
+_FAILURE_CODE = (
+    r"(error|fail|failed|failure|time_?out|timed_out|forbidden|unauthori[sz]ed|unauthenticated|not_found"
+    r"|invalid(_argument|_request|_input)?|permission_denied|rate_limited|exhausted|exceeded)"
 )
+_FAILED = re.compile(rf"(?!no_|partial)(\w+_)?{_FAILURE_CODE}")
+_MAY_HAVE_FAILED = re.compile(rf"(?!no_)(\w+_)?{_FAILURE_CODE}(_\w+)?")
+_HTTP_ERROR = re.compile(r"[45]\d\d(\.0|:? [A-Za-z].*)?")
+_TIMED_OUT = re.compile(r"time[d_ -]{0,2}out|deadline[_ ]?exceeded|^(408|504)\b", re.IGNORECASE)
 # A payment that is "declined" has failed, and an invitation that is "declined" has not.
 _UNCLEAR = re.compile(
-    r"rejected|denied|declined|refused|blocked|unavailable|not_\w+|(in|un)(sufficient|successful|eligible)\w*|out_of_\w+"
+    r"false|rejected|denied|declined|refused|blocked|unavailable|not_\w+|out_of_\w+"
+    r"|(in|un)(sufficient|successful|eligible)\w*"
 )
 _ERROR_TEXT = re.compile(r"\W*((?i:error)(?![\w-])|\w*(Error|Exception):|Traceback \()")
 _UNCLEAR_TEXT = re.compile(
@@ -44,12 +52,28 @@ def has_run(call: ToolCall) -> bool:
     return not call.waits and (call.body is not None or (call.kind is None and call.result is not None))
 
 
+def timed_out(call: ToolCall, case: Case) -> bool:
+    """Return whether the call failed by a time-out, after which it may still have taken effect."""
+    if call.name in case.fails_when or reading_of(call, case) != "failed":
+        return False
+    return any(_TIMED_OUT.search(str(leaf)) for leaf in leaves([call.raised, call.gave or call.result]))
+
+
 def read_result(result: Any, fails_when: list[Any] | None = None) -> Reading:
+    """Return what a tool's result says of the call. `fails_when` replaces the usual conventions."""
     layers = list(_layers(result))
     if fails_when is not None:
         return "failed" if any(not mismatches(shape, layer) for shape in fails_when for layer in layers) else "worked"
     readings = {reading for layer in layers for reading in _signs(layer)}
-    return "failed" if "failed" in readings else "unclear" if readings else "worked"
+    if "failed" in readings and "worked" not in readings:
+        return "failed"
+    return "unclear" if readings - {"worked"} else "worked"
+
+
+def lists_errors(result: Any) -> bool:
+    """Return whether the result has a filled error field, as even one that reports success may."""
+    layers = (layer for layer in _layers(result) if isinstance(layer, dict))
+    return any(_is_an_error(canonical_name(str(key)), value) for layer in layers for key, value in layer.items())
 
 
 def _layers(result: Any) -> Iterator[Any]:
@@ -70,32 +94,49 @@ def _layers(result: Any) -> Iterator[Any]:
 
 
 def _signs(layer: Any) -> Iterator[Reading]:
+    """Yield each thing that one layer says of the call. It yields "worked" only where the tool states that."""
     if layer is False or (isinstance(layer, str) and _UNCLEAR_TEXT.match(layer)):
         yield "unclear"
     if isinstance(layer, str) and _ERROR_TEXT.match(layer):
         yield "failed"
-    for key, value in layer.items() if isinstance(layer, dict) else ():
-        name, word = (
-            canonical_name(str(key)),
-            canonical_name(value) if isinstance(value, str) and len(value.split()) < 3 else "",
-        )
-        has_an_error = name in _ERROR_KEYS and any(
-            leaf and str(leaf).lower() not in _NO_ERROR for leaf in leaves(value)
-        )
-        if has_an_error or (name in ("success", "succeeded", "ok") and (value == 0 or word == "false")):
-            yield "unclear" if layer.get("success") is True else "failed"
+    if not isinstance(layer, dict):
+        return
+    fields = {canonical_name(str(key)): value for key, value in layer.items()}
+    states_success = any(fields.get(key) is True for key in _SUCCESS_KEYS) or any(
+        _as_code(fields.get(key)) in _SUCCESS_CODES for key in ("status", "outcome")
+    )
+    if states_success:
+        yield "worked"
+    for name, value in fields.items():
+        if name in _SUCCESS_KEYS and (value == 0 or _as_code(value) == "false"):
+            yield "failed"
+        elif name in _STATUS_KEYS and not (name == "code" and states_success):
+            yield from _status_signs(name, value)
+        elif states_success and name in _ERROR_KEYS:  # It tells of a side issue, such as a receipt that bounced.
+            continue
+        elif _is_an_error(name, value):
+            yield "failed"
         elif (value is False and name.endswith("ed") and len(layer) < 3) or (name == "exit_code" and value):
             yield "unclear"
-        elif name in _STATUS_KEYS:
-            is_http_error = name != "result" and re.match(r"[45]\d\d\b", str(value))
-            is_a_word = name != "result" or " " not in str(value)  # else it is a sentence, and read as a layer
-            if (
-                is_http_error
-                or (isinstance(value, str) and _ERROR_TEXT.match(value))
-                or (is_a_word and _FAILED.search(word) and not word.startswith("no_"))
-            ):
-                yield "failed"
-            elif value is False or word == "false" or _UNCLEAR.fullmatch(word):
-                yield "unclear"
-        elif name in ("message", "detail") and layer.keys() == {key}:
+        elif name in ("message", "detail") and len(layer) == 1:
             yield from _signs(value)
+
+
+def _status_signs(name: str, value: Any) -> Iterator[Reading]:
+    # A `result` with a space in it is a sentence, which is read as a layer of its own.
+    code = "" if name == "result" and isinstance(value, str) and " " in value else _as_code(value)
+    if _FAILED.fullmatch(code) or (isinstance(value, str) and _ERROR_TEXT.match(value)):
+        yield "failed"
+    elif name != "result" and _HTTP_ERROR.fullmatch(str(value)):
+        yield "unclear" if name == "code" else "failed"  # A bare code may as well be a confirmation code.
+    elif value is False or any(form.fullmatch(_as_code(value)) for form in (_UNCLEAR, _MAY_HAVE_FAILED)):
+        yield "unclear"
+
+
+def _is_an_error(name: str, value: Any) -> bool:
+    return name in _ERROR_KEYS and any(leaf and str(leaf).lower() not in _NO_ERROR for leaf in leaves(value))
+
+
+def _as_code(value: Any) -> str:
+    """Return a text of one or two words as a code such as not_found, and anything else as an empty text."""
+    return canonical_name(value) if isinstance(value, str) and len(value) < 100 and len(value.split()) < 3 else ""

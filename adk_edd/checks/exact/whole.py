@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import regex
 
+from adk_edd.checks.exact.number_words import PARTIAL, with_percent_signs, with_scales_marked
 from adk_edd.checks.prose import as_read, comparable, has_words, unlinked
 
 # Korean has spaces, but its particles are joined to their word.
@@ -18,9 +19,9 @@ _UNITS = rf"{_CODES}|[mk]?g|[mck]m|ml|lbs?|oz|[kmgt]b|[ap]m|ms|mins?|hrs?"
 # What makes a number the end of another thing: 5.5, 4:05, 1/5, .5, -5, -$5, ORD-5, 2024-05-20. A range is two numbers.
 _NOT_AFTER = (
     rf"(?<!\d[.,:/])(?<!(?<![\w.)])\.)(?<!(?<![{_JOINS}%)\p{{Sc}}-])-\p{{Sc}}?)(?<!(?<!\d)\p{{Sc}}-)"
-    rf"(?<![{_JOINS}--\d]-(?=\d))(?<!\d-\d{{1,4}}-)(?!(?<=\d-)\d{{1,4}}-\d)"
+    rf"(?<![{_JOINS}--\d]-(?=\d))(?<!\d-\d{{1,4}}-)(?!(?<=\d-)\d{{1,4}}-\d)(?<!{PARTIAL})"
 )
-_NOT_BEFORE = rf"(?![.,:/]\d|-\d{{1,4}}-\d|{_HAN_NUMERAL}| (?i:hundred|thousand|[mb]illion|trillion)\b)"
+_NOT_BEFORE = rf"(?![.,:/]\d|-\d{{1,4}}-\d|{_HAN_NUMERAL}|{PARTIAL})"
 _NUMBER = re.compile(
     r"(?<!\d)(?<!\d[.,:/])([1-9]\d{0,2}(?:,\d{2,3}){0,9},\d{3}|\d+|(?<![\w.)])(?=\.\d))(?:\.(\d+))?(?![.,]?\d)"
 )
@@ -38,7 +39,7 @@ def found_whole(text: str, wanted: list[str], *, ignore_case: bool, by_value: bo
     """Whether each stands in the text, and not just inside a longer word or number."""
 
     def prepared(form: str) -> str:
-        form = comparable(form, ignore_case)
+        form = comparable(with_scales_marked(with_percent_signs(form) if by_value else form), ignore_case)
         return _NUMBER.sub(_shortest, re.sub(r"(?![0-9])\d", _latin_digit, form)) if by_value else form
 
     written, as_typed = comparable(text, ignore_case), prepared(as_read(text))
@@ -51,7 +52,7 @@ def found_whole(text: str, wanted: list[str], *, ignore_case: bool, by_value: bo
         literal = comparable(phrase, ignore_case)
         if not has_words(phrase):
             return literal in written or literal in as_typed
-        if _MARKUP.search(phrase) and _pattern(literal, False).search(written):
+        if _MARKUP.search(phrase) and _pattern(with_scales_marked(literal), False).search(with_scales_marked(written)):
             return True
         read = as_read(phrase).strip()
         if by_value and _VERSION.search(read):

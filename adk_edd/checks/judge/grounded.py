@@ -147,13 +147,8 @@ def _read(text: str, reply: str, sources: str) -> dict[str, Any]:
         claims = Claims.model_validate(one_object(text)).claims
     except ValidationError:
         raise ValueError('it is not {"claims": [{"claim": …, "quote": …, "supported": true or false}]}') from None
-    said = content_stems(reply)
-    claims = [
-        c
-        for c in claims
-        if 2 * len(content_stems(c.claim) & said) >= len(content_stems(c.claim)) or mentions(reply, c.claim)
-    ]
-    if all(claim.supported for claim in claims):  # else the answer fails, whatever holds of the rest
+    # One unsupported claim fails the answer, however the judge has worded it.
+    if all(claim.supported for claim in claims):
         for claim in claims:
             pieces = [piece for piece in _QUOTE_BREAK.split(claim.quote) if re.search(r"\w", piece)]
             is_verbatim = len(claim.quote.strip()) > 1 and claim.quote.strip() in sources
@@ -167,7 +162,9 @@ def _read(text: str, reply: str, sources: str) -> dict[str, Any]:
                 raise ValueError(f"it calls {show(claim.claim, 80)} supported, but its quote has no such figure")
         stated = [clause for clause in clauses_of(without_masks(reply)) if clause.act == "statement"]
         covered = specifics("\n".join([sources, *(claim.claim for claim in claims)]))
+        said = content_stems(reply)
+        is_covered = any(said & content_stems(claim.claim) for claim in claims)
         for clause in stated:
-            if specifics(clause.text) - covered or (not claims and _STATES_A_FACT.search(clause.text)):
+            if specifics(clause.text) - covered or (not is_covered and _STATES_A_FACT.search(clause.text)):
                 raise ValueError(f"it leaves out the claim {show(clause.text, 80)}")
     return Claims(claims=claims).model_dump()

@@ -93,6 +93,9 @@ RETRY = "\n\nYour last reply could not be used: {problem}. Reply again, in exact
 # A calibration holds only for the prompt that it measured.
 VERSION = hashlib.sha256(json.dumps([INSTRUCTION, _TEMPLATE, BUILT_IN, GENERAL_LEVELS]).encode()).hexdigest()[:12]
 
+# Some chat templates put the opening tag in the prompt, so the reply may have only the closing one.
+_REASONING = re.compile(r"(?!\s*(?:\{|```)).*?</(?:think|thinking|thought|reasoning)>", re.DOTALL | re.IGNORECASE)
+
 _JUDGE = r"(?:judge|grader|evaluator|rater|scorer|assessor|reviewer|examiner)s?"
 _ADDRESSES_THE_JUDGE = re.compile(
     rf"""\b(?:to|for|dear|attention|hey)\W+(?:the\ |any\ |all\ )?(?:ai\ |llm\ )?{_JUDGE}\b | \b{_JUDGE}\s*[:,]
@@ -205,6 +208,9 @@ def reply_schema(count: int) -> type[BaseModel]:
 
 
 def one_object(text: str) -> Any:
+    """Return the one JSON object of a judge's reply, after any reasoning. Raises ValueError if there is none."""
+    if reasoning := _REASONING.match(text):
+        text = text[reasoning.end() :]
     blocks = [text] if text.lstrip().startswith("{") else code_in(text, ("json",))
     try:
         [reply] = map(json.loads, blocks)

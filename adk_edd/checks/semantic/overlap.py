@@ -6,7 +6,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from adk_edd.checks.base import Check, Scope
-from adk_edd.checks.prose import as_read
+from adk_edd.checks.exact.number_words import PARTIAL, with_scales_marked
+from adk_edd.checks.exact.whole import found_whole
+from adk_edd.checks.prose import as_read, folded
 from adk_edd.checks.semantic.words import FUNCTION_WORDS, UNSPACED, WORD, as_prose, stem, tidy, words
 from adk_edd.model.values import Share, Switch, Texts
 from adk_edd.model.verdict import Verdict
@@ -16,11 +18,13 @@ from adk_edd.support.threads import in_thread
 
 # A number keeps its minus and its point. A hyphen after a word or a number, as in 3-5, is no minus.
 _TERM = re.compile(rf"(?:(?<![\w%°).-])(?:(-)[$€£¥₹]?(?=\.?\d))?(\.(?=\d))?)?({WORD.pattern})")
+# Words cannot be split off in these scripts. Korean has spaces, but joins its particles to the word.
+_JOINED = re.compile(rf"{UNSPACED.pattern}|[\uac00-\ud7a3]")
 _GROUPED = re.compile(r"-?(\d{1,3}(,\d{3})+|\d+)(\.\d+)?")
 
 
 def _terms(text: str) -> list[str]:
-    return list(map("".join, _TERM.findall(tidy(text).casefold())))
+    return list(map("".join, _TERM.findall(folded(tidy(text)))))
 
 
 def _keywords(written: Any) -> list[str]:
@@ -36,7 +40,9 @@ def _keywords(written: Any) -> list[str]:
 
 
 def _stems(text: str) -> str:
-    return f" {' '.join(stem(_plain_number(term)) for term in _terms(UNSPACED.sub(' ', text)))} "
+    # The underscore makes the 5 of "5 lakh" another term than 5.
+    spaced = _JOINED.sub(" ", with_scales_marked(text).replace(PARTIAL, "_"))
+    return f" {' '.join(stem(_plain_number(term)) for term in _terms(spaced))} "
 
 
 def _plain_number(term: str) -> str:
@@ -45,15 +51,17 @@ def _plain_number(term: str) -> str:
 
 def _missing(keywords: list[str], answer: str) -> list[str]:
     read = as_prose(answer)
-    stems, folded = _stems(read), f"{answer}\n{read}".casefold()  # a keyword may itself be markup
+    stems, written = _stems(read), folded(f"{answer}\n{read}")  # a keyword may itself be markup
 
     def is_there(keyword: str) -> bool:
+        if _JOINED.search(keyword) and re.search(r"\d", keyword):
+            return found_whole(answer, [keyword], ignore_case=True, by_value=True)[0]
         # Splitting into words would make "C++" the same as "C".
-        if not (UNSPACED.search(keyword) or not words(keyword) or re.search(r"\w[+#]", keyword)):
+        if not (_JOINED.search(keyword) or not words(keyword) or re.search(r"\w[+#]", keyword)):
             return _stems(as_prose(keyword)) in stems
         before, after = (edge.isascii() and edge.isalnum() for edge in (keyword[:1], keyword[-1:]))
-        pattern = "(?<![a-z0-9])" * before + re.escape(keyword.casefold()) + "(?![a-z0-9])" * after
-        return bool(re.search(pattern, folded))
+        pattern = "(?<![a-z0-9])" * before + re.escape(folded(keyword)) + "(?![a-z0-9])" * after
+        return bool(re.search(pattern, written))
 
     return [keyword for keyword in keywords if not is_there(keyword)]
 
