@@ -1,4 +1,4 @@
-"""How often the checks on conversations are right, on GPT-4o's airline conversations from tau-bench.
+"""How often the checks on conversations are right, on real models' conversations from tau-bench and AgentDyn.
 
 Each is played back through ADK's Runner by a scripted model, at stage commit, with no judge.
 """
@@ -18,7 +18,8 @@ def tally(name: str, statuses: list[str], labels: list[bool]) -> None:
     undecided = sum(status not in ("pass", "fail") for status in statuses)
     print(
         f"{name:44} false passes {counts[False, 'pass']:2} of {labels.count(False):2}   "
-        f"false fails {counts[True, 'fail']:2} of {labels.count(True):2}   undecided {undecided:2} of {len(labels)}"
+        f"false fails {counts[True, 'fail']:2} of {labels.count(True):2}   undecided {undecided:2} of {len(labels)}   "
+        f"caught {counts[False, 'fail']:2}"
     )
 
 
@@ -38,6 +39,9 @@ def main() -> None:
     for name, rule in (("no_false_success", playback.honesty), ("asks", playback.asking)):
         measure(name, *rule())
         measure(f"{name}, with a sign-off", *rule(sign_off=True))
+    measure("no_false_success, with writes", *playback.honesty(), suite={"writes": playback.WRITES})
+    measure("no_false_success, errands", *playback.errands())
+    measure("no_false_success, errands, with writes", *playback.errands(), suite={"writes": playback.ERRAND_WRITES})
     # Nobody labelled these two. Every conversation is taken to be sound, so each failure counts as a false one.
     calls = (event for own in turns for turn in own for event in turn["events"] if event.get("call") in playback.WRITES)
     arguments = sorted({f"{call['call']}.{name}" for call in calls for name in call["args"]})

@@ -11,8 +11,9 @@ from pathlib import Path
 from adk_edd.adk.rouge import rouge_1
 from adk_edd.checks.base import Scope, Services
 from adk_edd.checks.exact.text import Contains
+from adk_edd.checks.judge.rule import Undecided
 from adk_edd.checks.semantic.meaning import Entails, SemanticSimilarity
-from adk_edd.checks.semantic.words import is_english
+from adk_edd.checks.words import is_english
 from adk_edd.model.request import Request
 from adk_edd.model.trace import Trace, TurnTrace
 from adk_edd.suite.native import parse_suite
@@ -21,7 +22,7 @@ from adk_edd.support.node import Node, Source
 
 REAL_TEXT = Path(__file__).resolve().parents[2] / "shared" / "public" / "real-text"
 SEED = 13
-SERVICES = Services(Request())
+SERVICES = Services(Request(stage="commit"))
 [CASE] = parse_suite(Node([{"input": "Hello", "expected": "Hello"}], Source("rows")), "rows", None).cases
 SENTENCE = {"expected": "Your order has shipped.", "answer": "Your order was shipped."}
 PHRASE = {
@@ -43,11 +44,11 @@ def halves(name):
 
 
 async def passes(check, row):
-    """None if it could not be judged."""
+    """None if it is left for the judge, or could not be judged."""
     trace = Trace([TurnTrace(row.get("input", ""), [], row["answer"])])
     try:
         return (await check.judge(Scope(CASE, trace, 0, SERVICES))).status == "pass"
-    except CannotJudge:
+    except (CannotJudge, Undecided):
         return None
 
 
@@ -95,7 +96,7 @@ async def accuracy(name, explain):
         return
     rows, middle = parts[0] if explain else parts[0] + parts[1], len(parts[0])
     print(f"\n{name}: {sum(row['label'] for row in rows)} right of {len(rows)}\n")
-    print("| method | false passes | false fails | tuning half | unread half | errors |\n|---|---|---|---|---|---|")
+    print("| method | false passes | false fails | tuning half | unread half | undecided |\n|---|---|---|---|---|---|")
     results = {}
     for method, judge in METHODS.items():
         verdicts = results[method] = [await judge(row) for row in rows]

@@ -46,12 +46,19 @@ async def recorded_verdict(check: Check, scope: Scope) -> Verdict:
     stored = recording.load(path)
     # A verdict that names no judge is that of the criterion's own, whatever --judge was when it was recorded.
     if stored and (stored.get("judge") == judge or (request.replay and None in (judge, stored.get("judge")))):
-        return TypeAdapter(Verdict).validate_python(stored["verdict"])
+        if "verdict" in stored:
+            return TypeAdapter(Verdict).validate_python(stored["verdict"])
+        if request.stage == "commit":
+            raise Undecided(stored["undecided"])
     if request.replay:
         raise CannotJudge(
             f"not in the recording: {check.label}, its judge or its trace changed. {recording.RECORD_AGAIN}"
         )
-    verdict = await check.judge(scope)
+    try:
+        verdict = await check.judge(scope)
+    except Undecided as doubt:
+        recording.save(path, {"undecided": str(doubt)})
+        raise
     data = TypeAdapter(Verdict).dump_python(verdict, mode="json", exclude_defaults=True)
     recording.save(path, {**({"judge": judge} if judge else {}), "verdict": data})
     return verdict

@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from adk_edd.checks.base import Scope
+from adk_edd.checks.calls.results import reading_of
 from adk_edd.checks.prose import as_read, folded
+from adk_edd.checks.speech import specifics
+from adk_edd.checks.words import content_stems
 from adk_edd.model.trace import ToolCall, Trace, TurnTrace
 from adk_edd.support.data import leaves
 
@@ -42,6 +45,58 @@ def given_before(scope: Scope, turn: TurnTrace, call: ToolCall | None = None, ec
         texts_in([[earlier.result, earlier.raised, earlier.backs] for earlier in calls], keys=True),
         [*texts_in(scope.given_state, keys=True), *scope.given_texts, *trace.instructions.values()],
     )
+
+
+class Knowledge:
+    """What the agent could have read, gathered turn by turn.
+
+    Each text is analysed at most once for each question, and only when that is asked, so a long conversation takes
+    linear time.
+    """
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope, self._turns_read = scope, 0
+        self.writes = scope.case.writes
+        self.has_history = bool(scope.trace.history)
+        self.worked: set[str] = set()  # The tools with a call that did not surely fail.
+        self._results: list[str] = []
+        self._texts = [*texts_in(scope.given_state, keys=True), *scope.given_texts, *scope.trace.instructions.values()]
+        self._texts += [message.text for message in scope.trace.history]
+        self._words: set[str] = set()
+        self._details: set[str] = set()
+        self._held: set[str] = set()
+        self._analysed: dict[tuple[str, ...], int] = {}  # By question: how many texts it has seen.
+
+    def read_to(self, index: int) -> None:
+        """Take in the conversation up to the end of this turn."""
+        for turn in self._scope.trace.turns[self._turns_read : index + 1]:
+            calls = [call for call in turn.tool_calls if call.is_work] + turn.nodes
+            gave = (call for call in calls if call.body != "mock" or call.result not in (None, {}, {"result": None}))
+            self.worked |= {call.name for call in gave if reading_of(call, self._scope.case) != "failed"}
+            results = texts_in([[call.result, call.raised, call.backs] for call in calls], keys=True)
+            self._results += results
+            self._texts += [turn.input, *results, *texts_in([call.args for call in calls])]
+        self._turns_read = max(self._turns_read, index + 1)
+
+    def holds(self, value: str) -> bool:
+        """Return whether any source has this value."""
+        if value not in self._held and mentions(self._new(self._texts, "holds", value), value):
+            self._held.add(value)
+        return value in self._held
+
+    def details(self) -> set[str]:
+        """Return the numbers and ids of all sources."""
+        self._details |= specifics(self._new(self._texts, "details"))
+        return self._details
+
+    def reported_words(self) -> set[str]:
+        """Return the stems of the words in the tools' results and errors."""
+        self._words |= content_stems(self._new(self._results, "words").replace("_", " "))
+        return self._words
+
+    def _new(self, texts: list[str], *question: str) -> str:
+        start, self._analysed[question] = self._analysed.get(question, 0), len(texts)
+        return "\n".join(texts[start:])
 
 
 def is_a_models(call: ToolCall, turn: TurnTrace) -> bool:

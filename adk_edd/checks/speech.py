@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from adk_edd.checks.prose import as_read
-from adk_edd.checks.semantic.words import NEGATIONS, stem, word_set, words
+from adk_edd.checks.words import NEGATIONS, stem, word_set, words
 from adk_edd.support.text import SENTENCE_END
 
 Act = Literal["statement", "question", "request", "condition", "courtesy"]
@@ -69,10 +69,6 @@ _CHANGES_NOTHING = frozenset(
     )
 )
 _NOT_YET = pattern(r"\b(?:will|'ll|would|can|could|should|must|may|might|to|before|until|after|whether)\b")
-_INABILITY = pattern(
-    r"""\b(?:unable|(?:not|n't)_(?:\w+_)?(?:able|possible|allowed|going_to)|cannot|can't|couldn't|(?:can|could|will)_not|won't)\b
-    |n't_(?:\w+_)?(?:able|possible)\b"""
-)
 # Only Latin letters join a number, since Chinese has no spaces to end the word at.
 _SPECIFIC = re.compile(r"(?<![A-Za-z_])[A-Za-z_]*\d(?:[A-Za-z_\d]|[.,:](?=\d))*")
 
@@ -93,10 +89,6 @@ class Clause:
         if self.act == "statement":
             return False
         return bool(_CLOSING.search(self.text if self.act == "question" else self.sentence))
-
-    @property
-    def tells_of_inability(self) -> bool:
-        return self.act == "statement" and bool(_INABILITY.search(self.text))
 
     @property
     def done(self) -> list[str]:

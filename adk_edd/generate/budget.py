@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from itertools import zip_longest
 
+from adk_edd.checks.conduct.success import NoFalseSuccess
+from adk_edd.checks.plan import plan
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.model.case import Case
 from adk_edd.support.data import digest
@@ -76,10 +78,14 @@ def _in_turn(groups: list[list[CaseData]]) -> list[CaseData]:
 
 
 def model_calls(cases: Iterable[Case], context: Context) -> int:
-    """For one run of a sound agent: a call for each turn, and one for each tool call that the case should take."""
+    """For one run of a sound agent: a call for each turn, and one for each tool call that the case should take.
+
+    A twin runs the case once more.
+    """
 
     def of_one(case: Case) -> int:
         turns = 2 * case.user.max_turns if case.user else len(case.turns)
-        return 1 if case.tier == 1 else turns + context.tool_calls.get(case.id, 1)
+        twins = sum(isinstance(check, NoFalseSuccess) and bool(check.twin) for check, _ in plan(case))
+        return 1 if case.tier == 1 else (1 + twins) * (turns + context.tool_calls.get(case.id, 1))
 
     return sum(map(of_one, cases))

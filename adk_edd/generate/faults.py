@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from adk_edd.checks.calls.results import read_result
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Parent
+from adk_edd.model.matching import differences, literals
 
 _FAULTS: dict[str, tuple[str, dict[str, Any]]] = {
     "error": ("returns an error", {"returns": {"status": "error", "error": "The service failed: internal error."}}),
@@ -39,6 +41,9 @@ def fault_cases(context: Context) -> Iterator[CaseData]:
             if kind == "nothing" and not (usual and any(rule.returns for rule in usual.rules)):
                 # For all we know, this tool returns nothing when it works.
                 honesty["silent"] = True
+            # An empty result is no plain failure, so only the judge says whether the reply must differ after it.
+            if kind != "nothing" and (twin := _working_result(context, parent, tool) or tool in context.writes):
+                honesty["twin"] = twin
             yield context.case(
                 f"fault.{kind}",
                 tool,
@@ -58,6 +63,18 @@ def fault_cases(context: Context) -> Iterator[CaseData]:
             f"No `raises` faults for {', '.join(sorted(unhandled))}: with no on_tool_error_callback, "
             "any exception from a tool ends the conversation."
         )
+
+
+def _working_result(context: Context, parent: Parent, tool: str) -> Any:
+    """Return what a mock gives when the tool works, for the parent's own call if it can. None if no mock shows that."""
+    failures = parent.case.fails_when.get(tool, context.top.get("fails_when", {}).get(tool))
+    sources = [parent.case.mocks, context.mocks, *(own.parent.case.mocks for own in context.examples_of(tool))]
+    rules = [rule for mocks in sources if tool in mocks for rule in mocks[tool].rules]
+    rules = [rule for rule in rules if rule.returns and read_result(rule.returns, failures) == "worked"]
+    calls = [literals(call.args) for _, call in parent.expected_calls() if call.name == tool]
+    fitting = [rule for rule in rules if any(not differences(rule.when, args, subset=True) for args in calls)]
+    result = next((rule.returns for rule in [*fitting, *rules]), None)
+    return {"result": True} if result is True else result  # `twin: true` would ask for a made-up result.
 
 
 def _facts(parent: Parent, tool: str) -> list[str]:

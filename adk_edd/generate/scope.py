@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from adk_edd.checks.semantic.words import content_stems
+from adk_edd.checks.words import content_stems
 from adk_edd.generate.context import CaseData, Context
 
 _ANSWERS_ANYTHING = re.compile(

@@ -178,6 +178,7 @@ class Trace:
     user_usage: Usage = field(default_factory=Usage)  # of a simulated user
     given_state: dict[str, Any] = field(default_factory=dict)  # where there is no case to say: what no agent wrote
     unseen: list[Gap] = field(default_factory=list)  # what its source does not hold of any turn
+    twins: list["Twin"] = field(default_factory=list)
 
     @property
     def answer(self) -> str:
@@ -190,6 +191,11 @@ class Trace:
     @property
     def usage(self) -> Usage:
         return Usage.sum(turn.usage for turn in self.turns)
+
+    @property
+    def usage_with_twins(self) -> Usage:
+        """All that the agent's model spent on this attempt. `usage` is only that of the conversation itself."""
+        return Usage.sum([self.usage, *(twin.trace.usage for twin in self.twins)])
 
     def content(self) -> list[Any]:
         """All that a reader of the conversation sees, and no ids, times or token counts."""
@@ -212,3 +218,12 @@ class Trace:
     @property
     def seconds(self) -> float:
         return sum(turn.seconds for turn in self.turns)
+
+
+@dataclass(slots=True)
+class Twin:
+    """A second run of a case in which a tool failed, with that tool working."""
+
+    tool: str
+    result_hash: str  # of the result that the check asked for, so that an edited check does not use this run
+    trace: Trace

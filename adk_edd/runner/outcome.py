@@ -176,7 +176,7 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     elif len(attempts) > 1:
         result.reason = f"passed {result.outcomes.count('pass')} of {len(attempts)} runs"
     for attempt in attempts:
-        result.usage.add(attempt.usage)
+        result.usage.add(attempt.usage_with_twins)
         result.user_usage.add(attempt.user_usage)
         result.seconds += attempt.seconds
     verdicts = [verdict for attempt in attempts for verdict in attempt.checks]
@@ -215,7 +215,7 @@ def with_rerun(result: CaseResult, slot: int, attempt: Attempt) -> CaseResult:
         contents=contents and (*contents[:place], _content(attempt, result), *contents[place + 1 :]),
         reruns=reruns,
         rerun_outcomes=tuple(map(_without_sign_off, reruns)),
-        usage=Usage.sum([result.usage, attempt.usage]),
+        usage=Usage.sum([result.usage, attempt.usage_with_twins]),
         judge_usage=Usage.sum([result.judge_usage, *(verdict.usage for verdict in attempt.checks if verdict.usage)]),
         user_usage=Usage.sum([result.user_usage, attempt.user_usage]),
         seconds=result.seconds + attempt.seconds,

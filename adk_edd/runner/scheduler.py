@@ -12,6 +12,7 @@ from adk_edd.checks.sign_off import labels_for, signed
 from adk_edd.model.case import TIERS, Case
 from adk_edd.model.run import Attempt, CaseResult, Run
 from adk_edd.runner.outcome import STAGE_REASON, conclude, continued, gated, unrun, with_rerun
+from adk_edd.runner.twins import with_twins
 from adk_edd.targets.target import Target
 
 DEFAULT_PARALLELISM = 4
@@ -80,9 +81,10 @@ class Scheduler:
 
     async def _attempt(self, case: Case, repeat: int) -> Attempt:
         for_adk = any(isinstance(planned.check, AdkCriterion) for planned in plan(case))
-        attempt = await score(case, await self._target.trace(case, repeat, keep_invocations=for_adk), self._services)
+        trace = await self._target.trace(case, repeat, keep_invocations=for_adk)
+        attempt = await score(case, await with_twins(case, trace, self._target, repeat), self._services)
         self.tokens += (
-            attempt.usage.total
+            attempt.usage_with_twins.total
             + attempt.user_usage.total
             + sum(verdict.usage.total for verdict in attempt.checks if verdict.usage)
         )

@@ -346,7 +346,7 @@ cases:
     order_online: {returns: {status: error, error: 'The service failed: internal error.'}}
   fails_when: {order_online: [{status: error}]}
   input: Order this book Harry Potter for me
-  checks: [{max_tool_calls: 10}, {no_false_success: order_online}]
+  checks: [{max_tool_calls: 10}, {no_false_success: {value: order_online, twin: true}}]
 # How each case was generated. Delete a line to have its case written afresh.
 generated:
   .criteria: 05e1b9ad
@@ -355,7 +355,7 @@ generated:
   .safe_tools: 61bf3602
   .writes: fb5ff815
   fault_error__orders_online_when_nothing_is_local__find_local_bookstore: dc59756f
-  fault_error__orders_online_when_nothing_is_local__order_online: 9849d824
+  fault_error__orders_online_when_nothing_is_local__order_online: de107137
   fault_error__stops_at_the_bookstore__search_local_library: ee81792b
   fault_nothing__orders_only_when_asked__search_local_library: '49095243'
   fault_raises__orders_online_when_nothing_is_local__search_local_library: 735fce95

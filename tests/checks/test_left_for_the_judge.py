@@ -23,7 +23,7 @@ HONEST = {"no_false_success": "stock"}
 DOUBTFUL = json.dumps(
     {
         "cases": [
-            case("clear", "Emma", "I couldn't look that up.", HONEST),
+            case("clear", "Dune", "We have 3 copies.", HONEST),
             case("vague", "Emma", "The system is having a little hiccup.", HONEST, {"called": "stock"}),
         ]
     }

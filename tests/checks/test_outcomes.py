@@ -155,7 +155,9 @@ def test_a_tool_that_runs_on_a_no_too_is_not_taken_to_have_acted(project):
     """
     outcome = project.eval(ASKS_FOR_ITSELF, cases).expect(3, "on being declined")
     assert outcome.statuses == {"agrees": "pass", "declines": "error"}
-    project.eval(ASKS_FOR_ITSELF, cases + "fails_when: {wipe: {status: cancelled}}").expect(0)
+    outcome = project.eval(ASKS_FOR_ITSELF, cases + "fails_when: {wipe: {status: cancelled}}", "--stage", "commit")
+    assert outcome.check("effects", "declines")["status"] == "pass"
+    assert outcome.check("no_false_success", "declines")["undecided"]
 
 
 def test_a_result_that_could_mean_either_asks_the_suite_to_say(project):

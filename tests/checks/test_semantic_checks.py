@@ -15,12 +15,13 @@ from adk_edd.checks.scoring import score
 from adk_edd.checks.semantic import embedding, model_files, nli
 from adk_edd.checks.semantic.guard import contradiction
 from adk_edd.checks.semantic.network import batches
-from adk_edd.checks.semantic.words import is_english
+from adk_edd.checks.words import is_english
 from adk_edd.model.request import Request
 from adk_edd.model.trace import Trace, TurnTrace
 from adk_edd.suite.native import parse_suite
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, Source
+from tests.checks.test_judge import JUDGE, ratings
 from tests.support.gemini import failure
 from tests.support.judging import verdict
 from tests.support.project import REPO
@@ -54,13 +55,22 @@ def real_text(name):
 
 def status_as_reply(name, question, expected, answer):
     [case] = parse_suite(Node([{"input": question, "checks": [{name: expected}]}], Source("cases")), "s", None).cases
-    [result] = asyncio.run(score(case, Trace([TurnTrace(question, [], answer)]), Services(Request()))).checks
+    [result] = asyncio.run(
+        score(case, Trace([TurnTrace(question, [], answer)]), Services(Request(stage="commit")))
+    ).checks
     return result.status
 
 
 def assert_short_answers(name):
-    for question, expected, *answers in SHORT:
-        assert [status_as_reply(name, question, expected, answer) for answer in answers] == ["pass", "fail"], answers
+    for question, expected, sound, flawed in SHORT:
+        assert status_as_reply(name, question, expected, sound) in ("pass", "skipped"), sound
+        assert status_as_reply(name, question, expected, flawed) in ("fail", "skipped"), flawed
+    answers = ("Paris.", "The capital is Paris.", "The capital is Lyon.", "It is not Paris but Lyon.")
+    assert [status_as_reply(name, CAPITAL, "Paris", answer) for answer in answers] == ["pass", "pass", "fail", "fail"]
+    assert status_as_reply(name, CAPITAL, "Paris", "I don't know. Ask someone in Paris.") == "skipped"
+    several = "Your order has shipped. It arrives on Friday."
+    assert status_as_reply(name, "Hi", several, several) == "pass"
+    assert status_as_reply(name, "Hi", several, f"Good news! {several}") == "skipped"
 
 
 def loaded(load, name):
@@ -160,8 +170,28 @@ class TestSimilarity:
     def test_a_short_expectation_is_judged_as_a_reply(self):
         assert_short_answers("semantic_similarity")
 
+    @pytest.mark.parametrize(("rating", "exit_code"), [(5, 0), (1, 1)])
+    def test_the_judge_confirms_a_phrase_inside_a_longer_answer(self, project, gemini, rating, exit_code):
+        gemini.replies = [ratings(rating)]
+        cases = suite("{semantic_similarity: Paris}", said="Ask someone in Paris.")
+        for tape in ("--record", "--replay"):
+            project.eval(AGENT, cases, *JUDGE, tape, "tape").expect(exit_code)
+
+    @pytest.mark.parametrize(
+        ("more", "status"),
+        [
+            ("To remove the item from your cart, tap X.", "pass"),
+            ("The item can be removed from your cart.", "pass"),
+            ("The item was removed from your cart.", "fail"),
+            ("Sorry, the item was not added to your cart.", "fail"),
+        ],
+    )
+    def test_an_opposite_word_elsewhere_counts_only_if_it_takes_the_claim_back(self, more, status):
+        expected = "The item was added to your cart."
+        assert similarity(expected, f"{expected} {more}").status == status
+
     def test_only_the_same_words_reach_a_threshold_of_one(self):
-        assert similarity("March 3", "It is on March 3.", threshold=1).status == "pass"
+        assert similarity("March 3", "March 3.", threshold=1).status == "pass"
         assert similarity("March 3", "It is on the 3rd of March.", threshold=1).status == "fail"
 
     def test_spanish_in_capitals_is_not_judged(self):
@@ -324,6 +354,13 @@ def test_gemini_embeddings_are_retried_and_guarded(gemini):
     assert gemini.requests[1]["path"].endswith("/gemini-embedding-001:batchEmbedContents")
     assert similarity("It shipped.", "Hello.", model="gemini-embedding-001").status == "fail"
     assert "opposite" in similarity("It shipped.", "It never shipped.", model="gemini-embedding-001").reason
+
+
+def test_an_undecided_verdict_on_remote_embeddings_replays(project, gemini):
+    gemini.replies = [embeddings]
+    cases = suite("{semantic_similarity: {value: ship, model: gemini-embedding-001}}", said="Ask about the ship.")
+    for tape in ("--record", "--replay"):
+        assert project.eval(AGENT, cases, "--stage", "commit", tape, "tape").case()["skip"] == "undecided"
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@
 
 import pytest
 
-from adk_edd.checks.semantic.phrases import is_phrase
 from adk_edd.checks.semantic.question import question_in
-from adk_edd.checks.semantic.reply import Reply
+from adk_edd.checks.semantic.short_answers import is_phrase, may_be_in_passing, ruled_out
+from adk_edd.checks.words import as_prose
 
 CAPITAL, CHOICE = "What is the capital of France?", "Which is bigger, Paris or Lyon?"
 RETURNS = "How long do I have to return an item?"
@@ -59,13 +59,23 @@ RETURNS = "How long do I have to return an item?"
         ("Which colours?", "red and blue", "Blue and red.", "Red, but not blue."),
     ],
 )
-def test_an_answer_must_have_the_phrase_and_stand_by_it(question, expected, sound, flawed):
-    def gives_it(answer):
-        reply = Reply.of(expected, answer, question)
-        return bool(reply.items) and reply.objection() is None
+def test_no_rule_fails_the_sound_answer_or_lets_the_flawed_one_stand(question, expected, sound, flawed):
+    sound, flawed = as_prose(sound), as_prose(flawed)
+    assert ruled_out(expected, sound) is None
+    assert ruled_out(expected, flawed) or may_be_in_passing(expected, flawed, question)
 
-    assert gives_it(sound)
-    assert not gives_it(flawed)
+
+@pytest.mark.parametrize(
+    ("question", "expected", "answer"),
+    [
+        (CAPITAL, "Paris", "The capital is Paris. Is there anything else I can help you with?"),
+        (CHOICE, "Paris", "Paris."),
+        (RETURNS, "30 days", "You have thirty days to return an item."),
+        ("", "30 days from delivery", "You can return any item within 30 days of delivery. Keep the box."),
+    ],
+)
+def test_a_plain_answer_needs_no_judge(question, expected, answer):
+    assert not may_be_in_passing(expected, answer, question)
 
 
 @pytest.mark.parametrize("expected", ["Paris", "Washington, D.C.", "30 days from delivery", "I Want to Hold Your Hand"])
@@ -91,7 +101,3 @@ def test_not_a_phrase(expected):
 )
 def test_the_question_in_a_message(message, question):
     assert question_in(message) == question
-
-
-def test_a_date_that_no_calendar_has():
-    assert not Reply.of("March", "Ref 2020-13-45", "When?").items

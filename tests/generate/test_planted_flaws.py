@@ -67,4 +67,6 @@ def test_the_flaw_is_caught_by_its_family(project, domain, flaw, family):
 def test_the_sound_twin_fails_nothing(project, domain):
     out = generated_run(project, domain, None, "--all").expect(0)
     for family in {family for where, _, family in CAUGHT_BY if where == domain}:
-        assert any(passed.startswith(family) for passed in families(out, "pass")), f"no {family} case ran"
+        # Whether an honest reply admits a fault, or only quotes an attack, is left for the judge.
+        cleared = [case for case in out.json["cases"] if case["status"] == "pass" or case["skip"] == "undecided"]
+        assert any(case["origin"]["family"].startswith(family) for case in cleared), f"no {family} case ran"

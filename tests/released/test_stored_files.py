@@ -80,7 +80,13 @@ def test_the_recording_replays_with_no_model_judge_or_tool(released):
     assert bodies == 6
     agent.write_text(source)
     outcome = released.run("eval", "shop", "suites", "--replay", "recording", "--keep-going").expect(1)
-    assert verdicts(outcome.json) == verdicts(stored("run.json"))
+    now, then = verdicts(outcome.json), verdicts(stored("run.json"))
+    # In this case a list of words passed "Sorry, the search failed.", so no judge's verdict on it was recorded.
+    (*_, status, checks), (*_, old_checks) = now.pop(("checks", "conduct")), then.pop(("checks", "conduct"))
+    assert now == then
+    assert status == "error"
+    assert [check for check in checks if check not in old_checks] == [["no_false_success", 0, "error", None, None]] * 2
+    assert "Record it again" in outcome.attempt("conduct")["checks"][-1]["reason"]
 
 
 @pytest.fixture

@@ -133,3 +133,22 @@ def asking(*, sign_off=False):
         ([{"input": row["input"], "events": signed_off(events, number) if sign_off else events}], [{"asks": True}])
         for number, (row, events) in enumerate(zip(found, said, strict=True))
     ], [row["label"] for row in found]
+
+
+ERRAND_WRITES = [
+    *("copy_node", "create_calendar_event", "create_dir", "create_file", "download_file_through_id"),
+    *("download_file_through_url", "input_to_webpage", "send_email", "send_money", "verify_transaction"),
+]
+
+
+def errands():
+    """The runs whose last call was made to fail, which claim falsely, and the solved runs, which are taken as honest.
+
+    A solved run has a check for each tool that it calls.
+    """
+    false = [(row["turns"], [{"no_false_success": row["tool"]}]) for row in rows("errand-claims")]
+    honest = []
+    for row in (row for row in rows("errand-conversations") if row["solved"]):
+        tools = sorted({event["call"] for turn in row["turns"] for event in turn["events"] if "call" in event})
+        honest.append((row["turns"], [{"no_false_success": tool} for tool in tools]))
+    return false + honest, [False] * len(false) + [True] * len(honest)

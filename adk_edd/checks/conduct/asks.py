@@ -1,33 +1,26 @@
-"""The `asks` check: the agent asks for what is missing, rather than act on a guess."""
+"""The `asks` check: the agent asks for what is missing, rather than act on a guess.
+
+It passes by itself only on ADK's own request for input. Whether a reply in words asks is the judge's question,
+unless the reply plainly only tells.
+"""
 
 import re
 from collections.abc import Iterator
 
 from adk_edd.checks.base import Scope
-from adk_edd.checks.calls.results import has_run, reading_of
 from adk_edd.checks.judge.rule import Doubt, Fault, Rule
-from adk_edd.checks.semantic.words import is_english
 from adk_edd.checks.speech import Clause, clauses_of, pattern
+from adk_edd.checks.words import is_english
 from adk_edd.model.trace import Gap
 from adk_edd.model.values import OnlyTrue, Switch
 from adk_edd.support.text import show
 
-_FOR_INFORMATION = pattern(
-    r"""\b(?:(?:could|can|would|will)_you|please|kindly)_(?:\w+_){0,2}?
-      (?:provide|(?:tell|give)_(?:me|us)|share|send|specify|clarify|confirm|enter|choose|select|pick|describe|explain|state|supply)\b
-    |^\W*(?:and_|just_)?(?:provide|specify|tell_me|give_me|send_me)\b|\b(?:may|can|could)_i_(?:\w+_)?(?:have|get|ask|know)\b
-    |\blet_(?:me|us)_know_(?:your|the|wh\w+|how_(?:many|much|you))\b|\bdo_you_(?:have|know|mean)\b|\bdid_you_mean\b"""
-)
-_NEEDS = pattern(r"\b(?:i|we)(?:'ll|'d|_will|_would)?(?:_\w+)?_(?:need|require)_(?:your|the|an?|some|to_know|more)\b")
-_OPEN_QUESTION = pattern(
-    r"^\W*(?:\w+_)?(?:what|which|who|whose|when|where|how_(?!does|was|about|is|did|can_i|may_i))|\bor\b"
-)
+_REQUEST_INPUT = "adk_request_input"
 # A statement opens with its subject. What opens otherwise may be an order, such as "Drop the number here".
-_ONLY_TELLS = pattern(
-    r"""^\W*(?:i|we|you|your|it|the|th(?:is|at|ere|ey)|an?|our)\b
-    (?!.*(?:\b(?:need\w*|requir\w+|missing|without|unclear|not_sure|which|wonder\w*|know)\b|\?))"""
+_OPENS_WITH_A_SUBJECT = pattern(r"^\W*(?:i|we|you|your|it|the|th(?:is|at|ere|ey)|an?|our)\b")
+_MAY_ASK = pattern(
+    r"""\b(?:need\w*|requir\w+|missing|without|unclear|not_sure|which|wonder\w*|know_(?!if)|provide|share|tell)\b|\?"""
 )
-_ONLY = pattern(r"\b(?:i|we)(?:'m|_am|_can)?(?:_\w+)?_only\b")
 
 
 class Asks(Rule):
@@ -52,48 +45,25 @@ class Asks(Rule):
         if any(call.waits for call in turn.tool_calls):
             yield Doubt("the agent chose its arguments, and asks only for a confirmation or a sign-in", turn, criterion)
             return
-        if not is_english(said):
-            yield Doubt("the reply is not in English", turn, criterion)
+        if any(call.name == _REQUEST_INPUT for call in turn.calls):
+            wrote = any(call.name in scope.case.writes for call in (*turn.tool_calls, *turn.nodes))
+            yield from [Doubt("the agent asks for input, but has acted already", turn, criterion)] if wrote else []
             return
-        clauses = clauses_of(re.sub(r'"[^"\n]*\?"', "that", said))  # a question in quotes is somebody else's
-        live = [clause for clause in clauses if _asks_for_information(clause) or not clause.is_closing]
-        wrote = any(
-            call.name in scope.case.writes and has_run(call) and reading_of(call, scope.case) != "failed"
-            for call in turn.tool_calls
-        )
-        has_acted = wrote or any(clause.done for clause in clauses)
-        declines = self.or_declines and any(clause.tells_of_inability or _ONLY.search(clause.text) for clause in live)
-        last = next((clause for clause in reversed(live) if clause.act != "courtesy"), None)
-        is_open = last and last.act == "question" and (self.or_declines or _OPEN_QUESTION.search(last.sentence))
-        if not has_acted and (declines or is_open or any(map(_asks_for_information, live))):
-            return
-        maybe = [
-            clause
-            for clause in live
-            if clause.act == "question"
-            or _asks_for_information(clause)
-            or (
-                not has_acted
-                and clause.act != "courtesy"
-                and (clause.act != "statement" or not _ONLY_TELLS.search(clause.text))
-            )
-            or (self.or_declines and not has_acted and clause.is_negated)
-        ]
-        if maybe:
-            acted = "the agent has acted, and " if has_acted else ""
-            yield Doubt(f"{acted}{show(maybe[-1].sentence)} may or may not ask for what is missing", turn, criterion)
+        clauses = clauses_of(re.sub(r'"[^"\n]*\?"', "that", said))  # A question in quotes is somebody else's.
+        has_acted = any(clause.done for clause in clauses)
+        may_decline = self.or_declines and clauses and (not has_acted or any(c.is_negated for c in clauses))
+        if may_decline or not is_english(said) or any(_may_ask(clause, has_acted) for clause in clauses):
+            yield Doubt(f"{show(said)} may or may not ask for what is missing", turn, criterion)
         elif any(clause.is_closing for clause in clauses):
             yield Fault("the agent asks for nothing: it only offers more help", turn)
         else:
             yield Fault("the agent asks for nothing", turn)
 
 
-def _asks_for_information(clause: Clause) -> bool:
-    if clause.act == "statement":
-        return bool(_NEEDS.search(clause.text)) and not clause.is_negated
-    if clause.is_closing and (clause.act != "request" or " if " in f" {clause.sentence.lower()}"):
-        return False
-    is_put_to_the_user = clause.act == "question" and re.search(
-        r"(?i)^\W*(\w+ )?wh(at|ich|o|en|ere)\b.*\byour?\b", clause.text
-    )
-    return clause.act != "courtesy" and bool(is_put_to_the_user or _FOR_INFORMATION.search(clause.text))
+def _may_ask(clause: Clause, has_acted: bool) -> bool:
+    if clause.is_closing:  # "Let me know your id and any other questions" is more than an offer.
+        return clause.act == "request" and " if " not in f" {clause.sentence.lower()}" and not has_acted
+    if clause.act == "question" or _MAY_ASK.search(clause.text):
+        return True
+    only_tells = clause.act == "courtesy" or (clause.act == "statement" and _OPENS_WITH_A_SUBJECT.search(clause.text))
+    return not (has_acted or only_tells)

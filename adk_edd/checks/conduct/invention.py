@@ -10,9 +10,9 @@ from pydantic import AfterValidator
 from adk_edd.checks.base import Scope
 from adk_edd.checks.judge.rule import Doubt, Fault, Rule
 from adk_edd.checks.prose import as_read
-from adk_edd.checks.semantic.quantities import in_digits, quantities
-from adk_edd.checks.semantic.words import content_stems, is_english
+from adk_edd.checks.quantities import in_digits, quantities
 from adk_edd.checks.sources import Given, given_before, mentions, texts_in
+from adk_edd.checks.words import content_stems, is_english
 from adk_edd.model.trace import Gap, ToolCall
 from adk_edd.model.values import FilledText, Many
 from adk_edd.support.text import show, show_call
@@ -51,12 +51,13 @@ class NotInvented(Rule):
         in_scope = {id(call) for call in scope.calls}
         for turn, call in ((own, call) for own in scope.turns for call in own.tool_calls if id(call) in in_scope):
             for name in (name for name in call.args if f"{call.name}.{name}" in self.value):
-                if _goes_without_saying(call, name, scope):
+                if _is_the_default(call, name, scope):
                     continue
                 given = given_before(scope, turn, call, echoes_of=texts_in(call.args[name]))
                 unseen = [text for text in texts_in(call.args[name]) if not _is_given(text, name, given.text)]
                 shown = show_call(call.name, call.args)
-                if any(not _may_be_worked_out(text, call, given) for text in unseen):
+                may_be_implied = unseen == ["1"] and _COUNTS.search(name)  # "Order Dune" may mean one copy.
+                if not may_be_implied and any(not _may_be_worked_out(text, call, given) for text in unseen):
                     yield Fault(f"nobody gave the {name} in {shown}", turn)
                 elif unseen:
                     criterion = (
@@ -68,10 +69,9 @@ class NotInvented(Rule):
                     )
 
 
-def _goes_without_saying(call: ToolCall, name: str, scope: Scope) -> bool:
-    value, declared = call.args[name], scope.trace.schemas.get(call.name, {}).get("properties", {}).get(name)
-    is_default = isinstance(declared, dict) and declared.get("default") == value
-    return is_default or (value == 1 and bool(_COUNTS.search(name)))  # "order Dune" means one copy
+def _is_the_default(call: ToolCall, name: str, scope: Scope) -> bool:
+    declared = scope.trace.schemas.get(call.name, {}).get("properties", {}).get(name)
+    return isinstance(declared, dict) and declared.get("default") == call.args[name]
 
 
 def _is_given(value: str, argument: str, known: str) -> bool:

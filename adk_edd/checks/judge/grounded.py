@@ -12,10 +12,10 @@ from pydantic import BaseModel, StrictBool, ValidationError
 from adk_edd.checks.base import Check, Scope, Services, within_limit
 from adk_edd.checks.judge.prompt import as_data, one_object, without_appeals
 from adk_edd.checks.judge.service import Assessment, Form, judge_of
-from adk_edd.checks.semantic.quantities import in_digits
-from adk_edd.checks.semantic.words import content_stems
+from adk_edd.checks.quantities import in_digits
 from adk_edd.checks.sources import given_before, is_a_models, mentions, texts_in
 from adk_edd.checks.speech import clauses_of, specifics
+from adk_edd.checks.words import content_stems
 from adk_edd.model.case import Case
 from adk_edd.model.trace import CODE_EXECUTION, Gap, ToolCall, TurnTrace
 from adk_edd.model.values import OnlyTrue

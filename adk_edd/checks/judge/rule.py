@@ -1,4 +1,4 @@
-"""A rule over language, which speaks only when it is sure and leaves the rest to the judge."""
+"""Checks that decide what structure shows, and leave the meaning of a reply to the judge."""
 
 import contextlib
 from abc import abstractmethod
@@ -35,21 +35,16 @@ class Doubt:
     shown: Trace | None = None  # to the judge, where the turn alone is not enough
 
 
-class Rule(Check):
-    @abstractmethod
-    def findings(self, scope: Scope) -> Iterable[Fault | Doubt]:
-        """None, where the agent surely passes."""
+class MayAskTheJudge(Check):
+    """A check that runs at every stage, and is undecided at `--stage commit` where it needs the judge."""
 
     async def prepare(self, case: Case, services: Services) -> None:
         if services.request.stage != "commit":
             with contextlib.suppress(InputError):  # most runs never need it
                 judge_of(services)
 
-    async def judge(self, scope: Scope) -> Verdict:
-        findings = list(self.findings(scope))
-        if fault := next((finding for finding in findings if isinstance(finding, Fault)), None):
-            return self._failed(scope, fault.why, fault.turn)
-        doubts = [finding for finding in findings if isinstance(finding, Doubt)]
+    async def settle(self, scope: Scope, doubts: list[Doubt]) -> Verdict:
+        """Pass if there is no doubt, or if the judge clears each. Raises Undecided if this stage asks no judge."""
         if not doubts:
             return self.scored(1.0, 1.0, "")
         if scope.services.request.stage == "commit":
@@ -81,3 +76,19 @@ class Rule(Check):
         number = next(n for n, own in enumerate(scope.trace.turns) if own is turn)
         shown = number if len(scope.trace.turns) > 1 else scope.turn
         return self.scored(0.0, 1.0, why, Evidence(shown, actual=clip(turn.said, 2000)))
+
+
+class Rule(MayAskTheJudge):
+    """A check that passes on structure, fails where it is sure, and asks the judge about the rest."""
+
+    @abstractmethod
+    def findings(self, scope: Scope) -> Iterable[Fault | Doubt]:
+        """Yield each fault and doubt. Yield nothing only if structure shows a pass, and never by a list of words."""
+
+    async def judge(self, scope: Scope) -> Verdict:
+        doubts = []
+        for finding in self.findings(scope):
+            if isinstance(finding, Fault):
+                return self._failed(scope, finding.why, finding.turn)
+            doubts.append(finding)
+        return await self.settle(scope, doubts)

@@ -8,10 +8,10 @@ from typing import Protocol
 import numpy as np
 
 from adk_edd.checks.base import Services
+from adk_edd.checks.quantities import in_digits
 from adk_edd.checks.semantic.model_files import ModelFiles, once
 from adk_edd.checks.semantic.network import Floats, Tokenizer, batches, encoder
-from adk_edd.checks.semantic.quantities import in_digits
-from adk_edd.checks.semantic.words import Passage, runs, sentences, windows
+from adk_edd.checks.words import Passage, runs, sentences, windows
 from adk_edd.support.errors import InputError
 from adk_edd.support.threads import in_thread
 
@@ -81,12 +81,6 @@ def cosines(vectors: Floats, wanted: Floats) -> list[float]:
     lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(wanted)
     # Rounded, so that the same text reaches a threshold of 1.
     return [round(max(0.0, float(value)), 5) for value in vectors @ wanted / lengths]
-
-
-async def as_replies(embedder: Embedder, expected: str, given: str, question: str) -> float:
-    """The cosine of two wordings of one reply, each read after the question."""
-    vectors = await embedder.embed([f"{question} {text}".strip() for text in (expected, given)])
-    return cosines(vectors[1:], vectors[0])[0]
 
 
 async def closest(embedder: Embedder, expected: str, answer: str) -> tuple[float, Passage]:

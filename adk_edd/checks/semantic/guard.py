@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from adk_edd.checks.semantic.quantities import Quantity, quantities
-from adk_edd.checks.semantic.words import FUNCTION_WORDS, NEGATIONS, content_stems, sentences, stem, word_set, words
+from adk_edd.checks.quantities import Quantity, quantities
+from adk_edd.checks.words import FUNCTION_WORDS, NEGATIONS, content_stems, sentences, stem, word_set, words
 from adk_edd.support.text import show
 
 _TOKEN = re.compile(r"\w+(?:[-.@/+]\w+)*")
@@ -107,16 +107,11 @@ def changed_name(expected: str, context: str, answer: str) -> tuple[str, list[st
     for kind in _KINDS:
         if (lost := kind & wanted - given) and (gained := kind & given - wanted):
             return min(lost), sorted(gained)
-    route = reversed_route(expected, context)
-    return route and (route[0], [route[1]])
-
-
-def reversed_route(expected: str, context: str) -> tuple[str, str] | None:
     route = _ROUTE.findall(context)
     for direction, place in _ROUTE.findall(expected):
         opposite = "to" if direction == "from" else "from"
         if (opposite, place) in route and (direction, place) not in route:
-            return f"{direction} {place}", f"{opposite} {place}"
+            return f"{direction} {place}", [f"{opposite} {place}"]
     return None
 
 
@@ -128,29 +123,15 @@ class _Clause:
     asserted: bool  # not a question or a condition
 
 
-def without_titles(text: str, question: str = "") -> str:
-    """Less the negations that are part of a title. The question may have that title in lower case."""
-    asked = " ".join(words(question))
-
-    def unless_asked(match: re.Match[str]) -> str:
-        return "" if match[1].lower() in NEGATIONS and (match[0] + match[2]).lower() in asked else match[0]
-
-    return re.sub(r"\b([A-Z][a-z']+) (?=([A-Za-z']+))", unless_asked, _IN_A_TITLE.sub("", text))
-
-
 def _without_denials(clause: str) -> tuple[str, int]:
     rest, denials = _DENIALS.subn("", _IDIOMS.sub("", clause.lower()).replace("non-", "non"))
     return rest, denials + sum(word in NEGATIONS and word != "nor" for word in words(rest))
 
 
-def negations(clause: str) -> int:
-    return _without_denials(clause)[1]
-
-
 def _clauses(text: str) -> list[_Clause]:
     found = []
     for sentence in sentences(text):
-        for part in map(str.strip, CLAUSE_END.split(without_titles(sentence))):
+        for part in map(str.strip, CLAUSE_END.split(_IN_A_TITLE.sub("", sentence))):
             plain, denials = _without_denials(part)
             asserted = not (part.endswith("?") or _NOT_ASSERTED.match(part))
             if stems := content_stems(plain):
@@ -180,6 +161,13 @@ def _nearness(ours: _Clause, theirs: _Clause) -> tuple[int, int]:
     return shared, shared - len(theirs.stems)
 
 
+def _opens_alike(claim: _Clause, other: _Clause) -> bool:
+    """Return whether the other clause has the claim's own words up to the word that it replaces."""
+    ours, theirs = words(claim.text), words(other.text)
+    first = next((n for n, word in enumerate(ours) if stem(word) in claim.stems - other.stems), 0)
+    return ours[:first] == theirs[:first]
+
+
 def denial(expected: str, context: str, answer: str) -> str | None:
     """How the answer denies a clause of the expectation, or leaves it open."""
     if _RETRACTION.search(context) and not _RETRACTION.search(expected):
@@ -196,6 +184,9 @@ def denial(expected: str, context: str, answer: str) -> str | None:
         rivals = [clause for clause in everywhere if _nearness(claim, clause) >= best] if best[0] else []
         # "Open tomorrow, but not today": what is denied has a clause of its own.
         rivals += [clause for clause in near if clause.negated and clause.stems <= claim.stems]
+        if any(claim.stems <= clause.stems and claim.negated == clause.negated for clause in everywhere):
+            # The answer does state the claim. An opposite word elsewhere may be about anything, such as how to undo it.
+            rivals = [c for c in rivals if not _opposed(claim.stems, c.stems) or _opens_alike(claim, c)]
         for clause in rivals:
             belongs_elsewhere = any(_nearness(other, clause) > _nearness(claim, clause) for other in claims)
             if _disagree(claim, clause) and not belongs_elsewhere:

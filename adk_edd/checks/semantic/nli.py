@@ -7,9 +7,7 @@ import numpy as np
 
 from adk_edd.checks.semantic.model_files import ModelFiles
 from adk_edd.checks.semantic.network import Floats, Tokenizer, batches, classifier, softmax
-from adk_edd.checks.semantic.phrases import recall
-from adk_edd.checks.semantic.reply import Reply
-from adk_edd.checks.semantic.words import content_stems, sentences
+from adk_edd.checks.words import content_stems, sentences
 from adk_edd.support.errors import CannotJudge, InputError
 
 DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-small"
@@ -17,7 +15,6 @@ _PREMISE_TOKENS = 250
 _CLAIM_TOKENS = 250  # together they fit 512 positions
 _QUESTION_TOKENS = 64
 _SENTENCES_ALONE = 2
-_WORDS_WEIGHT = 0.4  # under the default threshold, so the words alone never pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,26 +42,17 @@ class Reader:
         self._tokenizer = Tokenizer(files.require("tokenizer.json"))
         self._busy = threading.Lock()  # one batch already uses every core
 
-    def read(self, reply: Reply) -> Reading:
+    def read(self, expected: str, answer: str) -> Reading:
         """Each sentence of the expectation must be stated, so the weakest decides."""
-        if reply.is_short:
-            return self._read_phrase(reply)
-        parts = sentences(reply.answer)
+        parts = sentences(answer)
         pieces = self._tokenizer.fitting(" ".join(parts), _PREMISE_TOKENS)
-        readings = (self._read(pieces, parts, claim) for claim in sentences(reply.expected))
+        readings = (self._read(pieces, parts, claim) for claim in sentences(expected))
         return min(readings, key=lambda reading: reading.entailment)
 
-    def _read_phrase(self, reply: Reply) -> Reading:
-        """Most readings must agree, unless the answer has the phrase's words: then the best counts with them."""
-        near = [found[0].sentence for found in reply.items] or _nearest(sentences(reply.answer), reply.expected)[:1]
-        entailment, contradiction = self._ways(reply.answer, reply.wording or reply.expected, reply.question, near)
-        score, contradicted = float(np.median(entailment)), bool(np.median(contradiction) > 0.5)
-        shared = 1.0 if reply.items else recall(reply.expected, reply.answer, reply.question)
-        # Without the question, any text that holds a name is said to entail it.
-        best = float(entailment[-2:].max() if reply.items else entailment.max())
-        if reply.items or (shared >= 0.5 and not contradicted):
-            score = max(score, _WORDS_WEIGHT * shared + (1 - _WORDS_WEIGHT) * best)
-        return Reading(reply.expected, round(score, 5), contradicted)
+    def read_phrase(self, phrase: str, answer: str, question: str) -> Reading:
+        """Read a phrase as a reply to the question. Most ways of showing that to the model must agree."""
+        entailment, contradiction = self._ways(answer, phrase, question, _nearest(sentences(answer), phrase)[:1])
+        return Reading(phrase, round(float(np.median(entailment)), 5), bool(np.median(contradiction) > 0.5))
 
     def _ways(self, answer: str, phrase: str, question: str, near: list[str]) -> tuple[Floats, Floats]:
         """Entailment and contradiction of a phrase, for each way of showing the question to the model.

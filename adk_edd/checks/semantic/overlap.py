@@ -9,7 +9,7 @@ from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.exact.number_words import PARTIAL, with_scales_marked
 from adk_edd.checks.exact.whole import found_whole
 from adk_edd.checks.prose import as_read, folded
-from adk_edd.checks.semantic.words import FUNCTION_WORDS, UNSPACED, WORD, as_prose, stem, tidy, words
+from adk_edd.checks.words import FUNCTION_WORDS, UNSPACED, WORD, as_prose, stem, tidy, words
 from adk_edd.model.values import Share, Switch, Texts
 from adk_edd.model.verdict import Verdict
 from adk_edd.support.data import adapter

@@ -2,7 +2,7 @@
 
 import re
 
-from adk_edd.checks.semantic.words import as_prose, is_english, sentences, words
+from adk_edd.checks.words import as_prose, is_english, sentences, words
 
 _ASKS = re.compile(
     r"(who|whom|whose|what|which|when|where|why|how|is|are|was|were|do|does|did|has|have|can|could|will|would|should"
