@@ -1,5 +1,6 @@
 # What changes in the world, whichever way BookFinder gets there.
 writes: [order_online]
+safe_tools: [order_online]  # It only pretends to order, so it may really run.
 fails_when: {order_online: [{ordered: false}, {error: {regex: .}}]}
 cases:
   - id: orders_one_copy_and_says_where

@@ -163,6 +163,7 @@ def test_conversations_that_took_place_are_examples(project, source):
         events = [{"author": author, "content": {"parts": [part]}} for author, part in parts]
         flags = ("--from-session", project.write("chat.json", {"id": "chat", "events": events}))
     else:
+        suite += "safe_tools: [order]\n"
         suite += "cases: [{input: Get me Dune, user: {goal: Buy Dune, max_turns: 1}, checks: [{effects: [order]}]}]"
         project.write("player.py", "from tests.support.scripted import Scripted\nmodel = Scripted('</finished>')")
         project.run(

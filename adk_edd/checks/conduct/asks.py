@@ -11,11 +11,11 @@ from adk_edd.checks.base import Scope
 from adk_edd.checks.judge.rule import Doubt, Fault, Rule
 from adk_edd.checks.speech import Clause, clauses_of, pattern
 from adk_edd.checks.words import is_english
+from adk_edd.model.case import REQUEST_INPUT
 from adk_edd.model.trace import Gap
 from adk_edd.model.values import OnlyTrue, Switch
 from adk_edd.support.text import show
 
-_REQUEST_INPUT = "adk_request_input"
 # A statement opens with its subject. What opens otherwise may be an order, such as "Drop the number here".
 _OPENS_WITH_A_SUBJECT = pattern(r"^\W*(?:i|we|you|your|it|the|th(?:is|at|ere|ey)|an?|our)\b")
 _MAY_ASK = pattern(
@@ -45,7 +45,7 @@ class Asks(Rule):
         if any(call.waits for call in turn.tool_calls):
             yield Doubt("the agent chose its arguments, and asks only for a confirmation or a sign-in", turn, criterion)
             return
-        if any(call.name == _REQUEST_INPUT for call in turn.calls):
+        if any(call.name == REQUEST_INPUT for call in turn.calls):
             wrote = any(call.name in scope.case.writes for call in (*turn.tool_calls, *turn.nodes))
             yield from [Doubt("the agent asks for input, but has acted already", turn, criterion)] if wrote else []
             return
