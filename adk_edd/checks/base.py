@@ -44,7 +44,8 @@ def gaps_of_masks(trace: Trace, turn: TurnTrace) -> Iterator[Gap]:
     places += [("state", key, value) for key, value in trace.final_state.items()]
     for part, name, value in places:
         if mask := mask_in(value):
-            why = f"the stored trace has {mask} in place of a private value, on which this verdict may rest"
+            what = "a private value" if private_values.MASK.match(mask) else "a credential"
+            why = f"the stored trace has {mask} in place of {what}, on which this verdict may rest"
             yield Gap(part, why, (name,) if name else (), masked=True)
             if part in ("answer", "said") and private_values.MASK.search(value):
                 # A judge never sees the environment's credentials, but it would have read these words.

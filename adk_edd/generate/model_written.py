@@ -13,6 +13,7 @@ from adk_edd.model.run import Attempt
 from adk_edd.model.trace import CONFIRMS, DECLINES
 from adk_edd.support.data import digest
 from adk_edd.support.errors import CannotJudge, InputError
+from adk_edd.support.stand_ins import with_made_up_values
 from adk_edd.support.text import code_in
 
 if TYPE_CHECKING:
@@ -118,7 +119,8 @@ async def _request_for(context: Context, writer: "JudgeModel", trial: Trial, too
 
     async def reached(case: CaseData) -> tuple[Attempt, int, dict[str, Any]] | None:
         for parsed in context.parse([case], f"a case by {writer.name}"):
-            attempt = await trial(parsed)
+            # A safe tool really runs, and what the agent then says may become the history of a case.
+            attempt = with_made_up_values(await trial(parsed), authored=[parsed, context.secrets])
             if attempt.blame == "environment":
                 raise CannotJudge(f"its trial could not be run: {attempt.error}")
             for number, turn in enumerate(() if attempt.error else attempt.turns):

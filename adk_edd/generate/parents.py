@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,6 @@ from adk_edd.model.suite import METRICS, SETTING, EarlierMessage, kept_state, mo
 from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, Trace
 from adk_edd.suite.criteria import YAML_DEFAULTS
 from adk_edd.suite.writing import case_data
-from adk_edd.support.masking import unmasked
 from adk_edd.support.stand_ins import with_made_up_values
 
 _NOT_MOCKED = ("built_in", "answer", "plumbing")
@@ -29,11 +28,11 @@ SHORT = 2  # turns, which are played as they are
 _NO_ANSWER = "OK."  # in a history, where the agent's own words are not known
 
 
-def attempt_in(run: Run | None, case: Case) -> Attempt | None:
-    """Return the case's first attempt in the run. What stays masked gets a made-up value, so that it can run."""
+def attempt_in(run: Run | None, case: Case, secrets: Sequence[str] = ()) -> Attempt | None:
+    """Return the case's first attempt in the run, with made-up private values. The suite's `secrets` stay."""
     stored = next((own for own in run.by_id.get(case.id, ()) if own.suite == case.suite), None) if run else None
     attempt = next(iter(run.load(stored).runs), None) if run and stored else None
-    return with_made_up_values(unmasked(attempt, attempt.masked, case)) if attempt and attempt.masked else attempt
+    return with_made_up_values(attempt, authored=[case, list(secrets)])
 
 
 def own_words(agent: AgentProfile) -> str:

@@ -54,11 +54,12 @@ _STARTS = {
 class StandIns:
     """Replaces private values by made-up ones of the same form. A value has the same stand-in wherever it appears.
 
-    `keep` is text that is the project's own, such as the agent's instructions. An email or phone number in it stays.
+    `keep` is text that is the project's own, such as the agent's instructions. A value that is in it stays.
     """
 
     def __init__(self, keep: str = "") -> None:
-        self._keep = keep.casefold()
+        self._keep = keep
+        self._kept_emails = set(map(_address, _emails_in(keep)))
         self._kept_phones = {_local_part(number[0]) for number in _NUMBER.finditer(keep)}
         self._phones: dict[str, str] = {}
         self._emails: set[str] = set()
@@ -66,7 +67,7 @@ class StandIns:
 
     def replace(self, value: T) -> T:
         """Return data or a trace with stand-ins for its private values, whether those were masked already or not."""
-        value = Redactor().data(value)
+        value = private_values.restored(Redactor().data(value), None, self._keep, STRUCTURE)
         self.note(value)
         return rewritten(value, self._replaced, STRUCTURE)
 
@@ -82,7 +83,7 @@ class StandIns:
 
     def _note(self, text: str, key: str) -> None:
         self._labels.update(mask["label"] for mask in private_values.MASK.finditer(text))
-        self._emails.update(email for email in map(_address, _emails_in(text)) if email not in self._keep)
+        self._emails.update(set(map(_address, _emails_in(text))) - self._kept_emails)
         for number in _NUMBER.finditer(text):
             phone = _phone_at(number, key)
             if phone and (local := _local_part(phone)) not in {*self._phones, *self._kept_phones}:
@@ -106,8 +107,12 @@ class StandIns:
         return number[0]
 
 
-def with_made_up_values(value: T) -> T:
-    """Return data from a stored run with a made-up value for each masked card, id or secret, so that it can be run."""
+def with_made_up_values(value: T, authored: object) -> T:
+    """Return data from a run with a made-up value for each card, id or secret, masked or not, so that it can run again.
+
+    A value that is also in `authored`, such as a test card that the case gives, stays or is put back.
+    """
+    value = private_values.restored(Redactor().data(value), None, authored, STRUCTURE)
     return rewritten(value, lambda item, key: private_values.with_masks_replaced(item, _made_up), STRUCTURE)
 
 

@@ -43,7 +43,7 @@ async def stored_parents(context: Context, sources: Sequence[str]) -> list[Paren
     choice, parents = Choice(sample=_MOST_CONVERSATIONS, seed=context.seed), []
     async with open_past(sources, choice, context.agent, context.note) as target:
         for name, conversation in target.conversations.items():
-            stand_ins = StandIns(keep=own_words(context.agent))
+            stand_ins = StandIns(keep="\n".join([own_words(context.agent), *context.secrets]))
             trace = stand_ins.replace(await conversation.read(context.agent))
             if trace.error:
                 context.note(f"Left out: {trace.error}")

@@ -13,7 +13,6 @@ from adk_edd.suite.appending import REGRESSIONS, append_case
 from adk_edd.suite.editing import EditableFile, with_changes
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.writing import case_data, stimulus, turn_data
-from adk_edd.support import private_values
 from adk_edd.support.errors import InputError
 from adk_edd.support.masking import Redactor
 from adk_edd.support.node import Node, Source
@@ -83,8 +82,7 @@ def _original(result: CaseResult) -> Case | None:
 def _case(result: CaseResult, original: Case | None, rejections: list[Label]) -> Json:
     attempt, given = result.runs[0], case_data(original) if original else {}
     if not result.was_stored:
-        # What the case's author wrote, such as a test card, is put back. Any other masked value gets a made-up one.
-        attempt = with_made_up_values(private_values.restored(attempt, attempt.masked, original))
+        attempt = with_made_up_values(attempt, authored=original)
     if original and original.turns and not original.user and not any(turn.content for turn in original.turns):
         turns = [turn_data(turn, Message) for turn in original.turns]
     else:
