@@ -46,7 +46,6 @@ def save_for_adk_web(run: Run, agent_dir: Path) -> None:
     # These files hold whole conversations, so Git must ignore them before they are written.
     ignore_in_git(agent_dir / ".adk", "/eval_history/")
     ignore_in_git(agent_dir / ".adk", "/session.db*")
-    ignore_in_git(agent_dir, f"{WEB_INDEX}*{_SET_SUFFIX}")
     with sessions_of(agent_dir, run.info.started) as add_session:
         for set_id, cases in _by_set(run, agent_dir, index_id).items():
             rows = ((eval_id, case if eval_id == _UNFINISHED else run.load(case)) for eval_id, case in cases.items())
@@ -55,6 +54,7 @@ def save_for_adk_web(run: Run, agent_dir: Path) -> None:
             name = results.name.removesuffix(_RESULT_SUFFIX)
             write_text(results, _result_file(run, agent_dir.name, name, set_id, rows, entries, add_session))
             if entries is not None:
+                ignore_in_git(agent_dir, f"{WEB_INDEX}*{_SET_SUFFIX}")
                 write_text(index, [_index_head(set_id), "\n,".join(entries.values()), "\n]}\n"])
 
 

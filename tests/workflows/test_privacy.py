@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -224,3 +225,12 @@ def test_an_export_holds_no_credential_of_the_environment(shop):
     shop.run("export", "shop", "keyed.yaml", "--out", "export").expect(0)
     text = Path("export/keyed/keyed.evalset.json").read_text()
     assert KEY not in text and "(hidden PAY_API_KEY_PROD)" in text
+
+
+def test_a_failure_under_pytest_is_masked(shop):
+    shop.write("pytest.ini", "[pytest]\nadk_edd_agent = shop\nadk_edd_suites = suite.yaml\n")
+    outcome = shop.execute(
+        sys.executable, "-m", "pytest", "-k", "account", "--edd-stage", "commit", "--junitxml", "r.xml"
+    )
+    shown = outcome.expect(1, "(hidden card").output + Path("r.xml").read_text()
+    assert [value for value in MASKED if value in shown] == []
