@@ -115,7 +115,7 @@ def test_rouge_scores_prose_and_whatever_it_is_named_for(keys):
         ({"contains": "nuts"}, {"contains": "nuts"}, ""),
         ({"contains": ["nuts"]}, {"contains": ["nuts"]}, ""),
         ({"ignore": True}, {"ignore": False}, "w.ignore: expected true, got false"),
-        (1, True, ""),
+        (1, True, "w: expected 1, got true"),
     ],
 )
 def test_final_state(wanted, value, reason):

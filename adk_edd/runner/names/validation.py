@@ -22,6 +22,8 @@ from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.node import KeyPath
 from adk_edd.support.spelling import likely_meant
 
+_A_MOCK = "a mock"
+
 
 class NamedCalls(NamedTuple):
     """The tools that one key of a case names, with any arguments."""
@@ -59,7 +61,7 @@ def validate_names(cases: Iterable[Case], real: RealNames, *, after_run: bool = 
             for tool, shapes in case.fails_when.items():
                 results = real.seen_results.get(tool, {})
                 for shape in (shape for shape in shapes if isinstance(shape, dict) and not matcher_name(shape)):
-                    validator = ValueValidator(results, case.intended_names, strict=False)
+                    validator = ValueValidator(results, case.intended_names)
                     validator.validate_fields(f"the result of {tool}", shape, _keys_of(results), "deep")
         with located(case, ("owned",)):
             _validate_owned(case, real)
@@ -99,7 +101,7 @@ def named_calls(case: Case) -> Iterator[NamedCalls]:
     yield NamedCalls("`safe_tools`", bare(case.safe_tools), case.path)
     yield NamedCalls("`fails_when`", bare(case.fails_when), case.path, unnoticed=True)
     for tool, mock in case.mocks.items():
-        yield NamedCalls("a mock", [ExpectedCall(tool, rule.when) for rule in mock.rules], mock.path, unnoticed=True)
+        yield NamedCalls(_A_MOCK, [ExpectedCall(tool, rule.when) for rule in mock.rules], mock.path, unnoticed=True)
     answered = (name for turn in case.turns for name in turn.respond or () if name != "request_input")
     yield NamedCalls("`respond`", bare(answered), case.path)
     if case.origin and case.origin.tool:
@@ -139,7 +141,8 @@ def _validate_calls(named: NamedCalls, case: Case, real: RealNames) -> None:
         if call.name == HANDOVER and real.agents:
             schema = {"properties": {"agent_name": {"type": "string", "enum": sorted(real.agents)}}}
         schema = schema or real.seen_arguments.get(call.name, {})
-        validator = ValueValidator(schema, case.intended_names, strict=named.unnoticed)
+        any_value = case.origin is not None or named.key == _A_MOCK
+        validator = ValueValidator(schema, case.intended_names, named.unnoticed, any_value)
         validator.validate_fields(call.name, call.args or {}, schema, named.matchers)
 
 

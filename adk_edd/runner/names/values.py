@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from adk_edd.model.matching import MATCHER_NAMES, matcher_name
@@ -30,7 +30,8 @@ class ValueValidator:
 
     root: Schema
     intended_names: Collection[str]
-    strict: bool  # A ban or a mock that never matches goes unnoticed, so any wrong type is refused there.
+    is_a_ban: bool = False  # A ban that never matches goes unnoticed, so any wrong type is refused there.
+    any_value: bool = False  # A recorded or a generated value may break the schema on purpose.
 
     def validate_fields(self, owner: str, fields: dict[str, Any], schema: Schema, matchers: Matchers) -> None:
         """Validate a mapping's keys and values. `owner` names the mapping in messages."""
@@ -51,7 +52,7 @@ class ValueValidator:
             self._validate_mapping(what, wanted, types, matchers)
             self.validate_fields(what, wanted, schema, inner)  # type: ignore[arg-type]
         elif isinstance(wanted, list):
-            if self.strict and types and "array" not in types:
+            if self.is_a_ban and not self.any_value and types and "array" not in types:
                 raise InputError(f"{what} is {_described(types)}, and never a list. For a choice, write {{one_of: …}}.")
             for item in wanted:
                 self._validate(f"an item in {what}", item, self._items(schema), inner)  # type: ignore[arg-type]
@@ -59,9 +60,11 @@ class ValueValidator:
             self._validate_scalar(what, wanted, schema)
 
     def _validate_matcher(self, what: str, matcher: str, argument: Any, schema: Schema) -> None:
-        if matcher in ("exact", "one_of"):
-            for option in argument if matcher == "one_of" and isinstance(argument, list) else [argument]:
-                self._validate(what, option, schema, "none")
+        if matcher == "exact":  # The user has said that this is the very value.
+            return
+        if matcher == "one_of":
+            for option in argument if isinstance(argument, list) else [argument]:
+                replace(self, is_a_ban=False)._validate(what, option, schema, "none")
         elif matcher == "subset":
             self._validate(what, argument, schema, "deep")
         elif (types := self._types(schema)) and types.isdisjoint(_TYPES_OF_MATCHERS.get(matcher, types)):
@@ -87,7 +90,9 @@ class ValueValidator:
         kind = "boolean" if isinstance(wanted, bool) else "number" if isinstance(wanted, int | float) else "string"
         if types == {"string"} and kind != "string":
             raise InputError(f'{what} is text, and {written} is not: write "{written}"')
-        if self.strict and kind not in types:
+        if self.any_value:
+            return
+        if self.is_a_ban and kind not in types:
             raise InputError(f"{what} is {_described(types)}, so {written} could never match it")
         choices = [own for part in self._alternatives(schema) for own in part.get("enum") or () if isinstance(own, str)]
         if kind == "string" and wanted not in self.intended_names and (meant := likely_meant(wanted, choices)):
