@@ -168,7 +168,7 @@ def windows(context: str, expected: str) -> list[Passage]:
     tokens, length = context.split(), len(expected.split())
     if length > _WINDOW_WORDS:
         return []
-    sizes = [size for size in (length - 1, length, length + 1, length + 3) if min(length, 4) <= size < len(tokens)]
+    sizes = [size for size in (length - 1, length, length + 1, length + 3) if min(length, 4) <= size <= len(tokens)]
     texts = (" ".join(tokens[start : start + size]) for size in sizes for start in range(len(tokens) - size + 1))
     # The closing mark moves the cosine by several points, and means nothing.
     end = "." if expected.endswith(".") else ""
