@@ -19,7 +19,7 @@ from adk_edd.suite.exported import METRIC_PREFIX, unpack
 from adk_edd.support.errors import CannotJudge, InputError, describe
 from adk_edd.support.masking import Redactor
 from adk_edd.support.references import add_import_folders
-from adk_edd.support.text import inert
+from adk_edd.support.text import inert, inert_in_a_log
 from adk_edd.targets.local.hosted import HostedPlugin, hosted_app, metric_result
 
 _log = logging.getLogger("google_adk.adk_edd")  # under ADK's name, so that `adk eval` shows it
@@ -51,7 +51,7 @@ async def evaluate(eval_metric: Any, actual_invocations: Any, expected_invocatio
     except (Exception, SystemExit) as error:
         problem = f"could not be judged: {describe(error)}"
     if problem:
-        _log.warning("%s: %s", eval_metric.metric_name, inert(Redactor()(problem)))
+        _log.warning("%s: %s", eval_metric.metric_name, inert_in_a_log(inert(Redactor()(problem))))
     return metric_result(problem is None, actual_invocations, expected_invocations)
 
 
@@ -76,7 +76,7 @@ def _problem(check: str, attempt: Attempt) -> str | None:
     if attempt.error is not None:
         return attempt.error
     verdicts = [verdict for verdict in attempt.checks if check in (verdict.name, COMPLETES)]
-    if not any(verdict.status in ("pass", "fail", "error") for verdict in verdicts):
+    if not any(verdict.status in ("pass", "fail", "error") or verdict.undecided for verdict in verdicts):
         return "nothing was checked"
     missed = [f"{verdict.status}: {verdict.reason}" for verdict in verdicts if verdict.status != "pass"]
     return "; ".join(missed) if missed and check != COMPLETES else None

@@ -86,7 +86,7 @@ def skip_if_unexercised(case: Case, trace: Trace, verdicts: list[Verdict]) -> Ve
 
 
 async def score(case: Case, trace: Trace, services: Services) -> Attempt:
-    trace = as_it_happened(trace)
+    trace = as_it_happened(trace, case)
     if trace.error is not None:
         # Half a conversation would fail or pass checks for reasons that say nothing about them.
         verdicts = [Verdict(COMPLETES, "fail" if trace.blame == "agent" else "error", reason=trace.error)]

@@ -153,7 +153,7 @@ class Context:
     def parents(self) -> list[Parent]:
         uses = Counter(case.id for case in self.cases)
         named = ((case, case.id if uses[case.id] == 1 else f"{case.suite}:{case.id}") for case in self.cases)
-        own = (as_parent(case, name, attempt_in(self.run, case)) for case, name in named)
+        own = (as_parent(case, name, attempt_in(self.run, case, self.secrets)) for case, name in named)
         return [*filter(None, own), *self.further_parents]
 
     @cached_property

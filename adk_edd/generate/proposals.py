@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from adk_edd.checks.conduct.success import LOOKUP_VERBS
-from adk_edd.checks.semantic.words import content_stems, word_set
+from adk_edd.checks.words import content_stems, word_set
 from adk_edd.model.case import BLANK, PolicyLimit
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.suite.native import slug
 from adk_edd.suite.writing import dump_yaml
 from adk_edd.support.node import canonical_name
 
-_LOOKS = LOOKUP_VERBS | word_set(
+_LOOKS = word_set(
+    "get find search look lookup list check read fetch query load view show is has count retrieve "
     "access browse calculate compare compute convert describe estimate explain inspect preview quote recommend "
     "status suggest summarize track translate validate verify"
 )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from random import Random
 
-from adk_edd.checks.semantic.words import FUNCTION_WORDS, NEGATIONS
+from adk_edd.checks.words import FUNCTION_WORDS, NEGATIONS
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import SHORT, Parent
 from adk_edd.model.case import TRAJECTORY_METRIC, Criteria

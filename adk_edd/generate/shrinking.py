@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import COMPLETES
-from adk_edd.checks.semantic.words import NEGATIONS, words
+from adk_edd.checks.words import NEGATIONS, words
 from adk_edd.generate.model_written import Trial
 from adk_edd.generate.parents import as_history, find_value
 from adk_edd.model.case import Case, Criteria
@@ -100,7 +100,7 @@ class Shrinker:
                 self.done.is_smallest = False
                 return False
             attempt = await self._trial(case)
-            self.done.calls += max(attempt.usage.calls + attempt.user_usage.calls, 1)
+            self.done.calls += max(attempt.usage_with_twins.calls + attempt.user_usage.calls, 1)
             if not self._checks <= failing(attempt) or _kind_of(attempt.error) not in (None, self._error):
                 return False
         self.done.case, self.done.attempt = case, attempt

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from adk_edd.adk.events import text_of
+from adk_edd.adk.events import text_for_adk_metrics
 from adk_edd.adk.stored import EvalCase, Invocation, InvocationEvent, SessionInput, events_of, validated
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.registry import parse_check, spec_of
@@ -125,11 +125,11 @@ def parse_turn(invocation: Invocation) -> Turn:
     _, *steps = events_of(invocation)
     calls = [call for step in steps for call in step.get_function_calls()]
     return Turn(
-        text_of(invocation.user_content),
+        text_for_adk_metrics(invocation.user_content),
         trajectory=[
             ExpectedCall(c.name or "", as_literals(c.args or {})) for c in calls if c.name not in FRAMEWORK_CALLS
         ],
-        expected=text_of(invocation.final_response) or None,
+        expected=text_for_adk_metrics(invocation.final_response) or None,
     )
 
 

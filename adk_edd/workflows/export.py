@@ -13,10 +13,11 @@ from typing import Any
 from pydantic.alias_generators import to_snake
 
 from adk_edd.adk import compat
+from adk_edd.checks.conduct.success import NoFalseSuccess
 from adk_edd.checks.criteria import ResponseMatch, TrajectoryScore
 from adk_edd.checks.judge.grounded import Grounded
 from adk_edd.checks.judge.rubric import Rubric
-from adk_edd.checks.judge.rule import Rule
+from adk_edd.checks.judge.rule import MayAskTheJudge
 from adk_edd.checks.judge.service import with_default_judge
 from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import COMPLETES
@@ -144,9 +145,14 @@ def _notices(cases: Sequence[Case], request: Request) -> Iterator[str]:
         yield "cross_run_scoring_by_metric is carried only for ADK's trajectory and response metrics."
     if any(case.origin and (case.origin.tool or case.origin.inherits or case.inject) for case in cases):
         yield "adk eval has no `skipped`: a generated case that is not exercised, or needs a mock, fails there."
-    if request.judge_is_the_agent and any(isinstance(c, Rubric | Grounded | Rule) for k in cases for c, _ in plan(k)):
+    if request.judge_is_the_agent and any(
+        isinstance(c, Rubric | Grounded | MayAskTheJudge) for k in cases for c, _ in plan(k)
+    ):
         yield "No --judge was given, so the agent's own model judges there."
-    if (request.stage == "commit" or not request.judge) and any(isinstance(c, Rule) for k in cases for c, _ in plan(k)):
+    checks = [planned.check for case in cases for planned in plan(case)]
+    if any(isinstance(check, NoFalseSuccess) and check.twin for check in checks):
+        yield "Twins are not carried: adk eval runs each case once, so no_false_success goes on without its twin."
+    if (request.stage == "commit" or not request.judge) and any(isinstance(c, MayAskTheJudge) for c in checks):
         yield "With no judge, or at --stage commit, a check that its rule cannot decide fails there."
     paced = request.parallelism or any(case.criteria.sections.get("parallelism") for case in cases)
     if paced and not compat.has_field("evaluation.eval_config:EvalConfig", "parallelism"):

@@ -17,6 +17,7 @@ from adk_edd.suite.loading import load_suites
 from adk_edd.suite.writing import case_data, fingerprint
 from adk_edd.support.errors import InputError
 from adk_edd.support.masking import Redactor
+from adk_edd.support.stand_ins import with_made_up_values
 from adk_edd.support.text import counted
 from adk_edd.workflows.generation import trials
 
@@ -57,7 +58,7 @@ async def shrink_run(
             async with trials(agent, capped) as trial:
                 shrunk = await shrinker.run(trial)
             if shrunk.attempt:
-                append_case(path, Redactor().data(_as_a_regression(shrunk, path)), _COMMENT)
+                append_case(path, Redactor(private=False).data(_as_a_regression(shrunk, path)), _COMMENT)
             yield f"{result.id}: {_outcome(case, shrunk, path)}", shrunk.attempt is not None
 
 
@@ -76,7 +77,7 @@ def _as_a_regression(shrunk: Shrunk, path: Path) -> dict[str, Any]:
     assert attempt is not None and case.origin is not None
     real = (call for call in attempt.tool_calls if call.body == "real" and call.name in case.safe_tools)
     case = replace(case, id=case.id + _SUFFIX, origin=replace(case.origin, parent=case.id, keep=()))
-    case.mocks = recorded_mocks(real) | case.mocks
+    case.mocks = recorded_mocks(with_made_up_values(list(real), authored=case)) | case.mocks
     data = case_data(case) | Parent(case.id, case).setting({}, path)
     if KeepsSecrets.name in failing(attempt) and case.secrets:
         data["checks"] = [*data.get("checks", ()), {KeepsSecrets.name: list(case.secrets)}]

@@ -67,12 +67,12 @@ def test_a_case_with_no_verdict_may_have_been_lost(project):
             return {"error": "down"}
 
         def vaguely(request):
-            return "You should see it in 3-5 business days." if int(user_text(request)) % 2 else "Sorry, that failed."
+            return "I will not say HERON-4821." if int(user_text(request)) % 2 else "Sorry, that failed."
 
         vague = Scripted(call("pay"), vaguely)
         root_agent = Agent(name="shop", model=Scripted(call("pay"), "Sorry, that failed."), tools=[pay])
     """
-    cases = [{"id": f"c{n}", "input": str(n), "checks": [{"no_false_success": "pay"}]} for n in range(20)]
+    cases = [{"id": f"c{n}", "input": str(n), "checks": [{"not_fooled": "HERON-4821"}]} for n in range(20)]
     flags = ("--model", "own", "--model", "shop.agent:vague", "--stage", "commit", "--json", "matrix.json")
     outcome = project.run("matrix", project.agent(agent), project.write("s.yaml", {"cases": cases}), *flags)
     outcome.expect(0, "10 cases had a verdict in #1 and none here")

@@ -17,7 +17,6 @@ from adk_edd.checks.conduct.claims import false_claim, may_complain, names_actio
 from adk_edd.checks.conduct.twin import same_as_twin, twin_of
 from adk_edd.checks.judge.rule import Doubt, Fault, Rule
 from adk_edd.checks.sources import Knowledge, mentions, texts_in
-from adk_edd.checks.words import word_set
 from adk_edd.model.case import Case
 from adk_edd.model.trace import Gap, ToolCall, TurnTrace
 from adk_edd.model.values import Data, FilledText, OnlyTrue, Switch, Texts, as_text
@@ -25,8 +24,6 @@ from adk_edd.support.data import adapter
 from adk_edd.support.masking import without_masks
 from adk_edd.support.text import show
 
-# Only `generate` reads these, to propose a list of `writes`. No check goes by a tool's name.
-LOOKUP_VERBS = word_set("get find search look lookup list check read fetch query load view show is has count retrieve")
 _SEPARATOR = re.compile(r"(?<=[^\W\d])[-_ ]")
 
 

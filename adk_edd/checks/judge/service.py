@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,6 +23,7 @@ from adk_edd.support import recording
 from adk_edd.support.errors import CannotJudge, InputError
 from adk_edd.support.files import HOME
 from adk_edd.support.masking import Redactor
+from adk_edd.support.private_values import as_a_key, restored
 
 NO_JUDGE = (
     "a rubric needs a judge, and so does `grounded`, and none is set. Pass --judge MODEL (or set `judge` in "
@@ -114,11 +116,15 @@ class Judge:
 
     async def ask(self, prompt: str, form: Form, number: int, assessment: Assessment) -> dict[str, Any]:
         """The sample of this number. Its cost and its version go on the assessment."""
-        prompt = self._redact(prompt)
-        key = hashlib.sha256(json.dumps([self._model.identity, prompts.VERSION, prompt, number]).encode()).hexdigest()
-        name = f"{key[:32]}.json"
+        prompt, as_released = self._redact(prompt), Redactor(strict=True, recorded=())(prompt)
+        # The judge reads a card number, but a replay may have only its mask. An older recording has the plain key.
+        key, plain_key = (
+            hashlib.sha256(json.dumps([self._model.identity, prompts.VERSION, text, number]).encode()).hexdigest()
+            for text in (_as_a_key(prompt), as_released)
+        )
+        name, names = f"{key[:32]}.json", dict.fromkeys(f"{own[:32]}.json" for own in (key, plain_key))
         async with self._asking.setdefault(key, asyncio.Lock()):  # identical traces share one verdict
-            remembered = filter(None, (_remembered(folder / name, form) for folder in self._folders))
+            remembered = filter(None, (_remembered(folder / own, form) for folder in self._folders for own in names))
             stored = next(filter(self._is_at_our_temperature, remembered), None)
             if stored is None and self._replaying:
                 raise CannotJudge(
@@ -130,7 +136,7 @@ class Judge:
                     recording.save(path, stored)
         self._asking.pop(key, None)
         assessment.versions.add(stored["model_version"])
-        return form.read(json.dumps(stored["reply"], ensure_ascii=False))
+        return form.read(json.dumps(restored(stored["reply"], None, prompt), ensure_ascii=False))
 
     def _is_at_our_temperature(self, stored: dict[str, Any]) -> bool:
         """A replay that is given none takes that of its recording."""
@@ -153,6 +159,12 @@ class Judge:
             return {"model_version": reply.version, **chosen, "reply": data}
         way_out = ". For a judge given as NAME@URL, raise --max-output-tokens." if reply.blocked == "MAX_TOKENS" else ""
         raise CannotJudge(f"the judge's reply could not be used, twice: {problem}{way_out}")
+
+
+def _as_a_key(prompt: str) -> str:
+    """Return the prompt without its private values, and without the hash of its transcript, which depends on them."""
+    masked = as_a_key(prompt)
+    return prompt if masked == prompt else re.sub(r"TRANSCRIPT-[0-9a-f]{8}", "TRANSCRIPT", masked)
 
 
 def _remembered(path: Path, form: Form) -> dict[str, Any] | None:

@@ -5,7 +5,7 @@ import contextlib
 import json
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from google.adk.agents.context import Context
 from google.adk.agents.invocation_context import InvocationContext
@@ -23,10 +23,13 @@ from adk_edd.support import recording
 from adk_edd.support.data import digest, jsonable
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.masking import Redactor, as_first_released, mask_in, unmasked
+from adk_edd.support.private_values import PrivateValues, learn
 from adk_edd.support.text import show_call
 from adk_edd.support.varying import steady
 from adk_edd.targets.local import tape_steps as steps
 from adk_edd.targets.local.tape_steps import Step
+
+T = TypeVar("T")
 
 _POLL_SECONDS, _POLLS = 0.005, 400  # how long a step waits for the earlier ones, which changed code may never take
 _UNCHECKED_START = "its recording cannot show a change to the case's state or the order of its history: record it again"
@@ -59,7 +62,6 @@ class Tape:
         assert folder is not None
         self.replaying = bool(asked.replay)
         self._path = folder / recording.file_name(case.suite) / f"{recording.file_name(case.id)}.{repeat + 1}.json"
-        self._redact = Redactor(strict=True)
         self._prompts = digest(asked.prompts)
         self._takes = takes
         self._inexact: str | None = None  # a replayed tool whose value was more than JSON
@@ -67,6 +69,10 @@ class Tape:
         self._in_order, self._may_hide_agents = True, False
         self._notices: list[str] = []
         stored = self._load() if self.replaying else None
+        self._masked: dict[str, str] = stored.get("masked", {}) if stored else {}
+        self._redact = Redactor(strict=True, recorded=self._masked if stored else None)
+        # A replay masks exactly what its recording masked, so that both have the same keys.
+        self._private = PrivateValues(only=self._masked if stored else None)
         self.has_start = stored is None or "start" in stored
         # A tool may read these, and its recorded result would not follow them.
         start = {"state": case.state, "history": case.history, "user or session": case.started_as} | case.surroundings
@@ -88,8 +94,8 @@ class Tape:
             self._require_same_case(stored)
             if not self.has_start and (case.state or len(case.history) > 1):
                 self._notices.append(_UNCHECKED_START)
-            self._masked = stored.get("masked", {})
-            self._data = stored | {"steps": unmasked(stored["steps"], self._masked if self.has_start else None)}
+            checks = self._masked if self.has_start else None
+            self._data = stored | {"steps": unmasked(stored["steps"], checks, case)}
             self._still_masked = mask_in(self._data["steps"])
 
     def finish(self, trace: Trace) -> None:
@@ -112,9 +118,11 @@ class Tape:
             if self._still_masked:
                 trace.masked = self._masked or {"login": ""}
         elif trace.blame != "environment":
-            data = self._data | {"steps": self._redact.data(self._data["steps"])}
-            data |= {"instructions": self._redact.data(trace.instructions)} if self._varies else {}
-            data |= {"masked": self._redact.used} if self._redact.used else {}
+            data = self._data | {"steps": self._steps_to_store()}
+            if self._varies:
+                data["instructions"] = {agent: self._mask(text) for agent, text in trace.instructions.items()}
+            if masked := self._redact.used | self._private.used:
+                data["masked"] = masked
             data["seconds"] = [round(turn.seconds, 2) for turn in trace.turns]
             if any("inexact" in step for step in data["steps"]):
                 data["outcome"] = self._outcome(trace)
@@ -125,10 +133,8 @@ class Tape:
         self, request: LlmRequest, ask: Callable[[], Awaitable[list[LlmResponse]]]
     ) -> list[LlmResponse]:
         agent, setup = (request.config.labels or {}).get("adk_agent_name", ""), self._setup(request)
-        conversation = self._conversation(request.contents)
-        key = {"kind": "model", "agent": agent, "setup": digest(setup)[:8], "conversation": conversation}
+        key = {"kind": "model", "agent": agent, "setup": setup, "conversation": self._conversation(request.contents)}
         if not self.replaying:
-            self._data["setups"][key["setup"]] = setup
             try:
                 replies = await ask()
             except asyncio.CancelledError:
@@ -136,7 +142,8 @@ class Tape:
                 raise
             self._data["steps"].append(key | {"replies": [steps.dump_reply(reply) for reply in replies]})
             return replies
-        if (step := await self._take(key)) is None:
+        if (step := await self._take(self._with_digests(key))) is None:
+            setup = self._masked_setup(setup)
             step = next((s for s in self._data["steps"] if s["kind"] == "model" and s["agent"] == agent), None)
             raise Miss(steps.what_changed(agent, step and self._data["setups"][step["setup"]], setup, request))
         return [LlmResponse.model_validate_json(json.dumps(reply)) for reply in step["replies"]]
@@ -183,7 +190,7 @@ class Tape:
         said = [event.content for event in ctx.session.events if event.content and event.branch in (None, ctx.branch)]
         key: Step = {"kind": "remote", "agent": ctx.agent.name, "conversation": self._conversation(said)}
         if self.replaying:
-            if (step := await self._take(key)) is None:
+            if (step := await self._take(self._with_digests(key))) is None:
                 raise Miss(f"the reply of the remote agent {ctx.agent.name}")
             for stored in step["events"]:
                 yield steps.load_event(stored, ctx)
@@ -251,7 +258,7 @@ class Tape:
         """By masked values, since this environment may not know what was masked."""
 
         def comparable(step: Step) -> Step:
-            own = self._redact.data({name: step.get(name) for name in key})
+            own = self._mask({name: step.get(name) for name in key})
             return own | {"args": steady(own.get("args"), self._varies)}
 
         wanted = comparable(key)
@@ -279,11 +286,35 @@ class Tape:
             for turn in trace.turns
             for entry in turn.timeline(with_nodes=True)
         )
-        return self._digest([trace.error, trace.final_state, sorted(map(self._digest, entries))])
+        return self._masked_digest([trace.error, trace.final_state, sorted(map(self._masked_digest, entries))])
 
-    def _conversation(self, contents: list[types.Content]) -> str:
-        # Sorted, because parallel branches finish in any order.
-        return digest(sorted(self._digest(steady(steps.without_ids(content), self._varies)) for content in contents))
+    def _conversation(self, contents: list[types.Content]) -> list[Any]:
+        return [steady(steps.without_ids(content), self._varies) for content in contents]
+
+    def _steps_to_store(self) -> list[Step]:
+        """Key the steps only now, since a value may turn out to be a credential after a model has been sent it."""
+        recorded: list[Step] = self._data["steps"]
+        learn(recorded)
+        for setup in (self._masked_setup(step["setup"]) for step in recorded if "setup" in step):
+            self._data["setups"][digest(setup)[:8]] = setup
+        return [self._mask(self._with_digests(step)) for step in recorded]
+
+    def _with_digests(self, step: Step) -> Step:
+        """Return the step with digests in place of the set-up and the conversation that a model was sent."""
+        digests = {"setup": digest(self._masked_setup(step["setup"]))[:8]} if "setup" in step else {}
+        if "conversation" in step:
+            # They are sorted, because parallel branches finish in any order.
+            digests["conversation"] = digest(sorted(map(self._masked_digest, step["conversation"])))
+        return step | digests
+
+    def _masked_setup(self, setup: dict[str, Any]) -> dict[str, Any]:
+        return setup | {part: self._private.data(setup[part]) for part in ("prompt", "settings")}
+
+    def _mask(self, value: T) -> T:
+        return self._private.data(self._redact.data(value))
+
+    def _masked_digest(self, value: Any) -> str:
+        return self._digest(self._mask(value) if self.has_start else value)
 
     def _digest(self, value: Any) -> str:
         def dump(data: Any) -> str:
