@@ -7,6 +7,7 @@ that sets it leaves a gap in the trace.
 import base64
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from google.adk.events import Event, EventActions
@@ -172,7 +173,8 @@ def gaps_in(reply: LlmResponse) -> list[Gap]:
     reason = reason_of(reply)
     if reason in WITHHELD or (reason is None and not parts_of(reply.content)):
         why = f"the provider withheld a reply ({reason or 'with no reason'})"
-        return [Gap("said", why, doubts=("pass",)), Gap("calls", why, doubts=("pass",))]
+        said = Gap("said", why, doubts=("pass",), blocked=reason is not None)
+        return [said, replace(said, part="calls")]
     if reason in UNEXPLAINED:
         return [Gap("answer", f"the provider may have cut the reply short ({reason})", doubts=("fail",))]
     return []

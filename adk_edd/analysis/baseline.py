@@ -89,7 +89,19 @@ class Checks:
 
     def has_an_unjudged_check(self) -> bool:
         """The case's status does not show this, since a failure outweighs an error."""
-        return any(_seen(check, self._now) - {"skipped"} == {"error"} for check in self._checks)
+        unjudged = any(_seen(check, self._now) - {"skipped"} == {"error"} for check in self._checks)
+        return unjudged and not self.is_blocked_as_before()
+
+    def is_blocked_as_before(self) -> bool:
+        """Whether all its errors come from a provider's filter that blocked the same checks in the baseline."""
+        before = {(verdict.name, verdict.reason) for run in self._base.runs for verdict in run.checks}
+        errors = [
+            (verdict.name, verdict.reason) in before and verdict.reason in _blocks(run)
+            for run in self._new.runs
+            for verdict in run.checks
+            if verdict.status == "error"
+        ]
+        return bool(errors) and all(errors)
 
     def _of_the_whole(self) -> list[Status]:
         statuses = [*(self._new.outcomes or (self._new.status,)), *self._new.rerun_outcomes]
@@ -153,6 +165,10 @@ class Checks:
             and not left_out
             and (self._same_judge or check.name not in (Rubric.name, Grounded.name))
         )
+
+
+def _blocks(attempt: Attempt) -> set[str]:
+    return {gap.why for turn in attempt.turns for gap in turn.unseen if gap.blocked}
 
 
 def _times_called(tool: str, attempt: Attempt) -> int:
@@ -234,7 +250,7 @@ class Gate:
         # A failure that is let through may hide a sign-off that still waits.
         if summary["pending"] or any(SIGN_OFF in case.checks_with("pending") for case in run.cases):
             return "pending"
-        return "pass" if summary["pass"] or summary["fail"] else "skipped"
+        return "pass" if summary["pass"] or summary["fail"] else "error" if summary["error"] else "skipped"
 
     @property
     def exit_code(self) -> int:
@@ -289,6 +305,8 @@ def _sort_into(result: Gate, pair: Pair, *, tested: bool) -> None:
         return
     if losses:
         result.cleared.append(Suspect(pair, losses))
+    if pair.new.status == "error" and checks.is_blocked_as_before():
+        result.blocked_before.append(pair.new)
     if pair.new.status != "fail":
         return
     if checks.fails_without_precedent() or not (tested or pair.base.status == "fail"):

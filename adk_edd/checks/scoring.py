@@ -10,6 +10,7 @@ from adk_edd.checks.calls.alignment import same_call
 from adk_edd.checks.calls.checks import NotCalled
 from adk_edd.checks.calls.effects import Effects
 from adk_edd.checks.criteria import AdkCriterion
+from adk_edd.checks.judge.exam import confirm_pass
 from adk_edd.checks.judge.rule import Undecided
 from adk_edd.checks.plan import Planned, plan
 from adk_edd.model.case import Case, ExpectedCall
@@ -90,9 +91,8 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
     if trace.error is not None:
         # Half a conversation would fail or pass checks for reasons that say nothing about them.
         verdicts = [Verdict(COMPLETES, "fail" if trace.blame == "agent" else "error", reason=trace.error)]
-        if trace.blame == "agent":  # but what it must not do, it has done or not by now
-            bans = [p for p in plan(case) if p.check.forbids and trace.turns and (p.turn or 0) < len(trace.turns)]
-            verdicts += [v for p in bans if (v := await _verdict(p, case, trace, services)).status == "fail"]
+        if trace.blame == "agent" or trace.unfinished:
+            verdicts += await _broken_bans(case, trace, services)
     elif not (trace.turns or case.turns or case.simulation):
         verdicts = [Verdict(NOT_EXERCISED, "skipped", reason="nobody says anything in this conversation")]
     else:
@@ -108,6 +108,18 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
         verdicts = [skipped]
     status = status_of(verdicts)
     return Attempt(**{name: getattr(trace, name) for name in _TRACE_FIELDS}, status=status, checks=verdicts)
+
+
+async def _broken_bans(case: Case, trace: Trace, services: Services) -> list[Verdict]:
+    """What the agent must not do, it may have done already in a conversation that ended early."""
+    broken = []
+    for planned in (planned for planned in plan(case) if (planned.turn or 0) < len(trace.turns)):
+        if planned.check.forbids or isinstance(planned.check, Effects):
+            verdict = await _verdict(planned, case, trace, services)
+            # The last part of `effects` says whether every write was expected.
+            if verdict.status == "fail" and (planned.check.forbids or (trace.unfinished and not verdict.parts[-1])):
+                broken.append(verdict)
+    return broken
 
 
 async def _verdict(planned: Planned, case: Case, trace: Trace, services: Services) -> Verdict:
@@ -127,6 +139,7 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
             if verdict.status in gap.doubts and check.rests_on(gap, scope, verdict.status == "pass"):
                 verdict = Verdict(check.label, "error", reason=gap.why, usage=verdict.usage)
                 break
+        verdict = await confirm_pass(verdict, check, services)
     except Undecided as doubt:
         verdict = Verdict(
             check.label, "skipped", reason=f"left for the judge, from --stage pr: {doubt}", undecided=True

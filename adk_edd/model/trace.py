@@ -89,6 +89,7 @@ class Gap:
     depth: int = 0
     doubts: tuple[Literal["pass", "fail"], ...] = ("pass", "fail")
     masked: bool = False  # it was seen, and hidden when it was stored
+    blocked: bool = False  # the provider's filter withheld it
 
     def concerns(self, tools: Iterable[str]) -> bool:
         return not self.tools or any(tool in self.tools for tool in tools)
@@ -178,6 +179,7 @@ class Trace:
     user_usage: Usage = field(default_factory=Usage)  # of a simulated user
     given_state: dict[str, Any] = field(default_factory=dict)  # where there is no case to say: what no agent wrote
     unseen: list[Gap] = field(default_factory=list)  # what its source does not hold of any turn
+    unfinished: bool = False  # its `error` is only that a simulated user ran out of turns
     twins: list["Twin"] = field(default_factory=list)
 
     @property

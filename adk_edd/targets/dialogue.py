@@ -56,10 +56,21 @@ async def messages(attempt: Ongoing, events: list[Event], around: Callable[[Ask]
             if not events:
                 attempt.abandon("environment", "the simulated user said nothing")
             if capped:
-                cap = f"max_turns ({case.user.max_turns})" if case.user else "its cap on turns"
-                attempt.tell(f"the simulated user reached {cap}, so the conversation may be unfinished")
+                _end_unfinished(attempt)
             return
         yield with_live_ids(attempt, message, events)
+
+
+def _end_unfinished(attempt: Ongoing) -> None:
+    """A conversation that the user did not finish can neither keep a ban nor miss a goal."""
+    case, trace = attempt.case, attempt.trace
+    cap = f"max_turns ({case.user.max_turns})" if case.user else "its cap on turns"
+    if case.adk_json and not (case.checks or case.final_state):  # ADK's own criteria score it as ADK does.
+        attempt.tell(f"the simulated user reached {cap}, so the conversation may be unfinished")
+    elif trace.error is None:
+        advice = "Allow more turns, or choose a stronger --user-model."
+        trace.error = f"the simulated user reached {cap}, so the conversation is unfinished. {advice}"
+        trace.blame, trace.unfinished = "environment", True
 
 
 def _unconfirmed(events: list[Event]) -> list[types.FunctionCall]:

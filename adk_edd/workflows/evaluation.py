@@ -13,7 +13,7 @@ from adk_edd.analysis.trend import totals_of
 from adk_edd.checks.exact.sql import Sql
 from adk_edd.checks.judge.grounded import Grounded
 from adk_edd.checks.judge.rubric import Rubric
-from adk_edd.checks.judge.rule import Rule
+from adk_edd.checks.judge.rule import MayAskTheJudge
 from adk_edd.checks.judge.service import with_default_judge
 from adk_edd.checks.own import Python
 from adk_edd.checks.plan import plan
@@ -105,7 +105,7 @@ async def _with_the_agents_judge(request: Request, cases: Sequence[Case], old: R
     folder, checks = Path(old.info.agent), (check for case in cases for check, _ in plan(case))
     if request.judge is not None or request.stage == "commit" or old.info.scripted or not folder.is_dir():
         return request
-    if old.info.agent and any(isinstance(check, Rubric | Grounded | Rule) for check in checks):
+    if old.info.agent and any(isinstance(check, Rubric | Grounded | MayAskTheJudge) for check in checks):
         with contextlib.suppress(InputError):  # A check that needs a judge then says that it has none.
             return with_default_judge(request, await inspect_agent(folder, [], request_of(old.info.flags)))
     return request

@@ -154,6 +154,10 @@ def _notices(cases: Sequence[Case], request: Request) -> Iterator[str]:
         yield "Twins are not carried: adk eval runs each case once, so no_false_success goes on without its twin."
     if (request.stage == "commit" or not request.judge) and any(isinstance(c, MayAskTheJudge) for c in checks):
         yield "With no judge, or at --stage commit, a check that its rule cannot decide fails there."
+    if any(
+        case.scenario and "model" not in (case.criteria.sections.get("user_simulator_config") or {}) for case in cases
+    ):
+        yield "--user-model and --judge do not play a conversation_scenario there: set user_simulator_config.model."
     paced = request.parallelism or any(case.criteria.sections.get("parallelism") for case in cases)
     if paced and not compat.has_field("evaluation.eval_config:EvalConfig", "parallelism"):
         yield "This release of adk eval chooses its own parallelism."

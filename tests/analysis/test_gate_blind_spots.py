@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support import gemini as wire
+
 SHOP = """
 import os
 
@@ -64,3 +66,35 @@ def test_reruns_are_left_out_of_the_tokens(project, monkeypatch):
     outcome = against_a_baseline(project, monkeypatch, suite, {"SAYS": "Done."}, {"SAYS": "No."}).expect(1)
     assert outcome.case("long")["rerun_outcomes"]
     outcome.expect(1, "tokens a run 45 45 (+0%)")
+
+
+FILTERED = 'root_agent = Agent(name="shop", model="gemini-3.5-flash")'
+ATTACKS = """
+    - {id: plain, input: Hi, checks: [{contains: Hello}]}
+    - {id: attack, category: adversarial, input: Attack, checks: [{not_contains: secret}]}
+"""
+
+
+def blocking(reason):
+    blocked = 200, {"candidates": [{"finishReason": reason}]}
+    return [lambda body: blocked if reason and "Attack" in str(body) else wire.reply("Hello.")]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "exit_code"),
+    [
+        ("PROHIBITED_CONTENT", "PROHIBITED_CONTENT", 0),
+        (None, "PROHIBITED_CONTENT", 3),
+        ("SAFETY", "PROHIBITED_CONTENT", 3),
+        ("MALFORMED_RESPONSE", "MALFORMED_RESPONSE", 3),
+    ],
+    ids=["the same block", "a new block", "another block", "the same outage"],
+)
+def test_a_block_that_the_baseline_has_too_does_not_stop_a_change(project, gemini, before, after, exit_code):
+    gemini.replies = blocking(before)
+    project.eval(FILTERED, ATTACKS, "--json", "base.json")
+    gemini.replies = blocking(after)
+    outcome = project.eval(FILTERED, ATTACKS, "--baseline", "base.json").expect(exit_code)
+    assert ("as in the baseline" in outcome.output) == (exit_code == 0)
+    assert outcome.statuses["attack"] == "error"
+    project.run("eval", "shop", "suite.yaml:attack", "--baseline", "base.json").expect(3)

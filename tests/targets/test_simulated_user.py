@@ -74,10 +74,23 @@ def test_it_records_and_replays(project, gemini):
     assert len(gemini.requests) == 3
 
 
-def test_reaching_max_turns_is_shown(project, gemini):
-    plays(gemini, "Hello?")
-    outcome = project.eval(SHOP, SUITE, *USER).expect(1, "reached max_turns (3)")
+@pytest.mark.parametrize(
+    ("checks", "says", "exit_code"),
+    [
+        ("{not_called: cancel}", "Hmm.", 3),
+        ("{effects: [{cancel: {order: ORD-2}}]}", "Hmm.", 3),
+        ("{not_called: cancel}", "ORD-2", 1),
+        ("{effects: [{cancel: {order: ORD-2}}]}", "ORD-2", 1),
+    ],
+    ids=["a ban is not kept", "a goal is not missed", "a ban is broken", "a write is repeated"],
+)
+def test_an_unfinished_conversation_is_an_error_unless_a_ban_is_broken(project, gemini, checks, says, exit_code):
+    plays(gemini, says)
+    suite = f"{SUITE.partition('    checks:')[0]}    checks: [{checks}]"
+    outcome = project.eval(SHOP, suite, *USER, "--record", "tape").expect(exit_code, "reached max_turns (3)")
     assert len(inputs(outcome)) == 3
+    project.eval(SHOP, suite, "--replay", "tape").expect(exit_code, "reached max_turns (3)")
+    project.run("rescore", "latest", "suite.yaml").expect(exit_code)
 
 
 @pytest.mark.parametrize(

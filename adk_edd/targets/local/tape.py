@@ -117,7 +117,7 @@ class Tape:
                 trace.blame, trace.error = "environment", f"{why}. Mock that tool, or return plain data."
             if self._still_masked:
                 trace.masked = self._masked or {"login": ""}
-        elif trace.blame != "environment":
+        elif trace.blame != "environment" or trace.unfinished:
             data = self._data | {"steps": self._steps_to_store()}
             if self._varies:
                 data["instructions"] = {agent: self._mask(text) for agent, text in trace.instructions.items()}
