@@ -22,6 +22,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ANY_KEY = re.compile(r"KEY$|TOKEN$|SECRET|PASSWORD|PASSWD", re.IGNORECASE)
 _ORDINARY = re.compile(r".{0,7}|[a-z_]{0,20}|[\d.]+", re.DOTALL)
 _COMMON = re.compile(r"[A-Za-z_]{0,8}|\d{0,7}|[\W_]*")
+_ONLY_WORDS = re.compile(r"(?!(?:Bearer|Basic|Token) )[^\W\d_]{1,15}(?:[ _-][^\W\d_]{1,15})*")
 _HINTS = ("pass", "pwd", "token", "secret", "key", "credential", "authorization", "cookie", "jwt")
 _ASSIGNED = re.compile(
     r"""(?P<name>[\w-]{0,40}+)\\*["']?[ ]?[:=][ ]?\\*(?P<quote>["']?)"""
@@ -68,6 +69,8 @@ def is_credential(key: str, value: str) -> bool:
     if kind == "password":
         return SHORTEST <= len(value) <= 128
     is_prose = value.count(" ") > 2 and not value.startswith("-----") and "=" not in value
+    # A bakery's cookie and a payment's authorization hold words, as a real cookie or header never does.
+    is_prose |= _words(key)[-1] in ("cookie", "authorization") and bool(_ONLY_WORDS.fullmatch(value))
     return len(value) >= 8 and is_distinctive(value) and not is_prose
 
 
@@ -97,6 +100,7 @@ def _kind_of_key(key: str) -> str | None:
     while words and words[-1] in _STAGES:
         words.pop()
     before, last = ["", "", *words][-2:]
+    last = last.removesuffix("s") if last in ("keys", "passwords") else last
     if last in _PASSWORDS or (last == "pass" and before in _KINDS_OF_PASS):
         return "password"
     if (last in _TOKENS and before not in _CURSORS) or (last == "key" and before in _KINDS_OF_KEY):

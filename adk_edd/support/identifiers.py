@@ -22,7 +22,9 @@ class _Kind(NamedTuple):
 # Only layouts that little else has. Any other national id is found by the word or the key before it.
 _KINDS = {
     "card": _Kind(
-        r"\d{13,19}|\d{4}(?P<gap>[ \u00a0.-])(?:\d{4}(?P=gap)\d{4}(?P=gap)\d{4}|\d{6}(?P=gap)\d{4,5})", "luhn"
+        r"\d{13,19}|\d{4}(?P<gap>[ \u00a0\u2009\u202f\u2010-\u2015.-])"
+        r"(?:\d{4}(?P=gap)\d{4}(?P=gap)\d{4}|\d{6}(?P=gap)\d{4,5})",
+        "luhn",
     ),
     "iban": _Kind(r"[A-Z]{2}\d\d(?:[A-Z\d]{11,30}|(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?)", "iban"),
     "ssn": _Kind(r"\d{3}-\d\d-\d{4}", None),  # It has no check digit.
@@ -43,14 +45,18 @@ _START = r"(?:(?<![A-Za-z0-9])(?<!\d[.-])(?<![0-9a-f]{4}-)|(?<=\\[nrt])|(?<=%[0-
 _END = r"(?![A-Za-z0-9]|-[0-9a-f]{4}|\.\d)"
 _PATTERNS = {name: re.compile(f"{_START}(?:{kind.layout}){_END}") for name, kind in _KINDS.items()}
 # Every identifier has such a stretch, and most text has none. Only the text around one is looked at closely.
-_MANY_DIGITS = re.compile(r"[0-9](?:(?:[ \u00a0.-]?[0-9]){5,}|[0-9][A-Z][0-9]{2}[A-Z][0-9]{3})")
+_MANY_DIGITS = re.compile(
+    r"[0-9](?:(?:[ \u00a0\u2009\u202f\u2010-\u2015.-]?[0-9]){5,}|[0-9][A-Z][0-9]{2}[A-Z][0-9]{3})"
+)
 # A run's own record is full of these: a number of seconds, and the digits in a hash.
 _NEVER_ONE = re.compile(r"\d{1,10}\.\d+(?![ \u00a0.\d-])|\d+[a-z]|(?<=[a-f])\d+(?![ \u00a0.\d-])")
 _REACH = 48
 _ISSUED = re.compile(
     r"4\d{15}(?:\d{3})?|(?:5[0-8]|2(?:2[2-9]|[3-6]\d|7[0-2]))\d{13,14}(?<=\d{16})|3[47]\d{13}|3[0689]\d{12}|35\d{14}|6\d{15,18}"
 )
-_BETWEEN = r"""(?:[ _-]?(?:number|num|no|id)\b\.?)?(?: is| was)?[\\"' :=#*\[]{0,8}$"""
+_BETWEEN = (
+    r"""(?:(?:[ _-]?|[\\"': ]{1,5}\{[\\"' ]{1,3})(?:number|num|no|id|value)\b\.?)?(?: is| was)?[\\"' :=#*\[]{0,8}$"""
+)
 _ID_LABEL = re.compile(
     r"(?:(?<![a-z])(?:ssn|nino|bsn|pesel|cpf|dni|nric|aadhaa?r)|social[ _-]?(?:security|insurance)|personnummer"
     rf"|national[ _-]?(?:id|insurance)|tax[ _-]?id|passport){_BETWEEN}",

@@ -20,7 +20,7 @@ T = TypeVar("T")
 SECRET = "secret"
 MASK = re.compile(
     rf"\(hidden (?P<label>(?P<kind>{'|'.join([*KINDS, SECRET])}) [0-9a-f]{{4,8}})"
-    r"(?: (?P<layout>[#A][#A \u00a0.-]*[#A]))?(?P<number>, a number)?\)"
+    r"(?: (?P<layout>[#A][#A \u00a0\u2009\u202f\u2010-\u2015.-]*[#A]))?(?P<number>, a number)?\)"
 )
 _WORD = re.compile(r"\\[nrt]|%[0-9A-F]{2}|([A-Za-z0-9]+)")
 # The credentials that have been seen under a key, by their longest word, so that a search takes one pass over a text.

@@ -26,12 +26,14 @@ def rewritten(value: T, change: Change, skip: Container[str] = (), key: str = ""
     elif isinstance(value, dict):
         # A key that reads as a field's name is structure. Any other may be a token that a tool files things under.
         keys = [change(own, "") if isinstance(own, str) and not _FIELD_NAME.fullmatch(own) else own for own in value]
-        items = [rewritten(item, change, skip, str(own)) for own, item in value.items()]
+        items = [rewritten(item, change, skip, _telling_key(str(own), value, key)) for own, item in value.items()]
         if keys != list(value) or any(new is not old for new, old in zip(items, value.values(), strict=True)):
             result = dict(zip(keys, items, strict=True))
     elif type(value) in (list, tuple):
         old_items = cast(list[Any], value)
         items = [rewritten(item, change, skip, key) for item in old_items]
+        if len(items) == 2 and _is_a_name(old_items[0]) and items[1] is old_items[1] and isinstance(items[1], str):
+            items[1] = rewritten(items[1], change, skip, old_items[0])  # It may be a name and its value.
         if any(new is not old for new, old in zip(items, old_items, strict=True)):
             result = type(old_items)(items)
     elif isinstance(value, BaseModel):
@@ -54,6 +56,17 @@ def values_in(value: Any, skip: Container[str] = ()) -> list[tuple[str, str]]:
 
     rewritten(value, note, skip)
     return found
+
+
+def _telling_key(key: str, mapping: dict[Any, Any], outer_key: str) -> str:
+    """Return the key that says what a value is. In {"name": "Cookie", "value": …}, that is "Cookie"."""
+    if key == "value":
+        return str(next(filter(_is_a_name, (mapping.get("name"), mapping.get("key"))), outer_key or key))
+    return f"{outer_key}_{key}" if key == "number" and outer_key else key
+
+
+def _is_a_name(value: Any) -> bool:
+    return isinstance(value, str) and bool(_FIELD_NAME.fullmatch(value.replace("-", "_")))
 
 
 def _changed_fields(record: Any, names: list[str], change: Change, skip: Container[str]) -> dict[str, Any]:

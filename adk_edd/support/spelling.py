@@ -9,19 +9,22 @@ from itertools import combinations
 # By the length of the longer name, the number of slips that still counts as a misspelling.
 _ONE_SLIP_FROM, _TWO_SLIPS_FROM = 3, 10
 _LONGEST = 100  # A longer text is data, such as a key that a tool files things under.
+_QUALIFIER = re.compile(r"[.:/]|__")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W_A-Z]+|[A-Z][^\W_A-Z]*")
 
 
 def likely_meant(name: str, real_names: Iterable[str], *, or_shortened: bool = True) -> str | None:
     """Return the real name that `name` is probably a mistake for, or None if it is real or unlike them all.
 
-    `cancel_ordr`, `cancelOrder` and `order_cancel` are mistakes for `cancel_order`, and `drop_table` is not. With
-    `or_shortened`, so is `cancel`, which lacks the start or the end of the real name.
+    `cancel_ordr`, `cancelOrder`, `order_cancel` and `shop.cancel_order` are mistakes for `cancel_order`, and
+    `drop_table` is not. With `or_shortened`, so is `cancel`, which
+    lacks the start or the end of the real name.
     """
     candidates = set(real_names)
     if name in candidates:
         return None
     close = [real for real in candidates if _is_misspelled(name, real) or (or_shortened and _is_shortened(name, real))]
+    close += candidates.intersection(_QUALIFIER.split(name)[-1:])
     return max(sorted(close), key=lambda real: SequenceMatcher(None, name, real).ratio(), default=None)
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from adk_edd.support import private_values
 from adk_edd.support.data import digest
-from adk_edd.support.identifiers import is_valid, names_something_else
+from adk_edd.support.identifiers import find_identifiers, is_valid, names_something_else
 from adk_edd.support.masking import STRUCTURE, Redactor
 from adk_edd.support.rewriting import rewritten, values_in
 
@@ -22,12 +22,13 @@ NOTICE = (
 
 _EMAIL = re.compile(
     r"(?:(?<=\\[nrt])|(?<![A-Za-z0-9\u00c0-\u024f_%+\\-]))[A-Za-z0-9\u00c0-\u024f_][A-Za-z0-9\u00c0-\u024f_.%+'-]{0,63}"
-    r"(?P<at>@|%40)(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}"
+    r"(?P<at>@|%40)(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}+(?!:[\w.-]+/)"  # It is not a Git remote.
 )
 _NUMBER = re.compile(
     r"(?:(?<=\\[nrt])|(?<![A-Za-z0-9+#])(?<![A-Za-z0-9][.-]))"
     r"\+?\(?\d(?:\)?[ \u00a0.-]?\(?\d){6,16}(?![A-Za-z0-9]|[.:]\d)"
 )
+_FOUR_DIGITS = re.compile(r"(?<!\w)(?<!\d[ .,/-])(?<!hidden card )\d{4}(?!\w|[ .,/-]\d| #)")
 _NORTH_AMERICAN = re.compile(r"(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}")
 _DATE = re.compile(r"\d{4}[.-]\d\d[.-]\d\d(?![.-]?\d)|\d\d?[.-]\d\d?[.-]\d{4}(?!\d)")
 _PHONE_LABEL = re.compile(
@@ -64,9 +65,12 @@ class StandIns:
         self._phones: dict[str, str] = {}
         self._emails: set[str] = set()
         self._labels: set[str] = set()
+        self._card_endings: dict[str, str] = {}
 
     def replace(self, value: T) -> T:
         """Return data or a trace with stand-ins for its private values, whether those were masked already or not."""
+        for text, key in values_in(value, STRUCTURE):
+            self._note_card_endings(text, key)
         value = private_values.restored(Redactor().data(value), None, self._keep, STRUCTURE)
         self.note(value)
         return rewritten(value, self._replaced, STRUCTURE)
@@ -89,9 +93,17 @@ class StandIns:
             if phone and (local := _local_part(phone)) not in {*self._phones, *self._kept_phones}:
                 self._phones[local] = _made_up_local_part(phone, taken={local, *self._phones.values()})
 
+    def _note_card_endings(self, text: str, key: str) -> None:
+        """An agent often names a card by its last four digits, which must then be those of the made-up card."""
+        for card in (text[start:end] for start, end, kind in find_identifiers(text, key) if kind == "card"):
+            mask = private_values.MASK.fullmatch(private_values.PrivateValues().text(card))
+            if mask and card not in self._keep:
+                self._card_endings[card[-4:]] = _made_up(mask)[-4:]
+
     def _replaced(self, value: str | int, key: str) -> str | int:
         text = _EMAIL.sub(self._email, str(value)) if "@" in str(value) or "%40" in str(value) else str(value)
         text = _NUMBER.sub(self._phone, text) if self._phones else text
+        text = _FOUR_DIGITS.sub(lambda four: self._card_endings.get(four[0], four[0]), text)
         if isinstance(value, int):
             return int(text)
         return private_values.with_masks_replaced(text, _made_up)
