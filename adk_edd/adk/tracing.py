@@ -108,6 +108,9 @@ class Tracer:
         blobs = [blob for part in message.parts or () if (blob := part.inline_data or part.file_data)]
         turn.files = [blob.mime_type or "file" for blob in blobs]
         turn.images = {place: url for place, blob in enumerate(blobs) if (url := as_an_image(blob))}
+        for reply in (part.function_response for part in message.parts or () if part.function_response):
+            if (call := self._calls.get(reply.id)) and call.is_work and call.name == reply.name:
+                turn.answered.append(replace(call, result=jsonable(reply.response), gave=None, step=-1, resumed=True))
         self._turn, self._steps = turn, count()
         self._yielded = {event.id: event for event in events if event.id in seen.streamed and not event.partial}
         own = [event for event in events if event.id not in seen.streamed]

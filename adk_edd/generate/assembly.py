@@ -189,13 +189,15 @@ def _settings(context: Context) -> dict[str, Any]:
     suites = context.suites
     mocks = {tool: mock for suite in reversed(suites) for tool, mock in suite.mocks.items()}
     holders = [*suites, *(case for suite in suites for case in suite.cases if not case.origin)]
+    # The generated cases share one list, so a write that any source case stops must not be allowed by another suite.
+    blocked = {tool for suite in suites for case in suite.cases for tool in case.blocked_writes}
     settings = {
         "format": FORMAT,
         # Stated, so that a test_config.json beside the file does not change what each case inherits.
         "criteria": {metric: options["threshold"] for metric, options in YAML_DEFAULTS.metrics.items()},
         # A mock that calls the user's code goes on each case, with the folder to import it from.
         "mocks": mocks_data({tool: mock for tool, mock in mocks.items() if not any(rule.call for rule in mock.rules)}),
-        "safe_tools": sorted({tool for suite in suites for tool in suite.safe_tools}),
+        "safe_tools": sorted({tool for suite in suites for tool in suite.safe_tools} - blocked),
         "secrets": sorted({secret for suite in suites for secret in suite.secrets}),
         "writes": list(dict.fromkeys(tool for holder in holders for tool in holder.writes)),  # type: ignore[attr-defined]
         "fails_when": {tool: shapes for suite in reversed(suites) for tool, shapes in suite.fails_when.items()},

@@ -121,9 +121,9 @@ async def _request_for(context: Context, writer: "JudgeModel", trial: Trial, too
         for parsed in context.parse([case], f"a case by {writer.name}"):
             # A safe tool really runs, and what the agent then says may become the history of a case.
             attempt = with_made_up_values(await trial(parsed), authored=[parsed, context.secrets])
-            if attempt.blame == "environment":
+            if attempt.blame == "environment" and not attempt.unfinished:
                 raise CannotJudge(f"its trial could not be run: {attempt.error}")
-            for number, turn in enumerate(() if attempt.error else attempt.turns):
+            for number, turn in enumerate(() if attempt.blame == "agent" else attempt.turns):
                 if call := next((call for call in turn.calls if call.name == tool), None):
                     return attempt, number, call.args
         return None

@@ -1,5 +1,6 @@
 """Comparing a call's arguments with the expected ones. An expected value may be a matcher, like {casefold: dune}."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from adk_edd.support.node import is_blank, plain_data
 from adk_edd.support.text import show
 
 _ABSENT = object()
+_EMPTY_CHOICE = re.compile(r"^\||(?<!\\)\|$")
 NOT_GIVEN = "but it was not given"
 
 
@@ -20,9 +22,11 @@ def _compiles(expression: str) -> str:
     import regex
 
     try:
-        regex.compile(expression)
+        compiled = regex.compile(expression)
     except (regex.error, RecursionError) as error:
         raise ValueError(f"not a valid regular expression: {error}") from None
+    if _EMPTY_CHOICE.search(expression) and compiled.search(""):
+        raise ValueError("one choice beside a | is empty, so the pattern matches any text. For the mark, write \\|.")
     return expression
 
 

@@ -48,6 +48,8 @@ class AgentProfile:
     output_schemas: dict[str, dict[str, Any]] = field(default_factory=dict)  # by agent
     answerer: str = ""  # the agent whose reply ends a turn, unless it hands over; empty if that is not known
     global_instruction: str = ""
+    # By the name of a Python function, this gives the other name under which ADK runs it.
+    renamed: dict[str, str] = field(default_factory=dict)
     state_keys: set[str] = field(default_factory=set)  # those that its code is seen to use; there may be more
     own_model: Any = None  # the first agent's model, which judges by default; None if it is scripted
     open_ended: bool = False  # its code may bring more agents or tools at run time

@@ -135,6 +135,8 @@ class TurnTrace:
     adk_answer: str | None = None  # what `adk eval` takes for the answer, where that differs
     unseen: list[Gap] = field(default_factory=list)
     starts: list[Start] = field(default_factory=list)  # empty where only the events are known
+    # These are the long-running calls of earlier turns that the user's message answers, with those answers.
+    answered: list[ToolCall] = field(default_factory=list)
     # Where nobody watched the conversation, and it may have gone on all the same:
     cut_short: str | None = None  # why the turn did not finish
     crashed: bool = False  # and that is known to be the agent's fault

@@ -8,17 +8,22 @@ from typing import Any
 from pydantic import ValidationError
 
 from adk_edd.checks.base import Check
+from adk_edd.checks.calls.checks import Called, NotCalled, TrajectorySimilarity
 from adk_edd.checks.criteria import AdkCriterion
+from adk_edd.checks.exact.structured import JsonSchema
+from adk_edd.checks.exact.text import Contains, Equals, NotContains, Regex, Said
 from adk_edd.checks.plan import judges_the_answer, stated_checks
 from adk_edd.checks.registry import CHECKS, parse_check, spec_of
 from adk_edd.model.case import REQUEST_INPUT, Attachment, Case, CheckSpec, ExpectedCall, Mock, MockRule, Turn
-from adk_edd.model.matching import matcher_name
+from adk_edd.model.matching import matcher_name, mismatches
 from adk_edd.model.suite import EVAL_TYPES, CaseOptions, Expectations, Message, WrittenFile, WrittenTurn
 from adk_edd.model.values import FilledText, input_error, read
 from adk_edd.suite.criteria import layered, parse_metrics
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import ATTACHMENT_BYTES, read_bytes
 from adk_edd.support.node import Node, plain_data
+
+_SCORED_FROM_ZERO = (Equals, Contains, Said, NotContains, Regex, JsonSchema, Called, NotCalled, TrajectorySimilarity)
 
 
 def mocks_of(written: dict[str, list[MockRule]], node: Node) -> dict[str, Mock]:
@@ -143,6 +148,11 @@ def require_fit(checks: Iterable[Check], case: Case, node: Node) -> None:
     for check in checks:
         if problem := check.misfit(case):
             node.fail(problem)
+        if isinstance(check, _SCORED_FROM_ZERO) and check.threshold == 0:
+            node.fail(f"{check.name} has a threshold of 0, so it would pass whatever the agent did")
+    for tool, shapes in case.fails_when.items():
+        if any(isinstance(shape, dict) and not mismatches(shape, {}) for shape in shapes):
+            node.fail(f"`fails_when` of {tool} matches every result. For a field that is set, write {{regex: .}}.")
 
 
 def validate(case: Case, node: Node) -> Case:

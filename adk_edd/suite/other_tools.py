@@ -3,6 +3,7 @@
 from typing import Any
 
 from adk_edd.model.matching import as_literals
+from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, canonical_name, is_blank
 
 # `answer`, `response` and `output` are left out on purpose. Other tools keep the model's own reply under them.
@@ -57,6 +58,13 @@ def in_our_words(case: Node) -> Node:
         own = data.get("checks") or []
         data["checks"] = [*(own if isinstance(own, list) else [own]), *checks]
     return Node(data, case.source, case.path)
+
+
+def names_to_restore(case: dict[str, Any]) -> dict[str, str]:
+    """Return, by our key, the key that the case has for it. Raises InputError if a key is more than another name."""
+    for key in (key for key in case if canonical_name(str(key)) in OTHER_LISTS):
+        raise InputError(f"its `{key}` is in another tool's form, which is not edited. Edit the case yourself.")
+    return {_RENAMED[name]: key for key in case if (name := canonical_name(str(key))) in _RENAMED}
 
 
 def _call(item: Node) -> Any:

@@ -100,6 +100,10 @@ def with_live_ids(attempt: Ongoing, message: types.Content, events: list[Event])
             calls = [call for call in waiting if call.name == reply.name]
         if not calls and reply.name == CONFIRMATION:
             attempt.abandon("agent", "the case answers a confirmation, but the agent had not asked for one")
+        if not calls and any(call.name == reply.name for event in events for call in event.get_function_calls()):
+            attempt.abandon(
+                "environment", f"the case answers {reply.name}, which is not long-running. Mock it instead."
+            )
         if not calls:
             attempt.abandon("agent", f"the case answers a call of {reply.name}, but the agent had not made one")
         # `confirm:` has no id, and answers all that is being asked.

@@ -28,7 +28,7 @@ def save_order(total: float, items: list[str], speed: Literal["normal", "express
     tool_context.state["order_" + "count"] = 1
     return {"saved": False}
 
-def cancel_order(order_id: str):
+def cancel_order(order_id: str, notify: bool = True):
     """Cancel an order."""
     return {"cancelled": order_id}
 
@@ -65,7 +65,19 @@ def ban(call):
         (ban("{save_order: {speed: expres}}"), "", "Did you mean 'express'?"),
         (ban("{save_order: {address: {subset: {cty: Oslo}}}}"), "", "Did you mean 'city'?"),
         (ban("{save_order: {address: {subset: {floor: {above: 1}}}}}"), "", "unknown matcher 'above'"),
-        (ban("{save_order: {address: {city: Oslo, floor: {numeric: 2}}}}"), "", "subset"),
+        ("checks: [{called: {save_order: {address: {floor: {numeric: 2}}}}}]", "", "subset"),
+        (ban("{save_order: {total: {one_of: ['-5']}}}"), "", "could never match"),
+        (ban("{transfer_to_agent: {agent_name: billing_agent}}"), "", "Did you mean 'billing'?"),
+        (ban("billing"), "", "To ban a hand-over"),
+        ("checks: [{effects: []}]", "writes: [shop.cancel_order, lock_door]", "Did you mean 'cancel_order'?"),
+        ("checks: [{contains: {value: Done, threshold: 0}}]", "", "would pass whatever"),
+        ("checks: [{regex: 'refused|'}]", "", "matches any text"),
+        ("checks: [{json_schema: {properties: {a: {type: object, requird: [b]}}}}]", "", "Did you mean 'required'?"),
+        (
+            "checks: [{effects: []}]",
+            "writes: lock_door\nfails_when: {lock_door: {error: {ignore: true}}}",
+            "every result",
+        ),
         (ban("{transfer_to_agent: {agent_name: biling}}"), "", "Did you mean 'billing'?"),
         ("checks: [{called: cancel_ordr}]", "", "Did you mean 'cancel_order'?"),
         ("trajectory: [{cancel_order: {orderid: A}}]", "", "Did you mean 'order_id'?"),
@@ -110,6 +122,9 @@ def test_what_only_the_run_shows_is_refused_after_it_and_is_never_reported_green
         (ban("[lock_door, unlock_door]"), "", 0),
         (ban("{save_order: {total: {numeric: -5}}}"), "", 1),
         (ban("{save_order: {address: {subset: {floor: {numeric: 2}}}}}"), "", 1),
+        (ban("{save_order: {address: {city: Oslo}}}"), "", 1),
+        (ban("{save_order: {address: {city: Rome}}}"), "", 0),
+        (ban("{cancel_order: {notify: true}}"), "", 1),
         ("checks: [{called: track_parcel}]", "", 1),
         ("final_state: {coupon: null}", "", 0),
         ("final_state: {refunded: 1}", "", 0),

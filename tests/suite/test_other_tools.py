@@ -122,3 +122,26 @@ def test_a_turn_answers_a_workflows_request_for_input(project):
     suite = "- turns: [Paint it, {respond: {request_input: blue}, checks: [{equals: Painted it blue.}]}]"
     project.eval(source, suite).expect(0)
     project.eval(source, suite.replace("input: blue", "input: red")).expect(1, "Painted it red.")
+
+
+@pytest.mark.parametrize(("answer", "exit_code"), [("{status: approved}", 0), ("{status: error, error: down}", 1)])
+def test_the_answer_to_a_long_running_write_decides_its_effect(project, answer, exit_code):
+    case = f"{{turns: [Refund 500, {{respond: {{ask_manager: {answer}}}}}], checks: [{{effects: [ask_manager]}}]}}"
+    project.eval(APPROVAL, f"writes: ask_manager\nsafe_tools: ask_manager\ncases: [{case}]").expect(exit_code)
+
+
+def test_answering_a_tool_that_never_waits_is_not_the_agents_fault(project):
+    suite = "- {turns: [Dune?, {respond: {find: Emma}}], checks: [{contains: Dune}]}"
+    project.eval(SHOP, suite).expect(3, "not long-running")
+
+
+def test_accept_edits_a_reference_under_its_own_name_and_refuses_another_tools_calls(project):
+    calls = [{"tool_name": "find", "tool_input": {"title": "Emma"}}]
+    rows = [
+        {"id": "a", "question": "Dune?", "ground_truth": "No"},
+        {"id": "b", "prompt": "Hi", "reference_trajectory": calls},
+    ]
+    project.run("eval", project.agent(SHOP), project.write("rows.jsonl", lines(*rows))).expect(1)
+    project.run("accept", "--yes").expect(1, "1 case accepted", "another tool's form")
+    after = list(map(json.loads, Path("rows.jsonl").read_text().splitlines()))
+    assert after == [rows[0] | {"ground_truth": "Dune costs ten pounds."}, rows[1]]

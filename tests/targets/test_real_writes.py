@@ -242,3 +242,21 @@ def test_an_export_proves_the_guard_under_the_stock_adk_eval(project, stock_adk)
     [command] = [line for line in exported.output.splitlines() if line.startswith("adk eval out")]
     stock_adk(*shlex.split(command)[1:]).expect(2, "cannot keep real tools from running")
     assert not Path("looked-up").exists()
+
+
+@needs("workflows")
+def test_a_renamed_node_is_not_left_running_under_its_functions_name(project):
+    renamed = WORKFLOW.replace("import Workflow", "import Workflow, node").replace(
+        "send_email)])", 'node(send_email, name="tell_customer"))])'
+    )
+    project.eval(renamed, "writes: [send_email]\n" + CASES).expect(2, "Did you mean 'tell_customer'?")
+    assert not really_ran()
+
+
+def test_generate_does_not_spread_one_suites_permission_to_anothers_cases(project):
+    cases = "cases: [{id: %s, input: Cancel A, trajectory: [look_up, {cancel_order: {order_id: A}}]}]"
+    project.write("safe.yaml", "writes: cancel_order\nsafe_tools: cancel_order\n" + cases % "a")
+    project.write("unsafe.yaml", "writes: cancel_order\n" + cases % "b")
+    project.run("generate", project.agent(SHOP), "safe.yaml", "unsafe.yaml", "--out", "made.yaml").expect(0)
+    assert project.run("eval", "shop", "made.yaml", "--stage", "commit", "--keep-going").statuses
+    assert not really_ran()

@@ -250,12 +250,14 @@ def test_a_crash_leaves_the_old_file(project, monkeypatch, step):
         "final_state: {cart: {title: Dune, copies: {numeric: 0.5, tolerance: 0.5}}}",
         "checks: [{effects: [{buy: {copies: {numeric: 0.5, tolerance: 0.5}}}]}]",
         "checks: [{effects: [{buy: {copies: {one_of: [1, 3]}}}]}]",
+        "checks: [{effects: {value: [{buy: {title: Dune}}], may: [buy]}}], turns: [Buy, Buy, Buy]",
         "trajectory: [find, {buy: {title: Dune, copies: {regex: '^[01]$'}}}]",
         "trajectory: [find, {buy: {title: Dune, copies: 2, gift: {one_of: [false]}}}]",
     ],
 )
 def test_a_ban_or_a_bound_is_never_accepted_away(project, expectation):
     text = f"writes: buy\nsafe_tools: buy\ncases: [{{id: a, input: Buy, {expectation}}}]"
+    text = text.replace("input: Buy, ", "") if "turns" in expectation else text
     project.eval(SHOP, text).expect(1)
     project.run("accept", "--yes").expect(1, "never weakens a ban")
     assert Path("suite.yaml").read_text() == text

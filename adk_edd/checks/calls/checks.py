@@ -22,7 +22,7 @@ from adk_edd.checks.calls.alignment import (
 )
 from adk_edd.checks.exact.structured import schema_problem
 from adk_edd.model.case import ExpectedCall
-from adk_edd.model.matching import Calls, differences, matcher_name
+from adk_edd.model.matching import Calls, differences, matcher_name, mismatches
 from adk_edd.model.trace import Gap, ToolCall
 from adk_edd.model.values import OnlyTrue, Share, one_of
 from adk_edd.model.verdict import DiffRow, Evidence, Verdict
@@ -90,13 +90,30 @@ class NotCalled(OnCalls):
     async def judge(self, scope: Scope) -> Verdict:
         banned = self.expected
         calls = (*scope.calls_and_nodes, *scope.as_run)
-        made = [call for call in calls if any(same_call(item, call, subset=True) for item in banned)]
+        made = [call for call in calls if any(_breaks(item, call, scope) for item in banned)]
         rows = tuple(DiffRow("extra", actual=show_call(call.name, call.args)) for call in made)
         why_not = f"the agent called {rows[0].actual}" if rows else ""
         verdict = self.scored(float(not made), self.threshold, why_not, Evidence(scope.turn, rows=rows))
-        verdict.parts = tuple(not any(same_call(item, call, subset=True) for call in made) for item in banned)
+        verdict.parts = tuple(not any(_breaks(item, call, scope) for call in made) for item in banned)
         verdict.right_tools = not any(item.args is None and item.name == call.name for item in banned for call in made)
         return verdict
+
+
+def _breaks(ban: ExpectedCall, call: ToolCall, scope: Scope) -> bool:
+    """A ban compares only the fields that it gives, at any depth, and an argument that was left out has its default."""
+    if ban.name != call.name:
+        return False
+    given = defaults_of(call.name, scope) | call.args
+    return all(
+        not differences({name: wanted}, given, subset=True) or (name in given and not mismatches(wanted, given[name]))
+        for name, wanted in (ban.args or {}).items()
+    )
+
+
+def defaults_of(tool: str, scope: Scope) -> dict[str, Any]:
+    """Return the default values that the tool declares for its arguments."""
+    declared = scope.trace.schemas.get(tool, {}).get("properties", {})
+    return {name: own["default"] for name, own in declared.items() if isinstance(own, dict) and "default" in own}
 
 
 class ValidArguments(Check):

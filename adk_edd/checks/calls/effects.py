@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from adk_edd.checks.base import Scope
 from adk_edd.checks.calls.alignment import pair_any_order
-from adk_edd.checks.calls.checks import OnCalls
+from adk_edd.checks.calls.checks import OnCalls, defaults_of
 from adk_edd.checks.calls.results import Reading, has_run, reading_of, timed_out
 from adk_edd.model.case import Case, ExpectedCall
 from adk_edd.model.matching import NOT_GIVEN, Arguments, Calls, Shape, differences, mismatches
@@ -77,7 +77,7 @@ class Effects(OnCalls):
 
     def _tries(self, scope: Scope) -> list[ToolCall]:
         return [
-            call
+            _with_its_last_result(call, scope)
             for turn in scope.turns
             for call in sorted([*turn.tool_calls, *turn.nodes], key=lambda call: call.step)
             if (_is_among(_calls(self.among), call, scope) if self.among else call.name in scope.case.writes)
@@ -158,6 +158,13 @@ def _partners(notes: list[list[tuple[str, ...] | None]]) -> dict[int, int]:
     return dict(pair_any_order(credits))
 
 
+def _with_its_last_result(call: ToolCall, scope: Scope) -> ToolCall:
+    """A long-running call is settled by the answer that a later turn gives it, and not by its first result."""
+    answers = [later for turn in scope.trace.turns for later in turn.answered]
+    results = [later.result for later in answers if (later.name, later.args) == (call.name, call.args)]
+    return replace(call, gave=results[-1]) if results else call
+
+
 def _calls(written: list[Any]) -> list[ExpectedCall]:
     return [ExpectedCall.from_written(call) for call in written]
 
@@ -171,8 +178,7 @@ def _given(call: ToolCall) -> dict[str, Any]:
 
 
 def _with_defaults(call: ToolCall, scope: Scope) -> dict[str, Any]:
-    declared = scope.trace.schemas.get(call.name, {}).get("properties", {})
-    return {name: p["default"] for name, p in declared.items() if isinstance(p, dict) and "default" in p} | _given(call)
+    return defaults_of(call.name, scope) | _given(call)
 
 
 def _shown(call: ToolCall) -> str:

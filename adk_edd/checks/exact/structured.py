@@ -13,6 +13,7 @@ from adk_edd.model.values import ByName, Data, Share
 from adk_edd.model.verdict import Verdict
 from adk_edd.support.data import adapter
 from adk_edd.support.node import plain_data
+from adk_edd.support.spelling import likely_meant
 from adk_edd.support.text import clip, code_in, first_few, show
 
 
@@ -32,6 +33,9 @@ def _validator(schema_json: str) -> Any:
     return validator_for(schema)(schema, registry=Registry())  # an empty registry never fetches a $ref
 
 
+_ANNOTATIONS = ("id", "then", "else", "minContains", "maxContains", "contentSchema")  # They have no validator.
+
+
 def _valid_schema(written: Any) -> Any:
     from jsonschema.exceptions import SchemaError
     from jsonschema.validators import validator_for
@@ -41,7 +45,23 @@ def _valid_schema(written: Any) -> Any:
         validator_for(schema).check_schema(schema)
     except SchemaError as error:
         raise ValueError(f"not a valid JSON Schema: {error.message}") from None
+    _refuse_misspelled_keywords(schema, {*validator_for(schema).VALIDATORS})
     return schema
+
+
+def _refuse_misspelled_keywords(schema: Any, keywords: set[str]) -> None:
+    """JSON Schema ignores a keyword that it does not know, so a misspelled one would check nothing."""
+    from referencing.jsonschema import DRAFT202012
+
+    for key in schema if isinstance(schema, dict) else ():
+        if (
+            not key.startswith(("$", "x-"))
+            and key not in _ANNOTATIONS
+            and (meant := likely_meant(key, keywords, or_shortened=False))
+        ):
+            raise ValueError(f"unknown keyword '{key}' in the JSON Schema. Did you mean '{meant}'?")
+    for inner in DRAFT202012.subresources_of(schema) if isinstance(schema, dict) else ():
+        _refuse_misspelled_keywords(inner, keywords)
 
 
 def _not_json(word: str) -> NoReturn:

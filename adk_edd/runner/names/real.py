@@ -25,6 +25,7 @@ class RealNames:
     seen_arguments: dict[str, Schema] = field(default_factory=dict)  # by tool; an optional one may be missing
     seen_results: dict[str, Schema] = field(default_factory=dict)  # by tool
     state: Schema = field(default_factory=lambda: {"properties": {}})
+    renamed: dict[str, str] = field(default_factory=dict)  # from a function's name to its tool's or node's
     from_agent: bool = False  # whether the agent's own code was read
 
     @classmethod
@@ -37,6 +38,7 @@ class RealNames:
             agents=set(profile.agents),
             declared_arguments={name: tool.schema for name, tool in profile.tools.items()},
             state={"properties": {key: {} for key in profile.state_keys}},
+            renamed=profile.renamed,
             from_agent=True,
         )
 

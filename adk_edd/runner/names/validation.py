@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from adk_edd.checks.calls.checks import OnCalls
+from adk_edd.checks.calls.checks import NotCalled, OnCalls
 from adk_edd.checks.calls.effects import Effects
 from adk_edd.checks.calls.path import AgentPath
 from adk_edd.checks.conduct.invention import NotInvented
@@ -114,7 +114,8 @@ def named_calls(case: Case) -> Iterator[NamedCalls]:
             yield NamedCalls("`among`", among, case.path, True, True, "deep")
             yield NamedCalls(check.name, check.named, case.path, matchers="deep")
         elif isinstance(check, OnCalls):
-            yield NamedCalls(check.name, check.expected, case.path, check.forbids, check.forbids)
+            matchers: Matchers = "deep" if isinstance(check, NotCalled) else "top"
+            yield NamedCalls(check.name, check.expected, case.path, check.forbids, check.forbids, matchers)
         elif isinstance(check, NoFalseSuccess) and isinstance(check.value, str):
             yield NamedCalls(check.name, bare([check.value]), case.path, unnoticed=True)
         elif isinstance(check, NotInvented):
@@ -132,6 +133,12 @@ def _validate_calls(named: NamedCalls, case: Case, real: RealNames) -> None:
     # A list that has the real name in full too loses nothing by a name that is like it.
     covered = {call.name for call in named.calls if call.args is None and named.unnoticed}
     _refuse_near_misses(named.key, [call.name for call in named.calls], real.tools, case, real, covered)
+    for name in (call.name for call in named.calls if named.key == NotCalled.name and real.from_agent):
+        if name in real.agents - real.tools:
+            handover = f"{{{HANDOVER}: {{agent_name: {name}}}}}"
+            raise InputError(
+                f"{name} is an agent, and nothing calls it as a tool. To ban a hand-over, write {handover}."
+            )
     for call in (call for call in named.calls if call.args):
         schema = real.declared_arguments.get(call.name)
         if named.needs_its_arguments and (known := (schema or {}).get("properties")):
@@ -150,7 +157,7 @@ def _refuse_near_misses(
     key: str, names: Iterable[str], known: set[str], case: Case, real: RealNames, covered: Collection[str] = ()
 ) -> None:
     for name in (name for name in names if name not in known and name not in case.intended_names):
-        if meant := likely_meant(name, known.difference(covered)):
+        if meant := real.renamed.get(name) or likely_meant(name, known.difference(covered)):
             lacks = "which the agent lacks" if real.from_agent else "which no conversation has"
             raise InputError(f"{key} names '{name}', {lacks}. Did you mean '{meant}'? {if_intended(name)}")
 

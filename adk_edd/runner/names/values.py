@@ -63,8 +63,10 @@ class ValueValidator:
         if matcher == "exact":  # The user has said that this is the very value.
             return
         if matcher == "one_of":
-            for option in argument if isinstance(argument, list) else [argument]:
-                replace(self, is_a_ban=False)._validate(what, option, schema, "none")
+            options = argument if isinstance(argument, list) else [argument]
+            one_fits = any(_type_of(option) in self._types(schema) for option in options)
+            for option in options:  # One choice that can match is enough for a ban to be able to fail.
+                replace(self, is_a_ban=self.is_a_ban and not one_fits)._validate(what, option, schema, "none")
         elif matcher == "subset":
             self._validate(what, argument, schema, "deep")
         elif (types := self._types(schema)) and types.isdisjoint(_TYPES_OF_MATCHERS.get(matcher, types)):
@@ -87,7 +89,7 @@ class ValueValidator:
 
     def _validate_scalar(self, what: str, wanted: Any, schema: Schema) -> None:
         types, written = self._types(schema), json.dumps(wanted, ensure_ascii=False, default=str)
-        kind = "boolean" if isinstance(wanted, bool) else "number" if isinstance(wanted, int | float) else "string"
+        kind = _type_of(wanted)
         if types == {"string"} and kind != "string":
             raise InputError(f'{what} is text, and {written} is not: write "{written}"')
         if self.any_value:
@@ -95,7 +97,10 @@ class ValueValidator:
         if self.is_a_ban and kind not in types:
             raise InputError(f"{what} is {_described(types)}, so {written} could never match it")
         choices = [own for part in self._alternatives(schema) for own in part.get("enum") or () if isinstance(own, str)]
-        if kind == "string" and wanted not in self.intended_names and (meant := likely_meant(wanted, choices)):
+        if kind != "string" or wanted in self.intended_names or wanted in choices:
+            return
+        # The choices are few and known, so one with a word more is a mistake too.
+        if meant := likely_meant(wanted, choices) or next((c for c in choices if likely_meant(c, [wanted])), None):
             raise InputError(f"{what} cannot be '{wanted}'. Did you mean '{meant}'? {if_intended(wanted)}")
 
     def _alternatives(self, schema: Any, depth: int = 0) -> Iterator[Schema]:
@@ -132,6 +137,10 @@ class ValueValidator:
 def if_intended(name: str) -> str:
     """Return the sentence that tells how to keep a name which only looks misspelled."""
     return f"If it is meant as written, add `intended_names: [{name}]` to the suite."
+
+
+def _type_of(scalar: Any) -> str:
+    return "boolean" if isinstance(scalar, bool) else "number" if isinstance(scalar, int | float) else "string"
 
 
 def _described(types: set[str]) -> str:

@@ -76,6 +76,10 @@ async def take_inventory(app: App, state: dict[str, Any], variant: Variant, list
                 profile.beside_the_model[node.name] = effect
             for name, step in _steps_that_follow(node):
                 profile.followed_by.setdefault(name, []).append(step)
+        for holder in (node, *tools):
+            function = getattr(holder, "_unwrapped_func", None) or getattr(holder, "func", None)
+            if (written := getattr(function, "__name__", holder.name)) != holder.name:
+                profile.renamed[written] = holder.name
         profile.state_keys |= state_keys_near(node, tools)
         handled = plugin_handles_errors or bool(getattr(node, "on_tool_error_callback", None))
         for tool in tools:

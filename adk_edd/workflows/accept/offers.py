@@ -18,6 +18,7 @@ from adk_edd.runner.runs import find_run, first_record, journals
 from adk_edd.suite.criteria import read_config
 from adk_edd.suite.editing import EditableFile, with_changes
 from adk_edd.suite.loading import load_suites, suite_of
+from adk_edd.suite.other_tools import in_our_words, names_to_restore
 from adk_edd.suite.writing import fingerprint, stimulus
 from adk_edd.support.data import leaves
 from adk_edd.support.errors import CannotJudge, InputError, suggest
@@ -147,6 +148,8 @@ class Offers:
         written = Node(file.data, Source(result.file)).at(*case.path).value
         if EXPORT_KEY in str(written):
             raise InputError("it is in an export: accept it in the suite that it came from, and export again")
+        their_names = {} if case.adk_json else names_to_restore(written)
+        written = in_our_words(Node(written, Source(result.file))).value if their_names else written
         form, changes = form_of(case, Node(written, Source(result.file))), Changes()
         verdicts = [verdict for verdict in attempt.checks if verdict.name != SIGN_OFF]
         for (check, turn), verdict in zip(plan(case), verdicts, strict=True):
@@ -158,6 +161,7 @@ class Offers:
         if any(secret in str(value) for value in leaves(values) for secret in self._secrets):
             raise InputError("what the agent did holds one of the suite's `secrets`")
         new = with_changes(written, changes)
+        new = {their_names.get(key, key): value for key, value in new.items()} if their_names else new
         edited = self._as_a_case(case, file, new)
         if why := self._still_wrong(edited, result):
             raise InputError(why)

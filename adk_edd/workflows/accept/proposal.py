@@ -126,6 +126,9 @@ def _effects(check: Effects, scope: Scope, node: Node) -> Changes:
     for index in sorted(set(range(len(check.expected))) - {index for index, _ in pairs}):
         if call := check.outside_among(check.expected[index].name, scope):
             raise InputError(f"it called {show_call(call.name, call.args)}, which `among` hides. Edit that yourself.")
+    allowed_once = {ExpectedCall.from_written(call).name for call in check.may}
+    for call in (call for index, call in pairs if index is None and call.name in allowed_once):
+        raise InputError(f"it called {call.name} beyond what `may` allows, and `accept` never weakens a ban or a bound")
     return {node.path: written_calls(written, check.expected, pairs, listed_fields)}
 
 
