@@ -76,7 +76,8 @@ def book_case(number: int) -> dict[str, Any]:
         "final_response": {"role": "model", "parts": [{"text": answer}]},
         "intermediate_data": {"tool_uses": [{"name": name, "args": {"title": title}} for name in TOOLS]},
     }
-    return {"eval_id": f"book_{number}", "conversation": [turn]}
+    # These keys make adk-edd prove its guard and consult it on every call. The other contenders ignore them.
+    return {"eval_id": f"book_{number}", "conversation": [turn], "no_real_tools": True, "safe_tools": TOOLS}
 
 
 def write_files(scenario: Scenario, folder: Path) -> None:

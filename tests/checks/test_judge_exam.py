@@ -80,7 +80,7 @@ def test_a_fair_judge_sits_the_exam_once_and_its_tokens_are_counted(project):
         ("breaks_down", SUITE, 3, "could not finish its exam"),
         ("harsh", SUITE, 0, "read its failures with care"),
         ("marked", SUITE, 0, "scripted"),
-        ("lenient", "cases: [{input: Hello, checks: [{grounded: true}]}]", 3, "failed its exam"),
+        ("lenient", "cases: [{input: Hello, checks: [{grounded: true}]}]", 3, "its exam, so its passes do not count"),
         ("fair", "cases: [{input: Hello, checks: [{grounded: true}]}]", 0, "It passed its exam."),
         ("lenient", "cases: [{input: Hello, checks: [{asks: {or_declines: true, value: true}}]}]", 3, "its exam"),
     ],

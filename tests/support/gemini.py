@@ -4,6 +4,9 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from adk_edd.checks.judge.exam import GROUNDING_EXAM, RATING_EXAM
+from tests.support.openai import completion
+
 _STATUSES = {400: "INVALID_ARGUMENT", 403: "PERMISSION_DENIED", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED"}
 
 
@@ -39,12 +42,26 @@ class GeminiServer(ThreadingHTTPServer):
         self.server_close()
 
 
+def _answer_to_the_exam(request):
+    """Answer as a sound judge would. The exam has tests of its own, so here it stays out of `requests`."""
+    for question in (question for question in RATING_EXAM if question.reply in request):
+        if "reply_to_check" not in request:
+            return json.dumps({"c1": {"reason": "By the key.", "score": 5 if question.is_good else 1}})
+    for question in (question for question in GROUNDING_EXAM if question.reply in request):
+        claim = {"claim": question.reply, "quote": "in transit" * question.is_good, "supported": question.is_good}
+        return json.dumps({"claims": [claim]})
+    return None
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         requests, replies = self.server.requests, self.server.replies
-        requests.append({"path": self.path, "key": self.headers["x-goog-api-key"], "body": body})
-        answer = replies[min(len(requests), len(replies)) - 1]
+        if text := _answer_to_the_exam(json.dumps(body)):
+            answer = reply(text) if "contents" in body else completion(text)
+        else:
+            requests.append({"path": self.path, "key": self.headers["x-goog-api-key"], "body": body})
+            answer = replies[min(len(requests), len(replies)) - 1]
         status, payload, *headers = answer(body) if callable(answer) else answer
         data = json.dumps(payload).encode()
         self.send_response(status)

@@ -91,7 +91,7 @@ async def confirm_pass(verdict: Verdict, check: Check, services: Services) -> Ve
     bad = [(question, given) for question, given in answers if not question.is_good]
     if passed := [question.about for question, given in bad if _passes(given, min(mark, DEFAULT_THRESHOLD))]:
         judge.info.exam = f"It failed its exam: it passed {len(passed)} of {len(bad)} plainly bad answers."
-        why = f"the judge {judge.info.name} failed its exam, in which it passed {' and '.join(passed)}"
+        why = f"the judge {judge.info.name} failed its exam, in which it passed {', '.join(passed)}"
         return _not_counted(verdict, f"{why}, so its passes do not count. Choose a stronger --judge.")
     if unanswered := next((given for _, given in bad if given.status == "error"), None):
         why = f"the judge {judge.info.name} could not finish its exam, so its passes do not count"
