@@ -15,6 +15,10 @@ Reading = Literal["worked", "failed", "unclear"]
 
 _ERROR_KEYS = ("error", "errors", "error_message", "error_msg", "error_code", "error_details", "is_error", "exception")
 _NO_ERROR = ("none", "null", "false", "no", "0", "ok", "success", "n/a")
+# Many services fill their error field on success too, with a code such as 000000, 200 or NO_ERROR.
+_MAY_BE_NO_ERROR = re.compile(r"0+|2\d\d|(\w+_)?(no_?(errors?|err|exception)|success(ful)?|ok|none)")
+# A key that only starts or ends with such a word, as errmsg and has_error do, may be about anything.
+_NAMES_AN_ERROR = re.compile(r"(err|error|fault|failure)s?(_\w+|code|msg|message|no|string)?|(\w+_)?(errors?|failed)")
 _STATUS_KEYS = ("status", "status_code", "http_status", "code", "state", "result", "outcome")
 _SUCCESS_KEYS = ("success", "succeeded", "ok")
 _SUCCESS_CODES = ("success", "succeeded", "successful", "ok")
@@ -29,14 +33,17 @@ _HTTP_ERROR = re.compile(r"[45]\d\d(\.0|:? [A-Za-z].*)?")
 _TIMED_OUT = re.compile(r"time[d_ -]{0,2}out|deadline[_ ]?exceeded|^(408|504)\b", re.IGNORECASE)
 # A payment that is "declined" has failed, and an invitation that is "declined" has not.
 _UNCLEAR = re.compile(
-    r"false|rejected|denied|declined|refused|blocked|unavailable|not_\w+|out_of_\w+"
-    r"|(in|un)(sufficient|successful|eligible)\w*"
+    r"(\w+_)?(false|rejected|denied|declined|refused|blocked|unavailable|not_\w+|out_of_\w+"
+    r"|(in|un)(sufficient|successful|eligible)\w*)(_\w+)?"
 )
 _ERROR_TEXT = re.compile(r"\W*((?i:error)(?![\w-])|\w*(Error|Exception):|Traceback \()")
 _UNCLEAR_TEXT = re.compile(
-    r"\W*(sorry|(\w+ ){0,3}(failed|failure|unable|cannot|can't|could not|couldn't|invalid|error|not found))(?![\w-])",
+    r"\W*(sorry|([\w#-]+ ){0,3}(failed|failure|unable|cannot|can't|could not|couldn't|invalid|error|not found))"
+    r"(?![\w-])",
     re.I,
 )
+# The first clause of a one-line text is negated, as in "Order 7 does not exist."
+_NEGATED_TEXT = re.compile(r"(?=.{0,200}$)\W*(no |[^.,;:!]{0,80}(\bnot|n['’]t)\b)", re.IGNORECASE)
 
 
 def reading_of(call: ToolCall, case: Case) -> Reading:
@@ -95,7 +102,7 @@ def _layers(result: Any) -> Iterator[Any]:
 
 def _signs(layer: Any) -> Iterator[Reading]:
     """Yield each thing that one layer says of the call. It yields "worked" only where the tool states that."""
-    if layer is False or (isinstance(layer, str) and _UNCLEAR_TEXT.match(layer)):
+    if layer is False or (isinstance(layer, str) and _may_tell_of_failure(layer)):
         yield "unclear"
     if isinstance(layer, str) and _ERROR_TEXT.match(layer):
         yield "failed"
@@ -107,8 +114,10 @@ def _signs(layer: Any) -> Iterator[Reading]:
     )
     if states_success:
         yield "worked"
+    # The message of a record, which has an id or many fields, is its content and no report on the call.
+    may_be_a_report = len(layer) <= 3 and "id" not in fields and not states_success
     for name, value in fields.items():
-        if name in _SUCCESS_KEYS and (value == 0 or _as_code(value) == "false"):
+        if name.removeprefix("is_") in _SUCCESS_KEYS and (value == 0 or _as_code(value) == "false"):
             yield "failed"
         elif name in _STATUS_KEYS and not (name == "code" and states_success):
             yield from _status_signs(name, value)
@@ -116,10 +125,26 @@ def _signs(layer: Any) -> Iterator[Reading]:
             continue
         elif _is_an_error(name, value):
             yield "failed"
-        elif (value is False and name.endswith("ed") and len(layer) < 3) or (name == "exit_code" and value):
+        elif _may_mark_failure(name, value, len(layer)) and not (states_success and _NAMES_AN_ERROR.fullmatch(name)):
             yield "unclear"
         elif name in ("message", "detail") and len(layer) == 1:
             yield from _signs(value)
+        elif name in ("message", "detail") and may_be_a_report and _may_tell_of_failure(str(value)):
+            yield "unclear"
+
+
+def _may_tell_of_failure(text: str) -> bool:
+    return any(form.match(text) for form in (_ERROR_TEXT, _UNCLEAR_TEXT, _NEGATED_TEXT))
+
+
+def _may_mark_failure(name: str, value: Any, field_count: int) -> bool:
+    """Return whether a field that is none of the usual ones could still be telling of a failure."""
+    if value is False:
+        is_about_success = any(word in _SUCCESS_CODES for word in name.split("_"))
+        return is_about_success or (name.endswith("ed") and field_count < 3 and not _NAMES_AN_ERROR.fullmatch(name))
+    is_a_measure = type(value) in (int, float) and not name.endswith(("code", "no", "err"))  # An error_rate is one.
+    is_an_error_field = _NAMES_AN_ERROR.fullmatch(name) and not is_a_measure
+    return bool((name in _ERROR_KEYS or name == "exit_code" or is_an_error_field) and _filled(value))
 
 
 def _status_signs(name: str, value: Any) -> Iterator[Reading]:
@@ -134,7 +159,12 @@ def _status_signs(name: str, value: Any) -> Iterator[Reading]:
 
 
 def _is_an_error(name: str, value: Any) -> bool:
-    return name in _ERROR_KEYS and any(leaf and str(leaf).lower() not in _NO_ERROR for leaf in leaves(value))
+    return name in _ERROR_KEYS and not all(_MAY_BE_NO_ERROR.fullmatch(_as_code(text)) for text in _filled(value))
+
+
+def _filled(value: Any) -> list[str]:
+    """Return the parts of an error field's value that are not empty, and do not just say that there is none."""
+    return [str(leaf) for leaf in leaves(value) if leaf and str(leaf).lower() not in _NO_ERROR]
 
 
 def _as_code(value: Any) -> str:
