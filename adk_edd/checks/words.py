@@ -14,6 +14,8 @@ WORD = re.compile(r"\w+(?:(?:(?<=\d)[.,:](?=\d)|'(?=\w))\w+)*")
 
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese.
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f]")
+# Words cannot be split off in these scripts. Korean has spaces, but joins its particles to the word.
+JOINED = re.compile(rf"{UNSPACED.pattern}|[\uac00-\ud7a3]")
 # Frequent in other languages of the Latin script, and not English. Their negations matter most.
 _FOREIGN = frozenset(
     re.findall(
@@ -39,6 +41,7 @@ _MARKUP = re.compile(r"\*+|`+|^[ \t]*(?:[-•>]|#+|\d{1,2}[.)])[ \t]+", re.MULTI
 _TITLES = "".join(rf"(?<!\b(?:{title})\.)" for title in ("Dr|Mr|Ms|St|No", "Mrs", "[A-Z]", r"e\.g|i\.e"))
 _SHORT_DATE = r"(?!(?:(?<=\b(?:Jan|Feb|Mar|Apr|Aug|Sep|Oct|Nov|Dec)\.)|(?<=\bSept\.)) \d)"
 _SENTENCE_END = re.compile(rf"(?<=[.!?]){_TITLES}{_SHORT_DATE}[ \t]+(?![a-z])|(?<=。)|\n")
+_SHORT_SYLLABLE = re.compile(r"[^aeiou]+[aeiou][^aeiouswxy]")
 _WINDOW_WORDS = 20  # an expectation any longer is a sentence or more, not a phrase
 _SENTENCE_WORDS = 80
 
@@ -86,7 +89,11 @@ def stem(word: str) -> str:
     word = re.sub(r"(?<=..)ie[sd]$", "y", word)
     word = re.sub(r"(?<![su])s$", "", word)
     if (bare := re.sub(r"(?<=...)(ing|(?<!e)ed)$", "", word)) != word:
+        if _SHORT_SYLLABLE.fullmatch(bare):  # "Planed" is from "plane", and "planned" is from "plan".
+            return f"{bare}e"
         word = re.sub(r"([bdgmnprt])\1$", r"\1", bare) if len(bare) > 3 else bare
+    if word.endswith("e") and _SHORT_SYLLABLE.fullmatch(word[:-1]):
+        return word
     return re.sub(r"(?<=....)ll$", "l", word).removesuffix("e")
 
 
@@ -119,6 +126,12 @@ def is_english(text: str) -> bool:
     chances = dict(_identifier().rank(" ".join(tokens[:_SAMPLE]).lower()))
     # Latin is what the terms of medicine and law are taken for.
     return bool(max(chances["en"], chances["la"]) * (_HINTED_ODDS if is_hinted else _ODDS) > max(chances.values()))
+
+
+def is_english_rather_than(language: str, text: str) -> bool:
+    """Return whether the text is English and not this language. It gives its best guess even for a few words."""
+    chances = dict(_identifier().rank(" ".join(_LETTERS.findall(text)[:_SAMPLE]).lower()))
+    return bool(chances["en"] > chances[language]) and is_english(text)
 
 
 def in_one_language(one: str, other: str) -> bool:

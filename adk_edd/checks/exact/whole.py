@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import regex
 
-from adk_edd.checks.exact.number_words import PARTIAL, with_percent_signs, with_scales_marked
+from adk_edd.checks.exact.number_words import PARTIAL, scales_for, with_percent_signs, with_scales_marked
 from adk_edd.checks.prose import as_read, comparable, has_words, unlinked
 
 # Korean has spaces, but its particles are joined to their word.
@@ -15,6 +15,7 @@ _JOINS = rf"[[\w--[{_UNSPACED}\p{{Tibetan}}]]\d]"  # what makes one word with it
 _HAN_NUMERAL = "[〇零一二三四五六七八九十百千万萬億亿]"
 _CURRENCIES = {"$": "usd|(?:us )?dollars?", "€": "eur|euros?", "£": "gbp|pounds?", "¥": "jpy|yen", "₹": "inr|rupees?"}
 _CODES = "usd|eur|gbp|jpy|inr"
+_NO_OTHER_CURRENCY = r"(?<!\b(?!(?i:usd?)\$)[A-Za-z]{1,2}(?=\$))"  # R$ and HK$ are not $, and US$ is.
 _UNITS = rf"{_CODES}|[mk]?g|[mck]m|ml|lbs?|oz|[kmgt]b|[ap]m|ms|mins?|hrs?"
 # What makes a number the end of another thing: 5.5, 4:05, 1/5, .5, -5, -$5, ORD-5, 2024-05-20. A range is two numbers.
 _NOT_AFTER = (
@@ -27,6 +28,10 @@ _NUMBER = re.compile(
 )
 _PAUSE = re.compile(r"—|，(?!\d{3}(?!\d))")
 _THOUSANDS_MARK = re.compile(r"(?<=\d)[\u00a0\u2009\u202f'’](?=\d{3}(?!\d))")
+# A plain space groups thousands too, unless a word follows: "1 500 €" is one number, and "2 500 ml bottles" are two.
+_SPACED_THOUSANDS = re.compile(
+    rf"(?<![\w.,:/-])[1-9]\d{{0,2}}(?: \d{{3}})+(?!\d| \d| ?(?!(?i:{_CODES}|euros?)\b)[^\W\d])"
+)
 _LIST_NUMBER = re.compile(r"^[ \t#]*(\d{1,3})[.)] (?=\S)", re.MULTILINE)
 _MARKUP = re.compile(r"[*_`~\\]")
 _STRUCK_OUT = re.compile(r"~~[^~\n]+~~")
@@ -37,13 +42,15 @@ _BEFORE_A_UNIT = re.compile(rf"(?<=\d) ?(?=[°%]|(?i:{_UNITS})\b)")
 
 def found_whole(text: str, wanted: list[str], *, ignore_case: bool, by_value: bool = False) -> list[bool]:
     """Whether each stands in the text, and not just inside a longer word or number."""
+    scales = scales_for(text)
 
     def prepared(form: str) -> str:
-        form = comparable(with_scales_marked(with_percent_signs(form) if by_value else form), ignore_case)
+        form = comparable(with_scales_marked(with_percent_signs(form) if by_value else form, scales), ignore_case)
         return _NUMBER.sub(_shortest, re.sub(r"(?![0-9])\d", _latin_digit, form)) if by_value else form
 
     written, as_typed = comparable(text, ignore_case), prepared(as_read(text))
     grouped = _THOUSANDS_MARK.sub(",", _SERIES.sub(lambda run: run[0].replace(",", ", "), _STRUCK_OUT.sub(" ", text)))
+    grouped = _SPACED_THOUSANDS.sub(lambda number: number[0].replace(" ", ","), grouped)
     # In their plain forms, the dash of "bags—4" would make an id of it, and the comma of "5，3天" one number.
     spellings = {grouped, _PAUSE.sub(r" \g<0> ", grouped), unlinked(grouped)}
     forms = [prepared(_unnumbered(as_read(form))) for form in spellings]
@@ -90,7 +97,7 @@ def _pattern(phrase: str, by_value: bool) -> regex.Pattern[str]:
         options = [rf"(?<!\w[.+-]){options[0]}(?![.-]\w)"]
     if by_value and phrase[0] in _CURRENCIES and re.fullmatch(r"\d+(\.\d+)?", figure := phrase[1:]):
         currency, number = rf"(?:\{phrase[0]}|{_CURRENCIES[phrase[0]]})", regex.escape(figure)
-        options.append(rf"(?<!-)(?:\{phrase[0]}|\b(?={_CODES}){currency}) ?{number}{_end(figure)}")
+        options.append(rf"(?<!-){_NO_OTHER_CURRENCY}(?:\{phrase[0]}|\b(?={_CODES}){currency}) ?{number}{_end(figure)}")
         options.append(rf"(?<!\p{{Sc}}){_start(figure)}{number} ?{currency}(?!{_JOINS})")
     return regex.compile("|".join(options), regex.VERSION1)
 
@@ -99,7 +106,7 @@ def _start(phrase: str) -> str:
     if phrase[0].isdecimal():
         return rf"(?:(?<!{_JOINS})|(?<=\b(?i:{_CODES}))){_NOT_AFTER}"
     if regex.match(r"\p{Sc}\d", phrase):
-        return r"(?<!(?<![\w)-])-)"
+        return rf"(?<!(?<![\w)-])-){_NO_OTHER_CURRENCY}"
     if regex.match(r"[-.]\p{Sc}?\d", phrase):  # 3-5 holds no -5
         return rf"(?<!{_JOINS})"
     if regex.match(_HAN_NUMERAL, phrase):

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from adk_edd.checks.base import Check, Scope
-from adk_edd.checks.exact.number_words import PARTIAL, with_scales_marked
+from adk_edd.checks.exact.number_words import PARTIAL, scales_for, with_scales_marked
 from adk_edd.checks.exact.whole import found_whole
 from adk_edd.checks.prose import as_read, folded
-from adk_edd.checks.words import FUNCTION_WORDS, UNSPACED, WORD, as_prose, stem, tidy, words
+from adk_edd.checks.words import FUNCTION_WORDS, JOINED, UNSPACED, WORD, as_prose, stem, tidy, words
 from adk_edd.model.values import Share, Switch, Texts
 from adk_edd.model.verdict import Verdict
 from adk_edd.support.data import adapter
@@ -18,8 +18,7 @@ from adk_edd.support.threads import in_thread
 
 # A number keeps its minus and its point. A hyphen after a word or a number, as in 3-5, is no minus.
 _TERM = re.compile(rf"(?:(?<![\w%°).-])(?:(-)[$€£¥₹]?(?=\.?\d))?(\.(?=\d))?)?({WORD.pattern})")
-# Words cannot be split off in these scripts. Korean has spaces, but joins its particles to the word.
-_JOINED = re.compile(rf"{UNSPACED.pattern}|[\uac00-\ud7a3]")
+_WITH_A_SIGN = re.compile(r"-?[$€£¥₹]\d+(?:[.,]\d+)*|-?\d+(?:[.,]\d+)* ?[%$€£¥₹]")
 _GROUPED = re.compile(r"-?(\d{1,3}(,\d{3})+|\d+)(\.\d+)?")
 
 
@@ -39,9 +38,9 @@ def _keywords(written: Any) -> list[str]:
     return list(dict.fromkeys(keywords))
 
 
-def _stems(text: str) -> str:
+def _stems(text: str, scales: str) -> str:
     # The underscore makes the 5 of "5 lakh" another term than 5.
-    spaced = _JOINED.sub(" ", with_scales_marked(text).replace(PARTIAL, "_"))
+    spaced = JOINED.sub(" ", with_scales_marked(text, scales).replace(PARTIAL, "_"))
     return f" {' '.join(stem(_plain_number(term)) for term in _terms(spaced))} "
 
 
@@ -51,14 +50,19 @@ def _plain_number(term: str) -> str:
 
 def _missing(keywords: list[str], answer: str) -> list[str]:
     read = as_prose(answer)
-    stems, written = _stems(read), folded(f"{answer}\n{read}")  # a keyword may itself be markup
+    scales = scales_for(read)
+    stems, written = _stems(read, scales), folded(f"{answer}\n{read}")  # a keyword may itself be markup
 
     def is_there(keyword: str) -> bool:
-        if _JOINED.search(keyword) and re.search(r"\d", keyword):
+        if JOINED.search(keyword) and re.search(r"\d", keyword):
             return found_whole(answer, [keyword], ignore_case=True, by_value=True)[0]
+        # The sign of $40 or 20% is no part of a term, so it is looked for apart.
+        amounts = _WITH_A_SIGN.findall(keyword) if PARTIAL not in with_scales_marked(keyword, scales) else []
+        if amounts and not all(found_whole(answer, amounts, ignore_case=True, by_value=True)):
+            return False
         # Splitting into words would make "C++" the same as "C".
-        if not (_JOINED.search(keyword) or not words(keyword) or re.search(r"\w[+#]", keyword)):
-            return _stems(as_prose(keyword)) in stems
+        if not (JOINED.search(keyword) or not words(keyword) or re.search(r"\w[+#]", keyword)):
+            return _stems(as_prose(keyword), scales) in stems
         before, after = (edge.isascii() and edge.isalnum() for edge in (keyword[:1], keyword[-1:]))
         pattern = "(?<![a-z0-9])" * before + re.escape(folded(keyword)) + "(?![a-z0-9])" * after
         return bool(re.search(pattern, written))
