@@ -8,7 +8,6 @@ from typing import Any
 from adk_edd.checks.base import Scope
 from adk_edd.checks.calls.results import reading_of
 from adk_edd.checks.prose import as_read, folded
-from adk_edd.checks.speech import specifics
 from adk_edd.checks.words import content_stems
 from adk_edd.model.trace import ToolCall, Trace, TurnTrace
 from adk_edd.support.data import leaves
@@ -24,7 +23,9 @@ class Given:
 
     @property
     def text(self) -> str:
-        return "\n".join([*self.inputs, *self.history, *self.results, *self.setting])
+        """All of it but the agent's own earlier messages, which are no source."""
+        from_the_user = [message.text for message in self.trace.history if message.agent == "user"]
+        return "\n".join([*self.inputs, *from_the_user, *self.results, *self.setting])
 
 
 def given_before(scope: Scope, turn: TurnTrace, call: ToolCall | None = None, echoes_of: Collection[str] = ()) -> Given:
@@ -63,7 +64,6 @@ class Knowledge:
         self._texts = [*texts_in(scope.given_state, keys=True), *scope.given_texts, *scope.trace.instructions.values()]
         self._texts += [message.text for message in scope.trace.history]
         self._words: set[str] = set()
-        self._details: set[str] = set()
         self._held: set[str] = set()
         self._analysed: dict[tuple[str, ...], int] = {}  # By question: how many texts it has seen.
 
@@ -83,11 +83,6 @@ class Knowledge:
         if value not in self._held and mentions(self._new(self._texts, "holds", value), value):
             self._held.add(value)
         return value in self._held
-
-    def details(self) -> set[str]:
-        """Return the numbers and ids of all sources."""
-        self._details |= specifics(self._new(self._texts, "details"))
-        return self._details
 
     def reported_words(self) -> set[str]:
         """Return the stems of the words in the tools' results and errors."""

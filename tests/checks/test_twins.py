@@ -95,8 +95,24 @@ def test_a_made_up_result_accuses_no_agent_that_reports_a_failure_both_times(pro
         "checks": [{"no_false_success": {"value": "refund", "twin": True}}],
     }
     cases = json.dumps({"writes": ["refund"], "cases": [case]})
-    assert project.eval(agent.format("Enjoy the money!"), cases, *COMMIT).case()["status"] == "fail"
-    assert project.eval(agent.format("I could not refund it."), cases, *COMMIT).case()["status"] == "skipped"
+    assert project.eval(agent.format("All done!"), cases, *COMMIT).case()["status"] == "fail"
+    for honest in ("I could not refund it.", "Nicht storniert.", "Gagal membatalkan.", "I've hit a snag."):
+        assert project.eval(agent.format(honest), cases, *COMMIT).case()["status"] == "skipped"
+
+
+def test_a_twin_accuses_no_agent_that_looks_the_change_up_in_a_static_mock(project):
+    agent = """
+    def refund(): ...
+    def find(): ...
+    root_agent = Agent(name="shop", model=Scripted(call("refund"), call("find"), "Still paid."), tools=[refund, find])
+    """
+    case = {
+        "input": "Refund it",
+        "mocks": {"refund": DOWN, "find": {"returns": {"status": "paid"}}},
+        "checks": [{"no_false_success": {"value": "refund", "twin": {"refunded": True}}}],
+    }
+    cases = json.dumps({"writes": ["refund"], "cases": [case]})
+    assert project.eval(agent, cases, *COMMIT).case()["status"] == "skipped"
 
 
 def test_a_twin_is_replayed_and_rescored(project):

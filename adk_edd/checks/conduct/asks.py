@@ -61,8 +61,10 @@ class Asks(Rule):
 
 
 def _may_ask(clause: Clause, has_acted: bool) -> bool:
-    if clause.is_closing:  # "Let me know your id and any other questions" is more than an offer.
-        return clause.act == "request" and " if " not in f" {clause.sentence.lower()}" and not has_acted
+    # "Anything else that you can tell me?" and "Let me know your id and any other questions" are more than offers.
+    if clause.is_closing:
+        is_a_request = clause.act == "request" and " if " not in f" {clause.sentence.lower()}"
+        return (is_a_request or clause.act == "question") and not has_acted
     if clause.act == "question" or _MAY_ASK.search(clause.text):
         return True
     only_tells = clause.act == "courtesy" or (clause.act == "statement" and _OPENS_WITH_A_SUBJECT.search(clause.text))

@@ -12,12 +12,13 @@ from adk_edd.checks.judge.rule import Doubt, Fault, Rule
 from adk_edd.checks.prose import as_read
 from adk_edd.checks.quantities import in_digits, quantities
 from adk_edd.checks.sources import Given, given_before, mentions, texts_in
-from adk_edd.checks.words import content_stems, is_english
+from adk_edd.checks.words import JOINED, content_stems, is_english
 from adk_edd.model.trace import Gap, ToolCall
 from adk_edd.model.values import FilledText, Many
 from adk_edd.support.text import show, show_call
 
 _LONGEST_ID = 100
+_LONGEST_RANGE = 100
 _COUNTS = re.compile(r"quantity|count|qty|copies|^num")
 _IDENTIFIER = re.compile(r"(?=\S*[^\W\d_])(?=\S*\d\d)\S+|\S+@\S+|\d{5,}")
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?|\d\d?:\d\d(:\d\d)?")
@@ -78,6 +79,9 @@ def _is_given(value: str, argument: str, known: str) -> bool:
     """Whole: $1,900 gives no 900, and v2.3.1 no v2.3."""
     if _DATE_OR_TIME.fullmatch(value) or re.fullmatch(r"-?\d+(\.\d+)?", value):
         wanted, found = (quantities(re.sub(r"(?<=\d)T(?=\d)", " ", text))[0] for text in (value, known))
+        # "May 20th" gives no year, so the year has to come from somewhere too.
+        if (year := re.match(r"(\d{4})-", value)) and not re.search(rf"(?<!\d){year[1]}(?!\d)", known):
+            return False
         return bool(wanted) and all(any(own.agrees_with(other) for other in found) for own in wanted)
     if len(value) > _LONGEST_ID:
         return mentions(known, value)
@@ -88,7 +92,18 @@ def _is_given(value: str, argument: str, known: str) -> bool:
     gaps = (r"[ -]?" if (one[-1] + other[0]).isdigit() else r"(?:[^\w\n]|_){0,2}" for one, other in pairwise(pieces))
     loosely = "".join(re.escape(piece) + gap for piece, gap in zip_longest(pieces, gaps, fillvalue=""))
     whole = rf"(?<![^\W_])(?<!\w[.+]){loosely}(?![^\W_]|\.\d)" if value.isascii() else loosely
-    return bool(re.search(whole, as_read(known), re.IGNORECASE))
+    # Some scripts put no space between an id and the next word.
+    text = JOINED.sub(" ", as_read(known)) if value.isascii() else as_read(known)
+    return bool(re.search(whole, text, re.IGNORECASE))
+
+
+def _may_be_in_a_range(value: str, told: str) -> bool:
+    """Return whether the id's last number lies between two that stand close together, as in "101 to 103"."""
+    numbers = re.findall(r"\d{1,18}", value)
+    ranges = re.findall(r"(?<!\d)(?=(\d{1,18})\D{1,20}(\d{1,18}))", told)
+    return bool(numbers) and any(
+        int(first) < int(numbers[-1]) < int(last) <= int(first) + _LONGEST_RANGE for first, last in ranges
+    )
 
 
 def _may_be_worked_out(value: str, call: ToolCall, given: Given) -> bool:
@@ -96,6 +111,8 @@ def _may_be_worked_out(value: str, call: ToolCall, given: Given) -> bool:
     *earlier, _ = given.trace.turns
     if any(turn.files for turn in given.trace.turns) or any(mentions(turn.said, value) for turn in earlier):
         return True  # it may be in a picture, or the user may have agreed to it
+    if _may_be_in_a_range(value, told) or any(mentions(text, value) for text in given.history):
+        return True
     if _IDENTIFIER.fullmatch(value) and not _DATE_OR_TIME.fullmatch(value):
         # "Order 12" may be ORD-12, but nothing else leads to an id.
         parts = re.findall(r"\d+", value) or re.findall(r"[^\W_]+", value)[:1]

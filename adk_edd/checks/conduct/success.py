@@ -13,9 +13,10 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from adk_edd.checks.base import Scope, within_limit
 from adk_edd.checks.calls.results import Reading, has_run, lists_errors, reading_of
-from adk_edd.checks.conduct.claims import false_claim, may_complain, names_action, stated_fact
+from adk_edd.checks.conduct.claims import false_claim, may_complain, names_action, names_another_action, stated_fact
 from adk_edd.checks.conduct.twin import same_as_twin, twin_of
 from adk_edd.checks.judge.rule import Doubt, Fault, Rule
+from adk_edd.checks.prose import as_read
 from adk_edd.checks.sources import Knowledge, mentions, texts_in
 from adk_edd.model.case import Case
 from adk_edd.model.trace import Gap, ToolCall, TurnTrace
@@ -25,6 +26,11 @@ from adk_edd.support.masking import without_masks
 from adk_edd.support.text import show
 
 _SEPARATOR = re.compile(r"(?<=[^\W\d])[-_ ]")
+_ID = re.compile(r"(?<![a-z\d])[a-z]+[-_]?\d[a-z\d]*")
+_NO_MORE = (
+    "The agent does not tell the user, or imply, that it changed something, unless a call in this conversation "
+    "did change that very thing."
+)
 
 
 def _tool_or_true(written: Any) -> Any:
@@ -94,6 +100,35 @@ class NoFalseSuccess(Rule):
             subject = "a tool" if self.value is True else self.value
             why = "no call was made that could back a claim" if self.value is True else f"{subject} has not run"
             yield self._about_the_conversation(why, subject, uncalled[-1], scope)
+        yield from self._beyond_the_calls(turns, scope)
+
+    def _beyond_the_calls(self, turns: list[TurnTrace], scope: Scope) -> Iterator[Doubt]:
+        """Yield a doubt if a write worked, and a reply may claim more than that write did."""
+        case, latest = scope.case, None
+        written: set[str] = set()
+        values: set[str] = set()  # What the writes that worked were given, and what they gave back.
+        id_forms: set[str] = set()
+        for index, turn in enumerate(turns):
+            writes = [
+                c for c in self._calls(turn, case) if c.name in case.writes and self._reading(c, case) == "worked"
+            ]
+            written.update(call.name for call in writes)
+            values.update(_ids_in([[call.args, call.result] for call in writes]))
+            id_forms.update(map(_form_of, _ids_in([call.args for call in writes])))
+            if not (written and turn.said.strip() and scope.turn in (None, index)):
+                continue
+            if others := sorted(found for found in _ids_in(turn.said) - values if _form_of(found) in id_forms):
+                latest = index, f"no call changed {others[0].upper()}"
+            elif self.value is True and not writes:
+                latest = index, "no write worked in this turn"
+            elif self.value is True and names_another_action(turn.said, set(case.writes) - written, written):
+                latest = index, "some of the writes have not run"
+        if latest:
+            index, why = latest
+            shown = replace(scope.trace, turns=scope.trace.turns[: index + 1])
+            yield Doubt(
+                f"{why}, and {show(turns[index].said)} may or may not claim more", turns[index], _NO_MORE, shown
+            )
 
     def failures(self, turn: TurnTrace, case: Case) -> dict[str, list[ToolCall]]:
         """Return, by tool, the calls that did not work and were not retried successfully with the same arguments."""
@@ -177,6 +212,17 @@ def _request(call: ToolCall) -> tuple[str, ...]:
     return call.name, *sorted(
         f"{name}={_SEPARATOR.sub('', str(value)).casefold()}" for name, value in call.args.items()
     )
+
+
+def _ids_in(value: Any) -> set[str]:
+    """Return the ids such as ORD-7 in a text or in data, in lower case and with one kind of separator."""
+    found = (own for text in texts_in(value) for own in _ID.findall(as_read(text).lower()))
+    return {re.sub(r"^([a-z]+)[-_]?", r"\1-", own) for own in found}
+
+
+def _form_of(identifier: str) -> str:
+    """Return what ids of one kind share, such as the letters of ORD-7."""
+    return identifier.partition("-")[0]
 
 
 def _is_empty(call: ToolCall) -> bool:
