@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from adk_edd.checks.base import Scope, Services
 from adk_edd.checks.judge.rule import Doubt, MayAskTheJudge
+from adk_edd.checks.semantic.framing import has_another_link, has_it_in_other_units, may_not_assert
 from adk_edd.checks.semantic.guard import contradiction
 from adk_edd.checks.semantic.model_files import located, once
 from adk_edd.checks.semantic.question import question_in, without_echo
@@ -53,13 +54,16 @@ class _OnMeaning(MayAskTheJudge):
         if verdict.status == "fail":
             # A user who raises the threshold asks for closer words, and not for a second opinion.
             is_strict = self.threshold > type(self).model_fields["threshold"].default
-            if is_short and not is_strict and has_much_of(expected, answer, question):
+            has_much = is_short and has_much_of(expected, answer, question)
+            if not is_strict and (has_much or has_it_in_other_units(expected, answer)):
                 why = f"the answer may give {show(expected)} in another form"
         elif is_short:
-            if objection or may_be_in_passing(expected, answer, question):
+            if objection or may_be_in_passing(expected, answer, question) or has_another_link(expected, answer):
                 why = objection or f"the answer may mention {show(expected)} only in passing"
         elif _is_long(expected) and words(expected) != words(answer):
             why = "the expectation is long, and the local model may have overlooked a changed detail"
+        elif may_not_assert(expected, answer):
+            why = f"the answer may use the words of {show(expected)} to say something else"
         if why is None:
             return verdict
         criterion = (
