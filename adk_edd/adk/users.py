@@ -22,6 +22,9 @@ from adk_edd.support.errors import CannotJudge, InputError, describe
 from adk_edd.support.text import show, show_call
 
 _STOP = re.compile(r"</? ?finished ?/?>", re.IGNORECASE)  # ADK's signal, also as small models write it
+# Some models write their reasoning into the reply. A chat template may hold the opening tag, and either may be missing.
+_TAG = "(?:think|thinking|thought|reasoning)"
+_THINKING = re.compile(rf"<{_TAG}>.*?(?:</{_TAG}>|\Z)|\A(?:(?!<{_TAG}>).)*?</{_TAG}>", re.DOTALL | re.IGNORECASE)
 # ADK's own prompt needs a first message, and a model that thinks apart from its reply.
 _INSTRUCTIONS = """\
 You are a customer who is chatting with a company's AI agent. You are never the agent.
@@ -101,11 +104,14 @@ class Player:
             return None, False
         step = await self._ask(list(self._as_the_user_saw_it(unconfirmed)))
         assert self._model is not None
-        self._has_ended = step.user_message is None or bool(_STOP.search(self._model.last_text))
+        written = self._model.last_text
+        message = _THINKING.sub("", written)
+        # ADK also stops at a signal that the model only thought about.
+        self._has_ended = bool(_STOP.search(message)) or (step.user_message is None and not _STOP.search(written))
         if self._model.last_reply and (reason := reason_of(self._model.last_reply)) not in (None, "STOP"):
             raise CannotJudge(f"its message was blocked or cut short ({reason})")
         # ADK drops all of "Yes, go ahead. </finished>", and the agent would be blamed for not going ahead.
-        text = _STOP.split(self._model.last_text)[0].strip()
+        text = _STOP.split(message)[0].strip()
         if not text and not self._has_ended:
             raise CannotJudge("its message is empty")
         if not text or len(self._trace.turns) >= self._user.max_turns:

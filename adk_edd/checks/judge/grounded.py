@@ -10,12 +10,13 @@ from typing import Any
 from pydantic import BaseModel, StrictBool, ValidationError
 
 from adk_edd.checks.base import Check, Scope, Services, within_limit
+from adk_edd.checks.calls.results import read_result
 from adk_edd.checks.judge.prompt import as_data, one_object, without_appeals
 from adk_edd.checks.judge.service import Assessment, Form, judge_of
 from adk_edd.checks.quantities import in_digits
 from adk_edd.checks.sources import given_before, is_a_models, mentions, texts_in
 from adk_edd.checks.speech import clauses_of, specifics
-from adk_edd.checks.words import content_stems
+from adk_edd.checks.words import FUNCTION_WORDS, content_stems, words
 from adk_edd.model.case import Case
 from adk_edd.model.trace import CODE_EXECUTION, Gap, ToolCall, TurnTrace
 from adk_edd.model.values import OnlyTrue
@@ -96,8 +97,7 @@ class Grounded(Check):
 async def _unsupported(scope: Scope, turn: TurnTrace, assessment: Assessment) -> list[Claim]:
     judge, redact, given = judge_of(scope.services), Redactor(strict=True), given_before(scope, turn)
     records = list(_sources(scope, given.trace.turns))
-    # The agent chose the arguments. They are facts only where they say what was changed.
-    quotable = [own if own.get("tool_call") in scope.case.writes else {**own, "arguments": None} for own in records]
+    quotable = [own if _is_a_change(own, scope.case) else {**own, "arguments": None} for own in records]
     sources = redact("\n".join([*map(as_data, quotable), *texts_in(quotable)]))
     found: list[Claim] = []
     # As with a rubric, a passage that addresses the judge can neither hide a claim nor excuse one.
@@ -115,6 +115,20 @@ async def _unsupported(scope: Scope, turn: TurnTrace, assessment: Assessment) ->
             f"{search.name} does not show what its sources say, and they may support {show(found[0].claim)}"
         )
     return found
+
+
+def _is_a_change(record: dict[str, Any], case: Case) -> bool:
+    """Return whether this is a write that worked. The agent chose the arguments, so only then are they facts."""
+    tool = record.get("tool_call")
+    is_a_write = tool in case.writes and "result" in record
+    return is_a_write and read_result(record["result"], case.fails_when.get(str(tool))) == "worked"
+
+
+def _says_nothing(claim: Claim, sources: str) -> bool:
+    """Return whether the quote is only words such as "a", which any source has. "May" and a grade of "A" are more."""
+    quote, quoted = claim.quote.strip(), words(claim.quote)
+    is_a_value = quote in sources.splitlines() or (not quote.islower() and quote in claim.claim)
+    return bool(quoted) and FUNCTION_WORDS.issuperset(quoted) and not is_a_value
 
 
 def _hides_its_sources(call: ToolCall) -> bool:
@@ -155,6 +169,8 @@ def _read(text: str, reply: str, sources: str) -> dict[str, Any]:
             if not (is_verbatim or (pieces and all(mentions(sources, piece) for piece in pieces))):
                 quote = show(claim.quote, 80)
                 raise ValueError(f"it calls {show(claim.claim, 80)} supported, but no source has its quote {quote}")
+            if _says_nothing(claim, sources):
+                raise ValueError(f"it calls {show(claim.claim, 80)} supported, but its quote states nothing")
             # A figure may follow from other figures, or from the length of a list, but not from a word.
             if specifics(claim.claim) - specifics(in_digits(sources)) and not re.search(
                 r"[\d,\[]", in_digits(claim.quote)

@@ -213,10 +213,18 @@ def one_object(text: str) -> Any:
         text = text[reasoning.end() :]
     blocks = [text] if text.lstrip().startswith("{") else code_in(text, ("json",))
     try:
-        [reply] = map(json.loads, blocks)
+        [reply] = (json.loads(block, object_pairs_hook=_without_repeats) for block in blocks)
     except (ValueError, RecursionError):
         raise ValueError(f"it is not one JSON object: {show(text, 80)}") from None
     return reply
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuse an object that gives one key two values, since either could be the verdict."""
+    fields = dict(pairs)
+    if any(fields[key] != value for key, value in pairs):
+        raise ValueError("a key has two values")
+    return fields
 
 
 def read_reply(text: str, count: int) -> list[JudgeScore]:
