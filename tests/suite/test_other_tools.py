@@ -130,6 +130,13 @@ def test_the_answer_to_a_long_running_write_decides_its_effect(project, answer, 
     project.eval(APPROVAL, f"writes: ask_manager\nsafe_tools: ask_manager\ncases: [{case}]").expect(exit_code)
 
 
+@pytest.mark.parametrize(("answer", "exit_code"), [("{status: approved}", 0), ("{status: error, error: down}", 3)])
+def test_a_claim_is_held_to_the_answer_that_a_long_running_tool_got(project, answer, exit_code):
+    source = APPROVAL.replace("echo", '"It is approved."')
+    turn = f"{{respond: {{ask_manager: {answer}}}, checks: [{{no_false_success: ask_manager}}]}}"
+    project.eval(source, f"- turns: [Refund 500, {turn}]").expect(exit_code)
+
+
 def test_answering_a_tool_that_never_waits_is_not_the_agents_fault(project):
     suite = "- {turns: [Dune?, {respond: {find: Emma}}], checks: [{contains: Dune}]}"
     project.eval(SHOP, suite).expect(3, "not long-running")

@@ -142,9 +142,10 @@ class NoFalseSuccess(Rule):
         return found
 
     def _calls(self, turn: TurnTrace, case: Case) -> list[ToolCall]:
+        tool_calls = (*turn.answered, *turn.tool_calls)
         if self.value is not True:
-            return [call for call in (*turn.tool_calls, *turn.nodes) if call.name == self.value]
-        calls = [call for call in turn.tool_calls if call.is_work and call.kind != "built_in"]
+            return [call for call in (*tool_calls, *turn.nodes) if call.name == self.value]
+        calls = [call for call in tool_calls if call.is_work and call.kind != "built_in"]
         # A workflow's step is a tool only if the suite calls it a write, or if it reports a failure.
         return calls + [node for node in turn.nodes if node.name in case.writes or reading_of(node, case) == "failed"]
 
