@@ -117,10 +117,12 @@ def test_an_export_stops_it_under_the_stock_adk_eval(project, stock_adk):
     suites = project.write("suite.yaml", SUITE), project.write("set.evalset.json", eval_set(adk_case))
     policy = project.write("policy.yaml", "writes: [cancel_order]")
     exported = project.run("export", project.agent(SHOP), *suites, policy, "--out", "out").expect(0)
-    for command in (line for line in exported.output.splitlines() if line.startswith("adk eval out")):
-        stock_adk(*shlex.split(command)[1:])
+    commands = [line for line in exported.output.splitlines() if line.startswith("adk eval out")]
+    exit_codes = [stock_adk(*shlex.split(command)[1:]).exit_code for command in commands]
     results = [json.loads(file.read_text()) for file in Path("out").rglob("*.evalset_result.json")]
-    assert [case["final_eval_status"] for result in results for case in result["eval_case_results"]] == [2, 2]
+    statuses = [case["final_eval_status"] for result in results for case in result["eval_case_results"]]
+    # When a case raises, the `adk eval` of ADK 1.27 stores no result and exits with an error instead.
+    assert statuses == [2, 2] or (statuses, exit_codes) == ([], [1, 1])
     assert Path("looked-up").exists() and not really_ran()
 
 
