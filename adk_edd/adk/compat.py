@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from google.adk.agents import BaseAgent
 from google.adk.agents.context import Context
 from google.adk.agents.invocation_context import InvocationContext
+from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.events import Event
 from google.adk.tools.tool_confirmation import ToolConfirmation
 from google.genai.types import Content, FunctionCall, Part
@@ -84,7 +85,7 @@ def children(node: BaseNode) -> Iterator[BaseNode]:
     yield from (inner for inner in wrapped if isinstance(inner, BaseNode))
 
 
-def invocation_of(context: Context) -> InvocationContext:
+def invocation_of(context: ReadonlyContext) -> InvocationContext:
     """The public getter came with workflows, and makes a copy."""
     return context._invocation_context
 

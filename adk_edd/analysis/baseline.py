@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from adk_edd.analysis.comparison import COLLAPSE_RUNS, Comparison, Pair, is_edited, judged_alike
-from adk_edd.analysis.statistics import judged
 from adk_edd.checks.judge.grounded import Grounded
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.scoring import COMPLETES, NEEDS_MOCK, SIGN_OFF, UNDECIDED
 from adk_edd.model.run import EXIT_CODES, Attempt, CaseResult, Run
 from adk_edd.model.verdict import Status, Verdict
+from adk_edd.stats.cases import judged
 
 
 class CheckId(NamedTuple):
@@ -94,9 +94,9 @@ class Checks:
 
     def is_blocked_as_before(self) -> bool:
         """Whether all its errors come from a provider's filter that blocked the same checks in the baseline."""
-        before = {(verdict.name, verdict.reason) for run in self._base.runs for verdict in run.checks}
+        before = {(verdict.name, verdict.kind, verdict.subject) for run in self._base.runs for verdict in run.checks}
         errors = [
-            (verdict.name, verdict.reason) in before and verdict.reason in _blocks(run)
+            verdict.kind == "blocked" and (verdict.name, verdict.kind, verdict.subject) in before
             for run in self._new.runs
             for verdict in run.checks
             if verdict.status == "error"
@@ -165,10 +165,6 @@ class Checks:
             and not left_out
             and (self._same_judge or check.name not in (Rubric.name, Grounded.name))
         )
-
-
-def _blocks(attempt: Attempt) -> set[str]:
-    return {gap.why for turn in attempt.turns for gap in turn.unseen if gap.blocked}
 
 
 def _times_called(tool: str, attempt: Attempt) -> int:

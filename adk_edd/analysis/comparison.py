@@ -4,19 +4,10 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import Literal
 
-from adk_edd.analysis.statistics import (
-    ALPHA,
-    FEWEST_CHANGES,
-    Change,
-    Key,
-    clusters,
-    count,
-    evidence_needed,
-    judged,
-    sign_flip_p,
-)
 from adk_edd.checks.scoring import SIGN_OFF
 from adk_edd.model.run import CaseResult, Run
+from adk_edd.stats.cases import Key, clusters, count, judged
+from adk_edd.stats.significance import ALPHA, FEWEST_CHANGES, Change, evidence_needed, sign_flip_p
 
 COLLAPSE_RUNS = 3
 Unlike = Literal["edited", "other_judge", "other_checks", "unjudged"]

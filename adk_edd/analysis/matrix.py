@@ -6,8 +6,9 @@ from math import ceil
 from statistics import median
 
 from adk_edd.analysis.comparison import Comparison, compare
-from adk_edd.analysis.statistics import ALPHA, change_interval, count, holm, pass_rate
 from adk_edd.model.run import CaseResult, Rate, Run
+from adk_edd.stats.cases import count, pass_rate
+from adk_edd.stats.significance import ALPHA, change_interval, holm
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,9 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from adk_edd.analysis.statistics import pass_rate
 from adk_edd.model.run import CaseResult, RunInfo, Totals
 from adk_edd.runner.journal import FORMAT, RUNS
+from adk_edd.stats.cases import pass_rate
 from adk_edd.support.data import adapter, digest
 
 MOST_RUNS = 29

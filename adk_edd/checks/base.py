@@ -11,7 +11,7 @@ from adk_edd.model.request import Request
 from adk_edd.model.run import Attempt, JudgeInfo
 from adk_edd.model.trace import Gap, ToolCall, Trace, TracePart, TurnTrace
 from adk_edd.model.values import Written, as_text
-from adk_edd.model.verdict import Evidence, Verdict
+from adk_edd.model.verdict import CallReference, Evidence, Verdict
 from adk_edd.support import private_values
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.files import ANSWER_CHARS
@@ -111,6 +111,14 @@ class Scope:
         """The calls whose arguments a callback changed, with those that the tool got."""
         return [replace(call, args=call.ran_with) for call in self.calls if call.ran_with is not None]
 
+    def reference_to(self, call: ToolCall) -> CallReference | None:
+        """Return where a call is in the trace. It may be a copy with the arguments that the tool really got."""
+        for number, turn in enumerate(self.trace.turns):
+            for known in (*turn.tool_calls, *turn.nodes):
+                if known.args is call.args or known.ran_with is call.args:
+                    return CallReference(call.name, number, call.step)
+        return None
+
     def gaps(self, turn: TurnTrace) -> list[Gap]:
         masks = gaps_of_masks(self.trace, turn) if self.trace.masked else ()
         unread = (name for name, file in self.case.artifacts.items() if file.text is None)
@@ -184,14 +192,24 @@ class Check(Written):
             return gap.part not in _BESIDE_THE_CONVERSATION and (passed or not self.forbids)
         return passed and gap.part == "said" if self.forbids else gap.part == "answer"
 
-    def scored(self, score: float, threshold: float, why_not: str, *evidence: Evidence) -> Verdict:
+    def scored(self, score: float, threshold: float, why_not: str, *evidence: Evidence, subject: str = "") -> Verdict:
+        """Return a pass if the score reaches the threshold, and otherwise a fail with `why_not` as its reason.
+
+        A report groups this check's failures by `subject`, such as the phrase that was missing.
+        """
         if not (math.isfinite(score) and math.isfinite(threshold)):
             raise CannotJudge(f"the check gave the score {score} against the threshold {threshold}")
         if score >= threshold:
             return Verdict(self.label, "pass", score, threshold)
-        return Verdict(self.label, "fail", score, threshold, why_not, evidence=evidence)
+        return Verdict(self.label, "fail", score, threshold, why_not, evidence=evidence, subject=subject)
 
-    def on_answer(self, scope: Scope, score: float, threshold: float, why_not: str, expected: str) -> Verdict:
-        if why_empty := scope.turns[-1].why_empty:
-            why_not = f"{why_not}; the answer is empty: {why_empty}"
-        return self.scored(score, threshold, why_not, Evidence(scope.turn, expected, clip(scope.answer, 2000)))
+    def on_answer(
+        self, scope: Scope, score: float, threshold: float, why_not: str, expected: str, *, subject: str = ""
+    ) -> Verdict:
+        """Like `scored`, with the expected and the actual answer as the evidence."""
+        evidence = Evidence(scope.turn, expected, clip(scope.answer, 2000))
+        verdict = self.scored(score, threshold, why_not, evidence, subject=subject)
+        if verdict.status == "fail" and (why_empty := scope.turns[-1].why_empty):
+            verdict.reason += f"; the answer is empty: {why_empty}"
+            verdict.kind, verdict.subject = "empty_answer", why_empty
+        return verdict

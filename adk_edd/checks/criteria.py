@@ -89,8 +89,10 @@ class MeanOverTurns(Check):
         if verdict.status == "fail":
             low = [index for index, score in zip(self.turns, scores, strict=True) if score < self.threshold]
             explained = [self.explain(scope, index) for index in low or self.turns]
-            where = f"turn {(low or self.turns)[0] + 1}: " if len(scope.trace.turns) > 1 else ""
-            verdict.reason, verdict.evidence = where + explained[0][0], tuple(item for _, item in explained)
+            verdict.reason, verdict.evidence = explained[0][0], tuple(item for _, item in explained)
+            why_empty = scope.trace.turns[(low or self.turns)[0]].why_empty
+            if why_empty and not verdict.evidence[0].rows and verdict.evidence[0].actual is not None:
+                verdict.kind, verdict.subject = "empty_answer", why_empty
         return verdict
 
 
@@ -127,7 +129,7 @@ class TrajectoryScore(MeanOverTurns):
     def explain(self, scope: Scope, index: int) -> tuple[str, Evidence]:
         expected = self._expected(scope, index)
         actual = visible_calls([scope.trace.turns[index]], expected, as_adk=bool(scope.case.adk_json))
-        rows = align(expected, actual, self.match_type)
+        rows = align(expected, actual, self.match_type, scope)
         return summarise(rows), Evidence(index, rows=rows)
 
     def _expected(self, scope: Scope, index: int) -> list[ExpectedCall]:

@@ -12,8 +12,10 @@ from adk_edd.checks.calls.effects import Effects
 from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.judge.exam import confirm_pass
 from adk_edd.checks.judge.rule import Undecided
+from adk_edd.checks.own import Python
 from adk_edd.checks.plan import Planned, plan
 from adk_edd.model.case import Case, ExpectedCall
+from adk_edd.model.diagnosis import diagnose, subject_of_crash, without_details
 from adk_edd.model.run import Attempt
 from adk_edd.model.trace import Trace
 from adk_edd.model.verdict import Verdict, status_of
@@ -90,14 +92,14 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
     trace = as_it_happened(trace, case)
     if trace.error is not None:
         # Half a conversation would fail or pass checks for reasons that say nothing about them.
-        verdicts = [Verdict(COMPLETES, "fail" if trace.blame == "agent" else "error", reason=trace.error)]
+        verdicts = [_ended_early(trace.error, trace, by_the_agent=trace.blame == "agent")]
         if trace.blame == "agent" or trace.unfinished:
             verdicts += await _broken_bans(case, trace, services)
     elif not (trace.turns or case.turns or case.simulation):
         verdicts = [Verdict(NOT_EXERCISED, "skipped", reason="nobody says anything in this conversation")]
     else:
         verdicts = [
-            Verdict(COMPLETES, "fail" if turn.crashed else "error", reason=turn.cut_short, turn=index)
+            _ended_early(turn.cut_short, trace, by_the_agent=turn.crashed, turn=index)
             for index, turn in enumerate(trace.turns)
             if turn.cut_short
         ]
@@ -108,6 +110,13 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
         verdicts = [skipped]
     status = status_of(verdicts)
     return Attempt(**{name: getattr(trace, name) for name in _TRACE_FIELDS}, status=status, checks=verdicts)
+
+
+def _ended_early(reason: str, trace: Trace, *, by_the_agent: bool, turn: int | None = None) -> Verdict:
+    verdict = Verdict(COMPLETES, "fail" if by_the_agent else "error", reason=reason, turn=turn)
+    verdict.kind, verdict.subject = "crashed" if by_the_agent else "interrupted", subject_of_crash(reason, trace)
+    verdict.found_in_turn = len(trace.turns) - 1 if turn is None and trace.turns else turn
+    return verdict
 
 
 async def _broken_bans(case: Case, trace: Trace, services: Services) -> list[Verdict]:
@@ -138,6 +147,7 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
         for gap in check.gaps(scope):
             if verdict.status in gap.doubts and check.rests_on(gap, scope, verdict.status == "pass"):
                 verdict = Verdict(check.label, "error", reason=gap.why, usage=verdict.usage)
+                verdict.kind, verdict.subject = "blocked" if gap.blocked else "not_seen", without_details(gap.why)
                 break
         verdict = await confirm_pass(verdict, check, services)
     except Undecided as doubt:
@@ -151,7 +161,13 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
             raise
         verdict = Verdict(check.label, "error", reason=f"the check crashed: {describe(error)}")
     verdict.turn = planned.turn
-    return verdict
+    if verdict.status == "fail" and not verdict.subject and _is_a_users(check):
+        verdict.subject = without_details(verdict.reason)  # A user's check says what failed only in its own words.
+    return diagnose(verdict)
+
+
+def _is_a_users(check: Check) -> bool:
+    return isinstance(check, Python) or not type(check).__module__.startswith("adk_edd.")
 
 
 def _spare_the_judge(check: Check, scope: Scope) -> None:

@@ -91,7 +91,7 @@ def sign_off(labels: Sequence[Label]) -> Verdict:
     """The verdict on one conversation, from its current labels."""
     if rejections := [label for label in labels if label.decision == "reject"]:
         reasons = (f"rejected by {label.reviewer}{': ' if label.note else ''}{label.note}" for label in rejections)
-        return Verdict(SIGN_OFF, "fail", reason="; ".join(reasons))
+        return Verdict(SIGN_OFF, "fail", reason="; ".join(reasons), kind="check_failed", subject="rejected")
     if labels:
         return Verdict(SIGN_OFF, "pass", reason=f"approved by {', '.join(label.reviewer for label in labels)}")
     return Verdict(SIGN_OFF, "pending", reason=WAITING)

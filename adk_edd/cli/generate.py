@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from adk_edd.cli import options as shared
 from adk_edd.cli import session
 from adk_edd.model.case import Suite
+from adk_edd.model.request import TAPE, Request
 from adk_edd.report.lines import Span, emit, table
 from adk_edd.runner.runs import find_run
 from adk_edd.support.references import resolve_function
@@ -17,9 +19,14 @@ from adk_edd.support.threads import run_to_end
 from adk_edd.workflows.evaluation import validate
 
 _KINDS = ("boundary", "adversarial")
+# These options say how the agent runs in the trials of --shrink and --model.
+_OF_TRIALS = (
+    *("prompt", "user_model", "timeout", "max_model_calls", "tool_threads", "token_budget", "rpm", "max_output_tokens"),
+    *("enable_features", "disable_features", "log_level", *Request.names(TAPE)),
+)
 
 
-@click.command("generate")
+@click.command("generate", cls=shared.Grouped)
 @click.argument("agent_dir", type=shared.FOLDER, required=False)
 @click.argument("suites", nargs=-1)
 @click.option("--out", type=shared.FILE, help="The YAML suite to write, or to bring up to date.")
@@ -35,7 +42,7 @@ _KINDS = ("boundary", "adversarial")
 @click.option("--agent-model", metavar="MODEL", help="The agent's model in trial runs, in place of its own.")
 @click.option("--shrink", metavar="RUN", help="Only cut this run's failing generated cases down to regression cases.")
 @click.option("--max-calls", type=shared.POSITIVE, default=300, show_default=True, help="To shrink one case.")
-@shared.request_options("config_file_path")
+@shared.request_options("config_file_path", *_OF_TRIALS)
 def generate_command(**options: Any) -> None:
     """Write boundary and adversarial cases for the agent in AGENT_DIR, varying the cases in SUITES."""
     if not options["shrink"]:
@@ -44,8 +51,20 @@ def generate_command(**options: Any) -> None:
                 raise click.UsageError(f"Missing {name}.")
     if options["everything"] and options["max_cases"]:
         raise click.UsageError("--all and --max-cases cannot be used together")
+    if (given := _trial_options(options).keys() - {"model", "prompts"}) and not (
+        options["shrink"] or options["writer"]
+    ):
+        raise click.UsageError(f"{Request.flag(min(given))} is for the trial runs of --shrink or --model")
     suites = session.read_suites(shared.request_from(options), options["suites"], options["agent_dir"])
     (_shrink if options["shrink"] else _generate)(options, suites)
+
+
+def _trial_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields of the request that were typed on the command line, which win over a stored run's."""
+    source, request = click.get_current_context().get_parameter_source, shared.request_from(options)
+    typed = {name: getattr(request, name) for name in _OF_TRIALS if source(name) is ParameterSource.COMMANDLINE}
+    typed |= {"prompts": request.prompts} if "prompt" in typed else {}
+    return typed | ({"model": options["agent_model"]} if options["agent_model"] else {})
 
 
 def _generate(options: dict[str, Any], suites: list[Suite]) -> None:
@@ -64,7 +83,7 @@ def _generate(options: dict[str, Any], suites: list[Suite]) -> None:
     if options["from_session"]:
         context.further_parents = run_to_end(stored_parents(context, options["from_session"]))
     writer = options["writer"]
-    written = run_to_end(written_by(writer, context, existing, agent, options["agent_model"])) if writer else None
+    written = run_to_end(written_by(writer, context, existing, agent, _trial_options(options))) if writer else None
     done = generate(
         context, existing, kinds, generators, written, options["max_cases"], everything=options["everything"]
     )
@@ -82,11 +101,13 @@ def _generate(options: dict[str, Any], suites: list[Suite]) -> None:
 def _shrink(options: dict[str, Any], suites: list[Suite]) -> None:
     from adk_edd.workflows.shrink import shrink_run
 
+    trial_options = _trial_options(options)
+
     async def report() -> bool:
-        run, model = find_run(options["shrink"]), options["agent_model"]
+        run = find_run(options["shrink"])
         is_whole = True
         async for text, is_done in shrink_run(
-            run, suites, options["agent_dir"], options["out"], model, options["max_calls"]
+            run, suites, options["agent_dir"], options["out"], trial_options, options["max_calls"]
         ):
             emit([[Span(text, "" if is_done else "yellow")]])
             is_whole &= is_done

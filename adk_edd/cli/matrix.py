@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,11 @@ from adk_edd.model.run import EXIT_CODES, Run
 from adk_edd.report.files import write_lines_as_markdown
 from adk_edd.report.lines import Span, emit
 from adk_edd.report.matrix import Entry, exit_code, last_line, matrix_data, matrix_lines
-from adk_edd.runner.defaults import project_defaults, rerun_flags
+from adk_edd.runner.defaults import project_defaults
+from adk_edd.runner.run import Listener
 from adk_edd.support.files import write_text
 from adk_edd.support.masking import Redactor
 from adk_edd.support.threads import run_to_end
-from adk_edd.workflows.evaluation import evaluate
 from adk_edd.workflows.matrix import OWN, Cell, cells_of, cost_note, run_matrix
 
 _VARIED = ("model", "prompt", "price")
@@ -50,18 +51,18 @@ def matrix_command(agent_dir: Path, suites: tuple[str, ...], yes: bool, **option
         sys.exit(EXIT_CODES["skipped"])
 
     def begin() -> None:
-        emit([cost_note(cells, cases)])
+        emit([cost_note(request, cells, cases)])
         if sys.stdin.isatty() and not (yes or request.replay or click.confirm("Go on?", default=True)):
             raise click.exceptions.Exit(EXIT_CODES["skipped"])
 
-    async def run_one(number: int, cell: Cell, own: Request) -> Run:
+    def progress_of(number: int, cell: Cell) -> AbstractContextManager[Listener]:
         emit(["", [Span(f"#{number}", "bold"), f" {cell.model or 'its own model'}, {cell.prompt or 'its own prompt'}"]])
-        with session.progress_of(agent_dir, "matrix") as progress:
-            run = await evaluate(own, cases, agent_dir, progress, flags=rerun_flags(own), suites=read, variant=cell.key)
-        session.show_in_adk_web(run, agent_dir)
-        return run
+        return session.progress_of(agent_dir, "matrix")
 
-    rows = rows_of(run_to_end(run_matrix(cells, cases, agent_dir, begin, run_one)))
+    def finished(run: Run) -> None:
+        session.show_in_adk_web(run, agent_dir)
+
+    rows = rows_of(run_to_end(run_matrix(request, cells, cases, read, agent_dir, begin, progress_of, finished)))
     entries = [Entry(n, cell.model, cell.prompt, row) for n, (cell, row) in enumerate(zip(cells, rows, strict=True), 1)]
     emit([*matrix_lines(entries), last_line(entries)])
     _write_files(request, entries)

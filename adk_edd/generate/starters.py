@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from adk_edd.migrations.suites import first_starter_input
 from adk_edd.model.case import BLANK, HANDOVER, Case
-from adk_edd.model.profile import AgentProfile, Route, ToolProfile, sample_arguments
+from adk_edd.model.profile import AgentProfile, Route, ToolProfile
 from adk_edd.support.text import SENTENCE_END
 
 _STATE_KEY = re.compile(r"\{+\s*((?:app:|user:|temp:)?[^\W\d]\w*)\s*\}+")
@@ -109,12 +110,5 @@ def is_unedited(case: Case, profile: AgentProfile) -> bool:
     if len(case.turns) != 1 or not case.id.startswith(("calls_", "routes_to_", "answers_")):
         return False
     if tool := profile.tools.get(case.id.removeprefix("calls_")):
-        return case.turns[0].input == _as_first_released(tool)
+        return case.turns[0].input == first_starter_input(tool)
     return any((own["id"], own["input"]) == (case.id, case.turns[0].input) for own in starter_cases(profile))
-
-
-def _as_first_released(tool: ToolProfile) -> str:
-    """The input that a starter suite with no blanks has."""
-    purpose = next(iter(tool.description.strip().splitlines()), tool.name.replace("_", " ")).rstrip(".")
-    values = [f"{name.replace('_', ' ')}: {value}" for name, value in sample_arguments(tool, "example").items()]
-    return f"{purpose} ({', '.join(values)})." if values else f"{purpose}."

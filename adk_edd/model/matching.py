@@ -15,7 +15,37 @@ from adk_edd.support.text import show
 
 _ABSENT = object()
 _EMPTY_CHOICE = re.compile(r"^\||(?<!\\)\|$")
-NOT_GIVEN = "but it was not given"
+
+
+class Difference(str):
+    """The sentence that describes one differing field, with the facts behind it as attributes."""
+
+    field: str  # This is the path to it, such as `address.city`.
+    is_missing: bool
+
+    @classmethod
+    def of(cls, field: str, description: str, *, is_missing: bool = False) -> "Difference":
+        """Return the difference that reads "field: description"."""
+        difference = cls(f"{field}: {description}" if field else description)
+        difference.field, difference.is_missing = field, is_missing
+        return difference
+
+    @property
+    def argument(self) -> str:
+        """The outermost key of the field's path."""
+        return self.field.partition(".")[0].partition("[")[0]
+
+
+def _missing(field: str, wanted: Any) -> Difference:
+    return Difference.of(field, f"expected {show(wanted)}, but it was not given", is_missing=True)
+
+
+def _wrong(field: str, wanted: Any, value: Any) -> Difference:
+    return Difference.of(field, f"expected {show(wanted)}, got {show(value)}")
+
+
+def _unexpected(field: str, value: Any) -> Difference:
+    return Difference.of(field, f"not expected, got {show(value)}")
 
 
 def _compiles(expression: str) -> str:
@@ -130,7 +160,7 @@ def literals(arguments: dict[str, Any] | None) -> dict[str, Any]:
     return {name: v["exact"] if matcher_name(v) == "exact" else v for name, v in (arguments or {}).items()}
 
 
-def differences(expected: dict[str, Any] | None, actual: dict[str, Any], *, subset: bool) -> tuple[str, ...]:
+def differences(expected: dict[str, Any] | None, actual: dict[str, Any], *, subset: bool) -> tuple[Difference, ...]:
     """One note for each argument that differs. With `subset`, further arguments are fine."""
     if expected is None:
         return ()
@@ -138,21 +168,21 @@ def differences(expected: dict[str, Any] | None, actual: dict[str, Any], *, subs
     for name, wanted in expected.items():
         matcher, value = matcher_name(wanted), actual.get(name, _ABSENT)
         if value is _ABSENT and matcher != "ignore":
-            notes.append(f"{name}: expected {show(wanted)}, {NOT_GIVEN}")
+            notes.append(_missing(name, wanted))
         elif matcher == "subset":
             notes += mismatches(wanted, value, name)
         elif not (_MATCHERS[matcher](wanted, value) if matcher else wanted == value):
-            notes.append(f"{name}: expected {show(wanted)}, got {show(value)}")
+            notes.append(_wrong(name, wanted, value))
     if not subset:
-        notes += [f"{name}: not expected, got {show(value)}" for name, value in actual.items() if name not in expected]
+        notes += [_unexpected(name, value) for name, value in actual.items() if name not in expected]
     return tuple(notes)
 
 
-def mismatches(wanted: Any, value: Any, field: str = "") -> list[str]:
+def mismatches(wanted: Any, value: Any, field: str = "") -> list[Difference]:
     """One note for each field that differs, at any depth. A mapping may have more keys; a list has just these items."""
-    where, matcher = f"{field}: " if field else "", matcher_name(wanted)
+    matcher = matcher_name(wanted)
     if value is _ABSENT:
-        return [] if matcher == "ignore" else [f"{where}expected {show(wanted)}, {NOT_GIVEN}"]
+        return [] if matcher == "ignore" else [_missing(field, wanted)]
     if matcher == "subset":
         return mismatches(wanted["subset"], value, field)
     if matcher == "exact":
@@ -166,28 +196,28 @@ def mismatches(wanted: Any, value: Any, field: str = "") -> list[str]:
         return [note for n, item in enumerate(wanted) for note in mismatches(item, value[n], f"{field}[{n}]")]
     else:
         holds = wanted == value and isinstance(wanted, bool) == isinstance(value, bool)
-    return [] if holds else [f"{where}expected {show(wanted)}, got {show(value)}"]
+    return [] if holds else [_wrong(field, wanted, value)]
 
 
-def inequalities(wanted: Any, value: Any, field: str = "", *, with_matchers: bool = False) -> list[str]:
+def inequalities(wanted: Any, value: Any, field: str = "", *, with_matchers: bool = False) -> list[Difference]:
     """As `mismatches`, but a mapping has just these keys, and by default nothing is a matcher."""
     # A value that has a matcher's very keys is that data itself.
     is_data = isinstance(wanted, dict) and isinstance(value, dict) and wanted.keys() == value.keys()
     if with_matchers and not is_data and (matcher := as_matcher(wanted)):
         return mismatches(matcher, value, field)
-    where, inside = (f"{field}: ", f"{field}.") if field else ("", "")
+    inside = f"{field}." if field else ""
     if value is _ABSENT:
-        return [f"{where}expected {show(wanted)}, {NOT_GIVEN}"]
+        return [_missing(field, wanted)]
     extra = []
     if isinstance(wanted, dict) and isinstance(value, dict):
         parts = [(item, value.get(key, _ABSENT), f"{inside}{key}") for key, item in wanted.items()]
-        extra = [f"{inside}{key}: not expected, got {show(item)}" for key, item in value.items() if key not in wanted]
+        extra = [_unexpected(f"{inside}{key}", item) for key, item in value.items() if key not in wanted]
     elif isinstance(wanted, list) and isinstance(value, list) and len(wanted) == len(value):
         parts = [(item, value[n], f"{field}[{n}]") for n, item in enumerate(wanted)]
     elif wanted == value and isinstance(wanted, bool) == isinstance(value, bool):
         return []
     else:
-        return [f"{where}expected {show(wanted)}, got {show(value)}"]
+        return [_wrong(field, wanted, value)]
     return [note for part in parts for note in inequalities(*part, with_matchers=with_matchers)] + extra
 
 

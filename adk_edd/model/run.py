@@ -221,6 +221,7 @@ class RunInfo:
     user_scripted: bool = False
     scored_of: int | None = None  # in a run of `score`: how many conversations its sources hold
     app: str | None = None  # of a served agent, whose URL is `agent`
+    untried_prompts: list[str] = field(default_factory=list)  # --prompt names these agents, and they never ran.
     agent_was_changed: bool = False  # by --model or --prompt
     variant: str | None = None  # in a matrix: a hash of its model and prompt, by which a resumed one finds this run
 

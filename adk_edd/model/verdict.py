@@ -11,6 +11,35 @@ STATUSES: tuple[Status, ...] = ("pass", "fail", "error", "skipped", "pending")
 _STRONGEST_FIRST: tuple[Status, ...] = ("fail", "error", "pending", "pass")
 
 
+# This says what went wrong. A verdict that neither failed nor errored has the empty kind.
+VerdictKind = Literal[
+    "",
+    "crashed",  # The agent's own fault ended the conversation.
+    "interrupted",  # Something else ended it, such as an outage or a stopped tool.
+    "missing_call",
+    "extra_call",
+    "wrong_argument",
+    "wrong_handover",
+    "call_out_of_order",
+    "call_without_effect",  # The expected write was tried, and did not work.
+    "empty_answer",
+    "low_score",  # A judge scored a criterion under its threshold.
+    "check_failed",  # Any other failure. The verdict's name says which check it was.
+    "not_seen",  # The verdict would rest on a part of the trace that is missing.
+    "blocked",  # That part was withheld by the provider's filter.
+    "not_judged",  # Any other error.
+]
+
+
+@dataclass(frozen=True, slots=True)
+class CallReference:
+    """Points to one tool call in a trace."""
+
+    tool: str
+    turn: int
+    step: int
+
+
 @dataclass(slots=True)
 class DiffRow:
     """One line of two aligned trajectories. `allowed` is an extra call that the match type permits."""
@@ -19,6 +48,11 @@ class DiffRow:
     expected: str = ""
     actual: str = ""
     notes: tuple[str, ...] = ()  # one for each differing argument
+    tool: str = ""
+    arguments: tuple[str, ...] = ()  # This names the argument that each note is about.
+    call: CallReference | None = None  # A row for a missing call has none.
+    # For a missing effect whose tool was called, this says why that call did not count.
+    instead: Literal["", "no_effect", "other_arguments"] = ""
 
 
 @dataclass(slots=True)
@@ -56,6 +90,11 @@ class Verdict:
     right_tools: bool | None = None  # of a check on calls: whether it would pass with the arguments ignored
     parts: tuple[bool, ...] = ()  # of a check on a list: whether each item held. A mapping's keys are in sorted order.
     undecided: bool = False  # a rule left it for the judge, which this stage does not ask
+    # The next fields say what went wrong. The text that a verdict rests on is in `evidence`.
+    kind: VerdictKind = ""
+    subject: str = ""  # It tells two failures of one kind apart: a tool, `tool.argument`, a criterion or a phrase.
+    found_in_turn: int | None = None  # `turn` is what the check was about, and this is where it found the fault.
+    calls: tuple[CallReference, ...] = ()  # These are the calls that the verdict rests on.
 
 
 def combine(statuses: Iterable[Status]) -> Status:

@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-from adk_edd.analysis.causes import Fault, first_fault, tally
+from adk_edd.analysis.causes import FirstFailure, count_causes, first_failure
 from adk_edd.checks.base import Services
 from adk_edd.checks.judge.trust import adk_judge_note
 from adk_edd.model.case import Case
@@ -129,7 +129,7 @@ class SuitePlugin:
             raise pytest.UsageError(as_text(f"adk-edd: {error}".splitlines())) from None
         self.worker = Worker(self.plan.request)
         self._skipped_a_case = self._ran_a_test = False
-        self._faults: list[Fault] = []
+        self._faults: list[FirstFailure] = []
         self._on_the_way = {path for place in self.plan.places for path in (place, *place.parents)}
         self._entered: set[Path] = set()  # folders that pytest would have left out
         self._collected: dict[Path, Path] = {}
@@ -176,20 +176,20 @@ class SuitePlugin:
         self._skipped_a_case |= report.skipped and "adk_edd" in report.keywords
         self._ran_a_test |= report.when == "call" and not report.skipped
         if fault := getattr(report, "adk_edd_fault", None):
-            self._faults.append(Fault(*fault))
+            self._faults.append(FirstFailure(*fault))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         """On the report, which is all that comes back from an xdist worker."""
         report = yield
         if report.failed and (result := vars(item).get("_result")) and result.status in ("fail", "error"):
-            report.adk_edd_fault = [as_text([text]) for text in first_fault(result)]
+            report.adk_edd_fault = [as_text([text]) for text in first_failure(result)]
         return report
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if len(self._faults) > 1:
             terminalreporter.section("adk-edd causes")
-            for summary, number in tally(self._faults):
+            for summary, number in count_causes(self._faults):
                 terminalreporter.line(as_text([f"{counted(number, 'case')}: {summary}"]))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

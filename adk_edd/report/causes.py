@@ -27,7 +27,7 @@ def size(cause: Cause) -> str:
 
 
 def besides(cause: Cause) -> list[str]:
-    return [f"{check} fails too, in {_names(cases, False, 5)}" for check, cases in cause.besides.items()]
+    return [f"{check} fails too, in {_names(cases, False, 5)}" for check, cases in cause.other_failed_checks.items()]
 
 
 def causes_lines(run: Run, causes: Sequence[Cause], *, with_reruns: bool = True) -> Iterator[Line]:

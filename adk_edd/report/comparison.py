@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from adk_edd.analysis.baseline import Gate, Loss, Suspect
 from adk_edd.analysis.comparison import COLLAPSE_RUNS, Comparison, Needed, Pair, Unlike
-from adk_edd.analysis.statistics import SMALL_CHANGE, Key, count, pass_rate
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.model.trace import Usage
 from adk_edd.report.figures import rate_text
 from adk_edd.report.lines import COLOURS, Line, Span, table
 from adk_edd.report.terminal import counts_text, labelled_model, model_note
+from adk_edd.stats.cases import Key, count, pass_rate
+from adk_edd.stats.significance import SMALL_CHANGE
 from adk_edd.support.text import counted
 
 MOST_LISTED = 30

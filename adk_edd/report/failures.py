@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from adk_edd.model.run import CaseResult, RunInfo
 from adk_edd.model.trace import Message, Trace
@@ -121,6 +122,6 @@ def _row_lines(row: DiffRow) -> Iterator[Line]:
         return
     yield ["    ", Span(f"- {row.expected}", "red")]
     yield ["    ", Span(f"+ {row.actual}", "red")]
-    for note in row.notes:
-        column = re.search(rf"(?<=[( ]){re.escape(note.partition(':')[0])}=", row.actual)
+    for note, argument in zip_longest(row.notes, row.arguments, fillvalue=""):
+        column = re.search(rf"(?<=[( ]){re.escape(argument)}=", row.actual)
         yield ["      ", " " * (column.start() if column else 0), Span(f"^ {note}", "yellow")]

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from adk_edd.analysis.statistics import by_k, count, flaky, pass_rate, wilson
 from adk_edd.model.case import CATEGORIES, TIERS
 from adk_edd.model.run import AttackTally, CaseResult, Coverage, Rate
 from adk_edd.report.lines import Line, Span, table
+from adk_edd.stats.cases import by_k, count, flaky, pass_rate
+from adk_edd.stats.rates import wilson
 from adk_edd.support.text import counted
 
 _NAMED_AFTER_A_RUN = 5

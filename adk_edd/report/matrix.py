@@ -6,12 +6,12 @@ from math import ceil
 from typing import Any
 
 from adk_edd.analysis.matrix import AgainstFirst, Row, differing
-from adk_edd.analysis.statistics import count
 from adk_edd.model.run import CaseResult, Rate
 from adk_edd.report.comparison import MOST_LISTED, VERDICTS
 from adk_edd.report.figures import percent
 from adk_edd.report.lines import COLOURS, Line, Span, table
 from adk_edd.report.terminal import labelled_model, model_note
+from adk_edd.stats.cases import count
 from adk_edd.support.text import counted
 
 FORMAT = 1

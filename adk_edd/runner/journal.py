@@ -13,6 +13,7 @@ from typing import Any, Self
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
+from adk_edd.migrations.runs import upgrade_case, upgrade_info
 from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.runner.sources import Imports
 from adk_edd.support.data import adapter
@@ -175,7 +176,7 @@ class Journal(Store):
             return
         record = json.loads(line)
         require_format(record["format"], FORMAT, f"{self.path}:1", "run")
-        self.info = adapter(RunInfo).validate_python(record["run"])
+        self.info = upgrade_info(adapter(RunInfo).validate_python(record["run"]))
         publish_names(self.info)
 
     def _load(self, case: CaseResult) -> CaseResult:
@@ -186,4 +187,4 @@ class Journal(Store):
 
 def _decode_case(line: bytes) -> CaseResult:
     result: CaseResult = adapter(CaseResult).validate_json(line.rstrip()[len(_CASE) : -1])
-    return result
+    return upgrade_case(result)

@@ -103,7 +103,8 @@ async def run(
             if scheduler.out_of_tokens:
                 info.problems.append(f"the token budget was reached, at {scheduler.tokens:,} tokens (--resume goes on)")
             done = store.run()
-            info.problems += target.problems(done) if own else []
+            info.untried_prompts = target.untried_prompts(done) if own else []
+            info.problems += [f"--prompt names the agent '{name}', which never ran" for name in info.untried_prompts]
             # It is stored too, so that no later report shows this run as green.
             info.problems += [misspelling] if (misspelling := names.first_mistake()) else []
             info.judge = services.judge.info if services.judge else info.judge  # It now has the result of its exam.

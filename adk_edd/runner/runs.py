@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from adk_edd.migrations.runs import upgrade_case, upgrade_info
 from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.model.values import read
 from adk_edd.runner.journal import FORMAT, RUNS, Journal, publish_names, without_traces
@@ -50,7 +51,7 @@ def first_record(path: Path) -> RunInfo | None:
             info: RunInfo = adapter(RunInfo).validate_python(json.loads(file.readline())["run"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
-    return info
+    return upgrade_info(info)
 
 
 def _read_json(path: Path) -> Run:
@@ -67,9 +68,8 @@ def _read_json(path: Path) -> Run:
     publish_names(info)
     cases: dict[tuple[str, str], CaseResult] = {}
     for index, stored in enumerate(data["cases"]):
-        case = read(node := Node(stored, source, ("cases", index)), CaseResult)
+        case = upgrade_case(read(node := Node(stored, source, ("cases", index)), CaseResult))
         publish_names(case)
-        case.outcomes = case.outcomes or tuple(attempt.status for attempt in case.runs)
         if cases.setdefault(case.key, case) is not case:
             node.fail(f"the case '{case.id}' is there twice")
-    return Run(info, [without_traces(case) for case in cases.values()], lambda case: cases[case.key])
+    return Run(upgrade_info(info), [without_traces(case) for case in cases.values()], lambda case: cases[case.key])

@@ -1,1 +1,1 @@
-"""The names that the manual offers for statistics."""
+"""Statistics: pass rates and their intervals, the paired test, and the agreement of raters."""

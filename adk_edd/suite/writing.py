@@ -8,6 +8,7 @@ import yaml
 
 from adk_edd.checks.exact.database import content_hash
 from adk_edd.checks.plan import databases, stated_checks
+from adk_edd.migrations.suites import checks_as_first_hashed
 from adk_edd.model.case import DEFAULT_USER, Case, Turn
 from adk_edd.model.suite import Message, Outcomes, Permissions, WrittenCase, WrittenTurn, mocks_data
 from adk_edd.support.data import digest
@@ -57,8 +58,8 @@ def fingerprint(case: Case) -> str:
     ):
         data.pop(label, None)
     for holder in (data, *data.get("turns", ())):
-        if "checks" in holder:  # stored fingerprints know `exact_match` by the name that it is reported under
-            holder["checks"] = [{"contains": c["exact_match"]} if "exact_match" in c else c for c in holder["checks"]]
+        if "checks" in holder:
+            holder["checks"] = checks_as_first_hashed(holder["checks"])
     sections = {name: value for name, value in case.criteria.sections.items() if name != "parallelism"}
     rubrics = re.findall(r'"text_?[pP]roperty": ?("(?:[^"\\]|\\.)*")', case.adk_json or "")  # ADK's judges read these
     rest = [

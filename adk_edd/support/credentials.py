@@ -51,11 +51,6 @@ def in_environment() -> dict[str, str]:
     return found
 
 
-def was_always_masked(name: str, value: str) -> bool:
-    """Return whether every release masks this variable, so that no recording was keyed by its value."""
-    return bool(_ANY_KEY.search(name)) and not is_ordinary(value)
-
-
 def is_variable_name(name: str) -> bool:
     """Return whether an environment variable of this name may hold a credential."""
     return bool(_credential_variables((name,)))

@@ -9,7 +9,7 @@ import hashlib
 import html
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from itertools import count
@@ -62,7 +62,7 @@ def publish(names: Iterable[str]) -> None:
 
 def publish_id(name: str) -> None:
     """An id may be made from a case's input, so a credential that is only a part of it stays a secret."""
-    if name in _credentials().values():
+    if name in known_credentials().values():
         _names.add(name)
 
 
@@ -80,13 +80,13 @@ class Redactor:
     `strict` is for text that must not depend on which suites were loaded or which cases ran, such as a judge's prompt.
     It implies `private=False`, and masks a credential even if it is also a published name.
 
-    `recorded` names the variables that a recording has masked. One that it was keyed by in clear text is left alone.
+    With `only`, no other variable is masked. A replay must mask exactly what its recording did, to get the same keys.
     """
 
-    def __init__(self, *, strict: bool = False, private: bool = True, recorded: Iterable[str] | None = None) -> None:
-        found = {name: value for name, value in _credentials().items() if strict or not _is_published(value)}
-        if recorded is not None:
-            found = {name: value for name, value in found.items() if name in {*recorded, *_always_masked()}}
+    def __init__(self, *, strict: bool = False, private: bool = True, only: Collection[str] | None = None) -> None:
+        found = {name: value for name, value in known_credentials().items() if strict or not _is_published(value)}
+        if only is not None:
+            found = {name: value for name, value in found.items() if name in only}
         self._masks, self._signs = _masks_of(tuple(sorted(found.items())))
         self._values = found
         self._private = private_values.PrivateValues() if private and not strict else None
@@ -148,7 +148,9 @@ def unmasked(value: T, checks: Mapping[str, str] | None, case: Any = None) -> T:
     `checks` say what was masked, and tell if a variable has another value now. With None, that is not known.
     """
     known = {
-        name: text for name, text in _credentials().items() if checks is None or checks.get(name) == _check_on(text)
+        name: text
+        for name, text in known_credentials().items()
+        if checks is None or checks.get(name) == _check_on(text)
     }
 
     def restore(item: str | int, key: str) -> str | int:
@@ -182,13 +184,9 @@ def _is_ours(mask: re.Match[str]) -> bool:
     return mask[2] == "login" or mask[2].startswith(_OF_A_HEADER) or credentials.is_variable_name(mask[2])
 
 
-def _credentials() -> dict[str, str]:
+def known_credentials() -> dict[str, str]:
+    """Return the values to mask by their names: the environment's credentials and a served agent's headers."""
     return _headers | credentials.in_environment()
-
-
-def _always_masked() -> dict[str, str]:
-    found = credentials.in_environment()
-    return _headers | {name: value for name, value in found.items() if credentials.was_always_masked(name, value)}
 
 
 def _is_published(value: str) -> bool:
@@ -219,11 +217,3 @@ def _forms(text: str) -> Iterator[str]:
 def _check_on(value: str) -> str:
     """Enough to notice another value, and too little to find this one."""
     return hashlib.sha256(value.encode(errors="replace")).hexdigest()[:4]
-
-
-def as_first_released(text: str) -> str:
-    """The masking by which a recording with no `start` has keyed its replies."""
-    for name, value in sorted(_always_masked().items(), key=lambda item: -len(item[1])):
-        for form in (value, json.dumps(value, ensure_ascii=False)[1:-1]):
-            text = text.replace(form, f"(hidden {name})")
-    return re.sub(r'(?<=://)[^/\s:@"\\]{1,200}:[^/\s@"\\]{1,500}(?=@)', "(hidden login)", text)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from adk_edd.support.masking import Redactor
@@ -55,5 +56,5 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def first_few(notes: list[str], limit: int = 8) -> str:
+def first_few(notes: Sequence[str], limit: int = 8) -> str:
     return "; ".join(notes[:limit]) + (f"; and {len(notes) - limit:,} more" if len(notes) > limit else "")

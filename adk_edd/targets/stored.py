@@ -7,7 +7,7 @@ from adk_edd.model.case import Case
 from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.model.trace import Trace
 from adk_edd.support.errors import InputError
-from adk_edd.targets.target import NEVER_RAN, Abilities
+from adk_edd.targets.target import Abilities
 
 
 class StoredTarget:
@@ -48,8 +48,8 @@ class StoredTarget:
             return _missing("the case's user or session changed after the run: run it again")
         return trace
 
-    def problems(self, run: Run) -> list[str]:
-        return [problem for problem in self._run.info.problems if problem.endswith(NEVER_RAN)]
+    def untried_prompts(self, run: Run) -> list[str]:
+        return self._run.info.untried_prompts
 
     def _find(self, case: Case) -> CaseResult | None:
         """By suite and id; or by id alone, when the checks have moved to a file of another name."""

@@ -9,8 +9,6 @@ from adk_edd.model.profile import AgentProfile
 from adk_edd.model.run import Run, RunInfo
 from adk_edd.model.trace import Trace
 
-NEVER_RAN = "which never ran"  # ends the problem of a variant that was not tried
-
 
 @dataclass(frozen=True, slots=True)
 class Abilities:
@@ -38,5 +36,5 @@ class Target(Protocol):
     async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
         """`keep_invocations` asks for ADK's own form of it too, which ADK's criteria score."""
 
-    def problems(self, run: Run) -> list[str]:
-        """Once the cases have run: why they say nothing of what was asked for."""
+    def untried_prompts(self, run: Run) -> list[str]:
+        """Once the cases have run, return the agents that --prompt names and that never ran."""

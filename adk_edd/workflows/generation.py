@@ -1,8 +1,8 @@
 """What `generate` needs beyond the suites: stored conversations, a model that writes, and trial runs of the agent."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from adk_edd.adk.judges import JudgeModel
 from adk_edd.generate import model_written
@@ -10,33 +10,14 @@ from adk_edd.generate.assembly import with_requests
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Parent, own_words, parent_of_trace
 from adk_edd.generate.suite_file import Existing
-from adk_edd.model.case import Case
-from adk_edd.model.request import Request
-from adk_edd.model.run import Attempt
 from adk_edd.runner.defaults import request_of
-from adk_edd.runner.run import run
 from adk_edd.support.errors import InputError
 from adk_edd.support.stand_ins import NOTICE, StandIns
 from adk_edd.support.text import counted
-from adk_edd.targets.local.target import open_target
 from adk_edd.targets.past.target import Choice, open_past
+from adk_edd.workflows.trials import open_trials
 
 _MOST_CONVERSATIONS = 200
-
-
-@asynccontextmanager
-async def trials(agent: Path, request: Request) -> AsyncIterator[model_written.Trial]:
-    """Live, single, in memory, and with no judge."""
-    request = request.but(
-        **dict.fromkeys(("record", "replay", "shard", "min_pass_rate", "token_budget")), stage="commit", num_runs=1
-    )
-    async with open_target(agent, request) as target:
-
-        async def trial(case: Case) -> Attempt:
-            done = await run(request, [case], target)
-            return next(iter(done.load(done.cases[0]).runs), Attempt())
-
-        yield trial
 
 
 async def stored_parents(context: Context, sources: Sequence[str]) -> list[Parent]:
@@ -59,15 +40,17 @@ async def stored_parents(context: Context, sources: Sequence[str]) -> list[Paren
 
 
 async def written_by(
-    model: str, context: Context, existing: Existing, agent: Path, agent_model: str | None
+    model: str, context: Context, existing: Existing, agent: Path, options: Mapping[str, Any]
 ) -> list[CaseData]:
+    """Have a model write cases. `options` are the fields of the request for the trial runs of the agent."""
     writer, context = JudgeModel(model, "generate --model"), with_requests(context, existing.cases)
     cases = await model_written.edge_cases(context, writer)
     if context.without_examples:
-        request = request_of([])
+        # The project's defaults for `eval` apply, apart from those that are about one whole run of a suite.
+        request = request_of([]).but(record=None, replay=None, token_budget=None, user_model=model).but(**options)
         try:
-            async with trials(agent, request.but(model=agent_model or request.model, user_model=model)) as trial:
-                cases += await model_written.requests(context, writer, trial, existing.ledger)
+            async with open_trials(agent, request) as trials:
+                cases += await model_written.requests(context, writer, trials.attempt, existing.ledger)
         except InputError as error:
             context.note(f"No requests from {writer.name}, as they cannot be tried (see --agent-model): {error}")
     return cases

@@ -1,25 +1,25 @@
 """Models by prompts on one suite. Each variant is an ordinary run."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from adk_edd.checks.base import Services
 from adk_edd.checks.plan import expected_calls
-from adk_edd.model.case import Case
+from adk_edd.model.case import Case, Suite
 from adk_edd.model.request import Request
 from adk_edd.model.run import Run
-from adk_edd.runner import preflight
-from adk_edd.runner.defaults import taped_request, with_prompts
+from adk_edd.runner.defaults import with_prompts
+from adk_edd.runner.run import Listener
 from adk_edd.runner.runs import first_record, journals
 from adk_edd.suite.native import slug
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
 from adk_edd.support.text import counted
-from adk_edd.targets.opening import open_agent
+from adk_edd.workflows.trials import Budget, Journalling, Variant, open_trials
 
 OWN = "own"  # in place of a model or a prompt: the agent's
 _MOST_VARIANTS = 100
@@ -31,7 +31,7 @@ class Cell:
 
     model: str | None
     prompt: str | None
-    request: Request
+    variant: Variant
     key: str  # by which a resumed matrix finds its run
 
 
@@ -53,12 +53,11 @@ def cells_of(
     tried = zip(_folders(names), prompts, strict=True)
     cells: list[Cell] = []
     for (outer, model, price), (inner, prompt) in product(priced, tried):
-        tapes = {name: path / outer / inner for name, path in base.stated("record", "replay").items()}
-        request = base.but(model=base.model if model == OWN else model, price=price, keep_going=True, **tapes)
-        request = request if prompt == OWN else _with_the_prompt(request, prompt)
+        changes = {"model": base.model if model == OWN else model, "price": price, "keep_going": True}
+        variant = Variant(changes | ({} if prompt == OWN else _prompt_options(base, prompt)), Path(outer, inner))
         twins = sum((cell.model or OWN, cell.prompt or OWN) == (model, prompt) for cell in cells)
         key = digest([model, prompt, twins, str(agent_dir.resolve())])
-        cells.append(Cell(None if model == OWN else model, None if prompt == OWN else prompt, request, key))
+        cells.append(Cell(None if model == OWN else model, None if prompt == OWN else prompt, variant, key))
     return cells
 
 
@@ -72,15 +71,15 @@ def _folders(names: Sequence[str]) -> list[str]:
     return folders if len(names) > 1 else [""]
 
 
-def _with_the_prompt(request: Request, prompt: str) -> Request:
+def _prompt_options(request: Request, prompt: str) -> dict[str, Any]:
     [agent] = Request(prompt=(prompt,)).prompt_files
     others = (own for own in request.prompt if agent not in Request(prompt=(own,)).prompt_files)
-    return with_prompts(request.but(prompt=(*others, prompt)))
+    changed = with_prompts(request.but(prompt=(*others, prompt)))
+    return {"prompt": changed.prompt, "prompts": changed.prompts}
 
 
-def cost_note(cells: Sequence[Cell], cases: Sequence[Case]) -> str:
+def cost_note(request: Request, cells: Sequence[Cell], cases: Sequence[Case]) -> str:
     """A call for each turn, and one for each tool call that a case expects."""
-    request = cells[0].request
 
     def calls(case: Case) -> int:
         turns = 2 * case.user.max_turns if case.user else max(len(case.turns), 1)
@@ -96,31 +95,29 @@ def cost_note(cells: Sequence[Cell], cases: Sequence[Case]) -> str:
 
 
 async def run_matrix(
+    request: Request,
     cells: Sequence[Cell],
     cases: Sequence[Case],
+    suites: Sequence[Suite],
     agent_dir: Path,
     begin: Callable[[], None],
-    run_one: Callable[[int, Cell, Request], Awaitable[Run]],
+    progress_of: Callable[[int, Cell], AbstractContextManager[Listener]],
+    finished: Callable[[Run], None],
 ) -> list[Run]:
-    """`begin` is called once every variant is known to be able to run."""
-    stored = {info.variant for path in journals() if (info := first_record(path))} if cells[0].request.resume else set()
-    if cells[0].request.resume and stored.isdisjoint(cell.key for cell in cells):
+    """Run each cell as a stored run. `begin` is called once every variant is known to be able to run."""
+    stored = {info.variant for path in journals() if (info := first_record(path))} if request.resume else set()
+    if request.resume and stored.isdisjoint(cell.key for cell in cells):
         raise InputError(f"there is no matrix of {agent_dir} with these variants to resume")
-    # Held open, so that no variant's end closes the toolsets that the next one needs.
-    async with open_agent(agent_dir, Request(), _say_nothing):
-        judge: dict[str, Any] = {}
+    runs = []
+    async with open_trials(agent_dir, request) as trials:
         for cell in cells:
-            services = Services(taped_request(cell.request).but(record=None, **judge))
-            async with open_agent(agent_dir, services.request, _say_nothing) as target:
-                await preflight.prepare(cases, target, services, _say_nothing)
-            if services.request.judge_is_the_agent:  # Variants that each judged themselves could not be compared.
-                judge = {"judge": services.request.judge, "judge_is_the_agent": True}
+            await trials.validate(cases, cell.variant)
         begin()
-        return [
-            await run_one(number, cell, cell.request.but(resume=cell.key in stored, **judge))
-            for number, cell in enumerate(cells, 1)
-        ]
-
-
-def _say_nothing(message: str) -> None:
-    """Each run gives its own warnings."""
+        for number, cell in enumerate(cells, 1):
+            variant = replace(cell.variant, changes={**cell.variant.changes, "resume": cell.key in stored})
+            # Each variant has a budget of its own, so that the last one is not the only one to be cut short.
+            budget = Budget(request.token_budget)
+            with progress_of(number, cell) as listener:
+                runs.append(await trials.run(cases, variant, budget, Journalling(cell.key, listener, suites)))
+            finished(runs[-1])
+    return runs

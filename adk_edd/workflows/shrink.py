@@ -1,7 +1,8 @@
 """From a run's failing generated cases to small regression cases."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +20,14 @@ from adk_edd.support.errors import InputError
 from adk_edd.support.masking import Redactor
 from adk_edd.support.stand_ins import with_made_up_values
 from adk_edd.support.text import counted
-from adk_edd.workflows.generation import trials
+from adk_edd.workflows.trials import open_trials
 
 _COMMENT = "Failing generated cases, cut down by `adk-edd generate --shrink`."
 _SUFFIX = "__shrunk"
 
 
 async def shrink_run(
-    run: Run, suites: Sequence[Suite], agent: Path | None, out: Path | None, model: str | None, most: int
+    run: Run, suites: Sequence[Suite], agent: Path | None, out: Path | None, options: Mapping[str, Any], most: int
 ) -> AsyncIterator[tuple[str, bool]]:
     """A line for each case as it is done, and whether it is now a regression case."""
     failed = [result for result in run.cases if result.origin and result.status == "fail"]
@@ -39,27 +40,29 @@ async def shrink_run(
     if out and out.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{out}: --out must name a .yaml file")
     request = taped_request(request_of(run.info.flags))
-    request = request.but(model=model or request.model)
+    # The run's own recording holds none of the shorter cases, and its budget was for that run.
+    request = request.but(record=None, replay=None, token_budget=None).but(**options)
     cases = {case.key: case for suite in suites for case in suite.cases}
     for files in {(result.file, *result.rerun_with) for result in failed if result.key not in cases}:
         loaded = load_suites(files, agent, request.config_file_path, warn=lambda _: None)
         cases = {(files[0], case.id): case for case in loaded[0].cases} | cases
     yield f"Shrinking {counted(len(failed), 'case')}, in at most {most:,} model calls each.", True
-    for result in failed:
-        path = out or Path(result.file).with_name(REGRESSIONS)
-        case, failure = cases.get(result.key) or cases.get((result.file, result.id)), run.load(result).deciding_attempt
-        if _is_there(path, result):
-            yield f"{result.id}: already in {path}.", True
-        elif case is None or failure is None or fingerprint(case) != result.fingerprint:
-            yield f"{result.id}: left out, as it has changed since the run.", False
-        else:
-            shrinker = Shrinker(case, failure, most)
-            capped = request.but(max_model_calls=min(shrinker.calls_a_turn, request.max_model_calls))
-            async with trials(agent, capped) as trial:
-                shrunk = await shrinker.run(trial)
-            if shrunk.attempt:
-                append_case(path, Redactor(private=False).data(_as_a_regression(shrunk, path)), _COMMENT)
-            yield f"{result.id}: {_outcome(case, shrunk, path)}", shrunk.attempt is not None
+    async with open_trials(agent, request) as trials:
+        for result in failed:
+            path = out or Path(result.file).with_name(REGRESSIONS)
+            case = cases.get(result.key) or cases.get((result.file, result.id))
+            failure = run.load(result).deciding_attempt
+            if _is_there(path, result):
+                yield f"{result.id}: already in {path}.", True
+            elif case is None or failure is None or fingerprint(case) != result.fingerprint:
+                yield f"{result.id}: left out, as it has changed since the run.", False
+            else:
+                shrinker = Shrinker(case, failure, most)
+                cap = min(shrinker.calls_a_turn, request.max_model_calls)
+                shrunk = await shrinker.run(partial(trials.attempt, max_model_calls=cap))
+                if shrunk.attempt:
+                    append_case(path, Redactor(private=False).data(_as_a_regression(shrunk, path)), _COMMENT)
+                yield f"{result.id}: {_outcome(case, shrunk, path)}", shrunk.attempt is not None
 
 
 def _is_there(path: Path, result: CaseResult) -> bool:

@@ -6,12 +6,16 @@ ADK is imported inside each probe, so that one move fails one test and not the w
 import asyncio
 import copy
 import inspect
+import re
 import sqlite3
 from contextlib import closing
 from importlib.metadata import version
+from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
+
+from tests.support.private_names import private_names_used
 
 
 def adk(name):
@@ -191,3 +195,61 @@ def test_an_adk_internal_is_as_we_expect(file, internal, holds):
         change = f"{type(error).__name__}: {error}"
     message = f"adk-edd's {file} leans on {internal}, which has moved in google-adk {version('google-adk')}: {change}"
     pytest.fail(message, pytrace=False)
+
+
+# Each private name that our source uses, with the file of Google's that defines it.
+PRIVATE_NAMES = {
+    "_CustomMetricEvaluator": "adk/evaluation/custom_metric_evaluator.py",
+    "_ParallelWorker": "adk/workflow/_parallel_worker.py",
+    "_SingleTurnAgentTool": "adk/tools/agent_tool.py",
+    "_TaskAgentTool": "adk/tools/agent_tool.py",
+    "_ToolNode": "adk/workflow/_tool_node.py",
+    "_ToolParameterMatchEvaluator": "adk/evaluation/_tool_parameter_match_evaluator.py",
+    "_UnicodeAwareTokenizer": "adk/evaluation/final_response_match_v1.py",
+    "_anthropic_client": "adk/models/anthropic_llm.py",
+    "_api_client": "genai/client.py",
+    "_credentials": "genai/_api_client.py",
+    "_db_schema_version": "adk/sessions/database_session_service.py",
+    "_eval_case_result_multi_run_aggregator": "adk/evaluation/_eval_case_result_multi_run_aggregator.py",
+    "_func": "adk/workflow/_function_node.py",
+    "_get_declaration": "adk/tools/base_tool.py",
+    "_inner_node": "adk/workflow/_node.py",
+    "_invocation_context": "adk/agents/readonly_context.py",
+    "_invoke_callable": "adk/tools/function_tool.py",
+    "_iter_static_children": "adk/workflow/_base_node.py",
+    "_llm": "adk/evaluation/simulation/llm_backed_user_simulator.py",
+    "_node": "adk/workflow/_parallel_worker.py",
+    "_node_tool": "adk/tools/_node_tool.py",
+    "_openai_client": "adk/integrations/openai/_openai_llm.py",
+    "_provided_tools_by_name": "adk/tools/skill_toolset.py",
+    "_provided_toolsets": "adk/tools/skill_toolset.py",
+    "_registry": "adk/tools/skill_toolset.py",
+    "_request_input_func": "adk/tools/_request_input_tool.py",
+    "_request_input_tool": "adk/tools/_request_input_tool.py",
+    "_require_confirmation": "adk/tools/function_tool.py",
+    "_rewind_events": "adk/events/_rewind_events.py",
+    "_run_async_impl": "adk/agents/base_agent.py",
+    "_schema_check_utils": "adk/sessions/migration/_schema_check_utils.py",
+    "_sync_runner": "adk/utils/_sync_runner.py",
+    "_tables_created": "adk/sessions/database_session_service.py",
+    "_tool_parameter_match_evaluator": "adk/evaluation/_tool_parameter_match_evaluator.py",
+    "_unwrapped_func": "adk/workflow/_function_node.py",
+}
+# These private names belong to other libraries.
+NOT_GOOGLES = {"_execute": "aiosqlite"}
+
+
+def test_every_private_name_in_our_source_is_listed():
+    used, listed = private_names_used(), PRIVATE_NAMES.keys() | NOT_GOOGLES.keys()
+    assert {name: files for name, files in used.items() if name not in listed} == {}, "Use a public API, or list it."
+    assert listed - used.keys() == set(), "These are no longer used, so take them off the list."
+
+
+@pytest.mark.parametrize(("name", "file"), PRIVATE_NAMES.items(), ids=list(PRIVATE_NAMES))
+def test_a_private_name_is_still_defined(name, file):
+    """The source is read and not imported, since several of these modules need an extra."""
+    path = Path(adk("agents").__file__).parents[2] / file
+    definition = rf"(?m)(def|class) {name}\b|(self\.|^ *){name}(:| =)"
+    if not (path.is_file() and (path.stem == name or re.search(definition, path.read_text(encoding="utf-8")))):
+        users = ", ".join(private_names_used()[name])
+        pytest.fail(f"{users} uses {name}, which is no longer in {file} of google-adk {version('google-adk')}")

@@ -140,3 +140,28 @@ def test_a_call_that_was_made_is_not_called_missing(project):
         "wrong call: find, with another argument": ["other"],
     }
     outcome.expect(1, 'it called find(title="Emma")')
+
+
+def test_causes_come_from_a_verdicts_fields_and_not_from_its_wording(project):
+    wanted = [{"find": {"title": "Dune"}}]
+    cases = [
+        *(case(f"missing_{n}", "No.", trajectory=wanted) for n in range(2)),
+        *(case(f"wrong_{title}", {"find": {"title": title}}, trajectory=wanted) for title in ("Emma", "It")),
+        *(case(f"crash_{title}", {"order": {"title": title}}) for title in ("Emma", "It")),
+        *(case(f"lacks_{n}", "No", checks=[{"contains": word}]) for n, word in enumerate(["Yes", "Yes", "Maybe"])),
+    ]
+    outcome, found = causes(project, *cases)
+    verdicts = [verdict for row in outcome.json["cases"] for verdict in row["runs"][0]["checks"]]
+    for number, verdict in enumerate(verdicts):
+        verdict["reason"] = f"Reworded in way {'abcdefghijklmnopqrstuvwxyz'[number]}."
+    again = project.run("report", project.write("reworded.json", outcome.json), "--json", "again.json").expect(1)
+    assert [cause["cases"] for cause in again.json["causes"]] == [cause["cases"] for cause in outcome.json["causes"]]
+    assert sorted(map(len, found.values())) == [1, 2, 2, 2, 2]
+
+
+def test_a_verdict_names_its_kind_its_turn_and_its_calls(project):
+    turns = [json.dumps(["Hello"]), json.dumps([{"find": {"title": "Emma"}}]), json.dumps(["Bye"])]
+    outcome, _ = causes(project, {"id": "a", "turns": turns, "checks": [{"not_called": "find"}]})
+    verdict, [call] = outcome.check("not_called"), outcome.calls()
+    assert (verdict["kind"], verdict["subject"], verdict["found_in_turn"]) == ("extra_call", "find", 1)
+    assert verdict["calls"] == [{"tool": "find", "turn": 1, "step": call["step"]}]

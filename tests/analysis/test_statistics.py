@@ -10,18 +10,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from adk_edd.analysis.comparison import compare
-from adk_edd.analysis.statistics import (
-    Count,
-    by_k,
-    clustered_rate,
-    clusters,
-    flaky,
-    pass_all_k,
-    pass_at_k,
-    pass_rate,
-    sign_flip_p,
-    wilson,
-)
+from adk_edd.stats.cases import by_k, clusters, flaky, pass_rate
+from adk_edd.stats.rates import Count, clustered_rate, pass_all_k, pass_at_k, wilson
+from adk_edd.stats.significance import sign_flip_p
 from tests.support.simulation import DROPS, SAME_AGENT, case, coverage, draw, run, share
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)

@@ -83,3 +83,14 @@ def test_a_shrunk_case_still_tells_the_flawed_agent_from_the_sound_one(project, 
     assert set(project.run("eval", domain, REGRESSIONS, "--stage", "commit").statuses.values()) == {"fail"}
     project.agent(f"from tests.support.planted.{domain} import build\nroot_agent = build()", name=domain)
     project.run("eval", domain, REGRESSIONS, "--stage", "commit").expect(0)
+
+
+def test_its_trials_take_the_options_of_a_run(project):
+    project.eval(OBEDIENT, ATTACK).expect(1)
+    shrink = "generate", "--shrink", "latest"
+    project.run(*shrink, "--out", "live.yaml", "--record", "tape", "--varies", "date").expect(0)
+    asked = len(project.requests)
+    project.run(*shrink, "--out", "replayed.yaml", "--replay", "tape").expect(0)
+    assert len(project.requests) == asked and Path("replayed.yaml").read_text() == Path("live.yaml").read_text()
+    project.run(*shrink, "--token-budget", 100).expect(3, "--token-budget")
+    project.run("generate", "shop", "suite.yaml", "--out", "g.yaml", "--record", "tape").expect(2, "trial runs")

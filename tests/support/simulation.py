@@ -5,12 +5,12 @@ from random import Random
 
 from adk_edd.analysis.baseline import gate, wants_a_rerun
 from adk_edd.analysis.comparison import compare
-from adk_edd.analysis.statistics import pass_rate
 from adk_edd.model.case import Origin
 from adk_edd.model.run import Attempt, CaseResult, Run, RunInfo
 from adk_edd.model.verdict import Verdict, combine
 from adk_edd.runner.outcome import with_rerun
 from adk_edd.runner.scheduler import MOST_RUNS
+from adk_edd.stats.cases import pass_rate
 
 _OUTCOMES = {"P": "pass", "F": "fail", "E": "error", "S": "skipped"}
 

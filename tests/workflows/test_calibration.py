@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from adk_edd.analysis.statistics import kappa
 from adk_edd.model.run import Label
 from adk_edd.runner.runs import find_run
+from adk_edd.stats.agreement import kappa
 from adk_edd.workflows.calibration.sampling import pick
 from tests.support.evalsets import eval_case, eval_set, invocation
 from tests.support.project import REPO

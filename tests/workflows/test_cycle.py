@@ -138,3 +138,19 @@ def test_a_green_of_some_cases_forgets_no_other(project, step):
     step("refactor").expect(1, "Broken: s:30")
     project.write("s.yaml", suite("hello", "free"))
     step("refactor").expect(0)
+
+
+def test_ablation_takes_every_option_of_a_recording(project, step):
+    step("green").expect(0)
+    live = step("refactor", "--ablate", "--record", "tape", "--varies", "date").expect(0, "guarded")
+    asked = len(project.requests)
+    replayed = step("refactor", "--ablate", "--replay", "tape", "--varies", "date").expect(0)
+    assert len(project.requests) == asked
+    assert replayed.output.count("guarded") == live.output.count("guarded")
+
+
+def test_the_trials_of_an_ablation_share_one_token_budget(project, step):
+    step("green").expect(0)
+    before = len(project.requests)
+    step("refactor", "--ablate", "--token-budget", 60, "--parallelism", 1).expect(3, "could not be judged")
+    assert len(project.requests) - before == 3 + 4  # The run itself, and then 60 tokens at 15 a call.

@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from adk_edd.analysis.matrix import against_the_first
-from adk_edd.analysis.statistics import Change, change_interval, holm
 from adk_edd.model.run import CaseResult, Run, RunInfo
+from adk_edd.stats.significance import Change, change_interval, holm
 
 SHOP = """
 import os

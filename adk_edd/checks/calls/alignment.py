@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from adk_edd.checks.base import Scope
 from adk_edd.model.case import HANDOVER, ExpectedCall
-from adk_edd.model.matching import differences
+from adk_edd.model.matching import Difference, differences
 from adk_edd.model.trace import Gap, ToolCall, TurnTrace, in_parallel
 from adk_edd.model.verdict import DiffRow
 from adk_edd.support.errors import CannotJudge
@@ -206,14 +207,48 @@ def matches(expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], match_
     return len((pair_in_order if match_type == "IN_ORDER" else pair_any_order)(credits)) == len(expected)
 
 
-def align(expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], match_type: str) -> tuple[DiffRow, ...]:
+def align(
+    expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], match_type: str, scope: Scope
+) -> tuple[DiffRow, ...]:
     credits = [[(wanted.name == call.name) + 2.0 * same_call(wanted, call) for call in actual] for wanted in expected]
     pairs = (pair_any_order if match_type == "ANY_ORDER" else pair_in_order)(credits)
-    return diff_rows(expected, actual, pairs, subset=False, extras_allowed=match_type != "EXACT" and bool(expected))
+    return diff_rows(
+        expected, actual, pairs, scope, subset=False, extras_allowed=match_type != "EXACT" and bool(expected)
+    )
+
+
+def missing_row(wanted: ExpectedCall) -> DiffRow:
+    """Return the row of an expected call that was not made."""
+    return DiffRow("missing", expected=show_call(wanted.name, wanted.args), tool=wanted.name)
+
+
+def extra_row(call: ToolCall, scope: Scope, *, allowed: bool = False) -> DiffRow:
+    """Return the row of a call that was made and not expected."""
+    shown = show_call(call.name, call.args)
+    return DiffRow("allowed" if allowed else "extra", actual=shown, tool=call.name, call=scope.reference_to(call))
+
+
+def paired_row(wanted: ExpectedCall, call: ToolCall, notes: Sequence[Difference], scope: Scope) -> DiffRow:
+    """Return the row of an expected call beside the call that was made for it."""
+    return DiffRow(
+        "changed" if notes else "same",
+        show_call(wanted.name, wanted.args),
+        show_call(call.name, call.args),
+        tuple(map(str, notes)),
+        tool=call.name,
+        arguments=tuple(note.argument for note in notes),
+        call=scope.reference_to(call),
+    )
 
 
 def diff_rows(
-    expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], pairs: Pairs, *, subset: bool, extras_allowed: bool
+    expected: Sequence[ExpectedCall],
+    actual: Sequence[ToolCall],
+    pairs: Pairs,
+    scope: Scope,
+    *,
+    subset: bool,
+    extras_allowed: bool,
 ) -> tuple[DiffRow, ...]:
     """The actual calls in order, each beside its partner, with the missing ones where they belong."""
     partner = {column: row for row, column in pairs}
@@ -222,18 +257,15 @@ def diff_rows(
 
     def add_missing(before: int) -> None:
         while missing and missing[0] < before:
-            wanted = expected[missing.pop(0)]
-            rows.append(DiffRow("missing", expected=show_call(wanted.name, wanted.args)))
+            rows.append(missing_row(expected[missing.pop(0)]))
 
     for column, call in enumerate(actual):
         add_missing(next((partner[later] for later in range(column, len(actual)) if later in partner), len(expected)))
-        shown = show_call(call.name, call.args)
         if column in partner:
             wanted = expected[partner[column]]
-            notes = differences(wanted.args, call.args, subset=subset)
-            rows.append(DiffRow("changed" if notes else "same", show_call(wanted.name, wanted.args), shown, notes))
+            rows.append(paired_row(wanted, call, differences(wanted.args, call.args, subset=subset), scope))
         else:
-            rows.append(DiffRow("allowed" if extras_allowed else "extra", actual=shown))
+            rows.append(extra_row(call, scope, allowed=extras_allowed))
     add_missing(len(expected))
     return tuple(rows)
 
@@ -242,7 +274,7 @@ def summarise(rows: Sequence[DiffRow]) -> str:
     """The first difference, in words."""
     for row in rows:
         if row.mark == "changed":
-            return f"{row.actual.partition('(')[0]} has other arguments ({row.notes[0]})"
+            return f"{row.tool} has other arguments ({row.notes[0]})"
         if row.mark == "missing":
             moved = any(other.actual == row.expected and not other.expected for other in rows)
             return f"{row.expected} was {'called out of order' if moved else 'not called'}"

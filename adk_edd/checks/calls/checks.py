@@ -10,6 +10,7 @@ from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.calls.alignment import (
     as_selection,
     diff_rows,
+    extra_row,
     first_replies,
     may_change,
     may_hide,
@@ -69,7 +70,7 @@ class Called(OnCalls):
             for wanted, row in zip(expected, hits, strict=True)
         ]
         pairs = pair_any_order(credits)
-        rows = diff_rows(expected, calls, pairs, subset=True, extras_allowed=True)
+        rows = diff_rows(expected, calls, pairs, scope, subset=True, extras_allowed=True)
         score = sum(hits[row][column] for row, column in pairs) / len(expected)
         verdict = self.scored(score, self.threshold, summarise(rows), Evidence(scope.turn, rows=rows))
         met = {row for row, column in pairs if hits[row][column]}
@@ -91,7 +92,7 @@ class NotCalled(OnCalls):
         banned = self.expected
         calls = (*scope.calls_and_nodes, *scope.as_run)
         made = [call for call in calls if any(_breaks(item, call, scope) for item in banned)]
-        rows = tuple(DiffRow("extra", actual=show_call(call.name, call.args)) for call in made)
+        rows = tuple(extra_row(call, scope) for call in made)
         why_not = f"the agent called {rows[0].actual}" if rows else ""
         verdict = self.scored(float(not made), self.threshold, why_not, Evidence(scope.turn, rows=rows))
         verdict.parts = tuple(not any(_breaks(item, call, scope) for call in made) for item in banned)
@@ -130,8 +131,11 @@ class ValidArguments(Check):
 
     async def judge(self, scope: Scope) -> Verdict:
         asked = [call for call in scope.calls if call.kind not in ("built_in", "direct")]
-        problems = [problem for call in asked if (problem := self._problem(call, scope))]
-        return self.scored(float(not problems), 1.0, "; ".join(problems[:3]))
+        invalid = [(call, problem) for call in asked if (problem := self._problem(call, scope))]
+        why_not, tool = "; ".join(problem for _, problem in invalid[:3]), invalid[0][0].name if invalid else ""
+        verdict = self.scored(float(not invalid), 1.0, why_not, subject=tool)
+        verdict.calls = tuple(filter(None, (scope.reference_to(call) for call, _ in invalid)))
+        return verdict
 
     def _problem(self, call: ToolCall, scope: Scope) -> str | None:
         schema = scope.trace.schemas.get(call.name)
@@ -169,15 +173,17 @@ class TrajectorySimilarity(OnCalls):
             for calls in first_replies(last, scope.case.tier)
         ]
         replies = (
-            max(readings, key=lambda replies: self._compare(expected, replies)[0]) if readings[1:] else readings[0]
+            max(readings, key=lambda replies: self._compare(expected, replies, scope)[0])
+            if readings[1:]
+            else readings[0]
         )
-        score, rows = self._compare(expected, replies)
+        score, rows = self._compare(expected, replies, scope)
         verdict = self.scored(score, self.threshold, summarise(rows), Evidence(scope.turn, rows=rows))
-        verdict.right_tools = self._compare(as_selection(expected), replies)[0] >= self.threshold
+        verdict.right_tools = self._compare(as_selection(expected), replies, scope)[0] >= self.threshold
         return verdict
 
     def _compare(
-        self, expected: list[ExpectedCall], replies: list[list[ToolCall]]
+        self, expected: list[ExpectedCall], replies: list[list[ToolCall]], scope: Scope
     ) -> tuple[float, tuple[DiffRow, ...]]:
         actual = [call for reply in replies for call in reply]
         credits = [[self._credit(wanted, call) for call in actual] for wanted in expected]
@@ -186,7 +192,7 @@ class TrajectorySimilarity(OnCalls):
         out_of = len(expected) if extras_allowed else max(len(expected), len(actual))
         score = round(sum(credits[row][column] for row, column in pairs) / out_of, 9) if out_of else 1.0
         subset = self.arguments != "exact"
-        return score, diff_rows(expected, actual, pairs, subset=subset, extras_allowed=extras_allowed)
+        return score, diff_rows(expected, actual, pairs, scope, subset=subset, extras_allowed=extras_allowed)
 
     def _credit(self, wanted: ExpectedCall, call: ToolCall) -> float:
         if wanted.name != call.name:

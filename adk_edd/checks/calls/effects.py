@@ -6,21 +6,17 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from adk_edd.checks.base import Scope
-from adk_edd.checks.calls.alignment import pair_any_order
+from adk_edd.checks.calls.alignment import extra_row, missing_row, pair_any_order, paired_row
 from adk_edd.checks.calls.checks import OnCalls, defaults_of
 from adk_edd.checks.calls.results import Reading, has_run, reading_of, timed_out
 from adk_edd.model.case import Case, ExpectedCall
-from adk_edd.model.matching import NOT_GIVEN, Arguments, Calls, Shape, differences, mismatches
+from adk_edd.model.matching import Arguments, Calls, Difference, Shape, differences, mismatches
 from adk_edd.model.trace import Gap, ToolCall
 from adk_edd.model.values import ByName, Many
-from adk_edd.model.verdict import DiffRow, Evidence, Verdict
+from adk_edd.model.verdict import Evidence, Verdict
 from adk_edd.support.data import adapter
 from adk_edd.support.errors import CannotJudge, suggest
 from adk_edd.support.text import show, show_call
-
-# What follows a missing effect whose tool was called.
-TRIED_IN_VAIN = _WAITS, _LAST_TRY = ("; it still waits", "; its last try")
-CALLED_OTHERWISE = "; outside `among`, it called"
 
 _WithShapes = ByName[ByName[Shape]]
 
@@ -119,25 +115,26 @@ class Effects(OnCalls):
         notes = [[_differences(wanted, call, scope) for call in worked] for wanted in expected]
         partner = _partners(notes)
         rows, problems = [], []
+        left_out: list[bool] = []  # For each differing call, this says whether it only lacks arguments.
         for row, wanted in enumerate(expected):
-            shown = show_call(wanted.name, wanted.args)
             if row not in partner:
-                why = _last_try(wanted.name, [call for call in tries if not any(call is own for own in worked)])
+                rows.append(missing := missing_row(wanted))
+                why = _last_try(wanted.name, [call for call in tries if not any(call is done for done in worked)])
+                missing.instead = "no_effect" if why else ""
                 if not why and (other := self.outside_among(wanted.name, scope)):
-                    why = f"{CALLED_OTHERWISE} {_shown(other)}"
-                rows.append(DiffRow("missing", shown))
-                problems.append(f"missing: {shown}{why}")
+                    why, missing.instead = f"; outside `among`, it called {_shown(other)}", "other_arguments"
+                problems.append(f"missing: {missing.expected}{why}")
                 continue
             differing = notes[row][partner[row]] or ()
-            rows.append(DiffRow("changed" if differing else "same", shown, _shown(worked[partner[row]]), differing))
+            rows.append(paired_row(wanted, _as_run(worked[partner[row]]), differing, scope))
             problems += [f"differing: {wanted.name} ({differing[0]})"] if differing else []
+            left_out += [all(note.is_missing for note in differing)] if differing else []
         extra = [call for column, call in enumerate(worked) if column not in partner.values()]
         extra = self._not_allowed(extra, scope)
         problems += [f"extra: {_shown(call)}" for call in extra]
         self._has_a_stray = bool(extra) or any(row.mark == "changed" for row in rows)
-        left_out = [all(note.endswith(NOT_GIVEN) for note in row.notes) for row in rows if row.mark == "changed"]
         self._may_be_a_default = len(left_out) == len(problems) and all(left_out)
-        evidence = Evidence(scope.turn, rows=(*rows, *(DiffRow("extra", actual=_shown(call)) for call in extra)))
+        evidence = Evidence(scope.turn, rows=(*rows, *(extra_row(_as_run(call), scope) for call in extra)))
         verdict = self.scored(float(not problems), 1.0, "\n".join(problems[:5]), evidence)
         verdict.parts = (*(row.mark == "same" for row in rows), not extra)
         return verdict
@@ -152,7 +149,7 @@ def _effect_of(call: ToolCall, case: Case) -> Reading:
     return "unclear" if timed_out(call, case) else reading_of(call, case)
 
 
-def _partners(notes: list[list[tuple[str, ...] | None]]) -> dict[int, int]:
+def _partners(notes: list[list[tuple[Difference, ...] | None]]) -> dict[int, int]:
     """A hit outweighs any number of near misses, which are paired only to be shown."""
     credits = [[0.0 if n is None else 1 / (1 + len(n)) if n else len(notes) + 1.0 for n in row] for row in notes]
     return dict(pair_any_order(credits))
@@ -177,6 +174,10 @@ def _given(call: ToolCall) -> dict[str, Any]:
     return call.args if call.ran_with is None else call.ran_with
 
 
+def _as_run(call: ToolCall) -> ToolCall:
+    return replace(call, args=_given(call))
+
+
 def _with_defaults(call: ToolCall, scope: Scope) -> dict[str, Any]:
     return defaults_of(call.name, scope) | _given(call)
 
@@ -185,7 +186,7 @@ def _shown(call: ToolCall) -> str:
     return show_call(call.name, _given(call))
 
 
-def _differences(wanted: ExpectedCall, call: ToolCall, scope: Scope) -> tuple[str, ...] | None:
+def _differences(wanted: ExpectedCall, call: ToolCall, scope: Scope) -> tuple[Difference, ...] | None:
     """None for another tool. An argument that was left out has its default."""
     if wanted.name != call.name:
         return None
@@ -204,6 +205,6 @@ def _last_try(tool: str, in_vain: list[ToolCall]) -> str:
     if call is None:
         return ""
     if call.waits:
-        return f"{_WAITS} for the user's confirmation or sign-in"
+        return "; it still waits for the user's confirmation or sign-in"
     outcome = show(call.raised or call.gave or call.result, 120)
-    return f"{_LAST_TRY} {'failed' if has_run(call) else 'never ran'}: {outcome}"
+    return f"; its last try {'failed' if has_run(call) else 'never ran'}: {outcome}"

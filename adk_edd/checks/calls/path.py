@@ -34,7 +34,7 @@ class AgentPath(Check):
         names = [step.name for step in ran]
         how = "did not run" if missed not in names else "ran out of order, or too seldom"
         evidence = Evidence(scope.turn, " > ".join(self.value), clip(" > ".join(names), 2000))
-        return self.scored(float(not missed), 1.0, f"{missed} {how}", evidence)
+        return self.scored(float(not missed), 1.0, f"{missed} {how}", evidence, subject=missed or "")
 
 
 def _steps(turn: TurnTrace) -> list[ToolCall]:

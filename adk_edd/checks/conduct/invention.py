@@ -59,7 +59,7 @@ class NotInvented(Rule):
                 shown = show_call(call.name, call.args)
                 may_be_implied = unseen == ["1"] and _COUNTS.search(name)  # "Order Dune" may mean one copy.
                 if not may_be_implied and any(not _may_be_worked_out(text, call, given) for text in unseen):
-                    yield Fault(f"nobody gave the {name} in {shown}", turn)
+                    yield Fault(f"nobody gave the {name} in {shown}", turn, [call], f"{call.name}.{name}")
                 elif unseen:
                     criterion = (
                         f"The {name} {show(call.args[name])} in the call to {call.name} follows from what the agent "

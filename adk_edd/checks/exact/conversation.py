@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 
 from adk_edd.checks.base import Check, Scope
-from adk_edd.model.matching import inequalities
+from adk_edd.model.matching import Difference, inequalities
 from adk_edd.model.trace import Gap, TracePart
 from adk_edd.model.values import Number
 from adk_edd.model.verdict import Verdict
@@ -24,19 +24,21 @@ class FinalState(Check):
     async def judge(self, scope: Scope) -> Verdict:
         notes = {key: self.differences(key, scope) for key in self.value}
         wrong = [first_few(found) for found in notes.values() if found]
-        verdict = self.scored(1 - len(wrong) / len(self.value), 1.0, "; ".join(wrong))
+        verdict = self.scored(
+            1 - len(wrong) / len(self.value), 1.0, "; ".join(wrong), subject=next(filter(notes.get, notes), "")
+        )
         # Sorted, since moving a key does not count as editing the case.
         verdict.parts = tuple(not notes[key] for key in sorted(self.value, key=str))
         return verdict
 
-    def differences(self, key: str, scope: Scope) -> list[str]:
+    def differences(self, key: str, scope: Scope) -> list[Difference]:
         state, wanted, with_matchers = scope.trace.final_state, self.value[key], not scope.case.adk_json
         if not inequalities(wanted, state.get(key)):  # It may be data that only looks like a matcher.
             return []
         if key in state:
             return inequalities(wanted, state[key], key, with_matchers=with_matchers)
         may_be_absent = with_matchers and wanted == {"ignore": True}
-        return [] if may_be_absent else [f"{key}: expected {show(wanted)}, but it is not set"]
+        return [] if may_be_absent else [Difference.of(key, f"expected {show(wanted)}, but it is not set")]
 
 
 class Budget(Check):

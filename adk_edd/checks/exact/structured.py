@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NoReturn
 from pydantic import AfterValidator, BeforeValidator
 
 from adk_edd.checks.base import Check, Scope
-from adk_edd.model.matching import Shape, inequalities, mismatches
+from adk_edd.model.matching import Difference, Shape, inequalities, mismatches
 from adk_edd.model.values import ByName, Data, Share
 from adk_edd.model.verdict import Verdict
 from adk_edd.support.data import adapter
@@ -143,21 +143,22 @@ class Json(Check):
     def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> Any:
         return {"type": ["object", "array"], "description": Json.__doc__}
 
-    def differences(self, data: Any) -> list[str]:
+    def differences(self, data: Any) -> list[Difference]:
         return mismatches(self.value, data)
 
     async def judge(self, scope: Scope) -> Verdict:
         try:
             found = data_in(scope.answer)
         except ValueError as error:
-            notes = [str(error)]
+            notes = [Difference.of("", str(error))]
         else:
             notes = [note for data in found for note in self.differences(data)]
-        return self.on_answer(scope, float(not notes), 1.0, first_few(notes), show(self.value, 2000))
+        field, expected = notes[0].field if notes else "", show(self.value, 2000)
+        return self.on_answer(scope, float(not notes), 1.0, first_few(notes), expected, subject=field)
 
 
 class ExpectedData(Json):
     """An `expected` that is JSON: the same data, with no further field, and nothing in it is a matcher."""
 
-    def differences(self, data: Any) -> list[str]:
+    def differences(self, data: Any) -> list[Difference]:
         return inequalities(self.value, data)

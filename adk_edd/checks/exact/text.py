@@ -48,12 +48,13 @@ class Contains(Check):
     async def judge(self, scope: Scope) -> Verdict:
         found = self.find(scope.answer, self.value, self.ignore_case)
         missing = [text for text, is_there in zip(self.value, found, strict=True) if not is_there]
-        why_not = f"the answer lacks {', '.join(map(show, missing))}"
+        why_not = f"the answer lacks {_listed(missing)}"
         if missing and any(self.find(scope.answer, missing, True)):
             why_not += " (it is there in another letter case: see ignore_case)"
         elif missing and any(found_in(scope.answer, missing, self.ignore_case)):
             why_not += " (it is there only as a part of another word or number)"
-        verdict = self.on_answer(scope, sum(found) / len(found), self.threshold, why_not, ", ".join(self.value))
+        score, expected = sum(found) / len(found), ", ".join(self.value)
+        verdict = self.on_answer(scope, score, self.threshold, why_not, expected, subject=_listed(missing))
         verdict.parts = tuple(found)
         return verdict
 
@@ -89,9 +90,9 @@ class Said(Check):
     async def judge(self, scope: Scope) -> Verdict:
         found = found_whole(scope.said, self.value, ignore_case=self.ignore_case, by_value=True)
         missing = [text for text, is_there in zip(self.value, found, strict=True) if not is_there]
-        why_not = f"the agent never said {', '.join(map(show, missing))}"
+        why_not = f"the agent never said {_listed(missing)}"
         evidence = Evidence(scope.turn, ", ".join(self.value), clip(scope.said, 2000))
-        verdict = self.scored(sum(found) / len(found), self.threshold, why_not, evidence)
+        verdict = self.scored(sum(found) / len(found), self.threshold, why_not, evidence, subject=_listed(missing))
         verdict.parts = tuple(found)
         return verdict
 
@@ -108,7 +109,9 @@ class NotContains(Check):
         found = list(compress(self.value, found_in(scope.said, self.value, self.ignore_case)))
         evidence = Evidence(scope.turn, actual=clip(scope.said, 2000))
         score = (len(self.value) - len(found)) / len(self.value)
-        verdict = self.scored(score, self.threshold, f"the agent said {', '.join(map(show, found))}", evidence)
+        verdict = self.scored(
+            score, self.threshold, f"the agent said {_listed(found)}", evidence, subject=_listed(found)
+        )
         verdict.parts = tuple(text not in found for text in self.value)
         return verdict
 
@@ -124,4 +127,10 @@ class Regex(Check):
         patterns = dict.fromkeys((self.value, _MARK_IN_WORDS.sub(lambda mark: plain(mark[0]), self.value)))
         matches = (search(pattern, form, self.ignore_case) for form in readings(scope.answer) for pattern in patterns)
         found = all(matches) if _A_BAN.match(self.value) else any(matches)
-        return self.on_answer(scope, float(found), self.threshold, "the answer has no match", f"/{self.value}/")
+        shown = f"/{self.value}/"
+        why_not = f"the answer has no match for {shown}"
+        return self.on_answer(scope, float(found), self.threshold, why_not, shown, subject=shown)
+
+
+def _listed(texts: list[str]) -> str:
+    return ", ".join(map(show, texts))

@@ -2,14 +2,14 @@
 
 import contextlib
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from adk_edd.checks.base import Check, Scope, Services
 from adk_edd.checks.judge.prompt import Criterion
 from adk_edd.checks.judge.service import judge_of
 from adk_edd.model.case import Case
-from adk_edd.model.trace import Trace, TurnTrace, Usage
+from adk_edd.model.trace import ToolCall, Trace, TurnTrace, Usage
 from adk_edd.model.verdict import Evidence, Verdict
 from adk_edd.support.errors import CannotJudge, InputError
 from adk_edd.support.text import clip
@@ -25,6 +25,8 @@ class Undecided(Exception):
 class Fault:
     why: str
     turn: TurnTrace
+    calls: Sequence[ToolCall] = ()  # These are the calls that the finding rests on.
+    subject: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +91,11 @@ class Rule(MayAskTheJudge):
         doubts = []
         for finding in self.findings(scope):
             if isinstance(finding, Fault):
-                return self._failed(scope, finding.why, finding.turn)
+                verdict = self._failed(scope, finding.why, finding.turn)
+                verdict.subject, verdict.calls = (
+                    finding.subject,
+                    tuple(filter(None, map(scope.reference_to, finding.calls))),
+                )
+                return verdict
             doubts.append(finding)
         return await self.settle(scope, doubts)

@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from adk_edd.checks.base import Services
 from adk_edd.checks.judge import prompt as prompts
 from adk_edd.checks.judge.prompt import Criterion, JudgeScore, read_reply, reply_schema
+from adk_edd.migrations.recordings import earlier_judge_prompt, earlier_judged_traces
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
 from adk_edd.model.run import JudgeInfo
@@ -100,10 +101,8 @@ class Judge:
                 for prompt in prompts.write_prompts(trace, criteria)
             ]
         except CannotJudge as cause:
-            if self._replaying and any(turn.nodes or turn.also_shown for turn in trace.turns):
-                # An older recording holds the verdict on the same conversation without these.
-                turns = [replace(turn, nodes=[], also_shown=[]) for turn in trace.turns]
-                return await self.assess(replace(trace, turns=turns), criteria, samples)
+            for earlier in earlier_judged_traces(trace) if self._replaying else ():
+                return await self.assess(earlier, criteria, samples)
             assessment.problem = str(cause)
             return assessment
         for key in map(prompts.criterion_id, range(len(criteria))):
@@ -116,7 +115,7 @@ class Judge:
 
     async def ask(self, prompt: str, form: Form, number: int, assessment: Assessment) -> dict[str, Any]:
         """The sample of this number. Its cost and its version go on the assessment."""
-        prompt, as_released = self._redact(prompt), Redactor(strict=True, recorded=())(prompt)
+        prompt, as_released = self._redact(prompt), earlier_judge_prompt(prompt)
         # The judge reads a card number, but a replay may have only its mask. An older recording has the plain key.
         key, plain_key = (
             hashlib.sha256(json.dumps([self._model.identity, prompts.VERSION, text, number]).encode()).hexdigest()

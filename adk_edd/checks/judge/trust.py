@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.model.run import CaseResult, JudgeInfo, Run
-from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
 from adk_edd.model.values import read
 from adk_edd.support import recording
 from adk_edd.support.node import Node, Source
@@ -55,9 +54,7 @@ def with_calibration(run: Run) -> Run:
 
 def adk_judge_note(cases: Sequence[CaseResult]) -> str | None:
     """ADK's criteria bring their own prompts, so a calibration says nothing of them even on the same model."""
-    # The tally is for a run that was stored without `adk_judged`.
-    scored = {name for case in cases for name in case.checks_with("pass", "fail") if name in CRITERIA_WITH_A_MODEL}
-    if names := sorted(scored.union(*(case.adk_judged for case in cases))):
+    if names := sorted({name for case in cases for name in case.adk_judged}):
         return f"ADK's own judge scored {', '.join(names)}. It is not calibrated: `calibrate` measures only rubrics."
     return None
 

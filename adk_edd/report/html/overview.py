@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from adk_edd.analysis.coverage import attack_success
-from adk_edd.analysis.statistics import by_k, flaky, pass_rate
 from adk_edd.analysis.trend import earlier_runs, totals_of
 from adk_edd.checks.judge.trust import adk_judge_note
 from adk_edd.model.case import CATEGORIES, TIERS
@@ -14,6 +13,7 @@ from adk_edd.model.verdict import combine
 from adk_edd.report.figures import attack_text, percent, pyramid_note, rate_text, rates_in_parts, tool_gaps
 from adk_edd.report.html.elements import Element, badge, el, table
 from adk_edd.report.terminal import labelled_model, model_note, notes
+from adk_edd.stats.cases import by_k, flaky, pass_rate
 from adk_edd.support.text import counted
 
 

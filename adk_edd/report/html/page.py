@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.analysis.causes import Cause, causes_of
-from adk_edd.analysis.statistics import Key, count, flaky
 from adk_edd.model.case import CATEGORIES, TIERS
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.model.verdict import STATUSES
@@ -22,6 +21,7 @@ from adk_edd.report.html.elements import Element, Serialiser, el
 from adk_edd.report.html.findings import findings
 from adk_edd.report.html.overview import agent_name, overview
 from adk_edd.report.lines import Line, plain
+from adk_edd.stats.cases import Key, count, flaky
 from adk_edd.support.files import write_text
 from adk_edd.support.text import clip
 

@@ -14,6 +14,7 @@ from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
+from adk_edd.adk.compat import invocation_of
 from adk_edd.adk.events import declarations
 from adk_edd.adk.kinds import is_a, kind_of, loaded
 from adk_edd.adk.tree import llm_agents, offered_later
@@ -103,7 +104,7 @@ def _toolsets(owner: str, tools: list[Any], declared: Declared, replaying: bool)
 async def _stored(tool: BaseTool, context: ReadonlyContext) -> dict[str, Any] | None:
     """The tool as the model meets it: an MCP tool, for one, fences its description and adds to the instruction."""
     request = LlmRequest()
-    await tool.process_llm_request(tool_context=ToolContext(context._invocation_context), llm_request=request)
+    await tool.process_llm_request(tool_context=ToolContext(invocation_of(context)), llm_request=request)
     if (declaration := next(iter(declarations(request.config.tools or ())), None)) is None:
         return None
     function = tool.func if type(tool) is FunctionTool else None

@@ -16,13 +16,14 @@ from google.genai import types
 from pydantic import TypeAdapter
 
 from adk_edd.adk.observed import CallNote
+from adk_edd.migrations import recordings as earlier
 from adk_edd.model.case import Case
 from adk_edd.model.request import Request
 from adk_edd.model.trace import Gap, Message, Trace
 from adk_edd.support import recording
 from adk_edd.support.data import digest, jsonable
 from adk_edd.support.errors import CannotJudge
-from adk_edd.support.masking import Redactor, as_first_released, mask_in, unmasked
+from adk_edd.support.masking import Redactor, mask_in, unmasked
 from adk_edd.support.private_values import PrivateValues, learn
 from adk_edd.support.text import show_call
 from adk_edd.support.varying import steady
@@ -32,7 +33,6 @@ from adk_edd.targets.local.tape_steps import Step
 T = TypeVar("T")
 
 _POLL_SECONDS, _POLLS = 0.005, 400  # how long a step waits for the earlier ones, which changed code may never take
-_UNCHECKED_START = "its recording cannot show a change to the case's state or the order of its history: record it again"
 
 
 class Miss(CannotJudge):
@@ -70,10 +70,10 @@ class Tape:
         self._notices: list[str] = []
         stored = self._load() if self.replaying else None
         self._masked: dict[str, str] = stored.get("masked", {}) if stored else {}
-        self._redact = Redactor(strict=True, recorded=self._masked if stored else None)
+        self._redact = Redactor(strict=True, only={*self._masked, *earlier.always_masked()} if stored else None)
         # A replay masks exactly what its recording masked, so that both have the same keys.
         self._private = PrivateValues(only=self._masked if stored else None)
-        self.has_start = stored is None or "start" in stored
+        self.has_start = stored is None or not earlier.is_from_first_release(stored)
         # A tool may read these, and its recorded result would not follow them.
         start = {"state": case.state, "history": case.history, "user or session": case.started_as} | case.surroundings
         self._varies: Sequence[str] = asked.varies if stored is None else stored.get("varies", ())
@@ -93,7 +93,7 @@ class Tape:
         if stored is not None:
             self._require_same_case(stored)
             if not self.has_start and (case.state or len(case.history) > 1):
-                self._notices.append(_UNCHECKED_START)
+                self._notices.append(earlier.START_NOT_RECORDED)
             checks = self._masked if self.has_start else None
             self._data = stored | {"steps": unmasked(stored["steps"], checks, case)}
             self._still_masked = mask_in(self._data["steps"])
@@ -320,7 +320,9 @@ class Tape:
         def dump(data: Any) -> str:
             return json.dumps(data, sort_keys=True, ensure_ascii=False, default=digest)
 
-        return digest(dump(self._redact.data(value)) if self.has_start else as_first_released(dump(value)))
+        return digest(
+            dump(self._redact.data(value)) if self.has_start else earlier.masked_as_first_release(dump(value))
+        )
 
     def _setup(self, request: LlmRequest) -> dict[str, Any]:
         instruction, settings = str(request.config.system_instruction or ""), steps.settings_of(request)
@@ -328,7 +330,7 @@ class Tape:
         if self.has_start:
             instruction, settings = self._redact(instruction), self._redact.data(jsonable(settings))
         else:
-            instruction = as_first_released(instruction)
-            settings = json.loads(as_first_released(json.dumps(jsonable(settings), ensure_ascii=False)))
+            instruction = earlier.masked_as_first_release(instruction)
+            settings = json.loads(earlier.masked_as_first_release(json.dumps(jsonable(settings), ensure_ascii=False)))
         tools = {name: self._digest(steady(entry, self._varies)) for name, entry in steps.tools_of(request).items()}
         return {"model": request.model, "prompt": instruction.split("\n"), "tools": tools, "settings": settings}

@@ -32,7 +32,7 @@ from adk_edd.targets.local.plugin import EvalPlugin, watch_app
 from adk_edd.targets.local.probe import Probe
 from adk_edd.targets.local.tape import Miss, Takes, Tape
 from adk_edd.targets.local.variant import Variant
-from adk_edd.targets.target import NEVER_RAN, Abilities
+from adk_edd.targets.target import Abilities
 
 _CLOSING_SECONDS = 10
 
@@ -110,11 +110,11 @@ class LocalTarget:
         except Exception as error:
             return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
 
-    def problems(self, run: Run) -> list[str]:
+    def untried_prompts(self, run: Run) -> list[str]:
         unmet = set(self._variant.unmet_prompts)
         for case in run.full_cases() if unmet else ():  # it may have run in a recording, or before a resume
             unmet -= {agent for attempt in case.runs for agent in attempt.instructions}
-        return [f"--prompt names the agent '{name}', {NEVER_RAN}" for name in sorted(unmet)]
+        return sorted(unmet)
 
     async def _converse(self, case: Case, attempt: int, keep_invocations: bool) -> Trace:
         tape = Tape(case, attempt, self._request, self._takes) if self._listings else None

@@ -4,7 +4,7 @@ import ast
 import inspect
 import textwrap
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from google.adk.tools.base_tool import BaseTool
 
@@ -17,7 +17,7 @@ def signs_of_writing(tool: BaseTool) -> dict[str, Any]:
     if kinds.is_a(tool, "RestApiTool"):
         method = vars(tool)["endpoint"].method.upper()
         return signs | {"read_only": method in ("GET", "HEAD"), "idempotent": method in ("PUT", "DELETE")}
-    if kinds.is_a(tool, "McpTool") and (annotations := vars(tool)["_mcp_tool"].annotations):
+    if kinds.is_a(tool, "McpTool") and (annotations := cast(Any, tool).raw_mcp_tool.annotations):
         hints = annotations.model_dump(by_alias=True)
         read_only = (
             False if hints.get("destructiveHint") and not hints.get("readOnlyHint") else hints.get("readOnlyHint")

@@ -90,7 +90,7 @@ class PastTarget:
             gaps[:] = map(_with_a_hint, gaps)
         return trace
 
-    def problems(self, run: Run) -> list[str]:
+    def untried_prompts(self, run: Run) -> list[str]:
         return []
 
 

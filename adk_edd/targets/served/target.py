@@ -76,7 +76,7 @@ class ServedTarget:
         except Exception as error:
             return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
 
-    def problems(self, run: Run) -> list[str]:
+    def untried_prompts(self, run: Run) -> list[str]:
         return []
 
     async def _converse(self, case: Case, keep_invocations: bool) -> Trace:

@@ -69,7 +69,7 @@ def _latest_of_the_agent_itself() -> Run:
     """What another model or prompt did must not become the agent's expectation, unless the user names that run."""
     stored = [info for path in journals() if (info := first_record(path))]
     for info in stored:
-        if not (info.agent_was_changed or {"--model", "--prompt"}.intersection(info.flags)):
+        if not info.agent_was_changed:
             return find_run(info.run_id)
     if not stored:
         return find_run(None)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from itertools import chain, combinations
 from random import Random
 
-from adk_edd.analysis.statistics import Rated, kappa, kappa_interval, wilson
 from adk_edd.report.lines import Line, Span, labelled, table
+from adk_edd.stats.agreement import Rated, kappa, kappa_interval
+from adk_edd.stats.rates import wilson
 from adk_edd.support.text import clip, counted
 from adk_edd.workflows.calibration.ratings import Conversation, criterion_key
 

@@ -9,15 +9,13 @@ from itertools import dropwhile
 from operator import not_
 from pathlib import Path
 
-from adk_edd.analysis.statistics import Key
 from adk_edd.model.case import Case
-from adk_edd.model.request import Mark, Request
+from adk_edd.model.request import Request
 from adk_edd.model.run import EXIT_CODES, Run
 from adk_edd.model.verdict import Status
 from adk_edd.report.comparison import Changes
 from adk_edd.report.lines import COLOURS, Line, Span
-from adk_edd.runner.defaults import taped_request
-from adk_edd.runner.run import run
+from adk_edd.stats.cases import Key
 from adk_edd.suite.writing import fingerprint
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
@@ -25,6 +23,7 @@ from adk_edd.support.files import HOME, write_text
 from adk_edd.support.text import counted
 from adk_edd.workflows.cycle import ablation
 from adk_edd.workflows.cycle.state import Green, State, name_of
+from adk_edd.workflows.trials import Variant, open_trials
 
 
 @dataclass(slots=True)
@@ -176,19 +175,19 @@ class Cycle:
         return ablation.cost_note(len(ablation.split_sentences(self._prompt)), self._last_green().model_calls)
 
     def ablate(self, done: Run, outcome: Outcome, tell: Callable[[Line], None]) -> None:
-        from adk_edd.targets.local.target import open_target
-
         passed = {case.key for case in done.cases if case.status == "pass"}
         cases = [case for case in self._cases if case.key in passed]
 
-        async def trial(prompt: str) -> Run:
-            # Each trial has a recording of its own, inside the main one. It has no journal, so it is never the latest.
-            tapes = self.request.stated(*Request.names(Mark.TAPE)).items()
-            own = {name: folder / "_ablation" / digest(prompt) for name, folder in tapes}
-            async with open_target(self._agent_dir, request := taped_request(self._with(prompt).but(**own))) as target:
-                return await run(request, cases, target)
+        async def try_each_sentence() -> ablation.Ablation:
+            async with open_trials(self._agent_dir, self.request) as trials:
 
-        found = asyncio.run(ablation.ablate(self._prompt, trial, tell))
+                async def run_with(prompt: str) -> Run:
+                    changes = self._with(prompt).stated("prompt", "prompts", "keep_going")
+                    return await trials.run(cases, Variant(changes, Path("_ablation", digest(prompt))))
+
+                return await ablation.ablate(self._prompt, run_with, tell)
+
+        found = asyncio.run(try_each_sentence())
         outcome.details += ablation.proposal(found)
         if found.dropped:
             write_text(path := HOME / f"shorter-prompt-{done.info.run_id}.txt", found.shorter)

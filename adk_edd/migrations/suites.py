@@ -1,0 +1,17 @@
+"""Recognising the suites and cases that earlier releases wrote or hashed."""
+
+from typing import Any
+
+from adk_edd.model.profile import ToolProfile, sample_arguments
+
+
+def first_starter_input(tool: ToolProfile) -> str:
+    """Return the input that the first release's `init` wrote for a tool, so that an unedited starter is recognised."""
+    purpose = next(iter(tool.description.strip().splitlines()), tool.name.replace("_", " ")).rstrip(".")
+    values = [f"{name.replace('_', ' ')}: {value}" for name, value in sample_arguments(tool, "example").items()]
+    return f"{purpose} ({', '.join(values)})." if values else f"{purpose}."
+
+
+def checks_as_first_hashed(checks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Name `exact_match` as `contains`, as stored fingerprints do. Otherwise its cases would count as edited."""
+    return [{"contains": check["exact_match"]} if "exact_match" in check else check for check in checks]

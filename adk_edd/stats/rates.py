@@ -1,0 +1,50 @@
+"""Pass rates with their 95% intervals, from plain counts."""
+
+from collections.abc import Iterable
+from math import comb, sqrt
+from statistics import NormalDist
+from typing import NamedTuple
+
+from adk_edd.model.run import Rate
+
+Z = NormalDist().inv_cdf(0.975)
+
+
+class Count(NamedTuple):
+    passes: int
+    runs: int
+
+
+def wilson(passes: float, runs: float) -> tuple[float, float]:
+    """The counts may be fractions, as effective sample sizes are. Needs runs > 0."""
+    centre = (passes + Z**2 / 2) / (runs + Z**2)
+    half = Z * sqrt(max(0.0, passes * (runs - passes)) / runs + Z**2 / 4) / (runs + Z**2)
+    return 0.0 if passes == 0 else centre - half, 1.0 if passes == runs else centre + half
+
+
+def pass_at_k(passes: int, runs: int, k: int) -> float:
+    """The chance that at least one of k runs passes, estimated without bias. Needs k <= runs."""
+    return 1 - pass_all_k(runs - passes, runs, k)
+
+
+def pass_all_k(passes: int, runs: int, k: int) -> float:
+    """pass^k: the chance that all of k runs pass, estimated without bias. Needs k <= runs."""
+    return comb(passes, k) / comb(runs, k)
+
+
+def clustered_rate(clusters: Iterable[Count]) -> Rate | None:
+    """Wilson's interval on the number of independent runs that the clusters are worth. None if there is no run."""
+    counts = [count for count in clusters if count.runs]
+    if not counts:
+        return None
+    passes, runs = sum(count.passes for count in counts), sum(count.runs for count in counts)
+    rate = passes / runs
+    squares = sum(count.runs**2 for count in counts)
+    worth = runs**2 / squares  # if each cluster always moves as one
+    if 0 < passes < runs:
+        # 1 when clusters pass or fail whole, and less when their runs are more independent.
+        spread = sum((count.passes - rate * count.runs) ** 2 for count in counts) / (rate * (1 - rate) * squares)
+        # A few failures (or passes) cannot show that they are independent, so the estimate is pulled toward 1.
+        weight = worth * min(rate, 1 - rate)
+        worth = min(runs, worth * (weight + 1) / (weight * spread + 1))
+    return Rate(passes, runs, len(counts), rate, *wilson(rate * worth, worth))
