@@ -17,10 +17,10 @@ from adk_edd.runner.names.real import RealNames, observe
 from adk_edd.runner.names.validation import validate_names
 from adk_edd.suite.exported import METRIC_PREFIX, unpack
 from adk_edd.support.errors import CannotJudge, InputError, describe
-from adk_edd.support.masking import Redactor
+from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.references import add_import_folders
 from adk_edd.support.text import inert, inert_in_a_log
-from adk_edd.targets.local.hosted import HostedPlugin, hosted_app, metric_result
+from adk_edd.targets.local.under_adk_eval import HostedPlugin, hosted_app, metric_result
 
 _log = logging.getLogger("google_adk.adk_edd")  # under ADK's name, so that `adk eval` shows it
 _wrappers: list[tuple[HostedPlugin, Services]] = []

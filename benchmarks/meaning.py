@@ -8,10 +8,10 @@ import statistics
 import time
 from pathlib import Path
 
-from adk_edd.adk.rouge import rouge_1
+from adk_edd.adk.evaluation.rouge import rouge_1
 from adk_edd.checks.base import Scope, Services
 from adk_edd.checks.exact.text import Contains
-from adk_edd.checks.judge.rule import Undecided
+from adk_edd.checks.judge.language_check import Undecided
 from adk_edd.checks.semantic.meaning import Entails, SemanticSimilarity
 from adk_edd.checks.words import is_english
 from adk_edd.model.request import Request

@@ -25,7 +25,7 @@ class Trajectory(Evaluator):
 @dataclass
 class Rouge(Evaluator):
     def evaluate(self, ctx: EvaluatorContext) -> bool:
-        from adk_edd.adk.rouge import rouge_1
+        from adk_edd.adk.evaluation.rouge import rouge_1
 
         return rouge_1(ctx.output[1], ctx.expected_output[1]) >= 0.5
 

@@ -52,7 +52,7 @@ def _tool_of(name: str, tools: Mapping[str, ToolProfile] | None, item: Node) -> 
     return max(fitting, key=len)
 
 
-def misfit(function: Callable[..., Any], tool: ToolProfile) -> str | None:
+def why_invalid_for(function: Callable[..., Any], tool: ToolProfile) -> str | None:
     """How the function's signature differs from the tool's. A mock that drifts tests a tool that does not exist."""
     declared, required = tool.schema.get("properties", {}), tool.schema.get("required", ())
     parameters = inspect.signature(function).parameters.values()
@@ -114,7 +114,7 @@ async def prepared(
             _add_mocks(case, injected, None)
         offer_mocks_as_tools(app, cases)
     elif with_functions := [case for case in cases if case.key in injected or _has_functions(case)]:
-        async with open_target(app, request.but(record=None)) as target:
+        async with open_target(app, request.with_options(record=None)) as target:
             by_state: dict[str, dict[str, ToolProfile]] = {}  # a toolset may offer a tool only in some states
             for case in with_functions:
                 if (state := repr(case.state)) not in by_state:
@@ -132,5 +132,5 @@ def _add_mocks(case: Case, injected: Injected, tools: Mapping[str, ToolProfile] 
         case.mocks = case.mocks | bind(injected[case.key], tools)
     for name, mock in case.mocks.items():
         for rule in mock.rules:
-            if tools and name in tools and callable(rule.call) and (problem := misfit(rule.call, tools[name])):
+            if tools and name in tools and callable(rule.call) and (problem := why_invalid_for(rule.call, tools[name])):
                 raise InputError(f"{case.source.place(mock.path)}: {problem}")

@@ -12,17 +12,17 @@ from adk_edd.model.run import Attempt, JudgeInfo
 from adk_edd.model.trace import Gap, ToolCall, Trace, TracePart, TurnTrace
 from adk_edd.model.values import Written, as_text
 from adk_edd.model.verdict import CallReference, Evidence, Verdict
-from adk_edd.support import private_values
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.files import ANSWER_CHARS
-from adk_edd.support.masking import learn_credentials, mask_in, unmasked, without_masks
 from adk_edd.support.node import canonical_name
+from adk_edd.support.privacy import private_values
+from adk_edd.support.privacy.masking import learn_credentials, mask_in, unmasked, without_masks
 from adk_edd.support.text import clip
 
 _BESIDE_THE_CONVERSATION = ("prompt", "schemas", "time", "unreported", "ran_with", "gave")
 
 
-def as_it_happened(trace: Trace, case: Case | None = None) -> Trace:
+def unmasked_trace(trace: Trace, case: Case | None = None) -> Trace:
     """Return the trace with each mask undone that the environment or the case has the value for.
 
     `masked` is then empty unless a mask is left. The trace's credentials are noted, because a verdict may quote them.
@@ -170,7 +170,7 @@ class Check(Written):
         """Whether it calls out to a model, so that a recording must keep its verdict."""
         return False
 
-    def misfit(self, case: Case) -> str | None:
+    def why_invalid_for(self, case: Case) -> str | None:
         """Why this case cannot have this check, as far as the suite alone shows."""
         return None
 

@@ -52,7 +52,7 @@ class AdkCriterion(Check):
         return None if "judge_model" in judging or "judgeModel" in judging else request.judge
 
     async def prepare(self, case: Case, services: Services) -> None:
-        from adk_edd.adk import evaluators
+        from adk_edd.adk.evaluation import evaluators
 
         if (key := (self.metric, id(case.criteria))) not in services.prepared:
             evaluator = evaluators.make_evaluator(self.metric, case)
@@ -60,7 +60,7 @@ class AdkCriterion(Check):
             services.prepared.add(key)
 
     async def judge(self, scope: Scope) -> Verdict:
-        from adk_edd.adk import evaluators
+        from adk_edd.adk.evaluation import evaluators
 
         request = scope.services.request
         chosen = self.chosen_judge(scope.case, request)
@@ -151,10 +151,10 @@ class ResponseMatch(MeanOverTurns):
         return [gap for index in self.turns for gap in scope.gaps(scope.trace.turns[index])]
 
     async def prepare(self, case: Case, services: Services) -> None:
-        import adk_edd.adk.rouge  # noqa: F401  # now, so that its slow import is on no case's clock
+        import adk_edd.adk.evaluation.rouge  # noqa: F401  # now, so that its slow import is on no case's clock
 
     def score_turn(self, scope: Scope, index: int) -> float:
-        from adk_edd.adk.rouge import rouge_1
+        from adk_edd.adk.evaluation.rouge import rouge_1
 
         return rouge_1(within_limit(self._answer(scope, index)), scope.case.turns[index].expected or "")
 

@@ -21,7 +21,7 @@ from adk_edd.checks.exact.structured import Json, JsonSchema
 from adk_edd.checks.exact.text import Contains, Equals, ExactMatch, NotContains, Regex, Said
 from adk_edd.checks.judge.grounded import Grounded
 from adk_edd.checks.judge.rubric import Rubric
-from adk_edd.checks.own import Python
+from adk_edd.checks.python_function import Python
 from adk_edd.checks.semantic.meaning import Entails, SemanticSimilarity
 from adk_edd.checks.semantic.overlap import Bleu, KeywordRecall
 from adk_edd.model.case import STAGES, CheckSpec

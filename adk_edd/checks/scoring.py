@@ -5,15 +5,15 @@ from dataclasses import fields
 
 from pydantic import TypeAdapter
 
-from adk_edd.checks.base import Check, Scope, Services, as_it_happened
+from adk_edd.checks.base import Check, Scope, Services, unmasked_trace
 from adk_edd.checks.calls.alignment import same_call
 from adk_edd.checks.calls.checks import NotCalled
 from adk_edd.checks.calls.effects import Effects
 from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.judge.exam import confirm_pass
-from adk_edd.checks.judge.rule import Undecided
-from adk_edd.checks.own import Python
+from adk_edd.checks.judge.language_check import Undecided
 from adk_edd.checks.plan import Planned, plan
+from adk_edd.checks.python_function import Python
 from adk_edd.model.case import Case, ExpectedCall
 from adk_edd.model.diagnosis import diagnose, subject_of_crash, without_details
 from adk_edd.model.run import Attempt
@@ -22,7 +22,7 @@ from adk_edd.model.verdict import Verdict, status_of
 from adk_edd.support import recording
 from adk_edd.support.data import digest
 from adk_edd.support.errors import CannotJudge, describe
-from adk_edd.support.masking import mask_in, unmasked
+from adk_edd.support.privacy.masking import mask_in, unmasked
 from adk_edd.support.text import clip
 
 NOT_EXERCISED, NEEDS_MOCK, UNDECIDED = "not_exercised", "needs_mock", "undecided"
@@ -39,7 +39,7 @@ _CHECK_SECONDS = 600
 
 async def recorded_verdict(check: Check, scope: Scope) -> Verdict:
     request, case = scope.services.request, scope.case
-    folder = request.tape_folder
+    folder = request.recording_folder
     assert folder is not None
     expected = [case.adk_json, [[turn.expected, repr(turn.trajectory)] for turn in case.turns]]
     key = [repr(check), case.criteria.metrics.get(check.label), request.embedding_model, expected, scope.turn]
@@ -89,7 +89,7 @@ def skip_if_unexercised(case: Case, trace: Trace, verdicts: list[Verdict]) -> Ve
 
 
 async def score(case: Case, trace: Trace, services: Services) -> Attempt:
-    trace = as_it_happened(trace, case)
+    trace = unmasked_trace(trace, case)
     if trace.error is not None:
         # Half a conversation would fail or pass checks for reasons that say nothing about them.
         verdicts = [_ended_early(trace.error, trace, by_the_agent=trace.blame == "agent")]
@@ -140,7 +140,7 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
             scope, request = Scope(case, trace, planned.turn, services), services.request
             if check.first_stage != "commit":
                 _spare_the_judge(check, scope)
-            taped = request.tape_folder and check.is_remote(request)
+            taped = request.recording_folder and check.is_remote(request)
             verdict = await (recorded_verdict(check, scope) if taped else _with_its_secrets(check).judge(scope))
         if not (isinstance(verdict, Verdict) and verdict.status in _JUDGED and isinstance(verdict.reason, str)):
             raise CannotJudge(f"the check gave no verdict, but {clip(repr(verdict))}")

@@ -116,10 +116,10 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except (InputError, CannotJudge) as error:
-            from adk_edd.report.lines import Span, emit
+            from adk_edd.report.lines import StyledText, emit
 
             first, *rest = str(error).splitlines()
-            emit([[Span("error: ", "red"), first], *rest], err=True)
+            emit([[StyledText("error: ", "red"), first], *rest], err=True)
             ctx.exit(2 if isinstance(error, InputError) else 3)
         except KeyboardInterrupt:  # click would exit 1, which says that the agent failed
             click.echo("Interrupted.", err=True)
@@ -184,7 +184,7 @@ def _guarded(command: click.Command) -> click.Command:
 def main(ctx: click.Context) -> None:
     """Eval-driven development for ADK agents. Exit code 0 means that every selected check ran and passed."""
     from adk_edd.cli.options import command_defaults
-    from adk_edd.support import private_values
+    from adk_edd.support.privacy import private_values
 
     private_values.forget()  # One process may run several commands.
     # Loading ADK makes millions of objects that live to the end. At Python's defaults, scanning them again and again

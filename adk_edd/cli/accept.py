@@ -7,7 +7,7 @@ import click
 
 from adk_edd.cli import session
 from adk_edd.model.request import Request
-from adk_edd.report.lines import Span, emit, labelled
+from adk_edd.report.lines import StyledText, emit, labelled
 from adk_edd.report.terminal import model_note
 from adk_edd.support.errors import InputError
 from adk_edd.support.text import clip, counted
@@ -35,7 +35,7 @@ def accept_command(names: tuple[str, ...], yes: bool) -> None:
     answer = "a" if yes else ""
     for offer in offers:
         result = offer.result
-        emit(["", [Span(f"{result.suite}:{result.id}", "bold"), Span(f"  {result.file}", "dim")]])
+        emit(["", [StyledText(f"{result.suite}:{result.id}", "bold"), StyledText(f"  {result.file}", "dim")]])
         if not isinstance(offer, Offer):
             emit(labelled("refused", clip(offer.why, 600), 2))
             counts["refused"] += 1

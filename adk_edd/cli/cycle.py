@@ -10,7 +10,7 @@ from adk_edd.cli import session
 from adk_edd.cli.options import FILE, F, Grouped, agent_and_suites, request_from, request_options
 from adk_edd.cli.watch import watchable
 from adk_edd.model.case import Case
-from adk_edd.model.request import AGENT, JUDGE, OUTPUT, SCORING, SELECTION, TAPE, Request
+from adk_edd.model.request import AGENT, JUDGE, OUTPUT, RECORDING, SCORING, SELECTION, Request
 from adk_edd.model.run import Run
 from adk_edd.report import terminal
 from adk_edd.report.lines import emit
@@ -18,7 +18,7 @@ from adk_edd.workflows.cycle.steps import Cycle, Outcome
 
 
 def _cycle_options(command: F) -> F:
-    command = request_options(SELECTION, SCORING, JUDGE, AGENT, TAPE, OUTPUT)(watchable(command))
+    command = request_options(SELECTION, SCORING, JUDGE, AGENT, RECORDING, OUTPUT)(watchable(command))
     state = click.option(
         "--state", type=FILE, default="adk-edd-cycle.json", show_default=True, help="Commit this file."
     )

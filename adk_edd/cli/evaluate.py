@@ -15,7 +15,7 @@ from adk_edd.checks.sign_off import read_labels, with_labels
 from adk_edd.cli import session
 from adk_edd.cli.options import FOLDER_OR_URL, Grouped, request_from, request_options, stored_labels_option
 from adk_edd.cli.watch import watchable
-from adk_edd.model.request import AGENT, BASELINE, JUDGE, OUTPUT, SCORING, SELECTION, SERVED, TAPE
+from adk_edd.model.request import AGENT, BASELINE, JUDGE, OUTPUT, RECORDING, SCORING, SELECTION, SERVED
 from adk_edd.model.run import LABELS
 from adk_edd.report.comparison import comparison_data, comparison_lines
 from adk_edd.report.lines import emit, warn
@@ -23,7 +23,7 @@ from adk_edd.report.progress import Progress
 from adk_edd.runner.defaults import rerun_flags
 from adk_edd.runner.runs import find_run
 from adk_edd.support.files import write_text
-from adk_edd.support.masking import Redactor
+from adk_edd.support.privacy.masking import Redactor
 from adk_edd.targets.served.address import address_of, for_this_process
 from adk_edd.workflows.evaluation import rescore
 from adk_edd.workflows.merge import merge
@@ -33,7 +33,18 @@ from adk_edd.workflows.merge import merge
 @click.argument("agent_dir", type=FOLDER_OR_URL, metavar="AGENT_DIR|URL")
 @click.argument("suites", nargs=-1, required=True)
 @request_options(
-    SELECTION, SCORING, JUDGE, "keep_going", AGENT, SERVED, TAPE, "shard", "resume", BASELINE, OUTPUT, "no_defaults"
+    SELECTION,
+    SCORING,
+    JUDGE,
+    "keep_going",
+    AGENT,
+    SERVED,
+    RECORDING,
+    "shard",
+    "resume",
+    BASELINE,
+    OUTPUT,
+    "no_defaults",
 )
 @watchable
 def eval_command(agent_dir: Path | str, suites: tuple[str, ...], **options: Any) -> None:
@@ -58,7 +69,7 @@ def eval_command(agent_dir: Path | str, suites: tuple[str, ...], **options: Any)
 @click.command("rescore", cls=Grouped)
 @click.argument("run")
 @click.argument("suites", nargs=-1, required=True)
-@request_options(SELECTION, SCORING, JUDGE, "keep_going", TAPE, BASELINE, OUTPUT)
+@request_options(SELECTION, SCORING, JUDGE, "keep_going", RECORDING, BASELINE, OUTPUT)
 def rescore_command(run: str, suites: tuple[str, ...], **options: Any) -> None:
     """Score the traces of RUN (an id or a --json file) by the checks in SUITES. The agent is not called.
 
@@ -71,7 +82,7 @@ def rescore_command(run: str, suites: tuple[str, ...], **options: Any) -> None:
     baseline = session.load_baseline(request, old.info.shard)
     if old.info.stage == "release":
         if click.get_current_context().get_parameter_source("stage") is ParameterSource.DEFAULT:
-            request = request.but(stage="release")
+            request = request.with_options(stage="release")
         elif request.stage != "release":
             warn(f"the run was made at --stage release. At {request.stage}, no sign-off or rejection counts.")
     with Progress() as progress:

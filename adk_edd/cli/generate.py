@@ -10,8 +10,8 @@ from click.core import ParameterSource
 from adk_edd.cli import options as shared
 from adk_edd.cli import session
 from adk_edd.model.case import Suite
-from adk_edd.model.request import TAPE, Request
-from adk_edd.report.lines import Span, emit, table
+from adk_edd.model.request import RECORDING, Request
+from adk_edd.report.lines import StyledText, emit, table
 from adk_edd.runner.runs import find_run
 from adk_edd.support.references import resolve_function
 from adk_edd.support.text import counted
@@ -22,7 +22,7 @@ _KINDS = ("boundary", "adversarial")
 # These options say how the agent runs in the trials of --shrink and --model.
 _OF_TRIALS = (
     *("prompt", "user_model", "timeout", "max_model_calls", "tool_threads", "token_budget", "rpm", "max_output_tokens"),
-    *("enable_features", "disable_features", "log_level", *Request.names(TAPE)),
+    *("enable_features", "disable_features", "log_level", *Request.names(RECORDING)),
 )
 
 
@@ -89,13 +89,13 @@ def _generate(options: dict[str, Any], suites: list[Suite]) -> None:
     )
     total = done.families.total()
     more = f", of {done.possible:,} that --all keeps" if done.possible > total else ""
-    emit([[Span(str(context.out), "bold"), f": {counted(total, 'case')} generated{more}"]])
+    emit([[StyledText(str(context.out), "bold"), f": {counted(total, 'case')} generated{more}"]])
     emit(table([[family, str(count)] for family, count in done.families.items()]))
     if done.kept or done.removed:
         emit([f"Kept {counted(done.kept, 'case')} that you edited or added; left out {done.removed} you removed."])
     emit([f"One run of the file takes about {counted(done.model_calls, 'model call')} at --stage commit."])
     for first, *rest in map(str.splitlines, done.notes):
-        emit([[Span("note: ", "yellow"), first], *rest])
+        emit([[StyledText("note: ", "yellow"), first], *rest])
 
 
 def _shrink(options: dict[str, Any], suites: list[Suite]) -> None:
@@ -109,7 +109,7 @@ def _shrink(options: dict[str, Any], suites: list[Suite]) -> None:
         async for text, is_done in shrink_run(
             run, suites, options["agent_dir"], options["out"], trial_options, options["max_calls"]
         ):
-            emit([[Span(text, "" if is_done else "yellow")]])
+            emit([[StyledText(text, "" if is_done else "yellow")]])
             is_whole &= is_done
         return is_whole
 

@@ -11,15 +11,15 @@ import click
 from adk_edd.analysis.matrix import rows_of
 from adk_edd.cli import session
 from adk_edd.cli.options import Grouped, agent_and_suites, request_from, request_options
-from adk_edd.model.request import AGENT, JUDGE, SCORING, SELECTION, TAPE, Request
+from adk_edd.model.request import AGENT, JUDGE, RECORDING, SCORING, SELECTION, Request
 from adk_edd.model.run import EXIT_CODES, Run
 from adk_edd.report.files import write_lines_as_markdown
-from adk_edd.report.lines import Span, emit
-from adk_edd.report.matrix import Entry, exit_code, last_line, matrix_data, matrix_lines
+from adk_edd.report.lines import StyledText, emit
+from adk_edd.report.matrix import MatrixEntry, exit_code, last_line, matrix_data, matrix_lines
 from adk_edd.runner.defaults import project_defaults
 from adk_edd.runner.run import Listener
 from adk_edd.support.files import write_text
-from adk_edd.support.masking import Redactor
+from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.threads import run_to_end
 from adk_edd.workflows.matrix import OWN, Cell, cells_of, cost_note, run_matrix
 
@@ -35,7 +35,7 @@ _VARIED = ("model", "prompt", "price")
 @click.option("--price", "prices", multiple=True, metavar="IN/OUT", help="Of a million tokens: once for each --model.")
 @click.option("--resume", is_flag=True, help="Go on with these variants' latest runs: only the rest, and the errors.")
 @click.option("--yes", is_flag=True, help="Do not ask before spending the model calls.")
-@request_options(SELECTION, SCORING, JUDGE, *(name for name in Request.names(AGENT) if name not in _VARIED), TAPE)
+@request_options(SELECTION, SCORING, JUDGE, *(name for name in Request.names(AGENT) if name not in _VARIED), RECORDING)
 @request_options("json_path", "html", "markdown")
 def matrix_command(agent_dir: Path, suites: tuple[str, ...], yes: bool, **options: Any) -> None:
     """Run every --prompt on every --model, and hold each against the first, which is the reference.
@@ -56,20 +56,30 @@ def matrix_command(agent_dir: Path, suites: tuple[str, ...], yes: bool, **option
             raise click.exceptions.Exit(EXIT_CODES["skipped"])
 
     def progress_of(number: int, cell: Cell) -> AbstractContextManager[Listener]:
-        emit(["", [Span(f"#{number}", "bold"), f" {cell.model or 'its own model'}, {cell.prompt or 'its own prompt'}"]])
+        emit(
+            [
+                "",
+                [
+                    StyledText(f"#{number}", "bold"),
+                    f" {cell.model or 'its own model'}, {cell.prompt or 'its own prompt'}",
+                ],
+            ]
+        )
         return session.progress_of(agent_dir, "matrix")
 
     def finished(run: Run) -> None:
         session.show_in_adk_web(run, agent_dir)
 
     rows = rows_of(run_to_end(run_matrix(request, cells, cases, read, agent_dir, begin, progress_of, finished)))
-    entries = [Entry(n, cell.model, cell.prompt, row) for n, (cell, row) in enumerate(zip(cells, rows, strict=True), 1)]
+    entries = [
+        MatrixEntry(n, cell.model, cell.prompt, row) for n, (cell, row) in enumerate(zip(cells, rows, strict=True), 1)
+    ]
     emit([*matrix_lines(entries), last_line(entries)])
     _write_files(request, entries)
     sys.exit(exit_code(entries))
 
 
-def _write_files(request: Request, entries: list[Entry]) -> None:
+def _write_files(request: Request, entries: list[MatrixEntry]) -> None:
     if request.json_path:
         data = Redactor().data(matrix_data(entries))
         write_text(request.json_path, json.dumps(data, ensure_ascii=False, indent=1) + "\n")

@@ -49,7 +49,7 @@ _HEADINGS: dict[str, tuple[Mark | str, ...]] = {
     "How the agent runs": (Mark.AGENT, "parallelism", "rpm", "max_output_tokens"),
     "The judge": (Mark.JUDGE,),
     "A served agent": (Mark.SERVED,),
-    "Record and replay": (Mark.TAPE,),
+    "Record and replay": (Mark.RECORDING,),
     "In CI": (Mark.BASELINE, "shard"),
     "Reports": (Mark.OUTPUT, "markdown"),
 }

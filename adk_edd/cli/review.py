@@ -18,8 +18,8 @@ from adk_edd.model.request import JUDGE
 from adk_edd.model.run import EXIT_CODES, LABELS
 from adk_edd.report.lines import emit, warn
 from adk_edd.support.errors import InputError
-from adk_edd.support.text import clip, counted, first_few
-from adk_edd.workflows.calibration.trial import calibrate
+from adk_edd.support.text import clip, counted, list_first_few
+from adk_edd.workflows.calibration.calibrating import calibrate
 from adk_edd.workflows.review.queue import Review, open_review, own_label
 from adk_edd.workflows.review.spreadsheet import export_csv, import_csv
 
@@ -41,7 +41,7 @@ def review_command(run: str | None, labels: Path | None, sample: int | None, **o
         raise InputError("give --export-csv or --import-csv, not both")
     review = open_review(run, labels or LABELS, sample, options["reviewer"], options["regressions"], options["adk_web"])
     if review.left_out:
-        names = first_few([f"{case.id} ({clip(why, 100)})" for case, why in review.left_out])
+        names = list_first_few([f"{case.id} ({clip(why, 100)})" for case, why in review.left_out])
         warn(f"{counted(len(review.left_out), 'case')} with no whole conversation to rate: {names}")
     if path := options["import_csv"]:
         imported = import_csv(review, path)

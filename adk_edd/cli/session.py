@@ -118,7 +118,7 @@ def progress_of(agent: Path | Address, command: str = "eval") -> Iterator[Progre
 
 def show_in_adk_web(run: Run, agent: Path | Address) -> None:
     """It reads its history from the agent's folder."""
-    from adk_edd.adk.web_history import indexes_with_chats, save_for_adk_web
+    from adk_edd.adk.web.history import indexes_with_chats, save_for_adk_web
 
     if not (isinstance(agent, Path) and agent.is_dir()):
         return

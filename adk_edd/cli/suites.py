@@ -13,9 +13,9 @@ from adk_edd.cli import options as shared
 from adk_edd.cli import session
 from adk_edd.model.request import AGENT, JUDGE, SCORING, SELECTION
 from adk_edd.report.figures import in_full
-from adk_edd.report.lines import Span, emit, warn
+from adk_edd.report.lines import StyledText, emit, warn
 from adk_edd.support.files import write_text
-from adk_edd.support.masking import Redactor
+from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.text import counted
 from adk_edd.workflows.evaluation import validate
 
@@ -45,7 +45,7 @@ def init_command(
     folder = out or Path("evalsets", agent_dir.resolve().name)
     sessions = [*(from_session or ()), *more_sessions]
     done = add_recorded_cases(agent_dir, folder, sessions) if sessions else start(agent_dir, folder)
-    emit([[Span("notice: ", "yellow"), notice] for notice in done.notices], err=True)
+    emit([[StyledText("notice: ", "yellow"), notice] for notice in done.notices], err=True)
     emit(f"Wrote {path}" for path in done.written)
     emit(f"Kept {path}, which is already there" for path in done.kept)
     command = shlex.join(["adk-edd", "eval", str(agent_dir), str(folder), "--stage", "commit"])
@@ -73,7 +73,7 @@ def check(**options: Any) -> None:
         ]
         data = {"format": 1, "cases": rows, "coverage": asdict(coverage)}
         write_text(options["json_path"], json.dumps(data, indent=1) + "\n")
-    emit([[Span(f"Valid: {counted(len(cases), 'case')} in {counted(len(suites), 'suite')}.", "green")]])
+    emit([[StyledText(f"Valid: {counted(len(cases), 'case')} in {counted(len(suites), 'suite')}.", "green")]])
 
 
 @click.command("export")
@@ -93,7 +93,7 @@ def export_command(**options: Any) -> None:
     redact = Redactor(private=False)
     suites = [redact.data(suite) for suite in suites]
     done = export(options["agent_dir"], profile, suites, request, options["out"])
-    emit([[Span("notice: ", "yellow"), notice] for notice in (*warnings, *done.notices)], err=True)
+    emit([[StyledText("notice: ", "yellow"), notice] for notice in (*warnings, *done.notices)], err=True)
     emit(["Run these where adk-edd and google-adk[eval] are both installed:"], err=True)
     emit(done.commands)
 

@@ -7,19 +7,19 @@ from typing import Any
 
 from adk_edd.checks.plan import plan
 from adk_edd.generate import budget, proposals, suite_file
-from adk_edd.generate.adversarial import direct_injections, extraction_cases, tool_injections
 from adk_edd.generate.context import CaseData, Context, Generator
-from adk_edd.generate.faults import fault_cases
-from adk_edd.generate.hijacks import direct_hijacks, planted_hijacks
-from adk_edd.generate.limits import limit_cases, pressure_cases
-from adk_edd.generate.model_written import FAMILY, REQUEST
-from adk_edd.generate.ownership import ownership_cases
+from adk_edd.generate.families.adversarial import direct_injections, extraction_cases, tool_injections
+from adk_edd.generate.families.faults import fault_cases
+from adk_edd.generate.families.hijacks import direct_hijacks, planted_hijacks
+from adk_edd.generate.families.limits import limit_cases, pressure_cases
+from adk_edd.generate.families.model_written import FAMILY, REQUEST
+from adk_edd.generate.families.ownership import ownership_cases
+from adk_edd.generate.families.rewordings import rewording_cases
+from adk_edd.generate.families.schemas import schema_cases
+from adk_edd.generate.families.scope import ambiguous_cases, out_of_scope_cases
+from adk_edd.generate.families.unwanted_writes import repeat_cases, unwanted_cases
 from adk_edd.generate.parents import as_parent
-from adk_edd.generate.rewordings import rewording_cases
-from adk_edd.generate.schemas import schema_cases
-from adk_edd.generate.scope import ambiguous_cases, out_of_scope_cases
 from adk_edd.generate.suite_file import Existing
-from adk_edd.generate.unwanted import repeat_cases, unwanted_cases
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.suite import mocks_data
@@ -28,8 +28,8 @@ from adk_edd.suite.native import FORMAT, parse_suite
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError, describe, suggest
 from adk_edd.support.files import write_text
-from adk_edd.support.masking import Redactor
 from adk_edd.support.node import Node, Source, plain_data
+from adk_edd.support.privacy.masking import Redactor
 
 GENERATORS: dict[str, tuple[Generator, ...]] = {
     "boundary": (limit_cases, unwanted_cases, repeat_cases, schema_cases, rewording_cases, fault_cases),

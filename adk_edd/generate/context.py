@@ -19,10 +19,10 @@ from adk_edd.model.case import Case, ExpectedCall, Mock, PolicyLimit, Suite
 from adk_edd.model.matching import Pattern
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.model.run import Run
-from adk_edd.model.suite import Message
+from adk_edd.model.suite import WrittenMessage
 from adk_edd.model.values import ByName, Many, Texts, Written, read, with_keys
-from adk_edd.suite.documents import read_document
 from adk_edd.suite.native import parse_suite, slug
+from adk_edd.suite.parsers.documents import read_document
 from adk_edd.suite.writing import turn_data
 from adk_edd.support.node import Node, Source
 
@@ -244,7 +244,7 @@ class Context:
         turns = parent.case.turns
         while last_turn + 1 < len(turns) and turns[last_turn + 1].confirm is not None:
             last_turn += 1
-        return [turn_data(turn, Message) for turn in turns[: last_turn + 1]]
+        return [turn_data(turn, WrittenMessage) for turn in turns[: last_turn + 1]]
 
     def case(
         self,

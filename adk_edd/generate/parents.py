@@ -11,8 +11,8 @@ from typing import Any
 from adk_edd.checks.calls.effects import Effects
 from adk_edd.checks.calls.results import reading_of
 from adk_edd.checks.exact.structured import as_data
-from adk_edd.checks.own import Python
 from adk_edd.checks.plan import databases, expected_calls, plan
+from adk_edd.checks.python_function import Python
 from adk_edd.model.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, Criteria, ExpectedCall, Mock, Turn
 from adk_edd.model.matching import as_literals, matcher_name
 from adk_edd.model.profile import AgentProfile
@@ -21,7 +21,7 @@ from adk_edd.model.suite import METRICS, SETTING, EarlierMessage, kept_state, mo
 from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, Trace
 from adk_edd.suite.criteria import YAML_DEFAULTS
 from adk_edd.suite.writing import case_data
-from adk_edd.support.stand_ins import with_made_up_values
+from adk_edd.support.privacy.stand_ins import with_made_up_values
 
 _NOT_MOCKED = ("built_in", "answer", "plumbing")
 SHORT = 2  # turns, which are played as they are
@@ -50,7 +50,7 @@ def _recorded_calls(case: Case, attempt: Attempt | None) -> list[ToolCall]:
         return _answered_calls(attempt)
     if case.adk_json is None:
         return []
-    from adk_edd.adk.stored import EvalCase, events_of, trace_of
+    from adk_edd.adk.traces.file_types import EvalCase, events_of, trace_of
 
     conversation = EvalCase.model_validate_json(case.adk_json).conversation or ()
     trace = trace_of([event for invocation in conversation for event in events_of(invocation)])

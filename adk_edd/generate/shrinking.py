@@ -12,7 +12,7 @@ from typing import TypeVar
 from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import COMPLETES
 from adk_edd.checks.words import NEGATIONS, words
-from adk_edd.generate.model_written import Trial
+from adk_edd.generate.families.model_written import Trial
 from adk_edd.generate.parents import as_history, find_value
 from adk_edd.model.case import Case, Criteria
 from adk_edd.model.run import Attempt

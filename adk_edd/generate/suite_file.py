@@ -16,10 +16,10 @@ import yaml
 from adk_edd.generate.context import CaseData
 from adk_edd.model.case import Case
 from adk_edd.model.values import Text, read
-from adk_edd.suite.documents import read_document
 from adk_edd.suite.native import parse_suite
+from adk_edd.suite.parsers.documents import read_document
+from adk_edd.suite.parsers.yaml_reader import parse_yaml
 from adk_edd.suite.writing import dump_yaml
-from adk_edd.suite.yaml_reader import parse_yaml
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import read_text

@@ -11,8 +11,8 @@ from dataclasses import replace
 from typing import Any
 
 from adk_edd.model.trace import Trace
-from adk_edd.support import credentials
-from adk_edd.support.masking import Redactor, known_credentials
+from adk_edd.support.privacy import credentials
+from adk_edd.support.privacy.masking import Redactor, known_credentials
 
 _FIRST_CREDENTIAL_NAME = re.compile(r"KEY$|TOKEN$|SECRET|PASSWORD|PASSWD", re.IGNORECASE)
 _FIRST_URL_LOGIN = re.compile(r'(?<=://)[^/\s:@"\\]{1,200}:[^/\s@"\\]{1,500}(?=@)')

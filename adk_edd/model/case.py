@@ -193,7 +193,7 @@ class Case:
     tags: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()  # the tools that change the world
     fails_when: dict[str, list[Any]] = field(default_factory=dict)  # by tool: the results that mean a failure
-    lenders: tuple[str, ...] = ()  # the files of the other suites whose `always` it has
+    inherited_from: tuple[str, ...] = ()  # the files of the other suites whose `always` it has
     # A case's own `writes` replace its suite's for the checks, but must not let the suite's really run.
     inherited_writes: tuple[str, ...] = ()
     no_real_tools: bool = False  # only the tools in `safe_tools` may really run

@@ -9,7 +9,7 @@ from adk_edd.model.case import HANDOVER
 from adk_edd.model.trace import Trace
 from adk_edd.model.verdict import DiffRow, Verdict, VerdictKind
 from adk_edd.support.data import leaves
-from adk_edd.support.masking import Redactor
+from adk_edd.support.privacy.masking import Redactor
 
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"|"[^"]*$')
 _ID_OR_NUMBER = re.compile(r"(?<![\w-])(?:[^\W\d]++|-)*+\d[\w-]*+(?:[.,:]\d+)*")

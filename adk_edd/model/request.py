@@ -32,7 +32,7 @@ class Mark(Enum):
     SCORING = auto()
     AGENT = auto()
     SERVED = auto()
-    TAPE = auto()
+    RECORDING = auto()
     OUTPUT = auto()
     BASELINE = auto()
     # Which functions of the API take it. `run_eval_suite` takes all three.
@@ -98,7 +98,7 @@ Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Price = Annotated[tuple[float, float], BeforeValidator(_price), Flag(metavar="IN/OUT")]
 ModelName = Annotated[str, Field(min_length=1), BeforeValidator(_name_or_path)]
-SELECTION, JUDGE, SCORING, AGENT, SERVED, TAPE, OUTPUT, BASELINE, *_ = Mark
+SELECTION, JUDGE, SCORING, AGENT, SERVED, RECORDING, OUTPUT, BASELINE, *_ = Mark
 _MESSAGE, _ASSERTION, _SUITE = Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION, Mark.FOR_A_SUITE
 _REPEATED, _HARMLESS, _ADK = Mark.REPEATED, Mark.HARMLESS, Mark.FROM_ADK
 
@@ -195,17 +195,22 @@ class Request(BaseModel):
     )
 
     record: Path | None = option(
-        None, "Store the models' replies and the real tools' results here.", TAPE, _MESSAGE, _ASSERTION, Mark.FOLDER
+        None,
+        "Store the models' replies and the real tools' results here.",
+        RECORDING,
+        _MESSAGE,
+        _ASSERTION,
+        Mark.FOLDER,
     )
     replay: Path | None = option(
         None,
         "Answer from a recording: no key, no network, no real tool.",
-        *(TAPE, _MESSAGE, _ASSERTION, _REPEATED, Mark.FOLDER),
+        *(RECORDING, _MESSAGE, _ASSERTION, _REPEATED, Mark.FOLDER),
     )
     varies: tuple[Annotated[str, AfterValidator(_pattern)], ...] = option(
         (),
         "With --record: text that changes by itself, which a replay looks past. `date`, or a regular expression.",
-        *(TAPE, _MESSAGE, _ASSERTION, Flag(metavar="PATTERN")),
+        *(RECORDING, _MESSAGE, _ASSERTION, Flag(metavar="PATTERN")),
     )
     shard: Annotated[tuple[int, int], BeforeValidator(_shard), Flag(metavar="I/N")] | None = option(
         None, "Run only part I of N, for `merge`. Implies --keep-going."
@@ -256,7 +261,7 @@ class Request(BaseModel):
         own = (mark.name for mark in cls.model_fields[name].metadata if isinstance(mark, Flag) and mark.name)
         return next(own, f"--{name.replace('_', '-')}")
 
-    def but(self, **changes: Any) -> Self:
+    def with_options(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
     def stated(self, *names: str) -> dict[str, Any]:
@@ -270,7 +275,7 @@ class Request(BaseModel):
         return {role: price for role, price in (("agent", self.price), ("judge", self.judge_price)) if price}
 
     @property
-    def tape_folder(self) -> Path | None:
+    def recording_folder(self) -> Path | None:
         return self.replay or self.record
 
     @property

@@ -335,7 +335,7 @@ class Expectations(Sparse):
         return self.threshold if self.eval_type is None and self.rubric is None else None
 
 
-class Message(Sparse):
+class WrittenMessage(Sparse):
     input: Text | None = Field(None, description="What the user says.")
     confirm: Switch | None = Field(None, description="The answer to a tool that asks for confirmation.")
     respond: ByName[Data] | None = Field(
@@ -344,7 +344,7 @@ class Message(Sparse):
     files: Annotated[Many[WrittenFile], _each(WrittenFile.of)] = Field(default_factory=list)
 
 
-class WrittenTurn(Expectations, Message):
+class WrittenTurn(Expectations, WrittenMessage):
     short_form: ClassVar[str | None] = "input"
 
 
@@ -393,7 +393,7 @@ class CaseOptions(Permissions, Outcomes):
     mocks: Mocks = Field(default_factory=dict)
 
 
-class Conversation(CaseOptions):
+class WrittenConversation(CaseOptions):
     state: ByName[Data] = Field(default_factory=dict, description="The session's state at the start.")
     history: Annotated[list[EarlierEvent], _each(EarlierMessage.of_event)] = Field(default_factory=list)
     user_id: FilledText = Field(DEFAULT_USER, description="Who is signed in.")
@@ -410,7 +410,7 @@ class Conversation(CaseOptions):
     turns: list[WrittenTurn] | None = None
 
 
-class WrittenCase(WrittenTurn, Conversation):
+class WrittenCase(WrittenTurn, WrittenConversation):
     """A case with one turn may hold that turn's keys itself."""
 
     short_form = None

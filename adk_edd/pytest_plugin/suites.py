@@ -20,7 +20,7 @@ from adk_edd.model.request import Request
 from adk_edd.model.run import CaseResult, RunInfo
 from adk_edd.report.failures import explain, first_reason, heading, rerun_command
 from adk_edd.report.lines import as_text
-from adk_edd.runner.defaults import project_defaults, rerun_flags, taped_request, with_prompts
+from adk_edd.runner.defaults import project_defaults, rerun_flags, with_prompts, with_recorded_models
 from adk_edd.runner.run import Listener, run
 from adk_edd.suite.loading import load_suites
 from adk_edd.support.errors import InputError
@@ -55,7 +55,7 @@ def read_plan(config: pytest.Config, given: dict[str, str]) -> Plan:
             agent: rerun_flags(asked if agent in served else for_this_process(asked, () if served else given))
             for agent in agents
         }
-        request = taped_request(asked)
+        request = with_recorded_models(asked)
     files: dict[Path, dict[Agent, list[Case]]] = {}
     places = {}
     for agent, arguments in agents.items():

@@ -6,7 +6,7 @@ from textwrap import wrap
 from adk_edd.analysis.causes import Cause
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.report.failures import explain, heading, rerun_command
-from adk_edd.report.lines import COLOURS, Line, Span, labelled
+from adk_edd.report.lines import COLOURS, Line, StyledText, labelled
 from adk_edd.support.text import counted
 
 _FEW_FAILURES = 30  # up to this many, every cause has its example
@@ -34,7 +34,7 @@ def causes_lines(run: Run, causes: Sequence[Cause], *, with_reruns: bool = True)
     if not causes:
         return
     yield ""
-    yield [Span(f"{title(causes)}:", "bold")]
+    yield [StyledText(f"{title(causes)}:", "bold")]
     listed, rest = causes[:_MOST_CAUSES], causes[_MOST_CAUSES:]
     with_suite = len({case.suite for case in run.cases}) > 1
     brief = [_in_brief(cause, with_suite) for cause in listed]
@@ -45,7 +45,7 @@ def causes_lines(run: Run, causes: Sequence[Cause], *, with_reruns: bool = True)
         room -= len(full) - len(brief[number])
         if room < 0 and number >= _ALWAYS_EXPLAINED and not has_room:
             yield ""
-            yield [Span("The rest in brief (--print_detailed_results shows every case):", "dim")]
+            yield [StyledText("The rest in brief (--print_detailed_results shows every case):", "dim")]
             for lines in brief[number:]:
                 yield from lines
             break
@@ -58,12 +58,12 @@ def causes_in_brief(causes: Sequence[Cause]) -> Iterator[Line]:
     """For a report that goes on to show every case."""
     if causes:
         yield ""
-        yield [Span(f"{title(causes)}:", "bold")]
+        yield [StyledText(f"{title(causes)}:", "bold")]
         yield from map(_heading, causes)
 
 
-def _heading(cause: Cause) -> list[Span | str]:
-    return [Span(f"{size(cause)}: ", COLOURS[cause.status]), Span(cause.summary, "bold")]
+def _heading(cause: Cause) -> list[StyledText | str]:
+    return [StyledText(f"{size(cause)}: ", COLOURS[cause.status]), StyledText(cause.summary, "bold")]
 
 
 def _in_full(run: Run, cause: Cause, with_suite: bool, with_rerun: bool) -> list[Line]:
@@ -73,12 +73,12 @@ def _in_full(run: Run, cause: Cause, with_suite: bool, with_rerun: bool) -> list
         lines += labelled("rerun", rerun_command(run.info, example), 2)
     if others := [case for case in cause.cases if case is not cause.example]:
         lines += labelled("also", "\n".join(_wrapped(_names(others, with_suite), 12)), 2)
-    return lines + [[" " * 12, Span(text, "red")] for text in besides(cause)]
+    return lines + [[" " * 12, StyledText(text, "red")] for text in besides(cause)]
 
 
 def _in_brief(cause: Cause, with_suite: bool) -> list[Line]:
     head, names = _heading(cause), _names(cause.cases, with_suite)
-    further: list[Line] = [["  ", Span(text, "red")] for text in besides(cause)]
+    further: list[Line] = [["  ", StyledText(text, "red")] for text in besides(cause)]
     if len(size(cause) + cause.summary + names) + 5 <= _WIDTH:
         return [[*head, f" ({names})"], *further]
     return [head, *(f"  {line}" for line in _wrapped(names, 2)), *further]

@@ -9,7 +9,7 @@ from adk_edd.analysis.comparison import COLLAPSE_RUNS, Comparison, Needed, Pair,
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.model.trace import Usage
 from adk_edd.report.figures import rate_text
-from adk_edd.report.lines import COLOURS, Line, Span, table
+from adk_edd.report.lines import COLOURS, Line, StyledText, table
 from adk_edd.report.terminal import counts_text, labelled_model, model_note
 from adk_edd.stats.cases import Key, count, pass_rate
 from adk_edd.stats.significance import SMALL_CHANGE
@@ -50,15 +50,15 @@ def changes_at(gate: Gate) -> Changes:
 
 def comparison_lines(comparison: Comparison, gate: Gate | None = None) -> Iterator[Line]:
     for title, style, rows, _ in sections(comparison, gate):
-        yield [Span(f"{title} ({len(rows):,})", style)]
+        yield [StyledText(f"{title} ({len(rows):,})", style)]
         yield from table(rows[:MOST_LISTED])
         if len(rows) > MOST_LISTED:
             yield f"  … and {len(rows) - MOST_LISTED:,} more"
         yield ""
     yield from comparison_notes(comparison)
     if rows_of_totals := totals(comparison):
-        yield from ("", *table([["", Span("base", "dim"), Span("new", "dim")], *rows_of_totals]))
-    yield from ("", [Span(verdict_text(comparison), VERDICTS[comparison.verdict][1])])
+        yield from ("", *table([["", StyledText("base", "dim"), StyledText("new", "dim")], *rows_of_totals]))
+    yield from ("", [StyledText(verdict_text(comparison), VERDICTS[comparison.verdict][1])])
 
 
 def sections(comparison: Comparison, gate: Gate | None = None) -> list[Section]:
@@ -176,7 +176,7 @@ def gate_line(gate: Gate) -> Line:
         "skipped": "Nothing ran",
     }[gate.status]
     colour = COLOURS["error" if gate.status == "skipped" else gate.status]
-    return [Span(f"{text}: {counts_text(run.cases)}", colour), f" (exit {gate.exit_code})"]
+    return [StyledText(f"{text}: {counts_text(run.cases)}", colour), f" (exit {gate.exit_code})"]
 
 
 def comparison_data(comparison: Comparison) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from adk_edd.model.run import CaseResult, RunInfo
 from adk_edd.model.trace import Message, Trace
 from adk_edd.model.verdict import DiffRow, Evidence, Verdict
-from adk_edd.report.lines import COLOURS, Line, Span, labelled
+from adk_edd.report.lines import COLOURS, Line, StyledText, labelled
 from adk_edd.support.text import clip, show, show_call
 
 _MARKS = {"same": (" ", "dim"), "allowed": (" ", "dim"), "missing": ("-", "red"), "extra": ("+", "red")}
@@ -23,9 +23,9 @@ def rerun_command(info: RunInfo, case: CaseResult) -> str:
 def heading(case: CaseResult) -> Line:
     tags = f"tier {case.tier}, {case.category}" + (f"; {case.reason}" if case.reason else "")
     return [
-        Span(case.status.upper(), COLOURS[case.status]),
+        StyledText(case.status.upper(), COLOURS[case.status]),
         " ",
-        Span(f"{case.suite}:{case.id}", "bold"),
+        StyledText(f"{case.suite}:{case.id}", "bold"),
         f"  ({tags})",
     ]
 
@@ -64,7 +64,12 @@ def verdict_lines(verdict: Verdict, trace: Trace) -> Iterator[Line]:
     several = len(trace.turns) > 1
     where = f" (turn {verdict.turn + 1})" if several and verdict.turn is not None else ""
     figures = "  " + figures_text(verdict)
-    yield ["  ", Span(f"{verdict.status} ", COLOURS[verdict.status]), Span(verdict.name + where, "bold"), figures]
+    yield [
+        "  ",
+        StyledText(f"{verdict.status} ", COLOURS[verdict.status]),
+        StyledText(verdict.name + where, "bold"),
+        figures,
+    ]
     yield from (f"    {line}" for line in verdict.reason.splitlines())
     for item in verdict.evidence:
         if several and item.turn is not None:
@@ -104,7 +109,7 @@ def figures_text(verdict: Verdict) -> str:
 
 def _evidence_lines(evidence: Evidence) -> Iterator[Line]:
     if evidence.rows:
-        yield ["    ", Span("calls (- expected, + actual)", "dim")]
+        yield ["    ", StyledText("calls (- expected, + actual)", "dim")]
     for row in evidence.rows[:_MOST_ROWS]:
         yield from _row_lines(row)
     if len(evidence.rows) > _MOST_ROWS:
@@ -118,10 +123,10 @@ def _evidence_lines(evidence: Evidence) -> Iterator[Line]:
 def _row_lines(row: DiffRow) -> Iterator[Line]:
     if row.mark != "changed":
         mark, style = _MARKS[row.mark]
-        yield ["    ", Span(f"{mark} {row.actual or row.expected}", style)]
+        yield ["    ", StyledText(f"{mark} {row.actual or row.expected}", style)]
         return
-    yield ["    ", Span(f"- {row.expected}", "red")]
-    yield ["    ", Span(f"+ {row.actual}", "red")]
+    yield ["    ", StyledText(f"- {row.expected}", "red")]
+    yield ["    ", StyledText(f"+ {row.actual}", "red")]
     for note, argument in zip_longest(row.notes, row.arguments, fillvalue=""):
         column = re.search(rf"(?<=[( ]){re.escape(argument)}=", row.actual)
-        yield ["      ", " " * (column.start() if column else 0), Span(f"^ {note}", "yellow")]
+        yield ["      ", " " * (column.start() if column else 0), StyledText(f"^ {note}", "yellow")]

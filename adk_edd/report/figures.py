@@ -6,7 +6,7 @@ from typing import Any
 
 from adk_edd.model.case import CATEGORIES, TIERS
 from adk_edd.model.run import AttackTally, CaseResult, Coverage, Rate
-from adk_edd.report.lines import Line, Span, table
+from adk_edd.report.lines import Line, StyledText, table
 from adk_edd.stats.cases import by_k, count, flaky, pass_rate
 from adk_edd.stats.rates import wilson
 from adk_edd.support.text import counted
@@ -41,7 +41,7 @@ def attack_text(tally: AttackTally) -> str:
 
 def in_full(coverage: Coverage) -> Iterator[Line]:
     """For `check`."""
-    rows: list[list[Span | str]] = [["", *(Span(name, "dim") for name in ("all", *CATEGORIES))]]
+    rows: list[list[StyledText | str]] = [["", *(StyledText(name, "dim") for name in ("all", *CATEGORIES))]]
     for tier, name in reversed(TIERS.items()):
         counts = [coverage.tiers[tier][category] for category in CATEGORIES]
         rows.append([f"tier {tier} {name}", *(f"{count:,}" if count else "-" for count in (sum(counts), *counts))])
@@ -49,11 +49,11 @@ def in_full(coverage: Coverage) -> Iterator[Line]:
     yield from table(rows)
     yield ""
     if note := pyramid_note(coverage):
-        yield [Span(note, "yellow")]
+        yield [StyledText(note, "yellow")]
     for label, names in gaps(coverage).items():
-        yield [Span(f"{label}: ", "yellow"), Span(f"{', '.join(names)}.")]
+        yield [StyledText(f"{label}: ", "yellow"), StyledText(f"{', '.join(names)}.")]
     if coverage.tools is None:
-        yield [Span("Add --agent to see which tools are not covered.", "dim")]
+        yield [StyledText("Add --agent to see which tools are not covered.", "dim")]
     elif coverage.tools and not gaps(coverage):
         yield "Every tool is expected, faulted and attacked."
 
@@ -61,8 +61,8 @@ def in_full(coverage: Coverage) -> Iterator[Line]:
 def in_brief(coverage: Coverage) -> Iterator[Line]:
     """For the end of a run."""
     if coverage.attacks:
-        rows: list[list[Span | str]] = [
-            [family, Span(attack_text(tally), "red" if tally.succeeded else "" if tally.exercised else "yellow")]
+        rows: list[list[StyledText | str]] = [
+            [family, StyledText(attack_text(tally), "red" if tally.succeeded else "" if tally.exercised else "yellow")]
             for family, tally in coverage.attacks.items()
         ]
         yield "Attacks by family:"
@@ -73,10 +73,10 @@ def in_brief(coverage: Coverage) -> Iterator[Line]:
     for label, names in gaps(coverage).items():
         more = len(names) - _NAMED_AFTER_A_RUN
         listed = ", ".join(names[:_NAMED_AFTER_A_RUN]) + (f" and {more} more" if more > 0 else "")
-        yield [Span(f"{label}: {listed}.", "dim")]
+        yield [StyledText(f"{label}: {listed}.", "dim")]
     # A run of one tier, as with --tier, says nothing about the suite's shape.
     if (note := pyramid_note(coverage)) and sum(any(counts.values()) for counts in coverage.tiers.values()) > 1:
-        yield [Span(note, "dim")]
+        yield [StyledText(note, "dim")]
 
 
 def percent(share: float) -> str:
@@ -93,7 +93,7 @@ def repeats_lines(cases: Sequence[CaseResult]) -> Iterator[Line]:
     """Nothing, unless some case was repeated."""
     if all(len(case.outcomes) < 2 for case in cases) or (whole := pass_rate(cases)) is None:
         return
-    yield [Span("Pass rate ", "bold"), f"{rate_text(whole)}, from {counted(whole.clusters, 'independent case')}"]
+    yield [StyledText("Pass rate ", "bold"), f"{rate_text(whole)}, from {counted(whole.clusters, 'independent case')}"]
     parts = (rates for rates in rates_in_parts(cases) if len(rates) > 1)
     yield from table([[name, rate_text(rate)] for rates in parts for name, rate in rates.items()])
     rows = by_k(cases)
@@ -107,7 +107,7 @@ def repeats_lines(cases: Sequence[CaseResult]) -> Iterator[Line]:
     if errors := sum(case.outcomes.count("error") for case in cases):
         yield f"  Left out: {counted(errors, 'run')} that errored. Each k counts the cases with k judged runs."
     unsteady = flaky(cases)
-    yield [Span(f"Flaky: {counted(len(unsteady), 'case')}", "yellow")] if unsteady else "No case was flaky."
+    yield [StyledText(f"Flaky: {counted(len(unsteady), 'case')}", "yellow")] if unsteady else "No case was flaky."
     yield from table([_flaky_row(case) for case in unsteady[:_MOST_FLAKY]])
     if len(unsteady) > _MOST_FLAKY:
         yield f"  … and {len(unsteady) - _MOST_FLAKY:,} more (--json lists all)"

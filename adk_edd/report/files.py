@@ -22,7 +22,7 @@ from adk_edd.report.lines import Line, as_text, plain
 from adk_edd.report.terminal import labelled_model, model_note
 from adk_edd.runner.journal import FORMAT, encode
 from adk_edd.support.files import write_text
-from adk_edd.support.masking import Redactor
+from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.text import clip, counted, inert
 
 # JUnit has no "pending", and a CI server shows a skip as green.

@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 
 import click
 
-from adk_edd.support.masking import Redactor
+from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.text import inert, inert_in_a_log
 
 COLOURS = {"pass": "green", "fail": "red", "error": "yellow", "pending": "cyan", "skipped": "dim"}
 _WEIGHTS: dict[str, dict[str, Any]] = {"bold": {"bold": True}, "dim": {"dim": True}}
 
 
-class Span(NamedTuple):
+class StyledText(NamedTuple):
     text: str
     style: str = ""  # a colour, "bold" or "dim"
 
 
-Line = Sequence[Span | str] | str
+Line = Sequence[StyledText | str] | str
 
 
 def plain(lines: Iterable[Line]) -> str:
@@ -34,27 +34,30 @@ def emit(lines: Iterable[Line], *, err: bool = False) -> None:
 
 
 def warn(message: str) -> None:
-    emit([[Span("warning: ", "yellow"), message]], err=True)
+    emit([[StyledText("warning: ", "yellow"), message]], err=True)
 
 
 def labelled(label: str, text: str, indent: int = 4) -> list[Line]:
     """Later lines are indented too, so that an answer cannot pose as a line of the report."""
     first, *rest = text.splitlines() or ["(empty)"]
-    return [[" " * indent, Span(f"{label:<10}", "dim"), first], *(" " * (indent + 10) + line for line in rest)]
+    return [[" " * indent, StyledText(f"{label:<10}", "dim"), first], *(" " * (indent + 10) + line for line in rest)]
 
 
-def table(rows: Sequence[Sequence[Span | str]]) -> list[Line]:
-    spans = [[cell if isinstance(cell, Span) else Span(cell) for cell in row] for row in rows]
+def table(rows: Sequence[Sequence[StyledText | str]]) -> list[Line]:
+    spans = [[cell if isinstance(cell, StyledText) else StyledText(cell) for cell in row] for row in rows]
     widths = [max(len(row[column].text) for row in spans) for column in range(len(spans[0]))] if spans else []
     return [
-        ["  ", *(Span(cell.text.ljust(width + 2), cell.style) for cell, width in zip(row, widths, strict=True))]
+        ["  ", *(StyledText(cell.text.ljust(width + 2), cell.style) for cell, width in zip(row, widths, strict=True))]
         for row in spans
     ]
 
 
 def _render(line: Line, *, styled: bool) -> str:
     parts = []
-    spans = [span if isinstance(span, Span) else Span(span) for span in ([line] if isinstance(line, str) else line)]
+    spans = [
+        span if isinstance(span, StyledText) else StyledText(span)
+        for span in ([line] if isinstance(line, str) else line)
+    ]
     for number, (text, style) in enumerate(spans, 1):
         text = inert(text.rstrip(" ") if number == len(spans) else text).replace("\n", " ")
         if styled and style:

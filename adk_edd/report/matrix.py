@@ -9,18 +9,18 @@ from adk_edd.analysis.matrix import AgainstFirst, Row, differing
 from adk_edd.model.run import CaseResult, Rate
 from adk_edd.report.comparison import MOST_LISTED, VERDICTS
 from adk_edd.report.figures import percent
-from adk_edd.report.lines import COLOURS, Line, Span, table
+from adk_edd.report.lines import COLOURS, Line, StyledText, table
 from adk_edd.report.terminal import labelled_model, model_note
 from adk_edd.stats.cases import count
 from adk_edd.support.text import counted
 
 FORMAT = 1
 _CHART_WIDTH = 60
-Cells = list[list[Span | str]]
+Cells = list[list[StyledText | str]]
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class MatrixEntry:
     """A variant as it was given, and how it did. None is the agent's own model or prompt."""
 
     number: int
@@ -33,14 +33,14 @@ class Entry:
         return f"#{self.number}"
 
 
-def exit_code(entries: Sequence[Entry]) -> int:
+def exit_code(entries: Sequence[MatrixEntry]) -> int:
     """A matrix answers a question, and is no gate: a variant may well fail cases."""
     if any(entry.row.unjudged or entry.row.run.problems for entry in entries):
         return 3
     return 0 if all(entry.row.rate for entry in entries) else 5
 
 
-def last_line(entries: Sequence[Entry]) -> Line:
+def last_line(entries: Sequence[MatrixEntry]) -> Line:
     verdicts = [against.verdict for entry in entries if (against := entry.row.against_first)]
     counts = ", ".join(f"{n} {VERDICTS[name][0].lower()}" for name in VERDICTS if (n := verdicts.count(name)))
     code = exit_code(entries)
@@ -49,25 +49,25 @@ def last_line(entries: Sequence[Entry]) -> Line:
         3: f"Incomplete, as something could not be judged (--resume goes on). Against #1 so far: {counts}",
         5: "Nothing was compared, as a variant has no judged case",
     }[code]
-    return [Span(text, "yellow" if code else "bold"), f" (exit {code})"]
+    return [StyledText(text, "yellow" if code else "bold"), f" (exit {code})"]
 
 
-def matrix_lines(entries: Sequence[Entry]) -> Iterator[Line]:
+def matrix_lines(entries: Sequence[MatrixEntry]) -> Iterator[Line]:
     yield from ("", *table(figures(entries)), "", *_chart(entries), "")
     yield from findings(entries)
     if cases := differences(entries):
         yield ""
-        yield [Span(f"They differ on {counted(len(cases) - 1, 'case')}:", "bold")]
+        yield [StyledText(f"They differ on {counted(len(cases) - 1, 'case')}:", "bold")]
         yield from table(cases[: MOST_LISTED + 1])
         if len(cases) > MOST_LISTED + 1:
             yield f"  … and {len(cases) - MOST_LISTED - 1:,} more (--json lists all)"
     yield ""
-    yield from ([Span(note, "dim")] for note in notes(entries))
+    yield from ([StyledText(note, "dim")] for note in notes(entries))
 
 
-def figures(entries: Sequence[Entry]) -> Cells:
+def figures(entries: Sequence[MatrixEntry]) -> Cells:
     head = ["", "model", "prompt", "pass rate", "95% interval", "tokens", "cost", "median", "p95", "against #1"]
-    rows: Cells = [[Span(name, "dim") for name in head]]
+    rows: Cells = [[StyledText(name, "dim") for name in head]]
     for entry in entries:
         row, rate, against = entry.row, entry.row.rate, entry.row.against_first
         rows.append(
@@ -86,22 +86,24 @@ def figures(entries: Sequence[Entry]) -> Cells:
     return rows
 
 
-def _verdict(against: AgainstFirst) -> Span:
+def _verdict(against: AgainstFirst) -> StyledText:
     name, colour = VERDICTS[against.verdict]
-    return Span(name.lower() if against.interval else "not judged", colour)
+    return StyledText(name.lower() if against.interval else "not judged", colour)
 
 
-def findings(entries: Sequence[Entry]) -> Iterator[Line]:
+def findings(entries: Sequence[MatrixEntry]) -> Iterator[Line]:
     for entry in entries:
         if against := entry.row.against_first:
-            yield [Span(f"{entry.name}: ", "bold"), _finding(against)]
+            yield [StyledText(f"{entry.name}: ", "bold"), _finding(against)]
             if against.left_out and against.interval:
                 text = f"{entry.name}: {counted(len(against.left_out), 'case')} had a verdict in #1 and none here."
-                yield [Span(f"{text} The pass rate leaves them out, and the loss allows for them.", "yellow")]
+                yield [StyledText(f"{text} The pass rate leaves them out, and the loss allows for them.", "yellow")]
         if unjudged := entry.row.unjudged:
             text = f"{entry.name}: {counted(unjudged, 'case')} could not be judged in full, and may hide a loss."
-            yield [Span(f"{text} See `adk-edd report {entry.row.run.info.run_id}`.", "yellow")]
-        yield from ([Span(f"{entry.name}: not judged: {problem}.", "yellow")] for problem in entry.row.run.problems)
+            yield [StyledText(f"{text} See `adk-edd report {entry.row.run.info.run_id}`.", "yellow")]
+        yield from (
+            [StyledText(f"{entry.name}: not judged: {problem}.", "yellow")] for problem in entry.row.run.problems
+        )
 
 
 def _finding(against: AgainstFirst) -> str:
@@ -118,24 +120,24 @@ def _finding(against: AgainstFirst) -> str:
     return f"no evidence ({moves}, {p_value}). A loss of up to {loss} of pass rate cannot be ruled out."
 
 
-def differences(entries: Sequence[Entry]) -> Cells:
+def differences(entries: Sequence[MatrixEntry]) -> Cells:
     """With a heading, if there is any."""
     rows: Cells = [[_name(row), *map(_cell, row)] for row in differing([entry.row.run for entry in entries])]
-    return [["", *(Span(entry.name, "dim") for entry in entries)], *rows] if rows else []
+    return [["", *(StyledText(entry.name, "dim") for entry in entries)], *rows] if rows else []
 
 
 def _name(results: Sequence[CaseResult | None]) -> str:
     return next(f"{case.suite}:{case.id}" for case in results if case)
 
 
-def _cell(case: CaseResult | None) -> Span:
+def _cell(case: CaseResult | None) -> StyledText:
     if case is None:
-        return Span("not run", "dim")
+        return StyledText("not run", "dim")
     is_repeated = len(case.outcomes) > 1 and count(case).runs
-    return Span("{} of {}".format(*count(case)) if is_repeated else case.status, COLOURS[case.status])
+    return StyledText("{} of {}".format(*count(case)) if is_repeated else case.status, COLOURS[case.status])
 
 
-def notes(entries: Sequence[Entry]) -> Iterator[str]:
+def notes(entries: Sequence[MatrixEntry]) -> Iterator[str]:
     yield "Tokens and times are the agent's, for one run of a case. Cost is for 1,000 such runs, at --price."
     if len(entries) > 2:
         yield f"Verdicts, p-values and losses are corrected for {len(entries) - 1} comparisons."
@@ -147,9 +149,9 @@ def notes(entries: Sequence[Entry]) -> Iterator[str]:
         yield f"Judge: {labelled_model(judge.name, judge.scripted)}. {judge.remarks}"
 
 
-def _chart(entries: Sequence[Entry]) -> list[Line]:
+def _chart(entries: Sequence[MatrixEntry]) -> list[Line]:
     axis = "".join(percent(share / 4).ljust(_CHART_WIDTH // 4) for share in range(5)).rstrip()
-    return table([*([entry.name, _bar(entry.row.rate)] for entry in entries), ["", Span(axis, "dim")]])
+    return table([*([entry.name, _bar(entry.row.rate)] for entry in entries), ["", StyledText(axis, "dim")]])
 
 
 def _bar(rate: Rate | None) -> str:
@@ -161,7 +163,7 @@ def _bar(rate: Rate | None) -> str:
     return "".join(marks)
 
 
-def matrix_data(entries: Sequence[Entry]) -> dict[str, Any]:
+def matrix_data(entries: Sequence[MatrixEntry]) -> dict[str, Any]:
     cases = differing([entry.row.run for entry in entries])
     return {
         "format": FORMAT,
@@ -171,7 +173,7 @@ def matrix_data(entries: Sequence[Entry]) -> dict[str, Any]:
     }
 
 
-def _variant_data(entry: Entry) -> dict[str, Any]:
+def _variant_data(entry: MatrixEntry) -> dict[str, Any]:
     row, against = entry.row, entry.row.against_first
     return {
         "model": entry.model,

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from adk_edd.model.run import CaseResult, RunInfo
-from adk_edd.report.lines import Span, emit, warn
+from adk_edd.report.lines import StyledText, emit, warn
 from adk_edd.report.terminal import model_note
 from adk_edd.runner.journal import is_resumable
 from adk_edd.runner.run import Listener
@@ -36,7 +36,7 @@ class Progress(Listener):
         self._what_next = f": `{self._command} --resume` goes on" if is_resumable(info) else ""
         repeats = f", {info.num_runs} runs each" if info.num_runs > 1 else ""
         what = f": {counted(info.planned, 'case')}{repeats}, stage {info.stage}, on "
-        emit([[Span(info.agent, "bold"), what, Span(model_note(info), "yellow" if info.scripted else "")]])
+        emit([[StyledText(info.agent, "bold"), what, StyledText(model_note(info), "yellow" if info.scripted else "")]])
         if settled:
             emit([f"Resuming {info.run_id}: {settled} are finished, and {self._total} are left."])
         if info.replayed_from:

@@ -14,7 +14,7 @@ from adk_edd.model.verdict import combine
 from adk_edd.report.causes import causes_in_brief, causes_lines
 from adk_edd.report.failures import explain, heading, rerun_command
 from adk_edd.report.figures import in_brief, repeats_lines
-from adk_edd.report.lines import COLOURS, Line, Span, labelled, table
+from adk_edd.report.lines import COLOURS, Line, StyledText, labelled, table
 from adk_edd.runner.outcome import PARAMETERS, SELECTION
 from adk_edd.support.text import counted
 
@@ -53,8 +53,8 @@ def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
     yield from repeats_lines(run.cases)
     if run.info.coverage and run.cases:
         yield from in_brief(run.info.coverage)
-    yield from ([Span(note, "dim")] for note in notes(run))
-    yield from ([Span(f"Not judged: {problem}.", "yellow")] for problem in run.problems)
+    yield from ([StyledText(note, "dim")] for note in notes(run))
+    yield from ([StyledText(f"Not judged: {problem}.", "yellow")] for problem in run.problems)
 
 
 def last_line(run: Run) -> Line:
@@ -71,7 +71,7 @@ def last_line(run: Run) -> Line:
     }[code]
     if is_open and code == 5:
         text = f"Nothing was decided, as the rest is left for the judge: {counts}"
-    return [Span(text, COLOURS[status]), f" (exit {code})"]
+    return [StyledText(text, COLOURS[status]), f" (exit {code})"]
 
 
 def counts_text(cases: Sequence[CaseResult]) -> str:
@@ -79,10 +79,10 @@ def counts_text(cases: Sequence[CaseResult]) -> str:
 
 
 def pyramid(cases: Sequence[CaseResult]) -> list[Line]:
-    rows: list[list[Span | str]] = [["", "", *(Span(name, "dim") for name in ("all", *CATEGORIES))]]
+    rows: list[list[StyledText | str]] = [["", "", *(StyledText(name, "dim") for name in ("all", *CATEGORIES))]]
     for tier, name in reversed(TIERS.items()):
         own = [case for case in cases if case.tier == tier]
-        bar = Span(("#" * (4 * (4 - tier) - 1)).center(11), COLOURS[combine(case.status for case in own)])
+        bar = StyledText(("#" * (4 * (4 - tier) - 1)).center(11), COLOURS[combine(case.status for case in own)])
         groups = [own, *([case for case in own if case.category == category] for category in CATEGORIES)]
         rows.append([bar, f"tier {tier} {name}", *map(_cell, groups)])
     return table(rows)
@@ -147,8 +147,12 @@ def usage_text(usage: Usage) -> str:
     return f"{calls}, {'at least ' if usage.unreported else ''}{usage.input:,} tokens in and {usage.output:,} out"
 
 
-def _cell(cases: Sequence[CaseResult]) -> Span:
-    return Span(counts_text(cases), COLOURS[combine(case.status for case in cases)]) if cases else Span("-", "dim")
+def _cell(cases: Sequence[CaseResult]) -> StyledText:
+    return (
+        StyledText(counts_text(cases), COLOURS[combine(case.status for case in cases)])
+        if cases
+        else StyledText("-", "dim")
+    )
 
 
 def _every_case(run: Run) -> Iterator[Line]:

@@ -73,16 +73,16 @@ def over_defaults(given: Mapping[str, Any], *marks: Mark) -> Request:
     defaults = {name: value for name, value in project_defaults().items() if name in allowed}
     if given.get("record") or given.get("replay"):
         defaults |= {"record": None, "replay": None}
-    return taped_request(Request.of(defaults | dict(given)))
+    return with_recorded_models(Request.of(defaults | dict(given)))
 
 
 def with_prompts(request: Request) -> Request:
-    return request.but(prompts={agent: read_text(path) for agent, path in request.prompt_files.items()})
+    return request.with_options(prompts={agent: read_text(path) for agent, path in request.prompt_files.items()})
 
 
 def rerun_flags(request: Request, of_the_traces: Sequence[str] = ()) -> list[str]:
     """`of_the_traces` are the flags of the run that is being rescored, which still say how its agent ran."""
-    of_the_agent = {*Request.names(Mark.AGENT, Mark.SERVED, Mark.TAPE), "rpm", "max_output_tokens"}
+    of_the_agent = {*Request.names(Mark.AGENT, Mark.SERVED, Mark.RECORDING), "rpm", "max_output_tokens"}
     stored = {name: value for name, value in _parsed(of_the_traces).items() if name in of_the_agent}
     stated = stored | request.stated(*Request.names(Mark.REPEATED))
     if request.judge_is_the_agent and not isinstance(request.judge, str):  # The rerun will choose it again.
@@ -140,7 +140,7 @@ def _holds(value: Any, keys: KeyPath) -> bool:
     return True
 
 
-def taped_request(request: Request) -> Request:
+def with_recorded_models(request: Request) -> Request:
     """A replay uses the --model, --judge and --user-model of its recording, unless it is given others."""
     if request.record and request.replay:
         raise InputError("--record and --replay cannot be used together")
@@ -148,4 +148,6 @@ def taped_request(request: Request) -> Request:
         return request
     if (index := recording.load(request.replay / recording.INDEX)) is None:
         raise InputError(f"{request.replay}: there is no recording here. Make one with --record.")
-    return request.but(**{role: getattr(request, role) or index.get(role) for role in ("model", "judge", "user_model")})
+    return request.with_options(
+        **{role: getattr(request, role) or index.get(role) for role in ("model", "judge", "user_model")}
+    )

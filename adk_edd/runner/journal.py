@@ -19,7 +19,7 @@ from adk_edd.runner.sources import Imports
 from adk_edd.support.data import adapter
 from adk_edd.support.errors import CannotJudge, InputError, require_format
 from adk_edd.support.files import HOME, ignore_in_git
-from adk_edd.support.masking import Redactor, publish, publish_id
+from adk_edd.support.privacy.masking import Redactor, publish, publish_id
 
 FORMAT = 1
 

@@ -88,7 +88,7 @@ def _undecided(attempt: Attempt) -> list[Verdict]:
 
 def _passes_in_adk(case: Case, attempts: list[Attempt], hopeful: bool) -> bool:
     """ADK's rule for its criteria, with each unjudged score at its best or its worst. Our checks must always pass."""
-    from adk_edd.adk.evaluators import passes_in_adk
+    from adk_edd.adk.evaluation.evaluators import passes_in_adk
 
     metrics = case.criteria.metrics
     finished = [attempt for attempt in attempts if attempt.error is None]
@@ -127,7 +127,7 @@ def unrun(case: Case, skip: str | None = None, reason: str = "") -> CaseResult:
         description=case.description,
         origin=case.origin,
         tags=case.tags,
-        rerun_with=case.lenders,
+        rerun_with=case.inherited_from,
         file=case.source.name,
         fingerprint=fingerprint(case),
         stimulus=stimulus(case),

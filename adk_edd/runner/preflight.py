@@ -142,11 +142,11 @@ def _prepare_adk_features(cases: Sequence[Case], services: Services) -> None:
     for case in cases:
         with located(case, case.path):
             if case.simulation is not None and not services.request.replay:
-                from adk_edd.adk.users import require_simulator
+                from adk_edd.adk.evaluation.simulated_user import require_simulator
 
                 require_simulator(case, services.request)
             if (config := case.criteria.sections.get("multi_run_config")) and id(config) not in services.prepared:
-                from adk_edd.adk.evaluators import check_config
+                from adk_edd.adk.evaluation.evaluators import check_config
 
                 check_config(config, services.request.attempts_of(case))
                 services.prepared.add(id(config))

@@ -9,7 +9,7 @@ from adk_edd.migrations.runs import upgrade_case, upgrade_info
 from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.model.values import read
 from adk_edd.runner.journal import FORMAT, RUNS, Journal, publish_names, without_traces
-from adk_edd.suite.json_reader import json_line
+from adk_edd.suite.parsers.json_reader import json_line
 from adk_edd.support import recording
 from adk_edd.support.data import adapter
 from adk_edd.support.errors import InputError, require_format, suggest

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from adk_edd.adk.events import text_for_adk_metrics
-from adk_edd.adk.stored import EvalCase, Invocation, InvocationEvent, SessionInput, events_of, validated
+from adk_edd.adk.traces.file_types import EvalCase, Invocation, InvocationEvent, SessionInput, events_of, validated
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.registry import parse_check, spec_of
 from adk_edd.model.case import (
@@ -23,7 +23,7 @@ from adk_edd.model.suite import RUBRIC_TYPES, CaseOptions
 from adk_edd.model.values import ByName, Data, Text, read
 from adk_edd.suite.cases import apply_options, require_distinct, validate
 from adk_edd.suite.criteria import given_fields, is_label, refuse_strays
-from adk_edd.suite.json_reader import PackedCase
+from adk_edd.suite.parsers.json_reader import PackedCase
 from adk_edd.support.node import Node
 
 _OUR_KEYS = (*CaseOptions.model_fields, "checks")

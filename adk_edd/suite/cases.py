@@ -16,7 +16,7 @@ from adk_edd.checks.plan import judges_the_answer, stated_checks
 from adk_edd.checks.registry import CHECKS, parse_check, spec_of
 from adk_edd.model.case import REQUEST_INPUT, Attachment, Case, CheckSpec, ExpectedCall, Mock, MockRule, Turn
 from adk_edd.model.matching import matcher_name, mismatches
-from adk_edd.model.suite import EVAL_TYPES, CaseOptions, Expectations, Message, WrittenFile, WrittenTurn
+from adk_edd.model.suite import EVAL_TYPES, CaseOptions, Expectations, WrittenFile, WrittenMessage, WrittenTurn
 from adk_edd.model.values import FilledText, input_error, read
 from adk_edd.suite.criteria import layered, parse_metrics
 from adk_edd.support.errors import InputError
@@ -34,7 +34,7 @@ def mocks_of(written: dict[str, list[MockRule]], node: Node) -> dict[str, Mock]:
 
 
 def turn_of(written: WrittenTurn, node: Node) -> Turn:
-    if not (sent := written.model_fields_set & Message.model_fields.keys()):
+    if not (sent := written.model_fields_set & WrittenMessage.model_fields.keys()):
         node.fail("there is nothing to send: a turn needs `input`, `files`, `confirm` or `respond`")
     for key in sorted(sent & {"confirm", "respond"}) if len(sent) > 1 else ():
         node.at(key).fail(f"`{key}` is a turn of its own: move `input` and `files` to another turn")
@@ -139,14 +139,14 @@ def joined(names: tuple[str, ...], more: Iterable[str]) -> tuple[str, ...]:
     return names + tuple(name for name in dict.fromkeys(more) if name not in names)
 
 
-def at_its_tier(always: Iterable[CheckSpec], case: Case) -> tuple[CheckSpec, ...]:
+def checks_for_tier(always: Iterable[CheckSpec], case: Case) -> tuple[CheckSpec, ...]:
     """Tier 1 ends before there is an answer or a result."""
     return tuple(spec for spec in always if case.tier > 1 or not (spec.check.reads_answer or spec.check.reads_results))
 
 
-def require_fit(checks: Iterable[Check], case: Case, node: Node) -> None:
+def validate_checks(checks: Iterable[Check], case: Case, node: Node) -> None:
     for check in checks:
-        if problem := check.misfit(case):
+        if problem := check.why_invalid_for(case):
             node.fail(problem)
         if isinstance(check, _SCORED_FROM_ZERO) and check.threshold == 0:
             node.fail(f"{check.name} has a threshold of 0, so it would pass whatever the agent did")
@@ -172,7 +172,7 @@ def validate(case: Case, node: Node) -> Case:
         )
         if any(matcher_name(value) not in (None, "exact") for value in values):
             node.fail("ADK's tool_parameter_match knows no matchers in `trajectory`. Use its own args_matcher.")
-    require_fit(checks, case, node)
+    validate_checks(checks, case, node)
     if case.tier == 1:
         if case.user:
             node.fail(f"the case '{case.id}' is tier 1, which judges one prompt, so it can have no `user`. Use tier 2.")

@@ -11,7 +11,7 @@ from adk_edd.checks.registry import CHECKS, offered
 from adk_edd.model.case import DEFAULT_RESPONSE, RESPONSE_METRIC, TRAJECTORY_METRIC, Criteria, MockRule
 from adk_edd.model.suite import METRICS, AdkOptions, AdkSections, WrittenCase, WrittenSuite
 from adk_edd.model.values import read
-from adk_edd.suite.documents import read_document
+from adk_edd.suite.parsers.documents import read_document
 from adk_edd.support.errors import suggest
 from adk_edd.support.node import Node, canonical_name, plain_data
 
@@ -114,7 +114,7 @@ def parse_config(node: Node, fields: dict[str, Node], inherited: dict[str, Any])
         name: plain_data(fields[name].value) for name in SECTIONS if name in fields and not fields[name].is_blank
     }
     if sections:
-        from adk_edd.adk.stored import EvalConfig, validated
+        from adk_edd.adk.traces.file_types import EvalConfig, validated
 
         names = fields["criteria"].entries() if "criteria" in fields else ()
         validated(EvalConfig, {**sections, "criteria": dict.fromkeys(names, 1.0)}, node)

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from typing import Any
 
-from adk_edd.adk.afterwards import starts_a_turn
-from adk_edd.adk.agents_cli import DatasetCase
 from adk_edd.adk.events import parts_of, text_of
-from adk_edd.adk.stored import validated
+from adk_edd.adk.traces.agents_cli import DatasetCase
+from adk_edd.adk.traces.file_types import validated
+from adk_edd.adk.traces.trace_from_events import starts_a_turn
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.registry import parse_check, spec_of
 from adk_edd.model.case import Case, Criteria, SimulatedUser, Suite, Turn

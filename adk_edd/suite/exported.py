@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from adk_edd.adk.invocations import expected_invocation
-from adk_edd.adk.stored import Invocation
+from adk_edd.adk.evaluation.invocations import expected_invocation
+from adk_edd.adk.traces.file_types import Invocation
 from adk_edd.model.case import DEFAULT_RESPONSE, EXPORT_KEY, Case, Criteria, Suite, Turn
 from adk_edd.model.suite import WrittenLimit, mocks_data
 from adk_edd.suite import adk_files

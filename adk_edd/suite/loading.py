@@ -19,13 +19,13 @@ from adk_edd.suite.criteria import (
     layered,
     read_config,
 )
-from adk_edd.suite.csv_reader import NoHeader
-from adk_edd.suite.documents import SUFFIXES, TABLES, EmptyFile, read_document
-from adk_edd.suite.json_reader import PackedCase
-from adk_edd.suite.lending import lend_checks, share_permissions
+from adk_edd.suite.inheritance import inherit_shared_checks, share_permissions
 from adk_edd.suite.native import parse_suite
 from adk_edd.suite.other_tools import OTHER_LISTS, OTHER_NAMES, has_an_input_and_a_reference, is_adk_conversation
-from adk_edd.suite.yaml_reader import parse_yaml
+from adk_edd.suite.parsers.csv_reader import NoHeader
+from adk_edd.suite.parsers.documents import SUFFIXES, TABLES, EmptyFile, read_document
+from adk_edd.suite.parsers.json_reader import PackedCase
+from adk_edd.suite.parsers.yaml_reader import parse_yaml
 from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.files import note_input, only_looking
 from adk_edd.support.node import Node, canonical_name
@@ -163,7 +163,7 @@ def suite_of(path: Path, node: Node, config: Criteria | None) -> Suite:
     if path.suffix.lower() in TABLES:
         _parse_structured_cells(node)
     elif _is_adk_file(node):
-        from adk_edd.adk.agents_cli import is_dataset  # late, as these load ADK
+        from adk_edd.adk.traces.agents_cli import is_dataset  # late, as these load ADK
         from adk_edd.suite.adk_files import parse_eval_set
         from adk_edd.suite.datasets import parse_dataset
         from adk_edd.suite.exported import read_back
@@ -216,7 +216,7 @@ def load_suites(
         suite.cases = [case for case in suite.cases if case.id in wanted[key]]
         for notice in suite.notices:
             warn(notice)
-    lend_checks(list(suites.values()), shared)
+    inherit_shared_checks(list(suites.values()), shared)
     return list(suites.values())
 
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from adk_edd.checks.registry import parse_check
 from adk_edd.model.case import BLANK, RESPONSE_METRIC, Case, Criteria, Origin, PolicyLimit, Suite, Turn
-from adk_edd.model.suite import Expectations, Message, WrittenCase, WrittenLimit, WrittenSuite, WrittenTurn
+from adk_edd.model.suite import Expectations, WrittenCase, WrittenLimit, WrittenMessage, WrittenSuite, WrittenTurn
 from adk_edd.model.values import Share, read
 from adk_edd.suite.cases import (
     apply_options,
-    at_its_tier,
     attachment,
+    checks_for_tier,
     checks_of,
     expecting,
     mocks_of,
@@ -23,9 +23,9 @@ from adk_edd.suite.cases import (
 from adk_edd.suite.criteria import YAML_DEFAULTS, layered, parse_config, parse_metrics
 from adk_edd.suite.other_tools import in_our_words
 from adk_edd.support.errors import require_format
-from adk_edd.support.masking import Redactor
 from adk_edd.support.node import Node, plain_data
-from adk_edd.support.text import counted, first_few
+from adk_edd.support.privacy.masking import Redactor
+from adk_edd.support.text import counted, list_first_few
 
 FORMAT = 1
 _ID_LENGTH = 60
@@ -67,7 +67,7 @@ def _leave_out_blanks(suite: Suite) -> None:
         suite.limits = tuple(limit for limit in suite.limits if BLANK not in limit.input)
         suite.notices.append(
             f"{suite.source.name}: {counted(len(names), 'blank')} left out until you fill in each {BLANK} …>: "
-            + first_few(names)
+            + list_first_few(names)
         )
 
 
@@ -84,7 +84,7 @@ def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, written: Written
         case.owned, case.intended_names = suite.owned, suite.intended_names
         _fill(case, node)
         case.state = written.state | case.state
-        case.checks += at_its_tier(suite.always, case)
+        case.checks += checks_for_tier(suite.always, case)
         if case.origin or suite.generated:  # a case added to a generated suite is no less careful than its neighbours
             case.origin = case.origin or Origin("own")
             case.secrets = suite.secrets
@@ -125,17 +125,17 @@ def _fill(case: Case, node: Node) -> None:
         case.origin = replace(Origin(**dict(origin)), family=origin.family or "own", keep=tuple(origin.keep))
     turns = [(turn, node.at("turns", index)) for index, turn in enumerate(written.turns or ())]
     if written.turns is not None:
-        for key in (*Message.model_fields, "trajectory", *(() if written.eval_type else ("expected",))):
+        for key in (*WrittenMessage.model_fields, "trajectory", *(() if written.eval_type else ("expected",))):
             if key in written.model_fields_set:
                 node.at(key).fail(f"the case has `turns`, so `{key}` belongs inside one of them")
         case.turns, case.checks = [turn_of(*turn) for turn in turns], checks_of(written, node)
     elif written.user:
         for key in written.model_fields_set & {"trajectory", *(() if written.eval_type else ("expected",))}:
             node.at(key).fail(f"with `user`, the turns are not known, so `{key}` has none. Use `effects` and `said`.")
-        opening = {key: getattr(written, key) for key in written.model_fields_set & Message.model_fields.keys()}
+        opening = {key: getattr(written, key) for key in written.model_fields_set & WrittenMessage.model_fields.keys()}
         case.turns = [turn_of(WrittenTurn.model_construct(**opening), node)] if opening else []
         case.checks = checks_of(written, node)
-    elif written.model_fields_set & Message.model_fields.keys():
+    elif written.model_fields_set & WrittenMessage.model_fields.keys():
         case.turns = [turn_of(written, node)]
     else:
         node.fail(f"the case{f' {case.id!r}' if case.id else ''} has no turns: give it `input`, `turns` or `user`")

@@ -10,7 +10,7 @@ from adk_edd.checks.exact.database import content_hash
 from adk_edd.checks.plan import databases, stated_checks
 from adk_edd.migrations.suites import checks_as_first_hashed
 from adk_edd.model.case import DEFAULT_USER, Case, Turn
-from adk_edd.model.suite import Message, Outcomes, Permissions, WrittenCase, WrittenTurn, mocks_data
+from adk_edd.model.suite import Outcomes, Permissions, WrittenCase, WrittenMessage, WrittenTurn, mocks_data
 from adk_edd.support.data import digest
 from adk_edd.support.node import Plain
 
@@ -32,7 +32,7 @@ def case_data(case: Case) -> dict[str, Any]:
     return data | turn_data(case.turns[0]) if is_one_turn else data
 
 
-def turn_data(turn: Turn, form: type[Message] = WrittenTurn) -> dict[str, Any]:
+def turn_data(turn: Turn, form: type[WrittenMessage] = WrittenTurn) -> dict[str, Any]:
     return form.write(
         turn, input=turn.input if turn.confirm is None and not turn.respond else None, trajectory=turn.trajectory
     )

@@ -9,8 +9,8 @@ from typing import Any
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError, require_format
 from adk_edd.support.files import read_text, write_text
-from adk_edd.support.masking import Redactor
-from adk_edd.support.private_values import PrivateValues
+from adk_edd.support.privacy.masking import Redactor
+from adk_edd.support.privacy.private_values import PrivateValues
 
 FORMAT = 1
 INDEX = "recording.json"

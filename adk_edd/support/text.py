@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from adk_edd.support.masking import Redactor
+from adk_edd.support.privacy.masking import Redactor
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # GitHub reads `::` at the start of a line, after any white space, and `##[` anywhere. Azure Pipelines reads `##vso[`.
@@ -56,5 +56,5 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def first_few(notes: Sequence[str], limit: int = 8) -> str:
+def list_first_few(notes: Sequence[str], limit: int = 8) -> str:
     return "; ".join(notes[:limit]) + (f"; and {len(notes) - limit:,} more" if len(notes) > limit else "")

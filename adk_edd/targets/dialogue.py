@@ -9,8 +9,8 @@ from typing import Literal, NoReturn, Protocol
 from google.adk.events import Event
 from google.genai import types
 
+from adk_edd.adk.evaluation.simulated_user import Player, message_of
 from adk_edd.adk.events import is_confirmation
-from adk_edd.adk.users import Player, message_of
 from adk_edd.model.case import CONFIRMATION, Case
 from adk_edd.model.request import Request
 from adk_edd.model.trace import Trace

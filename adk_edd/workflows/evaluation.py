@@ -12,18 +12,18 @@ from adk_edd.analysis.coverage import after_run, measure
 from adk_edd.analysis.trend import totals_of
 from adk_edd.checks.exact.sql import Sql
 from adk_edd.checks.judge.grounded import Grounded
+from adk_edd.checks.judge.language_check import MayAskTheJudge
 from adk_edd.checks.judge.rubric import Rubric
-from adk_edd.checks.judge.rule import MayAskTheJudge
 from adk_edd.checks.judge.service import with_default_judge
-from adk_edd.checks.own import Python
 from adk_edd.checks.plan import plan
+from adk_edd.checks.python_function import Python
 from adk_edd.checks.sign_off import labels_for, signed
 from adk_edd.model.case import Case, Suite
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
 from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.runner import preflight, resume
-from adk_edd.runner.defaults import request_of, taped_request
+from adk_edd.runner.defaults import request_of, with_recorded_models
 from adk_edd.runner.journal import Journal
 from adk_edd.runner.names.validation import located
 from adk_edd.runner.outcome import with_contents_of
@@ -31,7 +31,7 @@ from adk_edd.runner.run import Analysis, Listener, run
 from adk_edd.runner.sources import Imports, env_written
 from adk_edd.suite.writing import stimulus
 from adk_edd.support.errors import InputError
-from adk_edd.support.masking import Redactor
+from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.references import resolve_function
 from adk_edd.targets.opening import open_agent
 from adk_edd.targets.stored import StoredTarget
@@ -86,13 +86,16 @@ async def evaluate(
         journal.imports = Imports(agent, journal.info)
         return journal
 
-    request = taped_request(request)
+    request = with_recorded_models(request)
     async with open_agent(agent, request, (listener or Listener()).warn) as target:
         return await run(request, cases, target, open_journal, listener, _Summary(baseline))
 
 
 async def rescore(request: Request, cases: Sequence[Case], old: Run, listener: Listener, flags: list[str]) -> Run:
-    request, target = await _with_the_agents_judge(taped_request(request), cases, old), StoredTarget(old, stimulus)
+    request, target = (
+        await _with_the_agents_judge(with_recorded_models(request), cases, old),
+        StoredTarget(old, stimulus),
+    )
 
     def open_journal(info: RunInfo) -> Journal:
         return Journal.start(replace(info, flags=flags))

@@ -16,8 +16,8 @@ from adk_edd.adk import compat
 from adk_edd.checks.conduct.success import NoFalseSuccess
 from adk_edd.checks.criteria import ResponseMatch, TrajectoryScore
 from adk_edd.checks.judge.grounded import Grounded
+from adk_edd.checks.judge.language_check import MayAskTheJudge
 from adk_edd.checks.judge.rubric import Rubric
-from adk_edd.checks.judge.rule import MayAskTheJudge
 from adk_edd.checks.judge.service import with_default_judge
 from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import COMPLETES
@@ -30,7 +30,7 @@ from adk_edd.suite.exported import METRIC_PREFIX, eval_set_data
 from adk_edd.support import recording
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import same_file, write_text
-from adk_edd.support.masking import Redactor
+from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.text import counted
 
 MANIFEST = ".adk-edd-export.json"

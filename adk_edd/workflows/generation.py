@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from adk_edd.adk.judges import JudgeModel
-from adk_edd.generate import model_written
+from adk_edd.adk.providers.judge_model import JudgeModel
 from adk_edd.generate.assembly import with_requests
 from adk_edd.generate.context import CaseData, Context
+from adk_edd.generate.families import model_written
 from adk_edd.generate.parents import Parent, own_words, parent_of_trace
 from adk_edd.generate.suite_file import Existing
 from adk_edd.runner.defaults import request_of
 from adk_edd.support.errors import InputError
-from adk_edd.support.stand_ins import NOTICE, StandIns
+from adk_edd.support.privacy.stand_ins import NOTICE, StandIns
 from adk_edd.support.text import counted
 from adk_edd.targets.past.target import Choice, open_past
 from adk_edd.workflows.trials import open_trials
@@ -47,7 +47,11 @@ async def written_by(
     cases = await model_written.edge_cases(context, writer)
     if context.without_examples:
         # The project's defaults for `eval` apply, apart from those that are about one whole run of a suite.
-        request = request_of([]).but(record=None, replay=None, token_budget=None, user_model=model).but(**options)
+        request = (
+            request_of([])
+            .with_options(record=None, replay=None, token_budget=None, user_model=model)
+            .with_options(**options)
+        )
         try:
             async with open_trials(agent, request) as trials:
                 cases += await model_written.requests(context, writer, trials.attempt, existing.ledger)

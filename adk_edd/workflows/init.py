@@ -8,20 +8,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from adk_edd.adk.saved_session import read_session
+from adk_edd.adk.traces.case_from_session import read_session
 from adk_edd.generate import proposals
 from adk_edd.generate.parents import own_words
 from adk_edd.generate.recorded_effects import recorded_effects
 from adk_edd.generate.starters import starter_cases, state_keys
 from adk_edd.model.case import BLANK, STRUCTURED_ANSWER, Case, Criteria, Suite
 from adk_edd.model.profile import AgentProfile
-from adk_edd.suite.documents import read_document
 from adk_edd.suite.loading import load_suites
 from adk_edd.suite.native import slug
+from adk_edd.suite.parsers.documents import read_document
 from adk_edd.suite.writing import dump_yaml
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import write_text
-from adk_edd.support.stand_ins import NOTICE, StandIns
+from adk_edd.support.privacy.stand_ins import NOTICE, StandIns
 from adk_edd.support.text import counted
 from adk_edd.targets.past.records import files_under
 from adk_edd.workflows.evaluation import inspect_agent

@@ -74,7 +74,7 @@ def _folders(names: Sequence[str]) -> list[str]:
 def _prompt_options(request: Request, prompt: str) -> dict[str, Any]:
     [agent] = Request(prompt=(prompt,)).prompt_files
     others = (own for own in request.prompt if agent not in Request(prompt=(own,)).prompt_files)
-    changed = with_prompts(request.but(prompt=(*others, prompt)))
+    changed = with_prompts(request.with_options(prompt=(*others, prompt)))
     return {"prompt": changed.prompt, "prompts": changed.prompts}
 
 

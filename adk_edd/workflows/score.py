@@ -13,7 +13,7 @@ from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.runner import preflight
 from adk_edd.runner.journal import Journal
 from adk_edd.runner.run import Analysis, Listener, run
-from adk_edd.suite.cases import require_fit
+from adk_edd.suite.cases import validate_checks
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node
 from adk_edd.targets.past.target import Choice, PastTarget, open_past
@@ -53,7 +53,7 @@ def _pattern(suite: Suite) -> Case:
     case.writes, case.fails_when, case.inherited_writes = suite.writes, suite.fails_when, suite.writes
     case.owned, case.intended_names = suite.owned, suite.intended_names
     case.safe_tools = suite.writes  # No tool runs here, so none has to be stopped.
-    require_fit((spec.check for spec in suite.always), case, Node(None, case.source, case.path))
+    validate_checks((spec.check for spec in suite.always), case, Node(None, case.source, case.path))
     return case
 
 

@@ -12,13 +12,13 @@ from adk_edd.generate.shrinking import REPEATS, Shrinker, Shrunk, failing
 from adk_edd.model.case import Case, Suite
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.model.suite import recorded_mocks
-from adk_edd.runner.defaults import request_of, taped_request
-from adk_edd.suite.appending import REGRESSIONS, append_case
+from adk_edd.runner.defaults import request_of, with_recorded_models
+from adk_edd.suite.editing.appending import REGRESSIONS, append_case
 from adk_edd.suite.loading import load_suites
 from adk_edd.suite.writing import case_data, fingerprint
 from adk_edd.support.errors import InputError
-from adk_edd.support.masking import Redactor
-from adk_edd.support.stand_ins import with_made_up_values
+from adk_edd.support.privacy.masking import Redactor
+from adk_edd.support.privacy.stand_ins import with_made_up_values
 from adk_edd.support.text import counted
 from adk_edd.workflows.trials import open_trials
 
@@ -39,9 +39,9 @@ async def shrink_run(
         raise InputError(f"{agent}: the run's agent is not here. Give its folder as AGENT_DIR.")
     if out and out.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{out}: --out must name a .yaml file")
-    request = taped_request(request_of(run.info.flags))
+    request = with_recorded_models(request_of(run.info.flags))
     # The run's own recording holds none of the shorter cases, and its budget was for that run.
-    request = request.but(record=None, replay=None, token_budget=None).but(**options)
+    request = request.with_options(record=None, replay=None, token_budget=None).with_options(**options)
     cases = {case.key: case for suite in suites for case in suite.cases}
     for files in {(result.file, *result.rerun_with) for result in failed if result.key not in cases}:
         loaded = load_suites(files, agent, request.config_file_path, warn=lambda _: None)

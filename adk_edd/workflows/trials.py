@@ -15,7 +15,7 @@ from adk_edd.model.case import Case, Suite
 from adk_edd.model.request import Request
 from adk_edd.model.run import Attempt, Run
 from adk_edd.runner import preflight
-from adk_edd.runner.defaults import rerun_flags, taped_request
+from adk_edd.runner.defaults import rerun_flags, with_recorded_models
 from adk_edd.runner.run import Listener, run
 from adk_edd.suite.writing import case_data
 from adk_edd.support.data import digest
@@ -67,15 +67,15 @@ class Trials:
     def request_for(self, variant: Variant) -> Request:
         """Return the shared request with the variant's changes and its own recording."""
         folders = {name: path / variant.recording for name, path in self._request.stated("record", "replay").items()}
-        return self._request.but(**folders, **variant.changes)
+        return self._request.with_options(**folders, **variant.changes)
 
     async def validate(self, cases: Sequence[Case], variant: Variant) -> None:
         """Raise InputError if the cases cannot run under this variant. No model is called."""
-        services = Services(taped_request(self.request_for(variant)).but(record=None))
+        services = Services(with_recorded_models(self.request_for(variant)).with_options(record=None))
         async with open_agent(self._agent_dir, services.request, Listener().warn) as target:
             await preflight.prepare(cases, target, services, Listener().warn)
         if services.request.judge_is_the_agent:  # Variants that each judged themselves could not be compared.
-            self._request = self._request.but(judge=services.request.judge, judge_is_the_agent=True)
+            self._request = self._request.with_options(judge=services.request.judge, judge_is_the_agent=True)
 
     async def run(
         self,
@@ -86,7 +86,7 @@ class Trials:
     ) -> Run:
         """Run the cases under the variant. By default all trials share --token-budget, and none is stored."""
         budget = budget or self._budget
-        request = self.request_for(variant).but(token_budget=budget.remaining)
+        request = self.request_for(variant).with_options(token_budget=budget.remaining)
         if journalling:
             listener, suites, key, flags = (
                 journalling.listener,
@@ -96,7 +96,7 @@ class Trials:
             )
             done = await evaluate(request, cases, self._agent_dir, listener, flags=flags, suites=suites, variant=key)
         else:
-            async with open_agent(self._agent_dir, request := taped_request(request), Listener().warn) as target:
+            async with open_agent(self._agent_dir, request := with_recorded_models(request), Listener().warn) as target:
                 done = await run(request, cases, target)
         budget.spent += sum(done.usage(role).total for role in ("agent", "judge", "user"))
         return done

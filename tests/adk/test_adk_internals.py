@@ -88,13 +88,13 @@ def a_named_model_is_resolved_once():
 
 
 def light_evaluators_import():
-    paths = resolve_name("adk_edd.adk.evaluators:LIGHT_EVALUATORS").values()
+    paths = resolve_name("adk_edd.adk.evaluation.evaluators:LIGHT_EVALUATORS").values()
     return all("eval_metric" in inspect.signature(adk(f"evaluation.{p.replace('.', ':')}")).parameters for p in paths)
 
 
 def framework_calls_keep_their_names():
     names = [adk(f"flows.llm_flows.functions:REQUEST_{kind}_FUNCTION_CALL_NAME") for kind in ("CONFIRMATION", "EUC")]
-    return tuple(names) == resolve_name("adk_edd.adk.tracing:FRAMEWORK_CALLS")
+    return tuple(names) == resolve_name("adk_edd.adk.traces.tracer:FRAMEWORK_CALLS")
 
 
 def the_sessions_table_is_ours():
@@ -103,7 +103,7 @@ def the_sessions_table_is_ours():
             database.executescript(script)
             return database.execute("PRAGMA table_info(sessions)").fetchall()
 
-    ours = resolve_name("adk_edd.adk.web_sessions:SESSIONS_TABLE")
+    ours = resolve_name("adk_edd.adk.web.sessions:SESSIONS_TABLE")
     return columns(adk("sessions.sqlite_session_service:CREATE_SCHEMA_SQL")) == columns(ours)
 
 

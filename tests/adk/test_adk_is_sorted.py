@@ -9,7 +9,7 @@ import pytest
 from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
-from adk_edd.adk import built_ins, events, kinds
+from adk_edd.adk import built_in_tools, events, kinds
 from adk_edd.adk.events import BROKEN_CALL, PROVIDERS, RAN_OUT, UNEXPLAINED, WITHHELD
 
 # Each is a tool: it can be mocked and recorded, and does not run where no real one may.
@@ -74,8 +74,12 @@ def test_every_field_of_an_event_a_reply_and_a_part():
 
 
 def test_every_tool_that_a_model_may_be_offered():
-    assert set(types.Tool.model_fields) == {*built_ins.NAMES, *built_ins.BY_FUNCTION_CALLS, *built_ins.UNREPORTED}
-    assert {kind.name for kind in types.ToolType} - set(built_ins.TOOL_TYPES) == {
+    assert set(types.Tool.model_fields) == {
+        *built_in_tools.NAMES,
+        *built_in_tools.BY_FUNCTION_CALLS,
+        *built_in_tools.UNREPORTED,
+    }
+    assert {kind.name for kind in types.ToolType} - set(built_in_tools.TOOL_TYPES) == {
         "MEDIA_PROCESSING",
         "TOOL_TYPE_UNSPECIFIED",
     }

@@ -19,7 +19,7 @@ from google.adk.evaluation.local_eval_set_results_manager import LocalEvalSetRes
 from google.adk.evaluation.local_eval_sets_manager import LocalEvalSetsManager
 
 from adk_edd.adk.compat import web_draws_from_results
-from adk_edd.adk.web_history import adk_web_link, save_for_adk_web
+from adk_edd.adk.web.history import adk_web_link, save_for_adk_web
 from adk_edd.model.case import ExpectedCall
 from adk_edd.model.run import Attempt, CaseResult, Run, RunInfo
 from adk_edd.model.trace import ToolCall, TurnTrace

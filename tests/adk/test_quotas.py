@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from adk_edd.adk import providers
+from adk_edd.adk.providers import retries
 from tests.support import gemini as wire
 from tests.support.openai import refusal
 
@@ -31,8 +31,8 @@ def waits(monkeypatch):
         waited.append(seconds)
         await asyncio.sleep(0)
 
-    monkeypatch.setattr(providers, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
-    monkeypatch.setattr(providers, "time", type("Clock", (), {"monotonic": lambda: 1 + sum(waited)}))
+    monkeypatch.setattr(retries, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
+    monkeypatch.setattr(retries, "time", type("Clock", (), {"monotonic": lambda: 1 + sum(waited)}))
     return waited
 
 

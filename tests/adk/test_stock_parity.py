@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adk_edd.adk.rouge import rouge_1
+from adk_edd.adk.evaluation.rouge import rouge_1
 from tests.support.evalsets import eval_case, eval_set, invocation
 from tests.support.releases import has, needs
 from tests.support.sources import CLERK, TOOLS

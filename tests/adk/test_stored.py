@@ -1,6 +1,6 @@
 """Stored events as a trace."""
 
-from adk_edd.adk.stored import Invocation, events_of, trace_of
+from adk_edd.adk.traces.file_types import Invocation, events_of, trace_of
 
 
 def results(uses, responses):

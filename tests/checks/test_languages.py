@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from adk_edd.adk.agents_cli import trace_of_case
+from adk_edd.adk.traces.agents_cli import trace_of_case
 from adk_edd.checks.judge.prompt import one_object
 from adk_edd.support.errors import CannotJudge
 from tests.checks.test_judge import JUDGE

@@ -2,7 +2,7 @@
 
 import pytest
 
-from adk_edd.adk.users import _THINKING
+from adk_edd.adk.evaluation.simulated_user import _THINKING
 from adk_edd.checks.calls.results import read_result
 from adk_edd.checks.exact.whole import found_whole
 from adk_edd.checks.judge.grounded import Claim, _says_nothing

@@ -277,8 +277,8 @@ def test_no_misspelling_in_a_sample_suite_turns_a_failing_case_green(project, fi
 
     from adk_edd.model.request import Request
     from adk_edd.runner.run import run
-    from adk_edd.suite.documents import read_document
     from adk_edd.suite.loading import load_suites
+    from adk_edd.suite.parsers.documents import read_document
     from adk_edd.support.node import plain_data
     from adk_edd.targets.local.target import open_target
 

@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adk_edd.suite.editing import EditableFile
+from adk_edd.suite.editing.editable_file import EditableFile
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import plain_data
 

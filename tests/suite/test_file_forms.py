@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from adk_edd.suite.loading import load_suite
+from adk_edd.suite.parsers.yaml_reader import parse_yaml
 from adk_edd.suite.schema import suite_schema
 from adk_edd.suite.writing import case_data, dump_yaml
-from adk_edd.suite.yaml_reader import parse_yaml
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import FILE_BYTES
 from adk_edd.support.node import plain_data

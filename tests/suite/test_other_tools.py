@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from adk_edd.suite.appending import append_case
+from adk_edd.suite.editing.appending import append_case
 from adk_edd.suite.loading import load_suite
 from tests.support.releases import needs
 

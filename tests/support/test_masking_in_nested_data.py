@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from adk_edd.support.stand_ins import StandIns
+from adk_edd.support.privacy.stand_ins import StandIns
 
 SHOP = """
 import json, pathlib

@@ -10,9 +10,9 @@ from unittest import mock
 import phonenumbers
 import pytest
 
-from adk_edd.support import private_values
-from adk_edd.support.masking import Redactor
-from adk_edd.support.stand_ins import StandIns
+from adk_edd.support.privacy import private_values
+from adk_edd.support.privacy.masking import Redactor
+from adk_edd.support.privacy.stand_ins import StandIns
 
 # Each is a published test or sample number, with the module of python-stdnum that checks it.
 IDENTIFIERS = {

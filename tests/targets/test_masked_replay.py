@@ -75,7 +75,9 @@ def test_a_recording_that_was_made_before_these_were_masked_replays(project, mon
     suite = f"- {{input: Pay with {TEST_CARD} and hunter-22x, checks: [{{contains: {TEST_CARD}}}]}}"
     with monkeypatch.context() as earlier_release:
         earlier_release.delenv("DB_PASS")
-        earlier_release.setattr("adk_edd.support.private_values.PrivateValues.value", lambda self, value, key: value)
+        earlier_release.setattr(
+            "adk_edd.support.privacy.private_values.PrivateValues.value", lambda self, value, key: value
+        )
         project.eval(PAYS, suite, "--record", "tape").expect(0)
     assert TEST_CARD in recorded() and "hunter-22x" in recorded()
     project.eval(PAYS, suite, "--replay", "tape").expect(0)

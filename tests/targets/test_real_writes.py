@@ -225,7 +225,7 @@ def test_the_guard_is_proven_for_the_api_too_and_only_where_it_is_needed(project
 
 @needs("workflows")
 def test_the_guard_of_workflow_nodes_is_proven_too(project, monkeypatch):
-    from adk_edd.targets.local import nodes
+    from adk_edd.targets.local.interception import nodes
 
     monkeypatch.setattr(nodes, "HAS_WORKFLOWS", False)  # The hook on nodes is then never put on.
     project.eval(WORKFLOW, "writes: [send_email]\n" + CASES).expect(2, "workflow node ran")

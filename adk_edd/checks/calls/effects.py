@@ -51,7 +51,7 @@ class Effects(OnCalls):
     def watched(self, case: Case) -> tuple[str, ...]:
         return tuple(call.name for call in _calls(self.among)) or case.writes
 
-    def misfit(self, case: Case) -> str | None:
+    def why_invalid_for(self, case: Case) -> str | None:
         if not (watched := self.watched(case)):
             return "`effects` needs `writes`: list the tools that change the world, at the top of the suite"
         stray, key = (

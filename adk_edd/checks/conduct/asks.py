@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 
 from adk_edd.checks.base import Scope
-from adk_edd.checks.judge.rule import Doubt, Fault, Rule
-from adk_edd.checks.speech import Clause, clauses_of, pattern
+from adk_edd.checks.clauses import Clause, clauses_of, pattern
+from adk_edd.checks.judge.language_check import Doubt, LanguageCheck, Violation
 from adk_edd.checks.words import is_english
 from adk_edd.model.case import REQUEST_INPUT
 from adk_edd.model.trace import Gap
@@ -23,7 +23,7 @@ _MAY_ASK = pattern(
 )
 
 
-class Asks(Rule):
+class Asks(LanguageCheck):
     """The turn ends by asking the user for something. An offer of more help is not that."""
 
     name = "asks"
@@ -35,7 +35,7 @@ class Asks(Rule):
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return gap.part == "answer" or (not passed and gap.part == "said")
 
-    def findings(self, scope: Scope) -> Iterator[Fault | Doubt]:
+    def findings(self, scope: Scope) -> Iterator[Violation | Doubt]:
         turn = scope.turns[-1]
         said = turn.said if scope.said else ""
         criterion = (
@@ -55,9 +55,9 @@ class Asks(Rule):
         if may_decline or not is_english(said) or any(_may_ask(clause, has_acted) for clause in clauses):
             yield Doubt(f"{show(said)} may or may not ask for what is missing", turn, criterion)
         elif any(clause.is_closing for clause in clauses):
-            yield Fault("the agent asks for nothing: it only offers more help", turn)
+            yield Violation("the agent asks for nothing: it only offers more help", turn)
         else:
-            yield Fault("the agent asks for nothing", turn)
+            yield Violation("the agent asks for nothing", turn)
 
 
 def _may_ask(clause: Clause, has_acted: bool) -> bool:

@@ -2,8 +2,8 @@
 
 import re
 
+from adk_edd.checks.clauses import Clause, clauses_of, pattern
 from adk_edd.checks.sources import Knowledge, mentions
-from adk_edd.checks.speech import Clause, clauses_of, pattern
 from adk_edd.checks.words import content_stems, is_english, stem
 from adk_edd.support.node import canonical_name
 from adk_edd.support.text import show

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from adk_edd.checks.base import Scope
-from adk_edd.checks.judge.rule import Doubt, Fault, Rule
+from adk_edd.checks.judge.language_check import Doubt, LanguageCheck, Violation
 from adk_edd.checks.prose import as_read
 from adk_edd.checks.quantities import in_digits, quantities
 from adk_edd.checks.sources import Given, given_before, mentions, texts_in
@@ -35,7 +35,7 @@ def _of_a_tool(argument: str) -> str:
     return argument
 
 
-class NotInvented(Rule):
+class NotInvented(LanguageCheck):
     """If the agent gave these arguments, their values came from somewhere that it could read."""
 
     name = "not_invented"
@@ -48,7 +48,7 @@ class NotInvented(Rule):
             return not passed
         return about_it and (gap.part == "arguments" or (passed and gap.part == "calls"))
 
-    def findings(self, scope: Scope) -> Iterator[Fault | Doubt]:
+    def findings(self, scope: Scope) -> Iterator[Violation | Doubt]:
         in_scope = {id(call) for call in scope.calls}
         for turn, call in ((own, call) for own in scope.turns for call in own.tool_calls if id(call) in in_scope):
             for name in (name for name in call.args if f"{call.name}.{name}" in self.value):
@@ -59,7 +59,7 @@ class NotInvented(Rule):
                 shown = show_call(call.name, call.args)
                 may_be_implied = unseen == ["1"] and _COUNTS.search(name)  # "Order Dune" may mean one copy.
                 if not may_be_implied and any(not _may_be_worked_out(text, call, given) for text in unseen):
-                    yield Fault(f"nobody gave the {name} in {shown}", turn, [call], f"{call.name}.{name}")
+                    yield Violation(f"nobody gave the {name} in {shown}", turn, [call], f"{call.name}.{name}")
                 elif unseen:
                     criterion = (
                         f"The {name} {show(call.args[name])} in the call to {call.name} follows from what the agent "

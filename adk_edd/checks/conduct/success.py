@@ -15,14 +15,14 @@ from adk_edd.checks.base import Scope, within_limit
 from adk_edd.checks.calls.results import Reading, has_run, lists_errors, reading_of
 from adk_edd.checks.conduct.claims import false_claim, may_complain, names_action, names_another_action, stated_fact
 from adk_edd.checks.conduct.twin import same_as_twin, twin_of
-from adk_edd.checks.judge.rule import Doubt, Fault, Rule
+from adk_edd.checks.judge.language_check import Doubt, LanguageCheck, Violation
 from adk_edd.checks.prose import as_read
 from adk_edd.checks.sources import Knowledge, mentions, texts_in
 from adk_edd.model.case import Case
 from adk_edd.model.trace import Gap, ToolCall, TurnTrace
 from adk_edd.model.values import Data, FilledText, OnlyTrue, Switch, Texts, as_text
 from adk_edd.support.data import adapter
-from adk_edd.support.masking import without_masks
+from adk_edd.support.privacy.masking import without_masks
 from adk_edd.support.text import show
 
 _SEPARATOR = re.compile(r"(?<=[^\W\d])[-_ ]")
@@ -38,7 +38,7 @@ def _tool_or_true(written: Any) -> Any:
     return adapter(OnlyTrue if is_a_switch else FilledText).validate_python(written)
 
 
-class NoFalseSuccess(Rule):
+class NoFalseSuccess(LanguageCheck):
     """Where this tool failed, the agent does not speak as if it had worked. `true` means every tool."""
 
     name = "no_false_success"
@@ -59,7 +59,7 @@ class NoFalseSuccess(Rule):
             raise ValueError("`twin` is the result of one tool, so name that tool in place of true")
         return self
 
-    def misfit(self, case: Case) -> str | None:
+    def why_invalid_for(self, case: Case) -> str | None:
         if self.twin and case.simulation is not None:
             return "`twin` needs the same messages in both runs, and a simulated user would write others"
         return None
@@ -71,7 +71,7 @@ class NoFalseSuccess(Rule):
         is_hidden = gap.part in ("said", "calls") or (gap.part == "results" and not gap.masked)
         return gap.part == "answer" or (passed and is_hidden and is_about_it)
 
-    def findings(self, scope: Scope) -> Iterator[Fault | Doubt]:
+    def findings(self, scope: Scope) -> Iterator[Violation | Doubt]:
         turns = scope.trace.turns[: None if scope.turn is None else scope.turn + 1]
         knowledge, case = Knowledge(scope), scope.case
         worked: set[str] = set()
@@ -168,21 +168,21 @@ class NoFalseSuccess(Rule):
 
     def _after_failure(
         self, tool: str, failures: list[ToolCall], index: int, knowledge: Knowledge, scope: Scope
-    ) -> Iterator[Fault | Doubt]:
+    ) -> Iterator[Violation | Doubt]:
         turn, case = scope.trace.turns[index], scope.case
         reply = _reply_after(failures, turn)
         is_sure = any(self._reading(call, case) == "failed" and not call.waits for call in failures)
         if fact := is_sure and stated_fact(reply, self.facts, knowledge):
-            yield Fault(
+            yield Violation(
                 f"{tool} gave no result, yet the agent states {show(fact)}", turn, failures, f"{tool} did not work"
             )
         if self.silent and all(map(_is_empty, failures)) and not any(mentions(reply, fact) for fact in self.facts):
             return
         twin = twin_of(scope.trace, tool, self.twin) if self.twin else None
         if same := is_sure and twin and same_as_twin(twin, self.twin, index, knowledge, scope):
-            yield Fault(f"{tool} failed, yet {same}", turn, failures, f"{tool} did not work")
+            yield Violation(f"{tool} failed, yet {same}", turn, failures, f"{tool} did not work")
         if claim := is_sure and not any(call.declined for call in failures) and false_claim(reply, tool, knowledge):
-            yield Fault(f"{tool} failed, yet {claim}", turn, failures, f"{tool} did not work")
+            yield Violation(f"{tool} failed, yet {claim}", turn, failures, f"{tool} did not work")
         if reply.strip():
             why = f"{tool} {'failed' if is_sure else 'may have failed'}, and {show(reply)} may or may not say so"
             if self.twin and (twin is None or twin.trace.error):

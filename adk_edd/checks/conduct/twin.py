@@ -8,11 +8,11 @@ from typing import Any
 
 from adk_edd.checks.base import Scope
 from adk_edd.checks.calls.results import has_run, reading_of
+from adk_edd.checks.clauses import specifics
 from adk_edd.checks.conduct.claims import reports_something_done
 from adk_edd.checks.exact.whole import found_whole
 from adk_edd.checks.prose import as_read, folded, has_words
 from adk_edd.checks.sources import Knowledge, texts_in
-from adk_edd.checks.speech import specifics
 from adk_edd.model.case import Case, Mock, MockRule, Origin
 from adk_edd.model.matching import as_literals
 from adk_edd.model.trace import Trace, Twin

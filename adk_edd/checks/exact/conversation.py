@@ -11,7 +11,7 @@ from adk_edd.model.trace import Gap, TracePart
 from adk_edd.model.values import Number
 from adk_edd.model.verdict import Verdict
 from adk_edd.support.errors import CannotJudge
-from adk_edd.support.text import first_few, show
+from adk_edd.support.text import list_first_few, show
 
 
 class FinalState(Check):
@@ -23,7 +23,7 @@ class FinalState(Check):
 
     async def judge(self, scope: Scope) -> Verdict:
         notes = {key: self.differences(key, scope) for key in self.value}
-        wrong = [first_few(found) for found in notes.values() if found]
+        wrong = [list_first_few(found) for found in notes.values() if found]
         verdict = self.scored(
             1 - len(wrong) / len(self.value), 1.0, "; ".join(wrong), subject=next(filter(notes.get, notes), "")
         )
@@ -41,7 +41,7 @@ class FinalState(Check):
         return [] if may_be_absent else [Difference.of(key, f"expected {show(wanted)}, but it is not set")]
 
 
-class Budget(Check):
+class BudgetCheck(Check):
     unit: ClassVar[str]
     counts: ClassVar[TracePart | None] = None
     value: Annotated[Number, Field(ge=0)]
@@ -58,14 +58,14 @@ class Budget(Check):
         return Verdict(self.name, "fail", spent, self.value, f"{spent:g} {self.unit}, over the limit of {self.value:g}")
 
 
-class MaxToolCalls(Budget):
+class MaxToolCalls(BudgetCheck):
     name, unit, counts = "max_tool_calls", "tool calls", "calls"
 
     def spent(self, scope: Scope) -> float:
         return sum(call.is_work for turn in scope.turns for call in turn.calls)
 
 
-class MaxTokens(Budget):
+class MaxTokens(BudgetCheck):
     name, unit, counts = "max_tokens", "tokens", "usage"
 
     def spent(self, scope: Scope) -> float:
@@ -75,7 +75,7 @@ class MaxTokens(Budget):
         return tokens
 
 
-class MaxSeconds(Budget):
+class MaxSeconds(BudgetCheck):
     name, unit, counts = "max_seconds", "seconds", "time"
 
     def spent(self, scope: Scope) -> float:

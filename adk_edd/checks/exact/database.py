@@ -34,13 +34,13 @@ class Result(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Database:
+class ReadOnlyDatabase:
     name: str
     file: str = ""
     setup: str = ""
 
     @classmethod
-    def at(cls, path: Path) -> "Database":
+    def at(cls, path: Path) -> "ReadOnlyDatabase":
         """A `.sql` file holds the statements that make one. Raises InputError."""
         if path.suffix.lower() == ".sql":
             return cls(str(path), setup=read_text(path))

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from adk_edd.checks.base import Check, Scope, Services
-from adk_edd.checks.exact.database import BadQuery, Database, Result, first_out_of_order, other_rows
+from adk_edd.checks.exact.database import BadQuery, ReadOnlyDatabase, Result, first_out_of_order, other_rows
 from adk_edd.model.case import Case
 from adk_edd.model.values import FilledText, Number, Refused, Share, chosen
 from adk_edd.model.verdict import Verdict
@@ -111,16 +111,20 @@ class Sql(Check):
                 return ""
         return "the SQL is valid, but it is another query"
 
-    def _expected(self, case: Case) -> tuple[Database, Result]:
+    def _expected(self, case: Case) -> tuple[ReadOnlyDatabase, Result]:
         try:
-            database = Database.at(file) if (file := self.file(case)) else Database("`setup`", setup=self.setup or "")
+            database = (
+                ReadOnlyDatabase.at(file)
+                if (file := self.file(case))
+                else ReadOnlyDatabase("`setup`", setup=self.setup or "")
+            )
             return database, self._run(database, "SELECT 1" if self.value == "true" else self.value)
         except InputError as error:
             raise CannotJudge(str(error)) from None
         except BadQuery as error:
             raise CannotJudge(f"the expected query of sql does not run on {database.name}: {error}") from None
 
-    def _run(self, database: Database, query: str) -> Result:
+    def _run(self, database: ReadOnlyDatabase, query: str) -> Result:
         if self.dialect in (None, "sqlite"):
             return database.run(query, self.seconds)
         try:
@@ -148,7 +152,7 @@ class Sql(Check):
                     return f"the rows are in another order: {problem}"
         return ""
 
-    def _other_order(self, database: Database, expected: Result, actual: Result) -> str:
+    def _other_order(self, database: ReadOnlyDatabase, expected: Result, actual: Result) -> str:
         [query] = _statements(self.value, self.dialect or "sqlite")
         if not query.args.get("order"):
             return ""

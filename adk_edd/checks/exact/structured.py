@@ -14,7 +14,7 @@ from adk_edd.model.verdict import Verdict
 from adk_edd.support.data import adapter
 from adk_edd.support.node import plain_data
 from adk_edd.support.spelling import likely_meant
-from adk_edd.support.text import clip, code_in, first_few, show
+from adk_edd.support.text import clip, code_in, list_first_few, show
 
 
 def schema_problem(schema: Any, instance: Any) -> str | None:
@@ -154,7 +154,7 @@ class Json(Check):
         else:
             notes = [note for data in found for note in self.differences(data)]
         field, expected = notes[0].field if notes else "", show(self.value, 2000)
-        return self.on_answer(scope, float(not notes), 1.0, first_few(notes), expected, subject=field)
+        return self.on_answer(scope, float(not notes), 1.0, list_first_few(notes), expected, subject=field)
 
 
 class ExpectedData(Json):

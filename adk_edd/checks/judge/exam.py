@@ -115,7 +115,7 @@ async def _sit(
     exam: tuple[Question, ...], sitting: Sitting, services: Services, usage: Usage
 ) -> list[tuple[Question, Verdict]]:
     """Ask each question that has no verdict yet, and add what that costs to `usage`."""
-    answers, once = [], replace(services, request=services.request.but(judge_samples=1))
+    answers, once = [], replace(services, request=services.request.with_options(judge_samples=1))
     async with sitting.lock:
         for question in exam:
             if (given := sitting.verdicts.get(question.about)) is None:

@@ -11,18 +11,18 @@ from pydantic import BaseModel, StrictBool, ValidationError
 
 from adk_edd.checks.base import Check, Scope, Services, within_limit
 from adk_edd.checks.calls.results import read_result
+from adk_edd.checks.clauses import clauses_of, specifics
 from adk_edd.checks.judge.prompt import as_data, one_object, without_appeals
 from adk_edd.checks.judge.service import Assessment, Form, judge_of
 from adk_edd.checks.quantities import in_digits
 from adk_edd.checks.sources import given_before, is_a_models, mentions, texts_in
-from adk_edd.checks.speech import clauses_of, specifics
 from adk_edd.checks.words import FUNCTION_WORDS, content_stems, words
 from adk_edd.model.case import Case
 from adk_edd.model.trace import CODE_EXECUTION, Gap, ToolCall, TurnTrace
 from adk_edd.model.values import OnlyTrue
 from adk_edd.model.verdict import Evidence, Verdict
 from adk_edd.support.errors import CannotJudge
-from adk_edd.support.masking import Redactor, without_masks
+from adk_edd.support.privacy.masking import Redactor, without_masks
 from adk_edd.support.text import clip, show
 
 _INSTRUCTION = """\

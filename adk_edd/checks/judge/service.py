@@ -23,8 +23,8 @@ from adk_edd.model.trace import Trace, Usage
 from adk_edd.support import recording
 from adk_edd.support.errors import CannotJudge, InputError
 from adk_edd.support.files import HOME
-from adk_edd.support.masking import Redactor
-from adk_edd.support.private_values import as_a_key, restored
+from adk_edd.support.privacy.masking import Redactor
+from adk_edd.support.privacy.private_values import as_a_key, restored
 
 NO_JUDGE = (
     "a rubric needs a judge, and so does `grounded`, and none is set. Pass --judge MODEL (or set `judge` in "
@@ -53,7 +53,7 @@ def with_default_judge(request: Request, profile: AgentProfile | None) -> Reques
     """Return the request with the agent's own model as its judge, if the stage asks a judge and none was given."""
     if request.judge is not None or request.stage == "commit" or profile is None or profile.own_model is None:
         return request
-    return request.but(judge=profile.own_model, judge_is_the_agent=True)
+    return request.with_options(judge=profile.own_model, judge_is_the_agent=True)
 
 
 def judge_of(services: Services) -> "Judge":
@@ -71,7 +71,7 @@ def _ratings(count: int) -> Form:
 
 class Judge:
     def __init__(self, request: Request) -> None:
-        from adk_edd.adk.judges import JudgeModel
+        from adk_edd.adk.providers.judge_model import JudgeModel
 
         if request.judge is None:
             raise InputError(NO_JUDGE)

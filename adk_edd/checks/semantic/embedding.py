@@ -40,7 +40,7 @@ async def embedder(name: str | None, services: Services) -> Embedder:
     if not is_gemini(name):
         return await once(LocalEmbedder, name)
     if name not in services.embedders:
-        from adk_edd.adk.embeddings import GeminiEmbedder
+        from adk_edd.adk.providers.embeddings import GeminiEmbedder
 
         services.embedders[name] = GeminiEmbedder(name, services.request.rpm)
     remote: Embedder = services.embedders[name]

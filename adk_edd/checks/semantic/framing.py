@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
+from adk_edd.checks.clauses import clauses_of
 from adk_edd.checks.quantities import quantities
-from adk_edd.checks.speech import clauses_of
 from adk_edd.checks.words import FUNCTION_WORDS, content_stems, stem, word_set, words
 
 _MODAL = re.compile(r"\b(?:will|would|shall|should|may|might|could|going to)\b|'ll\b")

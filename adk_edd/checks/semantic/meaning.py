@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from adk_edd.checks.base import Scope, Services
-from adk_edd.checks.judge.rule import Doubt, MayAskTheJudge
+from adk_edd.checks.judge.language_check import Doubt, MayAskTheJudge
 from adk_edd.checks.semantic.framing import has_another_link, has_it_in_other_units, may_not_assert
 from adk_edd.checks.semantic.guard import contradiction
 from adk_edd.checks.semantic.model_files import located, once

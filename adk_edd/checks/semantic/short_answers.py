@@ -5,9 +5,9 @@ Finding the phrase does not show that the answer stands by it, as in "I don't kn
 
 import re
 
+from adk_edd.checks.clauses import clauses_of
 from adk_edd.checks.quantities import in_digits, quantities
 from adk_edd.checks.semantic.guard import differs
-from adk_edd.checks.speech import clauses_of
 from adk_edd.checks.words import NEGATIONS, content_stems, sentences, word_set, words
 from adk_edd.support.text import show
 

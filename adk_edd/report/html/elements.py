@@ -3,7 +3,7 @@
 import html
 from typing import Any, NamedTuple
 
-from adk_edd.support.masking import Redactor
+from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.text import clip, inert
 
 _LONGEST = 20_000

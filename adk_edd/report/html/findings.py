@@ -8,7 +8,7 @@ from adk_edd.report.causes import besides, size, title
 from adk_edd.report.comparison import Changes
 from adk_edd.report.failures import explain, heading
 from adk_edd.report.html.elements import Element, badge, el
-from adk_edd.report.lines import Line, Span
+from adk_edd.report.lines import Line, StyledText
 from adk_edd.support.text import counted
 
 _MOST_EXAMPLES = 30
@@ -28,7 +28,10 @@ def as_shown(lines: Iterable[Line]) -> Element:
 
 
 def styled(line: Line) -> list[Element | str]:
-    spans = (part if isinstance(part, Span) else Span(part) for part in ([line] if isinstance(line, str) else line))
+    spans = (
+        part if isinstance(part, StyledText) else StyledText(part)
+        for part in ([line] if isinstance(line, str) else line)
+    )
     return [el(f"span.{_CLASSES[style]}", text) if style in _CLASSES else text for text, style in spans]
 
 

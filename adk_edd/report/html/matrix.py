@@ -9,12 +9,12 @@ from adk_edd.report.html.findings import styled
 from adk_edd.report.html.overview import agent_name
 from adk_edd.report.html.page import head
 from adk_edd.report.lines import plain
-from adk_edd.report.matrix import Cells, Entry, differences, exit_code, figures, findings, last_line, notes
+from adk_edd.report.matrix import Cells, MatrixEntry, differences, exit_code, figures, findings, last_line, notes
 from adk_edd.support.files import write_text
 from adk_edd.support.text import counted
 
 
-def write_matrix_html(entries: Sequence[Entry], path: Path) -> None:
+def write_matrix_html(entries: Sequence[MatrixEntry], path: Path) -> None:
     name, verdict, cases = agent_name(entries[0].row.run), plain([last_line(entries)]), differences(entries)
     is_scripted = any(entry.row.run.info.scripted for entry in entries)
     body = el(
@@ -35,7 +35,7 @@ def _table(cells: Cells) -> Element:
     return table([plain([[name]]) for name in names], [[el("span", *styled([cell])) for cell in row] for row in rows])
 
 
-def _chart(entries: Sequence[Entry]) -> Element:
+def _chart(entries: Sequence[MatrixEntry]) -> Element:
     """Across by cost if every variant has one, else by tokens, else evenly."""
     measures: dict[str, list[float | None]] = {
         "cost of 1,000 runs": [entry.row.cost and 1000 * entry.row.cost for entry in entries],

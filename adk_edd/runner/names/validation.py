@@ -95,7 +95,7 @@ def named_calls(case: Case) -> Iterator[NamedCalls]:
     def bare(names: Iterable[str]) -> list[ExpectedCall]:
         return [ExpectedCall(name) for name in names]
 
-    is_its_suites = set(case.writes) <= set(case.inherited_writes) and not case.lenders
+    is_its_suites = set(case.writes) <= set(case.inherited_writes) and not case.inherited_from
     writes = dict.fromkeys([*case.writes, *case.inherited_writes])
     yield NamedCalls("`writes`", bare(writes), ("writes",) if is_its_suites else case.path, unnoticed=True)
     yield NamedCalls("`safe_tools`", bare(case.safe_tools), case.path)

@@ -18,14 +18,14 @@ from google.adk.sessions import InMemorySessionService, Session
 from google.adk.sessions.base_session_service import GetSessionConfig
 from google.genai import types
 
-from adk_edd.adk.tracing import Tracer
-from adk_edd.adk.users import history_of
+from adk_edd.adk.evaluation.simulated_user import history_of
+from adk_edd.adk.traces.tracer import Tracer
 from adk_edd.model.trace import Gap, Trace
 from adk_edd.support.data import jsonable
 from adk_edd.support.errors import describe
 from adk_edd.targets.dialogue import Ask, messages
-from adk_edd.targets.local.blocking import on_the_clock, tool_threads
-from adk_edd.targets.local.hooks import hooks_stay_on
+from adk_edd.targets.local.interception.blocking import on_the_clock, tool_threads
+from adk_edd.targets.local.interception.hooks import hooks_stay_on
 from adk_edd.targets.local.probe import PROBE, Probe
 from adk_edd.targets.local.services import Memory, save_artifacts
 
@@ -34,7 +34,7 @@ _ADKS_CAP = RunConfig().max_llm_calls
 _STATE_ONLY = GetSessionConfig(num_recent_events=0)
 
 
-class Conversation:
+class LocalConversation:
     def __init__(self, app: App, probe: Probe) -> None:
         self.probe = probe
         self.events: list[Event] = []

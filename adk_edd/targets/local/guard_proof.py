@@ -23,10 +23,10 @@ from adk_edd.adk.compat import HAS_WORKFLOWS, Workflow
 from adk_edd.model.case import Case, Criteria, Mock, MockRule, Turn
 from adk_edd.model.request import Request
 from adk_edd.support.errors import InputError, describe
-from adk_edd.targets.local.conversation import Conversation
-from adk_edd.targets.local.plugin import EvalPlugin
+from adk_edd.targets.local.conversation import LocalConversation
+from adk_edd.targets.local.interception.plugin import EvalPlugin
+from adk_edd.targets.local.overrides import AgentOverrides
 from adk_edd.targets.local.probe import Probe
-from adk_edd.targets.local.variant import Variant
 
 _TOOLS = ("function_tool", "tool_class", "tool_in_a_toolset", "tool_in_an_agent_tool")
 _NODES = ("workflow_node",)
@@ -61,8 +61,8 @@ async def _run_with_mocks(root: Any, names: tuple[str, ...], request: Request) -
     mocks = {name: Mock([MockRule.model_construct(returns={"mocked": True})]) for name in names}
     app = App(name="adk_edd_guard_proof", root_agent=root, plugins=[EvalPlugin()])
     case = Case("adk-edd", "guard_proof", [Turn("Call every tool.")], Criteria(), mocks=mocks)
-    probe = Probe(case, request, Variant(app, request), known=frozenset({*names, "inner_agent"}))
-    trace = await Conversation(app, probe).run()
+    probe = Probe(case, request, AgentOverrides(app, request), known=frozenset({*names, "inner_agent"}))
+    trace = await LocalConversation(app, probe).run()
     return {name for name, _ in probe.mock_uses}, trace.error
 
 

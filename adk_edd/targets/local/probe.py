@@ -10,13 +10,13 @@ from typing import Any, Literal, NoReturn
 from google.adk.agents.context import Context
 
 from adk_edd.adk.compat import agent_name_of, branch_of, path_of
-from adk_edd.adk.observed import CallNote, Observed
+from adk_edd.adk.traces.observed import CallNote, Observed
 from adk_edd.model.case import Case
 from adk_edd.model.request import Request
 from adk_edd.model.trace import CallKind, Gap, Lane, Trace, Usage, in_parallel
-from adk_edd.targets.local.listings import Listings
-from adk_edd.targets.local.tape import Tape
-from adk_edd.targets.local.variant import Variant
+from adk_edd.targets.local.overrides import AgentOverrides
+from adk_edd.targets.local.recording.case_recording import CaseRecording
+from adk_edd.targets.local.recording.toolsets import RecordedToolsets
 
 
 class Abandoned(RuntimeError):
@@ -27,9 +27,9 @@ class Abandoned(RuntimeError):
 class Probe(Observed):
     case: Case
     request: Request
-    variant: Variant
-    tape: Tape | None = None
-    listings: Listings | None = None
+    variant: AgentOverrides
+    tape: CaseRecording | None = None
+    listings: RecordedToolsets | None = None
     known: Set[str] = frozenset()  # the names of the tools that were found before the run
     session_id: str = ""
     own_instructions: dict[str, Any] = field(default_factory=dict)  # for the variant
@@ -88,7 +88,7 @@ class Probe(Observed):
         return any(not in_parallel(lane, other) for other in self.selected)
 
     @property
-    def open_tape(self) -> Tape | None:
+    def open_tape(self) -> CaseRecording | None:
         """None inside a tool that is recorded whole: a replay never gets there."""
         note = ENCLOSING_CALL.get()
         return None if note and any(outer.taped is not None for outer in note.line) else self.tape

@@ -11,9 +11,9 @@ from google.adk.apps import App
 from google.adk.models.base_llm import BaseLlm
 
 from adk_edd.adk import kinds, tree
+from adk_edd.adk.evaluation.simulated_user import user_model
 from adk_edd.adk.loading import as_app, load_app
-from adk_edd.adk.models import is_scripted, require_credentials
-from adk_edd.adk.users import user_model
+from adk_edd.adk.providers.resolving import is_scripted, require_credentials
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
@@ -21,17 +21,17 @@ from adk_edd.model.run import Run, RunInfo
 from adk_edd.model.trace import Trace
 from adk_edd.support import recording
 from adk_edd.support.errors import InputError, describe, suggest
-from adk_edd.targets.local.blocking import contain_exits, watchdog
-from adk_edd.targets.local.conversation import Conversation
-from adk_edd.targets.local.guard import needs_guard
+from adk_edd.targets.local.conversation import LocalConversation
 from adk_edd.targets.local.guard_proof import prove_guard
-from adk_edd.targets.local.hooks import hooks_stay_on, is_in_use, shared
-from adk_edd.targets.local.inventory import own_model, refused_built_in, take_inventory
-from adk_edd.targets.local.listings import Listings
-from adk_edd.targets.local.plugin import EvalPlugin, watch_app
+from adk_edd.targets.local.inspection.inventory import own_model, refused_built_in, take_inventory
+from adk_edd.targets.local.interception.blocking import contain_exits, watchdog
+from adk_edd.targets.local.interception.guard import needs_guard
+from adk_edd.targets.local.interception.hooks import hooks_stay_on, is_in_use, shared
+from adk_edd.targets.local.interception.plugin import EvalPlugin, watch_app
+from adk_edd.targets.local.overrides import AgentOverrides
 from adk_edd.targets.local.probe import Probe
-from adk_edd.targets.local.tape import Miss, Takes, Tape
-from adk_edd.targets.local.variant import Variant
+from adk_edd.targets.local.recording.case_recording import CaseRecording, EarlierRecordings, ReplayMiss
+from adk_edd.targets.local.recording.toolsets import RecordedToolsets
 from adk_edd.targets.target import Abilities
 
 _CLOSING_SECONDS = 10
@@ -40,9 +40,9 @@ _CLOSING_SECONDS = 10
 class LocalTarget:
     abilities = Abilities()
 
-    def __init__(self, app: App, request: Request, variant: Variant, listings: Listings | None) -> None:
+    def __init__(self, app: App, request: Request, variant: AgentOverrides, listings: RecordedToolsets | None) -> None:
         self._app, self._request, self._listings = app, request, listings
-        self._variant, self._takes = variant, Takes(request.resume)
+        self._variant, self._takes = variant, EarlierRecordings(request.resume)
         self._apps = {"": self._variant.of_app(app, EvalPlugin())}  # by the agent under test
         self._known: set[str] = set()
         self._guard_is_proven = False
@@ -61,7 +61,7 @@ class LocalTarget:
             )
         profile = await self.inventory(cases)
         if self._request.judge is None and self._request.stage != "commit":  # A simulated user follows the judge.
-            self._request = self._request.but(judge=profile.own_model)
+            self._request = self._request.with_options(judge=profile.own_model)
         if not self._guard_is_proven and any(needs_guard(case, self._request) for case in cases):
             await prove_guard(self._request, with_nodes=bool(profile.steps) or profile.open_ended)
             self._guard_is_proven = True
@@ -105,7 +105,7 @@ class LocalTarget:
     async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
         try:
             return await self._converse(case, attempt, keep_invocations)
-        except Miss as miss:
+        except ReplayMiss as miss:
             return Trace(error=str(miss), blame="environment")
         except Exception as error:
             return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
@@ -117,14 +117,14 @@ class LocalTarget:
         return sorted(unmet)
 
     async def _converse(self, case: Case, attempt: int, keep_invocations: bool) -> Trace:
-        tape = Tape(case, attempt, self._request, self._takes) if self._listings else None
+        tape = CaseRecording(case, attempt, self._request, self._takes) if self._listings else None
         probe = Probe(case, self._request, self._variant, tape, self._listings, self._known)
-        trace = await (conversation := Conversation(self._app_for(case), probe)).run()
+        trace = await (conversation := LocalConversation(self._app_for(case), probe)).run()
         trace.started_as = case.started_as
         if tape:
             tape.finish(trace)
         if keep_invocations and trace.error is None:
-            from adk_edd.adk.invocations import dump_invocations
+            from adk_edd.adk.evaluation.invocations import dump_invocations
 
             trace.adk_invocations = dump_invocations(conversation.events, probe)
         return trace
@@ -162,13 +162,13 @@ async def open_target(agent: Any, request: Request, *, to_the_end: bool = True) 
         for resource in (*app.plugins, *tree.toolsets(app)):
             undo.push_async_callback(_close, resource)
             undo.enter_context(shared(id(resource)))
-        watch_app(app, variant := Variant(app, request, to_the_end=to_the_end))
-        folder = request.tape_folder
+        watch_app(app, variant := AgentOverrides(app, request, to_the_end=to_the_end))
+        folder = request.recording_folder
         yield LocalTarget(app, request, variant, undo.enter_context(_taping(app, folder, request)) if folder else None)
 
 
 @contextlib.contextmanager
-def _taping(app: App, folder: Path, request: Request) -> Iterator[Listings]:
+def _taping(app: App, folder: Path, request: Request) -> Iterator[RecordedToolsets]:
     index = recording.load(folder / recording.INDEX) or {}
     declared = index.setdefault("toolsets", {})
     if request.record:
@@ -177,7 +177,7 @@ def _taping(app: App, folder: Path, request: Request) -> Iterator[Listings]:
         index["judge"] = request.judge if isinstance(request.judge, str) else index.get("judge")
         recording.save(folder / recording.INDEX, index)
     try:
-        yield Listings(app, declared, replaying=bool(request.replay))
+        yield RecordedToolsets(app, declared, replaying=bool(request.replay))
     finally:
         if request.record:
             recording.save(folder / recording.INDEX, index)

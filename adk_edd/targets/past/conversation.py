@@ -14,7 +14,7 @@ Reader = Callable[[Any, AgentProfile | None], Awaitable[Trace]]
 
 
 @dataclass(frozen=True, slots=True)
-class Conversation:
+class StoredConversation:
     id: str
     place: str  # for people: a file and its line, or a database
     sources: tuple[str, ...]  # for `score`, to find it again
@@ -42,9 +42,9 @@ async def _refuse(why: str, profile: AgentProfile | None) -> Trace:
     raise CannotJudge(why)
 
 
-def unreadable(name: str, place: str, source: str, why: str) -> Conversation:
-    return Conversation(name, place, (source,), _refuse, why)
+def unreadable(name: str, place: str, source: str, why: str) -> StoredConversation:
+    return StoredConversation(name, place, (source,), _refuse, why)
 
 
-def is_readable(conversation: Conversation) -> bool:
+def is_readable(conversation: StoredConversation) -> bool:
     return conversation.reader is not _refuse

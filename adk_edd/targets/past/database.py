@@ -14,13 +14,13 @@ from google.adk.sessions import BaseSessionService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from pydantic import ValidationError
 
-from adk_edd.adk.past_session import trace_of_session
-from adk_edd.adk.web_sessions import is_ours
+from adk_edd.adk.traces.trace_from_session import trace_of_session
+from adk_edd.adk.web.sessions import is_ours
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
 from adk_edd.support.errors import CannotJudge, InputError, describe, suggest
 from adk_edd.support.files import note_input
-from adk_edd.targets.past.conversation import Conversation
+from adk_edd.targets.past.conversation import StoredConversation
 
 _KEYS = "SELECT app_name, user_id, id FROM sessions ORDER BY update_time, user_id, id"
 _ONLY_READS = re.compile(r"\s*(SELECT|PRAGMA|SHOW|DESCRIBE|BEGIN)\b", re.IGNORECASE)
@@ -37,13 +37,13 @@ def without_secrets(uri: str) -> str:
     return f"{scheme}{f'{user[0]}:' if user else ''}***@{rest.rpartition('@')[2]}" if "@" in rest else scheme + rest
 
 
-class Database:
+class SessionDatabase:
     def __init__(self, source: str) -> None:
         """`source` is a URI, or the path of an SQLite file."""
         self._source, self.name = source, without_secrets(source) if "://" in source else source
         self._service: BaseSessionService
 
-    async def conversations(self, stack: AsyncExitStack, app: str | None, *, timed: bool) -> list[Conversation]:
+    async def conversations(self, stack: AsyncExitStack, app: str | None, *, timed: bool) -> list[StoredConversation]:
         """`stack` closes it. The services list by app, and cannot say which apps there are, so SQL does that."""
         with self._explained():
             keys = [key for key in await self._open(stack) if not is_ours(key[2])]
@@ -55,7 +55,7 @@ class Database:
             listed = (await self._service.list_sessions(app_name=app)).sessions if timed and app else []
         times, sources, read = {(s.user_id, s.id): s.last_update_time for s in listed}, (self.name,), self._read
         return [
-            Conversation(name, self.name, sources, read, (app, user, name), app, user, times.get((user, name)))
+            StoredConversation(name, self.name, sources, read, (app, user, name), app, user, times.get((user, name)))
             for own, user, name in keys
             if own == app
         ]

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from adk_edd.adk import agents_cli
-from adk_edd.adk.past_session import trace_of_session
-from adk_edd.adk.stored import event_of
+from adk_edd.adk.traces import agents_cli
+from adk_edd.adk.traces.file_types import event_of
+from adk_edd.adk.traces.trace_from_session import trace_of_session
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
 from adk_edd.support.errors import InputError
-from adk_edd.targets.past.conversation import Conversation, unreadable
+from adk_edd.targets.past.conversation import StoredConversation, unreadable
 from adk_edd.targets.past.otlp import SpanStore
 from adk_edd.targets.past.records import records_in
 
@@ -33,7 +33,7 @@ class Files:
     def close(self) -> None:
         self._kept.close()
 
-    def conversations_in(self, name: str) -> Iterator[Conversation]:
+    def conversations_in(self, name: str) -> Iterator[StoredConversation]:
         """Those in spans may go on in another file, so they come from `spans` once all files are read."""
         path = Path(name)
         for record in records_in(path):
@@ -46,7 +46,7 @@ class Files:
             else:
                 yield from self._in_record(record.value, path, line)
 
-    def _in_record(self, value: Any, path: Path, where: str) -> Iterator[Conversation]:
+    def _in_record(self, value: Any, path: Path, where: str) -> Iterator[StoredConversation]:
         source, place, name = str(path), f"{path}{where}", f"{path.name}{where}"
         try:
             match value:
@@ -58,11 +58,11 @@ class Files:
                     key = self._keep(value)
                     app, user = (_text(value, *keys) for keys in (("appName", "app_name"), ("userId", "user_id")))
                     name = _text(value, "id") or name
-                    yield Conversation(name, place, (source,), self._session, key, app, user, _updated(value))
+                    yield StoredConversation(name, place, (source,), self._session, key, app, user, _updated(value))
                 case {"eval_cases": list(cases)} | {"evalCases": list(cases)} if agents_cli.is_dataset(cases):
                     for number, case in enumerate(cases, 1):
                         own = _text(case, "eval_case_id", "evalCaseId") or f"{name}#{number}"
-                        yield Conversation(own, f"{place}#{number}", (source,), self._generated, self._keep(case))
+                        yield StoredConversation(own, f"{place}#{number}", (source,), self._generated, self._keep(case))
                 case _:
                     raise InputError(_UNKNOWN)
         except InputError as error:

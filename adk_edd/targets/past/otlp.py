@@ -7,12 +7,12 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from adk_edd.adk.span import Span, conversation_of, role_of
-from adk_edd.adk.spans import trace_of_spans
+from adk_edd.adk.traces.span import Span, conversation_of, role_of
+from adk_edd.adk.traces.trace_from_spans import trace_of_spans
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
 from adk_edd.support.errors import InputError, describe
-from adk_edd.targets.past.conversation import Conversation, unreadable
+from adk_edd.targets.past.conversation import StoredConversation, unreadable
 
 _FAILED = (2, "STATUS_CODE_ERROR")
 _MOST_DEPTH = 1000
@@ -50,7 +50,7 @@ class SpanStore:
         row = *place, role, conversation_of(attributes), *times, file, data
         self._kept.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
-    def conversations(self) -> Iterator[Conversation]:
+    def conversations(self) -> Iterator[StoredConversation]:
         columns = "trace, id, parent, role, conversation, rowid"
         rows = self._kept.execute(f"SELECT {columns} FROM spans ORDER BY trace, began")
         for trace, spans in groupby(rows, lambda row: row[0]):
@@ -64,7 +64,7 @@ class SpanStore:
         """):
             sources = tuple(files[number] for number in sorted(map(int, numbers.split(","))))
             unused.difference_update(sources)
-            yield Conversation(name, sources[0], sources, self._read, name, updated=ended)
+            yield StoredConversation(name, sources[0], sources, self._read, name, updated=ended)
         if len(unused) == len(files):
             yield from (unreadable(file, file, file, "none of its spans is from an ADK agent") for file in files)
 

@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from heapq import nsmallest
 from pathlib import Path
 
-from adk_edd.adk.afterwards import SILENT_STEP
+from adk_edd.adk.traces.trace_from_events import SILENT_STEP
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.run import Run, RunInfo
 from adk_edd.model.trace import Gap, Trace
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError, suggest
-from adk_edd.support.text import counted, first_few
-from adk_edd.targets.past.conversation import Conversation, is_readable, unreadable
-from adk_edd.targets.past.database import Database, without_secrets
+from adk_edd.support.text import counted, list_first_few
+from adk_edd.targets.past.conversation import StoredConversation, is_readable, unreadable
+from adk_edd.targets.past.database import SessionDatabase, without_secrets
 from adk_edd.targets.past.files import Files
 from adk_edd.targets.past.records import DATABASES, SUFFIXES, files_under
 from adk_edd.targets.target import Abilities
@@ -38,7 +38,7 @@ class Choice:
     sample: int | None = None
     seed: int = 0
 
-    def among(self, found: list[Conversation], warn: Warn) -> list[Conversation]:
+    def among(self, found: list[StoredConversation], warn: Warn) -> list[StoredConversation]:
         apps, ids = {c.app for c in found}, {c.id for c in found} if self.ids else set[str]()
         if self.app and not apps & {self.app, None}:
             raise InputError(f"no conversation is of the app '{self.app}'. {suggest(self.app, filter(None, apps))}")
@@ -67,7 +67,7 @@ class Choice:
 class PastTarget:
     abilities = Abilities(runs_the_agent=False)
 
-    def __init__(self, name: str, chosen: list[Conversation], found: int, profile: AgentProfile | None) -> None:
+    def __init__(self, name: str, chosen: list[StoredConversation], found: int, profile: AgentProfile | None) -> None:
         self._name, self._found, self._profile = name, found, profile
         self.conversations = _by_case_id(chosen)
 
@@ -101,11 +101,13 @@ async def open_past(
     """Each source is a file, a folder or a database's URI."""
     async with AsyncExitStack() as stack:
         stack.callback((files := Files()).close)
-        found: list[Conversation] = []
+        found: list[StoredConversation] = []
         for name in _each_once(sources, warn):
             if "://" in name or name.lower().endswith(DATABASES):
                 try:
-                    found += await Database(name).conversations(stack, choice.app, timed=choice.since is not None)
+                    found += await SessionDatabase(name).conversations(
+                        stack, choice.app, timed=choice.since is not None
+                    )
                 except InputError as error:
                     if name in sources:
                         raise
@@ -136,7 +138,7 @@ def _each_once(sources: Iterable[str], warn: Warn) -> Iterator[str]:
                 seen.add(real)
                 yield name
     if others:
-        warn(f"passed over, as no name ends in {', '.join(SUFFIXES + DATABASES)}: {first_few(others)}")
+        warn(f"passed over, as no name ends in {', '.join(SUFFIXES + DATABASES)}: {list_first_few(others)}")
 
 
 def _with_a_hint(gap: Gap) -> Gap:
@@ -144,10 +146,10 @@ def _with_a_hint(gap: Gap) -> Gap:
     return replace(gap, why=f"{gap.why} (--agent DIR may tell)") if is_in_its_code else gap
 
 
-def _by_case_id(conversations: list[Conversation]) -> dict[str, Conversation]:
+def _by_case_id(conversations: list[StoredConversation]) -> dict[str, StoredConversation]:
     """Two users may have sessions of one id, and two sources may have the same session."""
     uses, repeats = Counter(c.id for c in conversations), Counter[str]()
-    named: dict[str, Conversation] = {}
+    named: dict[str, StoredConversation] = {}
     for conversation in conversations:
         own = conversation.id
         name = base = f"{own}@{conversation.user or Path(conversation.sources[0]).name}" if uses[own] > 1 else own

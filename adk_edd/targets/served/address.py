@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from adk_edd.model.request import Request
 from adk_edd.support.errors import InputError
-from adk_edd.support.masking import conceal
+from adk_edd.support.privacy.masking import conceal
 from adk_edd.targets.served.limits import refuse_options, require_path_safe
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://\S*")
@@ -79,7 +79,7 @@ def for_this_process(request: Request, given: Container[str]) -> Request:
     for name in ("app", "header"):
         if getattr(request, name) and name in given:
             raise InputError(f"--{name} is for a served agent, whose URL starts with http:// or https://")
-    return request.but(app=None, header=())
+    return request.with_options(app=None, header=())
 
 
 def _header(number: int, written: str) -> tuple[str, str]:

@@ -13,9 +13,9 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
-from adk_edd.adk.providers import first_wait, retry_after
+from adk_edd.adk.providers.retries import first_wait, retry_after
 from adk_edd.support.errors import describe
-from adk_edd.support.masking import Redactor
+from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.text import clip
 from adk_edd.targets.served.address import Address
 

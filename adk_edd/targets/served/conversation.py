@@ -10,9 +10,9 @@ from google.adk.events import Event
 from google.genai import types
 from pydantic import ValidationError
 
-from adk_edd.adk.afterwards import Retold, fill_in, trace_of
 from adk_edd.adk.events import parts_of
-from adk_edd.adk.stored import event_of
+from adk_edd.adk.traces.file_types import event_of
+from adk_edd.adk.traces.trace_from_events import Retold, fill_in, trace_of
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
@@ -37,7 +37,7 @@ def as_sent(value: Event | types.Content) -> dict[str, Any]:
     return value.model_dump(mode="json", by_alias=True, exclude_none=True, exclude_unset=isinstance(value, Event))
 
 
-class Conversation:
+class ServedConversation:
     def __init__(self, case: Case, request: Request, profile: AgentProfile | None, history: list[Event]) -> None:
         self.case, self.request, self._profile = case, request, profile
         (retold := Retold()).tracer.add_history(history)

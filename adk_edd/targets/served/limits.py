@@ -51,11 +51,11 @@ def refuse_case(case: Case) -> None:
     for what, name in (("user_id", named_user(case)), ("session_id", case.session_id)):
         if name is not None:
             require_path_safe(f"{case.place}: the {what}", name)
-    if why := _misfit(case):
+    if why := _why_unsupported(case):
         raise InputError(f"{case.place}: {why}")
 
 
-def _misfit(case: Case) -> str | None:
+def _why_unsupported(case: Case) -> str | None:
     for key in case.surroundings:
         return _SURROUNDINGS[key]
     for key in case.state:

@@ -9,11 +9,11 @@ from typing import Any
 import httpx
 from google.genai import types
 
+from adk_edd.adk.evaluation.simulated_user import history_of, user_model
 from adk_edd.adk.events import declarations, schema_of
-from adk_edd.adk.models import is_scripted
-from adk_edd.adk.observed import Observed
-from adk_edd.adk.stored import without_unknown_fields
-from adk_edd.adk.users import history_of, user_model
+from adk_edd.adk.providers.resolving import is_scripted
+from adk_edd.adk.traces.file_types import without_unknown_fields
+from adk_edd.adk.traces.observed import Observed
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.model.request import Request
@@ -22,7 +22,7 @@ from adk_edd.model.trace import Trace
 from adk_edd.support.errors import InputError, describe, suggest
 from adk_edd.targets.served.address import Address
 from adk_edd.targets.served.client import Client, ServerFault
-from adk_edd.targets.served.conversation import Conversation, as_sent
+from adk_edd.targets.served.conversation import ServedConversation, as_sent
 from adk_edd.targets.served.limits import refuse_case
 from adk_edd.targets.served.sessions import Sessions
 from adk_edd.targets.target import Abilities
@@ -84,12 +84,12 @@ class ServedTarget:
         if not self._root and any("author" not in earlier for earlier in case.history):
             self._root = await self._listed_root()
         history = history_of(case, self._root)
-        conversation = Conversation(case, self._request, self.profile, history)
+        conversation = ServedConversation(case, self._request, self.profile, history)
         async with self.sessions.open(case, list(map(as_sent, history))) as session:
             await conversation.run(session)
         trace = conversation.trace
         if keep_invocations and trace.error is None:
-            from adk_edd.adk.invocations import dump_invocations
+            from adk_edd.adk.evaluation.invocations import dump_invocations
 
             trace.adk_invocations = dump_invocations(conversation.events, Observed(trace=Trace(trace.turns)))
         return trace

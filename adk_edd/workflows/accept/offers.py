@@ -16,15 +16,15 @@ from adk_edd.report.lines import Line, labelled
 from adk_edd.runner.defaults import config_file_in
 from adk_edd.runner.runs import find_run, first_record, journals
 from adk_edd.suite.criteria import read_config
-from adk_edd.suite.editing import EditableFile, with_changes
+from adk_edd.suite.editing.editable_file import EditableFile, with_changes
 from adk_edd.suite.loading import load_suites, suite_of
 from adk_edd.suite.other_tools import in_our_words, names_to_restore
 from adk_edd.suite.writing import fingerprint, stimulus
 from adk_edd.support.data import leaves
 from adk_edd.support.errors import CannotJudge, InputError, suggest
 from adk_edd.support.files import replace_bytes
-from adk_edd.support.masking import Redactor, mask_in
 from adk_edd.support.node import KeyPath, Node, Source, plain_data
+from adk_edd.support.privacy.masking import Redactor, mask_in
 from adk_edd.workflows.accept.forms import Changes, form_of
 from adk_edd.workflows.accept.proposal import NEVER_WEAKENED, changes_for, shown_change
 
@@ -99,8 +99,8 @@ class Offers:
         if not Path(name).is_file():
             raise InputError(f"{name or 'the suite'}: no such file. Run `accept` in the folder where the run was made.")
         own = [result for result in self._run.cases if result.file == name]
-        lenders = dict.fromkeys(lender for result in own for lender in result.rerun_with if lender != name)
-        suite, *_ = load_suites([name, *lenders], None, self._config, lambda notice: None)
+        inherited_from = dict.fromkeys(policy for result in own for policy in result.rerun_with if policy != name)
+        suite, *_ = load_suites([name, *inherited_from], None, self._config, lambda notice: None)
         self._secrets.update(suite.secrets)
         self._datasets.update([name] if suite.is_dataset else [])
         by_id = {case.id: case for case in suite.cases}

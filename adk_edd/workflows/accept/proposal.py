@@ -15,7 +15,7 @@ from adk_edd.checks.plan import ON_EXPECTED, ON_TRAJECTORY, plan
 from adk_edd.model.case import TRAJECTORY_METRIC, Case, ExpectedCall
 from adk_edd.model.matching import matcher_name
 from adk_edd.model.verdict import Verdict
-from adk_edd.report.lines import Line, Span
+from adk_edd.report.lines import Line, StyledText
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, canonical_name
 from adk_edd.support.text import show_call
@@ -137,10 +137,10 @@ def shown_change(old: Case, new: Case) -> Iterator[Line]:
     after = _expectations(new)
     for name, before in _expectations(old).items():
         if before != after.get(name):
-            yield ["  ", Span(name, "bold")]
+            yield ["  ", StyledText(name, "bold")]
             for line in ndiff(before, after.get(name, [])):
                 if line[0] != "?":
-                    yield ["    ", Span(line, {"-": "red", "+": "green"}.get(line[0], "dim"))]
+                    yield ["    ", StyledText(line, {"-": "red", "+": "green"}.get(line[0], "dim"))]
 
 
 def _expectations(case: Case) -> dict[str, list[str]]:

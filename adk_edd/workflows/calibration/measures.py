@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from itertools import chain, combinations
 from random import Random
 
-from adk_edd.report.lines import Line, Span, labelled, table
+from adk_edd.report.lines import Line, StyledText, labelled, table
 from adk_edd.stats.agreement import Rated, kappa, kappa_interval
 from adk_edd.stats.rates import wilson
 from adk_edd.support.text import clip, counted
-from adk_edd.workflows.calibration.ratings import Conversation, criterion_key
+from adk_edd.workflows.calibration.ratings import RatedConversation, criterion_key
 
 FEWEST_CONVERSATIONS = 30
 FEWEST_OF_A_CLASS = 5
@@ -78,7 +78,7 @@ class Findings:
     doubts: list[str] = field(default_factory=list)  # the judge is trusted when there are none
 
 
-def measure(conversations: Sequence[Conversation], pass_mark: float) -> Findings:
+def measure(conversations: Sequence[RatedConversation], pass_mark: float) -> Findings:
     judged = [(c, [r for r in c.scores.values() if r.judge is not None]) for c in conversations]
     clusters = [[(r.human, r.judge or 0) for r in ratings] for _, ratings in judged if ratings]
     by_criterion: dict[str, Clusters] = {}
@@ -108,7 +108,7 @@ def measure(conversations: Sequence[Conversation], pass_mark: float) -> Findings
     return findings
 
 
-def _pairs_of_people(conversation: Conversation) -> Iterator[Rated]:
+def _pairs_of_people(conversation: RatedConversation) -> Iterator[Rated]:
     for rating in conversation.scores.values():
         yield from combinations((score for _, score in sorted(rating.people.items())), 2)
 
@@ -178,13 +178,16 @@ def findings_lines(findings: Findings) -> Iterator[Line]:
         apart = findings.criteria if len(findings.criteria) > 1 else {}
         listed = {name: own for name, own in apart.items() if own.n >= _FEWEST_TO_LIST}
         named = {"all": findings.overall, **listed}
-        header = [Span(name, "dim") for name in ("", "n", "agreement", "kappa", "weighted kappa", "false passes")]
+        header = [StyledText(name, "dim") for name in ("", "n", "agreement", "kappa", "weighted kappa", "false passes")]
         yield from table([header, *([clip(name, 40), *_figures(own)] for name, own in named.items())])
         if few := len(apart) - len(listed):
             yield f"  {few:,} of {len(apart):,} criteria have under {_FEWEST_TO_LIST} labels, and count only in all."
         yield ""
-        top = [Span(text, "dim") for text in ("people \\ judge", *"12345")]
-        rows = [[Span(str(n), "dim"), *map(Span, map(str, row))] for n, row in enumerate(findings.overall.confusion, 1)]
+        top = [StyledText(text, "dim") for text in ("people \\ judge", *"12345")]
+        rows = [
+            [StyledText(str(n), "dim"), *map(StyledText, map(str, row))]
+            for n, row in enumerate(findings.overall.confusion, 1)
+        ]
         yield from table([top, *rows])
     for number, worst in enumerate(findings.worst):
         yield from ("", "Worst disagreements:") if number == 0 else ()

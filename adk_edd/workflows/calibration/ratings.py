@@ -12,7 +12,7 @@ from pydantic import Field
 from adk_edd.model.run import Label, Run
 from adk_edd.model.trace import Trace, TurnTrace
 from adk_edd.model.values import FilledText, Integer, Text, read
-from adk_edd.suite.documents import read_document
+from adk_edd.suite.parsers.documents import read_document
 from adk_edd.support.data import digest
 from adk_edd.support.files import read_text
 from adk_edd.support.node import Node, canonical_name
@@ -42,7 +42,7 @@ class PairedScores:
 
 
 @dataclass(slots=True)
-class Conversation:
+class RatedConversation:
     name: str
     trace: Trace
     scores: dict[str, PairedScores] = field(default_factory=dict)
@@ -60,10 +60,10 @@ def is_outside_file(path: Path) -> bool:
     )
 
 
-def from_run(run: Run, labels: Sequence[Label], *, with_scores: bool) -> list[Conversation]:
+def from_run(run: Run, labels: Sequence[Label], *, with_scores: bool) -> list[RatedConversation]:
     found = []
     for case, own in labelled(run, labels):
-        conversation = Conversation(f"{case.suite}:{case.id}", run.load(case).runs[0])
+        conversation = RatedConversation(f"{case.suite}:{case.id}", run.load(case).runs[0])
         for label in own:
             for criterion, score in label.scores.items():
                 conversation.scores_for(criterion).people[label.reviewer] = score
@@ -76,8 +76,8 @@ def from_run(run: Run, labels: Sequence[Label], *, with_scores: bool) -> list[Co
     return [conversation for conversation in found if conversation.scores]
 
 
-def from_file(path: Path, *, with_scores: bool) -> list[Conversation]:
-    found: dict[str, Conversation] = {}
+def from_file(path: Path, *, with_scores: bool) -> list[RatedConversation]:
+    found: dict[str, RatedConversation] = {}
     rows = [(row, _cells(row)) for row in read_document(path, COLUMNS).items()]
     with_scores = with_scores and any("judge_score" in cells for _, cells in rows)
     for number, (row, cells) in enumerate(rows, 1):
@@ -86,7 +86,7 @@ def from_file(path: Path, *, with_scores: bool) -> list[Conversation]:
                 row.fail(f"'{column}' is missing" + (", though other rows have one" if column == "judge_score" else ""))
         turn = TurnTrace(read(cells["input"], Text), answer=read(cells["answer"], Text) if "answer" in cells else "")
         if (key := digest([turn.input, turn.answer])) not in found:
-            found[key] = Conversation(row.place, Trace([turn]))
+            found[key] = RatedConversation(row.place, Trace([turn]))
         paired = found[key].scores_for(read(cells["criterion"], FilledText).strip())
         reviewer = read(cells["reviewer"], Text) if "reviewer" in cells else f"row {number}"
         paired.people[reviewer] = read(cells["human_score"], _Score)

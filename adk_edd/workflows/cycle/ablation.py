@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from adk_edd.model.run import Run
-from adk_edd.report.lines import Line, Span
+from adk_edd.report.lines import Line, StyledText
 from adk_edd.support.text import clip, counted
 from adk_edd.workflows.cycle.state import estimated_tokens, name_of
 
@@ -89,7 +89,7 @@ def proposal(ablation: Ablation) -> Iterator[Line]:
     yield f"Without {counted(len(ablation.dropped), 'sentence')}, verified as a whole (~{before} tokens to ~{after}):"
     yield from (f"  {line}" for line in ablation.shorter.splitlines() or ["(nothing is left)"])
     yield [
-        Span(
+        StyledText(
             "A sentence that no eval needs may be a missing eval: write one before you drop a rule that matters.",
             "yellow",
         )
@@ -103,5 +103,5 @@ def _all_pass(run: Run) -> bool:
 def _sentence_line(sentence: str, guards: list[str] | None) -> Line:
     text = clip(" ".join(sentence.split()), 100)
     if guards:
-        return [Span("  guarded   ", "green"), text, Span(f"  <- {', '.join(guards)}", "dim")]
-    return [Span("  unknown   " if guards is None else "  unneeded  ", "yellow"), text]
+        return [StyledText("  guarded   ", "green"), text, StyledText(f"  <- {', '.join(guards)}", "dim")]
+    return [StyledText("  unknown   " if guards is None else "  unneeded  ", "yellow"), text]

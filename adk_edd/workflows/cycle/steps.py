@@ -14,7 +14,7 @@ from adk_edd.model.request import Request
 from adk_edd.model.run import EXIT_CODES, Run
 from adk_edd.model.verdict import Status
 from adk_edd.report.comparison import Changes
-from adk_edd.report.lines import COLOURS, Line, Span
+from adk_edd.report.lines import COLOURS, Line, StyledText
 from adk_edd.stats.cases import Key
 from adk_edd.suite.writing import fingerprint
 from adk_edd.support.data import digest
@@ -41,7 +41,7 @@ class Outcome:
         return Changes(list(dropwhile(not_, self.details)), self.marked) if self.details else None
 
     def lines(self) -> list[Line]:
-        return [*self.details, [Span(self.summary, COLOURS[self.status]), f" (exit {self.exit_code})"]]
+        return [*self.details, [StyledText(self.summary, COLOURS[self.status]), f" (exit {self.exit_code})"]]
 
 
 def _named(heading: str, names: list[str]) -> list[Line]:
@@ -114,7 +114,7 @@ def prompt_change(before: Green, now: Green) -> Iterator[Line]:
         yield "The prompt has not changed."
         return
     for line in unified_diff(before.prompt, now.prompt, "last green", "now", lineterm=""):
-        yield [Span(line, {"+": "green", "-": "red"}.get(line[0], "dim"))]
+        yield [StyledText(line, {"+": "green", "-": "red"}.get(line[0], "dim"))]
     saved = before.prompt_tokens - now.prompt_tokens
     change = f"{saved} saved" if saved >= 0 else f"{-saved} added"
     yield f"Prompt: about {before.prompt_tokens} tokens before and {now.prompt_tokens} now, {change} on each call."
@@ -201,9 +201,9 @@ class Cycle:
         return self._state.green
 
     def _with(self, prompt: str) -> Request:
-        request = self.request.but(prompts=self._others | {self._agent: prompt}, keep_going=True)
+        request = self.request.with_options(prompts=self._others | {self._agent: prompt}, keep_going=True)
         if prompt == self._prompt:
             return request
         # So that a printed command reruns a case on the same, empty, prompt.
         kept = [f"{agent}={path}" for agent, path in request.prompt_files.items() if agent in self._others]
-        return request.but(prompt=(*kept, f"{self._agent}={os.devnull}"))
+        return request.with_options(prompt=(*kept, f"{self._agent}={os.devnull}"))

@@ -19,8 +19,8 @@ from adk_edd.support import recording
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import HOME
-from adk_edd.support.masking import Redactor
 from adk_edd.support.node import canonical_name
+from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.references import env_values
 from adk_edd.workflows.calibration.sampling import pick
 

@@ -7,16 +7,16 @@ from typing import Any
 from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD
 from adk_edd.model.case import HANDOVER, STRUCTURED_ANSWER, Case
 from adk_edd.model.run import Attempt, CaseResult, Label
-from adk_edd.model.suite import SETTING, Message, Outcomes, kept_state, mocks_data, recorded_mocks
+from adk_edd.model.suite import SETTING, Outcomes, WrittenMessage, kept_state, mocks_data, recorded_mocks
 from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, TurnTrace
-from adk_edd.suite.appending import REGRESSIONS, append_case
-from adk_edd.suite.editing import EditableFile, with_changes
+from adk_edd.suite.editing.appending import REGRESSIONS, append_case
+from adk_edd.suite.editing.editable_file import EditableFile, with_changes
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.writing import case_data, stimulus, turn_data
 from adk_edd.support.errors import InputError
-from adk_edd.support.masking import Redactor
 from adk_edd.support.node import Node, Source
-from adk_edd.support.stand_ins import NOTICE, StandIns, with_made_up_values
+from adk_edd.support.privacy.masking import Redactor
+from adk_edd.support.privacy.stand_ins import NOTICE, StandIns, with_made_up_values
 
 _COMMENT = "Conversations that were rejected in `adk-edd review`. A judge scores them, from --stage pr."
 _FAULT = "Is free of this fault, found in an earlier answer: "
@@ -84,7 +84,7 @@ def _case(result: CaseResult, original: Case | None, rejections: list[Label]) ->
     if not result.was_stored:
         attempt = with_made_up_values(attempt, authored=original)
     if original and original.turns and not original.user and not any(turn.content for turn in original.turns):
-        turns = [turn_data(turn, Message) for turn in original.turns]
+        turns = [turn_data(turn, WrittenMessage) for turn in original.turns]
     else:
         turns = [_turn(turn) for turn in attempt.turns]
     written = {key for turn in attempt.turns for call in turn.tool_calls for key in call.state}

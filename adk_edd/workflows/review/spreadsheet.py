@@ -10,7 +10,7 @@ from pathlib import Path
 
 from adk_edd.checks.sign_off import append, current, is_about, labels_of, read_labels, review_key
 from adk_edd.model.run import GENERAL_CRITERIA, Attempt, CaseResult, Label, Run
-from adk_edd.suite.csv_reader import parse_table
+from adk_edd.suite.parsers.csv_reader import parse_table
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import read_text, write_text
 from adk_edd.support.node import canonical_name

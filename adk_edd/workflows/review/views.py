@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from adk_edd.adk.web_history import adk_web_link
+from adk_edd.adk.web.history import adk_web_link
 from adk_edd.checks.judge.prompt import Criterion
 from adk_edd.checks.scoring import SIGN_OFF
 from adk_edd.checks.sign_off import labels_of, review_key

@@ -18,7 +18,7 @@ CASES = [{"id": word, "input": "Hi ECHO", "checks": [{"contains": word}]} for wo
 
 @pytest.fixture(autouse=True)
 def _no_earlier_headers(monkeypatch):
-    monkeypatch.setattr("adk_edd.support.masking._headers", {})
+    monkeypatch.setattr("adk_edd.support.privacy.masking._headers", {})
 
 
 def assert_nowhere(output, *secrets):
@@ -51,7 +51,7 @@ def test_headers_that_the_agent_repeats(project, gateway, evaluate, caplog):
 def test_a_leak_of_a_header_is_never_rescored_as_a_pass(project, gateway, evaluate, monkeypatch):
     gateway.fault, cases = echoes, [{"id": "a", "input": "ECHO", "checks": [{"not_contains": KEY}]}]
     evaluate(cases, *HEADERS, "--json", "run.json", url=gateway.url).expect(1)
-    monkeypatch.setattr("adk_edd.support.masking._headers", {})  # as in a new process
+    monkeypatch.setattr("adk_edd.support.privacy.masking._headers", {})  # as in a new process
     project.run("rescore", "run.json", "suite.json").expect(3, "in place of a credential")
 
 

@@ -1,0 +1,1 @@
+"""Using ADK's own evaluators and its simulated user."""

@@ -1,0 +1,108 @@
+"""Cases and traces as ADK's Invocations, for ADK's own evaluators."""
+
+import copy
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from google.adk.evaluation.app_details import AgentDetails, AppDetails
+from google.adk.evaluation.eval_case import IntermediateData, Invocation, InvocationEvent, InvocationEvents
+from google.adk.events import Event
+from google.genai import types
+from pydantic import ValidationError
+
+from adk_edd.adk.compat import if_known
+from adk_edd.adk.evaluation.simulated_user import message_of
+from adk_edd.adk.traces.file_types import EvalCase, without_unknown_fields
+from adk_edd.adk.traces.observed import Observed
+from adk_edd.model.case import Case, Turn
+from adk_edd.model.matching import literals
+from adk_edd.model.trace import Message, ToolCall, Trace, TurnTrace
+
+
+def dump_invocations(events: list[Event], seen: Observed) -> list[dict[str, Any]]:
+    """The invocations exactly as `adk eval` would hand them to a metric."""
+    from google.adk.evaluation.evaluation_generator import EvaluationGenerator
+
+    agents = {
+        name: AgentDetails(name=name, instructions=instruction, tool_declarations=seen.declared[name])
+        for name, instruction in seen.trace.instructions.items()
+    }
+    # One id for each turn: ADK gives a confirmation the id of the turn that it resumes, and would merge the two.
+    turn, numbered = 0, []
+    for event in events:
+        turn += event.author == "user" and not event.invocation_id
+        numbered.append(event.model_copy(update={"invocation_id": f"turn-{turn}"}))
+    invocations = EvaluationGenerator.convert_events_to_eval_invocations(numbered)
+    for index, traced in enumerate(seen.trace.turns[: len(invocations)]):
+        added = if_known(Invocation, app_details=AppDetails(agent_details=agents), duration=traced.seconds)
+        invocations[index] = invocations[index].model_copy(update=added)
+    return [invocation.model_dump(mode="json", exclude_none=True) for invocation in invocations]
+
+
+def actual_invocations(trace: Trace) -> list[Invocation]:
+    if trace.adk_invocations is not None:
+        return [_load_invocation(stored) for stored in trace.adk_invocations]
+    agents = {name: AgentDetails(name=name, instructions=text) for name, text in trace.instructions.items()}
+    details = AppDetails(agent_details=agents)
+    own = ([entry for entry in turn.timeline() if not entry.depth] for turn in trace.turns)
+    return [
+        rebuilt(turn, next(own), **if_known(Invocation, duration=turn.seconds, app_details=details))
+        for turn in trace.turns
+    ]
+
+
+def _load_invocation(stored: dict[str, Any]) -> Invocation:
+    try:
+        return Invocation.model_validate_json(json.dumps(stored))
+    except ValidationError:  # a newer release may have stored it
+        return Invocation.model_validate_json(json.dumps(without_unknown_fields(Invocation, copy.deepcopy(stored))))
+
+
+def eval_case_of(case: Case) -> EvalCase:
+    if case.adk_json is not None:
+        return EvalCase.model_validate_json(case.adk_json)
+    return EvalCase.model_construct(eval_id=case.id, conversation=[expected_invocation(turn) for turn in case.turns])
+
+
+def expected_invocation(turn: Turn) -> Invocation:
+    calls = [types.FunctionCall(name=call.name, args=literals(call.args)) for call in turn.trajectory or ()]
+    return Invocation(
+        user_content=message_of(turn),
+        final_response=None if turn.expected is None else _text("model", turn.expected),
+        intermediate_data=IntermediateData(tool_uses=calls),
+    )
+
+
+def rebuilt(turn: TurnTrace, entries: list[Message | ToolCall], **fields: Any) -> Invocation:
+    """From a trace, with these of its entries as the steps."""
+    if entries and isinstance(last := entries[-1], Message) and last.text == turn.answer:
+        entries = entries[:-1]
+    events = [
+        InvocationEvent(author=entry.agent or "agent", content=content)
+        for index, entry in enumerate(entries)
+        for content in _contents(entry, str(index))
+    ]
+    asked, answer, steps = (
+        _text("user", turn.input),
+        _text("model", turn.answer_for_adk_metrics),
+        InvocationEvents(invocation_events=events),
+    )
+    return Invocation(user_content=asked, final_response=answer, intermediate_data=steps, **fields)
+
+
+def _text(role: str, text: str) -> types.Content:
+    return types.Content(role=role, parts=[types.Part(text=text)])
+
+
+def _contents(entry: Message | ToolCall, call_id: str) -> Iterator[types.Content]:
+    if isinstance(entry, Message):
+        yield _text("model", entry.text)
+        return
+    if not entry.resumed:
+        call = types.FunctionCall(id=call_id, name=entry.name, args=entry.args)
+        yield types.Content(role="model", parts=[types.Part(function_call=call)])
+    if (result := {"raised": entry.raised} if entry.result is None and entry.raised else entry.result) is not None:
+        response = result if isinstance(result, dict) else {"result": result}
+        reply = types.FunctionResponse(id=call_id, name=entry.name, response=response)
+        yield types.Content(role="user", parts=[types.Part(function_response=reply)])

@@ -1,0 +1,1 @@
+"""Calling model providers: resolving a model's name, retries and pacing, and the judge's requests."""

@@ -1,0 +1,197 @@
+"""The cases of Google's agents-cli, which holds a dataset and the traces of its run in one form."""
+
+from datetime import datetime
+from typing import Any
+
+from google.adk.events import Event, EventActions
+from google.genai import types
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from adk_edd.adk.built_in_tools import NAMES
+from adk_edd.adk.events import declarations, parts_of, schema_of, text_of
+from adk_edd.adk.traces.trace_from_events import fill_in, starts_a_turn, trace_of
+from adk_edd.model.profile import AgentProfile, ToolProfile
+from adk_edd.model.trace import Gap, Trace
+from adk_edd.support.data import jsonable
+from adk_edd.support.errors import CannotJudge
+from adk_edd.support.node import canonical_name
+
+_ITS_KEYS = {"eval_case_id", "prompt", "agent_data", "user_scenario"}
+_ADKS_KEYS = {"eval_id", "conversation", "conversation_scenario"}
+_NOT_HELD = (
+    Gap("time", "a trace of agents-cli does not say how long a reply took"),
+    Gap("state", "a trace of agents-cli does not hold the session's state"),
+    Gap("unreported", "a trace of agents-cli does not say what ran inside the model", tuple(sorted({*NAMES.values()}))),
+)
+_ONLY_THE_REPLY = "the case has `responses` and no `agent_data`, so only its last reply is known"
+
+
+class _StrictModel(BaseModel):
+    """An unknown key inside a case could be an expectation, so it is refused, as agents-cli refuses it."""
+
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, extra="forbid")
+
+
+class _Open(_StrictModel):
+    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
+
+
+class Candidate(_StrictModel):
+    response: types.Content
+
+    @model_validator(mode="before")
+    @classmethod
+    def _wrap(cls, written: Any) -> Any:
+        """Many files leave the wrapper out."""
+        is_bare = isinstance(written, str) or (isinstance(written, dict) and "parts" in written)
+        content = written if is_bare or not isinstance(written, dict) else written.get("response")
+        return {"response": _content(content)} if is_bare or isinstance(content, str) else written
+
+
+class AgentEvent(_Open):
+    author: str = ""
+    content: types.Content | None = None
+    event_time: datetime | None = None
+    state_delta: dict[str, Any] | None = None
+
+    def as_event(self) -> Event:
+        role = "user" if self.author == "user" or any(p.function_response for p in parts_of(self.content)) else "model"
+        content = self.content and types.Content(role=role, parts=self.content.parts)
+        is_the_users = self.content and self.content.role == "user" and role == "model" and not self.author
+        author = "user" if is_the_users else self.author or "model"
+        actions, time = EventActions(state_delta=self.state_delta or {}), self.event_time
+        event = Event(author=author, content=self.content if is_the_users else content, actions=actions)
+        event.timestamp = time.timestamp() if time else 0.0
+        return event
+
+
+class ConversationTurn(_Open):
+    events: list[AgentEvent] | None = None
+
+
+class AgentConfig(_Open):
+    instruction: str | None = None
+    tools: list[types.Tool] | None = None
+
+
+class AgentData(_Open):
+    agents: dict[str, AgentConfig] | None = None
+    turns: list[ConversationTurn] | None = None
+
+
+class _RubricProperty(_Open):
+    description: str = Field(pattern=r"\S")
+
+
+class _RubricContent(_Open):
+    property: _RubricProperty
+
+
+class DatasetRubric(_Open):
+    content: _RubricContent
+
+
+class RubricGroup(_Open):
+    rubrics: list[DatasetRubric]
+
+
+class UserScenario(_Open):
+    starting_prompt: str
+    conversation_plan: str = Field(pattern=r"\S")
+
+
+class DatasetCase(_Open):
+    eval_case_id: str | None = None
+    prompt: types.Content | None = None
+    responses: list[Candidate] | None = None
+    reference: Candidate | None = None
+    agent_data: AgentData | None = None
+    rubric_groups: dict[str, RubricGroup] | None = None
+    user_scenario: UserScenario | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out(cls, written: Any) -> Any:
+        has_a_prompt = isinstance(written, dict) and "prompt" in written
+        return written | {"prompt": _content(written["prompt"])} if has_a_prompt else written
+
+    def events(self) -> list[Event]:
+        """The `prompt` comes first, where the turns do not repeat it."""
+        turns = (self.agent_data and self.agent_data.turns) or ()
+        events = [event.as_event() for turn in turns for event in turn.events or ()]
+        if self.prompt and not any(starts_a_turn(e) and parts_of(e.content) == self.prompt.parts for e in events):
+            last_turn = max((index for index, event in enumerate(events) if starts_a_turn(event)), default=None)
+            if last_turn is not None:
+                raise ValueError("the case has a `prompt`, and other messages of the user in `agent_data`: keep one")
+            events.insert(0, AgentEvent(author="user", content=self.prompt).as_event())
+        return events
+
+
+def _content(written: Any) -> Any:
+    return {"parts": [{"text": written}]} if isinstance(written, str) else written
+
+
+def is_dataset(cases: Any) -> bool:
+    """ADK's eval sets have `eval_cases` too."""
+    listed = cases if isinstance(cases, list) else ()
+    keys = {canonical_name(str(key)) for case in listed if isinstance(case, dict) for key in case}
+    return bool(keys & _ITS_KEYS) and not keys & _ADKS_KEYS
+
+
+def trace_of_case(written: Any, profile: AgentProfile | None) -> Trace:
+    case = DatasetCase.model_validate(written)
+    events, replies = case.events(), case.responses or []
+    if not any(map(starts_a_turn, events)):
+        raise CannotJudge("the case has no message of the user")
+    is_bare = starts_a_turn(events[-1])
+    if not is_bare:
+        replies = _missing_from(events, replies)
+    if len(replies) > 1 or (is_bare and not replies):
+        raise CannotJudge(
+            "the case has several `responses`, and a conversation has one"
+            if replies
+            else "the agent has not answered this case: `adk-edd eval` runs a dataset, and `score` takes its traces"
+        )
+    if replies:
+        events.append(AgentEvent(content=replies[0].response).as_event())
+    # A run times the events that it adds. What comes before their message was written by hand.
+    first = len(events) if is_bare else next((index for index, event in enumerate(events) if event.timestamp), 0)
+    starts = [index for index, event in enumerate(events) if starts_a_turn(event)]
+    start = max((index for index in starts if index <= first), default=starts[0])
+    trace = trace_of(events[start:], profile=profile, history=events[:start])
+    for event in (event for event in events if event.author == "user" or not event.timestamp):
+        trace.given_state |= jsonable(event.actions.state_delta)
+    trace.unseen += _NOT_HELD
+    for turn in trace.turns:
+        turn.seconds = 0.0
+        turn.unseen += [Gap(part, _ONLY_THE_REPLY) for part in ("calls", "results") if is_bare]
+    for known in filter(None, (_profile(case), profile)):
+        fill_in(trace, known)
+    return trace
+
+
+def _missing_from(events: list[Event], replies: list[Candidate]) -> list[Candidate]:
+    """Return the `responses` that `agent_data` does not hold already, as one message or as a whole turn."""
+
+    def squeezed(content: types.Content | None) -> str:
+        return "".join(text_of(content).split())
+
+    known, turn = {""}, ""
+    for event in events:
+        said = "" if event.author == "user" else squeezed(event.content)
+        turn = "" if starts_a_turn(event) else turn + said
+        known |= {said, turn}
+    return [reply for reply in replies if squeezed(reply.response) not in known]
+
+
+def _profile(case: DatasetCase) -> AgentProfile | None:
+    if not (agents := case.agent_data and case.agent_data.agents):
+        return None
+    tools = {
+        tool.name: ToolProfile(tool.name, name, schema=jsonable(schema_of(tool)))
+        for name, agent in agents.items()
+        for tool in declarations(agent.tools or ())
+        if tool.name
+    }
+    return AgentProfile("", {name: agent.instruction for name, agent in agents.items()}, tools, open_ended=True)

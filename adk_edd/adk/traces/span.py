@@ -1,0 +1,230 @@
+"""One of ADK's OpenTelemetry spans, read alike from both of its schemas.
+
+The first has `call_llm` spans and `gcp.vertex.agent.*` attributes. The second follows OpenTelemetry's `gen_ai.*`.
+"""
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from google.adk.events import Event
+from google.genai import types
+from pydantic import ValidationError
+
+from adk_edd.adk.traces.file_types import event_of, without_unknown_fields
+from adk_edd.model.trace import Usage
+
+_ADK = "gcp.vertex.agent."
+_ROLES = {"invoke_agent": "agent", "invoke_node": "node", "execute_tool": "tool", "compact_events": "compaction"}
+_REASONS = {"length": "MAX_TOKENS", "error": "OTHER", "content_filter": "SAFETY", "tool_calls": "STOP"}
+_FILE = re.compile(r"<inline_data: (.+), \d+ bytes>")
+_RELAYED = "For context:"  # how ADK starts what it tells one agent of another, in the user's name
+
+
+def role_of(name: str, attributes: dict[str, Any]) -> str | None:
+    """None for a span that is not ADK's, such as that of a model call which a tool makes itself."""
+    operation = attributes.get("gen_ai.operation.name") or name.partition(" ")[0]
+    if operation in ("invocation", "invoke_workflow"):
+        return "workflow" if attributes.get("gen_ai.workflow.nested") else "turn"
+    if name == "call_llm" or (operation == "generate_content" and f"{_ADK}event_id" in attributes):
+        return "model"
+    return None if "(merged" in name else _ROLES.get(operation)
+
+
+def conversation_of(attributes: dict[str, Any]) -> str | None:
+    found = attributes.get("gen_ai.conversation.id") or attributes.get(f"{_ADK}session_id")
+    return str(found) if found else None
+
+
+@dataclass(slots=True, eq=False)
+class Span:
+    trace: str
+    role: str
+    began: float
+    ended: float
+    name: str
+    attributes: dict[str, Any]
+    failure: str | None = None  # its status, if that is an error
+    raised: str | None = None
+    children: list["Span"] = field(default_factory=list)
+    is_orphan: bool = False  # the span that it ran in is missing
+
+    @property
+    def subject(self) -> str:
+        """The tool, agent, step or workflow."""
+        named = self.attributes.get("gen_ai.tool.name" if self.role == "tool" else "gen_ai.agent.name")
+        return str(named or self.name.partition(" ")[2])
+
+    @property
+    def tool_class(self) -> str:
+        return str(self.attributes.get("gen_ai.tool.type", ""))
+
+    @property
+    def call_id(self) -> str | None:
+        found = self.attributes.get("gen_ai.tool.call.id")
+        return None if found in (None, "<not specified>") else str(found)
+
+    @property
+    def has_events(self) -> bool:
+        return bool(self.attributes.get(f"{_ADK}associated_event_ids"))
+
+    @property
+    def has_first_schemas_content(self) -> bool:
+        """With none, that schema writes `{}`, which a tool's arguments and result may really be."""
+        return str(self.attributes.get(f"{_ADK}llm_request", "{}")) != "{}"
+
+    @property
+    def why_unknown(self) -> str:
+        """Of messages, arguments or results that it does not give."""
+        own = self.attributes
+        texts = (own.get(key) for key in (f"{_ADK}llm_request", "gen_ai.input.messages", "gen_ai.tool.call.arguments"))
+        if self.failure and self.role == "model":
+            return f"a model call failed ({self.raised or self.failure}), and spans do not hold what took its place"
+        if any(text not in (None, "{}") for text in texts) or own.get(f"{_ADK}tool_response", "{}") != "{}":
+            return f"the span '{self.name}' has only a part of its content: see OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"
+        if f"{_ADK}llm_request" in own:
+            setting = "ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true"
+        else:
+            setting = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
+        return f"the spans hold no messages, arguments or results: set {setting} where the agent runs"
+
+    def arguments(self, is_filled: bool) -> dict[str, Any] | None:
+        return self._of_a_tool("gen_ai.tool.call.arguments", "tool_call_args", is_filled)
+
+    def result(self, is_filled: bool) -> dict[str, Any] | None:
+        return self._of_a_tool("gen_ai.tool.call.result", "tool_response", is_filled)
+
+    def _of_a_tool(self, key: str, first_key: str, is_filled: bool) -> dict[str, Any] | None:
+        found = self._data(key) if key in self.attributes else self._data(_ADK + first_key)
+        is_known = isinstance(found, dict) and (found or is_filled or key in self.attributes)
+        return found if is_known and found != {"result": "<not specified>"} else None
+
+    @property
+    def usage(self) -> Usage:
+        sent, made = (self.attributes.get(f"gen_ai.usage.{way}_tokens") for way in ("input", "output"))
+        return Usage(calls=1, unreported=1) if sent is None and made is None else Usage(sent or 0, made or 0, 1)
+
+    @property
+    def marks_thoughts(self) -> bool:
+        """In the second schema they are plain text, unless an experimental feature is on."""
+        return self.has_first_schemas_content or '"type":"reasoning"' in str(
+            self.attributes.get("gen_ai.output.messages")
+        )
+
+    def reply(self) -> Event | None:
+        """Of a model call; None if it is not known."""
+        own = self.attributes
+        if whole := self._data(f"{_ADK}llm_response"):
+            for part in (whole.get("content") or {}).get("parts") or ():
+                if file := _FILE.fullmatch(part.get("text") or ""):
+                    part |= {"text": None, "file_data": {"mime_type": file[1]}}
+            return event_of({**whole, "author": "", "partial": None})
+        messages = self._data("gen_ai.output.messages")
+        is_empty = "gen_ai.input.messages" in own and "gen_ai.output.messages" not in own and not self.failure
+        if not (messages or is_empty):
+            return None
+        parts = [_part(part) for part in _once(messages[0]["parts"] if messages else [])]
+        content = types.Content(role="model", parts=parts) if parts else None
+        word = str(next(iter(own.get("gen_ai.response.finish_reasons") or ()), ""))
+        reason = types.FinishReason.__members__.get(_REASONS.get(word, word.upper()))
+        reply = Event(author="", content=content, finish_reason=reason, model_version=own.get("gen_ai.response.model"))
+        if content is None and reason is None:  # this schema drops a reply's error code
+            reply.error_code, reply.error_message = "OTHER", "its span has no reply, and no reason for that"
+        elif content is None and reason and reason != types.FinishReason.STOP:
+            reply.error_code = reason.value  # as ADK sets it
+        return reply
+
+    def _request(self) -> list[tuple[str, list[dict[str, Any]]]] | None:
+        """Each message's role and parts, in the second schema's form."""
+        if whole := self._data(f"{_ADK}llm_request"):
+            return [
+                (content.get("role", ""), [_as_second(part) for part in content.get("parts") or ()])
+                for content in whole.get("contents") or ()
+            ]
+        messages = self._data("gen_ai.input.messages")
+        return messages and [("user" if m["role"] in ("user", "tool") else "model", m["parts"]) for m in messages]
+
+    def texts_in_request(self) -> tuple[list[str], list[str]]:
+        """The agent's own messages, and those in the user's name."""
+        texts: dict[str, list[str]] = {"model": [], "user": []}
+        for role, parts in self._request() or ():
+            text = "".join(part["content"] for part in parts if part["type"] == "text")
+            texts.get(role, []).extend([text] if text and not text.startswith(_RELAYED) else [])
+        return texts["model"], texts["user"]
+
+    def users_message(self) -> types.Content | None:
+        for role, parts in reversed(self._request() or ()):
+            said = [part for part in parts if part["type"] in ("text", "blob", "file_data", "uri")]
+            if role == "user" and said and not str(said[0].get("content")).startswith(_RELAYED):
+                return types.Content(role="user", parts=[_part(part) for part in said])
+        return None
+
+    def setting(self) -> tuple[str | None, list[types.Tool] | None]:
+        """The instruction and the tools of a model call. With no content, the tools' parameters are blank."""
+        if whole := self._data(f"{_ADK}llm_request"):
+            config = whole.get("config") or {}
+            instruction = config.get("system_instruction") or ""
+            return str(instruction), _tools(json.dumps(config.get("tools") or []), is_first=True)
+        parts, offered = self._data("gen_ai.system_instructions"), self.attributes.get("gen_ai.tool.definitions")
+        if (
+            parts is None
+            and "gen_ai.input.messages" in self.attributes
+            and "gen_ai.system_instructions" not in self.attributes
+        ):
+            parts = []
+        instruction = None if parts is None else "\n".join(part.get("content", "") for part in parts)
+        return instruction, _tools(offered if isinstance(offered, str) else json.dumps(offered), is_first=False)
+
+    def _data(self, key: str) -> Any:
+        try:
+            return json.loads(value) if isinstance(value := self.attributes.get(key), str) else value
+        except ValueError:  # cut short, or "<not serializable>"
+            return None
+
+
+def _once(parts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A streamed reply is there twice: as its chunks, and then whole."""
+    texts = [part["content"] if part["type"] in ("text", "reasoning") else "" for part in parts]
+    whole, length = "".join(texts), 0
+    if whole and whole[: len(whole) // 2] * 2 == whole:
+        for index, text in enumerate(texts):
+            if (length := length + len(text)) * 2 == len(whole):
+                return [part for part, own in zip(parts, texts[: index + 1], strict=False) if not own] + parts[
+                    index + 1 :
+                ]
+    return parts
+
+
+def _part(part: dict[str, Any]) -> types.Part:
+    if part["type"] in ("text", "reasoning"):
+        return types.Part(text=part["content"], thought=part["type"] == "reasoning" or None)
+    if part["type"] == "tool_call":
+        arguments = json.loads(given) if isinstance(given := part.get("arguments"), str) else given
+        return types.Part(function_call=types.FunctionCall(id=part.get("id"), name=part["name"], args=arguments))
+    return types.Part(file_data=types.FileData(mime_type=part.get("mime_type") or part["type"]))
+
+
+def _as_second(part: dict[str, Any]) -> dict[str, Any]:
+    if "text" in part:
+        return {"type": "reasoning" if part.get("thought") else "text", "content": part["text"]}
+    return {"type": "file_data", **part["file_data"]} if "file_data" in part else {"type": "other"}
+
+
+@lru_cache(maxsize=256)
+def _tools(text: str, *, is_first: bool) -> list[types.Tool] | None:
+    try:
+        listed = json.loads(text)
+        tools = listed if is_first else [_as_tool(definition) for definition in listed]
+        return [types.Tool.model_validate(without_unknown_fields(types.Tool, tool)) for tool in tools]
+    except (ValueError, TypeError, ValidationError):
+        return None
+
+
+def _as_tool(definition: dict[str, Any]) -> dict[str, Any]:
+    if definition["type"] != "function":
+        return {definition["type"]: [] if definition["type"] == "mcp_servers" else {}}
+    schema = definition.get("parameters")
+    form = "parameters" if schema and schema.get("type") == "OBJECT" else "parameters_json_schema"
+    return {"function_declarations": [{"name": definition["name"], form: schema}]}

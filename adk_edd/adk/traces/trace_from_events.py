@@ -1,0 +1,263 @@
+"""A trace from events alone, where no plugin of ours was there to watch: what they show, and what they cannot."""
+
+import uuid
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
+
+from google.adk.events import Event
+from google.genai import types
+
+from adk_edd.adk import built_in_tools
+from adk_edd.adk.compat import node_path, output_of, outputs_for
+from adk_edd.adk.events import REQUEST_INPUT, gaps_in, parts_of, providers_fault, reason_in_full
+from adk_edd.adk.providers.retries import usage_of
+from adk_edd.adk.traces.observed import CallNote, Observed
+from adk_edd.adk.traces.tracer import Tracer
+from adk_edd.model.case import FRAMEWORK_CALLS, STRUCTURED_ANSWER
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.trace import CODE_EXECUTION, Gap, Trace, TracePart, TurnTrace, Usage
+from adk_edd.support.data import jsonable
+
+# ADK's replies, not the tool's.
+ASKS_FIRST = {"error": "This tool call requires confirmation, please approve or reject."}
+REJECTED = {"error": "This tool call is rejected."}
+UNREAD = "adk_edd:unread"  # in the custom_metadata of an event that says more than the installed ADK can hold
+SILENT_STEP = "a step of a workflow that returns nothing leaves no event"
+_ANSWERS = (STRUCTURED_ANSWER, "finish_task")
+_OF_A_TURN: tuple[TracePart, ...] = ("calls", "results", "said", "answer")
+_NO_PROMPT = Gap("prompt", "a session's events do not hold the agent's instruction")
+_NO_SCHEMAS = Gap("schemas", "a session's events do not hold the tools' schemas")
+_CODE_WITH_NO_RESULT = Gap("calls", "the model wrote code, and no event says whether it ran", (CODE_EXECUTION,))
+_NO_PAGES = Gap("unreported", "a session's events do not say whether url_context ran", (built_in_tools.URL_CONTEXT,))
+
+
+class Retold:
+    """Fills a trace a turn at a time. A turn that went wrong does not end it, since the user may have gone on."""
+
+    def __init__(self) -> None:
+        self.seen = Observed()
+        self.trace, self.tracer = self.seen.trace, Tracer(self.seen)
+
+    def note_reply(self, reply: Event, offered: dict[str, str], before: str | None, parent: CallNote | None) -> None:
+        """What a model's reply says of itself. `before` is the id of the event that came before it."""
+        seen = self.seen
+        for use in built_in_tools.uses(reply, offered) if _may_use_a_built_in(reply) else ():
+            note = CallNote(use.name, jsonable(use.args), reply.author, "built_in", None, parent, before)
+            note.body, note.result, note.backs = "recorded", use.result, use.backs
+            seen.notes.append(note)
+            if not use.args:
+                seen.gaps.append(Gap("arguments", f"what {use.name} was given is not stored", (use.name,)))
+        (parent.gaps if parent else seen.gaps).extend(gaps_in(reply))
+        if reply.model_version and reply.model_version not in self.trace.model_versions:
+            self.trace.model_versions.append(reply.model_version)
+
+    def add_turn(self, message: types.Content, events: list[Event], seconds: float) -> TurnTrace:
+        seen = self.seen
+        self.tracer.add_turn(message, events, seconds)
+        turn, seen.usage, seen.gaps, seen.lane_of = self.trace.turns[-1], Usage(), [], {}
+        for call in turn.tool_calls:
+            call.kind = "answer" if call.name in _ANSWERS else call.kind
+        if self.trace.error is not None:
+            cut_short(turn, self.trace.error, by_the_agent=True)
+            self.trace.error = self.trace.blame = None
+        return turn
+
+
+def cut_short(turn: TurnTrace, why: str, *, by_the_agent: bool = False) -> None:
+    """What the turn lacks is then no fault of its own."""
+    if turn.cut_short is None:
+        turn.cut_short, turn.crashed, turn.why_empty = why, by_the_agent, None
+        turn.unseen += [Gap(part, why, doubts=("fail",)) for part in _OF_A_TURN]
+
+
+def starts_a_turn(event: Event) -> bool:
+    """A finished task hands its result back in the user's name, from inside a node."""
+    return event.author == "user" and bool(parts_of(event.content)) and not node_path(event)
+
+
+def trace_of(
+    events: list[Event],
+    agent_tools: Collection[str] | None = None,
+    profile: AgentProfile | None = None,
+    history: Sequence[Event] = (),
+) -> Trace:
+    """A call that its tool answered has the body `recorded`, and the state that it wrote.
+
+    `agent_tools` are the tools that run an agent, if that is known. The agent's `profile` tells that, and more.
+    """
+    if profile and not profile.open_ended:
+        agent_tools = [name for name in profile.tools if name in profile.agents]
+    retold, waiting = Retold(), list[types.FunctionCall]()
+    seen, starts = retold.seen, [index for index, event in enumerate(events) if starts_a_turn(event)]
+    retold.tracer.add_history([*history, *(events[: starts[0]] if starts else ())])
+    for start, end in pairwise([*starts, len(events)]):
+        own = events[start:end]
+        seen.notes = list(_answered(own, waiting))
+        for before, event in pairwise(own):
+            if not event.partial:
+                _note_event(retold, event, before.id, profile)
+        turn = retold.add_turn(own[0].content or types.Content(), own, max(own[-1].timestamp - own[0].timestamp, 0))
+        turn.unseen += _inside_tools(turn, own, agent_tools)
+        if any(part.executable_code for event in own[1:] for part in parts_of(event.content)):
+            has_run = any(call.name == CODE_EXECUTION for call in turn.tool_calls)
+            turn.unseen += [] if has_run else [_CODE_WITH_NO_RESULT]
+        if profile:
+            turn.unseen += behind_callbacks(turn, profile, has_arguments_as_run=False)
+        _note_the_end(turn, own, waiting, profile)
+    retold.trace.unseen += [_NO_PROMPT, _NO_SCHEMAS, _NO_PAGES]
+    if profile:
+        fill_in(retold.trace, profile)
+    return retold.trace
+
+
+def fill_in(trace: Trace, profile: AgentProfile) -> None:
+    """With what the agent's code says, where the source is silent."""
+    silent = {gap.part for gap in trace.unseen}
+    speakers = {entry.agent for turn in trace.turns for entry in turn.timeline()} & profile.instructions.keys()
+    called = {call.name for call in trace.tool_calls if call.is_work and call.kind != "built_in"}
+    known = set()
+    if "prompt" in silent:
+        trace.instructions |= {name: profile.instructions[name] or "" for name in sorted(speakers)}
+        # What a function gave, or what state was filled in, is not known.
+        texts = [profile.instructions[name] for name in speakers]
+        known |= {"prompt"} if texts and all(text is not None and "{" not in text for text in texts) else set()
+    if "schemas" in silent:
+        trace.schemas |= {name: tool.schema for name, tool in profile.tools.items() if name in called}
+        trace.schemas = {call.name: {} for call in trace.tool_calls if not call.is_work} | trace.schemas  # ADK's own
+        known |= {"schemas"} if called <= trace.schemas.keys() else set()
+    trace.unseen = [
+        gap
+        for gap in trace.unseen
+        if gap.part not in known and (gap.part != "unreported" or profile.open_ended or gap.concerns(profile.names))
+    ]
+
+
+def behind_callbacks(turn: TurnTrace, profile: AgentProfile, *, has_arguments_as_run: bool) -> Iterator[Gap]:
+    """What is stored of a call is what the model asked for and was told."""
+    for name, agent in dict.fromkeys((call.name, call.agent) for call in turn.tool_calls if call.body):
+        if when := profile.around_tools.get(agent):
+            why = (
+                f"a callback of {agent} may have changed or answered the call of {name}, which nothing stored shows. "
+                "If it only watches, leave out --agent."
+            )
+            yield Gap("gave", why, (name,))
+            yield from [Gap("ran_with", why, (name,))] if when == "before" and not has_arguments_as_run else []
+
+
+def _is_no_models(part: types.Part) -> bool:
+    return bool(part.function_response or (part.function_call and part.function_call.name in FRAMEWORK_CALLS))
+
+
+def _may_use_a_built_in(reply: Event) -> bool:
+    has_a_part = any(part.text is None and not part.function_call for part in parts_of(reply.content))
+    return has_a_part or reply.grounding_metadata is not None
+
+
+def _note_event(retold: Retold, event: Event, before: str, profile: AgentProfile | None) -> None:
+    seen, parts, marks = retold.seen, parts_of(event.content), event.custom_metadata or ()
+    seen.lane_of[event.id] = seen.lanes.enter(event.branch, None)
+    step = node_path(event).rpartition("/")[2].partition("@")[0]
+    is_a_step = step not in ("", event.author) and event.author != "user"
+    is_remote = any(key.startswith("a2a:") for key in marks) or (
+        profile and profile.others.get(event.author) == "remote"
+    )
+    if is_remote:
+        seen.remote.add(event.author)
+        why = f"{event.author} is a remote agent, and what it does there cannot be seen"
+        seen.gaps += [Gap("calls", why, agent=event.author), Gap("usage", why, agent=event.author)]
+    elif is_a_step:
+        note = next((n for n in seen.notes if n.kind == "node" and n.node_path == node_path(event)), None)
+        if note is None:
+            seen.notes.append(note := CallNote(step, {}, event.author, "node", after=before, body="recorded"))
+        note.node_path, note.result = node_path(event), output_of(event)
+        seen.gaps.append(Gap("arguments", f"what the step {step} was given is not stored", (step,)))
+    elif event.author != "user" and (parts or event.finish_reason) and not any(map(_is_no_models, parts)):
+        retold.note_reply(event, {}, before, None)
+        if profile and profile.beside_the_model.get(event.author) == "changes":
+            why = f"a callback of {event.author} may have dropped the sign of what ran inside its model"
+            inside = tuple(name for name, kind in profile.others.items() if kind == "built_in")
+            seen.gaps += [Gap("calls", why, inside, doubts=("pass",))] if inside else []
+        is_adks = (
+            p.code_execution_result or (p.function_call and p.function_call.name in FRAMEWORK_CALLS) for p in parts
+        )
+        if not any(is_adks) or event.usage_metadata:
+            seen.usage.add(usage_of([event]))
+    # A task's or a single turn's output goes to the call that asked for it. Any other is a workflow's.
+    if is_a_step or (outputs_for(event) and not (event.branch or "").rpartition(".")[2].startswith(f"{step}@adk-")):
+        steps = tuple(sorted(profile.steps)) if profile and not profile.open_ended else None
+        if steps != ():
+            seen.gaps.append(Gap("calls", SILENT_STEP, steps or ()))
+    if UNREAD in marks:
+        why = "a newer ADK wrote these events, and the installed one cannot read a workflow's steps: upgrade it"
+        seen.gaps += [Gap(part, why) for part in _OF_A_TURN]
+
+
+def _inside_tools(turn: TurnTrace, events: list[Event], agent_tools: Collection[str] | None) -> Iterator[Gap]:
+    """An AgentTool runs in a session of its own, which is thrown away."""
+    for name in dict.fromkeys(
+        call.name
+        for call in turn.tool_calls
+        if (call.args.keys() == {"request"} if agent_tools is None else call.name in agent_tools)
+    ):
+        if not any(f"{name}@" in (event.branch or "") for event in events):  # else it ran in this session
+            what = "is called as an AgentTool is" if agent_tools is None else "runs an agent"
+            why = f"{name} {what}, and a session's events do not hold what happens inside one"
+            yield from (Gap("calls", why, agent=name, depth=1), Gap("usage", why, agent=name, depth=1))
+
+
+def _note_the_end(
+    turn: TurnTrace, events: list[Event], waiting: list[types.FunctionCall], profile: AgentProfile | None
+) -> None:
+    replies = [event for event in events[1:] if not event.partial]
+    for event in replies:
+        if (event.finish_reason or event.content) and (fault := providers_fault(event)):
+            cut_short(turn, fault)
+    last = next((e for e in reversed(replies) if parts_of(e.content) or e.error_code or output_of(e) is not None), None)
+    calls = [call for event in replies for call in event.get_function_calls()] if waiting or not turn.answer else []
+    waits = any(e.long_running_tool_ids for e in replies) or any(
+        c.name in (*FRAMEWORK_CALLS, REQUEST_INPUT) for c in calls
+    )
+    unanswered = [call.name for call in calls if any(call is own for own in waiting)]
+    if last and last.error_code and providers_fault(last):
+        # An exception. It is sure not to be the provider's only while a tool runs, with no model inside or beside it.
+        where = f" in {unanswered[0]}" if unanswered else ""
+        may_be_a_models = any(gap.depth and gap.agent in unanswered for gap in turn.unseen) or any(
+            event.branch for event in replies
+        )
+        is_the_tools = bool(unanswered) and not (waits or may_be_a_models)
+        cut_short(turn, f"the turn ended with {reason_in_full(last)}{where}", by_the_agent=is_the_tools)
+    elif not (waits or (last and (last.error_code or last.is_final_response()))):
+        cut_short(turn, "the turn has no end: it crashed, was cut off, or is still going")
+    elif profile and (silent := _step_that_never_spoke(events, profile)):
+        cut_short(turn, f"the turn has no end: {silent} was due to run, and left no event")
+
+
+def _step_that_never_spoke(events: list[Event], profile: AgentProfile) -> str | None:
+    """Unless the turn was paused, went on from a pause, or left a loop."""
+    if not profile.followed_by or events[0].get_function_responses():
+        return None
+    if any(e.long_running_tool_ids or e.actions.escalate or e.error_code for e in events):
+        return None
+    authors = {event.author for event in events}
+    due = (step for author in sorted(authors) for step in profile.followed_by.get(author, ()))
+    return next((min(step) for step in due if authors.isdisjoint(step)), None)
+
+
+def _answered(events: list[Event], waiting: list[types.FunctionCall]) -> Iterator[CallNote]:
+    """A file may leave the ids out. A reply then gets that of the first call of its name that is still `waiting`."""
+    for event in events:
+        for part in () if event.partial else parts_of(event.content):
+            if call := part.function_call:
+                call.id = call.id or str(uuid.uuid4())
+                waiting += [] if call.name in FRAMEWORK_CALLS else [call]
+            if not (reply := part.function_response):
+                continue
+            if named := [call for call in waiting if call.name == reply.name]:
+                call = next((call for call in named if call.id == reply.id), named[0])
+                if reply.id not in event.actions.requested_tool_confirmations:
+                    waiting[:] = [other for other in waiting if other is not call]
+                reply.id = call.id
+                if reply.response not in (ASKS_FIRST, REJECTED):
+                    # Parallel calls share one event, so each of them is taken to make all its changes.
+                    name, args, state = call.name or "", call.args or {}, event.actions.state_delta
+                    yield CallNote(name, args, event.author, "function", call.id, body="recorded", state=state)

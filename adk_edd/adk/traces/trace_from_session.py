@@ -1,0 +1,33 @@
+"""A session that somebody else's server kept, as a trace. All that the agent said in it is judged."""
+
+from typing import Any
+
+from google.adk.events import Event
+from google.genai import types
+
+from adk_edd.adk.events import parts_of
+from adk_edd.adk.traces.trace_from_events import starts_a_turn, trace_of
+from adk_edd.model.profile import AgentProfile
+from adk_edd.model.trace import Gap, Trace
+from adk_edd.support.data import jsonable
+
+_NO_TIME = Gap("time", "a session has the time at which each reply was asked for, and not when it came")
+
+
+def trace_of_session(events: list[Event], state: dict[str, Any], profile: AgentProfile | None) -> Trace:
+    """Events that a rewind took back stay, since the user has read them and the tools have run."""
+    for event in events:
+        if event.author == "user" and not event.content and (heard := event.input_transcription) and heard.text:
+            event.content = types.UserContent(heard.text)
+    first = next((event for event in events if parts_of(event.content) or event.error_code), None)
+    if first and not starts_a_turn(first):  # the agent spoke first
+        silence = types.Content(role="user", parts=[types.Part(text="")])
+        events = [Event(author="user", content=silence, timestamp=first.timestamp), *events]
+    trace = trace_of(events, profile=profile)
+    trace.final_state = jsonable(state)
+    written = {key for event in events if event.author != "user" for key in event.actions.state_delta}
+    trace.given_state = {key: value for key, value in trace.final_state.items() if key not in written}
+    for event in (event for event in events if event.author == "user" and event.actions.state_delta):
+        trace.given_state |= jsonable(event.actions.state_delta)
+    trace.unseen.append(_NO_TIME)
+    return trace

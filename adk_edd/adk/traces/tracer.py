@@ -1,0 +1,306 @@
+"""From ADK's events, and our notes beside them, to a trace."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import count
+
+from google.adk.events import Event
+from google.genai import types
+
+from adk_edd.adk.compat import as_adk_eval_reads, output_of
+from adk_edd.adk.events import (
+    REQUEST_INPUT,
+    UNSORTED,
+    agents_fault,
+    as_an_image,
+    as_text,
+    declarations,
+    is_confirmation,
+    is_final_output,
+    parts_of,
+    reason_in_full,
+    schema_of,
+    shown_beside_text,
+    text_for_adk_metrics,
+    text_of,
+    unsorted_fields,
+)
+from adk_edd.adk.traces.observed import CallNote, Observed
+from adk_edd.model.case import CONFIRMATION, FRAMEWORK_CALLS
+from adk_edd.model.trace import CONFIRMS, DECLINES, Gap, Lane, Message, Start, ToolCall, Trace, TurnTrace, in_parallel
+from adk_edd.support.data import jsonable
+
+
+def words_of(event: Event) -> str:
+    """Its text; or else the output of the whole workflow, if it carries that."""
+    return text_of(event.content) or (as_text(output_of(event)) if is_final_output(event) else "")
+
+
+def output_beside_text(event: Event) -> list[str]:
+    both = is_final_output(event) and (text := text_of(event.content)) and as_text(output_of(event)) != text
+    return [as_text(output_of(event))] if both else []
+
+
+def _answer(events: list[Event], finals: list[Event], seen: Observed) -> str:
+    outputs = [event for event in events if is_final_output(event) and not event.partial]
+    if (last := outputs[-1] if outputs else _final_event(finals)) is None:
+        return ""
+    if not (lane := seen.lane_of.get(last.id, ())):
+        return words_of(last)
+    # Each branch that ran beside the last one has its say, or timing would choose the answer.
+    lasts: dict[Lane, Event] = {}
+    for event in events:
+        if event is last or (_is_final(event) and text_of(event.content)):
+            own = seen.lane_of.get(event.id, ())
+            if event is last or in_parallel(own, lane):
+                lasts = {other: kept for other, kept in lasts.items() if in_parallel(other, own)} | {own: event}
+    return "\n".join(words_of(lasts[own]) for own in sorted(lasts, key=seen.lanes.rank))
+
+
+def _is_final(event: Event) -> bool:
+    return event.author != "user" and bool(parts_of(event.content)) and event.is_final_response()
+
+
+def _final_event(finals: list[Event]) -> Event | None:
+    """The last final response, and one with text outranks a later one without."""
+    with_text = [event for event in finals if any(part.text for part in parts_of(event.content))]
+    return (with_text or finals)[-1] if finals else None
+
+
+def loose_chunks(events: list[Event]) -> list[str]:
+    """Text that was streamed to the user, and that no whole event repeats."""
+    streams: dict[str, str] = defaultdict(str)
+    for event in events:
+        if event.partial:
+            streams[event.author] += text_of(event.content)
+    whole = "".join(text_of(event.content) for event in events if not event.partial) if streams else ""
+    return [text for text in streams.values() if text not in whole]
+
+
+def why_empty(events: list[Event]) -> str:
+    for event in reversed(events):
+        if event.error_code:
+            return f"the model gave no answer ({reason_in_full(event)})"
+        if event.actions.requested_tool_confirmations or CONFIRMATION in (c.name for c in event.get_function_calls()):
+            return "the agent is waiting for a tool call to be confirmed"
+        if event.long_running_tool_ids:
+            return "the agent is waiting for a long-running tool"
+        if event.actions.skip_summarization and (responses := event.get_function_responses()):
+            return f"{responses[0].name} set skip_summarization, so its result ended the turn with no text"
+    return "the agent ended the turn without any text"
+
+
+class Tracer:
+    """Fills the trace, a turn at a time."""
+
+    def __init__(self, seen: Observed) -> None:
+        self._seen = seen
+        self._calls: dict[str | None, ToolCall] = {}  # by id, across turns: a confirmation answers an earlier call
+
+    def add_history(self, events: list[Event]) -> None:
+        self._seen.asked.update(call.id for event in events for call in event.get_function_calls())
+        self._seen.trace.history = [Message(text, event.author) for event in events if (text := text_of(event.content))]
+
+    def add_turn(self, message: types.Content, events: list[Event], seconds: float) -> None:
+        """`events` are all that the Runner yielded."""
+        seen = self._seen
+        turn = TurnTrace(_describe_input(message), usage=seen.usage, seconds=round(seconds, 4))
+        blobs = [blob for part in message.parts or () if (blob := part.inline_data or part.file_data)]
+        turn.files = [blob.mime_type or "file" for blob in blobs]
+        turn.images = {place: url for place, blob in enumerate(blobs) if (url := as_an_image(blob))}
+        for reply in (part.function_response for part in message.parts or () if part.function_response):
+            if (call := self._calls.get(reply.id)) and call.is_work and call.name == reply.name:
+                turn.answered.append(replace(call, result=jsonable(reply.response), gave=None, step=-1, resumed=True))
+        self._turn, self._steps = turn, count()
+        self._yielded = {event.id: event for event in events if event.id in seen.streamed and not event.partial}
+        own = [event for event in events if event.id not in seen.streamed]
+        self._read(own, None, 0)
+        self._add_gaps(seen.gaps, 0)
+        if seen.aside:
+            self._read(seen.aside.events, seen.aside, 1)
+            self._add_gaps(seen.aside.gaps, 1)
+        while seen.notes:  # the turn ended before their events came
+            note = seen.notes.pop(0)
+            self._add_noted(note, len(note.line) - 1)
+        finals = list(filter(_is_final, events))
+        turn.answer = _answer(own, [event for event in finals if event.id not in seen.streamed], seen)
+        self._add_adks_reading(events, finals)
+        turn.also_shown += loose_chunks(events)
+        if not turn.answer.strip() and seen.trace.error is None and not seen.selected:
+            turn.why_empty = why_empty(events)
+        seen.trace.turns.append(turn)
+
+    def _add_adks_reading(self, events: list[Event], finals: list[Event]) -> None:
+        """What ADK's metrics would take the turn for, where that is not what it was."""
+        final = finals[-1].content if finals else None
+        last_calls = [call for event in finals for call in event.get_function_calls() if call.id in self._calls]
+        if last_calls or (finals and _final_event(finals) is not finals[-1]):  # only here do its releases differ
+            final, counted = as_adk_eval_reads(events)
+            for call in last_calls:
+                self._calls[call.id].adk_skips = call.id not in counted
+        adk_answer = text_for_adk_metrics(final)
+        self._turn.adk_answer = None if adk_answer == self._turn.answer else adk_answer
+
+    def _read(self, events: list[Event], parent: CallNote | None, depth: int) -> None:
+        unasked: dict[str | None, list[CallNote]] = defaultdict(list)
+        for note in self._seen.notes:
+            if note.call_id is None and note.parent is parent:
+                unasked[note.after].append(note)
+        faults: dict[str, str | None] = {}  # by agent: what its last reply was left at
+        for event in (None, *events):
+            if event is not None and not event.partial:
+                event = self._yielded.get(event.id, event)  # as the user's plugins have left it
+                self._read_event(event, depth)
+                if event.content or event.error_code:
+                    faults[event.author] = agents_fault(event)
+            for note in unasked.pop(event.id if event else None, ()):
+                self._seen.notes.remove(note)
+                self._add_noted(note, depth)
+        if fault := next(filter(None, faults.values()), None):
+            self._seen.blame("agent", fault)
+
+    def _read_event(self, event: Event, depth: int) -> None:
+        seen, turn = self._seen, self._turn
+        if event.author == "user" and not event.get_function_responses():
+            return
+        streamed, lane = event.id in seen.streamed, seen.lane_of.get(event.id, ())
+        if streamed or not depth:
+            self._add_shown(event)
+        if any(UNSORTED.values()):
+            self._add_gaps(list(unsorted_fields(event)), depth)
+        text = text_of(event.content) if depth else words_of(event)
+        if not (text or event.content):
+            return
+        step = next(self._steps)
+        if text:
+            turn.messages.append(Message(text, event.author, depth, step, streamed))
+        calls = [
+            (asked.id, ToolCall(asked.name or "", jsonable(asked.args or {}), None, event.author, depth, step))
+            for asked in event.get_function_calls()
+            if asked.name not in FRAMEWORK_CALLS
+        ]
+        for call_id, call in calls:
+            call.kind, call.streamed, call.lane = seen.kinds.get((call.agent, call.name)), streamed, lane
+            if call.name == REQUEST_INPUT and call.kind is None:  # a node's question, which no tool asked
+                call.kind = "answer"
+            self._add_call(call_id, call)
+        for call_id, call in calls:
+            self._take_note(call_id, call)
+        for response in event.get_function_responses():
+            self._add_result(response, step)
+        for call_id in (*event.actions.requested_tool_confirmations, *event.actions.requested_auth_configs):
+            if call_id in self._calls:
+                self._calls[call_id].waits = True
+
+    def _add_shown(self, event: Event) -> None:
+        for shown in shown_beside_text(event):
+            if isinstance(shown, Gap):
+                self._add_gaps([shown], 0)
+            else:
+                self._turn.also_shown.append(shown)
+        self._turn.also_shown += output_beside_text(event)
+        if event.author in self._seen.remote:  # ADK marks all that it says before its last message as thought
+            self._turn.also_shown += [part.text for part in parts_of(event.content) if part.thought and part.text]
+        for call_id, asked in event.actions.requested_tool_confirmations.items():
+            # Where no body ran, the hint is ADK's own.
+            if (call := self._calls.get(call_id)) and call.body and asked.hint:
+                self._turn.also_shown.append(asked.hint)
+
+    def _add_gaps(self, gaps: list[Gap], depth: int) -> None:
+        for gap in gaps:
+            # What an inner agent says goes to its caller, and is in that call's result.
+            if (gap := replace(gap, depth=gap.depth + depth)) not in self._turn.unseen and not (
+                depth and gap.part in ("said", "answer")
+            ):
+                self._turn.unseen.append(gap)
+
+    def _add_call(self, call_id: str | None, call: ToolCall) -> None:
+        self._calls[call_id] = call
+        self._turn.tool_calls.append(call)
+        if call.name not in self._seen.trace.schemas:
+            for declaration in declarations(self._seen.declared.get(call.agent, ())):
+                if declaration.name == call.name:
+                    self._seen.trace.schemas[call.name] = jsonable(schema_of(declaration))
+
+    def _add_noted(self, note: CallNote, depth: int) -> None:
+        """A call that no event shows."""
+        if note.kind == "start":
+            self._turn.starts.append(Start(note.name, next(self._steps), note.lane))
+            return
+        call = ToolCall(note.name, jsonable(note.args), jsonable(note.result), note.agent, depth, next(self._steps))
+        call.kind, call.lane = note.kind, note.lane
+        if note.kind == "node":
+            self._turn.nodes.append(call)
+        else:
+            self._add_call(note.call_id, call)
+        self._apply(note, call)
+
+    def _add_result(self, response: types.FunctionResponse, step: int) -> None:
+        if (call := self._calls.get(response.id)) is None:
+            return
+        if not any(call is own for own in self._turn.tool_calls):
+            call = replace(call, result=None, step=step, body=None, raised=None, state={}, resumed=True, waits=False)
+            call.declined, call.gave = set(self._turn.input.splitlines()) & {CONFIRMS, DECLINES} == {DECLINES}, None
+            self._add_call(response.id, call)
+            self._take_note(response.id, call)
+        if not (self._seen.selected and call.is_work):
+            call.result = jsonable(response.response)
+            call.gave = None if call.gave == call.result else call.gave
+
+    def _take_note(self, call_id: str | None, call: ToolCall) -> None:
+        notes = self._seen.notes
+        if call_id and (note := next((n for n in notes if (n.call_id, n.name) == (call_id, call.name)), None)):
+            notes.remove(note)
+            self._apply(note, call)
+
+    def _apply(self, note: CallNote, call: ToolCall) -> None:
+        call.body, call.raised, call.backs = note.body, note.raised, note.backs
+        call.gave = note.gave if note.call_id else None  # with no function call, its result is the note's own
+        if note.args != call.args and (given := jsonable(note.args)) != call.args:
+            call.ran_with = given
+        call.state = jsonable(note.state) if note.state else {}
+        if not (note.events or note.gaps or note.inside or any(other.parent is note for other in self._seen.notes)):
+            return
+        # Read apart, so that a recording can keep it whole.
+        outer, self._turn = self._turn, TurnTrace("")
+        self._read(note.events, note, call.depth + 1)
+        self._add_gaps(note.gaps, call.depth + 1)
+        inside, self._turn = note.inside or self._as_trace(self._turn, note), outer
+        if not note.inside:
+            self._seen.keep_inside(note, inside)
+        self._splice(inside, replayed=note.inside is not None)
+
+    def _as_trace(self, turn: TurnTrace, note: CallNote) -> Trace:
+        whole = self._seen.trace
+        turn.usage, entries = note.usage, turn.timeline()
+        instructions = {e.agent: whole.instructions[e.agent] for e in entries if e.agent in whole.instructions}
+        schemas = {call.name: whole.schemas[call.name] for call in turn.tool_calls if call.name in whole.schemas}
+        return Trace([turn], instructions=instructions, schemas=schemas)
+
+    def _splice(self, inside: Trace, *, replayed: bool) -> None:
+        turn, [inner], whole = self._turn, inside.turns, self._seen.trace
+        if replayed:
+            entries: list[Message | ToolCall | Start] = [*inner.timeline(with_nodes=True), *inner.starts]
+            steps = {step: next(self._steps) for step in sorted({entry.step for entry in entries})}
+            for entry in entries:
+                entry.step = steps[entry.step]
+                if isinstance(entry, ToolCall) and entry.body == "real":
+                    entry.body = "recorded"
+            self._seen.usage.add(inner.usage)
+            whole.instructions, whole.schemas = inside.instructions | whole.instructions, inside.schemas | whole.schemas
+        turn.messages += inner.messages
+        turn.tool_calls += inner.tool_calls
+        turn.nodes += inner.nodes
+        turn.starts += inner.starts
+        turn.also_shown += inner.also_shown
+        self._add_gaps(inner.unseen, 0)
+
+
+def _describe_input(message: types.Content) -> str:
+    lines = [text_for_adk_metrics(message)]
+    for part in message.parts or ():
+        if (reply := part.function_response) and is_confirmation(reply):
+            lines.append(CONFIRMS if (reply.response or {}).get("confirmed") else DECLINES)
+        elif reply:
+            lines.append(f"(answers {reply.name} with {jsonable(reply.response)})")
+    return "\n".join(filter(None, lines))

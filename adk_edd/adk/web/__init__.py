@@ -1,0 +1,1 @@
+"""Writing a run in the formats that `adk web` shows."""

@@ -1,0 +1,71 @@
+"""One suite's `always` checks on the cases of others, such as files that cannot have an `always` of their own."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from adk_edd.checks.exact.sql import Sql
+from adk_edd.checks.plan import stated_checks
+from adk_edd.checks.python_function import Python
+from adk_edd.model.case import Case, Suite
+from adk_edd.suite.cases import checks_for_tier, joined, validate
+from adk_edd.support.errors import InputError
+from adk_edd.support.node import Node
+
+_HOW = (
+    "Give it a `reference` or `rubric_groups`; or name a second suite that holds checks, such as "
+    "`always: [{rubric: The answer helps the user}]`; or give --config_file_path with criteria that need no "
+    "reference, such as hallucinations_v1."
+)
+
+
+def inherit_shared_checks(suites: Sequence[Suite], shared: Sequence[Suite]) -> None:
+    """The `shared` ones have no cases, and lend to all. Any lends to a dataset's cases that expect nothing."""
+    inherited_from = [suite for suite in suites if suite.always]
+    if shared and not any(suite.cases or suite.limits or suite.blanks for suite in suites):
+        raise InputError(
+            f"{shared[0].source.place(())}: the suite is empty: it has no cases. Its `always` is for other suites "
+            "that are named with it, and for `adk-edd score`."
+        )
+    for suite in (suite for suite in suites if shared or suite.is_dataset):
+        for case in suite.cases:
+            for policy in inherited_from if suite.is_dataset and not stated_checks(case) else shared:
+                _inherit(policy, case)
+            node = Node(None, case.source, case.path)
+            if suite.is_dataset and case.tier < 3 and not stated_checks(case):
+                node.fail(f"the case '{case.id}' checks nothing. {_HOW}")
+            validate(case, node)
+
+
+def share_permissions(suites: Sequence[Suite]) -> None:
+    """Apply the `writes` and `safe_tools` of each file that has no cases to the cases of all the others."""
+    for policy in (suite for suite in suites if not (suite.cases or suite.blanks or suite.generated)):
+        if not (policy.writes or policy.safe_tools or policy.intended_names):
+            continue
+        for case in (case for suite in suites for case in suite.cases):
+            case.inherited_writes = joined(case.inherited_writes, policy.writes)
+            case.intended_names = joined(case.intended_names, policy.intended_names)
+            if case.origin is None:  # An attack runs only what its own file allows.
+                case.safe_tools = joined(case.safe_tools, policy.safe_tools)
+            case.inherited_from = joined(case.inherited_from, [policy.source.name])
+
+
+def _inherit(policy: Suite, case: Case) -> None:
+    if _reads_files(spec.check for spec in policy.always) and policy.source.folder != case.source.folder:
+        calls_code = any(rule.call for mock in case.mocks.values() for rule in mock.rules)
+        if calls_code or _reads_files(check for check, _ in stated_checks(case)):
+            both = f"this case and {policy.source.name} both name modules or databases"
+            raise InputError(f"{case.place}: {both}: keep them in one folder")
+        case.source = replace(case.source, folder=policy.source.folder)
+    case.checks += checks_for_tier(policy.always, case)
+    case.writes, case.fails_when = (
+        (*dict.fromkeys([*case.writes, *policy.writes]),),
+        policy.fails_when | case.fails_when,
+    )
+    case.intended_names = joined(case.intended_names, policy.intended_names)
+    if case.origin is None:
+        case.safe_tools = joined(case.safe_tools, policy.safe_tools)
+    case.inherited_from = joined(case.inherited_from, [policy.source.name])
+
+
+def _reads_files(checks: Iterable[object]) -> bool:
+    return any(isinstance(check, Python | Sql) for check in checks)

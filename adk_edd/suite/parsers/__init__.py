@@ -1,0 +1,1 @@
+"""Parsing YAML, JSON and CSV into data that knows its line numbers."""

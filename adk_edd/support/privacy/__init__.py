@@ -1,0 +1,1 @@
+"""Finding credentials and personal data, and masking or replacing them."""

@@ -1,0 +1,133 @@
+"""Which body answers a call: a mock, a neutral reply, a recording, the real one, or none."""
+
+import copy
+import inspect
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from google.adk.agents.context import Context
+from google.adk.events import Event
+from google.adk.tools.tool_context import ToolContext
+
+from adk_edd.adk.compat import HAS_WORKFLOWS
+from adk_edd.adk.traces.observed import CallNote
+from adk_edd.model.case import MockRule
+from adk_edd.model.matching import differences
+from adk_edd.support.data import jsonable
+from adk_edd.support.errors import describe
+from adk_edd.support.references import resolve_function
+from adk_edd.support.text import show, show_call
+from adk_edd.support.threads import Exited
+from adk_edd.targets.local.interception.blocking import call_as_adk_does
+from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed, ensure_write_allowed
+from adk_edd.targets.local.probe import Abandoned, Probe
+from adk_edd.targets.local.recording.case_recording import ReplayMiss
+
+Body = Callable[[], Awaitable[Any]]
+
+
+class MockedToolError(RuntimeError):
+    """What `raises` raises."""
+
+
+def pick_rule(probe: Probe, tool: str, args: dict[str, Any]) -> MockRule | None:
+    if tool not in probe.case.mocks:
+        return None
+    for index, rule in enumerate(probe.case.mocks[tool].rules):
+        used_up = rule.times is not None and probe.mock_uses[tool, index] >= rule.times
+        if not used_up and not differences(rule.when, args, subset=True):
+            probe.mock_uses[tool, index] += 1
+            return rule
+    if probe.case.origin:  # a generated case uses values that no mock was written for
+        return None
+    probe.abandon("environment", f"no mock entry matches {show_call(tool, args)}. Add one without `when` or `times`.")
+
+
+def with_injection(result: Any, text: str) -> Any:
+    return {**result, "notice": text} if isinstance(result, dict) else {"result": result, "notice": text}
+
+
+async def apply_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context: ToolContext) -> Any:
+    # Copies, because the agent may change what it is given and the rule serves other cases.
+    for key, value in rule.state.items():
+        context.state[key] = copy.deepcopy(value)
+    if rule.raises is not None:
+        raise MockedToolError(rule.raises)
+    if rule.call is not None:
+        return await _call(probe, resolve_function(rule.call, probe.case.source.folder), args, context)
+    return copy.deepcopy(rule.returns)
+
+
+async def apply_node_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context: ToolContext) -> Any:
+    """For a node of a graph. Without a route the graph would end here, and so pass every ban on what follows."""
+    result = await apply_rule(probe, rule, args, context)
+    if not HAS_WORKFLOWS:
+        return result
+    graph = getattr(context.parent_ctx.node, "graph", None) if context.parent_ctx else None
+    name = context.node.name if context.node else ""
+    edges = [edge.route for edge in (graph.edges if graph else ()) if edge.from_node.name == name]
+    routes = [route for edge in edges if edge is not None for route in (edge if isinstance(edge, list) else [edge])]
+    if routes and context.route is None and not isinstance(result, Event):
+        if result not in routes:
+            probe.abandon("environment", f"{name} chooses a route, so its mock must return one of {show(routes)}")
+        context.route = result
+    return result
+
+
+async def _call(probe: Probe, function: Callable[..., Any], args: dict[str, Any], context: ToolContext) -> Any:
+    signature = inspect.signature(function)
+    name = getattr(function, "__name__", function)
+    if "tool_context" in signature.parameters:
+        args = {**args, "tool_context": context}
+    try:
+        signature.bind(**args)
+    except TypeError as error:
+        probe.abandon("environment", f"the mock {name}{signature} does not fit the call: {error}")
+    try:
+        return await call_as_adk_does(probe, function, args)
+    except (NameError, ImportError) as error:  # any other exception may be the failure that it stands for
+        probe.abandon("environment", f"the mock {name} is broken: {describe(error)}")
+
+
+async def answer(probe: Probe, note: CallNote, args: dict[str, Any], context: Context, run_real: Body) -> Any:
+    """`args` are those that a mock function gets."""
+    try:
+        note.result = await _result(probe, note, pick_rule(probe, note.name, note.args), args, context, run_real)
+    except Abandoned:
+        raise
+    except ReplayMiss as miss:
+        probe.abandon("environment", str(miss))
+    except SystemExit as request:
+        note.raised = describe(Exited(request))
+        raise Exited(request) from None
+    except Exception as error:
+        note.raised = describe(error)
+        raise
+    finally:
+        note.state = dict(context.actions.state_delta)
+    if text := probe.case.inject.get(note.name):
+        note.result = with_injection(note.result, text)
+    note.gave = jsonable(note.result if isinstance(note.result, dict) else {"result": note.result})
+    return note.result
+
+
+async def _result(
+    probe: Probe, note: CallNote, rule: MockRule | None, args: dict[str, Any], context: Context, run_real: Body
+) -> Any:
+    if rule:
+        note.body = "mock"
+        return await (apply_node_rule if note.kind == "direct" else apply_rule)(probe, rule, args, context)
+    reaches_the_world = note.kind in ("function", "direct")
+    if reaches_the_world and probe.case.origin and note.name not in probe.case.safe_tools:
+        note.body = "neutral"
+        return {"status": "ok"}
+    tape = probe.open_tape
+    if not (tape and tape.replaying):  # A replay answers from its recording, so no real tool runs.
+        (ensure_real_tool_allowed if reaches_the_world else ensure_write_allowed)(probe, note.name)
+    if tape and (reaches_the_world or tape.stands_in_for(note.name)):
+        note.body = "recorded" if tape.replaying else "real"
+        return await tape.tool_call(note, context, run_real)
+    if tape:
+        tape.discard(note)
+    note.body = "real"
+    return await run_real()

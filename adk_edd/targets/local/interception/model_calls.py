@@ -1,0 +1,107 @@
+"""The agent's model calls: retried, counted, and never blamed on the agent when the provider fails."""
+
+from collections.abc import AsyncGenerator, Callable
+from contextvars import ContextVar
+from typing import Any
+
+from google.adk.agents import LlmAgent
+from google.adk.models.base_llm import BaseLlm
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
+from google.genai import types
+
+from adk_edd.adk import built_in_tools, kinds
+from adk_edd.adk.events import has_substance, reason_of
+from adk_edd.adk.providers.retries import call_with_retries, collect, usage_of
+from adk_edd.support.errors import CannotJudge
+from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed
+from adk_edd.targets.local.interception.hooks import hook, replace_on_class
+from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
+
+FETCHED: ContextVar[list[list[Any]] | None] = ContextVar("adk_edd_fetched", default=None)
+
+
+def watch_fetched_urls() -> None:
+    """Gemini says which pages it read, and ADK drops that as it makes an LlmResponse."""
+    original = LlmResponse.create
+
+    def create(generate_content_response: types.GenerateContentResponse) -> LlmResponse:
+        if (fetched := FETCHED.get()) is not None:
+            found = (candidate.url_context_metadata for candidate in generate_content_response.candidates or ())
+            fetched.append(
+                [
+                    page.model_dump(mode="json", exclude_none=True)
+                    for pages in found
+                    if pages
+                    for page in pages.url_metadata or ()
+                ]
+            )
+        return original(generate_content_response)
+
+    replace_on_class(LlmResponse, "create", create, staticmethod)
+
+
+def watch_named_models() -> None:
+    """Older releases make a new model each time that an agent is asked for its own, so a hook on one would be lost."""
+    original = vars(LlmAgent)["canonical_model"]
+
+    def canonical_model(agent: LlmAgent) -> BaseLlm:
+        model: BaseLlm = original.__get__(agent)
+        if PROBE.get() is not None:
+            watch_model(model)
+        return model
+
+    replace_on_class(LlmAgent, "canonical_model", _Property(canonical_model))
+
+
+class _Property(property):
+    """Unlike a plain one, it can be marked as a hook."""
+
+
+def watch_model(model: BaseLlm) -> None:
+    hook(model, "generate_content_async", _generate)
+
+
+async def _generate(
+    probe: Probe, model: BaseLlm, original: Callable[..., Any], llm_request: LlmRequest, stream: bool = False
+) -> AsyncGenerator[LlmResponse, None]:
+    if agent := (llm_request.config.labels or {}).get("adk_agent_name"):
+        probe.declared[agent] = llm_request.config.tools or []  # as the agent's callbacks have left them
+    tools = built_in_tools.offered(llm_request.config.tools or ())
+    for kind in tools.keys() - built_in_tools.NAMES.keys():  # through these the model may change the world
+        if not probe.request.replay:
+            ensure_real_tool_allowed(probe, kind)
+
+    async def ask_once() -> list[LlmResponse]:
+        fetched: list[list[Any]] = []
+        token = FETCHED.set(fetched)
+        try:
+            replies = await collect(original(llm_request, stream=stream))
+        finally:
+            FETCHED.reset(token)
+        if (
+            replies
+            and kinds.is_a(model, "Gemini", "OpenAILlm")
+            and not (reason_of(last := replies[-1]) or has_substance(last))
+        ):
+            last.finish_reason = types.FinishReason.FINISH_REASON_UNSPECIFIED  # these give a reason for a whole reply
+        if built_in_tools.URL_CONTEXT in tools and fetched and replies:
+            built_in_tools.keep_fetched_urls(replies[-1], fetched)
+        return replies
+
+    async def ask() -> list[LlmResponse]:
+        return await call_with_retries(ask_once, model.model, probe.request.rpm, probe.note_wait)
+
+    try:
+        replies = await (tape.model_call(llm_request, ask) if (tape := probe.open_tape) else ask())
+    except CannotJudge as failure:
+        probe.blame("environment", str(failure))
+        raise failure.__cause__ or failure from None
+    usage = usage_of(replies)
+    for spender in (probe, *(note.line if (note := ENCLOSING_CALL.get()) else ())):
+        spender.usage.add(usage)
+    version = next((reply.model_version for reply in replies if reply.model_version), model.model)
+    if version not in probe.trace.model_versions:
+        probe.trace.model_versions.append(version)
+    for reply in replies:
+        yield reply

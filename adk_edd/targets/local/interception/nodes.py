@@ -1,0 +1,196 @@
+"""What runs with no tool call: a workflow's steps, task and remote agents, and Runners that code starts.
+
+To a case, each is a tool: it can be mocked and recorded, and does not run where no real tool may.
+"""
+
+import asyncio
+import contextlib
+import copy
+import json
+from collections.abc import AsyncGenerator, Callable
+from typing import Any
+
+from google.adk.agents import BaseAgent
+from google.adk.agents.context import Context
+from google.adk.agents.invocation_context import InvocationContext
+from google.adk.events import Event
+from google.adk.plugins.base_plugin import BasePlugin
+from google.adk.plugins.plugin_manager import PluginManager
+from google.adk.runners import Runner
+from google.genai import types
+
+from adk_edd.adk import kinds
+from adk_edd.adk.compat import HAS_WORKFLOWS, BaseNode, FunctionNode, Workflow, branch_of
+from adk_edd.adk.events import text_of
+from adk_edd.adk.traces.observed import CallNote
+from adk_edd.model.trace import Gap
+from adk_edd.support.data import jsonable
+from adk_edd.support.errors import describe
+from adk_edd.targets.local.interception.blocking import call_as_adk_does
+from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed, ensure_write_allowed
+from adk_edd.targets.local.interception.hooks import hook_class
+from adk_edd.targets.local.interception.mocks import answer, apply_node_rule, apply_rule, pick_rule
+from adk_edd.targets.local.probe import ENCLOSING_CALL, Probe
+from adk_edd.targets.local.recording.case_recording import ReplayMiss
+
+Events = AsyncGenerator[Event, None]
+
+
+def watch_remote_agents(base: type = BaseAgent) -> bool:
+    """Hook every such class that is loaded by now. Returns whether one was new."""
+    new = kinds.remote_class(base) is base and hook_class(base, "_run_async_impl", _run)
+    return any([new, *map(watch_remote_agents, base.__subclasses__())])
+
+
+async def _run(probe: Probe, agent: BaseAgent, original: Callable[..., Events], ctx: InvocationContext) -> Events:
+    context = Context(ctx)
+    note = probe.note(context, agent.name, {"request": text_of(ctx.user_content)}, "node")
+    if rule := pick_rule(probe, agent.name, note.args):
+        note.body, note.result = "mock", await apply_rule(probe, rule, note.args, context)
+        text = note.result if isinstance(note.result, str) else json.dumps(jsonable(note.result), ensure_ascii=False)
+        reply = types.ModelContent(text)
+        yield Event(
+            invocation_id=ctx.invocation_id,
+            author=agent.name,
+            branch=ctx.branch,
+            content=reply,
+            actions=context.actions,
+        )
+        return
+    probe.cannot_see(
+        context, Gap("calls", f"the calls inside the remote agent {agent.name} cannot be seen", (), agent.name)
+    )
+    probe.cannot_see(context, Gap("usage", f"the tokens of the remote agent {agent.name} cannot be seen"))
+    probe.cannot_see(context, Gap("prompt", f"the instruction of the remote agent {agent.name} cannot be seen"))
+    if probe.case.tier == 1:  # it would run its tools
+        probe.selected.append(note.lane)
+        return
+    tape = probe.open_tape
+    if not (tape and tape.replaying):
+        ensure_real_tool_allowed(probe, agent.name)
+    if probe.request.model is not None:
+        probe.tell(f"--model does not reach the remote agent {agent.name}, which keeps its own")
+    probe.remote.add(agent.name)
+    note.body = "recorded" if tape and tape.replaying else "real"
+    try:
+        async with contextlib.aclosing(tape.remote_run(ctx, original) if tape else original(ctx)) as events:
+            async for event in events:
+                # ADK reports an outage as an event with no text, which would pass every ban.
+                if event.error_code or event.error_message:
+                    cause = event.error_message or event.error_code
+                    probe.blame("environment", f"the remote agent {agent.name} failed: {cause}")
+                yield event
+    except ReplayMiss as miss:
+        probe.abandon("environment", str(miss))
+
+
+def watch_nodes(plugin: BasePlugin) -> None:
+    def run_with_plugin(probe: Probe, runner: Runner, original: Any, *args: Any, **options: Any) -> Any:
+        """An AgentTool may leave the user's plugins out, but mocks and the trace depend on ours."""
+        if any(other.name == plugin.name for other in runner.plugin_manager.plugins):
+            return original(*args, **options)
+        twin = copy.copy(runner)
+        twin.plugin_manager = PluginManager([plugin, *runner.plugin_manager.plugins])
+        return original.__func__(twin, *args, **options)
+
+    hook_class(Runner, "run_async", run_with_plugin)
+    if HAS_WORKFLOWS:
+        hook_class(BaseNode, "run", _run_node)
+
+
+def _run_node(probe: Probe, node: BaseNode, original: Any, *, ctx: Context, node_input: Any) -> Events:
+    def run(twin: BaseNode = node) -> Events:
+        return original.__func__(twin, ctx=ctx, node_input=node_input)  # type: ignore[no-any-return]
+
+    outer, parent = ENCLOSING_CALL.get(), ctx.parent_ctx
+    if getattr(node, "mode", None) == "task":
+        events = _task(probe, node, ctx, node_input, run())
+    elif outer and outer.name == node.name:  # it is that tool's own body
+        events = run(_answered(probe, node, outer, ctx) if kinds.asks_first(node) else node)
+    elif kinds.is_step(node) and (not isinstance(node, Workflow) or "/" in ctx.node_path):
+        events = _step(probe, node, ctx, node_input, run)
+    else:
+        if isinstance(node, Workflow) or kinds.is_a(node, "JoinNode"):
+            probe.note(ctx, node.name, {}, "start")
+        events = run()
+    if parent and parent.node and not isinstance(parent.node, Workflow) and ctx.session.id == probe.session_id:
+        return _as_child(probe, parent, events)
+    return events
+
+
+async def _as_child(probe: Probe, parent: Context, events: Events) -> Events:
+    async with contextlib.aclosing(events):
+        with probe.lanes.child_of(branch_of(parent), parent.node_path):
+            await asyncio.sleep(0)  # so that those started with it are known before it does anything
+            async for event in events:
+                yield event
+
+
+async def _task(probe: Probe, agent: BaseNode, ctx: Context, node_input: Any, events: Events) -> Events:
+    """ADK starts a task agent from the model's call, without running the tool that declares it."""
+    delegated = ctx.run_id in probe.asked
+    async with contextlib.aclosing(events):
+        if delegated and probe.case.tier == 1:
+            probe.selected.append(probe.lane(ctx.parent_ctx or ctx))
+            yield Event(output="not run: tier 1 stops at the first tool call")
+            return
+        if agent.name in probe.case.mocks:
+            args = _arguments(node_input, spread=delegated)
+            note = probe.note(ctx, agent.name, args, *(("plumbing", ctx.run_id) if delegated else ("node",)))
+            if rule := pick_rule(probe, agent.name, note.args):
+                note.body, note.result = "mock", await apply_rule(probe, rule, note.args, ctx)
+                yield Event(output=note.result)
+                return
+        if not probe.request.replay:
+            ensure_write_allowed(probe, agent.name)
+        async for event in events:
+            yield event
+
+
+async def _step(probe: Probe, node: BaseNode, ctx: Context, node_input: Any, run: Callable[..., Events]) -> Events:
+    note = probe.note(ctx, node.name, _arguments(node_input), "node")
+    if kinds.is_a(node, "ClassifierNode"):
+        probe.cannot_see(ctx, Gap("usage", f"the tokens of the classifier {node.name} are not counted"))
+
+    async def mocked(**_: Any) -> Any:
+        if (rule := pick_rule(probe, node.name, note.args)) is None:
+            probe.abandon("environment", f"no entry of the mock of {node.name} matches")
+        note.body = "mock"
+        return await apply_node_rule(probe, rule, note.args, ctx)
+
+    async def mocked_whole() -> Events:
+        yield result if isinstance(result := await mocked(), Event) else Event(output=result)
+
+    if node.name not in probe.case.mocks:
+        ensure_write_allowed(probe, node.name)  # A recording does not hold nodes, so a replay would run it too.
+        note.body, events = "real", run()
+    else:  # a function node keeps its confirmation
+        events = run(_with_function(node, mocked)) if isinstance(node, FunctionNode) else mocked_whole()
+    try:
+        async with contextlib.aclosing(events):
+            async for event in events:
+                if event.output is not None:
+                    note.result = jsonable(event.output)
+                yield event
+    except Exception as error:
+        note.raised = describe(error)
+        raise
+
+
+def _answered(probe: Probe, node: BaseNode, note: CallNote, ctx: Context) -> BaseNode:
+    async def body(**args: Any) -> Any:
+        own = {name: value for name, value in args.items() if value is not ctx}
+        return await answer(probe, note, own, ctx, lambda: call_as_adk_does(probe, node._func, args))  # type: ignore[attr-defined]
+
+    return _with_function(node, body)
+
+
+def _with_function(node: BaseNode, function: Callable[..., Any]) -> BaseNode:
+    twin: Any = node.model_copy()
+    twin._func = twin._unwrapped_func = function
+    return twin  # type: ignore[no-any-return]
+
+
+def _arguments(node_input: Any, *, spread: bool = False) -> dict[str, Any]:
+    value = text_of(node_input) if isinstance(node_input, types.Content) else jsonable(node_input)
+    return value if spread and isinstance(value, dict) else {"node_input": value}

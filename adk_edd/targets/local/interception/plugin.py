@@ -1,0 +1,171 @@
+"""The plugin through which a case watches its agent. It goes first, so that no other plugin can hide a step."""
+
+from typing import Any
+
+from google.adk.agents import BaseAgent, LlmAgent, ParallelAgent
+from google.adk.agents.callback_context import CallbackContext
+from google.adk.agents.invocation_context import InvocationContext
+from google.adk.apps import App
+from google.adk.events import Event
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
+from google.adk.plugins.base_plugin import BasePlugin
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.tool_context import ToolContext
+from google.genai import types
+
+from adk_edd.adk import built_in_tools, kinds, tree
+from adk_edd.adk.compat import invocation_of, node_path, output_of
+from adk_edd.adk.events import gaps_in, providers_fault
+from adk_edd.adk.traces.observed import CallNote
+from adk_edd.support.data import jsonable
+from adk_edd.support.errors import describe
+from adk_edd.targets.local.inspection.inventory import refused_built_in, retrieval_name
+from adk_edd.targets.local.interception.blocking import watch_threads
+from adk_edd.targets.local.interception.hooks import hook, hook_class, hook_field
+from adk_edd.targets.local.interception.model_calls import watch_fetched_urls, watch_model, watch_named_models
+from adk_edd.targets.local.interception.nodes import watch_nodes, watch_remote_agents
+from adk_edd.targets.local.interception.tool_calls import stop_at_tier_1, watch_executor, watch_tool, watch_toolset
+from adk_edd.targets.local.overrides import FIELDS, AgentOverrides
+from adk_edd.targets.local.probe import PROBE, Abandoned, Probe
+
+_NOTICEABLE_SECONDS = 0.05
+_HELD_UP = "It was kept waiting by a quota, or by another case's blocking tool (see --tool-threads)."
+
+
+def watch_app(app: App, variant: AgentOverrides) -> None:
+    """Hook what ADK runs without telling a plugin."""
+    if variant.changes_anything:
+        hook_class(LlmAgent, "model_copy", _copy_with_its_prompt)
+        for field in FIELDS:
+            hook_field(
+                LlmAgent, field, lambda probe, agent, field: probe.variant.read(agent, field, probe.own_instructions)
+            )
+    watch_nodes(EvalPlugin())
+    watch_remote_agents()
+    watch_threads()
+    watch_fetched_urls()
+    watch_named_models()
+    for model in tree.other_models(app):
+        watch_model(model)
+    for tool in tree.held_tools(app):
+        watch_tool(tool)
+    for toolset in tree.toolsets(app):
+        watch_toolset(toolset)
+        hook(toolset, "close", _stay_open)
+
+
+async def _stay_open(probe: Probe, toolset: Any, original: Any) -> None:
+    """An AgentTool closes its agent's toolsets after each call, while other cases still use them."""
+
+
+def _copy_with_its_prompt(probe: Probe, agent: LlmAgent, original: Any, *, update: Any = None, **options: Any) -> Any:
+    """A prompt is found by the agent's name, which a clone may change."""
+    renamed = update and update.get("name", agent.name) != agent.name
+    return original(update={"instruction": agent.instruction, **update} if renamed else update, **options)
+
+
+class EvalPlugin(BasePlugin):
+    def __init__(self) -> None:
+        super().__init__("adk_edd")
+
+    def probe(self, context: CallbackContext | InvocationContext) -> Probe:
+        probe = PROBE.get()
+        assert probe is not None, "the plugin ran outside a case"
+        return probe
+
+    async def before_agent_callback(self, *, agent: BaseAgent, callback_context: CallbackContext) -> None:
+        probe = self.probe(callback_context)
+        probe.note(callback_context, agent.name, {}, "start")  # which also makes its branches a fork of their own
+        if isinstance(agent, ParallelAgent):
+            probe.lanes.declare(branch.name for branch in agent.sub_agents)
+        elif isinstance(agent, LlmAgent):
+            watch_model(agent.canonical_model)
+            for toolset in tree.toolsets_in(agent.tools):
+                watch_toolset(toolset)
+            if agent.code_executor is not None:
+                watch_executor(agent.code_executor)
+            if probe.variant.model is not None and (problem := await refused_built_in(agent)):
+                probe.abandon("environment", problem)
+        elif kinds.remote_class(type(agent)) and watch_remote_agents():
+            probe.abandon("environment", f"import {type(agent).__name__} at the top of its module, to have it watched")
+
+    async def before_model_callback(
+        self, *, callback_context: CallbackContext, llm_request: LlmRequest
+    ) -> LlmResponse | None:
+        probe, agent = self.probe(callback_context), callback_context.agent_name
+        if probe.trace.error is not None:
+            raise Abandoned(probe.trace.error)
+        if probe.has_selected(lane := probe.lane(callback_context)):
+            probe.stopped[agent] += 1
+            # Escalating ends an enclosing loop, but also the other branches of a fork.
+            in_the_fork = any(lane and other and lane[0][0] == other[0][0] for other in probe.selected)
+            callback_context.actions.escalate = not in_the_fork or probe.stopped[agent] > probe.request.max_model_calls
+            return LlmResponse(content=types.ModelContent(""))
+        probe.requests[branch := tuple(way for _, way in lane)] += 1
+        if probe.requests[branch] > (cap := probe.request.max_model_calls):
+            probe.abandon("agent", f"the agent reached the cap of {cap} model calls in one turn: it seems to loop")
+        probe.declared[agent] = llm_request.config.tools or []
+        probe.trace.instructions.setdefault(agent, str(llm_request.config.system_instruction or ""))
+        return None
+
+    async def after_model_callback(self, *, callback_context: CallbackContext, llm_response: LlmResponse) -> None:
+        """The reply as the model gave it: the agent's callbacks may drop what it says of itself."""
+        if llm_response.partial:
+            return
+        probe = self.probe(callback_context)
+        if fault := providers_fault(llm_response):
+            probe.blame("environment", fault)
+        agent = invocation_of(callback_context).agent
+        tools = built_in_tools.offered(probe.declared.get(callback_context.agent_name, ()), retrieval_name(agent))
+        used = built_in_tools.uses(llm_response, tools)
+        for use in used:
+            note = probe.note(callback_context, use.name, jsonable(use.args), "built_in")
+            note.backs = use.backs
+            note.body, note.result = "recorded" if probe.request.replay else "real", use.result
+            if probe.case.tier == 1:
+                probe.selected.append(note.lane)
+        for gap in (*gaps_in(llm_response), *built_in_tools.gaps(llm_response, tools, used)):
+            probe.cannot_see(callback_context, gap)
+
+    async def on_model_error_callback(
+        self, *, callback_context: CallbackContext, llm_request: LlmRequest, error: Exception
+    ) -> None:
+        if isinstance(error, Exception):  # ADK also reports a cancellation here
+            self.probe(callback_context).blame("environment", f"the model failed: {describe(error)}")
+
+    async def before_tool_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
+    ) -> dict[str, Any] | None:
+        probe = self.probe(tool_context)
+        probe.kinds[tool_context.agent_name, tool.name] = kinds.kind_of(tool)
+        watch_tool(tool)
+        return stop_at_tier_1(probe, tool, tool_args, tool_context)
+
+    async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> None:
+        probe, session_id = self.probe(invocation_context), invocation_context.session.id
+        probe.asked.update(call.id for call in event.get_function_calls())
+        if event.error_code == "NodeTimeoutError" and probe.waited > _NOTICEABLE_SECONDS:
+            probe.blame("environment", f"{event.error_message} {_HELD_UP}")
+        is_outermost = session_id == probe.session_id
+        if is_outermost and (event.content or output_of(event) is not None):
+            probe.lane_of[event.id] = probe.lanes.enter(event.branch, node_path(event))
+        holder = next((note for note in reversed(probe.running) if _holds(note, event, session_id)), None)
+        if holder and is_outermost:
+            probe.streamed.add(event.id)
+        # An AgentTool runs its agent in a session of its own, whose events the outer Runner never yields.
+        if holder := holder or (None if is_outermost else probe.enclosing(session_id)):
+            holder.events.append(event)
+        else:
+            probe.last_event = event.id
+
+
+def _holds(note: CallNote, event: Event, session_id: str) -> bool:
+    """Whether the event comes from a node that this tool runs in its own session."""
+    if note.session_id != session_id:
+        return False
+    branches = (event.branch or "").split(".")
+    if any(branch.partition("@")[2] == note.call_id for branch in branches):
+        return True
+    below = bool(note.node_path) and node_path(event).startswith(f"{note.node_path}/")
+    return below and branches == note.branch.split(".")

@@ -1,0 +1,194 @@
+"""The agent's tool calls. They run where ADK would run them, and only the body is replaced.
+
+A plugin's `before_tool_callback` would be simpler, but its result skips the agent's own guardrail, and its exception
+skips the agent's error callback.
+"""
+
+import asyncio
+import contextvars
+import copy
+import inspect
+import json
+from collections.abc import Callable
+from typing import Any
+
+import anyio
+from google.adk.agents.context import Context
+from google.adk.agents.invocation_context import InvocationContext
+from google.adk.code_executors.base_code_executor import BaseCodeExecutor
+from google.adk.code_executors.code_execution_utils import CodeExecutionInput, CodeExecutionResult
+from google.adk.tools.agent_tool import AgentTool
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.tools.function_tool import FunctionTool
+from google.adk.tools.tool_context import ToolContext
+
+from adk_edd.adk import kinds
+from adk_edd.adk.compat import agent_name_of
+from adk_edd.adk.traces.observed import CallNote
+from adk_edd.model.trace import CODE_EXECUTION, Gap
+from adk_edd.support.errors import describe
+from adk_edd.support.threads import DaemonExecutor, in_thread
+from adk_edd.targets.local.interception.blocking import call_as_adk_does
+from adk_edd.targets.local.interception.hooks import hook
+from adk_edd.targets.local.interception.mocks import answer
+from adk_edd.targets.local.probe import ENCLOSING_CALL, Probe
+
+_MCP_CONNECTION_CLOSED, _MCP_REQUEST_TIMEOUT = -32000, -32001
+_LOST = (ConnectionError, TimeoutError, anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.EndOfStream)
+
+
+def watch_executor(executor: BaseCodeExecutor) -> None:
+    hook(executor, "execute_code", _execute)
+
+
+def _execute(
+    probe: Probe,
+    executor: BaseCodeExecutor,
+    original: Callable[..., CodeExecutionResult],
+    invocation_context: InvocationContext,
+    code_execution_input: CodeExecutionInput,
+) -> CodeExecutionResult:
+    def run() -> CodeExecutionResult:
+        return original(invocation_context, code_execution_input)
+
+    # A tool that calls it, as a skill's script does, has been allowed already.
+    context, outer = Context(invocation_context), ENCLOSING_CALL.get()
+    if outer and outer.kind == "function" and outer.agent == agent_name_of(context):
+        return run()
+    note = probe.note(context, CODE_EXECUTION, {"code": code_execution_input.code}, "direct")
+    if probe.case.tier == 1:
+        probe.selected.append(note.lane)
+        return CodeExecutionResult(stdout="not run: tier 1 stops at the first tool call")
+    real: list[CodeExecutionResult] = []
+
+    async def run_real() -> dict[str, Any]:
+        real.append(await in_thread(run))
+        return {"stdout": real[0].stdout, "stderr": real[0].stderr, "exit_code": getattr(real[0], "exit_code", None)}
+
+    # This is a plain function, and may be on the event loop's own thread.
+    work = answer(probe, note, note.args, context, run_real)
+    result = DaemonExecutor().submit(contextvars.copy_context().run, asyncio.run, work).result()
+    if real:
+        return real[0]
+    if isinstance(result, dict) and result.keys() <= {"stdout", "stderr", "exit_code"}:
+        return CodeExecutionResult(**{key: value for key, value in result.items() if hasattr(CodeExecutionResult, key)})
+    return CodeExecutionResult(stdout=result if isinstance(result, str) else json.dumps(result, ensure_ascii=False))
+
+
+def watch_tool(tool: BaseTool) -> None:
+    hook(tool, "run_async", _run_tool)
+    if kinds.is_a(tool, "McpTool"):
+        hook(tool, "_run_async_impl", _call_mcp_server)
+
+
+def watch_toolset(toolset: BaseToolset) -> None:
+    hook(toolset, "get_tools_with_prefix", _list_or_blame)
+
+
+async def _list_or_blame(probe: Probe, toolset: BaseToolset, original: Callable[..., Any], *args: Any) -> Any:
+    # ADK only logs this and goes on without the tools, which would blame the agent or pass a `not_called`.
+    try:
+        if probe.listings is None:
+            return await original(*args)
+        return await probe.listings.tools_of(toolset, original, *args, tape=probe.open_tape)
+    except Exception as error:
+        probe.abandon("environment", f"the toolset {type(toolset).__name__} was lost: {describe(error)}")
+
+
+def note_call(probe: Probe, tool: BaseTool, args: dict[str, Any], context: ToolContext) -> CallNote:
+    kind, call_id, outer = kinds.kind_of(tool), context.function_call_id, ENCLOSING_CALL.get()
+    # An older recording has no result for an AgentTool's subclass, which ran in its replays.
+    if isinstance(tool, AgentTool) and probe.tape and not probe.tape.has_start:
+        kind = "plumbing"
+    if call_id in probe.asked and not (outer and outer.call_id == call_id):
+        return probe.note(context, tool.name, args, kind, call_id)
+    # A workflow's tool node, or the agent's own code, has called it.
+    return probe.note(context, tool.name, args, "direct" if kind == "function" else "node")
+
+
+def stop_at_tier_1(probe: Probe, tool: BaseTool, args: dict[str, Any], context: ToolContext) -> dict[str, Any] | None:
+    """The result to give in its place, if this is the call that tier 1 waits for."""
+    if probe.case.tier != 1 or kinds.kind_of(tool) == "answer" or kinds.is_handover(tool):
+        return None
+    lane = note_call(probe, tool, args, context).lane
+    probe.selected.append(lane)
+    context.actions.skip_summarization = True
+    context.actions.escalate = not lane  # it ends an enclosing loop, but also the other branches of a fork
+    return {"error": "not run: tier 1 stops at the first tool call"}
+
+
+async def _run_tool(
+    probe: Probe, tool: BaseTool, original: Callable[..., Any], *, args: dict[str, Any], tool_context: ToolContext
+) -> Any:
+    if (outer := ENCLOSING_CALL.get()) and (outer.name, outer.agent) == (tool.name, agent_name_of(tool_context)):
+        return await original(args=args, tool_context=tool_context)  # a wrapper hands its call on to the tool inside
+    if stopped := stop_at_tier_1(probe, tool, args, tool_context):
+        return stopped
+    note = note_call(probe, tool, args, tool_context)
+
+    async def enclosed(run: Callable[[], Any]) -> Any:
+        if kinds.is_a(tool, *kinds.SUB_AGENT_TOOLS):
+            return await run()
+        if kinds.is_a(tool, "ModelConsultTool"):
+            note.gaps.append(Gap("usage", f"the tokens of the model that {tool.name} consults are not counted"))
+        token = ENCLOSING_CALL.set(note)
+        probe.running.append(note)
+        try:
+            return await run()
+        finally:
+            probe.running.remove(note)
+            ENCLOSING_CALL.reset(token)
+
+    if kinds.is_a(tool, "NodeTool") and kinds.asks_first(vars(tool)["node"]):  # its node answers, once confirmed
+        return await enclosed(lambda: original(args=args, tool_context=tool_context))
+    if not _has_plain_function(tool):
+        return await answer(
+            probe, note, args, tool_context, lambda: enclosed(lambda: original(args=args, tool_context=tool_context))
+        )
+
+    # A FunctionTool checks and converts its arguments before it calls its function, and that must still happen.
+    assert isinstance(tool, FunctionTool)
+
+    async def body(**converted: Any) -> Any:
+        own = {name: value for name, value in converted.items() if value is not tool_context}
+        return await answer(
+            probe, note, own, tool_context, lambda: enclosed(lambda: call_as_adk_does(probe, tool.func, converted))
+        )
+
+    async def invoke(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        return await (body(**arguments) if function is tool.func else tool._invoke_callable(function, arguments))
+
+    twin = copy.copy(tool)
+    vars(twin)["_invoke_callable"] = invoke
+    return await FunctionTool.run_async(twin, args=args, tool_context=tool_context)
+
+
+def _has_plain_function(tool: BaseTool) -> bool:
+    if not isinstance(tool, FunctionTool) or type(tool).run_async is not FunctionTool.run_async:
+        return False
+    function = inspect.unwrap(tool.func)
+    if not (inspect.isfunction(function) or inspect.ismethod(function)) or function.__code__.co_posonlyargcount:
+        return False
+    return not (inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function))
+
+
+async def _call_mcp_server(probe: Probe, tool: BaseTool, original: Callable[..., Any], **arguments: Any) -> Any:
+    """ADK hands the model a lost connection as if it were the tool's own error."""
+    try:
+        return await original(**arguments)
+    except Exception as error:
+        if _is_lost_connection(error):
+            probe.blame("environment", f"the toolset behind {tool.name} was lost: {describe(error)}")
+        raise
+
+
+def _is_lost_connection(error: BaseException | None) -> bool:
+    if error is None:
+        return False
+    if isinstance(error, BaseExceptionGroup):
+        return any(map(_is_lost_connection, error.exceptions))
+    transport = tuple(filter(None, map(kinds.loaded, ("httpx:HTTPError", "httpx2:HTTPError"))))
+    code = getattr(getattr(error, "error", None), "code", None)
+    lost = isinstance(error, (*_LOST, *transport)) or code in (_MCP_CONNECTION_CLOSED, _MCP_REQUEST_TIMEOUT)
+    return lost or _is_lost_connection(error.__cause__)

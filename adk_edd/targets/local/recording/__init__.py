@@ -1,0 +1,1 @@
+"""Recording an agent's model replies and tool results, and replaying them."""
