@@ -29,11 +29,12 @@ from adk_edd.cli import COMMANDS, main
 from adk_edd.suite.loading import load_suite
 from tests.support.project import REPO
 
-PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]
+PAGES = [REPO / "README.md", REPO / "CHANGELOG.md", *sorted(REPO.glob("docs/**/*.md"))]
 SCHEMA = json.loads((REPO / "docs/suite.schema.json").read_text(encoding="utf-8"))
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 FLAG = re.compile(r"(?<![\w#-])--[a-z][\w-]*")
 OTHER_PROGRAMS_FLAGS = {"--save_session", "--session_id", "--session_service_uri", "--eval_storage_uri"}  # ADK's
+OTHER_PROGRAMS_FLAGS |= {"--cached"}  # This one is Git's.
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

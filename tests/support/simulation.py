@@ -1,4 +1,7 @@
-"""Made-up runs with known pass rates. `python -m tests.support.simulation` prints docs/statistics.md's figures."""
+"""Made-up runs with known pass rates.
+
+`python -m tests.support.simulation` prints the figures of docs/explanation/benchmarks.md.
+"""
 
 from collections import Counter
 from random import Random

@@ -101,7 +101,7 @@ PLANTED = """
 from tests.support.agent_kinds import KINDS
 def build(name): return KINDS[name.partition("-")[0]][0]()
 """
-# Nothing that is stored shows that these are missing. docs/score.md lists them.
+# Nothing that is stored shows that these are missing. docs/reference/score.md lists them.
 UNSTORED = {
     "sessions": {"built_in-dropped", "custom-chunks"},
     "spans.jsonl": {"plain-callback", "custom-event", "custom-chunks", "custom-widget", "custom-output"},

@@ -84,7 +84,7 @@ def test_a_verdict_is_the_live_one_or_an_error(project, score, source, schema):
         expected[key] for key in (("masked", "effects"), ("rewritten", "not_called"), ("hint", "not_contains"))
     } == {"fail"}
     opposite = {key for key in expected.keys() & found.keys() if found[key] not in (expected[key], "error")}
-    # No span holds a request for a confirmation that nobody answered. docs/score.md says so.
+    # No span holds a request for a confirmation that nobody answered. docs/reference/score.md says so.
     assert {key for key in opposite if key[0] not in ("inner", "quota")} <= (
         {("hint", "not_contains")} if "spans" in source else set()
     )

@@ -12,7 +12,9 @@ from tests.support.scripted import Scripted
 
 def test_the_wrapper_as_the_manual_has_it(project):
     os.environ["NO_PROXY"] = "127.0.0.1"
-    [wrapper] = re.findall(r"```python\n(.*?)```", (REPO / "docs/served.md").read_text(encoding="utf-8"), re.DOTALL)
+    [wrapper] = re.findall(
+        r"```python\n(.*?)```", (REPO / "docs/reference/served.md").read_text(encoding="utf-8"), re.DOTALL
+    )
     checks = {"pass": {"contains": "shelf 7"}, "fail": {"contains": "shelf 8"}, "error": {"not_called": "wipe"}}
     suite = project.write("suite.json", [{"id": id, "input": "Hi", "checks": [check]} for id, check in checks.items()])
     server = A2aServer(Agent(name="far", description="Far away.", model=Scripted("On shelf 7.")))

@@ -148,7 +148,7 @@ def test_a_served_run_is_an_ordinary_run(project, gateway, evaluate):
     assert len(gateway.requests) == asked
 
 
-# No event shows a search whose sources a callback removed. docs/served.md says so.
+# No event shows a search whose sources a callback removed. docs/reference/served.md says so.
 UNSEEN = {"built_in": {"dropped"}}
 
 
