@@ -11,7 +11,7 @@ UV_INSTALL := $(BIN)/uv pip install --quiet --editable . --python
 # uv compiles nothing, so without bytecode each `adk` would take half a minute to start.
 export PYTHONDONTWRITEBYTECODE :=
 
-.PHONY: demo test test-older test-live lint benchmarks environments
+.PHONY: demo docs test test-older test-live lint benchmarks environments
 
 demo: .venv/.installed
 	$(BIN)/adk-edd demo
@@ -45,7 +45,12 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy docs/generate_reference.py
 	$(BIN)/lint-imports
+
+# Rewrites the reference pages that come from the code, and docs/suite.schema.json.
+docs: .venv/.dev
+	$(BIN)/python docs/generate_reference.py
 
 benchmarks: .venv/.dev .venv-stock/.installed .venv-plain/.installed
 	.venv-stock/bin/python $(PIP_INSTALL) pydantic-evals

@@ -7,12 +7,16 @@
 | yaml, csv | load and fit the published schema, if it is a suite |
 | toml | parse |
 | console | parse, on each line that starts with `adk-edd` |
+
+The guides, which are getting started and the how-to pages, also get the agent of tests/support/guide_shop.py. There, a
+yaml block that starts with `# FILE` is saved as that file, and a text block is added to the agent's instruction.
 """
 
 import csv
 import json
 import os
 import re
+import runpy
 import shlex
 import shutil
 import sys
@@ -25,11 +29,16 @@ import jsonschema
 import pytest
 import yaml
 
+from adk_edd.checks.registry import CHECKS
 from adk_edd.cli import COMMANDS, main
 from adk_edd.suite.loading import load_suite
+from tests.support import guide_shop
 from tests.support.project import REPO
 
 PAGES = [REPO / "README.md", REPO / "CHANGELOG.md", *sorted(REPO.glob("docs/**/*.md"))]
+GETTING_STARTED = REPO / "docs/getting-started.md"
+HOW_TO = sorted(REPO.glob("docs/how-to/*.md"))
+GUIDES = [GETTING_STARTED, *HOW_TO]
 SCHEMA = json.loads((REPO / "docs/suite.schema.json").read_text(encoding="utf-8"))
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 FLAG = re.compile(r"(?<![\w#-])--[a-z][\w-]*")
@@ -76,6 +85,7 @@ def flags_of(command):
 
 
 def run_sh(project, text):
+    """Run each line, check its exit code, and yield its outcome."""
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for line in command_lines(text):
         words, needs_a_shell = words_of(line)
@@ -85,6 +95,7 @@ def run_sh(project, text):
             outcome = project.execute("sh", "-c", line)
         stated = re.search(r"# exit (\d+)$", line)
         assert outcome.exit_code == (int(stated[1]) if stated else 0), f"{line}\n{outcome!r}"
+        yield outcome
 
 
 def parse_console(text):
@@ -119,20 +130,29 @@ def load_example(project, language, text):
     load_suite(project.path / project.write(f"example.{language}", text))
 
 
-@each_page
-def test_the_examples_work(page, project):
-    for name in ("sample_agents", "evalsets"):
-        shutil.copytree(REPO / name, project.path / name, ignore=shutil.ignore_patterns(".*", "__pycache__"))
-    namespace = {"__name__": "example"}
+def save_named_file(project, text):
+    if named := re.match(r"# (\S+\.yaml)\n", text):
+        project.write(named[1], text)
+
+
+def follow(page, project):
+    """Do what the page says, block by block. Return the outcomes of its commands."""
+    namespace, outcomes = {"__name__": "example"}, []
     for place, language, text in blocks(page):
         try:
             match language:
                 case "sh":
-                    run_sh(project, text)
+                    # No test may call a provider, so a scripted model takes the place of the one that a guide names.
+                    offline = text.replace("gemini-3.5-flash", "tests.support.guide_shop:cheaper_model")
+                    outcomes += run_sh(project, offline if page in GUIDES else text)
                 case "python":
                     exec(compile(text, place, "exec"), namespace)
                 case "yaml" | "csv":
                     load_example(project, language, text)
+                    save_named_file(project, text)
+                case "text" if page in GUIDES:
+                    instruction = project.path / "my_agent/instruction.txt"
+                    instruction.write_text(instruction.read_text() + text)
                 case "toml":
                     tomllib.loads(text)
                 case "console":
@@ -140,6 +160,65 @@ def test_the_examples_work(page, project):
         except Exception as error:
             error.add_note(f"in the block at {place}")
             raise
+    return outcomes
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page not in GUIDES], ids=lambda page: page.name)
+def test_the_examples_work(page, project):
+    for name in ("sample_agents", "evalsets"):
+        shutil.copytree(REPO / name, project.path / name, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    follow(page, project)
+
+
+def test_getting_started_finds_the_lie_and_then_confirms_the_fix(project):
+    guide_shop.write_project(project)
+    *_, before_the_fix, after_the_fix = follow(GETTING_STARTED, project)
+
+    failed = [case for case, status in before_the_fix.statuses.items() if status == "fail"]
+    assert {before_the_fix.check("no_false_success", case)["status"] for case in failed} == {"fail"}
+    [shown] = re.findall(r"(?m)^FAIL generated:(\S+)", GETTING_STARTED.read_text(encoding="utf-8"))
+    assert shown in failed
+    before_the_fix.expect(1, guide_shop.LIE)
+    assert {after_the_fix.statuses[case] for case in failed} == {"pass"}
+
+
+@pytest.mark.parametrize("page", HOW_TO, ids=lambda page: page.name)
+def test_the_steps_of_a_how_to_work(page, project):
+    guide_shop.write_project(project)
+    for _, language, text in blocks(GETTING_STARTED):
+        if language == "yaml":
+            save_named_file(project, text)
+    assert follow(page, project)
+
+
+def test_the_check_that_the_architecture_page_adds_passes_its_tests(monkeypatch):
+    namespace = {"__name__": "example"}
+    _, check, tests = (text for _, language, text in blocks(REPO / "docs/architecture.md") if language == "python")
+    exec(check, namespace)
+    exec(tests, namespace)
+    monkeypatch.setitem(CHECKS, "max_words", namespace["MaxWords"])
+    namespace["test_an_answer_at_the_limit_passes"]()
+    namespace["test_a_longer_answer_fails"]()
+
+
+def test_the_generated_reference_is_up_to_date():
+    files = runpy.run_path(str(REPO / "docs/generate_reference.py"))["generated_files"]()
+    stale = [path.name for path, text in files.items() if path.read_text(encoding="utf-8") != text]
+    assert not stale, "Run `make docs`, and commit what it writes."
+
+
+def test_the_index_links_to_every_page():
+    index = REPO / "docs/index.md"
+    linked = {index.parent / link for link in re.findall(r"\]\(([^)#]+)", prose(index))}
+    assert not set(REPO.glob("docs/**/*.md")) - linked - {index}
+
+
+@each_page
+def test_every_source_path_exists(page):
+    paths = re.findall(r"`((?:adk_edd|tests|benchmarks|docs)/[\w/]+\.py)`", prose(page))
+    if page.name == "architecture.md":  # Its paths may also start inside the package.
+        paths = re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", prose(page))
+    assert not [path for path in paths if not (REPO / path).exists() and not any(REPO.glob(f"adk_edd/**/{path}"))]
 
 
 @each_page
