@@ -1,4 +1,7 @@
-"""ADK's eval files, in all three of their forms."""
+"""Reads Google ADK's eval files as suites of test cases.
+
+There are three forms: the current eval set, the older list of named cases, and the oldest, a flat list of turns.
+"""
 
 import json
 from typing import Any
@@ -28,18 +31,22 @@ from adk_edd.support.node import Node
 
 _OUR_KEYS = (*CaseOptions.model_fields, "checks")
 _OLD_TURN_KEYS = ("query", "reference", "expected_tool_use", "expected_intermediate_agent_responses")
-_OF_A_CALL = ("args", "arguments", "parameters", "tool_args", "tool_output", "output", "result", "response")
-_ON_A_CASE = "Put `checks`, `mocks` and `criteria` on a case of an eval set, or use a YAML suite."
+_CALL_KEYS = ("args", "arguments", "parameters", "tool_args", "tool_output", "output", "result", "response")
+_PLACEMENT_ADVICE = "Put `checks`, `mocks` and `criteria` on a case of an eval set, or use a YAML suite."
 
 
 def parse_eval_set(node: Node, name: str, criteria: Criteria) -> Suite:
+    """Return the suite in an ADK eval file of any form. `name` is used if the file has no `eval_set_id`."""
     if node.is_map:
         fields = given_fields(node)
         refuse_strays(fields, ("eval_cases",), "Put it on each case, or in test_config.json.", unused=("eval_set_id",))
         name = read(fields["eval_set_id"], Text) if "eval_set_id" in fields else name
         items = fields["eval_cases"].items() if "eval_cases" in fields else []
-        if name.startswith(WEB_INDEX):  # only the chats that someone saved into it have a conversation
-            items = [item for item in items if not (isinstance(item.value, PackedCase) and _is_only_listed(item.value))]
+        # This set only lists our cases for `adk web`. Just the chats that someone saved into it have a conversation.
+        if name.startswith(WEB_INDEX):
+            items = [
+                item for item in items if not (isinstance(item.value, PackedCase) and _has_no_conversation(item.value))
+            ]
     elif "query" in node.value[0]:
         items = [Node({"eval_id": name, "conversation": _old_turns(node)}, node.source)]
     else:
@@ -47,11 +54,12 @@ def parse_eval_set(node: Node, name: str, criteria: Criteria) -> Suite:
     return Suite(name, node.source, require_distinct((parse_case(item, name, criteria) for item in items), node))
 
 
-def _is_only_listed(case: PackedCase) -> bool:
+def _has_no_conversation(case: PackedCase) -> bool:
     return not json.loads(case)["conversation"]
 
 
 def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
+    """Convert one ADK eval case to a Case, including the keys that adk-edd adds, such as `checks` and `mocks`."""
     packed = isinstance(node.value, PackedCase)
     as_json = node.value if packed else json.dumps(read(node, ByName[Data]))
     node = Node(json.loads(as_json), node.source, node.path)
@@ -60,7 +68,7 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
         fields, (*EvalCase.model_fields, *_OUR_KEYS), "Use ADK's own key, `checks`, or a YAML suite.", unused=("tag",)
     )
     parsed = validated(EvalCase, as_json, node)
-    _refuse_strays_within(fields)
+    _reject_nested_misplaced_keys(fields)
     turns = [parse_turn(invocation) for invocation in parsed.conversation or ()]
     case_id = read(fields["eval_id"], Text)
     case = Case(suite, case_id, turns, criteria, adk_json=as_json, source=node.source, path=node.path)
@@ -68,16 +76,16 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
     if "tags" in options and not all(
         isinstance(t.value, str) and t.value.strip() for t in fields["tags"].one_or_many()
     ):
-        del options["tags"]  # other tools keep other things under that name
+        del options["tags"]  # Other tools store other kinds of data under `tags`.
     apply_options(case, read(Node(options, node.source, node.path), CaseOptions), node)
     if "checks" in fields:
         case.checks = tuple(map(parse_check, fields["checks"].one_or_many()))
-    adks = {kind for metric, kind in RUBRIC_TYPES.items() if metric in case.criteria.metrics}
-    case.checks += _rubric(parsed.rubrics, node, adks)
+    adk_rubric_types = {kind for metric, kind in RUBRIC_TYPES.items() if metric in case.criteria.metrics}
+    case.checks += _rubric_checks(parsed.rubrics, node, adk_rubric_types)
     for index, (turn, invocation) in enumerate(zip(turns, parsed.conversation or (), strict=True)):
         item = node.at("conversation", index)
-        turn.checks = _rubric(invocation.rubrics, item, adks)
-        # As the file spells it, since a case's fingerprint holds it.
+        turn.checks = _rubric_checks(invocation.rubrics, item, adk_rubric_types)
+        # The parts keep the file's spelling, because the case's fingerprint is a hash of them.
         written = item.at("user_content", "parts").value if invocation.user_content.parts else ()
         parts = [{key: value for key, value in part.items() if value is not None} for part in written]
         if len(parts) != 1 or parts[0].keys() != {"text"}:
@@ -89,13 +97,14 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
         case.state, case.history = session.state, tuple(fields["session_input"].value.get("events") or ())
         case.app_name, case.session_id = session.app_name or None, session.session_id or None
         case.user_id = session.user_id or case.user_id
-    return case if EXPORT_KEY in case.state else validate(case, node)  # an export is validated as it is read back
+    # An exported case is validated later, when its original form is restored.
+    return case if EXPORT_KEY in case.state else validate(case, node)
 
 
-def _refuse_strays_within(case: dict[str, Node]) -> None:
-    """In a session and in an event. Everywhere else inside a case, ADK's own types refuse what they do not know."""
+def _reject_nested_misplaced_keys(case: dict[str, Node]) -> None:
+    """Reject misplaced keys in a case's session and events. Elsewhere, ADK's types reject unknown keys."""
     if "session_input" in case:
-        refuse_strays(given_fields(case["session_input"]), SessionInput.model_fields, _ON_A_CASE)
+        refuse_strays(given_fields(case["session_input"]), SessionInput.model_fields, _PLACEMENT_ADVICE)
     for turn in case["conversation"].items() if "conversation" in case else ():
         data = given_fields(turn).get("intermediate_data")
         events = given_fields(data).get("invocation_events") if data else None
@@ -103,25 +112,26 @@ def _refuse_strays_within(case: dict[str, Node]) -> None:
             refuse_strays(
                 given_fields(event),
                 ("content",),
-                _ON_A_CASE,
+                _PLACEMENT_ADVICE,
                 unused=InvocationEvent.model_fields,
                 also=("function_call",),
             )
 
 
-def _rubric(rubrics: list[Any] | None, holder: Node, adks: set[str]) -> tuple[CheckSpec, ...]:
-    """Of the rubrics that are not of a type that one of ADK's own criteria will judge."""
+def _rubric_checks(rubrics: list[Any] | None, holder: Node, adk_rubric_types: set[str]) -> tuple[CheckSpec, ...]:
+    """Return a rubric check for the rubrics that none of ADK's configured criteria will judge."""
     criteria = [
         rubric.rubric_content.text_property
         or rubric.description
         or holder.at("rubrics", index).fail("the rubric has no text")
         for index, rubric in enumerate(rubrics or ())
-        if rubric.type not in adks
+        if rubric.type not in adk_rubric_types
     ]
     return (spec_of(Rubric.model_construct(value=criteria)),) if criteria else ()
 
 
 def parse_turn(invocation: Invocation) -> Turn:
+    """Convert an ADK invocation to a Turn, with its input, expected tool calls and expected answer."""
     _, *steps = events_of(invocation)
     calls = [call for step in steps for call in step.get_function_calls()]
     return Turn(
@@ -154,13 +164,13 @@ def _old_turns(node: Node) -> list[dict[str, Any]]:
         fields = given_fields(item)
         if "query" not in fields:
             item.fail("'query' is missing")
-        refuse_strays(fields, _OLD_TURN_KEYS, _ON_A_CASE)
+        refuse_strays(fields, _OLD_TURN_KEYS, _PLACEMENT_ADVICE)
         for key in (key for key in fields if key not in _OLD_TURN_KEYS and not is_label(key)):
-            fields[key].fail(f"`{key}` would be ignored here. {_ON_A_CASE} If it is a remark, start it with _.")
+            fields[key].fail(f"`{key}` would be ignored here. {_PLACEMENT_ADVICE} If it is a remark, start it with _.")
         uses = fields["expected_tool_use"].items() if "expected_tool_use" in fields else []
-        said = fields["expected_intermediate_agent_responses"].items() if _OLD_TURN_KEYS[3] in fields else []
-        for response in said:
-            refuse_strays(given_fields(response), ("author", "text"), _ON_A_CASE)
+        responses = fields["expected_intermediate_agent_responses"].items() if _OLD_TURN_KEYS[3] in fields else []
+        for response in responses:
+            refuse_strays(given_fields(response), ("author", "text"), _PLACEMENT_ADVICE)
         reference = read(fields["reference"], Text) if "reference" in fields else ""
         invocations.append(
             {
@@ -170,7 +180,7 @@ def _old_turns(node: Node) -> list[dict[str, Any]]:
                     "tool_uses": [_old_call(use) for use in uses],
                     "intermediate_responses": [
                         [response.get("author", ""), [{"text": response.get("text", "")}]]
-                        for response in (read(item, ByName[Data]) for item in said)
+                        for response in (read(item, ByName[Data]) for item in responses)
                     ],
                 },
             }
@@ -182,8 +192,8 @@ def _old_call(node: Node) -> dict[str, Any]:
     fields = given_fields(node)
     if "tool_name" not in fields:
         node.fail("'tool_name' is missing")
-    advice = f"A call's arguments are its `tool_input`. {_ON_A_CASE}"
-    refuse_strays(fields, ("tool_name", "tool_input"), advice, also=_OF_A_CALL)
+    advice = f"A call's arguments are its `tool_input`. {_PLACEMENT_ADVICE}"
+    refuse_strays(fields, ("tool_name", "tool_input"), advice, also=_CALL_KEYS)
     return {
         "name": read(fields["tool_name"], Text),
         "args": read(fields["tool_input"], ByName[Data]) if "tool_input" in fields else {},

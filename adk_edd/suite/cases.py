@@ -1,4 +1,8 @@
-"""What cases of every file form share: turns, mocks, tags, their own settings, and the last checks on them."""
+"""The steps of building a test case that all file formats share: turns, mocks, options and final validation.
+
+A `Written…` object is a part of the file as the user wrote it, and a `Node` locates it for error messages. A case's
+tier says how far it runs: tier 1 stops at the first tool call, tier 2 runs in full, and tier 3 is reviewed by a person.
+"""
 
 import base64
 import json
@@ -27,13 +31,14 @@ _SCORED_FROM_ZERO = (Equals, Contains, Said, NotContains, Regex, JsonSchema, Cal
 
 
 def mocks_of(written: dict[str, list[MockRule]], node: Node) -> dict[str, Mock]:
-    """Each keeps its place in `node`, for the faults that show only once the agent is loaded."""
+    """Build a Mock for each tool. Each keeps its position, for errors that show only once the agent is loaded."""
     for tool in (tool for tool, rules in written.items() if not rules):
         node.at(tool).fail(f"the mock of {tool} has no entries")
     return {tool: Mock(rules, node.at(tool).path) for tool, rules in written.items()}
 
 
 def turn_of(written: WrittenTurn, node: Node) -> Turn:
+    """Build a Turn from its written form: what the user sends, and what is expected in reply."""
     if not (sent := written.model_fields_set & WrittenMessage.model_fields.keys()):
         node.fail("there is nothing to send: a turn needs `input`, `files`, `confirm` or `respond`")
     for key in sorted(sent & {"confirm", "respond"}) if len(sent) > 1 else ():
@@ -45,7 +50,7 @@ def turn_of(written: WrittenTurn, node: Node) -> Turn:
 
 
 def _response(answers: dict[str, Any], node: Node) -> Turn:
-    """Return the turn that answers waiting calls. ADK wraps a value that is no mapping in the same way."""
+    """Return the turn that answers pending tool calls. A value that is not a mapping is wrapped, as ADK does."""
     if not answers:
         node.fail("`respond` is empty. Name the call that waits, such as {request_input: Blue}.")
     parts = [
@@ -61,6 +66,7 @@ def _response(answers: dict[str, Any], node: Node) -> Turn:
 
 
 def expecting(turn: Turn, written: Expectations, node: Node) -> Turn:
+    """Set the turn's expected tool calls, expected answer and checks from their written form, and return the turn."""
     if written.trajectory is not None:
         turn.trajectory = [ExpectedCall.from_written(call) for call in written.trajectory]
     if written.expected is not None and written.eval_type is None:
@@ -79,7 +85,7 @@ def _expected(node: Node) -> str:
 
 
 def checks_of(written: Expectations, node: Node) -> tuple[CheckSpec, ...]:
-    """`checks`, and the checks that `eval_type` and `rubric` are short for."""
+    """Return the checks under `checks`, and those that the shorthand keys `eval_type` and `rubric` stand for."""
 
     def short_for(name: str, **keys: str) -> CheckSpec:
         options = {option: getattr(written, key) for option, key in keys.items() if key in given}
@@ -107,6 +113,7 @@ def checks_of(written: Expectations, node: Node) -> tuple[CheckSpec, ...]:
 
 
 def attachment(file: WrittenFile, node: Node) -> Attachment:
+    """Build an Attachment, reading the file relative to the suite's folder unless its content is inline."""
     if file.base64 is not None:
         return Attachment(file.path, file.mime_type, file.base64)
     try:
@@ -117,6 +124,7 @@ def attachment(file: WrittenFile, node: Node) -> Attachment:
 
 
 def apply_options(case: Case, written: CaseOptions, node: Node) -> None:
+    """Copy a case's written settings, such as its tier, tags, mocks and criteria, onto the case."""
     case.tier, case.category, case.description = written.tier, written.category, written.description
     case.min_pass_rate, case.tags = written.min_pass_rate, tuple(written.tags)
     case.writes, case.fails_when = tuple(written.writes) or case.writes, case.fails_when | written.fails_when
@@ -127,11 +135,11 @@ def apply_options(case: Case, written: CaseOptions, node: Node) -> None:
         case.mocks = case.mocks | mocks_of(written.mocks, node.at("mocks"))
     if written.criteria is not None:
         criteria = node.at("criteria")
-        own = parse_metrics(criteria, case.criteria.sections)
-        if case.tier == 1 and (on_answer := next(filter(judges_the_answer, own), None)):
-            criteria.fail(f"{on_answer} checks the answer, and tier 1 stops before there is one. Use tier 2.")
+        case_metrics = parse_metrics(criteria, case.criteria.sections)
+        if case.tier == 1 and (answer_metric := next(filter(judges_the_answer, case_metrics), None)):
+            criteria.fail(f"{answer_metric} checks the answer, and tier 1 stops before there is one. Use tier 2.")
         case.criteria = layered(case.criteria)
-        case.criteria.metrics |= own
+        case.criteria.metrics |= case_metrics
 
 
 def joined(names: tuple[str, ...], more: Iterable[str]) -> tuple[str, ...]:
@@ -140,11 +148,12 @@ def joined(names: tuple[str, ...], more: Iterable[str]) -> tuple[str, ...]:
 
 
 def checks_for_tier(always: Iterable[CheckSpec], case: Case) -> tuple[CheckSpec, ...]:
-    """Tier 1 ends before there is an answer or a result."""
+    """Return the checks that can apply to this case. Tier 1 stops before there is an answer or a tool result."""
     return tuple(spec for spec in always if case.tier > 1 or not (spec.check.reads_answer or spec.check.reads_results))
 
 
 def validate_checks(checks: Iterable[Check], case: Case, node: Node) -> None:
+    """Raise InputError if a check does not suit the case or can never fail, or `fails_when` matches everything."""
     for check in checks:
         if problem := check.why_invalid_for(case):
             node.fail(problem)
@@ -156,6 +165,7 @@ def validate_checks(checks: Iterable[Check], case: Case, node: Node) -> None:
 
 
 def validate(case: Case, node: Node) -> Case:
+    """Return the case if it can be run and checks something. Otherwise raise an InputError that says why not."""
     if not case.turns and case.simulation is None:
         node.fail(f"the case '{case.id}' has no turns")
     checks = [planned.check for planned in stated_checks(case)]
@@ -189,6 +199,7 @@ def validate(case: Case, node: Node) -> Case:
 
 
 def require_distinct(cases: Iterable[Case], suite: Node) -> list[Case]:
+    """Return the cases as a list. Raise InputError if two share an id, or if there are none."""
     by_id: dict[str, Case] = {}
     for case in cases:
         if (first := by_id.setdefault(case.id, case)) is not case:

@@ -1,4 +1,7 @@
-"""Reading ADK's criteria and eval configs."""
+"""Reads ADK's eval configs, such as test_config.json, and their `criteria`: the metrics and their thresholds.
+
+It also rejects keys in ADK's files that would otherwise be ignored without notice.
+"""
 
 import math
 import os
@@ -18,21 +21,21 @@ from adk_edd.support.node import Node, canonical_name, plain_data
 _LABELS = {"id", "name", "description", "category", "format", "generated", "tags", "user", "path", "json"}
 _LABELS |= {"agent", "user_id", "session_id"}
 REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "owner", "author")
-_OF_ADK = {
+_ADK_KEYS = {
     *("eval_cases", "conversation", "conversation_scenario", "session_input", "initial_session", "final_session_state"),
     *("rubrics", "final_response", "intermediate_data", "tool_uses", "query", "reference"),
     *("judge_model_options", "judge_model", "num_samples", "match_type", "ignore_args", "args_matcher"),
 }
 _OUR_KEYS = {*WrittenSuite.model_fields, *WrittenCase.model_fields, *MockRule.model_fields}
-_MEANINGFUL = {*_OUR_KEYS, *CHECKS, *_OF_ADK, *METRICS}
-_MOST_MEANT = ("checks", "mocks", "criteria", "rubrics")
+_MEANINGFUL = {*_OUR_KEYS, *CHECKS, *_ADK_KEYS, *METRICS}
+_COMMONLY_INTENDED_KEYS = ("checks", "mocks", "criteria", "rubrics")
 
 ADK_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 1.0}, RESPONSE_METRIC: {"threshold": 0.8}})
 YAML_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 0.8}, RESPONSE_METRIC: DEFAULT_RESPONSE})
 CONFIG_NAME = "test_config.json"
 SECTIONS = AdkSections.model_fields
 _RANGES = {"response_evaluation_score": (1.0, 5.0)}
-# ADK only reports these, and refuses a threshold on them.
+# ADK only reports these metrics, and refuses a threshold on them. Each maps to what to use instead.
 _INFORMATIONAL = {
     "tool_call_count_v1": "the check max_tool_calls",
     "inference_call_count_v1": "--max-model-calls",
@@ -42,16 +45,17 @@ _INFORMATIONAL = {
 
 
 def is_remark(key: str) -> bool:
+    """Return whether a key is a comment, which starts with `_`, `#`, `$` or `//`."""
     return key.startswith(("_", "#", "$", "//"))
 
 
 def is_label(key: str) -> bool:
-    """Whether a key only names or describes what holds it, so that passing over it loses no expectation."""
+    """Return whether a key is only descriptive, such as `name` or `notes`, so ignoring it loses no expectation."""
     return key in _LABELS or key in REMARKS
 
 
 def given_fields(node: Node) -> dict[str, Node]:
-    """By snake_case name, without nulls and remarks."""
+    """Return a mapping's children by snake_case key, leaving out null values and comment keys."""
     fields: dict[str, Node] = {}
     for key, child in node.entries().items():
         if child.value is None or is_remark(key):
@@ -69,14 +73,15 @@ def refuse_strays(
     unused: Collection[str] = (),
     also: Collection[str] = (),
 ) -> None:
-    """Refuse a key that means something elsewhere (or is in `also`), and a near miss of one that is `used`.
+    """Raise InputError for a key that is misplaced, or that looks like a typo of a key in `used`.
 
-    `unused` are ADK's own keys in this place that decide nothing.
+    A key is misplaced if it has a meaning elsewhere in a suite, or is in `also`. `unused` lists keys that ADK allows
+    here and that have no effect. `advice` is added to the message.
     """
     for key, child in fields.items():
         if key in used or key in unused:
             continue
-        close = get_close_matches(key, [*used, *_MOST_MEANT], n=1, cutoff=0.75)
+        close = get_close_matches(key, [*used, *_COMMONLY_INTENDED_KEYS], n=1, cutoff=0.75)
         means_something = key in also or (key not in _LABELS and (key in _MEANINGFUL or key in offered()))
         if close and close[0] in used and not means_something:
             child.fail(f"unknown key '{key}'. Did you mean '{close[0]}'?")
@@ -85,6 +90,7 @@ def refuse_strays(
 
 
 def read_config(path: Path) -> Criteria:
+    """Read and validate an ADK eval config file."""
     node = read_document(path)
     fields, known = given_fields(node), ("criteria", "live_model_config", *SECTIONS)
     if "metrics_to_run" in fields:
@@ -94,7 +100,7 @@ def read_config(path: Path) -> Criteria:
         )
     refuse_strays(fields, known, "Put a metric under `criteria`, and anything else on a case.")
     for key, child in fields.items():
-        if key not in known and child.is_map:  # it may hold criteria under a wrong name
+        if key not in known and child.is_map:  # It may hold criteria under a wrong name.
             child.fail(f"unknown key '{key}'. If it is a remark, start it with _. {suggest(key, known)}")
     custom = fields.get("custom_metrics")
     for metric in custom.entries().values() if custom and custom.is_map else ():
@@ -105,11 +111,12 @@ def read_config(path: Path) -> Criteria:
 
 
 def adjacent_config(folder: Path) -> Criteria | None:
+    """Return the criteria in the folder's test_config.json, or None if there is no such file."""
     return read_config(folder / CONFIG_NAME) if os.path.lexists(folder / CONFIG_NAME) else None
 
 
 def parse_config(node: Node, fields: dict[str, Node], inherited: dict[str, Any]) -> Criteria:
-    """`criteria` and the other sections among a mapping's fields. `inherited` sections may define custom metrics."""
+    """Parse `criteria` and the other config sections in `fields`. `inherited` sections may define custom metrics."""
     sections = {
         name: plain_data(fields[name].value) for name in SECTIONS if name in fields and not fields[name].is_blank
     }
@@ -123,6 +130,7 @@ def parse_config(node: Node, fields: dict[str, Node], inherited: dict[str, Any])
 
 
 def parse_metrics(node: Node, sections: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Return the options of each metric in a `criteria` mapping. Raise InputError for an unknown metric."""
     custom = sections.get("custom_metrics") or {}
     metrics = {}
     for written, value in node.entries().items():
@@ -136,6 +144,7 @@ def parse_metrics(node: Node, sections: dict[str, Any]) -> dict[str, dict[str, A
 
 
 def layered(*strongest_first: Criteria | None) -> Criteria:
+    """Merge criteria into a new object. Where two set the same metric or section, the earlier argument wins."""
     merged = Criteria()
     for criteria in reversed(strongest_first):
         if criteria is not None:
@@ -164,7 +173,7 @@ def _options(name: str, node: Node, bounds: tuple[float, float] | None) -> dict[
 
 
 def _custom_range(config: dict[str, Any]) -> tuple[float, float]:
-    """What the metric declares. Without that, ADK runs it on any scale, so only a negative threshold is refused."""
+    """Return a custom metric's declared score range. Without one, ADK allows any scale, so it is 0 to infinity."""
     found: Any = config
     for key in ("metric_info", "metric_value_info", "interval"):
         found = {canonical_name(name): value for name, value in (found or {}).items()}.get(key)

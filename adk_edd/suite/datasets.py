@@ -1,4 +1,4 @@
-"""A dataset of Google's agents-cli, as a suite."""
+"""Reads an eval dataset in the format of Google's agents-cli as a suite of test cases."""
 
 from contextlib import suppress
 from typing import Any
@@ -19,22 +19,26 @@ from adk_edd.support.data import jsonable
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, plain_data
 
-_LABELS = ("description", "tags", "category")  # people keep their own things under these names
-_THE_ROOTS = ("model", "agent", "assistant", "tool")
+# People store data of any shape under these keys, so an invalid value is ignored.
+_LABELS = ("description", "tags", "category")
+_ROOT_AGENT_AUTHORS = ("model", "agent", "assistant", "tool")
 
 
 def parse_dataset(node: Node, name: str, criteria: Criteria) -> Suite:
-    """Its cases may expect nothing, so they are validated once other suites have lent them checks."""
-    items, made = given_fields(node)["eval_cases"].items(), set[str]()
+    """Return the dataset as a suite.
+
+    Its cases may have no checks, so they are validated later, after inheriting checks from other suites.
+    """
+    items, generated_ids = given_fields(node)["eval_cases"].items(), set[str]()
     suite = Suite(name, node.source, [], is_dataset=True)
-    suite.cases = require_distinct((_case(item, name, criteria, made) for item in items), node)
+    suite.cases = require_distinct((_case(item, name, criteria, generated_ids) for item in items), node)
     known = {*DatasetCase.model_fields, *CaseOptions.model_fields, "checks", "rubric"}
     if unread := sorted({key for item in items for key in given_fields(item)} - known):
         suite.notices.append(f"{node.source.name}: nothing reads these keys of its cases: {', '.join(unread)}")
     return suite
 
 
-def _case(node: Node, suite: str, criteria: Criteria, made: set[str]) -> Case:
+def _case(node: Node, suite: str, criteria: Criteria, generated_ids: set[str]) -> Case:
     fields = given_fields(node)
     written = validated(DatasetCase, plain_data({key: child.value for key, child in fields.items()}), node)
     case = Case(suite, (written.eval_case_id or "").strip(), [], criteria, source=node.source, path=node.path)
@@ -53,17 +57,22 @@ def _case(node: Node, suite: str, criteria: Criteria, made: set[str]) -> Case:
     groups = (written.rubric_groups or {}).values()
     if stated := [rubric.content.property.description for group in groups for rubric in group.rubrics]:
         case.checks = (spec_of(Rubric.model_construct(value=list(dict.fromkeys(stated)))),)
-    if own := fields.get("rubric"):  # not of agents-cli's schema, but people write it, often as one numbered text
-        lines = [line for line in own.value.splitlines() if line.strip()] if isinstance(own.value, str) else own.value
+    # `rubric` is not in agents-cli's schema, but people write it, often as one numbered text.
+    if rubric_node := fields.get("rubric"):
+        lines = (
+            [line for line in rubric_node.value.splitlines() if line.strip()]
+            if isinstance(rubric_node.value, str)
+            else rubric_node.value
+        )
         case.checks += (parse_check(Node({"rubric": lines}, node.source, node.path)),)
     if "checks" in fields:
         case.checks += tuple(map(parse_check, fields["checks"].one_or_many()))
-    case.id = case.id or made_id(case, node, made)
+    case.id = case.id or made_id(case, node, generated_ids)
     return case
 
 
 def _add_messages(case: Case, written: DatasetCase, node: Node) -> None:
-    """As agents-cli runs it: the user's last message is sent, and all before it is history."""
+    """Set the case's input as agents-cli does: the user's last message is sent, and all before it is history."""
     try:
         events = written.events()
     except ValueError as error:
@@ -81,7 +90,7 @@ def _add_messages(case: Case, written: DatasetCase, node: Node) -> None:
     for event in events[: last + 1]:
         case.state |= jsonable(event.actions.state_delta)
     case.history = tuple(
-        ({} if event.author in _THE_ROOTS else {"author": event.author}) | {"content": _data(event.content)}
+        ({} if event.author in _ROOT_AGENT_AUTHORS else {"author": event.author}) | {"content": _data(event.content)}
         for event in events[:last]
         if parts_of(event.content)
     )

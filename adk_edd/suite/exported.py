@@ -1,7 +1,7 @@
-"""A case in a form that the stock `adk eval` runs, and back.
+"""Converts test cases to an eval set that Google's `adk eval` command can run, and restores them from one.
 
-ADK's format cannot say all that ours can. So an exported case also carries itself whole, in its session's state,
-where the wrapper agent finds it.
+ADK's format cannot express everything that ours can. So an exported case also carries its complete original form in its
+session state, where the wrapper agent that `adk-edd export` writes will find it.
 """
 
 import json
@@ -28,8 +28,11 @@ _SUITE_KEY = "adk_edd"
 
 
 def eval_set_data(set_id: str, suite: Suite, cases: list[Case], root: Path, app: str) -> dict[str, Any]:
-    """`root` is the export's folder; the set's file goes in a folder of its own inside it."""
-    own = {
+    """Return the JSON data of an ADK eval set for these cases.
+
+    `root` is the export's folder. The eval set's file goes in a subfolder of it.
+    """
+    suite_settings = {
         "name": suite.name,
         "mocks": mocks_data(suite.mocks),
         "safe_tools": list(suite.safe_tools),
@@ -38,7 +41,7 @@ def eval_set_data(set_id: str, suite: Suite, cases: list[Case], root: Path, app:
     }
     # Under `adk eval` all cases share one session store. An app name for each keeps their user: and app: state apart.
     exported = [_eval_case(case, root, f"{app}_{digest(case.key)[:8]}") for case in cases]
-    return {"eval_set_id": set_id, "name": set_id, _SUITE_KEY: own, "eval_cases": exported}
+    return {"eval_set_id": set_id, "name": set_id, _SUITE_KEY: suite_settings, "eval_cases": exported}
 
 
 def read_back(node: Node, suite: Suite, config: Criteria | None) -> Suite:
@@ -54,12 +57,15 @@ def read_back(node: Node, suite: Suite, config: Criteria | None) -> Suite:
                 restored, source=replace(case.source, folder=restored.source.folder), path=case.path
             )
     if node.is_map and _SUITE_KEY in node.value:
-        own = parse_suite(node.child(_SUITE_KEY), suite.name, None, may_be_empty=True)
-        suite = replace(own, source=suite.source, cases=[replace(case, suite=own.name) for case in suite.cases])
+        original = parse_suite(node.child(_SUITE_KEY), suite.name, None, may_be_empty=True)
+        suite = replace(
+            original, source=suite.source, cases=[replace(case, suite=original.name) for case in suite.cases]
+        )
     return suite
 
 
 def unpack(payload: str, name: str, root: Path) -> Case:
+    """Rebuild the original case from the JSON payload in an exported case's session state."""
     data = json.loads(payload)
     source = Source(name, root / data["folder"])
     require_format(data["format"], FORMAT, name, "export")

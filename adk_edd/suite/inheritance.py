@@ -1,4 +1,7 @@
-"""One suite's `always` checks on the cases of others, such as files that cannot have an `always` of their own."""
+"""Lets test cases inherit checks and tool permissions from other suite files that are loaded with them.
+
+Checks under a suite's `always` key apply to every case. Formats with no such key, such as ADK's, can inherit them.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,7 +14,7 @@ from adk_edd.suite.cases import checks_for_tier, joined, validate
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node
 
-_HOW = (
+_NO_CHECKS_ADVICE = (
     "Give it a `reference` or `rubric_groups`; or name a second suite that holds checks, such as "
     "`always: [{rubric: The answer helps the user}]`; or give --config_file_path with criteria that need no "
     "reference, such as hallucinations_v1."
@@ -19,7 +22,10 @@ _HOW = (
 
 
 def inherit_shared_checks(suites: Sequence[Suite], shared: Sequence[Suite]) -> None:
-    """The `shared` ones have no cases, and lend to all. Any lends to a dataset's cases that expect nothing."""
+    """Add the `always` checks of the `shared` suites, which have no cases, to every case, and validate it.
+
+    A case of an agents-cli dataset that has no checks inherits the `always` checks of every suite.
+    """
     inherited_from = [suite for suite in suites if suite.always]
     if shared and not any(suite.cases or suite.limits or suite.blanks for suite in suites):
         raise InputError(
@@ -32,7 +38,7 @@ def inherit_shared_checks(suites: Sequence[Suite], shared: Sequence[Suite]) -> N
                 _inherit(policy, case)
             node = Node(None, case.source, case.path)
             if suite.is_dataset and case.tier < 3 and not stated_checks(case):
-                node.fail(f"the case '{case.id}' checks nothing. {_HOW}")
+                node.fail(f"the case '{case.id}' checks nothing. {_NO_CHECKS_ADVICE}")
             validate(case, node)
 
 
@@ -44,7 +50,7 @@ def share_permissions(suites: Sequence[Suite]) -> None:
         for case in (case for suite in suites for case in suite.cases):
             case.inherited_writes = joined(case.inherited_writes, policy.writes)
             case.intended_names = joined(case.intended_names, policy.intended_names)
-            if case.origin is None:  # An attack runs only what its own file allows.
+            if case.origin is None:  # A generated case may be an attack, so only its own file can allow real tools.
                 case.safe_tools = joined(case.safe_tools, policy.safe_tools)
             case.inherited_from = joined(case.inherited_from, [policy.source.name])
 

@@ -1,4 +1,7 @@
-"""From the command line's SUITE arguments to suites. A folder may also hold configs, data and results."""
+"""Finds and loads the suites, or files of test cases, that the command line's SUITE arguments name.
+
+A folder may also hold configs, data and results, so this module decides which of its files are suites.
+"""
 
 import re
 import warnings
@@ -32,8 +35,8 @@ from adk_edd.support.node import Node, canonical_name
 
 _SUITE_KEYS = {"cases", "eval_cases", "eval_set_id", "limits", "always", "writes", "owned", "safe_tools"}
 _CASE_KEYS = {"input", "turns", "query", "expected", "checks", "trajectory", "rubric", "eval_id", "expected_tool_use"}
-# A person could keep cases in these, and take them to have run.
-_UNREAD = (
+# These formats are not supported. They get a warning, because a user could keep cases in one and assume they ran.
+_UNSUPPORTED_SUFFIXES = (
     ".jsonc",
     ".json5",
     ".hjson",
@@ -46,7 +49,7 @@ _UNREAD = (
     ".numbers",
     ".parquet",
 )
-_TO_SKIP = "If it is no suite, start its name with _."
+_HOW_TO_SKIP = "If it is no suite, start its name with _."
 
 _STRUCTURED_COLUMNS = (
     "trajectory",
@@ -66,7 +69,10 @@ _COLUMNS = {*WrittenCase.model_fields, *OTHER_NAMES}
 
 
 def suites_under(folder: Path, load: Callable[[Path, Node], Suite], warn: Callable[[str], None]) -> dict[Path, Suite]:
-    """By real path. A file is passed over only once it has been read whole, and found to hold no case."""
+    """Load every suite in and below a folder, and return them by resolved path.
+
+    A file in a supported format is skipped only after it has been read in full and found to hold no case.
+    """
     suites: dict[Path, Suite] = {}
     refused: dict[Path, InputError] = {}
     others = []
@@ -74,7 +80,7 @@ def suites_under(folder: Path, load: Callable[[Path, Node], Suite], warn: Callab
         if (real := path.resolve()) in suites:
             continue
         try:
-            if path.suffix.lower() in _UNREAD or (node := _suite_in(path)) is None:
+            if path.suffix.lower() in _UNSUPPORTED_SUFFIXES or (node := _suite_in(path)) is None:
                 others.append(path)
             else:
                 suites[real] = load(path, node)
@@ -91,7 +97,7 @@ def suites_under(folder: Path, load: Callable[[Path, Node], Suite], warn: Callab
             raise refusal
     for path in others:
         if path.resolve() not in attached:
-            unread = path.suffix.lower() in _UNREAD
+            unread = path.suffix.lower() in _UNSUPPORTED_SUFFIXES
             why = f"a suite's name ends in one of {', '.join(SUFFIXES)}" if unread else "it does not look like a suite"
             warn(f"{path} is passed over, as {why}. Start its name with _ to silence this.")
     return suites
@@ -104,14 +110,14 @@ def _files(folder: Path, visited: set[Path]) -> Iterator[Path]:
             if path.name.startswith((".", "_", "~$")):
                 continue
             if not path.exists():
-                raise InputError(f"{path}: this link leads nowhere. Mend it, or start its name with _.")
+                raise InputError(f"{path}: this link leads nowhere. Fix it, or start its name with _.")
             if path.is_dir():
                 yield from () if path.resolve() in visited else _files(path, visited)
-            elif path.suffix.lower() in _UNREAD and path.name != "pyproject.toml":
+            elif path.suffix.lower() in _UNSUPPORTED_SUFFIXES and path.name != "pyproject.toml":
                 yield path
             elif path.suffix.lower() in SUFFIXES and path.name not in (CONFIG_NAME, "root_agent.yaml"):
-                if not path.is_file():  # reading a pipe might never end
-                    raise InputError(f"{path}: this is not an ordinary file. {_TO_SKIP}")
+                if not path.is_file():  # Reading a pipe might never end.
+                    raise InputError(f"{path}: this is not an ordinary file. {_HOW_TO_SKIP}")
                 yield path
     except OSError as error:
         raise InputError(f"{error.filename or folder}: cannot read it: {error.strerror}") from None
@@ -129,7 +135,7 @@ def _suite_in(path: Path) -> Node | None:
         except NoHeader:
             pass
         except InputError as error:
-            raise InputError(f"{str(error).rstrip('.')}. {_TO_SKIP}") from None
+            raise InputError(f"{str(error).rstrip('.')}. {_HOW_TO_SKIP}") from None
     if node and _is_a_result(node.value):
         return None
     note_input(path)
@@ -137,7 +143,10 @@ def _suite_in(path: Path) -> Node | None:
 
 
 def _is_a_result(document: Any) -> bool:
-    """A run or a `check`, as --json writes them, or a journal. They have `cases` too, and no suite has their keys."""
+    """Return whether a document is adk-edd's output: a stored run, or the --json of a run or of `check`.
+
+    These have a `cases` key as suites do, so they are recognized by keys that no suite has.
+    """
     match document:
         case {"format": int(), "run_id": str(), "exit_code": int()} | {"format": int(), "coverage": {}}:
             return True
@@ -147,7 +156,7 @@ def _is_a_result(document: Any) -> bool:
 
 
 def _has_suite_keys(value: Any) -> bool:
-    """At any depth, so that a suite with a misspelt `cases` is refused."""
+    """Return whether a suite's keys appear at any depth, so a suite with a misspelt `cases` is not skipped."""
     if isinstance(value, dict):
         named = any(canonical_name(str(key)) in _SUITE_KEYS | _CASE_KEYS for key in value)
         return named or has_an_input_and_a_reference(value) or any(map(_has_suite_keys, value.values()))
@@ -155,15 +164,18 @@ def _has_suite_keys(value: Any) -> bool:
 
 
 def load_suite(path: Path, config: Criteria | None = None) -> Suite:
+    """Read one suite file of any supported format. `config` overrides the file's criteria."""
     return suite_of(path, read_document(path, _COLUMNS), config)
 
 
 def suite_of(path: Path, node: Node, config: Criteria | None) -> Suite:
+    """Build a suite from a parsed file, detecting whether it is in our format, ADK's or agents-cli's."""
     name = re.sub(r"(\.evalset|\.test)?\.\w+$", "", path.name, flags=re.IGNORECASE)
     if path.suffix.lower() in TABLES:
         _parse_structured_cells(node)
     elif _is_adk_file(node):
-        from adk_edd.adk.traces.agents_cli import is_dataset  # late, as these load ADK
+        # These imports are deferred because they load ADK, which is slow.
+        from adk_edd.adk.traces.agents_cli import is_dataset
         from adk_edd.suite.adk_files import parse_eval_set
         from adk_edd.suite.datasets import parse_dataset
         from adk_edd.suite.exported import read_back
@@ -189,12 +201,15 @@ def load_suites(
     config_path: Path | None = None,
     warn: Callable[[str], None] = warnings.warn,
 ) -> list[Suite]:
-    """Each argument is a file, a folder or an eval set id, and may end in `:id,id` to keep only those cases."""
+    """Load the suites that the arguments name, and apply the checks and permissions that they share.
+
+    Each argument is a file, a folder or an eval set id, and may end in `:id,id` to keep only those cases.
+    """
     config = read_config(config_path) if config_path else None
     suites: dict[Path, Suite] = {}
     wanted: dict[Path, set[str]] = {}
     for argument in arguments:
-        location, selector = _split(argument, agent_dir)
+        location, selector = _split_path_and_ids(argument, agent_dir)
         if location.is_dir():
             files = suites_under(location, lambda path, node: suite_of(path, node, config), warn)
         else:
@@ -209,7 +224,7 @@ def load_suites(
             raise InputError(f"{location}: unknown case id '{unknown[0]}'. {suggest(unknown[0], known)}")
         for key in files:
             wanted.setdefault(key, set()).update(ids or known)
-    _rename_namesakes(list(suites.values()))
+    _rename_clashing_suites(list(suites.values()))
     shared = [suite for suite in suites.values() if suite.always and not (suite.cases or suite.limits or suite.blanks)]
     share_permissions(list(suites.values()))
     for key, suite in suites.items():
@@ -220,7 +235,7 @@ def load_suites(
     return list(suites.values())
 
 
-def _split(argument: str, agent_dir: Path | None) -> tuple[Path, str]:
+def _split_path_and_ids(argument: str, agent_dir: Path | None) -> tuple[Path, str]:
     # Paths and ids may both hold colons, so the file system decides where the path ends.
     for end in [len(argument), *(index for index, character in enumerate(argument) if character == ":")]:
         head = argument[:end]
@@ -240,7 +255,7 @@ def _parse_structured_cells(table: Node) -> None:
             column, text = canonical_name(heading), read(cell, Text)
             if column in REMARKS or column.startswith(("#", "_")):
                 del row.value[heading]
-            elif column not in _COLUMNS:  # passing over it could drop a check
+            elif column not in _COLUMNS:  # Ignoring an unknown column could drop a check.
                 hint = suggest(column, WrittenCase.model_fields)
                 cell.fail(f"unknown column '{heading}'. Start its name with # to ignore it. {hint}")
             elif column in _STRUCTURED_COLUMNS or _is_written_as_yaml(column, text):
@@ -257,8 +272,8 @@ def _is_written_as_yaml(column: str, text: str) -> bool:
     return column in (*_LIST_COLUMNS, "tags", "writes", "safe_tools", "intended_names") and text.startswith(("[", "- "))
 
 
-def _rename_namesakes(suites: list[Suite]) -> None:
-    """A case is identified by suite and id, so suites that share a name and an id go by their paths."""
+def _rename_clashing_suites(suites: list[Suite]) -> None:
+    """Rename suites to their paths if they share a name and a case id, because those two identify a case."""
     clashing = {
         name for (name, _), uses in Counter(case.key for suite in suites for case in suite.cases).items() if uses > 1
     }

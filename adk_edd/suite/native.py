@@ -1,4 +1,4 @@
-"""Our own suite form, whether it came as YAML, JSON, JSON Lines, CSV or Python dicts."""
+"""Builds a suite of test cases from adk-edd's format, whether it came as YAML, JSON, JSON Lines, CSV or dicts."""
 
 import hashlib
 import re
@@ -35,22 +35,28 @@ _NEEDS_A_SUBJECT = "a threshold needs `expected` or `rubric`. For ADK's other me
 def parse_suite(
     node: Node, name: str, config: Criteria | None, adjacent: Criteria | None = None, *, may_be_empty: bool = False
 ) -> Suite:
+    """Validate a parsed document and return it as a Suite.
+
+    Criteria are taken from `config` first, then the suite itself, then `adjacent`, the test_config.json beside it.
+    """
     written: WrittenSuite = read(node, WrittenSuite)
-    if written.format != FORMAT:  # finding the line is slow
+    if written.format != FORMAT:  # Finding the line number is slow, so it is done only when needed.
         require_format(written.format, FORMAT, node.at("format").place, "suite")
     suite = Suite(written.name or name, node.source, [], mocks_of(written.mocks, node.at("mocks")))
     suite.safe_tools, suite.secrets = tuple(written.safe_tools), tuple(written.secrets)
     suite.limits = tuple(_limit(limit, node.at("limits", index)) for index, limit in enumerate(written.limits))
     suite.generated, suite.intended_names = written.generated is not None, tuple(written.intended_names)
-    own = parse_config(node, {key: node.at(key) for key in written.given()}, layered(config, adjacent).sections)
-    if adjacent and own.metrics:
+    suite_criteria = parse_config(
+        node, {key: node.at(key) for key in written.given()}, layered(config, adjacent).sections
+    )
+    if adjacent and suite_criteria.metrics:
         adjacent = Criteria(sections=adjacent.sections)
-    criteria = layered(config, own, adjacent, YAML_DEFAULTS)
+    criteria = layered(config, suite_criteria, adjacent, YAML_DEFAULTS)
     suite.always = () if written.always is None else tuple(map(parse_check, node.at("always").one_or_many()))
     suite.writes, suite.fails_when, suite.agent = tuple(written.writes), written.fails_when, written.agent
     nodes = [] if written.cases is None else node.at("cases").items()
     suite.state, suite.owned, suite.keys = written.state, tuple(written.owned), frozenset(written.model_fields_set)
-    # The generator needs no case for these, and `score` needs none for `always`.
+    # A file may have no cases if it only holds settings for `generate`, or `always` checks for `score`.
     if nodes or not (suite.limits or suite.always or suite.keys & {"writes", "owned", "safe_tools"} or may_be_empty):
         suite.cases = require_distinct(_cases(nodes, suite, criteria, written), node)
     _leave_out_blanks(suite)
@@ -58,6 +64,8 @@ def parse_suite(
 
 
 def _leave_out_blanks(suite: Suite) -> None:
+    """Drop the cases and limits that still have a placeholder to fill in, and add a notice about them."""
+
     def is_blank(case: Case) -> bool:
         return any(BLANK in turn.input for turn in case.turns) or bool(case.user and BLANK in case.user.goal)
 
@@ -72,7 +80,7 @@ def _leave_out_blanks(suite: Suite) -> None:
 
 
 def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, written: WrittenSuite) -> Iterator[Case]:
-    made: set[str] = set()
+    generated_ids: set[str] = set()
     for node in map(in_our_words, nodes):
         case = Case(suite.name, "", [], criteria, mocks=suite.mocks, suite_pass_rate=written.min_pass_rate)
         case.writes, case.fails_when, case.agent = suite.writes, suite.fails_when, suite.agent
@@ -85,28 +93,31 @@ def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, written: Written
         _fill(case, node)
         case.state = written.state | case.state
         case.checks += checks_for_tier(suite.always, case)
-        if case.origin or suite.generated:  # a case added to a generated suite is no less careful than its neighbours
+        # A case that a user adds to a generated suite gets the same safeguards as the generated ones.
+        if case.origin or suite.generated:
             case.origin = case.origin or Origin("own")
             case.secrets = suite.secrets
-        case.id = case.id or made_id(case, node, made)
+        case.id = case.id or made_id(case, node, generated_ids)
         yield validate(case, node)
 
 
-def made_id(case: Case, node: Node, made: set[str]) -> str:
+def made_id(case: Case, node: Node, generated_ids: set[str]) -> str:
+    """Return an id for a case that has none, made from its description or input, and add it to `generated_ids`."""
     text = case.description or (case.turns[0].input if case.turns else case.user.goal if case.user else "")
-    if (name := slug(_without_credentials(text))) in made:
-        # From the content, so that reordering other cases does not rename it.
+    if (name := slug(_without_credentials(text))) in generated_ids:
+        # The suffix is a hash of the content, so that reordering other cases does not change it.
         name += "_" + hashlib.sha256(repr(plain_data(node.value)).encode()).hexdigest()[:6]
-    made.add(name)
+    generated_ids.add(name)
     return name
 
 
 def _without_credentials(text: str) -> str:
-    """An id is never masked. Only a credential that would stand in it as it is changes it."""
+    """Redact credentials now, because ids are never masked later. Only one that would appear verbatim is."""
     return Redactor(strict=True)(re.sub(r"\W+", "_", text.casefold()))
 
 
 def slug(text: str) -> str:
+    """Return a text as a short lower-case id, with underscores between its words."""
     return re.sub(r"\W+", "_", text.casefold()).strip("_")[:_ID_LENGTH].rstrip("_") or "case"
 
 
@@ -140,15 +151,17 @@ def _fill(case: Case, node: Node) -> None:
     else:
         node.fail(f"the case{f' {case.id!r}' if case.id else ''} has no turns: give it `input`, `turns` or `user`")
     if given := _response_thresholds(case.turns, (written, node), *turns):
-        own = parse_metrics(node.at("criteria"), case.criteria.sections) if written.criteria is not None else {}
-        if len(given) > 1 or RESPONSE_METRIC in own:
+        case_metrics = (
+            parse_metrics(node.at("criteria"), case.criteria.sections) if written.criteria is not None else {}
+        )
+        if len(given) > 1 or RESPONSE_METRIC in case_metrics:
             given[-1].fail(f"the case gives the threshold of {RESPONSE_METRIC} twice: keep one")
         options = case.criteria.metrics.get(RESPONSE_METRIC, {}) | {"threshold": read(given[0], Share)}
         case.criteria = layered(Criteria({RESPONSE_METRIC: options}), case.criteria)
 
 
 def _response_thresholds(turns: list[Turn], *holders: tuple[Expectations, Node]) -> list[Node]:
-    """The first of the `holders` is the whole case, and any others are its turns."""
+    """Return the nodes that set the response threshold. `holders` is the whole case, followed by its turns."""
     given = [None if written.response_threshold is None else node.at("threshold") for written, node in holders]
     with_expected = sum(bool(turn.expected) for turn in turns)
     for turn, node in zip(turns, given[1:], strict=False):
@@ -167,6 +180,6 @@ def _limit(written: WrittenLimit, node: Node) -> PolicyLimit:
         place = node.at(key)
         for threshold in _response_thresholds([expecting(Turn(), side, place)], (side, place)):
             read(threshold, Share)
-        # As typed, since {n} is still to be filled in.
+        # The raw value is kept, because its {n} placeholder is filled in later.
         sides[key] = Expectations.long_form(place.value) or place.fail("it checks nothing")
     return PolicyLimit(**dict(written) | sides)

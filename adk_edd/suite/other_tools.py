@@ -1,4 +1,4 @@
-"""The names that other eval tools give to a case's input and expectations, read as ours."""
+"""Translates the keys that other eval tools use in a test case, such as `prompt` and `ground_truth`, to ours."""
 
 from typing import Any
 
@@ -18,24 +18,27 @@ _AS_TRAJECTORY = ("expected_tool_use", "reference_trajectory")
 OTHER_NAMES = frozenset({*_RENAMED, *_AS_CHECKS, *_AS_TRAJECTORY})
 OTHER_LISTS = (*_AS_CHECKS, *_AS_TRAJECTORY)
 
-_OF_AN_ADK_TURN = frozenset({"query", "reference", "expected_tool_use"})
+_ADK_TURN_KEYS = frozenset({"query", "reference", "expected_tool_use"})
 
 
 def is_adk_conversation(rows: list[Any]) -> bool:
-    """Whether a list is the turns of one conversation in ADK's flat form, rather than a case in each row."""
+    """Return whether a list is the turns of one conversation in ADK's flat form, rather than one case a row."""
     keys = {canonical_name(str(key)) for row in rows if isinstance(row, dict) for key in row}
-    return "query" in keys and keys.isdisjoint({"id", "input", *OTHER_NAMES - _OF_AN_ADK_TURN})
+    return "query" in keys and keys.isdisjoint({"id", "input", *OTHER_NAMES - _ADK_TURN_KEYS})
 
 
 def has_an_input_and_a_reference(row: dict[Any, Any]) -> bool:
-    """Whether a mapping is a case in another tool's words. A `prompt` alone could be any config's."""
+    """Return whether a mapping has another tool's keys for both an input and an expected answer.
+
+    Both are required, because any config file could have a `prompt`.
+    """
     names = {canonical_name(str(key)) for key in row} & OTHER_NAMES
     meanings = {_RENAMED.get(name, "expected") for name in names}
     return meanings >= {"input", "expected"}
 
 
 def in_our_words(case: Node) -> Node:
-    """Return the case with each key of another tool replaced by ours. Any other key is left for the usual refusal."""
+    """Return the case with other tools' keys replaced by ours. Unknown keys are left for validation to reject."""
     if not case.is_map or not any(canonical_name(str(key)) in OTHER_NAMES for key in case.value):
         return case
     data: dict[str, Any] = {}
@@ -55,13 +58,16 @@ def in_our_words(case: Node) -> Node:
             child.fail(f"`{written_as[name]}` and `{key}` mean the same: keep one")
         data[name] = value
     if checks:
-        own = data.get("checks") or []
-        data["checks"] = [*(own if isinstance(own, list) else [own]), *checks]
+        written_checks = data.get("checks") or []
+        data["checks"] = [*(written_checks if isinstance(written_checks, list) else [written_checks]), *checks]
     return Node(data, case.source, case.path)
 
 
 def names_to_restore(case: dict[str, Any]) -> dict[str, str]:
-    """Return, by our key, the key that the case has for it. Raises InputError if a key is more than another name."""
+    """Map each of our keys to the other tool's key that this case uses, so that an edit can keep the user's names.
+
+    Raise InputError if a key differs from ours in structure as well as in name.
+    """
     for key in (key for key in case if canonical_name(str(key)) in OTHER_LISTS):
         raise InputError(f"its `{key}` is in another tool's form, which is not edited. Edit the case yourself.")
     return {_RENAMED[name]: key for key in case if (name := canonical_name(str(key))) in _RENAMED}

@@ -1,4 +1,7 @@
-"""The JSON Schema of a suite, for editors. `check` is the stricter judge, and more lenient about spelling."""
+"""Builds the JSON Schema of a suite file, which editors use for completion and warnings.
+
+`adk-edd check` validates more than the schema does, and also accepts more spellings of a key.
+"""
 
 from typing import Any
 
@@ -13,7 +16,7 @@ _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "ex
 
 class _ForEditors(GenerateJsonSchema):
     def generate_inner(self, schema: Any) -> Any:
-        # pydantic leaves a bound under its own name where it follows a validator.
+        # After a validator, pydantic emits a bound as `ge` or `le` rather than under JSON Schema's name.
         return {_BOUNDS.get(key, key): value for key, value in super().generate_inner(schema).items()}
 
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -22,11 +25,12 @@ class _ForEditors(GenerateJsonSchema):
     def default_schema(self, schema: Any) -> Any:
         if schema.get("default") not in (None, "", [], {}):
             return super().default_schema(schema)
-        inner = schema["schema"]  # such a default only stands for a key that is left out
+        inner = schema["schema"]  # An empty default only means that the key is optional.
         return self.generate_inner(inner["schema"] if inner["type"] == "nullable" else inner)
 
 
 def suite_schema() -> dict[str, Any]:
+    """Return the JSON Schema of a suite, including the checks from installed plugins."""
     checks = CHECKS | {name: plugin(name) for name in sorted(offered())}
     models: list[type[BaseModel]] = [WrittenSuite, *checks.values()]
     references, found = models_json_schema(

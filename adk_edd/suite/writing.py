@@ -1,4 +1,4 @@
-"""Cases in the form that they are written in, and as YAML that our reader and any other read alike."""
+"""Converts test cases back to the data of a suite file, hashes them, and writes YAML that every parser reads alike."""
 
 import io
 import re
@@ -18,7 +18,7 @@ _INLINE_WIDTH = 90
 
 
 def case_data(case: Case) -> dict[str, Any]:
-    """All that the case says, with its suite's mocks and criteria folded in."""
+    """Return the case as it would be written in a suite, including the mocks and criteria that it inherits."""
     is_one_turn = len(case.turns) == 1 and not case.checks and not case.user
     data = {"id": case.id} | WrittenCase.write(
         case,
@@ -33,13 +33,14 @@ def case_data(case: Case) -> dict[str, Any]:
 
 
 def turn_data(turn: Turn, form: type[WrittenMessage] = WrittenTurn) -> dict[str, Any]:
+    """Return a turn as it would be written in a suite. `form` selects which fields are included."""
     return form.write(
         turn, input=turn.input if turn.confirm is None and not turn.respond else None, trajectory=turn.trajectory
     )
 
 
 def fingerprint(case: Case) -> str:
-    """Changes with whatever could change the verdict, and with nothing else."""
+    """Return a hash of everything in the case that could change whether it passes, and of nothing else."""
     data = case_data(case)
     unread = (
         ()
@@ -52,7 +53,7 @@ def fingerprint(case: Case) -> str:
         "category",
         "tags",
         "user_id",
-        *Permissions.model_fields,  # They decide whether a case can be judged, and not how.
+        *Permissions.model_fields,  # Permissions decide whether a case can be judged, and not how.
         *(["session_id"] if case.adk_json else []),
         *unread,
     ):
@@ -61,7 +62,8 @@ def fingerprint(case: Case) -> str:
         if "checks" in holder:
             holder["checks"] = checks_as_first_hashed(holder["checks"])
     sections = {name: value for name, value in case.criteria.sections.items() if name != "parallelism"}
-    rubrics = re.findall(r'"text_?[pP]roperty": ?("(?:[^"\\]|\\.)*")', case.adk_json or "")  # ADK's judges read these
+    # ADK's judges read these rubrics.
+    rubrics = re.findall(r'"text_?[pP]roperty": ?("(?:[^"\\]|\\.)*")', case.adk_json or "")
     rest = [
         case.history,
         case.scenario,
@@ -77,7 +79,7 @@ def fingerprint(case: Case) -> str:
 
 
 def stimulus(case: Case) -> str:
-    """Changes with what the agent is given. While it stays the same, a stored trace can be scored again."""
+    """Return a hash of all that the agent is given. While it is unchanged, a stored result can be scored again."""
     turns = [[turn.input, turn.confirm, turn.content, [file.base64 for file in turn.files]] for turn in case.turns]
     given = [turns, case.state, case.history, case.simulation, mocks_data(case.mocks), case.inject, case.tier == 1]
     return digest([*given, *filter(None, [case.surroundings])])
@@ -89,7 +91,7 @@ class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[mi
 
 
 def _width(value: Any, room: int) -> int:
-    """Roughly how wide `value` is on one line. Counting stops once there is no room."""
+    """Estimate the width of `value` on one line. Counting stops once it exceeds `room`."""
     if not isinstance(value, dict | list):
         return room + 1 if "\n" in (text := str(value)) else len(text)
     width = 2
@@ -112,7 +114,7 @@ def _sequence(dumper: Any, value: list[Any]) -> Any:
 def _text(dumper: Any, value: str) -> Any:
     style = '"' if re.search("[\r\x85\u2028\u2029]", value) else "|" if "\n" in value else None
     if style is None and len(value) < 500 and (value == "<<" or Plain(value).typed() != value):
-        style = "'"  # such as 1e3, which PyYAML would leave bare
+        style = "'"  # PyYAML would leave a text such as 1e3 unquoted, and it would be read back as a number.
     return dumper.represent_scalar("tag:yaml.org,2002:str", value, style=style)
 
 
@@ -128,12 +130,13 @@ _Dumper.add_representer(Plain, _as_typed)
 
 
 def inline_yaml(data: Any) -> str:
-    """On one line, in a form that may stand anywhere."""
+    """Return data as one line of YAML that is valid in both block and flow context."""
     return _dumped([data], in_flow=True).strip()[1:-1]
 
 
 def dump_yaml(data: Any) -> str:
-    return _dumped(data, in_flow=False)  # the top level always reads best as a block
+    """Return data as a YAML document, with short lists and mappings on one line."""
+    return _dumped(data, in_flow=False)  # The top level always reads best as a block.
 
 
 def _dumped(data: Any, *, in_flow: bool) -> str:

@@ -1,1 +1,1 @@
-"""Files, masking and text."""
+"""General helpers that know nothing about agents: files, text, errors, threads and the masking of private data."""

@@ -1,19 +1,19 @@
-"""The two errors that are not the agent's fault."""
+"""The two exceptions for problems that are not the tested agent's fault, and helpers for wording error messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class InputError(Exception):
-    """Bad input or set-up. The message is for the user, and the exit code is 2."""
+    """The user's input or set-up is wrong. The message is shown to the user, and the exit code is 2."""
 
 
 class CannotJudge(Exception):
-    """The evidence for a verdict is missing. It becomes an `error`, never a pass or a fail."""
+    """A check lacks the evidence that it needs. Its result becomes an `error`, never a pass or a fail."""
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:
-    """The end of an "unknown name" message: the nearest valid name, or else some of them."""
+    """Return the hint that ends an "unknown name" message: the closest valid name, or else a list of valid names."""
     names = sorted(valid)
     if close := get_close_matches(name, names, n=1):
         return f"Did you mean '{close[0]}'?"
@@ -23,7 +23,7 @@ def suggest(name: str, valid: Iterable[str]) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """An exception's type and message, looking inside exception groups."""
+    """Return an exception's type and message. For an exception group, describe its first exception."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     message = str(error).strip()
@@ -31,5 +31,6 @@ def describe(error: BaseException) -> str:
 
 
 def require_format(found: int, known: int, place: str, what: str) -> None:
+    """Raise InputError if a file's format version, `found`, is newer than the version that we can read, `known`."""
     if found > known:
         raise InputError(f"{place}: this {what} is of a newer format than {known}: upgrade adk-edd")

@@ -1,6 +1,7 @@
-"""Reading text as people save it, within stated limits, and writing files whole, and never over an input.
+"""Safe file access: size limits, detection of encodings, atomic writes, and a guard against overwriting an input.
 
-An agent's own code opens prompts and data that no option names, so Python's audit events are the only full list.
+The agent under test may open prompts and data that no command-line option names. So the guard finds inputs through
+Python's audit events, which are the only complete list of opened files.
 """
 
 import contextlib
@@ -25,54 +26,58 @@ ANSWER_CHARS = 1_000_000
 REGEX_SECONDS = 2.0
 
 _Identity = tuple[int, int]
-_outputs: dict[_Identity, tuple[str, Path]] = {}  # those that exist already, each with its option
-_read: set[_Identity] = set()
+# These are the output files that exist already, each with the option that names it.
+_outputs: dict[_Identity, tuple[str, Path]] = {}
+_outputs_read: set[_Identity] = set()
 
-HOME = Path(".adk-edd")  # in the working folder: runs and caches
+HOME = Path(".adk-edd")  # This folder, inside the working folder, holds stored runs and caches.
 
 
 def same_file(one: Path, other: Path) -> bool:
-    """Through links of both kinds, and whether or not the file is there yet."""
+    """Return whether two paths name one file, following symbolic and hard links. The file need not exist yet."""
     identity = _identity(one)
     return os.path.realpath(one) == os.path.realpath(other) or (identity is not None and identity == _identity(other))
 
 
 def clash(option: str, path: Path, what: str) -> InputError:
+    """Return the error for an option whose output would overwrite a file that is needed."""
     return InputError(f"{path}: this is {what}, and {option} would overwrite it. Choose another file.")
 
 
 @contextlib.contextmanager
 def watching(outputs: Mapping[str, Path]) -> Iterator[None]:
-    """Note each of the outputs, given by option, that anything in this process reads."""
+    """Within this block, note whether anything in the process reads an output file. `outputs` is keyed by option."""
     _outputs.update({found: (option, path) for option, path in outputs.items() if (found := _identity(path))})
     if _outputs:
-        _listen()
+        _install_audit_hook()
     try:
         yield
     finally:
         _outputs.clear()
-        _read.clear()
+        _outputs_read.clear()
 
 
 @contextlib.contextmanager
 def only_looking(path: Path) -> Iterator[None]:
-    """Reading the file in here does not make it an input."""
+    """Within this block, allow the file to be read without counting it as an input."""
     identity = _identity(path)
-    was_read = identity in _read
+    was_read = identity in _outputs_read
     try:
         yield
     finally:
         if identity and not was_read:
-            _read.discard(identity)
+            _outputs_read.discard(identity)
 
 
 def note_input(path: Any) -> None:
+    """Mark a file as an input, so that it will not be overwritten if it is also a watched output."""
     if (identity := _identity(path)) in _outputs:
-        _read.add(identity)
+        _outputs_read.add(identity)
 
 
 def refuse_outputs_that_were_read(only: Path | None = None) -> None:
-    for identity in _read.copy():
+    """Raise InputError if a watched output file, or just `only`, has been read as an input."""
+    for identity in _outputs_read.copy():
         if only is None or identity == _identity(only):
             raise clash(*_outputs[identity], "an input")
 
@@ -85,17 +90,18 @@ def _identity(path: Any) -> _Identity | None:
     return status.st_dev, status.st_ino
 
 
-@functools.cache  # an audit hook cannot be removed, so there is only ever one
-def _listen() -> None:
-    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+@functools.cache  # An audit hook cannot be removed, so it is installed only once.
+def _install_audit_hook() -> None:
+    def on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and _outputs and not arguments[2] & os.O_WRONLY:
             note_input(arguments[0])
 
-    sys.addaudithook(hear)
+    sys.addaudithook(on_audit_event)
 
 
 @contextlib.contextmanager
 def refusing(path: Path, verb: str) -> Iterator[None]:
+    """Turn an OSError in this block into an InputError that names the file. `verb` is "read", "write" or the like."""
     try:
         yield
     except OSError as error:
@@ -104,7 +110,7 @@ def refusing(path: Path, verb: str) -> Iterator[None]:
 
 
 def lock(file: BinaryIO) -> None:
-    """Held until the file is closed. Where there are no locks, one write in append mode has to do."""
+    """Lock the file until it is closed. On a system without locks, do nothing: callers rely on append mode there."""
     with contextlib.suppress(ImportError, OSError):
         import fcntl
 
@@ -112,6 +118,7 @@ def lock(file: BinaryIO) -> None:
 
 
 def read_bytes(path: Path, limit: int = FILE_BYTES) -> bytes:
+    """Return a file's bytes. Raise InputError if it cannot be read or is larger than `limit`."""
     with refusing(path, "read"):
         if (size := path.stat().st_size) > limit:
             raise InputError(f"{path}: the file is {size / 2**20:.0f} MB, and the limit is {limit // 2**20} MB")
@@ -119,6 +126,7 @@ def read_bytes(path: Path, limit: int = FILE_BYTES) -> bytes:
 
 
 def read_text(path: Path, limit: int = FILE_BYTES) -> str:
+    """Return a UTF-8, UTF-16 or UTF-32 file as text, with Unix line endings and no byte order mark."""
     raw = read_bytes(path, limit)
     try:
         text = raw.decode(json.detect_encoding(raw))
@@ -132,12 +140,13 @@ def read_text(path: Path, limit: int = FILE_BYTES) -> str:
 
 
 def write_text(path: Path, content: str | Iterable[str]) -> None:
-    """Replace `path` in one step, so that a crash or a full disk leaves the old file."""
+    """Write a file atomically, so that a crash or a full disk leaves the old file in place."""
     refuse_outputs_that_were_read(path)
     # A device or pipe (/dev/stdout) must be written to, not replaced.
     special = path.exists() and not path.is_file()
     draft = path if special else path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
-    with refusing(path, "write"), contextlib.suppress(BrokenPipeError):  # its reader has seen enough
+    # A broken pipe only means that the reader has stopped reading.
+    with refusing(path, "write"), contextlib.suppress(BrokenPipeError):
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.absolute().is_relative_to(HOME.absolute()):
             ignore_in_git(HOME)
@@ -152,7 +161,7 @@ def write_text(path: Path, content: str | Iterable[str]) -> None:
 
 
 def ignore_in_git(folder: Path, pattern: str = "*") -> None:
-    """Have Git ignore what matches the pattern in this folder, through the folder's own .gitignore."""
+    """Make Git ignore files that match the pattern, by adding it to the .gitignore in this folder."""
     rules = folder / ".gitignore"
     if not rules.exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -164,11 +173,11 @@ def ignore_in_git(folder: Path, pattern: str = "*") -> None:
 
 
 def replace_bytes(path: Path, data: bytes) -> None:
-    """For a file of the user's own: in one step, through any link, and with its permissions."""
+    """Atomically replace the content of a user's file, following symbolic links and keeping its permissions."""
     real = path.resolve()
     draft = real.with_name(f".{real.name}.{secrets.token_hex(4)}.tmp")
     with refusing(path, "write"):
-        real.open("ab").close()  # a read-only file could be replaced all the same
+        real.open("ab").close()  # This fails on a read-only file, which os.replace would overwrite without complaint.
         try:
             with draft.open("wb") as file:
                 file.write(data)
@@ -181,7 +190,10 @@ def replace_bytes(path: Path, data: bytes) -> None:
 
 
 def append_lines(path: Path, text: str, what: str) -> None:
-    """All of it is on the disk when this returns, or else none is. What others add meanwhile is never lost."""
+    """Append text to a file, either completely or not at all, without losing what other processes append.
+
+    `what` names the text in error messages, such as "a case".
+    """
     data = text.encode("utf-8", "replace")
     with refusing(path, "write"):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,7 @@
-"""The files of a recording: readable JSON that diffs well, with private data masked."""
+"""Reads and writes the files of a recording, which stores model and tool replies so that a run can be replayed.
+
+The files are indented JSON that diffs well, with private data masked.
+"""
 
 import json
 import re
@@ -18,7 +21,7 @@ RECORD_AGAIN = "Record it again with --record."
 
 
 def file_name(text: str) -> str:
-    """Safe on every file system, and distinct for distinct texts even where letter case is ignored."""
+    """Return a file name for a text that is safe on every file system, and unique even where case is ignored."""
     safe = re.sub(r"[^a-z0-9_-]+", "_", text.lower())[:100]
     return safe if safe == text else f"{safe}-{digest(text)[:6]}"
 
@@ -30,13 +33,14 @@ def save(path: Path, data: dict[str, Any], *, masked: bool = False) -> None:
 
 
 def _masked(value: Any, mask: Callable[[Any], Any]) -> Any:
-    """Mask the texts, and none of the outer keys: those name cases, judges and tools."""
+    """Mask the values but not the outer keys, which name cases, judges and tools."""
     if isinstance(value, dict):
         return {key: _masked(item, mask) for key, item in value.items()}
     return mask(value)
 
 
 def load(path: Path) -> dict[str, Any] | None:
+    """Return the content of one file of a recording, or None if it is missing. Raise InputError if it is invalid."""
     if not path.is_file():
         return None
     data = loads(read_text(path), path)
@@ -47,6 +51,7 @@ def load(path: Path) -> dict[str, Any] | None:
 
 
 def loads(text: str, path: Path) -> Any:
+    """Parse JSON text. Raise an InputError that names `path` and the line if it is invalid."""
     try:
         return json.loads(text)
     except (json.JSONDecodeError, RecursionError) as error:

@@ -1,4 +1,7 @@
-"""Finding and calling the user's own Python: mocks, checks and models."""
+"""Imports and calls Python code that the user names as `module:attribute`, and finds an agent's .env file.
+
+Suites use such references for mocks, checks and models.
+"""
 
 import importlib
 import importlib.util
@@ -19,13 +22,14 @@ from adk_edd.support.threads import in_thread
 
 
 def add_import_folders(*folders: Path) -> None:
+    """Append the folders to `sys.path`, unless they are on it already."""
     for folder in folders:
         if (entry := str(folder.resolve())) not in sys.path:
             sys.path.append(entry)
 
 
 def resolve(reference: str, folder: Path = Path()) -> Any:
-    """The object at `module:attribute`, looked for beside the suite, on Python's path and in the working folder."""
+    """Import and return `module:attribute`, looking in `folder`, on Python's path and in the working folder."""
     module, _, attribute = reference.partition(":")
     if not module or not attribute:
         raise InputError(f"'{reference}' must have the form module:name")
@@ -49,7 +53,7 @@ def _import(name: str, folder: Path) -> ModuleType:
 
 
 def import_file(name: str, file: Path, package: list[str] | None = None) -> ModuleType:
-    """`package` lists the folders of its submodules. A package needs no file of its own."""
+    """Import a file as the module `name`. For a package, `package` lists its folders, and the file need not exist."""
     spec = importlib.util.spec_from_file_location(name, file, submodule_search_locations=package)
     assert spec and spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -63,6 +67,7 @@ def import_file(name: str, file: Path, package: list[str] | None = None) -> Modu
 
 
 def resolve_function(reference: str | Callable[..., Any], folder: Path) -> Callable[..., Any]:
+    """Return the function that a `module:name` reference names. A callable is returned as it is."""
     function: Callable[..., Any] = resolve(reference, folder) if isinstance(reference, str) else reference
     if not callable(function):
         raise InputError(f"'{reference}' is not a function")
@@ -70,6 +75,7 @@ def resolve_function(reference: str | Callable[..., Any], folder: Path) -> Calla
 
 
 async def call_user_function(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a sync or async function and return its result. A sync function runs in a separate thread."""
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
     result = await in_thread(lambda: function(*args, **kwargs))
@@ -77,14 +83,14 @@ async def call_user_function(function: Callable[..., Any], /, *args: Any, **kwar
 
 
 def env_values(agent_dir: Path) -> dict[str, str]:
-    """Those of the agent's .env that the environment does not set already."""
+    """Return the variables in the agent's .env file that the environment does not set already."""
     values = dotenv_values(path, encoding="utf-8-sig") if (path := env_file(agent_dir)) else {}
     return {name: value for name, value in values.items() if value is not None and name not in os.environ}
 
 
 def env_file(agent_dir: Path) -> Path | None:
-    """The .env that loading this agent reads."""
+    """Return the .env file that loading this agent reads: the nearest one in or above its folder, if any."""
     if os.environ.get("ADK_DISABLE_LOAD_DOTENV", "").lower() in ("1", "true"):
         return None
-    home = agent_dir.resolve()
-    return next(filter(Path.is_file, (folder / ".env" for folder in (home, *home.parents))), None)
+    agent_folder = agent_dir.resolve()
+    return next(filter(Path.is_file, (folder / ".env" for folder in (agent_folder, *agent_folder.parents))), None)

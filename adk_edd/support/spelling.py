@@ -1,4 +1,4 @@
-"""Telling a misspelled name from a different name."""
+"""Decides whether an unknown name is a typo of a known one, for "did you mean" errors."""
 
 import re
 from collections.abc import Iterable
@@ -6,9 +6,9 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import combinations
 
-# By the length of the longer name, the number of slips that still counts as a misspelling.
-_ONE_SLIP_FROM, _TWO_SLIPS_FROM = 3, 10
-_LONGEST = 100  # A longer text is data, such as a key that a tool files things under.
+# One typo is tolerated in names of 3 letters or more, and two typos in names of 10 letters or more.
+_ONE_TYPO_MIN_LENGTH, _TWO_TYPOS_MIN_LENGTH = 3, 10
+_LONGEST = 100  # A longer text is data rather than a name, such as a key in a tool's result.
 _QUALIFIER = re.compile(r"[.:/]|__")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W_A-Z]+|[A-Z][^\W_A-Z]*")
 
@@ -42,14 +42,16 @@ def _is_misspelled(name: str, real: str) -> bool:
     words, real_words = _words(name), _words(real)
     letters, real_letters = "".join(words), "".join(real_words)
     longer = max(len(letters), len(real_letters))
-    slips = (longer >= _ONE_SLIP_FROM) + (longer >= _TWO_SLIPS_FROM)
-    if not (letters and real_letters) or longer > _LONGEST or abs(len(letters) - len(real_letters)) > slips:
+    typos = (longer >= _ONE_TYPO_MIN_LENGTH) + (longer >= _TWO_TYPOS_MIN_LENGTH)
+    if not (letters and real_letters) or longer > _LONGEST or abs(len(letters) - len(real_letters)) > typos:
         return False
     # A letter that was added, dropped, changed or moved leaves both names the same once it is taken out.
-    return sorted(words) == sorted(real_words) or not _without(letters, slips).isdisjoint(_without(real_letters, slips))
+    return sorted(words) == sorted(real_words) or not _with_letters_deleted(letters, typos).isdisjoint(
+        _with_letters_deleted(real_letters, typos)
+    )
 
 
-def _without(text: str, most: int) -> set[str]:
+def _with_letters_deleted(text: str, most: int) -> set[str]:
     """Return every text that is left when up to `most` letters are taken out."""
     lengths = range(max(len(text) - most, 1), len(text) + 1)
     return {"".join(kept) for length in lengths for kept in combinations(text, length)}

@@ -1,4 +1,7 @@
-"""Text that differs from run to run by itself, such as today's date in a prompt, which a recording looks past."""
+"""Implements `--varies`: text that changes on every run, such as today's date in a prompt, is replaced by a marker.
+
+This lets a recorded model call still match when it is replayed later.
+"""
 
 import calendar
 import re
@@ -21,7 +24,7 @@ DATE = rf"\b(?:(?:{_DAY}),? )?(?:{'|'.join(_DATES)})(?:(?:T|,? (?:at )?){_TIME})
 
 @cache
 def pattern_of(written: str) -> re.Pattern[str]:
-    """`date`, or a regular expression. Raises ValueError."""
+    """Compile a `--varies` value: `date` or a regular expression. Raise ValueError if it is invalid or too broad."""
     try:
         pattern = re.compile(DATE if written == "date" else written)
     except re.error as error:
@@ -32,7 +35,7 @@ def pattern_of(written: str) -> re.Pattern[str]:
 
 
 def steady(value: Any, varies: Sequence[str]) -> Any:
-    """A text or plain data, with a mark in place of what varies."""
+    """Return a text or plain data with every match of the `varies` patterns replaced by a fixed marker."""
     if isinstance(value, str):
         for written in varies:
             value = pattern_of(written).sub(MARK, value)

@@ -1,4 +1,4 @@
-"""Adding a case to the end of a suite that people edit."""
+"""Appends a test case to a hand-edited YAML suite file, keeping the file's comments and layout."""
 
 import contextlib
 import os
@@ -20,9 +20,9 @@ REGRESSIONS = "regressions.yaml"
 
 
 def append_case(path: Path, case: dict[str, Any], comment: str) -> bool:
-    """As text, which keeps the file's comments. Nothing is written unless the suite then loads.
+    """Append the case as text, and return True. Return False if the file already has a case with that id.
 
-    False if it has that id already. `comment` heads a new file.
+    Nothing is written unless the resulting suite loads. If the file is new, it starts with `comment`.
     """
     with _one_writer_in(path.parent):
         return _append_if_new(path, case, comment)
@@ -30,7 +30,7 @@ def append_case(path: Path, case: dict[str, Any], comment: str) -> bool:
 
 @contextlib.contextmanager
 def _one_writer_in(folder: Path) -> Iterator[None]:
-    """Two commands could both find an id missing, and both add it. The folder is locked, as the file may be new."""
+    """Lock the folder, so that two commands cannot both add the same id. The file itself may not exist yet."""
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(ImportError, OSError):  # Some systems have no locks.
             import fcntl

@@ -1,4 +1,4 @@
-"""Tables, as spreadsheets save them."""
+"""Parses CSV and TSV files as spreadsheets save them, detecting the delimiter and the header row."""
 
 import csv
 import io
@@ -10,15 +10,18 @@ from adk_edd.support.files import FILE_BYTES
 from adk_edd.support.node import Plain, canonical_name
 
 _DELIMITERS = ",;\t|"
-_HEADER_WITHIN = 30  # rows
+_HEADER_WITHIN = 30  # The header must be within this many rows of the top.
 
 
 class NoHeader(InputError):
-    """The table is about something else."""
+    """No row has a known column name, so the table is probably not a suite of test cases."""
 
 
 def parse_table(text: str, name: str, columns: Collection[str]) -> tuple[list[dict[str, Plain]], list[int]]:
-    """Each row's filled cells by their heading, and the line of each row. `columns` tells the header from a title."""
+    """Return each row's non-empty cells by heading, and each row's line number.
+
+    `columns` are the known headings, which distinguish the header row from a title above it.
+    """
     csv.field_size_limit(FILE_BYTES)
     delimiter, header_line = _find_header(text, name, columns)
     rows = _rows(text, name, delimiter)
@@ -38,7 +41,7 @@ def parse_table(text: str, name: str, columns: Collection[str]) -> tuple[list[di
     records, lines = [], []
     for line, cells in rows:
         if [cell.strip() for cell in cells] == header:
-            continue  # joined exports repeat it
+            continue  # Exports that were concatenated repeat the header.
         if any(cell.strip() and not (index < len(header) and header[index]) for index, cell in enumerate(cells)):
             raise InputError(
                 f"{name}:{line}: a cell stands under no heading. A value that holds {delimiter!r} needs quotes."
@@ -72,7 +75,8 @@ def _find_header(text: str, name: str, columns: Collection[str]) -> tuple[str, i
                 known = sum(canonical_name(cell) in columns for cell in cells if len(cell) < 100)
                 best = max(best, (known, -line, delimiter), key=lambda candidate: candidate[:2])
         except InputError:
-            continue  # quotes look broken under the wrong delimiter; under the right one, reading reports it
+            # Quotes look broken under a wrong delimiter. Under the right one, the real read reports the error.
+            continue
     if not best[0]:
         raise NoHeader(f"{name}:1: found no header row with a known column. {suggest('', columns)}")
     return best[2], -best[1]

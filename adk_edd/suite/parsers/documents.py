@@ -1,4 +1,4 @@
-"""Any supported file as a Node."""
+"""Reads a YAML, JSON, JSON Lines or CSV file into a Node, which is parsed data that can report its line numbers."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -15,11 +15,15 @@ SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", *TABLES)
 
 
 class EmptyFile(InputError):
-    pass
+    """The file holds nothing but white space."""
+
 
 
 def read_document(path: Path, columns: Collection[str] = ()) -> Node:
-    """A table, or JSON Lines, reads as a list of mappings. `columns` are the headings that a table may have."""
+    """Parse a file according to its suffix. A table or a JSON Lines file becomes a list of mappings.
+
+    `columns` are the headings that a table may have.
+    """
     name, suffix = str(path), path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"{name}: cannot tell the format. The name must end in one of {', '.join(SUFFIXES)}")

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines."""
+"""Parses JSON and JSON Lines strictly, with error messages that give the line and the likely cause."""
 
 import json
 import re
@@ -15,7 +15,7 @@ _NOT_BRACKETS = re.compile(r"[^\[\]{}]+")
 
 
 class PackedCase(str):
-    """One of ADK's cases, kept as compact JSON. As objects, a large eval set takes ten times the memory."""
+    """One ADK eval case, kept as compact JSON text. As Python objects, a large eval set takes ten times the memory."""
 
     __slots__ = ()
 
@@ -25,6 +25,7 @@ class _DuplicateKey(Exception):
 
 
 def parse_json(text: str, name: str, first_line: int = 1) -> Any:
+    """Parse JSON text from the file `name`. Raise InputError for bad syntax, duplicate keys or deep nesting."""
     _refuse_deep_nesting(text, name, first_line)
     try:
         return json.loads(text, object_pairs_hook=_mapping, parse_float=Decimal)
@@ -43,13 +44,13 @@ def parse_json(text: str, name: str, first_line: int = 1) -> Any:
 
 
 def parse_json_lines(text: str, name: str) -> tuple[list[Any], list[int]]:
-    """The values, and the line of each."""
+    """Return the value on each non-empty line, and the line numbers."""
     lines = [(number, line.lstrip("\ufeff")) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     return [parse_json(line, name, number) for number, line in lines], [number for number, _ in lines]
 
 
 def json_line(text: str, path: KeyPath) -> int:
-    """The line of the value at `path`, or of the nearest thing that holds it."""
+    """Return the line number of the value at `path`, or of its nearest ancestor if it is absent."""
     found = 0
     for place, offset in _places(text):
         if place == path[: len(place)]:
@@ -65,7 +66,7 @@ def _cause(error: json.JSONDecodeError) -> str:
         return "remove the Markdown code fence"
     if rest.startswith(("//", "/*", "#")):
         return "JSON has no comments (YAML does)"
-    # Python stops at the bracket, and from 3.13 at the comma.
+    # For a trailing comma, Python reports the position of the bracket, or of the comma from 3.13 on.
     if re.match(r",\s*[}\]]", rest) or (before.endswith(",") and rest.startswith(("}", "]"))):
         return "remove the comma before the closing bracket"
     return error.msg
@@ -81,7 +82,7 @@ def _mapping(pairs: list[tuple[str, Any]]) -> Any:
 
 
 def _places(text: str) -> Iterator[tuple[KeyPath, int]]:
-    """The path and offset of each key and each list item."""
+    """Yield the path and offset of each key and each list item."""
     path: list[str | int] = []
     previous = None
     for token in _STRING_OR_MARK.finditer(text):

@@ -1,4 +1,7 @@
-"""YAML as it was typed. PyYAML's stock loaders turn `no` and `12:30` into other types, and hide duplicate keys."""
+"""Parses YAML, keeping each scalar as the user typed it.
+
+PyYAML's standard loaders turn `no` and `12:30` into other types, and silently drop duplicate keys.
+"""
 
 import re
 from functools import cache
@@ -11,7 +14,7 @@ from adk_edd.support.errors import InputError
 from adk_edd.support.files import ALIAS_NODES, NESTING
 from adk_edd.support.node import KeyPath, Plain
 
-# libyaml parses, but Python composes: libyaml's composer cannot be stopped at a limit.
+# libyaml parses, but Python builds the nodes, because libyaml's composer cannot be stopped at a size or depth limit.
 _BASES: Any = (Composer, yaml.CBaseLoader) if yaml.__with_libyaml__ else (yaml.BaseLoader,)
 _HINTS = (
     (r"^\s*```", "Remove the Markdown code fence."),
@@ -24,6 +27,7 @@ _HASH_NUMBER = re.compile(r" #[A-Z-]*\d")
 
 
 def parse_yaml(text: str, name: str, first_line: int = 1) -> Any:
+    """Parse one YAML document from the file `name`. Raise an InputError that gives the line if it is invalid."""
     try:
         return _Loader(text, name, first_line).document()
     except yaml.MarkedYAMLError as error:
@@ -38,10 +42,10 @@ def parse_yaml(text: str, name: str, first_line: int = 1) -> Any:
 
 
 def yaml_line(text: str, path: KeyPath) -> int | None:
-    """The line of the value at `path`, or of the nearest thing that holds it."""
+    """Return the line number of the value at `path`, or of its nearest ancestor if it is absent."""
     try:
         node = next(yaml.compose_all(text, Loader=_BASES[-1]), None)
-    except ComposerError:  # an anchor that is set again
+    except ComposerError:  # PyYAML raises this when an anchor is defined twice.
         return None
     line = node.start_mark.line if node else 0
     for step in path:
@@ -57,12 +61,12 @@ def yaml_line(text: str, path: KeyPath) -> int | None:
 class _Value(NamedTuple):
     data: Any
     line: int
-    size: int = 1  # in values, with its aliases expanded
+    size: int = 1  # This counts the values inside, with aliases expanded.
     height: int = 0
 
 
 class _Loader(*_BASES):  # type: ignore[misc]
-    """Turns each node into its value at once: the nodes of a whole suite would take many times the memory."""
+    """A loader that converts each node immediately, because keeping all nodes would take many times the memory."""
 
     def __init__(self, text: str, name: str, first_line: int) -> None:
         _BASES[-1].__init__(self, text)
@@ -70,7 +74,7 @@ class _Loader(*_BASES):  # type: ignore[misc]
         self._lines = text.split("\n") if _HASH_NUMBER.search(text) else []
         self._name, self._first_line = name, first_line
         self._depth = self._aliased = 0
-        self._plain = cache(Plain)  # a large suite repeats its keys and values
+        self._plain = cache(Plain)  # A large suite repeats its keys and values, so caching saves memory.
 
     def document(self) -> Any:
         found = None
@@ -90,7 +94,7 @@ class _Loader(*_BASES):  # type: ignore[misc]
         if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
             self._fail(line, f"the YAML tag {event.tag} is not supported. Text that starts with ! needs quotes.")
         self._check_depth(self._depth, line)
-        self.anchors.pop(event.anchor, None)  # YAML lets an anchor be set again, and PyYAML does not
+        self.anchors.pop(event.anchor, None)  # YAML allows an anchor to be redefined, and PyYAML does not.
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
@@ -112,7 +116,7 @@ class _Loader(*_BASES):  # type: ignore[misc]
         return self._plain(node.value)
 
     def _mapping(self, pairs: list[tuple[_Value, _Value]]) -> dict[str, Any]:
-        own: dict[str, Any] = {}
+        explicit: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for (key, line, *_), (value, *_) in pairs:
             if not isinstance(key, str):
@@ -122,11 +126,11 @@ class _Loader(*_BASES):  # type: ignore[misc]
                     if not isinstance(other, dict):
                         self._fail(line, "<< must name a mapping")
                     merged = other | merged
-            elif key in own:
+            elif key in explicit:
                 self._fail(line, f"the key '{key}' is given twice")
             else:
-                own[key] = value
-        return merged | own
+                explicit[key] = value
+        return merged | explicit
 
     def _alias(self, anchor: str, line: int) -> _Value:
         if not isinstance(value := self.anchors.get(anchor), _Value):

@@ -1,4 +1,4 @@
-"""Telling a credential by its name: an environment variable's, or the key that it is stored under."""
+"""Recognizes credentials by their names: the name of an environment variable, or the key a value is stored under."""
 
 import os
 import re
@@ -11,11 +11,11 @@ _PASSWORDS = {"password", "passwd", "passphrase", "passcode", "pwd"}
 _TOKENS = {"token", "secret", "apikey", "credential", "credentials", "authorization", "cookie", "jwt"}
 # A `key` is a credential only after one of these words. A partition key is not one.
 _KINDS_OF_KEY = {"api", "access", "private", "secret", "signing", "encryption", "auth", "master", "subscription"}
-# A `token` after one of these words is a place in a list.
+# A `token` after one of these words is a pagination cursor, and not a credential.
 _CURSORS = {"page", "next", "continuation", "pagination", "sync", "resume"}
 _KINDS_OF_PASS = {"db", "database", "user", "admin", "smtp", "mail", "ftp", "proxy"}
 _STAGES = {"prod", "production", "staging", "dev", "test", "live", "old", "new", "value"}
-# A variable that ends in one of these words tells about a credential, and does not hold it.
+# A variable that ends in one of these words describes a credential, and does not hold one.
 _ABOUT = {"file", "path", "dir", "url", "uri", "endpoint", "name", "id", "type", "header", "prefix", "rate", "limit"}
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

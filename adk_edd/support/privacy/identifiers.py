@@ -1,4 +1,4 @@
-"""Finding card numbers, IBANs and national ids in text. python-stdnum checks their digits."""
+"""Finds card numbers, IBANs and national ids in text, so they can be masked. python-stdnum validates their digits."""
 
 import importlib
 import re
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Found(NamedTuple):
-    """One identifier in a text."""
+    """The position and kind of one identifier in a text."""
 
     start: int
     end: int
@@ -19,7 +19,7 @@ class _Kind(NamedTuple):
     validator: str | None  # This names a module of python-stdnum.
 
 
-# Only layouts that little else has. Any other national id is found by the word or the key before it.
+# Only distinctive layouts are listed here. Any other national id is found by the word or the key before it.
 _KINDS = {
     "card": _Kind(
         r"\d{13,19}|\d{4}(?P<gap>[ \u00a0\u2009\u202f\u2010-\u2015.-])"
@@ -44,14 +44,14 @@ KINDS = (*_KINDS, LABELLED)
 _START = r"(?:(?<![A-Za-z0-9])(?<!\d[.-])(?<![0-9a-f]{4}-)|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 _END = r"(?![A-Za-z0-9]|-[0-9a-f]{4}|\.\d)"
 _PATTERNS = {name: re.compile(f"{_START}(?:{kind.layout}){_END}") for name, kind in _KINDS.items()}
-# Every identifier has such a stretch, and most text has none. Only the text around one is looked at closely.
+# Every identifier has a run of digits like this, and most text has none. Only the text around one is searched.
 _MANY_DIGITS = re.compile(
     r"[0-9](?:(?:[ \u00a0\u2009\u202f\u2010-\u2015.-]?[0-9]){5,}|[0-9][A-Z][0-9]{2}[A-Z][0-9]{3})"
 )
-# A run's own record is full of these: a number of seconds, and the digits in a hash.
-_NEVER_ONE = re.compile(r"\d{1,10}\.\d+(?![ \u00a0.\d-])|\d+[a-z]|(?<=[a-f])\d+(?![ \u00a0.\d-])")
-_REACH = 48
-_ISSUED = re.compile(
+# Durations in seconds and the digits of hashes are never identifiers, and stored results are full of them.
+_NOT_AN_IDENTIFIER = re.compile(r"\d{1,10}\.\d+(?![ \u00a0.\d-])|\d+[a-z]|(?<=[a-f])\d+(?![ \u00a0.\d-])")
+_CONTEXT_CHARS = 48
+_ISSUED_CARD_NUMBER = re.compile(
     r"4\d{15}(?:\d{3})?|(?:5[0-8]|2(?:2[2-9]|[3-6]\d|7[0-2]))\d{13,14}(?<=\d{16})|3[47]\d{13}|3[0689]\d{12}|35\d{14}|6\d{15,18}"
 )
 _BETWEEN = (
@@ -72,29 +72,29 @@ def find_identifiers(text: str, key: str = "") -> Iterator[Found]:
     """Yield the identifiers in a text, from left to right. `key` is the name that the text is stored under."""
     done = 0
     for digits in _MANY_DIGITS.finditer(text):
-        if digits.end() <= done or _NEVER_ONE.match(text, digits.start()):
+        if digits.end() <= done or _NOT_AN_IDENTIFIER.match(text, digits.start()):
             continue
-        start, end = max(done, digits.start() - _REACH), digits.end() + _REACH
-        for found in sorted(_near(text, start, end, key), key=lambda found: (found.start, -found.end)):
+        start, end = max(done, digits.start() - _CONTEXT_CHARS), digits.end() + _CONTEXT_CHARS
+        for found in sorted(_identifiers_between(text, start, end, key), key=lambda found: (found.start, -found.end)):
             if done <= found.start < digits.end():
                 done = found.end
                 yield found
 
 
 def names_something_else(text: str, start: int, key: str = "") -> bool:
-    """Return whether the word or key before a number says that it is an order's, a book's or the like."""
+    """Return whether the word or key before a number labels it as an order number, an ISBN or the like."""
     return bool(_OTHER_LABEL.search(_before(text, start, key)))
 
 
 def is_valid(kind: str, value: str) -> bool:
     """Return whether the value is a well-formed identifier of this kind."""
-    if kind == "card" and not _ISSUED.fullmatch(value := re.sub(r"\D", "", value)):
+    if kind == "card" and not _ISSUED_CARD_NUMBER.fullmatch(value := re.sub(r"\D", "", value)):
         return False
     validator = _KINDS[kind].validator if kind in _KINDS else None
     return validator is None or bool(importlib.import_module(f"stdnum.{validator}").is_valid(value))
 
 
-def _near(text: str, start: int, end: int, key: str) -> Iterator[Found]:
+def _identifiers_between(text: str, start: int, end: int, key: str) -> Iterator[Found]:
     for kind, pattern in _PATTERNS.items():
         position = start
         while match := pattern.search(text, position, end):
@@ -111,4 +111,4 @@ def _near(text: str, start: int, end: int, key: str) -> Iterator[Found]:
 
 
 def _before(text: str, start: int, key: str) -> str:
-    return text[max(0, start - _REACH) : start] or key
+    return text[max(0, start - _CONTEXT_CHARS) : start] or key

@@ -1,8 +1,8 @@
-"""Keeping private data out of all that is stored or shown, and putting it back to judge it.
+"""Redacts private data from everything that is stored or shown, and restores it when a check needs the real value.
 
-`(hidden NAME)` stands for the whole value of that variable, so an environment that has the value can undo it.
-`(hidden part of NAME)` and `(hidden login)` can never be undone. `private_values.py` has the masks for card numbers,
-national ids and the credentials in a conversation.
+A mask is the placeholder that replaces a value. `(hidden NAME)` replaces the whole value of that environment variable,
+so it can be undone wherever the variable is set. `(hidden part of NAME)` and `(hidden login)` can never be undone.
+`private_values.py` has the masks for card numbers, national ids and the credentials in a conversation.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ from adk_edd.support.privacy.rewriting import rewritten
 
 T = TypeVar("T")
 
-_IN_LOGIN = r"""(?!\\*["'][,:}\]])[^/\s]"""  # a quote may be in a password, but not one that ends a JSON string
+_IN_LOGIN = r"""(?!\\*["'][,:}\]])[^/\s]"""  # A password may contain a quote, but not one that ends a JSON string.
 _URL_LOGIN = re.compile(rf"""(?<=://)(?:[^/\s:@"]{{0,200}}:(?:{_IN_LOGIN}){{1,500}}|([^/\s:@"'?#\\]{{1,2000}}))(?=@)""")
 _MASK = re.compile(r"\(hidden (part of )?(\w+)\)")
 _ESCAPES: tuple[Callable[[str], str], ...] = (
@@ -33,7 +33,8 @@ _ESCAPES: tuple[Callable[[str], str], ...] = (
     lambda text: quote_plus(text, errors="replace"),
     html.escape,
 )
-# The fields of a stored run that are ours. Runs are paired and cases found by them, so they are never masked.
+# These fields of a stored run are written by adk-edd itself. They are used to match runs and find cases, so they are
+# never masked.
 _STRUCTURE_WORDS = """
 adk_judged agent attack blame body by_checks category content contents coverage doubts env_written file fingerprint id
 identity imported kind lane mark masked name origin outcomes part rejected replayed_from rerun_outcomes rescored_from
@@ -42,28 +43,31 @@ run_id skip stage started_as state_hash status stimulus suite tally tools tools_
 STRUCTURE = frozenset(_STRUCTURE_WORDS.split())
 # These fields of a trace are keyed by the names of agents and tools, which say nothing about their values.
 _KEYED_BY_NAME = STRUCTURE | {"instructions", "schemas"}
-_names: set[str] = set()
-_OF_A_HEADER = "header_"
+_public_names: set[str] = set()
+_HEADER_PREFIX = "header_"
 _headers: dict[str, str] = {}
 
 
 def conceal(header: str, value: str) -> None:
     """Mask a header's value from now on, even one that reads as a word or a number."""
     if len(value) >= credentials.SHORTEST and value not in _headers.values():
-        name = _OF_A_HEADER + re.sub(r"\W", "_", header)
+        name = _HEADER_PREFIX + re.sub(r"\W", "_", header)
         names = (name if number == 1 else f"{name}_{number}" for number in count(1))
         _headers[next(name for name in names if name not in _headers)] = value
 
 
 def publish(names: Iterable[str]) -> None:
-    """The names of suites, folders, tools and arguments. A variable that only holds one of them is no secret."""
-    _names.update(names)
+    """Register names of suites, folders, tools and arguments as public. A variable that holds one is not masked."""
+    _public_names.update(names)
 
 
 def publish_id(name: str) -> None:
-    """An id may be made from a case's input, so a credential that is only a part of it stays a secret."""
+    """Register a case id as public, but only if it equals the whole value of a credential variable.
+
+    An id may be made from a case's input, so a credential that is only a part of the id must stay masked.
+    """
     if name in known_credentials().values():
-        _names.add(name)
+        _public_names.add(name)
 
 
 def learn_credentials(record: Any) -> None:
@@ -87,17 +91,17 @@ class Redactor:
         found = {name: value for name, value in known_credentials().items() if strict or not _is_published(value)}
         if only is not None:
             found = {name: value for name, value in found.items() if name in only}
-        self._masks, self._signs = _masks_of(tuple(sorted(found.items())))
+        self._masks, self._search_hints = _masks_of(tuple(sorted(found.items())))
         self._values = found
         self._private = private_values.PrivateValues() if private and not strict else None
-        self.used: dict[str, str] = {}  # It has each variable that was masked, with a check on its value.
+        self.used: dict[str, str] = {}  # This maps each variable that was masked to a checksum of its value.
 
     def __call__(self, text: str) -> str:
         text = self._without_credentials(text)
         return self._private.text(text) if self._private else text
 
     def may_find(self, text: str) -> bool:
-        """Return quickly whether a text may hold something to mask, under any number of escapes."""
+        """Return whether a text may hold something to mask, however it is escaped. This is a quick pre-check."""
         return self._may_hold_a_credential(text) or bool(self._private and private_values.may_hold_one(text))
 
     def data(self, value: T) -> T:
@@ -135,22 +139,22 @@ class Redactor:
         for form, name, whole in self._masks:
             if form in text:
                 text = text.replace(form, f"(hidden {'' if whole else 'part of '}{name})")
-                self.used[name] = _check_on(self._values[name])
+                self.used[name] = _checksum(self._values[name])
         return _URL_LOGIN.sub(_masked_login, text)
 
     def _may_hold_a_credential(self, text: str) -> bool:
-        return any(sign in text for sign in self._signs) or ("@" in text and "://" in text)
+        return any(hint in text for hint in self._search_hints) or ("@" in text and "://" in text)
 
 
 def unmasked(value: T, checks: Mapping[str, str] | None, case: Any = None) -> T:
     """Return the value with each mask undone for which this environment, or the case, has the original.
 
-    `checks` say what was masked, and tell if a variable has another value now. With None, that is not known.
+    `checks` maps what was masked to a checksum, which shows whether a variable has changed. None means unknown.
     """
     known = {
         name: text
         for name, text in known_credentials().items()
-        if checks is None or checks.get(name) == _check_on(text)
+        if checks is None or checks.get(name) == _checksum(text)
     }
 
     def restore(item: str | int, key: str) -> str | int:
@@ -163,25 +167,25 @@ def unmasked(value: T, checks: Mapping[str, str] | None, case: Any = None) -> T:
 
 
 def mask_in(value: Any) -> str | None:
-    """Return a mask that is in a text or in plain data, if there is one."""
+    """Return the first mask found in a text or in plain data, or None if there is none."""
     text = value if isinstance(value, str) else json.dumps(value, default=repr, ensure_ascii=False)
     if private := private_values.MASK.search(text):
         return private[0]
-    return next((mask[0] for mask in _MASK.finditer(text) if _is_ours(mask)), None)
+    return next((mask[0] for mask in _MASK.finditer(text) if _is_real_mask(mask)), None)
 
 
 def without_masks(text: str) -> str:
     """Replace each mask by a block, so that no check takes a mask's own words for the agent's."""
-    return _MASK.sub(lambda mask: "█" if _is_ours(mask) else mask[0], private_values.MASK.sub("█", text))
+    return _MASK.sub(lambda mask: "█" if _is_real_mask(mask) else mask[0], private_values.MASK.sub("█", text))
 
 
 def _masked_login(login: re.Match[str]) -> str:
-    """A lone name may be a token, or only the `git` of ssh://git@host."""
+    """Return the mask for a URL's login. A lone user name may be a token, but one like `git` in git@host is kept."""
     return login[0] if login[1] and credentials.is_ordinary(login[1]) else "(hidden login)"
 
 
-def _is_ours(mask: re.Match[str]) -> bool:
-    return mask[2] == "login" or mask[2].startswith(_OF_A_HEADER) or credentials.is_variable_name(mask[2])
+def _is_real_mask(mask: re.Match[str]) -> bool:
+    return mask[2] == "login" or mask[2].startswith(_HEADER_PREFIX) or credentials.is_variable_name(mask[2])
 
 
 def known_credentials() -> dict[str, str]:
@@ -190,30 +194,33 @@ def known_credentials() -> dict[str, str]:
 
 
 def _is_published(value: str) -> bool:
-    return any(value in name for name in _names)
+    return any(value in name for name in _public_names)
 
 
 @lru_cache(maxsize=8)
 def _masks_of(variables: tuple[tuple[str, str], ...]) -> tuple[list[tuple[str, str, bool]], set[str]]:
-    """Each form to look for, longest first, with its variable and whether it is the value itself; and their signs."""
+    """Return the strings to search for, longest first, and substrings that allow a quick pre-check for them.
+
+    Each string comes with its variable's name, and with whether it is the variable's exact value.
+    """
     masks: dict[str, tuple[str, str, bool]] = {}
-    signs = set()
+    search_hints = set()
     for name, value in variables:
         lines = (line.strip() for line in re.split(r"\n|\\n", value))
         pieces = (value, value.lower(), value.upper(), *lines)
         for piece in {piece for piece in pieces if piece == value or not credentials.is_ordinary(piece)}:
-            signs.add(max(re.findall("[A-Za-z0-9]*", piece), key=len))
-            for form in _forms(piece):
+            search_hints.add(max(re.findall("[A-Za-z0-9]*", piece), key=len))
+            for form in _escaped_forms(piece):
                 masks.setdefault(form, (form, name, False))
         masks[value] = value, name, True
-    return sorted(masks.values(), key=lambda mask: (-len(mask[0]), mask)), signs
+    return sorted(masks.values(), key=lambda mask: (-len(mask[0]), mask)), search_hints
 
 
-def _forms(text: str) -> Iterator[str]:
+def _escaped_forms(text: str) -> Iterator[str]:
     for once in (text, *(escape(text) for escape in _ESCAPES)):
         yield from (once, *(escape(once) for escape in _ESCAPES))
 
 
-def _check_on(value: str) -> str:
-    """Enough to notice another value, and too little to find this one."""
+def _checksum(value: str) -> str:
+    """Return a hash that is long enough to notice a changed value, and too short to reveal the value."""
     return hashlib.sha256(value.encode(errors="replace")).hexdigest()[:4]

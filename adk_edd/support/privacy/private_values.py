@@ -1,7 +1,7 @@
-"""Masks for what a conversation itself holds: card numbers, national ids, and credentials under a telling key.
+"""Masks private values inside a conversation: card numbers, national ids, and values under keys like `password`.
 
 A mask gives the kind of value, a few digits of its hash and its layout: `(hidden card 3f9a ####-####-####-####)`.
-That is enough to tell two values apart, and to put one back from a case that has it.
+That is enough to tell two values apart, and to restore a value from a test case that contains it.
 """
 
 import hashlib
@@ -23,7 +23,7 @@ MASK = re.compile(
     r"(?: (?P<layout>[#A][#A \u00a0\u2009\u202f\u2010-\u2015.-]*[#A]))?(?P<number>, a number)?\)"
 )
 _WORD = re.compile(r"\\[nrt]|%[0-9A-F]{2}|([A-Za-z0-9]+)")
-# The credentials that have been seen under a key, by their longest word, so that a search takes one pass over a text.
+# These are the credentials seen so far. They are indexed by their longest word, so a search takes one pass over a text.
 _seen: dict[str, set[str]] = {}
 
 
@@ -62,11 +62,14 @@ def may_hold_one(text: str) -> bool:
 
 
 class PrivateValues:
-    """Masks private values. With `only`, it masks just those whose labels are given, as a recording has them."""
+    """Replaces private values with masks. With `only`, it masks just the values with those labels.
+
+    A label is a mask's kind and hash. A replay passes the labels that its recording has.
+    """
 
     def __init__(self, only: Iterable[str] | None = None) -> None:
         self._only = None if only is None else {label for label in only if MASK.fullmatch(f"(hidden {label})")}
-        self.used: dict[str, str] = {}  # It has the label of each mask that was made.
+        self.used: dict[str, str] = {}  # The keys are the labels of the masks that were made.
 
     def data(self, value: T) -> T:
         """Return plain data with its private values masked."""
@@ -90,18 +93,19 @@ class PrivateValues:
         """Mask the private values in a text."""
         for secret in credentials.assigned_in(text):
             _remember(secret)
-        if self._only:  # A replay has not seen these under their key, because the recording has only their masks.
+        # A replay never sees these secrets under their keys, because the recording holds only their masks.
+        if self._only:
             for secret in (word for word in _words_in(text) if label_of(SECRET, word) in self._only):
                 _remember(secret)
         for secret in _seen_in(text):
-            text = self._without(secret, text)
+            text = self._mask_secret(secret, text)
         pieces, done = [], 0
         for start, end, kind in find_identifiers(text, key):
             pieces += [text[done:start], self._mask(kind, text[start:end])]
             done = end
         return "".join([*pieces, text[done:]]) if pieces else text
 
-    def _without(self, secret: str, text: str) -> str:
+    def _mask_secret(self, secret: str, text: str) -> str:
         for form in dict.fromkeys(
             [secret, json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(secret, safe="", errors="replace")]
         ):
@@ -141,7 +145,7 @@ def restored(value: T, labels: Container[str] | None, source: Any, skip: Contain
 
 
 def as_a_key(text: str) -> str:
-    """Return the text in a form that is the same whether its private values, or the data in it, were masked or not."""
+    """Return a form of the text for look-ups, which is the same whether or not its private values were masked."""
     return re.sub(f'"?{MASK.pattern}"?', r"(\g<label>)", PrivateValues().text(text))
 
 
@@ -160,7 +164,8 @@ def _by_label(source: Any) -> dict[str, set[str]]:
         candidates = [(kind, _characters(text[start:end])) for start, end, kind in find_identifiers(text, key)]
         for word in {text, *_words_in(text)}:
             candidates.append((SECRET, word))
-            if any(map(str.isdecimal, word)):  # The word that tells its kind may be in the conversation alone.
+            # The label that shows its kind, such as "SSN", may appear only in the conversation.
+            if any(map(str.isdecimal, word)):
                 candidates += [(kind, _characters(word)) for kind in ("ssn", "id")]
         for kind, candidate in candidates:
             found.setdefault(label_of(kind, candidate), set()).add(candidate)

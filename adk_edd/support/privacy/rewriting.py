@@ -1,4 +1,4 @@
-"""Changing the values in nested data, and in the records that hold it."""
+"""Applies a function to every string and integer in nested dicts, lists, dataclasses and pydantic models."""
 
 import re
 from collections.abc import Callable, Container
@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from pydantic import BaseModel
 
 T = TypeVar("T")
-# It is given a text or a whole number, and the key that this is stored under, and returns what to put in its place.
+# A Change takes a string or integer and the key that it is stored under, and returns the replacement.
 Change = Callable[[str | int, str], Any]
 
 _FIELD_NAME = re.compile(r"[A-Za-z_]{1,30}")
@@ -24,9 +24,11 @@ def rewritten(value: T, change: Change, skip: Container[str] = (), key: str = ""
         changed = change(result, key)
         result = value if changed == value else changed
     elif isinstance(value, dict):
-        # A key that reads as a field's name is structure. Any other may be a token that a tool files things under.
-        keys = [change(own, "") if isinstance(own, str) and not _FIELD_NAME.fullmatch(own) else own for own in value]
-        items = [rewritten(item, change, skip, _telling_key(str(own), value, key)) for own, item in value.items()]
+        # A key that looks like a field name is left alone. Any other key may itself be private, such as a token.
+        keys = [
+            change(name, "") if isinstance(name, str) and not _FIELD_NAME.fullmatch(name) else name for name in value
+        ]
+        items = [rewritten(item, change, skip, _descriptive_key(str(name), value, key)) for name, item in value.items()]
         if keys != list(value) or any(new is not old for new, old in zip(items, value.values(), strict=True)):
             result = dict(zip(keys, items, strict=True))
     elif type(value) in (list, tuple):
@@ -58,7 +60,7 @@ def values_in(value: Any, skip: Container[str] = ()) -> list[tuple[str, str]]:
     return found
 
 
-def _telling_key(key: str, mapping: dict[Any, Any], outer_key: str) -> str:
+def _descriptive_key(key: str, mapping: dict[Any, Any], outer_key: str) -> str:
     """Return the key that says what a value is. In {"name": "Cookie", "value": …}, that is "Cookie"."""
     if key == "value":
         return str(next(filter(_is_a_name, (mapping.get("name"), mapping.get("key"))), outer_key or key))

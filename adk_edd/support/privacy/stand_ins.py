@@ -1,4 +1,4 @@
-"""Made-up values that take the place of a customer's own in a case that is made from a stored conversation."""
+"""Replaces a customer's private data with realistic fake values when a real conversation becomes a test case."""
 
 import re
 import string
@@ -22,7 +22,7 @@ NOTICE = (
 
 _EMAIL = re.compile(
     r"(?:(?<=\\[nrt])|(?<![A-Za-z0-9\u00c0-\u024f_%+\\-]))[A-Za-z0-9\u00c0-\u024f_][A-Za-z0-9\u00c0-\u024f_.%+'-]{0,63}"
-    r"(?P<at>@|%40)(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}+(?!:[\w.-]+/)"  # It is not a Git remote.
+    r"(?P<at>@|%40)(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}+(?!:[\w.-]+/)"  # The lookahead excludes Git remotes.
 )
 _NUMBER = re.compile(
     r"(?:(?<=\\[nrt])|(?<![A-Za-z0-9+#])(?<![A-Za-z0-9][.-]))"
@@ -37,11 +37,12 @@ _PHONE_LABEL = re.compile(
 )
 # A number that is written with a leading 0, and with no country code, is tried as a number of each of these.
 _REGIONS = ("GB", "DE", "FR", "IT", "NL", "AU", "IN", "JP", "KR", "BR")
-# The country and area code stay. These last digits tell the same number however it is written.
+# Only this many last digits are replaced, so the country and area code stay. They also identify a number however it is
+# formatted.
 _LOCAL_DIGITS = 7
 _TRIES = 100_000
 _IBAN_COUNTRIES = {15: "NO", 16: "BE", 18: "DK", 20: "AT", 21: "CH", 22: "DE", 24: "SE", 25: "PT", 27: "FR", 28: "PL"}
-# These hold a date of birth and a place, which random characters would seldom give.
+# These ids encode a date and place of birth, and random characters would seldom give valid ones.
 _STARTS = {
     "nino": "AB",
     "nie": "X",
@@ -55,7 +56,7 @@ _STARTS = {
 class StandIns:
     """Replaces private values by made-up ones of the same form. A value has the same stand-in wherever it appears.
 
-    `keep` is text that is the project's own, such as the agent's instructions. A value that is in it stays.
+    `keep` is text from the user's project, such as the agent's instructions. A value found in it is not replaced.
     """
 
     def __init__(self, keep: str = "") -> None:
@@ -81,7 +82,7 @@ class StandIns:
             self._note(text, key)
 
     def replace_again(self, value: T) -> T:
-        """Replace only the values that are noted already. This is for checks, which may name the agent's own values."""
+        """Replace only the values that were noted earlier. Use this for checks, which may quote the agent's values."""
         masked = private_values.PrivateValues(only=self._labels).data(value)
         return rewritten(masked, self._replaced, STRUCTURE)
 
@@ -94,7 +95,7 @@ class StandIns:
                 self._phones[local] = _made_up_local_part(phone, taken={local, *self._phones.values()})
 
     def _note_card_endings(self, text: str, key: str) -> None:
-        """An agent often names a card by its last four digits, which must then be those of the made-up card."""
+        """Note each card's fake last four digits, because an agent often refers to a card by those alone."""
         for card in (text[start:end] for start, end, kind in find_identifiers(text, key) if kind == "card"):
             mask = private_values.MASK.fullmatch(private_values.PrivateValues().text(card))
             if mask and card not in self._keep:
@@ -211,12 +212,14 @@ def _made_up_local_part(phone: str, taken: set[str]) -> str:
     """Return other last digits, with which the number is valid wherever it was valid before."""
     random = Random(digest(_local_part(phone))[:4])
     regions = [None] if phone.startswith("+") else ["US", *_REGIONS]
-    region = next(([own] for own in regions if _is_a_number_of(phone, own, exactly=True)), [])
+    region = next(([candidate] for candidate in regions if _is_a_number_of(phone, candidate, exactly=True)), [])
     local = ""
     for attempt in range(1000):
-        # North America keeps 555-0100 to 555-0199 for fiction.
+        # North America reserves 555-0100 to 555-0199 for fiction.
         local = f"55501{random.randrange(100):02}" if attempt < 10 else str(random.randrange(10**6, 10**7))
-        is_as_valid = all(_is_a_number_of(_with_local_part(phone, local), own, exactly=True) for own in region)
+        is_as_valid = all(
+            _is_a_number_of(_with_local_part(phone, local), valid_region, exactly=True) for valid_region in region
+        )
         if is_as_valid and local not in taken:
             break
     return local
