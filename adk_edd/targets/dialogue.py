@@ -1,4 +1,7 @@
-"""What the user says next, wherever the agent runs."""
+"""Produces the user's messages in a test conversation: the case's scripted turns, then those of a simulated user.
+
+It is shared by agents that run in this process and agents that are reached over HTTP.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -16,40 +19,48 @@ from adk_edd.model.request import Request
 from adk_edd.model.trace import Trace
 from adk_edd.support.errors import describe
 
-_USER_SECONDS = 600  # for one message of a simulated user, which may have to wait out a quota
+_USER_SECONDS = 600  # This is the time limit for one message of a simulated user, which may have to wait for a quota.
 
-# A simulated user's next message, and whether it has none because it reached its cap.
+# This returns a simulated user's next message, or None, and whether the user stopped because of its turn limit.
 Ask = Callable[[], Awaitable[tuple[types.Content | None, bool]]]
 
 
 class Ongoing(Protocol):
-    """An attempt that has not ended."""
+    """The parts of a running test attempt that the dialogue needs."""
 
     case: Case
     request: Request
     trace: Trace
 
-    def abandon(self, whom: Literal["agent", "environment"], reason: str) -> NoReturn: ...
+    def abandon(self, whom: Literal["agent", "environment"], reason: str) -> NoReturn:
+        """End the attempt with an error, and record whether the agent or the environment is at fault."""
 
-    def tell(self, notice: str) -> None: ...
+    def tell(self, notice: str) -> None:
+        """Add a notice for the user to the attempt's trace, unless it is there already."""
 
 
-async def messages(attempt: Ongoing, events: list[Event], around: Callable[[Ask], Ask]) -> AsyncIterator[types.Content]:
-    """Each message in turn. The caller adds to `events` between them, and `around` wraps a simulated user's work."""
+async def messages(
+    attempt: Ongoing, events: list[Event], wrap_ask: Callable[[Ask], Ask]
+) -> AsyncIterator[types.Content]:
+    """Yield each user message. The caller adds the agent's reply to `events` before asking for the next.
+
+    `wrap_ask` wraps each request to the simulated user, for example to record it.
+    """
     case = attempt.case
     for turn in case.turns:
         yield with_live_ids(attempt, message_of(turn), events)
     if case.simulation is None:
         return
-    player = cache(lambda: Player(case, attempt.request, attempt.trace))  # a replay has none
+    # It is created lazily, because a replay never needs it.
+    simulator = cache(lambda: Player(case, attempt.request, attempt.trace))
 
     async def ask() -> tuple[types.Content | None, bool]:
         async with asyncio.timeout(max(_USER_SECONDS, attempt.request.timeout)):
-            return await player().next_message(events, _unconfirmed(events))
+            return await simulator().next_message(events, _unconfirmed(events))
 
     while True:
         try:
-            message, capped = await around(ask)()
+            message, capped = await wrap_ask(ask)()
         except Exception as error:
             attempt.abandon("environment", f"the simulated user failed: {describe(error)}")
         if message is None:
@@ -62,7 +73,7 @@ async def messages(attempt: Ongoing, events: list[Event], around: Callable[[Ask]
 
 
 def _end_unfinished(attempt: Ongoing) -> None:
-    """A conversation that the user did not finish can neither keep a ban nor miss a goal."""
+    """Flag a conversation that hit the turn limit. It cannot show that a rule was kept or that a goal was missed."""
     case, trace = attempt.case, attempt.trace
     cap = f"max_turns ({case.user.max_turns})" if case.user else "its cap on turns"
     if case.adk_json and not (case.checks or case.final_state):  # ADK's own criteria score it as ADK does.
@@ -74,13 +85,16 @@ def _end_unfinished(attempt: Ongoing) -> None:
 
 
 def _unconfirmed(events: list[Event]) -> list[types.FunctionCall]:
-    """The confirmations that the last turn ended by asking for."""
+    """Return the confirmation requests that the agent made in the last turn."""
     last_turn = takewhile(lambda event: event.author != "user", reversed(events))
     return [call for event in last_turn for call in event.get_function_calls() if is_confirmation(call)]
 
 
 def with_live_ids(attempt: Ongoing, message: types.Content, events: list[Event]) -> types.Content:
-    """Point replies at the calls that wait in this run: a recorded id belongs to the run that recorded it."""
+    """Return the message with each function response given the id of a pending call in this run.
+
+    An id that is stored in a test case belongs to the run that recorded it, so it cannot be sent as it is.
+    """
     replies = [part.function_response for part in message.parts or () if part.function_response]
     if not replies:
         return message
@@ -91,7 +105,7 @@ def with_live_ids(attempt: Ongoing, message: types.Content, events: list[Event])
         for call in event.get_function_calls()
         if call.id in (event.long_running_tool_ids or ())
     ]
-    waiting.sort(key=lambda call: call.id in answered)  # a long-running tool may be answered more than once
+    waiting.sort(key=lambda call: call.id in answered)  # A long-running tool may be answered more than once.
     parts = [part for part in message.parts or () if not part.function_response]
     for reply in replies:
         if reply.name == CONFIRMATION:
@@ -106,7 +120,7 @@ def with_live_ids(attempt: Ongoing, message: types.Content, events: list[Event])
             )
         if not calls:
             attempt.abandon("agent", f"the case answers a call of {reply.name}, but the agent had not made one")
-        # `confirm:` has no id, and answers all that is being asked.
+        # A `confirm:` turn has no id, and answers every pending confirmation request.
         for call in calls if reply.id is None and len(replies) == 1 and reply.name == CONFIRMATION else calls[:1]:
             waiting.remove(call)
             parts.append(types.Part(function_response=reply.model_copy(update={"id": call.id, "name": call.name})))

@@ -1,4 +1,4 @@
-"""The target for an agent, wherever it runs. ADK is imported only once one is opened."""
+"""Chooses how to run test cases on an agent: in this process, or over HTTP. ADK is imported only when needed."""
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def open_agent(
     agent: Any, request: Request, warn: Callable[[str], None], *, to_the_end: bool = True
 ) -> "AbstractAsyncContextManager[LocalTarget | ServedTarget]":
-    """`agent` is an Address, a folder, an agent or an App."""
+    """Return a context manager that yields the target for a server's Address, a folder, an agent or an App."""
     if isinstance(agent, Address):
         from adk_edd.targets.served.target import open_served
 

@@ -1,4 +1,4 @@
-"""The traces of an earlier run, as a target."""
+"""The target for `adk-edd rescore`: it returns the traces of an earlier run, so checks rerun without the agent."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,7 +11,10 @@ from adk_edd.targets.target import Abilities
 
 
 class StoredTarget:
-    """A case with no trace, or whose `stimulus` has changed, is an `error`: it needs the agent."""
+    """Gives each case its stored trace. It implements the Target protocol.
+
+    A case with no stored trace, or whose input has changed since, is an `error`, because it needs the agent.
+    """
 
     abilities = Abilities(runs_the_agent=False)
 
@@ -20,6 +23,7 @@ class StoredTarget:
         self.results: dict[tuple[str, str], CaseResult] = {}
 
     async def prepare(self, cases: Sequence[Case]) -> None:
+        """Match the cases with their stored results. Raise InputError if none matches, or `score` made the run."""
         if self._run.info.scored_of is not None:
             raise InputError(f"the run {self._run.info.run_id} was made by `score`: run that again with the new suite")
         self.results = {case.key: found for case in cases if (found := self._find(case))}
@@ -27,16 +31,19 @@ class StoredTarget:
             raise InputError(f"the run {self._run.info.run_id} holds none of these cases")
 
     def require_credentials(self) -> None:
-        """No agent is called."""
+        """Do nothing, because no agent is called."""
 
     def describe(self, info: RunInfo, cases: Sequence[Case]) -> RunInfo:
+        """Return the stored run's description, with the id, start time and selection of the new run."""
         new = {name: getattr(info, name) for name in ("run_id", "started", "stage", "planned", "shard", "prices")}
         return replace(self._run.info, **new, problems=[], judge=None, seconds=0.0, rescored_from=self._run.info.run_id)
 
     def attempts_of(self, case: Case) -> int:
+        """Return the number of stored attempts at the case, and at least 1."""
         return max(1, len(self.results[case.key].outcomes)) if case.key in self.results else 1
 
     async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
+        """Return the stored trace of an attempt, or a trace with an error if it is missing or out of date."""
         result = self.results.get(case.key)
         if result is None or not result.outcomes:
             return _missing("the stored run has no trace of this case: run it with `eval`")
@@ -49,13 +56,14 @@ class StoredTarget:
         return trace
 
     def untried_prompts(self, run: Run) -> list[str]:
+        """Return the prompt overrides that the stored run never used."""
         return self._run.info.untried_prompts
 
     def _find(self, case: Case) -> CaseResult | None:
-        """By suite and id; or by id alone, when the checks have moved to a file of another name."""
-        namesakes = self._run.by_id.get(case.id, [])
-        only = namesakes[0] if len(namesakes) == 1 else None
-        return next((result for result in namesakes if result.suite == case.suite), only)
+        """Find a case's result by suite and id, or by id alone in case its file has been renamed."""
+        same_id = self._run.by_id.get(case.id, [])
+        only = same_id[0] if len(same_id) == 1 else None
+        return next((result for result in same_id if result.suite == case.suite), only)
 
 
 def _missing(why: str) -> Trace:

@@ -1,4 +1,7 @@
-"""What the runner asks of a source of traces."""
+"""The Target protocol, through which the test runner gets a trace (a record of what the agent did) for each case.
+
+A target may run the agent, in this process or over HTTP, or may read a conversation that was stored earlier.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,29 +15,36 @@ from adk_edd.model.trace import Trace
 
 @dataclass(frozen=True, slots=True)
 class Abilities:
-    """A case that needs one that is false is refused before the run. What one trace could not see is in its `gaps`."""
+    """What a target supports. A case that needs something unsupported is rejected before the run.
+
+    What could not be observed in one particular attempt is listed on its trace instead.
+    """
 
     mocks: bool = True
     stops_at_tier_1: bool = True
     final_state: bool = True
-    runs_the_agent: bool = True  # else the traces are there already, and no user is simulated
+    runs_the_agent: bool = True  # If this is false, the traces exist already, and no user is simulated.
 
 
 class Target(Protocol):
+    """A source of traces for test cases."""
+
     abilities: Abilities
 
     async def prepare(self, cases: Sequence[Case]) -> AgentProfile | None:
-        """What is known of the agent. Raises InputError if it cannot be run."""
+        """Get ready for the cases and return what is known of the agent. Raise InputError if it cannot be run."""
 
-    def require_credentials(self) -> None: ...
+    def require_credentials(self) -> None:
+        """Raise InputError if the agent's models lack their credentials."""
 
     def describe(self, info: RunInfo, cases: Sequence[Case]) -> RunInfo:
-        """`info`, with whose traces these are."""
+        """Return `info` with the details of the agent or source that the traces come from."""
 
-    def attempts_of(self, case: Case) -> int: ...
+    def attempts_of(self, case: Case) -> int:
+        """Return how many attempts to make at the case."""
 
     async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
-        """`keep_invocations` asks for ADK's own form of it too, which ADK's criteria score."""
+        """Return the trace of one attempt. With `keep_invocations`, include ADK's form of it, for ADK's metrics."""
 
     def untried_prompts(self, run: Run) -> list[str]:
         """Once the cases have run, return the agents that --prompt names and that never ran."""

@@ -1,1 +1,1 @@
-"""An agent in this process: its variant, mocks, recording and time limit."""
+"""Runs an agent in this process, with mocked tools, model and prompt overrides, recording and a time limit."""

@@ -1,4 +1,4 @@
-"""One run of one case, on ADK's Runner."""
+"""Runs one test case once on ADK's Runner, in a fresh in-memory session, and records what the agent did."""
 
 import asyncio
 import copy
@@ -29,12 +29,14 @@ from adk_edd.targets.local.interception.hooks import hooks_stay_on
 from adk_edd.targets.local.probe import PROBE, Probe
 from adk_edd.targets.local.services import Memory, save_artifacts
 
-_GRACE_SECONDS = 2.0  # for a cancelled agent to unwind
-_ADKS_CAP = RunConfig().max_llm_calls
+_GRACE_SECONDS = 2.0  # A cancelled agent gets this long to unwind.
+_ADK_MAX_LLM_CALLS = RunConfig().max_llm_calls
 _STATE_ONLY = GetSessionConfig(num_recent_events=0)
 
 
 class LocalConversation:
+    """One conversation with an agent in this process. `probe` holds the case and collects its trace."""
+
     def __init__(self, app: App, probe: Probe) -> None:
         self.probe = probe
         self.events: list[Event] = []
@@ -50,7 +52,10 @@ class LocalConversation:
         )
 
     async def run(self) -> Trace:
-        """Never raises for the agent's sake: what went wrong, and whose fault it was, is on the trace."""
+        """Run the conversation within its time limit, and return the trace.
+
+        An agent's failure is not raised. The trace says what went wrong, and whose fault it was.
+        """
         probe = self.probe
         task = asyncio.create_task(self._converse())
         try:
@@ -63,7 +68,8 @@ class LocalConversation:
                     await asyncio.wait([task], timeout=_GRACE_SECONDS)
                 elif task.cancelled():
                     probe.blame("agent", "the agent raised CancelledError")
-                elif probe.time_left < 0:  # it blocked where nothing could interrupt it
+                # The agent blocked past its time limit in code that could not be interrupted.
+                elif probe.time_left < 0:
                     probe.blame("environment", probe.out_of_time)
         finally:
             task.cancel()
@@ -79,8 +85,9 @@ class LocalConversation:
             probe.blame("environment", f"the case's session could not be set up: {describe(error)}")
             return
         try:
-            with hooks_stay_on():  # an agent that ignores its cancellation outlives the run
-                async for message in messages(probe, self.events, partial(_as_in_the_case, probe)):
+            # An agent that ignores its cancellation outlives the run, and must still reach no real tool.
+            with hooks_stay_on():
+                async for message in messages(probe, self.events, partial(_wrap_simulated_user, probe)):
                     await self._take_turn(session, message)
                     if probe.trace.error is not None:
                         break
@@ -113,7 +120,9 @@ class LocalConversation:
         first = len(self.events)
         self._open_turn = message, first, time.monotonic() - probe.waited
         config = RunConfig(
-            max_llm_calls=max(_ADKS_CAP, probe.request.max_model_calls + 1),  # our own cap comes first
+            max_llm_calls=max(
+                _ADK_MAX_LLM_CALLS, probe.request.max_model_calls + 1
+            ),  # Our limit must be reached before ADK's.
             tool_thread_pool_config=tool_threads(probe.request),
         )
         stream = self._runner.run_async(
@@ -127,7 +136,7 @@ class LocalConversation:
         self._close_turn()
 
     def _is_past_tier_1(self, event: Event) -> bool:
-        """Whether no branch is left that has yet to make its first call."""
+        """Return whether a tier 1 case can stop, because every parallel branch has made its first tool call."""
         return self.probe.lane_of.get(event.id) == () and not event.get_function_calls()
 
     def _close_turn(self) -> None:
@@ -137,7 +146,8 @@ class LocalConversation:
 
     def _blame_agent(self, error: BaseException) -> None:
         reason = describe(error)
-        if self.probe.selected:  # what follows tier 1's stop was given no real result
+        # Tier 1 stopped a tool call without a real result, so a later error is not the agent's fault.
+        if self.probe.selected:
             if all(self.probe.selected):
                 self.probe.gaps.append(Gap("calls", f"a parallel branch was cut short by {reason}"))
             return
@@ -148,19 +158,19 @@ class LocalConversation:
             self.probe.blame("agent", f"the agent raised {reason}")
 
 
-def _as_in_the_case(probe: Probe, ask: Ask) -> Ask:
-    """A simulated user is off the agent's clock, and on its tape."""
+def _wrap_simulated_user(probe: Probe, ask: Ask) -> Ask:
+    """Wrap a simulated user so that its time is not counted as the agent's, and its messages are recorded."""
 
-    async def aside() -> tuple[types.Content | None, bool]:
-        with _aside(probe):
+    async def ask_outside_the_case() -> tuple[types.Content | None, bool]:
+        with _outside_the_case(probe):
             return await ask()
 
-    return partial(probe.tape.user_message, aside) if probe.tape else aside
+    return partial(probe.tape.user_message, ask_outside_the_case) if probe.tape else ask_outside_the_case
 
 
 @contextmanager
-def _aside(probe: Probe) -> Iterator[None]:
-    """Outside the case: the time is not the agent's, and nor are the calls, even of a model that they share."""
+def _outside_the_case(probe: Probe) -> Iterator[None]:
+    """Within this block, count neither time nor model calls as the agent's, even calls to a model that it shares."""
     started, waited, began, token = probe.started, probe.waited, time.monotonic(), PROBE.set(None)
     probe.started = math.inf
     try:

@@ -1,7 +1,7 @@
-"""Proving, before a run, that our hooks keep real tools from running on the installed ADK.
+"""A self-test, made before a run, that mocks really keep real tools from running on the installed version of ADK.
 
-The hooks rest on ADK's internals, and a new release could stop calling one without any import error. So a small agent
-of our own calls a harmless, mocked tool of each kind through ADK's Runner. Every mock must answer, and no body may run.
+Mocking relies on hooks into ADK's internals, and a new release could silently stop calling one. So a small built-in
+agent calls a harmless, mocked tool of each kind through ADK's Runner. Every mock must answer, and no real tool may run.
 """
 
 from collections.abc import AsyncGenerator
@@ -67,7 +67,7 @@ async def _run_with_mocks(root: Any, names: tuple[str, ...], request: Request) -
 
 
 class _CallsEveryTool(BaseLlm):
-    """Calls each tool that it is offered once, and then answers."""
+    """A fake model that calls each tool that it is offered once, and then answers."""
 
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False

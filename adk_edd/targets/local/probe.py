@@ -1,4 +1,4 @@
-"""The state of one run of one case, reachable from inside ADK's callbacks."""
+"""The mutable state of one execution of one test case, which ADK's callbacks reach through a context variable."""
 
 import time
 from collections import Counter
@@ -20,42 +20,53 @@ from adk_edd.targets.local.recording.toolsets import RecordedToolsets
 
 
 class Abandoned(RuntimeError):
-    """Unwinds the agent once the case's fate is settled. The reason is on the trace, whoever catches this."""
+    """Unwinds the agent once its case has ended in an error. The reason stays on the trace, whoever catches this."""
 
 
 @dataclass(slots=True)
 class Probe(Observed):
+    """The settings of a running test case, its clock, and everything that has been observed in it so far."""
+
     case: Case
     request: Request
     variant: AgentOverrides
     tape: CaseRecording | None = None
     listings: RecordedToolsets | None = None
-    known: Set[str] = frozenset()  # the names of the tools that were found before the run
+    known: Set[str] = frozenset()  # These are the names of the tools that were found before the run.
     session_id: str = ""
-    own_instructions: dict[str, Any] = field(default_factory=dict)  # for the variant
+    # AgentOverrides keeps each agent's original instruction here.
+    own_instructions: dict[str, Any] = field(default_factory=dict)
     mock_uses: Counter[tuple[str, int]] = field(default_factory=Counter)
-    running: list[CallNote] = field(default_factory=list)  # the tools that have not returned yet
+    running: list[CallNote] = field(default_factory=list)  # These tool calls have not returned yet.
     started: float = field(default_factory=time.monotonic)
-    waited: float = 0.0  # on a provider's quota or on a case that blocked, which is not the agent's time
+    # These seconds were spent waiting for a quota or for a case that blocked, and are not the agent's time.
+    waited: float = 0.0
     blocked_until: float = 0.0
-    stopped: Counter[str] = field(default_factory=Counter)  # the model calls that tier 1 has refused each agent
-    # Of the current turn:
-    requests: Counter[tuple[str, ...]] = field(default_factory=Counter)  # to the model, by parallel branch
+    # This counts, by agent, the model calls that were refused because tier 1 had ended.
+    stopped: Counter[str] = field(default_factory=Counter)
+    # The remaining fields are reset on each turn.
+    # This counts the model calls of each parallel branch.
+    requests: Counter[tuple[str, ...]] = field(default_factory=Counter)
     last_event: str | None = None
 
     def start_turn(self) -> None:
+        """Reset what is collected separately for each turn of the conversation."""
         self.notes, self.gaps, self.usage, self.requests = [], [], Usage(), Counter()
         self.last_event, self.lane_of, self.streamed, self.aside = None, {}, set(), None
         self.lanes.enter(None, None)
 
     def enclosing(self, session_id: str) -> CallNote | None:
-        """The call within which the running code was started."""
+        """Return the tool call that the running code is inside, or None at the top level.
+
+        Code that runs in another session, outside any call, gets a placeholder call.
+        """
         if (note := ENCLOSING_CALL.get()) or session_id == self.session_id:
             return note
         self.aside = self.aside or CallNote("", {}, "", "plumbing")
         return self.aside
 
     def lane(self, context: Context) -> Lane:
+        """Return the lane of the running code, which says which parallel branches it is in."""
         if context.session.id == self.session_id:
             return self.lanes.enter(branch_of(context), path_of(context))
         return note.lane if (note := ENCLOSING_CALL.get()) else ()
@@ -68,6 +79,7 @@ class Probe(Observed):
         kind: CallKind | Literal["start"],
         call_id: str | None = None,
     ) -> CallNote:
+        """Record a call, or the start of an agent, with its position in the conversation, and return the record."""
         parent = self.enclosing(context.session.id)
         after = self.last_event if parent is None else parent.events[-1].id if parent.events else None
         agent = name if kind in ("node", "start") else agent_name_of(context)
@@ -77,43 +89,50 @@ class Probe(Observed):
         return note
 
     def cannot_see(self, context: Context, gap: Gap) -> None:
+        """Record that something cannot be observed, so that checks which depend on it do not pass by default."""
         (self.enclosing(context.session.id) or self).gaps.append(gap)
 
     def tell(self, notice: str) -> None:
+        """Add a notice for the user to the trace, unless it is there already."""
         if notice not in self.trace.notices:
             self.trace.notices.append(notice)
 
     def has_selected(self, lane: Lane) -> bool:
-        """Whether tier 1 is over here. Each parallel branch runs to a first call of its own."""
+        """Return whether tier 1 has ended for this lane. Each parallel branch runs until its first tool call."""
         return any(not in_parallel(lane, other) for other in self.selected)
 
     @property
     def open_tape(self) -> CaseRecording | None:
-        """None inside a tool that is recorded whole: a replay never gets there."""
+        """Return the case's recording, or None inside a tool that is recorded whole, which a replay never enters."""
         note = ENCLOSING_CALL.get()
         return None if note and any(outer.taped is not None for outer in note.line) else self.tape
 
     @property
     def time_left(self) -> float:
+        """Return the seconds until the case's time limit, not counting time spent waiting for others."""
         return self.started + self.request.timeout + self.waited - time.monotonic()
 
     @property
     def out_of_time(self) -> str:
+        """Return the error message for a case that exceeded its time limit."""
         return f"the case passed its time limit of {self.request.timeout:g} s"
 
     def keep_inside(self, note: CallNote, inside: Trace) -> None:
+        """Save in the recording what the agents inside a recorded tool call did."""
         if self.tape and note.taped is not None:
             self.tape.keep_inside(note, inside)
 
     def abandon(self, whom: Literal["agent", "environment"], reason: str) -> NoReturn:
+        """End the case with an error, and record whether the agent or the environment is at fault."""
         self.blame(whom, reason)
         raise Abandoned(reason)
 
     def note_wait(self, seconds: float) -> None:
+        """Exclude a wait, such as one for a provider's quota, from the agent's time."""
         self.waited += seconds
 
     def note_blocked(self, since: float) -> None:
-        """Another case has held the event loop from then until now."""
+        """Exclude the time from `since` until now, during which another case blocked the event loop."""
         now = time.monotonic()
         self.waited += max(0.0, now - max(since, self.started, self.blocked_until))
         self.blocked_until = now

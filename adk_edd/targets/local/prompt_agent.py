@@ -1,4 +1,4 @@
-"""An agent made from a system prompt alone."""
+"""Builds an ADK agent from a system prompt alone, so that a prompt can be tested without any agent code."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -22,6 +22,7 @@ NAME = "agent"
 
 
 def prompt_app(prompt: str, tools: Sequence[Any]) -> App:
+    """Return an App with one agent that has this instruction and these tools."""
     try:
         return as_app(LlmAgent(name=NAME, instruction=prompt, tools=list(tools)), NAME)
     except ValueError as error:
@@ -29,6 +30,7 @@ def prompt_app(prompt: str, tools: Sequence[Any]) -> App:
 
 
 def offer_mocks_as_tools(app: App, cases: Sequence[Case]) -> None:
+    """Give the agent a tool for each mock function in the cases. The function's signature declares the tool."""
     assert isinstance(app.root_agent, LlmAgent)
     by_name: dict[str, dict[int, BaseTool]] = {}
     for case in cases:
@@ -38,7 +40,7 @@ def offer_mocks_as_tools(app: App, cases: Sequence[Case]) -> None:
 
 
 class _CaseTool(BaseTool):
-    """Each case sees only its own mocks, so its verdict does not depend on which cases run beside it."""
+    """A tool that is offered only in the cases that mock it, so that no result depends on which other cases run."""
 
     def __init__(self, by_case: dict[int, BaseTool]) -> None:
         self._by_case, self._first = by_case, next(iter(by_case.values()))
@@ -66,7 +68,7 @@ def _tools_of(case: Case) -> list[BaseTool]:
 
 
 def _renamed(function: Callable[..., Any], name: str) -> Callable[..., Any]:
-    """A name like `mock_x_returns_shipped` would give the answer away to the model."""
+    """Wrap a mock under the tool's name. A name like `mock_x_returns_shipped` would reveal the answer to the model."""
 
     @functools.wraps(function)
     async def tool(**args: Any) -> Any:

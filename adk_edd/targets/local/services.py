@@ -1,4 +1,4 @@
-"""A case's own artifact and memory services, so that nothing passes between cases."""
+"""Sets up ADK's memory and artifact services separately for each test case, so that nothing leaks between cases."""
 
 import base64
 
@@ -13,7 +13,10 @@ from adk_edd.model.case import Case
 
 
 class Memory(InMemoryMemoryService):
-    """Every search finds the case's memories. ADK's stand-in matches words, and would miss what a real one finds."""
+    """A memory service whose every search also returns all the memories that the test case lists.
+
+    ADK's in-memory service matches by keyword, and would miss what a real service finds.
+    """
 
     def __init__(self, case: Case) -> None:
         super().__init__()
@@ -27,6 +30,7 @@ class Memory(InMemoryMemoryService):
 
 
 async def save_artifacts(case: Case, service: InMemoryArtifactService, session: Session) -> None:
+    """Save the files that the case lists under `artifacts` into the session's artifact service."""
     for name, file in case.artifacts.items():
         artifact = types.Part.from_bytes(data=base64.b64decode(file.base64), mime_type=file.mime_type)
         await service.save_artifact(

@@ -1,4 +1,4 @@
-"""An agent in this process, as a target."""
+"""The target that runs test cases on an agent in this process, and returns a trace of what it did in each."""
 
 import asyncio
 import contextlib
@@ -38,17 +38,21 @@ _CLOSING_SECONDS = 10
 
 
 class LocalTarget:
+    """Runs cases on a loaded ADK app. It implements the Target protocol, and `open_target` creates it."""
+
     abilities = Abilities()
 
     def __init__(self, app: App, request: Request, variant: AgentOverrides, listings: RecordedToolsets | None) -> None:
         self._app, self._request, self._listings = app, request, listings
-        self._variant, self._takes = variant, EarlierRecordings(request.resume)
-        self._apps = {"": self._variant.of_app(app, EvalPlugin())}  # by the agent under test
+        self._variant, self._earlier_recordings = variant, EarlierRecordings(request.resume)
+        # The apps are keyed by the agent under test, and "" is the root agent.
+        self._apps = {"": self._variant.of_app(app, EvalPlugin())}
         self._known: set[str] = set()
         self._guard_is_proven = False
         self.profile = AgentProfile(tree.root_of(app).name)
 
     async def prepare(self, cases: Sequence[Case]) -> AgentProfile:
+        """Check that the agent can run these cases and that mocking works, and return the agent's profile."""
         self._models()
         for agent in tree.llm_agents(self._app):
             if problem := await refused_built_in(self._variant.of(agent)):
@@ -60,7 +64,8 @@ class LocalTarget:
                 f"the cases run {name}, and would not try a prompt of {root}. Name that agent: {name}=FILE"
             )
         profile = await self.inventory(cases)
-        if self._request.judge is None and self._request.stage != "commit":  # A simulated user follows the judge.
+        # The simulated user's model defaults to the judge's.
+        if self._request.judge is None and self._request.stage != "commit":
             self._request = self._request.with_options(judge=profile.own_model)
         if not self._guard_is_proven and any(needs_guard(case, self._request) for case in cases):
             await prove_guard(self._request, with_nodes=bool(profile.steps) or profile.open_ended)
@@ -68,10 +73,11 @@ class LocalTarget:
         return profile
 
     async def inventory(self, cases: Sequence[Case]) -> AgentProfile:
+        """Inspect the agent without calling a model, and store and return its profile."""
         for case in cases:
             self._app_for(case)
         profile = await take_inventory(self._app, cases[0].state if cases else {}, self._variant, self._listings)
-        for case in cases:  # a toolset may offer a tool only in some states
+        for case in cases:  # A toolset may offer a tool only in some session states.
             if case.state and not case.mocks.keys() <= profile.names:
                 other = await take_inventory(self._app, case.state, self._variant, self._listings)
                 profile.tools = other.tools | profile.tools
@@ -81,16 +87,18 @@ class LocalTarget:
         return profile
 
     def require_credentials(self) -> None:
+        """Raise InputError if the model of any agent lacks its credentials."""
         for agent, model in self._models().items():
             require_credentials(model, f"the agent '{agent}'")
 
     def describe(self, info: RunInfo, cases: Sequence[Case]) -> RunInfo:
+        """Return `info` with the agent's name, its models and the number of attempts filled in."""
         models, replay = self._models().values(), self._request.replay
-        player = next(filter(None, (user_model(case, self._request) for case in cases)), None)
+        simulator_model = next(filter(None, (user_model(case, self._request) for case in cases)), None)
         return replace(
             info,
-            user_model=player.model if player else None,
-            user_scripted=bool(player and is_scripted(player)),
+            user_model=simulator_model.model if simulator_model else None,
+            user_scripted=bool(simulator_model and is_scripted(simulator_model)),
             agent=self.profile.root,
             models=sorted({model.model for model in models}),
             scripted=any(map(is_scripted, models)),
@@ -100,9 +108,11 @@ class LocalTarget:
         )
 
     def attempts_of(self, case: Case) -> int:
+        """Return how many times to run the case."""
         return self._request.attempts_of(case)
 
     async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
+        """Run the case once and return its trace. A failure to run it is reported on the trace, and not raised."""
         try:
             return await self._converse(case, attempt, keep_invocations)
         except ReplayMiss as miss:
@@ -111,13 +121,15 @@ class LocalTarget:
             return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
 
     def untried_prompts(self, run: Run) -> list[str]:
+        """Return the agents that --prompt names and that never ran."""
         unmet = set(self._variant.unmet_prompts)
-        for case in run.full_cases() if unmet else ():  # it may have run in a recording, or before a resume
+        # The agent may have run inside a recording, or before the run was resumed.
+        for case in run.full_cases() if unmet else ():
             unmet -= {agent for attempt in case.runs for agent in attempt.instructions}
         return sorted(unmet)
 
     async def _converse(self, case: Case, attempt: int, keep_invocations: bool) -> Trace:
-        tape = CaseRecording(case, attempt, self._request, self._takes) if self._listings else None
+        tape = CaseRecording(case, attempt, self._request, self._earlier_recordings) if self._listings else None
         probe = Probe(case, self._request, self._variant, tape, self._listings, self._known)
         trace = await (conversation := LocalConversation(self._app_for(case), probe)).run()
         trace.started_as = case.started_as
@@ -130,19 +142,20 @@ class LocalTarget:
         return trace
 
     def _app_for(self, case: Case) -> App:
-        """A sub-agent takes the root's place, as with `agent_name` in ADK's AgentEvaluator. The plugins stay."""
+        """Return the app with the case's `agent` as its root, keeping the plugins, as ADK's AgentEvaluator does."""
         if case.agent not in self._apps:
             agents = {node.name: node for node in tree.walk(self._app) if not kinds.is_step(node)}
             if case.agent not in agents:
                 raise InputError(f"{case.place}: there is no agent '{case.agent}'. {suggest(case.agent, agents)}")
             agent = agents[case.agent]
-            if getattr(agent, "mode", None) not in (None, "chat"):  # ADK lets a user talk to no other kind
+            # ADK lets a user talk only to an agent in chat mode.
+            if getattr(agent, "mode", None) not in (None, "chat"):
                 agent = agent.model_copy(update={"mode": "chat"})
             self._apps[case.agent] = self._apps[""].model_copy(update={"root_agent": agent})
         return self._apps[case.agent]
 
     def _models(self) -> dict[str, BaseLlm]:
-        """Each agent's model."""
+        """Return each agent's model by the agent's name, with any override applied."""
         found = {}
         for agent in tree.llm_agents(self._app):
             try:
@@ -154,21 +167,26 @@ class LocalTarget:
 
 @contextlib.asynccontextmanager
 async def open_target(agent: Any, request: Request, *, to_the_end: bool = True) -> AsyncIterator[LocalTarget]:
-    """`agent` is a folder, an agent or an App. The last run to end takes the hooks off, and closes the toolsets."""
+    """Load an agent, install the hooks and yield a LocalTarget. `agent` is a folder, an agent or an App.
+
+    Runs may overlap, and the last one to end removes the hooks and closes the toolsets.
+    """
     app = await load_app(agent) if isinstance(agent, Path) else as_app(agent, getattr(agent, "name", "agent"))
-    async with contextlib.AsyncExitStack() as undo:
-        undo.enter_context(hooks_stay_on())
-        undo.enter_context(shared(asyncio.get_running_loop(), contain_exits, watchdog))
+    async with contextlib.AsyncExitStack() as cleanup:
+        cleanup.enter_context(hooks_stay_on())
+        cleanup.enter_context(shared(asyncio.get_running_loop(), contain_exits, watchdog))
         for resource in (*app.plugins, *tree.toolsets(app)):
-            undo.push_async_callback(_close, resource)
-            undo.enter_context(shared(id(resource)))
+            cleanup.push_async_callback(_close, resource)
+            cleanup.enter_context(shared(id(resource)))
         watch_app(app, variant := AgentOverrides(app, request, to_the_end=to_the_end))
         folder = request.recording_folder
-        yield LocalTarget(app, request, variant, undo.enter_context(_taping(app, folder, request)) if folder else None)
+        yield LocalTarget(
+            app, request, variant, cleanup.enter_context(_recorded_toolsets(app, folder, request)) if folder else None
+        )
 
 
 @contextlib.contextmanager
-def _taping(app: App, folder: Path, request: Request) -> Iterator[RecordedToolsets]:
+def _recorded_toolsets(app: App, folder: Path, request: Request) -> Iterator[RecordedToolsets]:
     index = recording.load(folder / recording.INDEX) or {}
     declared = index.setdefault("toolsets", {})
     if request.record:
@@ -185,5 +203,6 @@ def _taping(app: App, folder: Path, request: Request) -> Iterator[RecordedToolse
 
 async def _close(resource: Any) -> None:
     if not is_in_use(id(resource)):
-        with contextlib.suppress(Exception):  # the verdicts are in; a failed clean-up changes none of them
+        # The results are complete by now, and a failed clean-up does not change them.
+        with contextlib.suppress(Exception):
             await asyncio.wait_for(resource.close(), _CLOSING_SECONDS)

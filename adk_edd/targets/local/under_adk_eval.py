@@ -1,4 +1,7 @@
-"""Watching cases that the stock `adk eval` runs, so that they get the same mocks and leave the same traces."""
+"""Applies our mocks and tracing when Google's `adk eval` command runs test cases that `adk-edd export` wrote.
+
+`adk eval` drives the conversation, so this module observes it through a plugin and builds the usual traces.
+"""
 
 import time
 from collections.abc import Callable
@@ -40,43 +43,49 @@ from adk_edd.targets.local.overrides import AgentOverrides
 from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
 from adk_edd.targets.local.services import Memory, save_artifacts
 
-_UNTIL_EXIT = ExitStack()  # `adk eval` does not say when its run ends
-_APPS: dict[int, App] = {}  # by root agent
+_UNTIL_EXIT = ExitStack()  # This is never closed, because `adk eval` does not signal when its run ends.
+_APPS: dict[int, App] = {}  # The apps are keyed by the id of their root agent.
 
 
 @dataclass(slots=True)
-class _Watch:
+class _WatchedSession:
     probe: Probe
     tracer: Tracer
     memory: Memory
     artifacts: InMemoryArtifactService = field(default_factory=InMemoryArtifactService)
     message: types.Content | None = None
-    invocation_id: str | None = None  # of a turn that answers a call
+    invocation_id: str | None = None  # This is set for a turn that answers a pending call.
     first_event: int = 0
     started: float = 0.0
-    chunks: list[Event] = field(default_factory=list)  # the session keeps no partial event
+    # The session does not keep partial events, so they are kept here.
+    chunks: list[Event] = field(default_factory=list)
     session: Session | None = None
-    last_heard: float = 0.0
+    last_event_time: float = 0.0
 
     def end_turn(self) -> None:
-        """Also called when the turn is needed, since ADK 2.0 never tells a plugin that a run has ended."""
+        """Add the open turn to the trace. It is also called on demand, as ADK 2.0 never tells a plugin that a run
+        ended.
+        """
         if self.message and (session := self.session):
             events = [*session.events[self.first_event :], *self.chunks]
-            self.tracer.add_turn(self.message, events, self.last_heard - self.started)
+            self.tracer.add_turn(self.message, events, self.last_event_time - self.started)
             kept = {key: value for key, value in session.state.items() if not key.startswith((EXPORT_KEY, "temp:"))}
             self.probe.trace.final_state, self.message, self.chunks = jsonable(kept), None, []
 
 
 class HostedPlugin(EvalPlugin):
+    """Our plugin as it runs under `adk eval`, where it finds each test case in its session's state."""
+
     def __init__(self, unpack: Callable[[str], Case], request: Request, variant: AgentOverrides, root: str) -> None:
         super().__init__()
         self._unpack, self._request, self._variant, self._root = unpack, request, variant, root
-        self._sessions: dict[tuple[str, str], _Watch] = {}  # by app too: two cases may pin one session id
-        self._by_invocation: dict[str, _Watch] = {}
-        self.own_model: Any = None  # It judges where the export names no judge.
+        # The key includes the app, because two cases may set the same session id.
+        self._sessions: dict[tuple[str, str], _WatchedSession] = {}
+        self._by_invocation: dict[str, _WatchedSession] = {}
+        self.own_model: Any = None  # This model is the judge if the export names none.
 
     def probe_of(self, invocations: list[Invocation]) -> Probe | None:
-        """The run that produced these invocations, with them attached for ADK's own evaluators."""
+        """Return the state of the case that produced these invocations, with them attached for ADK's evaluators."""
         if not (invocations and (watch := self._by_invocation.get(invocations[0].invocation_id))):
             return None
         watch.end_turn()
@@ -100,6 +109,7 @@ class HostedPlugin(EvalPlugin):
     async def on_user_message_callback(
         self, *, invocation_context: InvocationContext, user_message: types.Content
     ) -> types.Content | None:
+        """Start a turn, setting the case up on its first. Return the real message if it answers a call."""
         if ENCLOSING_CALL.get() is not None:
             return None
         session = invocation_context.session
@@ -107,14 +117,14 @@ class HostedPlugin(EvalPlugin):
             if EXPORT_KEY not in session.state:
                 raise InputError("this wrapper runs only the cases that `adk-edd export` wrote")
             probe = Probe(self._unpack(session.state[EXPORT_KEY]), self._request, self._variant, session_id=session.id)
-            watch = self._sessions[_key(session)] = _Watch(probe, Tracer(probe), Memory(probe.case))
-            if not session.events:  # an older `adk eval` cannot be given a case's history
+            watch = self._sessions[_key(session)] = _WatchedSession(probe, Tracer(probe), Memory(probe.case))
+            if not session.events:  # An older `adk eval` cannot be given a case's history, so it is added here.
                 for event in history_of(probe.case, self._root):
                     await invocation_context.session_service.append_event(session, event)
             watch.tracer.add_history(session.events)
             await save_artifacts(probe.case, watch.artifacts, session)
         (watch := self._sessions[_key(session)]).end_turn()
-        # `adk eval` shares one of each among all its cases.
+        # `adk eval` shares these services among all cases, so each case gets separate ones.
         invocation_context.memory_service, invocation_context.artifact_service = watch.memory, watch.artifacts
         if self._request.tool_threads and invocation_context.run_config:
             invocation_context.run_config.tool_thread_pool_config = tool_threads(self._request)
@@ -127,14 +137,14 @@ class HostedPlugin(EvalPlugin):
         watch.message, watch.first_event = reply or user_message, len(session.events)
         watch.invocation_id = invocation_context.invocation_id if reply else None
         watch.session = session
-        watch.started = watch.last_heard = time.monotonic() - probe.waited
+        watch.started = watch.last_event_time = time.monotonic() - probe.waited
         return reply
 
     async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> None:
         await super().on_event_callback(invocation_context=invocation_context, event=event)
         watch = self._sessions.get(_key(invocation_context.session))
         if watch:
-            watch.last_heard = time.monotonic() - watch.probe.waited
+            watch.last_event_time = time.monotonic() - watch.probe.waited
             watch.chunks += [event] if event.partial else []
         if watch and watch.invocation_id:
             # ADK gives a resumed turn the id of the turn that it resumes, and `adk eval` then finds a turn too few.
@@ -142,7 +152,7 @@ class HostedPlugin(EvalPlugin):
 
     async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
         if watch := self._sessions.get(_key(invocation_context.session)):
-            watch.session, watch.last_heard = invocation_context.session, time.monotonic() - watch.probe.waited
+            watch.session, watch.last_event_time = invocation_context.session, time.monotonic() - watch.probe.waited
             watch.end_turn()
 
 
@@ -151,7 +161,11 @@ def _key(session: Session) -> tuple[str, str]:
 
 
 def hosted_app(folder: Path, unpack: Callable[[str], Case], request: Request) -> tuple[App, HostedPlugin]:
-    # `adk eval` imports the wrapper inside its own event loop, where nothing can be waited for.
+    """Load the agent and return its app, with our hooks and plugin installed for `adk eval`, and the plugin.
+
+    `unpack` rebuilds a test case from the payload in its session's state.
+    """
+    # `adk eval` imports this inside its running event loop, so the coroutine must finish without waiting.
     loading = load_app(folder)
     try:
         loading.send(None)
@@ -165,26 +179,29 @@ def hosted_app(folder: Path, unpack: Callable[[str], Case], request: Request) ->
     wait_for(prove_guard(request, with_nodes=True))  # The cases are not known yet, and any of them may need it.
     plugin = HostedPlugin(unpack, request, variant, root_of(app).name)
     plugin.own_model = own_model(app, variant, request)
-    _keep_with_its_root(hosted := variant.of_app(app, plugin))
+    _restore_app_for_root_agent(hosted := variant.of_app(app, plugin))
     return hosted, plugin
 
 
-def _keep_with_its_root(app: App) -> None:
-    """An older `adk eval` takes the root agent alone, and so would run it with no plugin and no mock."""
+def _restore_app_for_root_agent(app: App) -> None:
+    """Make a Runner use the whole app. An older `adk eval` passes only the root agent, which drops our mocks."""
     _APPS[id(app.root_agent)] = app
     original = Runner.__init__
 
     def start(runner: Runner, **options: Any) -> None:
-        if PROBE.get() is None and not options.get("app") and (own := _APPS.get(id(options.get("agent")))):
-            plugins = [*own.plugins, *(options.get("plugins") or ())]
-            options |= {"app": own.model_copy(update={"plugins": plugins}), "agent": None, "plugins": None}
+        if PROBE.get() is None and not options.get("app") and (whole_app := _APPS.get(id(options.get("agent")))):
+            plugins = [*whole_app.plugins, *(options.get("plugins") or ())]
+            options |= {"app": whole_app.model_copy(update={"plugins": plugins}), "agent": None, "plugins": None}
         original(runner, **options)
 
     replace_on_class(Runner, "__init__", start)
 
 
 def metric_result(passed: bool, actual: list[Invocation], expected: list[Invocation] | None) -> EvaluationResult:
-    """1 or 0 against a threshold of 1, because each case has thresholds of its own and a config has only one."""
+    """Return a pass or fail as an ADK evaluation result, with a score of 1 or 0 against a threshold of 1.
+
+    Real scores cannot be used, because each case has different thresholds and ADK's config has only one.
+    """
     score, status = float(passed), EvalStatus.PASSED if passed else EvalStatus.FAILED
     turns = [
         PerInvocationResult(actual_invocation=turn, expected_invocation=wanted, score=score, eval_status=status)

@@ -1,1 +1,1 @@
-"""Conversations that have happened already, as a target: from files, a session database, or spans."""
+"""Reads past conversations for `adk-edd score`, from files, an ADK session database or OpenTelemetry spans."""

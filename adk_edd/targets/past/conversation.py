@@ -1,4 +1,4 @@
-"""A conversation as it is listed: enough to choose it, and a way to read it when its turn comes."""
+"""A reference to one past conversation of an agent, which can be filtered cheaply and is read only when needed."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -15,17 +15,19 @@ Reader = Callable[[Any, AgentProfile | None], Awaitable[Trace]]
 
 @dataclass(frozen=True, slots=True)
 class StoredConversation:
+    """The metadata of a past conversation, with the function that reads its content."""
+
     id: str
-    place: str  # for people: a file and its line, or a database
-    sources: tuple[str, ...]  # for `score`, to find it again
+    place: str  # This is shown in messages, and is a file and line or a database.
+    sources: tuple[str, ...]  # Given these sources, `score` finds the conversation again.
     reader: Reader
-    key: Any  # by which its reader finds it
-    app: str | None = None  # None, here and below, is not known
+    key: Any  # This is passed to `reader` to find the conversation.
+    app: str | None = None  # In this field and the next two, None means unknown.
     user: str | None = None
     updated: float | None = None
 
     async def read(self, profile: AgentProfile | None) -> Trace:
-        """One that cannot be read is an `error`, and stops no other."""
+        """Return the conversation's trace. If it cannot be read, the trace has an error, so that others go on."""
         try:
             return await self.reader(self.key, profile)
         except (InputError, CannotJudge) as error:
@@ -33,7 +35,7 @@ class StoredConversation:
         except ValidationError as error:
             first = error.errors()[0]
             why = f"ADK cannot read {'.'.join(map(str, first['loc'])) or 'it'}: {first['msg']}"
-        except Exception as error:  # stored data may have any shape
+        except Exception as error:  # Stored data may have any shape.
             why = f"it cannot be read: {describe(error)}"
         return Trace(error=why if why.startswith(self.sources) else f"{self.place}: {why}", blame="environment")
 
@@ -43,8 +45,10 @@ async def _refuse(why: str, profile: AgentProfile | None) -> Trace:
 
 
 def unreadable(name: str, place: str, source: str, why: str) -> StoredConversation:
+    """Return a placeholder for a conversation that cannot be read. Reading it reports `why` as an error."""
     return StoredConversation(name, place, (source,), _refuse, why)
 
 
 def is_readable(conversation: StoredConversation) -> bool:
+    """Return whether the conversation is a real one, and not a placeholder for one that cannot be read."""
     return conversation.reader is not _refuse

@@ -1,4 +1,4 @@
-"""The conversations in ADK's session database, read through its own service, which is not let write."""
+"""Reads past conversations from an ADK session database, through ADK's session service and without ever writing."""
 
 import re
 import sqlite3
@@ -28,7 +28,10 @@ _SECRET_OPTION = re.compile(r"(?i)([\w-]*(?:pass|pwd|secret|token|key|odbc_conne
 
 
 def without_secrets(uri: str) -> str:
-    """A password as people type it may hold any character, so all that comes before the last @ goes."""
+    """Return a database URI with its password and secret options replaced by `***`.
+
+    A typed password may contain any character, so everything from the user name to the last @ is hidden.
+    """
     scheme = found[0] if (found := re.match(r"[\w+]+:/*", uri)) else ""
     rest = _SECRET_OPTION.sub(r"\1***", uri.removeprefix(scheme))
     if "@" not in uri or scheme.startswith("sqlite"):
@@ -38,14 +41,19 @@ def without_secrets(uri: str) -> str:
 
 
 class SessionDatabase:
+    """A read-only view of the sessions in an SQL database."""
+
     def __init__(self, source: str) -> None:
         """`source` is a URI, or the path of an SQLite file."""
         self._source, self.name = source, without_secrets(source) if "://" in source else source
         self._service: BaseSessionService
 
     async def conversations(self, stack: AsyncExitStack, app: str | None, *, timed: bool) -> list[StoredConversation]:
-        """`stack` closes it. The services list by app, and cannot say which apps there are, so SQL does that."""
-        with self._explained():
+        """Open the database and list one app's conversations, with their times if `timed`. `stack` closes it.
+
+        ADK's services cannot list the apps, so that is done in SQL.
+        """
+        with self._redacted_errors():
             keys = [key for key in await self._open(stack) if not is_ours(key[2])]
             apps = {key[0] for key in keys}
             if app is None and len(apps) > 1:
@@ -56,12 +64,12 @@ class SessionDatabase:
         times, sources, read = {(s.user_id, s.id): s.last_update_time for s in listed}, (self.name,), self._read
         return [
             StoredConversation(name, self.name, sources, read, (app, user, name), app, user, times.get((user, name)))
-            for own, user, name in keys
-            if own == app
+            for app_name, user, name in keys
+            if app_name == app
         ]
 
     async def _read(self, key: tuple[str, str, str], profile: AgentProfile | None) -> Trace:
-        with self._explained():
+        with self._redacted_errors():
             session = await self._service.get_session(app_name=key[0], user_id=key[1], session_id=key[2])
         if session is None:
             raise CannotJudge("the session was deleted before it was read")
@@ -76,14 +84,15 @@ class SessionDatabase:
         path = Path(unquote(urlsplit(self._source).path[1:]) if scheme else self._source)
         if not path.is_file():
             raise InputError(f"there is no file {path}")
-        note_input(path)  # SQLite opens it where Python cannot hear
+        note_input(path)  # SQLite opens the file without a Python audit event, so it is marked as an input here.
         read_only = f"{path.absolute().as_uri()}?mode=ro"
         with closing(sqlite3.connect(read_only, uri=True)) as peek:
             tables = {name for (name,) in peek.execute("SELECT name FROM sqlite_master")}
             columns = {column[1] for column in peek.execute("PRAGMA table_info(events)")}
         if not columns or "sessions" not in tables:
             raise InputError("this is not a database of ADK's sessions")
-        if "adk_internal_metadata" in tables or "event_data" not in columns:  # DatabaseSessionService wrote it
+        # ADK's DatabaseSessionService wrote this file.
+        if "adk_internal_metadata" in tables or "event_data" not in columns:
             return await self._open_any("sqlite+aiosqlite://", stack, async_creator=lambda: _connect(read_only))
         connection = await _connect(read_only)
         stack.push_async_callback(connection.close)
@@ -99,29 +108,31 @@ class SessionDatabase:
         from google.adk.sessions.database_session_service import DatabaseSessionService
         from google.adk.sessions.migration._schema_check_utils import get_db_schema_version_from_connection
 
-        if options:  # with no file in its URI, all readers would share one connection
+        if options:  # With no file in the URI, all readers would otherwise share one connection.
             options["poolclass"] = sqlalchemy.AsyncAdaptedQueuePool
         self._service = service = DatabaseSessionService(uri, **options)
         stack.push_async_callback(service.db_engine.dispose)
         sqlalchemy.event.listen(service.db_engine.sync_engine, "before_cursor_execute", _refuse_writes)
         async with service.db_engine.execution_options(read_only=True).connect() as connection:
-            if not await connection.run_sync(lambda own: sqlalchemy.inspect(own).has_table("sessions")):
+            if not await connection.run_sync(
+                lambda sync_connection: sqlalchemy.inspect(sync_connection).has_table("sessions")
+            ):
                 raise InputError("this is not a database of ADK's sessions")
-            # Else the service would add the tables and indexes that its own release has.
+            # Without these settings, the service would create the tables and indexes of its release.
             service._db_schema_version = await connection.run_sync(get_db_schema_version_from_connection)
             service._tables_created = True
             return list(await connection.execute(sqlalchemy.text(_KEYS)))
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
-        """A driver may quote any piece of the URI that it has misread."""
+    def _redacted_errors(self) -> Iterator[None]:
+        """Turn any error into an InputError without secrets. A driver may quote any piece of a URI that it misread."""
         try:
             yield
         except Exception as error:
             why = str(error) if isinstance(error, InputError) else _cause(error)
             shown = set(_pieces(self.name))
             for piece in sorted(set(_pieces(self._source)) - shown, key=len, reverse=True):
-                # Only whole, or a short piece would be spelt out by the gaps that it leaves in other words.
+                # Only whole words are replaced, or the gaps left in other words would reveal a short piece.
                 why = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", "***", why)
             raise InputError(f"{self.name}: {why}") from None
 
@@ -138,8 +149,8 @@ def _cause(error: BaseException) -> str:
     return f"cannot read it: {' '.join(' '.join(lines).split())}" + (f" Install {missing}." if missing else "")
 
 
-class _InThisThread(aiosqlite.Connection):
-    """ADK asks a dozen times for each session, and a trip to aiosqlite's thread costs more than the answer."""
+class _SameThreadConnection(aiosqlite.Connection):
+    """A connection that skips aiosqlite's thread, which costs more than each of ADK's dozen queries per session."""
 
     async def _execute(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return fn(*args, **kwargs)
@@ -147,7 +158,7 @@ class _InThisThread(aiosqlite.Connection):
 
 async def _connect(uri: str) -> aiosqlite.Connection:
     connect = partial(sqlite3.connect, uri, uri=True, timeout=30, check_same_thread=False)
-    return await _InThisThread(connect, iter_chunk_size=64)
+    return await _SameThreadConnection(connect, iter_chunk_size=64)
 
 
 def _refuse_writes(connection: Any, cursor: Any, statement: str, *details: Any) -> None:
@@ -156,7 +167,7 @@ def _refuse_writes(connection: Any, cursor: Any, statement: str, *details: Any) 
 
 
 class _ReadOnlySqlite(SqliteSessionService):
-    """ADK's own makes its tables on connecting, and connects for each session."""
+    """A session service on one read-only connection. ADK's creates tables, and reconnects for each session."""
 
     def __init__(self, connection: aiosqlite.Connection) -> None:
         super().__init__("")

@@ -1,4 +1,4 @@
-"""The conversations in files: ADK's sessions, spans, and the traces of agents-cli."""
+"""Finds past conversations in JSON files: ADK sessions, OpenTelemetry spans, and the traces of Google's agents-cli."""
 
 import marshal
 import sqlite3
@@ -16,25 +16,29 @@ from adk_edd.targets.past.conversation import StoredConversation, unreadable
 from adk_edd.targets.past.otlp import SpanStore
 from adk_edd.targets.past.records import records_in
 
-_UNKNOWN = (
+_UNKNOWN_FORMAT = (
     "this is no ADK session (`events`), OTLP JSON (`resourceSpans`) or trace file of agents-cli (`eval_cases`). "
     "In a folder, start its name with _ to leave it out."
 )
 
 
 class Files:
-    """Each is parsed once, and kept on the disk until it is read, so that memory stays flat."""
+    """Parses each file once, and keeps its conversations in a temporary database so that memory use stays flat."""
 
     def __init__(self) -> None:
-        self._kept = sqlite3.connect("")  # a temporary file that has no name
-        self._kept.execute("CREATE TABLE records (data)")
-        self.spans = SpanStore(self._kept)
+        self._database = sqlite3.connect("")  # An empty name makes SQLite use a temporary file.
+        self._database.execute("CREATE TABLE records (data)")
+        self.spans = SpanStore(self._database)
 
     def close(self) -> None:
-        self._kept.close()
+        """Close and delete the temporary database."""
+        self._database.close()
 
     def conversations_in(self, name: str) -> Iterator[StoredConversation]:
-        """Those in spans may go on in another file, so they come from `spans` once all files are read."""
+        """Yield the conversations in one file, except those made of spans.
+
+        Spans may continue in another file, so those conversations come from `spans` once all files are read.
+        """
         path = Path(name)
         for record in records_in(path):
             line = f":{record.line}" if record.line else ""
@@ -55,35 +59,39 @@ class Files:
                 case {"resourceSpans": list(resources)}:
                     self.spans.add(resources, source)
                 case {"events": list()}:
-                    key = self._keep(value)
+                    key = self._store(value)
                     app, user = (_text(value, *keys) for keys in (("appName", "app_name"), ("userId", "user_id")))
                     name = _text(value, "id") or name
-                    yield StoredConversation(name, place, (source,), self._session, key, app, user, _updated(value))
+                    yield StoredConversation(
+                        name, place, (source,), self._read_session, key, app, user, _updated(value)
+                    )
                 case {"eval_cases": list(cases)} | {"evalCases": list(cases)} if agents_cli.is_dataset(cases):
                     for number, case in enumerate(cases, 1):
-                        own = _text(case, "eval_case_id", "evalCaseId") or f"{name}#{number}"
-                        yield StoredConversation(own, f"{place}#{number}", (source,), self._generated, self._keep(case))
+                        case_id = _text(case, "eval_case_id", "evalCaseId") or f"{name}#{number}"
+                        yield StoredConversation(
+                            case_id, f"{place}#{number}", (source,), self._read_agents_cli_case, self._store(case)
+                        )
                 case _:
-                    raise InputError(_UNKNOWN)
+                    raise InputError(_UNKNOWN_FORMAT)
         except InputError as error:
             yield unreadable(name, place, source, str(error))
 
-    def _keep(self, value: Any) -> int:
-        return self._kept.execute("INSERT INTO records VALUES (?)", [marshal.dumps(value)]).lastrowid or 0
+    def _store(self, value: Any) -> int:
+        return self._database.execute("INSERT INTO records VALUES (?)", [marshal.dumps(value)]).lastrowid or 0
 
     def _load(self, key: int) -> Any:
-        return marshal.loads(self._kept.execute("SELECT data FROM records WHERE rowid = ?", [key]).fetchone()[0])
+        return marshal.loads(self._database.execute("SELECT data FROM records WHERE rowid = ?", [key]).fetchone()[0])
 
-    async def _session(self, key: int, profile: AgentProfile | None) -> Trace:
+    async def _read_session(self, key: int, profile: AgentProfile | None) -> Trace:
         session = self._load(key)
         return trace_of_session([event_of(event) for event in session["events"]], session.get("state") or {}, profile)
 
-    async def _generated(self, key: int, profile: AgentProfile | None) -> Trace:
+    async def _read_agents_cli_case(self, key: int, profile: AgentProfile | None) -> Trace:
         return agents_cli.trace_of_case(self._load(key), profile)
 
 
 def _is_our_run(value: Any) -> bool:
-    """The --json of an earlier `score`, written beside its sources."""
+    """Return whether this is the --json output of an earlier run, which may have been written beside its sources."""
     return isinstance(value, dict) and value.keys() >= {"format", "run_id", "exit_code"}
 
 

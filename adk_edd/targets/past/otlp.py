@@ -1,4 +1,7 @@
-"""From OTLP JSON to each conversation's spans. Exporters write in batches, so those may lie anywhere in any file."""
+"""Groups OpenTelemetry spans, in OTLP JSON, into an agent's past conversations.
+
+Exporters write in batches, so one conversation's spans may be anywhere in any of the files.
+"""
 
 import marshal
 import sqlite3
@@ -15,20 +18,23 @@ from adk_edd.support.errors import InputError, describe
 from adk_edd.targets.past.conversation import StoredConversation, unreadable
 
 _FAILED = (2, "STATUS_CODE_ERROR")
-_MOST_DEPTH = 1000
+_MAX_DEPTH = 1000
 
 
 class SpanStore:
-    def __init__(self, kept: sqlite3.Connection) -> None:
-        self._kept = kept
+    """Collects spans from many files in an SQLite database, and then groups them by conversation."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
         self._files: dict[str, int] = {}
-        kept.executescript("""
+        database.executescript("""
             CREATE TABLE spans (trace, id, parent, role, conversation, began, ended, file, data);
             CREATE TABLE contents (data);
             CREATE TABLE members (conversation, span, parent);
         """)
 
     def add(self, resources: list[Any], file: str) -> None:
+        """Store the spans of one `resourceSpans` list. Raise InputError if they are malformed."""
         number = self._files.setdefault(file, len(self._files))
         try:
             for scope in (scope for resource in resources for scope in resource.get("scopeSpans") or ()):
@@ -39,26 +45,28 @@ class SpanStore:
 
     def _add(self, span: dict[str, Any], file: int) -> None:
         name, attributes, data = span.get("name", ""), _mapping(span.get("attributes")), None
-        if role := role_of(name, attributes):  # of any other, such as an HTTP request's, only its place counts
+        # For a span that is not ADK's, such as an HTTP request's, only its position in the tree is kept.
+        if role := role_of(name, attributes):
             status = span.get("status") or {}
             raised = [_mapping(e.get("attributes")) for e in span.get("events") or () if e.get("name") == "exception"]
             failure = (status.get("message") or "an error") if status.get("code") in _FAILED else None
             content = marshal.dumps((name, attributes, failure, _exception(raised[-1]) if raised else None))
-            data = self._kept.execute("INSERT INTO contents VALUES (?)", [content]).lastrowid
+            data = self._database.execute("INSERT INTO contents VALUES (?)", [content]).lastrowid
         times = (int(span[key]) / 1e9 for key in ("startTimeUnixNano", "endTimeUnixNano"))
         place = span["traceId"], span["spanId"], span.get("parentSpanId") or ""
         row = *place, role, conversation_of(attributes), *times, file, data
-        self._kept.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._database.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def conversations(self) -> Iterator[StoredConversation]:
+        """Yield the conversations in order of their start. Call this once, after all spans have been added."""
         columns = "trace, id, parent, role, conversation, rowid"
-        rows = self._kept.execute(f"SELECT {columns} FROM spans ORDER BY trace, began")
+        rows = self._database.execute(f"SELECT {columns} FROM spans ORDER BY trace, began")
         for trace, spans in groupby(rows, lambda row: row[0]):
-            members = _members(trace, {row[1]: row for row in spans})  # a batch that was sent again counts once
-            self._kept.executemany("INSERT INTO members VALUES (?, ?, ?)", members)
-        self._kept.execute("CREATE INDEX by_conversation ON members (conversation)")
+            members = _members(trace, {row[1]: row for row in spans})  # A batch that was sent twice counts once.
+            self._database.executemany("INSERT INTO members VALUES (?, ?, ?)", members)
+        self._database.execute("CREATE INDEX by_conversation ON members (conversation)")
         files, unused = list(self._files), set(self._files)
-        for name, ended, numbers in self._kept.execute("""
+        for name, ended, numbers in self._database.execute("""
             SELECT members.conversation, max(ended), group_concat(DISTINCT file)
             FROM members JOIN spans ON spans.rowid = span GROUP BY 1 ORDER BY min(began), 1
         """):
@@ -69,7 +77,7 @@ class SpanStore:
             yield from (unreadable(file, file, file, "none of its spans is from an ADK agent") for file in files)
 
     async def _read(self, name: str, profile: AgentProfile | None) -> Trace:
-        rows = self._kept.execute(
+        rows = self._database.execute(
             """
             SELECT span, members.parent, trace, role, began, ended, contents.data
             FROM members JOIN spans ON spans.rowid = span JOIN contents ON contents.rowid = spans.data
@@ -77,40 +85,41 @@ class SpanStore:
             """,
             [name],
         ).fetchall()
-        rows.sort(key=itemgetter(4, 0))  # by start; SQLite would copy the contents to sort them
+        # Sort by start time here, because SQLite would copy the contents in order to sort them.
+        rows.sort(key=itemgetter(4, 0))
         spans = {row[0]: Span(*row[2:6], *marshal.loads(row[6])) for row in rows}
-        tops = []
-        for own, parent, *_ in rows:
+        roots = []
+        for span_id, parent, *_ in rows:
             if parent in spans:
-                spans[parent].children.append(spans[own])
+                spans[parent].children.append(spans[span_id])
             else:
-                spans[own].is_orphan = parent is not None
-                tops.append(spans[own])
-        return trace_of_spans(tops, profile)
+                spans[span_id].is_orphan = parent is not None
+                roots.append(spans[span_id])
+        return trace_of_spans(roots, profile)
 
 
 def _members(trace: str, spans: dict[str, Any]) -> Iterator[tuple[str, int, int | None]]:
-    """Each of ADK's spans, with its conversation and its nearest ancestor of ADK's. That is 0 if it may be missing.
+    """Yield the conversation, row id and nearest ADK ancestor of each ADK span. An ancestor of 0 may be missing.
 
-    An AgentTool starts a session of its own, so only the topmost span names the conversation.
+    An AgentTool starts a separate session, so only the topmost span names the conversation.
     """
-    lines: dict[str, tuple[list[Any], bool]] = {}
-    for own, row in spans.items():
+    ancestries: dict[str, tuple[list[Any], bool]] = {}
+    for span_id, row in spans.items():
         if row[3]:
-            line = [row]
-            while line[-1][2] in spans and len(line) < _MOST_DEPTH:
-                line.append(spans[line[-1][2]])
-            lines[own] = [span for span in line if span[3]], bool(line[-1][2])
-    named: dict[str, str] = {}  # by topmost span
-    for line, _ in lines.values():
-        if name := next((span[4] for span in reversed(line) if span[4]), None):
-            named.setdefault(line[-1][1], name)
-    whole = [name for top, name in named.items() if spans[top][3] == "turn"]
-    for line, is_broken in lines.values():
-        is_orphan = is_broken and line[-1][3] != "turn"
-        name = None if is_orphan and len(set(whole)) == 1 else named.get(line[-1][1])
-        parent = line[1][5] if line[1:] else 0 if is_orphan else None
-        yield name or next(iter(whole or named.values()), f"trace-{trace}"), line[0][5], parent
+            ancestry = [row]
+            while ancestry[-1][2] in spans and len(ancestry) < _MAX_DEPTH:
+                ancestry.append(spans[ancestry[-1][2]])
+            ancestries[span_id] = [span for span in ancestry if span[3]], bool(ancestry[-1][2])
+    named: dict[str, str] = {}  # This maps each topmost span to its conversation's name.
+    for ancestry, _ in ancestries.values():
+        if name := next((span[4] for span in reversed(ancestry) if span[4]), None):
+            named.setdefault(ancestry[-1][1], name)
+    turn_conversations = [name for top, name in named.items() if spans[top][3] == "turn"]
+    for ancestry, is_broken in ancestries.values():
+        is_orphan = is_broken and ancestry[-1][3] != "turn"
+        name = None if is_orphan and len(set(turn_conversations)) == 1 else named.get(ancestry[-1][1])
+        parent = ancestry[1][5] if ancestry[1:] else 0 if is_orphan else None
+        yield name or next(iter(turn_conversations or named.values()), f"trace-{trace}"), ancestry[0][5], parent
 
 
 def _mapping(pairs: list[dict[str, Any]] | None) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The JSON records in files and folders. JSON Lines are read a line at a time, so such a file may have any size."""
+"""Reads JSON values from files and folders. JSON Lines are read one line at a time, so such a file may be any size."""
 
 import json
 import os
@@ -17,12 +17,14 @@ DATABASES = (".db", ".sqlite", ".sqlite3")
 
 @dataclass(slots=True)
 class Record:
-    value: Any  # or the InputError that says why there is none
-    line: int | None = None  # None is the whole file
+    """One JSON value from a file, with its line number."""
+
+    value: Any  # If parsing failed, this is the InputError that says why.
+    line: int | None = None  # None means that the value is the whole file.
 
 
 def files_under(folder: Path, visited: set[str]) -> Iterator[str]:
-    """But for those whose names start with `_` or a dot."""
+    """Yield the files in and below a folder, skipping names that start with `_` or a dot."""
     visited.add(os.path.realpath(folder))
     with refusing(folder, "read"):
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
@@ -34,7 +36,10 @@ def files_under(folder: Path, visited: set[str]) -> Iterator[str]:
 
 
 def records_in(path: Path) -> Iterator[Record]:
-    """An exporter also writes lines to a file named .json. So it holds lines if its first or second is a record."""
+    """Yield a file's JSON values: one for each line of JSON Lines, or else one for the whole file.
+
+    Exporters also write JSON Lines to files named .json, so the first two lines decide the format.
+    """
     note_input(path)
     try:
         lines = _lines(path)
@@ -58,7 +63,7 @@ def _read_json(path: Path) -> Any:
 
 
 def _is_cut_off(head: list[Record]) -> bool:
-    """As the first line of a rotated log is."""
+    """Return whether the second line holds spans, as in a rotated log whose first line was cut off."""
     return isinstance(head[1].value, dict) and "resourceSpans" in head[1].value
 
 

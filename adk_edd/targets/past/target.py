@@ -1,4 +1,4 @@
-"""Finding the conversations in the sources, choosing among them, and handing them to the runner."""
+"""The target for `adk-edd score`: it finds and filters past conversations, so that checks can be run on them."""
 
 import os
 from collections import Counter
@@ -23,14 +23,14 @@ from adk_edd.targets.past.records import DATABASES, SUFFIXES, files_under
 from adk_edd.targets.target import Abilities
 
 Warn = Callable[[str], None]
-_ONLY_THE_MODELS = (
+_SPANS_ARE_INCOMPLETE = (
     "spans hold what the models said, not what a callback or a custom agent added. Give --agent DIR if there are any."
 )
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """A conversation that does not say its app or its time is kept."""
+    """The filters that select conversations. One whose app or time is unknown passes that filter."""
 
     app: str | None = None
     since: float | None = None
@@ -39,32 +39,35 @@ class Choice:
     seed: int = 0
 
     def among(self, found: list[StoredConversation], warn: Warn) -> list[StoredConversation]:
-        apps, ids = {c.app for c in found}, {c.id for c in found} if self.ids else set[str]()
+        """Return the conversations that pass the filters, or a repeatable sample of them."""
+        apps, ids = {item.app for item in found}, {item.id for item in found} if self.ids else set[str]()
         if self.app and not apps & {self.app, None}:
             raise InputError(f"no conversation is of the app '{self.app}'. {suggest(self.app, filter(None, apps))}")
         for name in (name for name in self.ids if name not in ids):
             raise InputError(f"no conversation has the id '{name}'. {suggest(name, ids)}")
         for flag, given, what in (("--app", self.app, "app"), ("--since", self.since, "updated")):
-            if given and (silent := sum(getattr(c, what) is None for c in found if is_readable(c))):
-                warn(f"{flag} cannot tell of {counted(silent, 'conversation')}, as the source does not say: kept")
+            if given and (unknown_count := sum(getattr(item, what) is None for item in found if is_readable(item))):
+                warn(f"{flag} kept {counted(unknown_count, 'conversation')} unfiltered, as the source lacks that field")
         kept = [
-            c
-            for c in found
-            if self.app is None or c.app in (None, self.app)
-            if self.since is None or c.updated is None or c.updated >= self.since
-            if not self.ids or c.id in self.ids
+            item
+            for item in found
+            if self.app is None or item.app in (None, self.app)
+            if self.since is None or item.updated is None or item.updated >= self.since
+            if not self.ids or item.id in self.ids
         ]
         if self.sample is None:
             return kept
-        # What cannot be read is kept besides, so that it is reported.
-        # By a hash, so that the same seed picks alike from any order, and mostly alike as the source grows.
+        # Unreadable conversations are kept in addition to the sample, so that they are reported. The sample is picked
+        # by hash, so that a seed picks the same ones in any order, and mostly the same as the source grows.
         picked = set(
-            map(id, nsmallest(self.sample, filter(is_readable, kept), key=lambda c: digest([self.seed, c.id])))
+            map(id, nsmallest(self.sample, filter(is_readable, kept), key=lambda item: digest([self.seed, item.id])))
         )
-        return [c for c in kept if id(c) in picked or not is_readable(c)]
+        return [item for item in kept if id(item) in picked or not is_readable(item)]
 
 
 class PastTarget:
+    """Gives the traces of past conversations, without running an agent. It implements the Target protocol."""
+
     abilities = Abilities(runs_the_agent=False)
 
     def __init__(self, name: str, chosen: list[StoredConversation], found: int, profile: AgentProfile | None) -> None:
@@ -72,18 +75,22 @@ class PastTarget:
         self.conversations = _by_case_id(chosen)
 
     async def prepare(self, cases: Sequence[Case]) -> AgentProfile | None:
+        """Return the agent's profile, if one was given."""
         return self._profile
 
     def require_credentials(self) -> None:
-        """No agent is called."""
+        """Do nothing, because no agent is called."""
 
     def describe(self, info: RunInfo, cases: Sequence[Case]) -> RunInfo:
+        """Return `info` with the name of the source and the number of conversations found in it."""
         return replace(info, agent=self._name, scored_of=self._found)
 
     def attempts_of(self, case: Case) -> int:
+        """Return 1, because a past conversation happened once."""
         return 1
 
     async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
+        """Read the conversation that has the case's id."""
         trace = await self.conversations[case.id].read(self._profile)
         trace.started_as = case.started_as
         for gaps in () if self._profile else (trace.unseen, *(turn.unseen for turn in trace.turns)):
@@ -91,6 +98,7 @@ class PastTarget:
         return trace
 
     def untried_prompts(self, run: Run) -> list[str]:
+        """Return nothing, because no prompt is overridden."""
         return []
 
 
@@ -98,11 +106,11 @@ class PastTarget:
 async def open_past(
     sources: Sequence[str], choice: Choice, profile: AgentProfile | None, warn: Warn
 ) -> AsyncIterator[PastTarget]:
-    """Each source is a file, a folder or a database's URI."""
+    """Yield a target for the chosen conversations. Each source is a file, a folder or a database URI."""
     async with AsyncExitStack() as stack:
         stack.callback((files := Files()).close)
         found: list[StoredConversation] = []
-        for name in _each_once(sources, warn):
+        for name in _unique_sources(sources, warn):
             if "://" in name or name.lower().endswith(DATABASES):
                 try:
                     found += await SessionDatabase(name).conversations(
@@ -116,7 +124,7 @@ async def open_past(
                 found += files.conversations_in(name)
         found += (traced := list(files.spans.conversations()))
         if profile is None and any(map(is_readable, traced)):
-            warn(_ONLY_THE_MODELS)
+            warn(_SPANS_ARE_INCOMPLETE)
         first = without_secrets(sources[0]) if "://" in sources[0] else sources[0]
         name = first + (f" and {len(sources) - 1} more" if sources[1:] else "")
         if not any(map(is_readable, found)):
@@ -124,7 +132,7 @@ async def open_past(
         yield PastTarget(name, choice.among(found, warn), len(found), profile)
 
 
-def _each_once(sources: Iterable[str], warn: Warn) -> Iterator[str]:
+def _unique_sources(sources: Iterable[str], warn: Warn) -> Iterator[str]:
     seen, others = set[str](), []
     for source in sources:
         if "://" not in source and not os.path.exists(source):
@@ -147,12 +155,14 @@ def _with_a_hint(gap: Gap) -> Gap:
 
 
 def _by_case_id(conversations: list[StoredConversation]) -> dict[str, StoredConversation]:
-    """Two users may have sessions of one id, and two sources may have the same session."""
+    """Give each conversation a unique id. Two users may share a session id, and two sources may hold one session."""
     uses, repeats = Counter(c.id for c in conversations), Counter[str]()
     named: dict[str, StoredConversation] = {}
     for conversation in conversations:
-        own = conversation.id
-        name = base = f"{own}@{conversation.user or Path(conversation.sources[0]).name}" if uses[own] > 1 else own
+        original = conversation.id
+        name = base = (
+            f"{original}@{conversation.user or Path(conversation.sources[0]).name}" if uses[original] > 1 else original
+        )
         while name in named:
             repeats[base] += 1
             name = f"{base}#{repeats[base] + 1}"

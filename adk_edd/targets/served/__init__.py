@@ -1,1 +1,1 @@
-"""An agent behind `adk api_server`, as a target."""
+"""Runs test cases over HTTP on an agent that `adk api_server` serves."""

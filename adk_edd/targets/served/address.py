@@ -1,4 +1,4 @@
-"""Where a served agent is, and the credentials that open it. From here on, those are masked in every output."""
+"""Validates the URL and headers of an agent that is reached over HTTP, and registers its credentials for masking."""
 
 import base64
 import re
@@ -14,22 +14,25 @@ from adk_edd.targets.served.limits import refuse_options, require_path_safe
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://\S*")
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([!-~](?:[ -~\t]*[!-~])?)\s*", re.ASCII)
-_OURS = ("content-length", "content-type", "transfer-encoding")
+_RESERVED_HEADERS = ("content-length", "content-type", "transfer-encoding")
 
 
 @dataclass(frozen=True, slots=True)
 class Address:
-    url: str  # with no login
+    """The URL, app name and HTTP headers with which to reach an agent on a server."""
+
+    url: str  # Any login has been moved from the URL to a header.
     app: str
     headers: tuple[tuple[str, str], ...] = field(repr=False)
 
     @property
     def name(self) -> str:
+        """Return the URL without its scheme."""
         return self.url.partition("://")[2]
 
     @property
     def secrets(self) -> Iterator[tuple[str, str]]:
-        """Each header's value, and the parts of it that a server may echo alone."""
+        """Yield each header's name with its value, and with each part of the value that a server might echo alone."""
         for name, value in self.headers:
             scheme, _, token = value.partition(" ")
             parts = [value, token.strip(), *re.findall(r'=\s*"?([^;,"=][^;,"]*)', value)]
@@ -42,12 +45,16 @@ class Address:
 
 
 def is_url(agent: object) -> bool:
+    """Return whether the value that names an agent is a URL."""
     return isinstance(agent, str) and bool(_URL.fullmatch(agent))
 
 
 def address_of(url: str, request: Request) -> Address:
-    """Raises InputError, whose message holds no part of a header or of the URL."""
-    __tracebackhide__ = True  # pytest would show the arguments
+    """Build an Address from a URL and the run's options, and mask its credentials in all later output.
+
+    Raise InputError if it is invalid. The message never quotes the URL or a header's value.
+    """
+    __tracebackhide__ = True  # Without this, pytest would show the arguments, which may hold credentials.
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and "@" not in parts.path
@@ -75,7 +82,11 @@ def address_of(url: str, request: Request) -> Address:
 
 
 def for_this_process(request: Request, given: Container[str]) -> Request:
-    """`given` are the options that the caller named. A project's defaults may be meant for its served agent."""
+    """Return the options without `app` and `header`, for an agent that runs in this process.
+
+    Raise InputError if either is in `given`, the options that the caller set explicitly. A project's defaults are
+    dropped silently, because they may be meant for its served agent.
+    """
     for name in ("app", "header"):
         if getattr(request, name) and name in given:
             raise InputError(f"--{name} is for a served agent, whose URL starts with http:// or https://")
@@ -86,6 +97,6 @@ def _header(number: int, written: str) -> tuple[str, str]:
     __tracebackhide__ = True
     if not (found := _HEADER.fullmatch(written)):
         raise InputError(f"--header number {number} must have the form 'NAME: VALUE', in quotes, on one line of ASCII")
-    if found[1].lower() in _OURS:
+    if found[1].lower() in _RESERVED_HEADERS:
         raise InputError(f"--header cannot set {found[1]}")
     return found[1], found[2]

@@ -1,4 +1,4 @@
-"""The HTTP API of `adk api_server`. Whatever goes wrong is a ServerFault that says why."""
+"""An HTTP client for `adk api_server`. Every failure is raised as a ServerFault that explains it."""
 
 import asyncio
 import json
@@ -26,7 +26,7 @@ _LONGEST_WAIT = 60.0
 
 
 class ServerFault(Exception):
-    """Never the agent's."""
+    """The server or the network failed. This is never counted as the agent's fault."""
 
 
 class NotFound(ServerFault):
@@ -34,7 +34,7 @@ class NotFound(ServerFault):
 
 
 class RunFailed(ServerFault):
-    """An exception ended the turn. The server does not say whose it was."""
+    """An exception ended the turn. The server does not say whether the agent or the environment caused it."""
 
 
 def _mask(record: logging.LogRecord) -> bool:
@@ -42,23 +42,26 @@ def _mask(record: logging.LogRecord) -> bool:
     return True
 
 
-for _name in ("httpx", "httpcore.http11"):  # they log a reply's status line and headers, which may echo ours
+# These log a reply's status line and headers, which may echo our credentials.
+for _name in ("httpx", "httpcore.http11"):
     logging.getLogger(_name).addFilter(_mask)
 
 
 class Client:
-    """One for each attempt, so that a cookie for session affinity holds for all of it, and for no other."""
+    """An HTTP client for one attempt at a case, so that a session affinity cookie applies to just that attempt."""
 
     def __init__(self, address: Address, tls: ssl.SSLContext, seconds: float) -> None:
         self.address, self._seconds = address, seconds
-        self.waited = 0.0  # These seconds went on a busy server, and are not the agent's.
+        self.waited = 0.0  # These seconds were spent waiting for a busy server, and are not the agent's time.
         # It follows no redirect, so the headers go to no other host.
         self._http = httpx.AsyncClient(headers=address.headers, verify=tls, timeout=None, limits=_LIMITS)
 
     async def aclose(self) -> None:
+        """Close the client's connections."""
         await self._http.aclose()
 
     async def call(self, method: str, *path: str, body: Any = None, query: str = "", seconds: float = 0) -> Any:
+        """Send a request and return its JSON reply, or None for a DELETE. `seconds` overrides the time limit."""
         where, seconds = "/" + "/".join(quote(part, safe="") for part in path), seconds or self._seconds
 
         async def send() -> httpx.Response:
@@ -66,8 +69,8 @@ class Client:
                 return await self._http.send(self._request(method, where + query, body))
 
         try:
-            with self._faults("could not be reached"):
-                response = await self._until_admitted(send)
+            with self._as_server_fault("could not be reached"):
+                response = await self._send_with_retries(send)
         except TimeoutError:
             raise ServerFault(f"{self.address.url} did not answer {method} {where} within {seconds:g} s") from None
         self._require_success(response, f"{method} {where}")
@@ -83,12 +86,12 @@ class Client:
 
         The message is sent again only after a 429, and only if `was_taken` finds that it did not reach the agent.
         """
-        with self._faults("could not be reached"):
-            response = await self._until_admitted(
+        with self._as_server_fault("could not be reached"):
+            response = await self._send_with_retries(
                 lambda: self._http.send(self._request("POST", "/run_sse", body), stream=True), was_taken
             )
         try:
-            with self._faults("broke off its reply"):
+            with self._as_server_fault("broke off its reply"):
                 if not response.is_success:
                     await response.aread()
                     self._require_success(response, "POST /run_sse")
@@ -100,9 +103,10 @@ class Client:
             await response.aclose()
 
     def not_adk(self, what: str) -> ServerFault:
+        """Return the error for a reply that `adk api_server` would not have given."""
         return ServerFault(f"{self.address.url} did not answer {what} as `adk api_server` does")
 
-    async def _until_admitted(
+    async def _send_with_retries(
         self, send: Callable[[], Awaitable[httpx.Response]], was_taken: Callable[[], Awaitable[bool]] | None = None
     ) -> httpx.Response:
         """Send a request again while the answer is 429, as Cloud Run's is when it has no free instance."""
@@ -122,12 +126,12 @@ class Client:
         return response
 
     def _request(self, method: str, where: str, body: Any) -> httpx.Request:
-        content = None if body is None else json.dumps(body)  # as ASCII, which can hold half a surrogate pair
+        content = None if body is None else json.dumps(body)  # JSON escaped to ASCII can hold even a lone surrogate.
         kind = None if body is None else {"Content-Type": "application/json"}
         return self._http.build_request(method, self.address.url + where, content=content, headers=kind)
 
     async def _messages(self, response: httpx.Response) -> AsyncIterator[bytes]:
-        """Split as bytes: httpx's own lines also end at U+2028, which an answer may hold."""
+        """Yield each server-sent event. Lines are split as bytes, as httpx also splits at U+2028 inside an answer."""
         line, data = bytearray(), list[bytes]()
         async for chunk in response.aiter_bytes():
             *ends, rest = chunk.split(b"\n")
@@ -155,31 +159,32 @@ class Client:
         if response.is_success:
             return
         status = response.status_code
-        said = f"{self.address.url} answered {what} with {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
-        if status in (401, 403):  # its text may quote a part of a credential, which no mask would find
+        summary = f"{self.address.url} answered {what} with {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
+        # The reply's text is not shown, as it may quote part of a credential that masking would miss.
+        if status in (401, 403):
             hint = "it did not accept the credentials" if self.address.headers else "give credentials with --header"
-            raise ServerFault(f"{said}: {hint}")
+            raise ServerFault(f"{summary}: {hint}")
         if response.is_redirect:
             to = "elsewhere"
             with suppress(ValueError):
                 parts = urlsplit(response.headers.get("location", ""))
                 to = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if parts.netloc else to
-            raise ServerFault(f"{said}, to {self._quoted(to)}. No redirect is followed: give the final URL.")
+            raise ServerFault(f"{summary}, to {self._quoted(to)}. No redirect is followed: give the final URL.")
         detail = "" if "html" in response.headers.get("content-type", "") else response.text
         with suppress(ValueError, LookupError, TypeError):
             detail = str(response.json()["detail"])
         fault = NotFound if status == 404 else ServerFault
-        raise fault(said if detail.strip() in said else f"{said}: {self._quoted(detail)}")
+        raise fault(summary if detail.strip() in summary else f"{summary}: {self._quoted(detail)}")
 
     def _quoted(self, text: str) -> str:
-        """The server's own words. Here a value is masked even if it is too short to be masked everywhere."""
+        """Return the server's text, redacted and truncated. Even secrets too short to mask elsewhere are masked."""
         text = Redactor(strict=True)(text)
         for _, secret in self.address.secrets:
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "(hidden)", text)
         return clip(" ".join(text.split()), 500)
 
     @contextmanager
-    def _faults(self, what: str) -> Iterator[None]:
+    def _as_server_fault(self, what: str) -> Iterator[None]:
         try:
             yield
         except (httpx.HTTPError, httpx.InvalidURL) as error:

@@ -1,4 +1,4 @@
-"""One attempt at one case, over HTTP."""
+"""Runs one test case once against an agent on `adk api_server`, and builds a trace from the events that it streams."""
 
 import asyncio
 import time
@@ -29,28 +29,30 @@ _SESSION_LOST = (
 
 
 class _Ended(Exception):
-    """The reason is on the trace."""
+    """Ends the conversation early. The reason is on the trace."""
 
 
 def as_sent(value: Event | types.Content) -> dict[str, Any]:
-    """With no field that is only our release's default, which an older server would refuse."""
+    """Return an event or message as JSON for the server, without default fields that an older server would refuse."""
     return value.model_dump(mode="json", by_alias=True, exclude_none=True, exclude_unset=isinstance(value, Event))
 
 
 class ServedConversation:
+    """One conversation with an agent over HTTP. Its result is in `trace`."""
+
     def __init__(self, case: Case, request: Request, profile: AgentProfile | None, history: list[Event]) -> None:
         self.case, self.request, self._profile = case, request, profile
         (retold := Retold()).tracer.add_history(history)
         self.trace = Trace(history=retold.trace.history, started_as=case.started_as)
         self.events: list[Event] = []
-        self._seconds: list[float] = []  # of each turn, by our clock: the server's may differ
+        self._seconds: list[float] = []  # Each turn is timed by our clock, because the server's may differ.
 
     async def run(self, session: Session) -> None:
-        """What went wrong, and whose fault it was, is on the trace."""
+        """Send the case's messages. If something goes wrong, the trace says what, and whose fault it was."""
         try:
             async for message in messages(self, self.events, lambda ask: ask):
                 await self._take_turn(session, message)
-            self._read_back(await session.read())
+            self._check_final_session(await session.read())
         except NotFound as fault:
             self.trace.blame, self.trace.error = "environment", f"{fault}. {_SESSION_LOST}"
         except ServerFault as fault:
@@ -59,10 +61,12 @@ class ServedConversation:
             pass
 
     def abandon(self, whom: Literal["agent", "environment"], reason: str) -> NoReturn:
+        """End the conversation with an error, and record whether the agent or the environment is at fault."""
         self.trace.blame, self.trace.error = whom, reason
         raise _Ended
 
     def tell(self, notice: str) -> None:
+        """Add a notice for the user to the trace, unless it is there already."""
         if notice not in self.trace.notices:
             self.trace.notices.append(notice)
 
@@ -78,7 +82,7 @@ class ServedConversation:
             failure = str(fault)
         finally:
             self._seconds.append(time.monotonic() - session.client.waited - began)
-            self._retell()
+            self._rebuild_trace()
         if len(self.trace.turns) != len(self._seconds):
             self.abandon(
                 "environment", "the agent sent a message in the user's name, so its turns cannot be told apart"
@@ -103,9 +107,10 @@ class ServedConversation:
                     event = event_of(data)
                 except (ValidationError, TypeError, AttributeError):
                     raise ServerFault("the server sent an event that the installed ADK cannot read") from None
-                self._note_what_stays(session, event)
+                self._note_persistent_changes(session, event)
                 if event.actions.artifact_delta and not event.content and event.id == self.events[-1].id:
-                    self.events[-1].actions.artifact_delta = event.actions.artifact_delta  # the server split it in two
+                    # The server split one event in two.
+                    self.events[-1].actions.artifact_delta = event.actions.artifact_delta
                     continue
                 self.events.append(event)
                 is_a_reply = event.usage_metadata or event.model_version or event.get_function_calls()
@@ -115,7 +120,7 @@ class ServedConversation:
                         "agent", f"the agent reached the cap of {cap} model calls in one turn: it seems to loop"
                     )
 
-    def _note_what_stays(self, session: Session, event: Event) -> None:
+    def _note_persistent_changes(self, session: Session, event: Event) -> None:
         session.artifacts.update(event.actions.artifact_delta)
         for key in event.actions.state_delta:
             if key.startswith("app:"):
@@ -123,22 +128,25 @@ class ServedConversation:
             elif key.startswith("user:") and not session.is_new_user:
                 self.tell(f"the agent wrote the state '{key}', which stays with the user '{session.user_id}'")
 
-    def _retell(self) -> None:
-        told = trace_of(self.events)
+    def _rebuild_trace(self) -> None:
+        rebuilt = trace_of(self.events)
         if self._profile:
-            fill_in(told, self._profile)
-        for turn, seconds in zip(told.turns, self._seconds, strict=False):
+            fill_in(rebuilt, self._profile)
+        for turn, seconds in zip(rebuilt.turns, self._seconds, strict=False):
             turn.seconds = round(seconds, 4)
-        trace = self.trace  # which a simulated user holds
-        trace.turns, trace.model_versions = told.turns, told.model_versions
-        trace.instructions, trace.schemas = told.instructions, told.schemas
-        # An agent's own instruction is only a part of it: a global or a static one is not listed.
-        trace.unseen = [*(gap for gap in told.unseen if gap.part != "prompt"), _NO_PROMPT]
+        trace = self.trace  # It is updated in place, because a simulated user holds a reference to it.
+        trace.turns, trace.model_versions = rebuilt.turns, rebuilt.model_versions
+        trace.instructions, trace.schemas = rebuilt.instructions, rebuilt.schemas
+        # The listed instruction is only part of the prompt, because a global or static instruction is not listed.
+        trace.unseen = [*(gap for gap in rebuilt.unseen if gap.part != "prompt"), _NO_PROMPT]
 
-    def _read_back(self, session: dict[str, Any]) -> None:
-        """A proxy may end a stream early and in good order. The session then holds more than we heard."""
+    def _check_final_session(self, session: dict[str, Any]) -> None:
+        """Take the final state from the session, and fail if it holds events that we never received.
+
+        That happens when a proxy ends a stream early without an error.
+        """
         stored = [event_of(data) for data in session["events"][len(self.case.history) :]]
-        if _spoken(stored) > _spoken(self.events):
+        if _count_agent_messages(stored) > _count_agent_messages(self.events):
             self.abandon("environment", "the server's reply was cut short: its session holds events that never came")
         self.trace.final_state = session["state"]
         written = {key for event in self.events for key in event.actions.state_delta}
@@ -146,5 +154,5 @@ class ServedConversation:
             self.trace.unseen.append(Gap("state", "the server's `app:` state is shared with others", shared))
 
 
-def _spoken(events: list[Event]) -> int:
+def _count_agent_messages(events: list[Event]) -> int:
     return sum(event.author != "user" and not event.partial and bool(parts_of(event.content)) for event in events)

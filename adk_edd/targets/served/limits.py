@@ -1,4 +1,7 @@
-"""What cannot be honoured on a server. It is refused before any request, because real tools would run there."""
+"""Rejects the options and test cases that cannot work with an agent on a server.
+
+They are rejected before any request is sent, because real tools would run on the server.
+"""
 
 from typing import Any
 
@@ -7,7 +10,7 @@ from adk_edd.model.request import Request
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import canonical_name
 
-_OPTIONS = {
+_UNSUPPORTED_OPTIONS = {
     "model": "the server chooses its model",
     "prompt": "the server has its own prompts",
     "prompts": "the server has its own prompts",
@@ -18,36 +21,38 @@ _OPTIONS = {
     "record": "its model's replies cannot be seen (`rescore` judges a stored run again)",
     "replay": "a recording cannot answer for it (`rescore` judges a stored run again)",
 }
-_SURROUNDINGS = {
+_UNSUPPORTED_CASE_KEYS = {
     "artifacts": "`artifacts` cannot be used with a served agent. Send the file with the message, as `files`.",
     "memory": "`memory` cannot be used with a served agent: a server's memories cannot be deleted afterwards",
     "agent": "`agent` cannot be used with a served agent: a server runs only the root",
 }
-_OF_OUR_MODELS = ("rpm", "max_output_tokens")
+_LOCAL_MODEL_OPTIONS = ("rpm", "max_output_tokens")
 # These ask a judge about the prompt and the tools as the model got them.
-_READ_THE_PROMPT = ("hallucinations_", "rubric_based_", "multi_turn_")
+_METRICS_THAT_NEED_THE_PROMPT = ("hallucinations_", "rubric_based_", "multi_turn_")
 
 
 def refuse_options(request: Request) -> None:
-    refused = {name: _OPTIONS[name] for name in request.stated(*_OPTIONS)}
+    """Raise InputError if an option is set that has no effect on a served agent."""
+    refused = {name: _UNSUPPORTED_OPTIONS[name] for name in request.stated(*_UNSUPPORTED_OPTIONS)}
     if request.judge is None and request.user_model is None:
-        refused |= dict.fromkeys(request.stated(*_OF_OUR_MODELS), "it applies only to --judge and --user-model")
+        refused |= dict.fromkeys(request.stated(*_LOCAL_MODEL_OPTIONS), "it applies only to --judge and --user-model")
     for name, why in refused.items():
         raise InputError(f"{Request.flag(name.replace('prompts', 'prompt'))} cannot be used with a served agent: {why}")
 
 
 def named_user(case: Case) -> str | None:
-    """None where the case has only a placeholder: ADK's default, or the one that `adk web` writes into its files."""
+    """Return the case's user id, or None if it is a placeholder: ADK's default, or the one that `adk web` writes."""
     return None if case.user_id == "test_user_id" or (case.adk_json and case.user_id == "user") else case.user_id
 
 
 def require_path_safe(what: str, name: str) -> None:
+    """Raise InputError if the name cannot be one segment of a URL's path."""
     if "/" in name or not name.strip(". ") or name != name.strip() or not name.isprintable():
         raise InputError(f"{what} {name!r} cannot be part of a URL's path")
 
 
 def refuse_case(case: Case) -> None:
-    """Beyond what the target's abilities say."""
+    """Raise InputError if the case cannot run on a server, for a reason that the target's Abilities do not cover."""
     for what, name in (("user_id", named_user(case)), ("session_id", case.session_id)):
         if name is not None:
             require_path_safe(f"{case.place}: the {what}", name)
@@ -57,7 +62,7 @@ def refuse_case(case: Case) -> None:
 
 def _why_unsupported(case: Case) -> str | None:
     for key in case.surroundings:
-        return _SURROUNDINGS[key]
+        return _UNSUPPORTED_CASE_KEYS[key]
     for key in case.state:
         if key.startswith("app:"):
             return f"the state '{key}' would be set for every user of the served agent"
@@ -66,7 +71,9 @@ def _why_unsupported(case: Case) -> str | None:
     if not all(map(_is_plain, case.history)):
         return "a server takes no `history` that has actions, long-running calls or requests for confirmation"
     for metric in case.criteria.metrics:
-        if metric.startswith(_READ_THE_PROMPT) and metric not in (case.criteria.sections.get("custom_metrics") or ()):
+        if metric.startswith(_METRICS_THAT_NEED_THE_PROMPT) and metric not in (
+            case.criteria.sections.get("custom_metrics") or ()
+        ):
             return f"{metric} reads the prompt that the model was sent, which a server does not show. Use a `rubric`."
     return None
 

@@ -1,4 +1,4 @@
-"""A served agent, as a target."""
+"""The target that runs test cases over HTTP on an agent behind `adk api_server`, and returns a trace of each."""
 
 import contextlib
 import re
@@ -27,11 +27,15 @@ from adk_edd.targets.served.limits import refuse_case
 from adk_edd.targets.served.sessions import Sessions
 from adk_edd.targets.target import Abilities
 
-_LEAST_SECONDS = 10  # for a request that runs no agent
-_A_FUNCTION = re.compile(r"<InstructionProvider: .*>")  # as ADK lists an instruction that is one
+_MIN_REQUEST_SECONDS = 10  # A request that runs no agent gets at least this long.
+_INSTRUCTION_FUNCTION = re.compile(
+    r"<InstructionProvider: .*>"
+)  # This is how ADK lists an instruction that is a function.
 
 
 class ServedTarget:
+    """Runs cases on an agent on a server, where tools cannot be mocked. It implements the Target protocol."""
+
     abilities = Abilities(mocks=False, stops_at_tier_1=False)
 
     def __init__(self, address: Address, request: Request, warn: Callable[[str], None]) -> None:
@@ -41,34 +45,39 @@ class ServedTarget:
         except OSError as error:
             raise InputError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be used: {describe(error)}") from None
         self.sessions = Sessions(self._connect, warn)
-        self.profile: AgentProfile | None = None  # an older server does not describe its agent
-        self._is_there, self._root = False, ""
+        self.profile: AgentProfile | None = None  # An older server does not describe its agent.
+        self._app_was_found, self._root = False, ""
 
     async def prepare(self, cases: Sequence[Case]) -> AgentProfile | None:
+        """Reject the cases that cannot run on a server, and return the agent's profile if the server gives one."""
         for case in cases:
             refuse_case(case)
-        with contextlib.suppress(Exception):  # each attempt asks again, so that an outage is its `error`
+        # Each attempt asks again, so an outage is reported as that attempt's `error`.
+        with contextlib.suppress(Exception):
             await self._find_the_app() if cases else None
         return self.profile
 
     def require_credentials(self) -> None:
-        """The model's are the server's."""
+        """Do nothing, because the server holds the model's credentials."""
 
     def describe(self, info: RunInfo, cases: Sequence[Case]) -> RunInfo:
-        player = next(filter(None, (user_model(case, self._request) for case in cases)), None)
+        """Return `info` with the server's URL, the app and the number of attempts filled in."""
+        simulator_model = next(filter(None, (user_model(case, self._request) for case in cases)), None)
         return replace(
             info,
-            user_model=player.model if player else None,
-            user_scripted=bool(player and is_scripted(player)),
+            user_model=simulator_model.model if simulator_model else None,
+            user_scripted=bool(simulator_model and is_scripted(simulator_model)),
             agent=self._address.url,
             app=self._address.app,
             num_runs=max(map(self.attempts_of, cases), default=1),
         )
 
     def attempts_of(self, case: Case) -> int:
+        """Return how many times to run the case."""
         return self._request.attempts_of(case)
 
     async def trace(self, case: Case, attempt: int, *, keep_invocations: bool = False) -> Trace:
+        """Run the case once and return its trace. A failure to run it is reported on the trace, and not raised."""
         try:
             return await self._converse(case, keep_invocations)
         except ServerFault as fault:
@@ -77,6 +86,7 @@ class ServedTarget:
             return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
 
     def untried_prompts(self, run: Run) -> list[str]:
+        """Return nothing, because a served agent's prompts cannot be overridden."""
         return []
 
     async def _converse(self, case: Case, keep_invocations: bool) -> Trace:
@@ -95,11 +105,11 @@ class ServedTarget:
         return trace
 
     def _connect(self) -> Client:
-        return Client(self._address, self._tls, max(self._request.timeout, _LEAST_SECONDS))
+        return Client(self._address, self._tls, max(self._request.timeout, _MIN_REQUEST_SECONDS))
 
     async def _find_the_app(self) -> None:
-        """Before any session, which a server makes for any name."""
-        if self._is_there:
+        """Check that the app exists and fetch its profile. A server would create a session for any app name."""
+        if self._app_was_found:
             return
         app = self._address.app
         async with contextlib.aclosing(self._connect()) as client:
@@ -111,10 +121,10 @@ class ServedTarget:
             with contextlib.suppress(ServerFault, ValueError, LookupError, TypeError, AttributeError):
                 self.profile = _profile_of(await client.call("GET", "apps", app, "app-info"))
                 self._root = self.profile.root
-        self._is_there = True
+        self._app_was_found = True
 
     async def _listed_root(self) -> str:
-        """Only where it is needed, since the server loads every app to answer."""
+        """Ask for the root agent's name. This is done only when needed, as the server loads every app to answer."""
         async with contextlib.aclosing(self._connect()) as client:
             listed = await client.call("GET", "list-apps", query="?detailed=true")
         with contextlib.suppress(LookupError, TypeError):
@@ -123,10 +133,12 @@ class ServedTarget:
 
 
 def _profile_of(info: dict[str, Any]) -> AgentProfile:
-    """Open-ended, since the server lists no workflow step, built-in tool, or agent inside a tool."""
+    """Build a profile, marked incomplete as the server lists no workflow step, built-in tool or agent in a tool."""
     profile = AgentProfile(info["rootAgentName"], agents={info["rootAgentName"], *info["agents"]}, open_ended=True)
     for agent, about in info["agents"].items():
-        profile.instructions[agent] = None if _A_FUNCTION.fullmatch(about["instruction"]) else about["instruction"]
+        profile.instructions[agent] = (
+            None if _INSTRUCTION_FUNCTION.fullmatch(about["instruction"]) else about["instruction"]
+        )
         tools = (types.Tool.model_validate(without_unknown_fields(types.Tool, tool)) for tool in about["tools"])
         for declared in declarations(tools):
             name = declared.name or ""
@@ -136,7 +148,7 @@ def _profile_of(info: dict[str, Any]) -> AgentProfile:
 
 @contextlib.asynccontextmanager
 async def open_served(address: Address, request: Request, warn: Callable[[str], None]) -> AsyncIterator[ServedTarget]:
-    """`warn` hears of each session that could not be deleted."""
+    """Yield a target for an agent on a server. `warn` is called for each session that could not be deleted."""
     target = ServedTarget(address, request, warn)
     async with contextlib.aclosing(target.sessions):
         yield target

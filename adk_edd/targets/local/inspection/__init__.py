@@ -1,1 +1,1 @@
-"""Learning what an agent is made of from its code, without running it."""
+"""Inspects an agent's tools, instructions and code without running it."""

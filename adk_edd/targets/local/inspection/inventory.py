@@ -1,4 +1,4 @@
-"""Listing an agent's tools and instructions, with no model call."""
+"""Builds an AgentProfile, which lists an ADK app's agents, tools and instructions, without calling a model."""
 
 import asyncio
 from collections.abc import Iterator
@@ -38,14 +38,19 @@ from adk_edd.targets.local.overrides import AgentOverrides
 from adk_edd.targets.local.recording.toolsets import RecordedToolsets
 
 _LISTING_SECONDS = 60
-_IN_STEPS = (SequentialAgent, LoopAgent, ParallelAgent)
+_WORKFLOW_AGENTS = (SequentialAgent, LoopAgent, ParallelAgent)
 
 
 async def take_inventory(
     app: App, state: dict[str, Any], variant: AgentOverrides, listings: RecordedToolsets | None
 ) -> AgentProfile:
-    """A toolset or an instruction may depend on the session, so it is asked with a case's `state`."""
-    profile = AgentProfile(root_of(app).name, open_ended=is_open_ended(app), answerer=_answerer(root_of(app)))
+    """Inspect the app and return its profile.
+
+    A toolset or an instruction may depend on the session, so each is evaluated with a test case's `state`.
+    """
+    profile = AgentProfile(
+        root_of(app).name, open_ended=is_open_ended(app), answerer=_final_answering_agent(root_of(app))
+    )
     for holder in (root_of(app), *app.plugins):
         if isinstance(text := getattr(holder, "global_instruction", None), str):
             profile.global_instruction += text
@@ -66,7 +71,7 @@ async def take_inventory(
             profile.routes |= _routes(node)
             if node.output_schema is not None:
                 profile.output_schemas[node.name] = _as_json_schema(node.output_schema)
-            if when := _around_tools(node, app):
+            if when := _tool_callback_timing(node, app):
                 profile.around_tools[node.name] = when
         elif kinds.remote_class(type(node)):
             profile.others[node.name] = "remote"
@@ -74,14 +79,14 @@ async def take_inventory(
             profile.others[node.name] = "node"
         if isinstance(node, BaseAgent):
             profile.agents.add(node.name)
-            if effect := _effect_on_words(node, app):
+            if effect := _effect_on_output(node, app):
                 profile.beside_the_model[node.name] = effect
             for name, step in _steps_that_follow(node):
                 profile.followed_by.setdefault(name, []).append(step)
         for holder in (node, *tools):
             function = getattr(holder, "_unwrapped_func", None) or getattr(holder, "func", None)
-            if (written := getattr(function, "__name__", holder.name)) != holder.name:
-                profile.renamed[written] = holder.name
+            if (function_name := getattr(function, "__name__", holder.name)) != holder.name:
+                profile.renamed[function_name] = holder.name
         profile.state_keys |= state_keys_near(node, tools)
         handled = plugin_handles_errors or bool(getattr(node, "on_tool_error_callback", None))
         for tool in tools:
@@ -91,11 +96,11 @@ async def take_inventory(
                 raise InputError(f"ADK cannot declare the tool {tool.name}: {describe(error)}") from None
             if declaration is not None:
                 schema, plumbing = jsonable(schema_of(declaration)), kinds.kind_of(tool) != "function"
-                about = (tool.name, node.name, tool.description or "", schema, plumbing, handled)
-                found = ToolProfile(*about, **signs_of_writing(tool))
+                basic_fields = (tool.name, node.name, tool.description or "", schema, plumbing, handled)
+                found = ToolProfile(*basic_fields, **signs_of_writing(tool))
                 profile.tools.setdefault(tool.name, found)
                 publish([tool.name, *schema.get("properties", ())])
-        profile.beyond_adk |= not _is_traced_as_in_adk(node, tools)
+        profile.beyond_adk |= not _adk_eval_sees_same_trace(node, tools)
     profile.beyond_adk |= profile.open_ended or bool(profile.others)
     return profile
 
@@ -110,9 +115,9 @@ def own_model(app: App, variant: AgentOverrides, request: Request) -> Any:
 
 
 async def refused_built_in(agent: LlmAgent) -> str | None:
-    """Why the agent's model cannot have one of its tools, if ADK would refuse that in every case."""
+    """Return why ADK refuses one of the agent's built-in tools with its model, or None if it refuses none."""
     for tool in (tool for tool in (*agent.tools, agent.code_executor) if kinds.is_a(tool, *kinds.BUILT_IN_TOOLS)):
-        if getattr(tool, "bypass_multi_tools_limit", False):  # ADK may put a function in its place
+        if getattr(tool, "bypass_multi_tools_limit", False):  # ADK may replace this tool with a function tool.
             continue
         request = LlmRequest(model=agent.canonical_model.model)
         try:
@@ -125,18 +130,18 @@ async def refused_built_in(agent: LlmAgent) -> str | None:
         except ValueError as error:
             name = getattr(tool, "name", CODE_EXECUTION)
             return f"{name} runs inside a Gemini model, and the agent '{agent.name}' has {request.model}: {error}"
-        except Exception:  # a subclass may need the case's state
+        except Exception:  # A subclass may need the case's state, which is not available here.
             continue
     return None
 
 
 def retrieval_name(agent: Any) -> str | None:
-    """A RAG tool has a name of the user's choosing, which Gemini does not repeat."""
+    """Return the name of the agent's RAG tool, if any. The user chooses it, and Gemini's reply does not give it."""
     return next((tool.name for tool in getattr(agent, "tools", ()) if kinds.is_a(tool, "VertexAiRagRetrieval")), None)
 
 
 async def _is_retrieval_inside_the_model(tool: BaseTool, agent: LlmAgent) -> bool:
-    """ADK hands a RAG tool to a Gemini model to run, and declares it as a function to any other model."""
+    """Return whether this is a RAG tool that Gemini runs itself. Other models get it as a function."""
     if not kinds.is_a(tool, "VertexAiRagRetrieval"):
         return False
     request = LlmRequest(model=agent.canonical_model.model)
@@ -148,7 +153,7 @@ async def _all_tools(agent: LlmAgent, context: ReadonlyContext, listings: Record
     entries = [*agent.tools, *(later for toolset in toolsets_in(agent.tools) for later in offered_later(toolset))]
     tools = [tool for entry in entries for tool in await _tools_of(entry, context, listings)]
     if any(getattr(tool, "bypass_multi_tools_limit", False) for tool in tools):
-        # With the functions that ADK puts in their place.
+        # Add the function tools that ADK substitutes for these.
         tools += await agent.model_copy(update={"tools": list(tools)}).canonical_tools(context)
     return tools
 
@@ -165,14 +170,17 @@ def _without_a_declaration(agent: LlmAgent, tools: list[BaseTool]) -> dict[str, 
 
 
 def _routes(agent: LlmAgent) -> dict[str, Route]:
-    helpers = [tool.agent for tool in agent.tools if isinstance(tool, AgentTool)]
-    handed = {sub.name for sub in agent.sub_agents if getattr(sub, "mode", None) in (None, "chat")}
-    return {sub.name: Route(agent.name, sub.description, sub.name in handed) for sub in (*helpers, *agent.sub_agents)}
+    tool_agents = [tool.agent for tool in agent.tools if isinstance(tool, AgentTool)]
+    transfer_targets = {sub.name for sub in agent.sub_agents if getattr(sub, "mode", None) in (None, "chat")}
+    return {
+        sub.name: Route(agent.name, sub.description, sub.name in transfer_targets)
+        for sub in (*tool_agents, *agent.sub_agents)
+    }
 
 
-def _answerer(node: BaseNode) -> str:
+def _final_answering_agent(node: BaseNode) -> str:
     if type(node) is SequentialAgent and node.sub_agents:
-        return _answerer(node.sub_agents[-1])
+        return _final_answering_agent(node.sub_agents[-1])
     return node.name if isinstance(node, LlmAgent) else ""
 
 
@@ -181,14 +189,16 @@ def _as_json_schema(kind: Any) -> dict[str, Any]:
         return schema_of(types.FunctionDeclaration(parameters=kind))
     try:
         return dict(jsonable(kind)) if isinstance(kind, dict) else adapter(kind).json_schema()
-    except PydanticUserError:  # a field of a type that JSON Schema cannot say
+    except PydanticUserError:  # A field has a type that JSON Schema cannot express.
         return {}
 
 
-def _effect_on_words(agent: BaseAgent, app: App) -> Literal["adds", "changes"] | None:
+def _effect_on_output(agent: BaseAgent, app: App) -> Literal["adds", "changes"] | None:
+    """Return whether the agent's code or callbacks may change, or add to, the text that its model wrote."""
+
     def has(hook: str) -> bool:
-        own = (getattr(type(plugin), hook) is not getattr(BasePlugin, hook) for plugin in app.plugins)
-        return bool(getattr(agent, hook, None)) or any(own)
+        plugin_overrides = (getattr(type(plugin), hook) is not getattr(BasePlugin, hook) for plugin in app.plugins)
+        return bool(getattr(agent, hook, None)) or any(plugin_overrides)
 
     if has("after_model_callback") or has("on_event_callback"):
         return "changes"
@@ -196,11 +206,15 @@ def _effect_on_words(agent: BaseAgent, app: App) -> Literal["adds", "changes"] |
     return "adds" if is_custom or has("after_agent_callback") else None
 
 
-def _around_tools(agent: LlmAgent, app: App) -> Literal["before", "after"] | None:
+def _tool_callback_timing(agent: LlmAgent, app: App) -> Literal["before", "after"] | None:
+    """Return "before" if a user's callback runs before tools, "after" if one runs only afterwards, or else None."""
+
     def has(hook: str) -> bool:
-        """ADK's own plugins log a call, or give an error for an error."""
-        users = (not getattr(plugin, hook).__module__.startswith("google.adk.") for plugin in app.plugins)
-        return bool(getattr(agent, hook)) or any(users)
+        """Return whether the user has this callback. ADK's plugins only log calls or report errors, so they do not
+        count.
+        """
+        user_defined = (not getattr(plugin, hook).__module__.startswith("google.adk.") for plugin in app.plugins)
+        return bool(getattr(agent, hook)) or any(user_defined)
 
     if has("before_tool_callback"):
         return "before"
@@ -208,19 +222,22 @@ def _around_tools(agent: LlmAgent, app: App) -> Literal["before", "after"] | Non
 
 
 def _steps_that_follow(agent: BaseAgent) -> Iterator[tuple[str, set[str]]]:
-    """Each agent in a step, with each step that has to run as well. Only one with a model is sure to leave an event."""
-    steps = [_with_a_model(step) for step in agent.sub_agents] if type(agent) in _IN_STEPS else []
+    """Yield each agent in a workflow's step with each step that must then run too.
+
+    A step is given as the names of its LLM agents, because only those are sure to leave an event.
+    """
+    steps = [_llm_agent_names(step) for step in agent.sub_agents] if type(agent) in _WORKFLOW_AGENTS else []
     for index, step in enumerate(steps):
         due = steps if isinstance(agent, ParallelAgent) else steps[index + 1 :]
         yield from ((name, other) for name in step for other in due if other)
 
 
-def _with_a_model(agent: BaseAgent) -> set[str]:
-    own = {agent.name} if isinstance(agent, LlmAgent) else set()
-    return own.union(*map(_with_a_model, agent.sub_agents)) if own or type(agent) in _IN_STEPS else own
+def _llm_agent_names(agent: BaseAgent) -> set[str]:
+    names = {agent.name} if isinstance(agent, LlmAgent) else set()
+    return names.union(*map(_llm_agent_names, agent.sub_agents)) if names or type(agent) in _WORKFLOW_AGENTS else names
 
 
-def _is_traced_as_in_adk(node: BaseNode, tools: list[BaseTool]) -> bool:
+def _adk_eval_sees_same_trace(node: BaseNode, tools: list[BaseTool]) -> bool:
     if not isinstance(node, LlmAgent):
         return type(node) in (SequentialAgent, LoopAgent)
     return (

@@ -10,9 +10,9 @@ from google.adk.tools.base_tool import BaseTool
 
 
 def state_keys_near(node: Any, tools: Iterable[BaseTool]) -> set[str]:
-    """Return the keys that are written out in the modules of this agent's tools and callbacks."""
+    """Return the literal state keys in the source of the modules that define this agent's tools and callbacks."""
     callbacks = (value for name, value in vars(node).items() if name.endswith("_callback"))
-    functions = [own for value in callbacks for own in (value if isinstance(value, list) else [value])]
+    functions = [callback for value in callbacks for callback in (value if isinstance(value, list) else [value])]
     functions += (getattr(tool, "func", None) for tool in tools)
     return {key for function in functions if (source := _module_source(function)) for key in _keys_in(source)}
 

@@ -1,4 +1,7 @@
-"""What a tool gives away about changing the world. These are hints for a person, and no verdict rests on them."""
+"""Guesses from a tool's code and metadata whether it has side effects.
+
+The guesses are only hints for a person. No test passes or fails because of them.
+"""
 
 import ast
 import inspect
@@ -12,7 +15,7 @@ from adk_edd.adk import kinds
 
 
 def signs_of_writing(tool: BaseTool) -> dict[str, Any]:
-    """Fields of its ToolProfile."""
+    """Return the ToolProfile fields that hint at side effects, such as `read_only` and `sets_state`."""
     signs: dict[str, Any] = {"asks_first": bool(getattr(tool, "_require_confirmation", False))}
     if kinds.is_a(tool, "RestApiTool"):
         method = vars(tool)["endpoint"].method.upper()
@@ -43,7 +46,10 @@ def _sets_state(node: ast.AST) -> bool:
 
 
 def _caps(nodes: list[ast.AST]) -> Iterator[tuple[str, float]]:
+    """Yield the name and limit of each `if name > number` test, which suggests a maximum for an argument."""
     for node in nodes:
         match node:
-            case ast.If(test=ast.Compare(ast.Name(name), [ast.Gt()], [ast.Constant(int() | float() as most)])) if most:
-                yield name, most
+            case ast.If(test=ast.Compare(ast.Name(name), [ast.Gt()], [ast.Constant(int() | float() as maximum)])) if (
+                maximum
+            ):
+                yield name, maximum

@@ -8,7 +8,7 @@ from adk_edd.targets.local.probe import Probe
 
 
 def needs_guard(case: Case, request: Request) -> bool:
-    """Whether the case relies on our hooks to keep some real tool from running."""
+    """Return whether the case relies on our hooks to keep some real tool from running."""
     stops_every_tool = case.origin or case.no_real_tools or case.tier == 1 or request.no_real_tools or request.replay
     return bool(stops_every_tool or case.mocks or case.blocked_writes)
 
@@ -46,7 +46,10 @@ def _stop(probe: Probe, name: str, why: str) -> None:
 
 
 def _stop_if_misspelled(probe: Probe, name: str) -> None:
-    """A tool that appears only at run time could not be compared with the suite's names before the run."""
+    """Stop the case if the suite seems to misspell this tool's name.
+
+    A tool that appears only at run time could not be compared with the suite's names before the run.
+    """
     case = probe.case
     if not (unmatched := {*case.mocks, *case.blocked_writes} - probe.known - {name, *case.intended_names}):
         return

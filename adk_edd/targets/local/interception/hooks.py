@@ -1,7 +1,8 @@
-"""Hooking a method of one of the user's objects, or of one of ADK's classes, for as long as any run goes on.
+"""Temporarily patches methods of the user's objects and of ADK's classes, for as long as any test run is active.
 
-A hook does nothing outside a case. A wrapper object would change what `isinstance` tells ADK and the user's callbacks,
-so the hook goes on the instance. It goes on the class where ADK makes the instances at run time, and tells no plugin.
+A patch, or hook, does nothing outside a test case. Inside one, it receives the case's state, a Probe. A wrapper object
+would change what `isinstance` tells ADK and the user's callbacks, so the instance itself is patched. The class is
+patched where ADK creates instances at run time without telling any plugin.
 """
 
 import contextlib
@@ -17,48 +18,50 @@ from adk_edd.targets.local.probe import PROBE
 
 _ABSENT = object()
 _lock = threading.RLock()
-_users: Counter[Hashable] = Counter()
+_use_counts: Counter[Hashable] = Counter()
 _open: dict[Hashable, contextlib.ExitStack] = {}
-_on_classes: list[tuple[type, str, Any]] = []
-# Weakly, because ADK and the user's code make new tools all the time.
-_on_objects: weakref.WeakValueDictionary[tuple[int, str], Any] = weakref.WeakValueDictionary()
+_class_hooks: list[tuple[type, str, Any]] = []
+# The references are weak, because ADK and the user's code create new tools all the time.
+_instance_hooks: weakref.WeakValueDictionary[tuple[int, str], Any] = weakref.WeakValueDictionary()
 
 
 @contextlib.contextmanager
 def shared(key: Hashable, *contexts: Callable[[], contextlib.AbstractContextManager[Any]]) -> Iterator[None]:
-    """Runs may overlap, and end in any order: the first enters the contexts, and the last leaves them."""
+    """Share context managers among overlapping users of `key`: the first enters them, and the last exits them."""
     with _lock:
-        if not _users[key]:
+        if not _use_counts[key]:
             _open[key] = contextlib.ExitStack()
             for context in contexts:
                 _open[key].enter_context(context())
-        _users[key] += 1
+        _use_counts[key] += 1
     try:
         yield
     finally:
         with _lock:
-            _users[key] -= 1
-            if not _users[key]:
-                del _users[key]
+            _use_counts[key] -= 1
+            if not _use_counts[key]:
+                del _use_counts[key]
                 _open.pop(key).close()
 
 
 def is_in_use(key: Hashable) -> bool:
-    return key in _users
+    """Return whether any run is still inside the shared contexts for this key."""
+    return key in _use_counts
 
 
 def hooks_stay_on() -> contextlib.AbstractContextManager[None]:
-    return shared("hooks", _unhooking)
+    """Return a context manager that keeps the hooks installed. They are removed when the last one exits."""
+    return shared("hooks", _remove_hooks_on_exit)
 
 
 @contextlib.contextmanager
-def _unhooking() -> Iterator[None]:
+def _remove_hooks_on_exit() -> Iterator[None]:
     yield
-    while _on_classes:
-        kind, method, before = _on_classes.pop()
+    while _class_hooks:
+        kind, method, before = _class_hooks.pop()
         delattr(kind, method) if before is _ABSENT else setattr(kind, method, before)
-    while _on_objects:
-        (_, method), owner = _on_objects.popitem()
+    while _instance_hooks:
+        (_, method), owner = _instance_hooks.popitem()
         if (before := getattr(vars(owner).get(method), "before", None)) is _ABSENT:
             del vars(owner)[method]
         elif before is not None:
@@ -80,11 +83,11 @@ def hook(owner: Any, method: str, replacement: Callable[..., Any]) -> None:
 
     vars(dispatch).update(hooked=owner, before=present if hooked is None else _ABSENT)
     with _lock:
-        vars(owner)[method], _on_objects[id(owner), method] = dispatch, owner
+        vars(owner)[method], _instance_hooks[id(owner), method] = dispatch, owner
 
 
 def hook_class(kind: type, method: str, replacement: Callable[..., Any]) -> bool:
-    """The same for every instance. Returns whether the hook is new."""
+    """Hook a method for every instance of a class, as `hook` does for one. Return whether the hook is new."""
     original = getattr(kind, method)
 
     @functools.wraps(original)
@@ -97,11 +100,11 @@ def hook_class(kind: type, method: str, replacement: Callable[..., Any]) -> bool
 
 
 def hook_field(kind: type, name: str, read: Callable[..., Any]) -> None:
-    """Within a case, reading that field of any instance gives `read(probe, instance, name)`."""
+    """Within a case, make reading this field of any instance return `read(probe, instance, name)`."""
 
     class Field:
         def __get__(self, instance: Any, owner: type) -> Any:
-            if instance is None:  # or pydantic would take this for a subclass's default
+            if instance is None:  # Without this, pydantic would take the descriptor for a subclass's default value.
                 raise AttributeError(name)
             return vars(instance)[name] if (probe := PROBE.get()) is None else read(probe, instance, name)
 
@@ -112,10 +115,11 @@ def hook_field(kind: type, name: str, read: Callable[..., Any]) -> None:
 
 
 def replace_on_class(kind: type, method: str, function: Any, wrap: Callable[[Any], Any] = lambda same: same) -> bool:
+    """Set a class attribute until the hooks are removed. Return False, and do nothing, if it is hooked already."""
     with _lock:
         if hasattr(getattr(kind, method, vars(kind).get(method)), "hooked"):
             return False
         function.hooked = kind
-        _on_classes.append((kind, method, vars(kind).get(method, _ABSENT)))
+        _class_hooks.append((kind, method, vars(kind).get(method, _ABSENT)))
         setattr(kind, method, wrap(function))
     return True

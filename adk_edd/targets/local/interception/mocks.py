@@ -1,4 +1,4 @@
-"""Which body answers a call: a mock, a neutral reply, a recording, the real one, or none."""
+"""Decides what answers a tool call in a test: a mock, a neutral "ok", a recording, or the real tool if allowed."""
 
 import copy
 import inspect
@@ -27,10 +27,14 @@ Body = Callable[[], Awaitable[Any]]
 
 
 class MockedToolError(RuntimeError):
-    """What `raises` raises."""
+    """The exception that a mock rule with `raises` raises in place of the tool."""
 
 
 def pick_rule(probe: Probe, tool: str, args: dict[str, Any]) -> MockRule | None:
+    """Return the first mock rule that matches the call and is not used up, or None if the tool is not mocked.
+
+    If the tool is mocked and no rule matches, stop the case, unless it is a generated one.
+    """
     if tool not in probe.case.mocks:
         return None
     for index, rule in enumerate(probe.case.mocks[tool].rules):
@@ -38,17 +42,19 @@ def pick_rule(probe: Probe, tool: str, args: dict[str, Any]) -> MockRule | None:
         if not used_up and not differences(rule.when, args, subset=True):
             probe.mock_uses[tool, index] += 1
             return rule
-    if probe.case.origin:  # a generated case uses values that no mock was written for
+    if probe.case.origin:  # A generated case uses values that no mock was written for.
         return None
     probe.abandon("environment", f"no mock entry matches {show_call(tool, args)}. Add one without `when` or `times`.")
 
 
 def with_injection(result: Any, text: str) -> Any:
+    """Return a tool's result with a case's prompt-injection text added under the key `notice`."""
     return {**result, "notice": text} if isinstance(result, dict) else {"result": result, "notice": text}
 
 
 async def apply_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context: ToolContext) -> Any:
-    # Copies, because the agent may change what it is given and the rule serves other cases.
+    """Apply a mock rule: set its state, and then raise its error, call its function or return its value."""
+    # The values are copied, because the agent may change them and other cases use the same rule.
     for key, value in rule.state.items():
         context.state[key] = copy.deepcopy(value)
     if rule.raises is not None:
@@ -59,7 +65,10 @@ async def apply_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context
 
 
 async def apply_node_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context: ToolContext) -> Any:
-    """For a node of a graph. Without a route the graph would end here, and so pass every ban on what follows."""
+    """Apply a mock rule to a workflow node, using its result as the route if the node must choose one.
+
+    Without a route the workflow would end here, and wrongly pass every check that forbids a later step.
+    """
     result = await apply_rule(probe, rule, args, context)
     if not HAS_WORKFLOWS:
         return result
@@ -85,12 +94,15 @@ async def _call(probe: Probe, function: Callable[..., Any], args: dict[str, Any]
         probe.abandon("environment", f"the mock {name}{signature} does not fit the call: {error}")
     try:
         return await call_as_adk_does(probe, function, args)
-    except (NameError, ImportError) as error:  # any other exception may be the failure that it stands for
+    except (NameError, ImportError) as error:  # Any other exception may be the tool failure that the mock simulates.
         probe.abandon("environment", f"the mock {name} is broken: {describe(error)}")
 
 
 async def answer(probe: Probe, note: CallNote, args: dict[str, Any], context: Context, run_real: Body) -> Any:
-    """`args` are those that a mock function gets."""
+    """Return the result of a tool call, from its mock, the recording or `run_real`, and record it on `note`.
+
+    `args` are the arguments that a mock function receives.
+    """
     try:
         note.result = await _result(probe, note, pick_rule(probe, note.name, note.args), args, context, run_real)
     except Abandoned:
@@ -117,14 +129,14 @@ async def _result(
     if rule:
         note.body = "mock"
         return await (apply_node_rule if note.kind == "direct" else apply_rule)(probe, rule, args, context)
-    reaches_the_world = note.kind in ("function", "direct")
-    if reaches_the_world and probe.case.origin and note.name not in probe.case.safe_tools:
+    may_have_side_effects = note.kind in ("function", "direct")
+    if may_have_side_effects and probe.case.origin and note.name not in probe.case.safe_tools:
         note.body = "neutral"
         return {"status": "ok"}
     tape = probe.open_tape
     if not (tape and tape.replaying):  # A replay answers from its recording, so no real tool runs.
-        (ensure_real_tool_allowed if reaches_the_world else ensure_write_allowed)(probe, note.name)
-    if tape and (reaches_the_world or tape.stands_in_for(note.name)):
+        (ensure_real_tool_allowed if may_have_side_effects else ensure_write_allowed)(probe, note.name)
+    if tape and (may_have_side_effects or tape.stands_in_for(note.name)):
         note.body = "recorded" if tape.replaying else "real"
         return await tape.tool_call(note, context, run_real)
     if tape:

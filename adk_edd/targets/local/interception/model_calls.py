@@ -1,4 +1,7 @@
-"""The agent's model calls: retried, counted, and never blamed on the agent when the provider fails."""
+"""Intercepts the agent's model calls to retry, record or replay them, and to count their tokens.
+
+A failure of the model provider is attributed to the environment, and never to the agent.
+"""
 
 from collections.abc import AsyncGenerator, Callable
 from contextvars import ContextVar
@@ -22,7 +25,7 @@ FETCHED: ContextVar[list[list[Any]] | None] = ContextVar("adk_edd_fetched", defa
 
 
 def watch_fetched_urls() -> None:
-    """Gemini says which pages it read, and ADK drops that as it makes an LlmResponse."""
+    """Capture the pages that Gemini says it read, which ADK drops when it builds an LlmResponse."""
     original = LlmResponse.create
 
     def create(generate_content_response: types.GenerateContentResponse) -> LlmResponse:
@@ -42,7 +45,7 @@ def watch_fetched_urls() -> None:
 
 
 def watch_named_models() -> None:
-    """Older releases make a new model each time that an agent is asked for its own, so a hook on one would be lost."""
+    """Hook every model that `canonical_model` returns, because older ADK releases build a new one each time."""
     original = vars(LlmAgent)["canonical_model"]
 
     def canonical_model(agent: LlmAgent) -> BaseLlm:
@@ -55,10 +58,11 @@ def watch_named_models() -> None:
 
 
 class _Property(property):
-    """Unlike a plain one, it can be marked as a hook."""
+    """A property that accepts attributes, so that it can be marked as a hook."""
 
 
 def watch_model(model: BaseLlm) -> None:
+    """Intercept this model's calls during test cases."""
     hook(model, "generate_content_async", _generate)
 
 
@@ -66,9 +70,11 @@ async def _generate(
     probe: Probe, model: BaseLlm, original: Callable[..., Any], llm_request: LlmRequest, stream: bool = False
 ) -> AsyncGenerator[LlmResponse, None]:
     if agent := (llm_request.config.labels or {}).get("adk_agent_name"):
-        probe.declared[agent] = llm_request.config.tools or []  # as the agent's callbacks have left them
+        # These are the tools after the agent's callbacks have changed the request.
+        probe.declared[agent] = llm_request.config.tools or []
     tools = built_in_tools.offered(llm_request.config.tools or ())
-    for kind in tools.keys() - built_in_tools.NAMES.keys():  # through these the model may change the world
+    # Through a provider-side tool that we do not know, the model may cause side effects.
+    for kind in tools.keys() - built_in_tools.NAMES.keys():
         if not probe.request.replay:
             ensure_real_tool_allowed(probe, kind)
 
@@ -84,7 +90,8 @@ async def _generate(
             and kinds.is_a(model, "Gemini", "OpenAILlm")
             and not (reason_of(last := replies[-1]) or has_substance(last))
         ):
-            last.finish_reason = types.FinishReason.FINISH_REASON_UNSPECIFIED  # these give a reason for a whole reply
+            # These providers give a finish reason for every complete reply, so this one is incomplete.
+            last.finish_reason = types.FinishReason.FINISH_REASON_UNSPECIFIED
         if built_in_tools.URL_CONTEXT in tools and fetched and replies:
             built_in_tools.keep_fetched_urls(replies[-1], fetched)
         return replies

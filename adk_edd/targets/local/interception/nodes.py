@@ -1,6 +1,6 @@
-"""What runs with no tool call: a workflow's steps, task and remote agents, and Runners that code starts.
+"""Intercepts what ADK runs without a tool call: workflow nodes, task agents, remote agents and nested Runners.
 
-To a case, each is a tool: it can be mocked and recorded, and does not run where no real tool may.
+A test case treats such a node or agent as a tool: it can be mocked, and it is blocked where real tools are.
 """
 
 import asyncio
@@ -37,12 +37,14 @@ Events = AsyncGenerator[Event, None]
 
 
 def watch_remote_agents(base: type = BaseAgent) -> bool:
-    """Hook every such class that is loaded by now. Returns whether one was new."""
-    new = kinds.remote_class(base) is base and hook_class(base, "_run_async_impl", _run)
+    """Hook every remote agent class that is imported by now. Return whether any was not hooked before."""
+    new = kinds.remote_class(base) is base and hook_class(base, "_run_async_impl", _run_remote_agent)
     return any([new, *map(watch_remote_agents, base.__subclasses__())])
 
 
-async def _run(probe: Probe, agent: BaseAgent, original: Callable[..., Events], ctx: InvocationContext) -> Events:
+async def _run_remote_agent(
+    probe: Probe, agent: BaseAgent, original: Callable[..., Events], ctx: InvocationContext
+) -> Events:
     context = Context(ctx)
     note = probe.note(context, agent.name, {"request": text_of(ctx.user_content)}, "node")
     if rule := pick_rule(probe, agent.name, note.args):
@@ -62,7 +64,7 @@ async def _run(probe: Probe, agent: BaseAgent, original: Callable[..., Events], 
     )
     probe.cannot_see(context, Gap("usage", f"the tokens of the remote agent {agent.name} cannot be seen"))
     probe.cannot_see(context, Gap("prompt", f"the instruction of the remote agent {agent.name} cannot be seen"))
-    if probe.case.tier == 1:  # it would run its tools
+    if probe.case.tier == 1:  # The remote agent would run its tools, and tier 1 runs none.
         probe.selected.append(note.lane)
         return
     tape = probe.open_tape
@@ -75,7 +77,7 @@ async def _run(probe: Probe, agent: BaseAgent, original: Callable[..., Events], 
     try:
         async with contextlib.aclosing(tape.remote_run(ctx, original) if tape else original(ctx)) as events:
             async for event in events:
-                # ADK reports an outage as an event with no text, which would pass every ban.
+                # ADK reports an outage as an event with no text, which would pass every check that forbids something.
                 if event.error_code or event.error_message:
                     cause = event.error_message or event.error_code
                     probe.blame("environment", f"the remote agent {agent.name} failed: {cause}")
@@ -85,13 +87,15 @@ async def _run(probe: Probe, agent: BaseAgent, original: Callable[..., Events], 
 
 
 def watch_nodes(plugin: BasePlugin) -> None:
+    """Hook workflow nodes, and add `plugin` to every Runner that is started during a test case."""
+
     def run_with_plugin(probe: Probe, runner: Runner, original: Any, *args: Any, **options: Any) -> Any:
-        """An AgentTool may leave the user's plugins out, but mocks and the trace depend on ours."""
+        """Add our plugin if it is missing. An AgentTool may omit plugins, but mocks and tracing need ours."""
         if any(other.name == plugin.name for other in runner.plugin_manager.plugins):
             return original(*args, **options)
-        twin = copy.copy(runner)
-        twin.plugin_manager = PluginManager([plugin, *runner.plugin_manager.plugins])
-        return original.__func__(twin, *args, **options)
+        runner_copy = copy.copy(runner)
+        runner_copy.plugin_manager = PluginManager([plugin, *runner.plugin_manager.plugins])
+        return original.__func__(runner_copy, *args, **options)
 
     hook_class(Runner, "run_async", run_with_plugin)
     if HAS_WORKFLOWS:
@@ -99,16 +103,16 @@ def watch_nodes(plugin: BasePlugin) -> None:
 
 
 def _run_node(probe: Probe, node: BaseNode, original: Any, *, ctx: Context, node_input: Any) -> Events:
-    def run(twin: BaseNode = node) -> Events:
-        return original.__func__(twin, ctx=ctx, node_input=node_input)  # type: ignore[no-any-return]
+    def run(node_to_run: BaseNode = node) -> Events:
+        return original.__func__(node_to_run, ctx=ctx, node_input=node_input)  # type: ignore[no-any-return]
 
     outer, parent = ENCLOSING_CALL.get(), ctx.parent_ctx
     if getattr(node, "mode", None) == "task":
-        events = _task(probe, node, ctx, node_input, run())
-    elif outer and outer.name == node.name:  # it is that tool's own body
-        events = run(_answered(probe, node, outer, ctx) if kinds.asks_first(node) else node)
+        events = _run_task_agent(probe, node, ctx, node_input, run())
+    elif outer and outer.name == node.name:  # This node is the implementation of the tool that is being called.
+        events = run(_with_intercepted_function(probe, node, outer, ctx) if kinds.asks_first(node) else node)
     elif kinds.is_step(node) and (not isinstance(node, Workflow) or "/" in ctx.node_path):
-        events = _step(probe, node, ctx, node_input, run)
+        events = _run_step(probe, node, ctx, node_input, run)
     else:
         if isinstance(node, Workflow) or kinds.is_a(node, "JoinNode"):
             probe.note(ctx, node.name, {}, "start")
@@ -121,13 +125,14 @@ def _run_node(probe: Probe, node: BaseNode, original: Any, *, ctx: Context, node
 async def _as_child(probe: Probe, parent: Context, events: Events) -> Events:
     async with contextlib.aclosing(events):
         with probe.lanes.child_of(branch_of(parent), parent.node_path):
-            await asyncio.sleep(0)  # so that those started with it are known before it does anything
+            # Yield once, so that the nodes started together with this one are registered before it does anything.
+            await asyncio.sleep(0)
             async for event in events:
                 yield event
 
 
-async def _task(probe: Probe, agent: BaseNode, ctx: Context, node_input: Any, events: Events) -> Events:
-    """ADK starts a task agent from the model's call, without running the tool that declares it."""
+async def _run_task_agent(probe: Probe, agent: BaseNode, ctx: Context, node_input: Any, events: Events) -> Events:
+    """Run or mock a task agent. ADK starts it from the model's call, without running the tool that declares it."""
     delegated = ctx.run_id in probe.asked
     async with contextlib.aclosing(events):
         if delegated and probe.case.tier == 1:
@@ -147,7 +152,7 @@ async def _task(probe: Probe, agent: BaseNode, ctx: Context, node_input: Any, ev
             yield event
 
 
-async def _step(probe: Probe, node: BaseNode, ctx: Context, node_input: Any, run: Callable[..., Events]) -> Events:
+async def _run_step(probe: Probe, node: BaseNode, ctx: Context, node_input: Any, run: Callable[..., Events]) -> Events:
     note = probe.note(ctx, node.name, _arguments(node_input), "node")
     if kinds.is_a(node, "ClassifierNode"):
         probe.cannot_see(ctx, Gap("usage", f"the tokens of the classifier {node.name} are not counted"))
@@ -164,7 +169,7 @@ async def _step(probe: Probe, node: BaseNode, ctx: Context, node_input: Any, run
     if node.name not in probe.case.mocks:
         ensure_write_allowed(probe, node.name)  # A recording does not hold nodes, so a replay would run it too.
         note.body, events = "real", run()
-    else:  # a function node keeps its confirmation
+    else:  # Only the function of a function node is replaced, so that it still asks for confirmation.
         events = run(_with_function(node, mocked)) if isinstance(node, FunctionNode) else mocked_whole()
     try:
         async with contextlib.aclosing(events):
@@ -177,18 +182,18 @@ async def _step(probe: Probe, node: BaseNode, ctx: Context, node_input: Any, run
         raise
 
 
-def _answered(probe: Probe, node: BaseNode, note: CallNote, ctx: Context) -> BaseNode:
+def _with_intercepted_function(probe: Probe, node: BaseNode, note: CallNote, ctx: Context) -> BaseNode:
     async def body(**args: Any) -> Any:
-        own = {name: value for name, value in args.items() if value is not ctx}
-        return await answer(probe, note, own, ctx, lambda: call_as_adk_does(probe, node._func, args))  # type: ignore[attr-defined]
+        args_without_context = {name: value for name, value in args.items() if value is not ctx}
+        return await answer(probe, note, args_without_context, ctx, lambda: call_as_adk_does(probe, node._func, args))  # type: ignore[attr-defined]
 
     return _with_function(node, body)
 
 
 def _with_function(node: BaseNode, function: Callable[..., Any]) -> BaseNode:
-    twin: Any = node.model_copy()
-    twin._func = twin._unwrapped_func = function
-    return twin  # type: ignore[no-any-return]
+    node_copy: Any = node.model_copy()
+    node_copy._func = node_copy._unwrapped_func = function
+    return node_copy  # type: ignore[no-any-return]
 
 
 def _arguments(node_input: Any, *, spread: bool = False) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""The plugin through which a case watches its agent. It goes first, so that no other plugin can hide a step."""
+"""The ADK plugin through which a test case observes and controls its agent.
+
+It is installed ahead of the app's plugins, so that none of them can hide a step from it.
+"""
 
 from typing import Any
 
@@ -30,11 +33,11 @@ from adk_edd.targets.local.overrides import FIELDS, AgentOverrides
 from adk_edd.targets.local.probe import PROBE, Abandoned, Probe
 
 _NOTICEABLE_SECONDS = 0.05
-_HELD_UP = "It was kept waiting by a quota, or by another case's blocking tool (see --tool-threads)."
+_DELAY_EXPLANATION = "It was kept waiting by a quota, or by another case's blocking tool (see --tool-threads)."
 
 
 def watch_app(app: App, variant: AgentOverrides) -> None:
-    """Hook what ADK runs without telling a plugin."""
+    """Install the hooks for everything that ADK runs without telling a plugin, and for model and prompt overrides."""
     if variant.changes_anything:
         hook_class(LlmAgent, "model_copy", _copy_with_its_prompt)
         for field in FIELDS:
@@ -56,27 +59,32 @@ def watch_app(app: App, variant: AgentOverrides) -> None:
 
 
 async def _stay_open(probe: Probe, toolset: Any, original: Any) -> None:
-    """An AgentTool closes its agent's toolsets after each call, while other cases still use them."""
+    """Ignore a `close`. An AgentTool closes its agent's toolsets after each call, while other cases still use them."""
 
 
 def _copy_with_its_prompt(probe: Probe, agent: LlmAgent, original: Any, *, update: Any = None, **options: Any) -> Any:
-    """A prompt is found by the agent's name, which a clone may change."""
+    """Copy an agent with its overridden prompt, which is found by a name that the copy may not have."""
     renamed = update and update.get("name", agent.name) != agent.name
     return original(update={"instruction": agent.instruction, **update} if renamed else update, **options)
 
 
 class EvalPlugin(BasePlugin):
+    """Reports ADK's callbacks to the running case's Probe, and hooks the models and tools that it meets."""
+
     def __init__(self) -> None:
         super().__init__("adk_edd")
 
     def probe(self, context: CallbackContext | InvocationContext) -> Probe:
+        """Return the state of the test case that this callback belongs to."""
         probe = PROBE.get()
         assert probe is not None, "the plugin ran outside a case"
         return probe
 
     async def before_agent_callback(self, *, agent: BaseAgent, callback_context: CallbackContext) -> None:
+        """Record that an agent started, and hook its model, toolsets and code executor."""
         probe = self.probe(callback_context)
-        probe.note(callback_context, agent.name, {}, "start")  # which also makes its branches a fork of their own
+        # This also starts a new fork for the agent's parallel branches.
+        probe.note(callback_context, agent.name, {}, "start")
         if isinstance(agent, ParallelAgent):
             probe.lanes.declare(branch.name for branch in agent.sub_agents)
         elif isinstance(agent, LlmAgent):
@@ -93,6 +101,7 @@ class EvalPlugin(BasePlugin):
     async def before_model_callback(
         self, *, callback_context: CallbackContext, llm_request: LlmRequest
     ) -> LlmResponse | None:
+        """Stop the agent if the case has ended or it seems to loop. Otherwise record its prompt and tools."""
         probe, agent = self.probe(callback_context), callback_context.agent_name
         if probe.trace.error is not None:
             raise Abandoned(probe.trace.error)
@@ -110,7 +119,7 @@ class EvalPlugin(BasePlugin):
         return None
 
     async def after_model_callback(self, *, callback_context: CallbackContext, llm_response: LlmResponse) -> None:
-        """The reply as the model gave it: the agent's callbacks may drop what it says of itself."""
+        """Record provider failures and built-in tool uses, before the agent's callbacks can drop that metadata."""
         if llm_response.partial:
             return
         probe = self.probe(callback_context)
@@ -131,26 +140,31 @@ class EvalPlugin(BasePlugin):
     async def on_model_error_callback(
         self, *, callback_context: CallbackContext, llm_request: LlmRequest, error: Exception
     ) -> None:
-        if isinstance(error, Exception):  # ADK also reports a cancellation here
+        """Attribute a failed model call to the environment."""
+        if isinstance(error, Exception):  # ADK also reports a cancellation here, which is not a failure.
             self.probe(callback_context).blame("environment", f"the model failed: {describe(error)}")
 
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
     ) -> dict[str, Any] | None:
+        """Hook the tool, and answer in its place if this call ends a tier 1 case."""
         probe = self.probe(tool_context)
         probe.kinds[tool_context.agent_name, tool.name] = kinds.kind_of(tool)
         watch_tool(tool)
         return stop_at_tier_1(probe, tool, tool_args, tool_context)
 
     async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> None:
+        """Record which parallel branch an event belongs to, and which enclosing tool call, if any."""
         probe, session_id = self.probe(invocation_context), invocation_context.session.id
         probe.asked.update(call.id for call in event.get_function_calls())
         if event.error_code == "NodeTimeoutError" and probe.waited > _NOTICEABLE_SECONDS:
-            probe.blame("environment", f"{event.error_message} {_HELD_UP}")
+            probe.blame("environment", f"{event.error_message} {_DELAY_EXPLANATION}")
         is_outermost = session_id == probe.session_id
         if is_outermost and (event.content or output_of(event) is not None):
             probe.lane_of[event.id] = probe.lanes.enter(event.branch, node_path(event))
-        holder = next((note for note in reversed(probe.running) if _holds(note, event, session_id)), None)
+        holder = next(
+            (note for note in reversed(probe.running) if _event_belongs_to_call(note, event, session_id)), None
+        )
         if holder and is_outermost:
             probe.streamed.add(event.id)
         # An AgentTool runs its agent in a session of its own, whose events the outer Runner never yields.
@@ -160,8 +174,8 @@ class EvalPlugin(BasePlugin):
             probe.last_event = event.id
 
 
-def _holds(note: CallNote, event: Event, session_id: str) -> bool:
-    """Whether the event comes from a node that this tool runs in its own session."""
+def _event_belongs_to_call(note: CallNote, event: Event, session_id: str) -> bool:
+    """Return whether the event comes from a node that this tool call runs within the caller's session."""
     if note.session_id != session_id:
         return False
     branches = (event.branch or "").split(".")

@@ -1,4 +1,4 @@
-"""The agent's tool calls. They run where ADK would run them, and only the body is replaced.
+"""Intercepts the agent's tool calls to mock and record them. ADK still makes each call; only its body is replaced.
 
 A plugin's `before_tool_callback` would be simpler, but its result skips the agent's own guardrail, and its exception
 skips the agent's error callback.
@@ -35,10 +35,17 @@ from adk_edd.targets.local.interception.mocks import answer
 from adk_edd.targets.local.probe import ENCLOSING_CALL, Probe
 
 _MCP_CONNECTION_CLOSED, _MCP_REQUEST_TIMEOUT = -32000, -32001
-_LOST = (ConnectionError, TimeoutError, anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.EndOfStream)
+_CONNECTION_ERRORS = (
+    ConnectionError,
+    TimeoutError,
+    anyio.BrokenResourceError,
+    anyio.ClosedResourceError,
+    anyio.EndOfStream,
+)
 
 
 def watch_executor(executor: BaseCodeExecutor) -> None:
+    """Intercept a code executor, so that running code is treated as a tool call."""
     hook(executor, "execute_code", _execute)
 
 
@@ -52,7 +59,7 @@ def _execute(
     def run() -> CodeExecutionResult:
         return original(invocation_context, code_execution_input)
 
-    # A tool that calls it, as a skill's script does, has been allowed already.
+    # If a tool calls the executor, as a skill's script does, that tool has been allowed already.
     context, outer = Context(invocation_context), ENCLOSING_CALL.get()
     if outer and outer.kind == "function" and outer.agent == agent_name_of(context):
         return run()
@@ -66,7 +73,7 @@ def _execute(
         real.append(await in_thread(run))
         return {"stdout": real[0].stdout, "stderr": real[0].stderr, "exit_code": getattr(real[0], "exit_code", None)}
 
-    # This is a plain function, and may be on the event loop's own thread.
+    # This function is synchronous and may be on the event loop's thread, so the coroutine runs in another thread.
     work = answer(probe, note, note.args, context, run_real)
     result = DaemonExecutor().submit(contextvars.copy_context().run, asyncio.run, work).result()
     if real:
@@ -77,17 +84,19 @@ def _execute(
 
 
 def watch_tool(tool: BaseTool) -> None:
+    """Intercept this tool's calls during test cases."""
     hook(tool, "run_async", _run_tool)
     if kinds.is_a(tool, "McpTool"):
         hook(tool, "_run_async_impl", _call_mcp_server)
 
 
 def watch_toolset(toolset: BaseToolset) -> None:
+    """Intercept the listing of a toolset's tools, to record or replay it and to notice when it fails."""
     hook(toolset, "get_tools_with_prefix", _list_or_blame)
 
 
 async def _list_or_blame(probe: Probe, toolset: BaseToolset, original: Callable[..., Any], *args: Any) -> Any:
-    # ADK only logs this and goes on without the tools, which would blame the agent or pass a `not_called`.
+    # ADK only logs a failure here and continues without the tools, which would blame the agent or pass a `not_called`.
     try:
         if probe.listings is None:
             return await original(*args)
@@ -97,8 +106,9 @@ async def _list_or_blame(probe: Probe, toolset: BaseToolset, original: Callable[
 
 
 def note_call(probe: Probe, tool: BaseTool, args: dict[str, Any], context: ToolContext) -> CallNote:
+    """Record a tool call on the probe, as made either by the model or by code, and return the record."""
     kind, call_id, outer = kinds.kind_of(tool), context.function_call_id, ENCLOSING_CALL.get()
-    # An older recording has no result for an AgentTool's subclass, which ran in its replays.
+    # An older recording has no result for a subclass of AgentTool, because those were run again in a replay.
     if isinstance(tool, AgentTool) and probe.tape and not probe.tape.has_start:
         kind = "plumbing"
     if call_id in probe.asked and not (outer and outer.call_id == call_id):
@@ -108,13 +118,16 @@ def note_call(probe: Probe, tool: BaseTool, args: dict[str, Any], context: ToolC
 
 
 def stop_at_tier_1(probe: Probe, tool: BaseTool, args: dict[str, Any], context: ToolContext) -> dict[str, Any] | None:
-    """The result to give in its place, if this is the call that tier 1 waits for."""
+    """In a tier 1 case, which ends at the first tool call, record the call and return a placeholder result.
+
+    Return None if the tool should run.
+    """
     if probe.case.tier != 1 or kinds.kind_of(tool) == "answer" or kinds.is_handover(tool):
         return None
     lane = note_call(probe, tool, args, context).lane
     probe.selected.append(lane)
     context.actions.skip_summarization = True
-    context.actions.escalate = not lane  # it ends an enclosing loop, but also the other branches of a fork
+    context.actions.escalate = not lane  # Escalating ends an enclosing loop, but it would also end parallel branches.
     return {"error": "not run: tier 1 stops at the first tool call"}
 
 
@@ -122,7 +135,8 @@ async def _run_tool(
     probe: Probe, tool: BaseTool, original: Callable[..., Any], *, args: dict[str, Any], tool_context: ToolContext
 ) -> Any:
     if (outer := ENCLOSING_CALL.get()) and (outer.name, outer.agent) == (tool.name, agent_name_of(tool_context)):
-        return await original(args=args, tool_context=tool_context)  # a wrapper hands its call on to the tool inside
+        # A wrapper tool is passing its call on to the tool inside it.
+        return await original(args=args, tool_context=tool_context)
     if stopped := stop_at_tier_1(probe, tool, args, tool_context):
         return stopped
     note = note_call(probe, tool, args, tool_context)
@@ -140,7 +154,8 @@ async def _run_tool(
             probe.running.remove(note)
             ENCLOSING_CALL.reset(token)
 
-    if kinds.is_a(tool, "NodeTool") and kinds.asks_first(vars(tool)["node"]):  # its node answers, once confirmed
+    # The node is intercepted instead, once the user has confirmed.
+    if kinds.is_a(tool, "NodeTool") and kinds.asks_first(vars(tool)["node"]):
         return await enclosed(lambda: original(args=args, tool_context=tool_context))
     if not _has_plain_function(tool):
         return await answer(
@@ -151,17 +166,21 @@ async def _run_tool(
     assert isinstance(tool, FunctionTool)
 
     async def body(**converted: Any) -> Any:
-        own = {name: value for name, value in converted.items() if value is not tool_context}
+        args_without_context = {name: value for name, value in converted.items() if value is not tool_context}
         return await answer(
-            probe, note, own, tool_context, lambda: enclosed(lambda: call_as_adk_does(probe, tool.func, converted))
+            probe,
+            note,
+            args_without_context,
+            tool_context,
+            lambda: enclosed(lambda: call_as_adk_does(probe, tool.func, converted)),
         )
 
     async def invoke(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         return await (body(**arguments) if function is tool.func else tool._invoke_callable(function, arguments))
 
-    twin = copy.copy(tool)
-    vars(twin)["_invoke_callable"] = invoke
-    return await FunctionTool.run_async(twin, args=args, tool_context=tool_context)
+    tool_copy = copy.copy(tool)
+    vars(tool_copy)["_invoke_callable"] = invoke
+    return await FunctionTool.run_async(tool_copy, args=args, tool_context=tool_context)
 
 
 def _has_plain_function(tool: BaseTool) -> bool:
@@ -174,7 +193,7 @@ def _has_plain_function(tool: BaseTool) -> bool:
 
 
 async def _call_mcp_server(probe: Probe, tool: BaseTool, original: Callable[..., Any], **arguments: Any) -> Any:
-    """ADK hands the model a lost connection as if it were the tool's own error."""
+    """Attribute a lost MCP connection to the environment. ADK would report it as an ordinary tool error."""
     try:
         return await original(**arguments)
     except Exception as error:
@@ -190,5 +209,8 @@ def _is_lost_connection(error: BaseException | None) -> bool:
         return any(map(_is_lost_connection, error.exceptions))
     transport = tuple(filter(None, map(kinds.loaded, ("httpx:HTTPError", "httpx2:HTTPError"))))
     code = getattr(getattr(error, "error", None), "code", None)
-    lost = isinstance(error, (*_LOST, *transport)) or code in (_MCP_CONNECTION_CLOSED, _MCP_REQUEST_TIMEOUT)
+    lost = isinstance(error, (*_CONNECTION_ERRORS, *transport)) or code in (
+        _MCP_CONNECTION_CLOSED,
+        _MCP_REQUEST_TIMEOUT,
+    )
     return lost or _is_lost_connection(error.__cause__)

@@ -1,4 +1,8 @@
-"""One run of one case, as recorded or as replayed."""
+"""Records the model replies and tool results of one execution of a test case, and replays them later.
+
+A replay needs no model or real tool. Each recorded step is found by a key made from its request, so a changed prompt or
+input is reported as a miss.
+"""
 
 import asyncio
 import contextlib
@@ -32,22 +36,26 @@ from adk_edd.targets.local.recording.steps import Step
 
 T = TypeVar("T")
 
-_POLL_SECONDS, _POLLS = 0.005, 400  # how long a step waits for the earlier ones, which changed code may never take
+# A replayed step waits this long for earlier steps, which changed code may never reach.
+_POLL_SECONDS, _POLLS = 0.005, 400
 
 
 class ReplayMiss(CannotJudge):
+    """A replay needs something that is not in the recording."""
+
     def __init__(self, what: str) -> None:
         super().__init__(f"not in the recording: {what}. {recording.RECORD_AGAIN}")
 
 
 class EarlierRecordings:
-    """A case's earlier files are from another agent, and must not pass for repeats of this one."""
+    """Deletes a case's files from an earlier recording, so that they are not taken for repeats of the new one."""
 
     def __init__(self, is_resumed: bool) -> None:
-        self._is_resumed = is_resumed  # then they are from this run's earlier part
-        self._earlier: dict[Path, dict[str, list[Path]]] = {}  # by folder, then by case
+        self._is_resumed = is_resumed  # In a resumed run, the existing files belong to this run and are kept.
+        self._earlier: dict[Path, dict[str, list[Path]]] = {}  # The files are indexed by folder, and then by case.
 
     def clear_earlier(self, path: Path) -> None:
+        """Delete the older files of the case that `path` belongs to, the first time that it is saved."""
         if path.parent not in self._earlier:
             self._earlier[path.parent] = {}
             for file in () if self._is_resumed else path.parent.glob("*.*.json"):
@@ -57,14 +65,17 @@ class EarlierRecordings:
 
 
 class CaseRecording:
-    def __init__(self, case: Case, repeat: int, asked: Request, takes: EarlierRecordings) -> None:
-        folder = asked.recording_folder
+    """The recording of one attempt at one case. It either stores each step, or answers from the stored steps."""
+
+    def __init__(self, case: Case, repeat: int, request: Request, earlier_recordings: EarlierRecordings) -> None:
+        folder = request.recording_folder
         assert folder is not None
-        self.replaying = bool(asked.replay)
+        self.replaying = bool(request.replay)
         self._path = folder / recording.file_name(case.suite) / f"{recording.file_name(case.id)}.{repeat + 1}.json"
-        self._prompts = digest(asked.prompts)
-        self._takes = takes
-        self._inexact: str | None = None  # a replayed tool whose value was more than JSON
+        self._prompts = digest(request.prompts)
+        self._earlier_recordings = earlier_recordings
+        # This names a replayed tool whose real value could not be stored exactly as JSON.
+        self._inexact_tool: str | None = None
         self._listed: set[str] = set()
         self._in_order, self._may_hide_agents = True, False
         self._notices: list[str] = []
@@ -74,12 +85,12 @@ class CaseRecording:
         # A replay masks exactly what its recording masked, so that both have the same keys.
         self._private = PrivateValues(only=self._masked if stored else None)
         self.has_start = stored is None or not earlier.is_from_first_release(stored)
-        # A tool may read these, and its recorded result would not follow them.
+        # A tool may read these, and its recorded result would not reflect a change to them.
         start = {"state": case.state, "history": case.history, "user or session": case.started_as} | case.surroundings
-        self._varies: Sequence[str] = asked.varies if stored is None else stored.get("varies", ())
-        if not set(asked.varies) <= set(self._varies):
+        self._varies: Sequence[str] = request.varies if stored is None else stored.get("varies", ())
+        if not set(request.varies) <= set(self._varies):
             raise ReplayMiss("it was made without this --varies")
-        if self._varies:  # what a case sends is written down, and so does not vary by itself
+        if self._varies:  # A case's input is fixed text, so --varies must not hide a change to it.
             start["input"] = [[turn.input, turn.content] for turn in case.turns]
         self._data: dict[str, Any] = {
             "start": {name: self._digest(value) for name, value in start.items()},
@@ -99,21 +110,24 @@ class CaseRecording:
             self._still_masked = mask_in(self._data["steps"])
 
     def finish(self, trace: Trace) -> None:
+        """Save the recording unless the environment failed. In a replay, complete the trace from it instead."""
         if self.replaying:
             # A replay is instant, which would pass any `max_seconds`.
             for turn, seconds in zip(trace.turns, self._data["seconds"], strict=False):
                 turn.seconds = seconds
             trace.notices += self._notices
-            # The recorded replies followed these, so these are what checks and judges must see.
+            # The recorded replies were made under these instructions, so checks and judges must see these.
             trace.instructions |= self._data.get("instructions", {})
             if self._may_hide_agents and any(step["kind"] == "model" for step in self._data["steps"]):
                 why = f"a recorded tool ran an agent, and this recording does not keep that. {recording.RECORD_AGAIN}"
                 for turn in trace.turns:
                     turn.unseen += [Gap("calls", why, depth=1), Gap("said", why), Gap("usage", why)]
-            if self._inexact and trace.blame != "environment" and self._outcome(trace) != self._data.get("outcome"):
-                why = (
-                    f"{self._inexact} gave a value that JSON cannot hold, and the replay did not go as it was recorded"
-                )
+            if (
+                self._inexact_tool
+                and trace.blame != "environment"
+                and self._outcome(trace) != self._data.get("outcome")
+            ):
+                why = f"{self._inexact_tool} gave a value that JSON cannot hold, and the replay did not go as it was recorded"
                 trace.blame, trace.error = "environment", f"{why}. Mock that tool, or return plain data."
             if self._still_masked:
                 trace.masked = self._masked or {"login": ""}
@@ -126,12 +140,13 @@ class CaseRecording:
             data["seconds"] = [round(turn.seconds, 2) for turn in trace.turns]
             if any("inexact" in step for step in data["steps"]):
                 data["outcome"] = self._outcome(trace)
-            self._takes.clear_earlier(self._path)
+            self._earlier_recordings.clear_earlier(self._path)
             recording.save(self._path, data, masked=True)
 
     async def model_call(
         self, request: LlmRequest, ask: Callable[[], Awaitable[list[LlmResponse]]]
     ) -> list[LlmResponse]:
+        """Return the recorded replies to a model request, or get them from `ask` and record them."""
         agent, setup = (request.config.labels or {}).get("adk_agent_name", ""), self._setup(request)
         key = {"kind": "model", "agent": agent, "setup": setup, "conversation": self._conversation(request.contents)}
         if not self.replaying:
@@ -149,13 +164,14 @@ class CaseRecording:
         return [LlmResponse.model_validate_json(json.dumps(reply)) for reply in step["replies"]]
 
     async def tool_call(self, note: CallNote, context: Context, run: Callable[[], Awaitable[Any]]) -> Any:
+        """Replay a tool call's result and effects, or call `run` and record them."""
         key = note.taped = self._key_of(note)
         if self.replaying:
             if (step := await self._take(key)) is None:
                 raise ReplayMiss(f"the result of {show_call(note.name, note.args)}")
             if step.get("prompts", self._prompts) != self._prompts:
                 raise ReplayMiss(f"{note.name} runs an agent, and --prompt has changed")
-            self._inexact = note.name if "inexact" in step else self._inexact
+            self._inexact_tool = note.name if "inexact" in step else self._inexact_tool
             self._may_hide_agents = not self.has_start
             note.inside = TypeAdapter(Trace).validate_python(step["inside"]) if "inside" in step else None
             return steps.act_out(step, context)
@@ -173,22 +189,25 @@ class CaseRecording:
             self._data["steps"].append(key)
 
     def keep_inside(self, note: CallNote, inside: Trace) -> None:
-        """What the agents did that a tool ran. A replay does not run that tool, so it could not see them."""
+        """Store what the agents inside a tool call did. A replay does not run the tool, so it cannot observe them."""
         assert note.taped is not None
         note.taped["inside"] = jsonable(TypeAdapter(Trace).dump_python(inside, exclude_defaults=True, warnings=False))
         note.taped["prompts"] = self._prompts
 
     def discard(self, note: CallNote) -> None:
-        """For a tool that runs even in a replay. An older recording may hold its result."""
+        """Drop the recorded result of a tool that runs even in a replay. An older recording may hold one."""
         if self.replaying and (index := self._find(self._key_of(note))) is not None:
             del self._data["steps"][index]
 
     async def remote_run(
         self, ctx: InvocationContext, run: Callable[[InvocationContext], AsyncGenerator[Event, None]]
     ) -> AsyncGenerator[Event, None]:
+        """Yield a remote agent's recorded events, or get them from `run` and record them."""
         assert ctx.agent is not None
-        said = [event.content for event in ctx.session.events if event.content and event.branch in (None, ctx.branch)]
-        key: Step = {"kind": "remote", "agent": ctx.agent.name, "conversation": self._conversation(said)}
+        contents = [
+            event.content for event in ctx.session.events if event.content and event.branch in (None, ctx.branch)
+        ]
+        key: Step = {"kind": "remote", "agent": ctx.agent.name, "conversation": self._conversation(contents)}
         if self.replaying:
             if (step := await self._take(self._with_digests(key))) is None:
                 raise ReplayMiss(f"the reply of the remote agent {ctx.agent.name}")
@@ -208,7 +227,7 @@ class CaseRecording:
     async def user_message(
         self, ask: Callable[[], Awaitable[tuple[types.Content | None, bool]]]
     ) -> tuple[types.Content | None, bool]:
-        """The simulated user's next message, and whether it has none because it reached its cap."""
+        """Record or replay the simulated user's next message, and whether it stopped at its turn limit."""
         if not self.replaying:
             message, capped = await ask()
             step = {"kind": "user", "message": message and steps.without_ids(message)}
@@ -220,18 +239,19 @@ class CaseRecording:
         return message, taken.get("capped", False)
 
     def keep_listing(self, toolset: str, names: list[str]) -> None:
+        """Record the names of the tools that a toolset just offered."""
         self._listed.update(names)
         self._data["toolsets"].setdefault(toolset, []).append(" ".join(names))
 
     def listing(self, toolset: str, default: list[str]) -> list[str]:
-        """The names that a toolset offered when it was next asked."""
+        """Return the next recorded list of a toolset's tool names, or `default` if none is left."""
         listings = self._data["toolsets"].get(toolset)
         names: list[str] = listings.pop(0).split() if listings else default
         self._listed.update(names)
         return names
 
     def stands_in_for(self, tool: str) -> bool:
-        """A replay has only the declarations of a toolset's tools, whatever they do."""
+        """Return whether the tool came from a toolset. A replay has only its declaration, and cannot run it."""
         return tool in self._listed
 
     def _load(self) -> dict[str, Any]:
@@ -255,11 +275,11 @@ class CaseRecording:
         return {"kind": "tool", "name": note.name, "args": jsonable(note.args)}
 
     def _find(self, key: Step) -> int | None:
-        """By masked values, since this environment may not know what was masked."""
+        """Return the index of the step with this key. Masked values are compared, as the originals may be unknown."""
 
         def comparable(step: Step) -> Step:
-            own = self._mask({name: step.get(name) for name in key})
-            return own | {"args": steady(own.get("args"), self._varies)}
+            masked_key = self._mask({name: step.get(name) for name in key})
+            return masked_key | {"args": steady(masked_key.get("args"), self._varies)}
 
         wanted = comparable(key)
         for index, step in enumerate(self._data["steps"]):
@@ -268,19 +288,20 @@ class CaseRecording:
         return None
 
     async def _take(self, key: Step) -> Step | None:
-        """In the recorded order, so that parallel branches interleave as they did."""
+        """Remove and return the step with this key, in recorded order, so parallel branches interleave as before."""
         polls = 0
         while (index := self._find(key)) and self._in_order:
             await asyncio.sleep(_POLL_SECONDS)
             polls = polls + 1 if self._find(key) == index else 0
             self._in_order = self._in_order and polls < _POLLS
         step: Step | None = None if index is None else self._data["steps"].pop(index)
-        if step and "cancelled" in step:  # as by a node's own time limit, which will end it again
+        # The step was cancelled, as by a node's time limit. Wait here until that happens again.
+        if step and "cancelled" in step:
             await asyncio.Event().wait()
         return step
 
     def _outcome(self, trace: Trace) -> str:
-        """All that a check could read, in no order."""
+        """Return a hash of everything in the trace that a check could read, ignoring its order."""
         entries = (
             [entry.text] if isinstance(entry, Message) else [entry.name, entry.args, entry.result]
             for turn in trace.turns

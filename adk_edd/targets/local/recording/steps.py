@@ -1,4 +1,4 @@
-"""ADK's requests, replies and effects as the plain data of a recording, and back."""
+"""Converts ADK's model replies, events, tool results and tool effects to the JSON steps of a recording, and back."""
 
 import contextlib
 import json
@@ -26,14 +26,16 @@ from adk_edd.support.varying import steady
 Step = dict[str, Any]
 _NOT_SETTINGS = {"system_instruction", "tools", "http_options", "labels"}
 _ACTIONS = ("skip_summarization", "escalate", "transfer_to_agent", "route")
-_OF_ONE_RUN = {"id", "invocation_id", "branch", "timestamp", "node_info", "isolation_scope"}
-_SIGNED = "c2lnbmVk"  # in place of a thought signature, which is long and opaque: ADK only asks whether there is one
+_RUN_SPECIFIC_FIELDS = {"id", "invocation_id", "branch", "timestamp", "node_info", "isolation_scope"}
+# This replaces a thought signature, which is long and opaque. ADK only checks whether there is one.
+_PLACEHOLDER_SIGNATURE = "c2lnbmVk"
 
 
 def without_ids(content: types.Content) -> dict[str, Any]:
+    """Return a message as plain data, without the call ids and thought signatures that differ on every run."""
     data: dict[str, Any] = _plain(content)
     for part, original in zip(data.get("parts", ()), parts_of(content), strict=True):
-        if original.function_response:  # in the form that a replayed result has
+        if original.function_response:  # Use the same form that a replayed result has.
             part["function_response"]["response"] = jsonable(original.function_response.response)
         part.pop("thought_signature", None)
         for kind in ("function_call", "function_response"):
@@ -42,37 +44,42 @@ def without_ids(content: types.Content) -> dict[str, Any]:
 
 
 def settings_of(request: LlmRequest) -> dict[str, Any]:
+    """Return a request's generation settings, such as its temperature, as plain data."""
     return {name: _plain(value) for name, value in request.config if value is not None and name not in _NOT_SETTINGS}
 
 
 def tools_of(request: LlmRequest) -> dict[str, Any]:
+    """Return the tool declarations of a request as plain data, by name."""
     entries = (e for tool in request.config.tools or () for e in getattr(tool, "function_declarations", None) or [tool])
     return {getattr(entry, "name", None) or "(built-in)": _plain(entry) for entry in entries}
 
 
 def dump_reply(reply: LlmResponse) -> dict[str, Any]:
+    """Return a model's reply as plain data for a recording."""
     data = reply.model_dump(mode="json", exclude_none=True, exclude={"content", "cache_metadata"})
     if reply.content is None:
         return data
     content = without_ids(reply.content)
     for part, original in zip(content.get("parts", ()), parts_of(reply.content), strict=True):
         if original.thought_signature:
-            part["thought_signature"] = _SIGNED
+            part["thought_signature"] = _PLACEHOLDER_SIGNATURE
     return {"content": content} | data
 
 
 def dump_event(event: Event) -> dict[str, Any]:
-    left_out: dict[str, Any] = dict.fromkeys(_OF_ONE_RUN, True) | {"actions": {"requested_auth_configs"}}
+    """Return a remote agent's event as plain data, without its auth requests and run-specific fields."""
+    left_out: dict[str, Any] = dict.fromkeys(_RUN_SPECIFIC_FIELDS, True) | {"actions": {"requested_auth_configs"}}
     left_out["custom_metadata"] = {"a2a:request"}
     return event.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
 
 
 def load_event(stored: dict[str, Any], ctx: InvocationContext) -> Event:
+    """Rebuild a recorded event as a part of the current invocation."""
     return Event.model_validate_json(json.dumps({**stored, "invocation_id": ctx.invocation_id, "branch": ctx.branch}))
 
 
 def effects_of(context: Context, note: CallNote) -> Step:
-    """What a tool did beside returning."""
+    """Return what a tool did besides returning a value, such as changing state or asking for confirmation."""
     actions = context.actions
     effects = {action: getattr(actions, action, None) for action in _ACTIONS}
     by_its_nodes = {key: value for event in note.events for key, value in event.actions.state_delta.items()}
@@ -81,7 +88,7 @@ def effects_of(context: Context, note: CallNote) -> Step:
     effects["node_route"] = None if route_of(context) is None else [route_of(context)]
     effects["confirm"] = jsonable(list(actions.requested_tool_confirmations.values()))
     effects["widgets"] = jsonable(actions.render_ui_widgets)
-    # Without the credential itself, which holds the client's secret.
+    # The credential itself is left out, because it holds the client secret.
     effects["sign_in"] = [
         asked.model_dump(mode="json", exclude_none=True, by_alias=True, include={"auth_scheme", "credential_key"})
         for asked in actions.requested_auth_configs.values()
@@ -91,6 +98,7 @@ def effects_of(context: Context, note: CallNote) -> Step:
 
 
 def act_out(step: Step, context: Context) -> Any:
+    """Apply a recorded tool call's effects to the context, and then return its result or raise its exception."""
     context.state.update(step.get("state", {}))
     for action in step.keys() & set(_ACTIONS):
         setattr(context.actions, action, step[action])
@@ -105,7 +113,7 @@ def act_out(step: Step, context: Context) -> Any:
 
         context.actions.requested_auth_configs[context.function_call_id or ""] = AuthConfig.model_validate(asked)
     if "raised" in step:
-        error = _like(step["raised"]["type"], step["raised"]["message"])
+        error = _rebuild_exception(step["raised"]["type"], step["raised"]["message"])
         vars(error).update(step["raised"].get("fields", {}))
         raise error
     return _result_of(step)
@@ -119,9 +127,9 @@ def _result_of(step: Step) -> Any:
 
 
 def result_step(result: Any) -> Step:
-    """`inexact` says that a replay cannot give the agent's code the very same value."""
+    """Return a tool's result as a step. `inexact` marks a value that a replay cannot reproduce exactly."""
     stored = jsonable(result)
-    # ADK wraps what is not a dict, and an object's JSON would no longer look like that.
+    # ADK wraps a result that is not a dict. An object's JSON is a dict, so it must be wrapped here.
     step = {"result": {"result": stored} if isinstance(stored, dict) and not isinstance(result, dict) else stored}
     if isinstance(result, BaseModel):
         step["result_type"] = _reference(result)
@@ -130,6 +138,7 @@ def result_step(result: Any) -> Step:
 
 
 def raised_step(error: Exception) -> Step:
+    """Return a tool's exception as a step. `inexact` marks one that a replay cannot reproduce exactly."""
     fields = {name: value for name, value in vars(error).items() if _is_plain(value)}
     raised = {"type": _reference(error), "message": str(error)} | ({"fields": fields} if fields else {})
     is_exact = len(fields) == len(vars(error)) and error.args == (str(error),)
@@ -147,7 +156,10 @@ def _is_plain(value: Any) -> bool:
 
 
 def what_changed(agent: str, old: dict[str, Any] | None, setup: dict[str, Any], request: LlmRequest) -> str:
-    """`old` is the set-up of the agent's next recorded call."""
+    """Explain why a model request is not in the recording.
+
+    `setup` is its model, prompt, tools and settings, and `old` is the same for the agent's next recorded call.
+    """
     if old is None:
         return f"the agent {agent} made more model calls than were recorded"
     if old["model"] != setup["model"]:
@@ -171,18 +183,20 @@ def what_changed(agent: str, old: dict[str, Any] | None, setup: dict[str, Any], 
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, type) and hasattr(value, "model_json_schema"):  # an output schema
+    # This is a pydantic class that is used as an output schema.
+    if isinstance(value, type) and hasattr(value, "model_json_schema"):
         return value.model_json_schema()
     return to_jsonable_python(value, exclude_none=True, by_alias=False, fallback=repr, bytes_mode="base64")
 
 
-def _like(reference: str, message: str) -> Exception:
-    """An exception that the agent's callbacks cannot tell from the recorded one, whatever its constructor takes."""
-    found = loaded(reference)  # a recording never makes us import anything
+def _rebuild_exception(reference: str, message: str) -> Exception:
+    """Return an exception that looks like the recorded one to the agent's callbacks, whatever its constructor takes."""
+    # Only loaded modules are searched, so that a recording can never make us import anything.
+    found = loaded(reference)
     base = found if isinstance(found, type) and issubclass(found, Exception) else Exception
     members = {"__init__": lambda self, *args: None, "__str__": lambda self: message}
     try:
         error: Exception = type(reference.rpartition(":")[2].rpartition(".")[2], (base,), members)(message)
-    except TypeError:  # a final class
+    except TypeError:  # The class cannot be subclassed.
         return RuntimeError(message)
     return error

@@ -1,4 +1,4 @@
-"""A toolset's declarations in a recording, so that a replay starts no server."""
+"""Records and replays the tools that a toolset offers, so that a replay need not start an MCP or other server."""
 
 import inspect
 import json
@@ -22,16 +22,18 @@ from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
 from adk_edd.targets.local.recording.case_recording import CaseRecording, ReplayMiss
 
-Declared = dict[str, dict[str, Any]]  # by toolset, then by tool
+Declared = dict[str, dict[str, Any]]  # Stored declarations are indexed by toolset, and then by tool.
 
 
 class RecordedTool(BaseTool):
+    """A replacement for a toolset's tool in a replay. It has the recorded declaration and no implementation."""
+
     def __init__(self, name: str, stored: dict[str, Any]) -> None:
         self._declaration = types.FunctionDeclaration.model_validate_json(json.dumps(stored["declaration"]))
         self._instruction = stored.get("instruction")
         self._confirm = stored.get("confirm", False)
         self.recorded_kind = stored.get("kind", "function")
-        # A tool that is a function of the user's is declared afresh, so that a change to it is a miss.
+        # A user's function is declared again from its current code, so that the replay notices a change to it.
         if inspect.isfunction(function := loaded(stored.get("function", ""))):
             self._declaration = (FunctionTool(function)._get_declaration() or self._declaration).model_copy(
                 update={"name": name}
@@ -55,11 +57,11 @@ class RecordedTool(BaseTool):
 
 
 class RecordedToolsets:
-    """Fills `declared` as toolsets are listed, or answers from it."""
+    """Lists an app's toolsets, either saving their declarations in `declared` or answering from it."""
 
     def __init__(self, app: App, declared: Declared, *, replaying: bool) -> None:
         self._declared, self._replaying = declared, replaying
-        self._keys: dict[int, list[str]] = {}  # a toolset has one for each agent that uses it
+        self._keys: dict[int, list[str]] = {}  # A toolset has one key for each agent that uses it.
         self._seen: set[tuple[str, str]] = set()
         for agent in llm_agents(app):
             for key, toolset in _toolsets(agent.name, agent.tools, declared, replaying):
@@ -73,6 +75,7 @@ class RecordedToolsets:
     async def tools_of(
         self, toolset: BaseToolset, live: Callable[..., Any], context: Any = None, *, tape: CaseRecording | None = None
     ) -> list[BaseTool]:
+        """Return a toolset's recorded tools in a replay. Otherwise list them with `live`, and record them."""
         keys = self._keys.get(id(toolset), [])
         if self._replaying and keys:
             declared = self._declared[key := keys[-1]]
@@ -93,7 +96,7 @@ def _toolsets(owner: str, tools: list[Any], declared: Declared, replaying: bool)
     for number, toolset in enumerate((tool for tool in tools if isinstance(tool, BaseToolset)), 1):
         options = digest([toolset.tool_filter, toolset.tool_name_prefix])[:6]
         key = f"{owner} {number} {type(toolset).__name__} {options}"
-        # Local skills are part of the prompt. They are loaded afresh, so that a change to one is a miss.
+        # Local skills are part of the prompt. They are loaded again, so that the replay notices a change to one.
         if is_a(toolset, "SkillToolset") and not vars(toolset).get("_registry") and not (replaying and key in declared):
             declared.pop(key, None)
             yield from _toolsets(key, offered_later(toolset), declared, replaying)
@@ -102,7 +105,7 @@ def _toolsets(owner: str, tools: list[Any], declared: Declared, replaying: bool)
 
 
 async def _stored(tool: BaseTool, context: ReadonlyContext) -> dict[str, Any] | None:
-    """The tool as the model meets it: an MCP tool, for one, fences its description and adds to the instruction."""
+    """Return the tool as the model sees it. An MCP tool, for example, wraps its description and adds to the prompt."""
     request = LlmRequest()
     await tool.process_llm_request(tool_context=ToolContext(invocation_of(context)), llm_request=request)
     if (declaration := next(iter(declarations(request.config.tools or ())), None)) is None:
