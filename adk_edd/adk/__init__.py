@@ -1,1 +1,4 @@
-"""The only importer of google.adk and google.genai. Import these modules late: ADK takes seconds to load."""
+"""Adapters for Google's ADK: loading agents, calling models, and converting ADK's data to ours and back.
+
+Only this package and `targets` import google.adk and google.genai. Import them late, as ADK takes seconds to load.
+"""

@@ -1,4 +1,7 @@
-"""Tools that run inside the model. No function call shows them: only what the reply says of itself."""
+"""Detects the use of built-in tools, such as Google Search, which the model provider runs itself.
+
+These make no function call, so their use is reconstructed from the parts and metadata of the model's reply.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,7 +13,7 @@ from adk_edd.adk.events import parts_of
 from adk_edd.model.trace import CODE_EXECUTION, Gap, ToolCall
 
 URL_CONTEXT = "url_context"
-# By the field of `types.Tool` that offers it, the name that it has in a trace: that of ADK's tool, if there is one.
+# This maps each field of `types.Tool` to the tool's name in our traces, which is ADK's name for it if it has one.
 NAMES = {
     "code_execution": CODE_EXECUTION,
     "enterprise_web_search": "enterprise_web_search",
@@ -24,7 +27,7 @@ NAMES = {
     "url_context": URL_CONTEXT,
 }
 BY_FUNCTION_CALLS = ("function_declarations", "computer_use")
-UNREPORTED = ("mcp_servers",)  # the reply does not say what was called
+UNREPORTED = ("mcp_servers",)  # For these tools, the reply does not say what was called.
 TOOL_TYPES = {
     "FILE_SEARCH": "file_search",
     "GOOGLE_MAPS": "google_maps",
@@ -33,29 +36,32 @@ TOOL_TYPES = {
     "URL_CONTEXT": URL_CONTEXT,
 }
 _WEB_SEARCHES = ("google_search", "enterprise_web_search", "exa_ai_search", "parallel_ai_search")
-_URLS = "adk_edd:urls"  # in a reply's custom_metadata
+_URLS = "adk_edd:urls"  # This is a key in a reply's custom_metadata.
 
 
 def offered(tools: Iterable[Any], retrieval: str | None = None) -> dict[str, str]:
-    """By field, each one's name. `retrieval` is the name that the agent gave its own retrieval tool."""
-    own = (vars(tool) for tool in tools if isinstance(tool, types.Tool))
-    fields = (name for values in own for name, value in values.items() if value is not None)
+    """Return the names of the built-in tools among a request's tools, keyed by their `types.Tool` field.
+
+    `retrieval` is the name that the agent gave its retrieval tool.
+    """
+    tool_fields = (vars(tool) for tool in tools if isinstance(tool, types.Tool))
+    fields = (name for values in tool_fields for name, value in values.items() if value is not None)
     names = NAMES | ({"retrieval": retrieval} if retrieval else {})
     return {name: names.get(name, name) for name in fields if name not in BY_FUNCTION_CALLS}
 
 
 def keep_fetched_urls(reply: LlmResponse, fetched: list[list[Any]]) -> None:
-    """On the reply, so that a recording has them."""
+    """Store the pages that the model fetched on its reply, so that they are saved in a recording."""
     reply.custom_metadata = {**(reply.custom_metadata or {}), _URLS: [page for pages in fetched for page in pages]}
 
 
 def uses(reply: LlmResponse, tools: dict[str, str]) -> list[ToolCall]:
-    """`tools` are those that were offered."""
+    """Return a ToolCall for each use of a built-in tool that the reply shows. `tools` are those that were offered."""
     found = list(_in_parts(reply, tools))
     for use in _in_metadata(reply, tools):
         if (same := next((other for other in reversed(found) if other.name == use.name), None)) is None:
             found.append(use)
-        else:  # the parts and the metadata tell of one use, and only the metadata has its sources
+        else:  # The parts and the metadata describe the same use, and only the metadata has its sources.
             same.result = (same.result if isinstance(same.result, dict) else {}) | use.result
     supports = reply.grounding_metadata.grounding_supports if reply.grounding_metadata else None
     for use in (use for use in found if use.name != CODE_EXECUTION):
@@ -64,6 +70,7 @@ def uses(reply: LlmResponse, tools: dict[str, str]) -> list[ToolCall]:
 
 
 def gaps(reply: LlmResponse, tools: dict[str, str], used: list[ToolCall]) -> Iterator[Gap]:
+    """Yield a Gap, which marks missing evidence, for each offered tool whose use this reply cannot show."""
     for kind, name in tools.items():
         if kind not in NAMES:
             yield Gap("calls", f"the model runs its {kind} itself, and does not say what it called")
@@ -79,7 +86,7 @@ def _in_parts(reply: LlmResponse, tools: dict[str, str]) -> Iterator[ToolCall]:
     parts = parts_of(reply.content)
     results = {found.id: found.response for part in parts if (found := getattr(part, "tool_response", None))}
     outputs = [part.code_execution_result for part in parts if part.code_execution_result]
-    ran_code = "code_execution" in tools or bool(outputs)  # else an executor of the agent's will run it
+    ran_code = "code_execution" in tools or bool(outputs)  # Otherwise the agent's code executor will run the code.
     for part in parts:
         if call := getattr(part, "tool_call", None):
             kind = call.tool_type.name if call.tool_type else "built_in"
@@ -110,13 +117,19 @@ def _in_metadata(reply: LlmResponse, tools: dict[str, str]) -> Iterator[ToolCall
     web, places, documents = sources("web", "image"), sources("maps"), sources("retrieved_context")
     search = next((name for name in tools.values() if name in _WEB_SEARCHES), None)
     store = tools.get("retrieval") or tools.get("file_search")
-    asked = grounding.retrieval_queries or []
-    if places or grounding.google_maps_widget_context_token or ("google_maps" in tools and asked and not store):
-        taken, queries = ([], queries) if search else (queries, [])
-        yield ToolCall("google_maps", {"queries": taken or ([] if store else asked)}, {"sources": places})
-        asked = asked if store else []
-    if documents or asked:
-        yield ToolCall(store or NAMES["retrieval"], {"queries": asked}, {"sources": documents})
+    retrieval_queries = grounding.retrieval_queries or []
+    if (
+        places
+        or grounding.google_maps_widget_context_token
+        or ("google_maps" in tools and retrieval_queries and not store)
+    ):
+        map_queries, queries = ([], queries) if search else (queries, [])
+        yield ToolCall(
+            "google_maps", {"queries": map_queries or ([] if store else retrieval_queries)}, {"sources": places}
+        )
+        retrieval_queries = retrieval_queries if store else []
+    if documents or retrieval_queries:
+        yield ToolCall(store or NAMES["retrieval"], {"queries": retrieval_queries}, {"sources": documents})
     if queries or grounding.search_entry_point or (web and "url_context" not in tools):
         name = search or tools.get("google_maps") or "google_search"
         yield ToolCall(name, {"queries": queries}, {"sources": web})

@@ -1,6 +1,6 @@
-"""Where ADK's releases differ. Each difference is found by its feature, never by a version number.
+"""Hides the differences between ADK's releases. Each is detected by feature, and never by version number.
 
-ADK's evaluation package is slow to import, so only the functions that need it do.
+ADK's evaluation package is slow to import, so it is imported only inside the functions that need it.
 """
 
 import importlib
@@ -26,7 +26,10 @@ from adk_edd.support.errors import InputError
 
 
 def find(reference: str) -> Any:
-    """ADK's `module:name`, or None if this release has none. A library that is missing is still an error."""
+    """Return the object at `module:name` under google.adk, or None if this release lacks it.
+
+    A missing third-party library still raises ModuleNotFoundError.
+    """
     module, _, name = f"google.adk.{reference}".partition(":")
     try:
         return getattr(importlib.import_module(module), name, None)
@@ -37,18 +40,20 @@ def find(reference: str) -> Any:
 
 
 def has_field(reference: str, field: str) -> bool:
+    """Return whether ADK's pydantic model at `module:name` exists and has this field."""
     return field in getattr(find(reference), "model_fields", ())
 
 
 def lacks(what: str, advice: str = "") -> InputError:
-    way_out = f"Upgrade google-adk, or {advice}." if advice else "Upgrade google-adk."
-    return InputError(f"google-adk {version('google-adk')} has no {what}. {way_out}")
+    """Return the error for a feature that the installed ADK does not have. `advice` is an alternative to upgrading."""
+    remedy = f"Upgrade google-adk, or {advice}." if advice else "Upgrade google-adk."
+    return InputError(f"google-adk {version('google-adk')} has no {what}. {remedy}")
 
 
-# Workflows. Without them every node is an agent, and nothing has a path, an output or a route.
+# These helpers cover workflows. In a release without them, every node is an agent and has no path, output or route.
 
 HAS_WORKFLOWS = find("workflow:BaseNode") is not None
-NODE_CONFIRMATION = "wf_tool_confirmation:"  # starts the id of a node's request to be confirmed
+NODE_CONFIRMATION = "wf_tool_confirmation:"  # The id of a node's confirmation request starts with this.
 
 if TYPE_CHECKING or HAS_WORKFLOWS:
     from google.adk.workflow import BaseNode as BaseNode
@@ -60,25 +65,29 @@ else:
 
 
 def node_path(event: Event) -> str:
+    """Return the path of the workflow node that produced the event, or "" if there is none."""
     return str(getattr(getattr(event, "node_info", None), "path", ""))
 
 
 def outputs_for(event: Event) -> list[str]:
+    """Return the paths of the workflow nodes whose output this event carries."""
     return getattr(getattr(event, "node_info", None), "output_for", None) or []
 
 
 def output_of(event: Event) -> object:
+    """Return the workflow output that the event carries, or None."""
     return getattr(event, "output", None)
 
 
 def children(node: BaseNode) -> Iterator[BaseNode]:
-    """Those that it declares."""
+    """Yield the nodes that a node declares: its sub-agents, the steps of its graph, and the nodes that it wraps."""
     if hasattr(node, "_iter_static_children"):
         yield from node._iter_static_children()
         return
     yield from getattr(node, "sub_agents", ())
     if isinstance(node, Workflow) and node.graph:
-        yield from (step for step in node.graph.nodes if type(step) is not BaseNode)  # but for START
+        # The plain BaseNode is the graph's START marker.
+        yield from (step for step in node.graph.nodes if type(step) is not BaseNode)
     wrapped = [(node.__pydantic_private__ or {}).get(name) for name in ("_node", "_inner_node")]
     if node_tool := find("tools._node_tool:NodeTool") if HAS_WORKFLOWS else None:
         wrapped += [tool.node for tool in getattr(node, "tools", ()) if isinstance(tool, node_tool)]
@@ -86,34 +95,37 @@ def children(node: BaseNode) -> Iterator[BaseNode]:
 
 
 def invocation_of(context: ReadonlyContext) -> InvocationContext:
-    """The public getter came with workflows, and makes a copy."""
+    """Return the invocation behind a context. ADK's public getter makes a copy, and older releases lack it."""
     return context._invocation_context
 
 
 def agent_name_of(context: Context) -> str:
-    """A workflow's tool node runs in no agent, and the first releases with workflows raise there."""
+    """Return the running agent's name, or "unknown" in a workflow's tool node, where some ADK releases raise."""
     return getattr(invocation_of(context).agent, "name", "unknown")
 
 
 def branch_of(context: Context) -> str | None:
+    """Return the name of the parallel branch that the context belongs to, if any."""
     return invocation_of(context).branch
 
 
 def path_of(context: Context) -> str:
+    """Return the path of the workflow node that the context belongs to, or "" if there is none."""
     return getattr(context, "node_path", "")
 
 
 def route_of(context: Context) -> Any:
+    """Return the route that the running workflow node has chosen, or None."""
     return getattr(context, "route", None)
 
 
-# Sessions.
+# These helpers cover sessions.
 
 
 def get_active_events(events: list[Event]) -> list[Event]:
-    """Without those that a rewind took back."""
-    if adks := find("events._rewind_events:get_active_events"):
-        return adks(events)  # type: ignore[no-any-return]
+    """Return the events without those that a rewind of the session undid."""
+    if adk_function := find("events._rewind_events:get_active_events"):
+        return adk_function(events)  # type: ignore[no-any-return]
     first = {event.invocation_id: index for index, event in reversed(list(enumerate(events)))}
     kept, end = [], len(events)
     for index, event in reversed(list(enumerate(events))):
@@ -125,45 +137,48 @@ def get_active_events(events: list[Event]) -> list[Event]:
 
 
 def is_confirmed(response: dict[str, Any]) -> bool:
-    """Reads the answer to a confirmation. Raises ValueError."""
+    """Return whether an answer to a confirmation request approves it. Raise ValueError if it is malformed."""
     if hasattr(ToolConfirmation, "from_response_dict"):
         return ToolConfirmation.from_response_dict(response).confirmed
-    inner = response["response"] if response.keys() == {"response"} else response  # as `adk web` wraps it
+    # `adk web` wraps the answer like this.
+    inner = response["response"] if response.keys() == {"response"} else response
     return ToolConfirmation.model_validate(json.loads(inner) if isinstance(inner, str) else inner).confirmed
 
 
-# Models.
+# These helpers cover models.
 
 
 def has_openai_client() -> bool:
-    """One that can be pointed at a server."""
+    """Return whether ADK has an OpenAI model class that can be pointed at any server."""
     return has_field("integrations.openai:OpenAILlm", "client")
 
 
-# Tools.
+# These helpers cover tools.
 
 _invoke_callable = find("utils._sync_runner:invoke_callable")
-# By event loop, then by size. None where ADK has no one way to put a plain function on a thread.
+# ADK keys these pools by event loop and then by size. This is None in a release that has no single way to run a
+# synchronous function on a thread.
 TOOL_THREAD_POOLS = find("utils._sync_runner:TOOL_THREAD_POOLS") if _invoke_callable else None
 
 
 def is_async_callable(function: Any) -> bool:
+    """Return whether calling this function or object gives a coroutine."""
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(function.__call__)
 
 
 async def invoke_callable(function: Callable[..., Any], args: dict[str, Any]) -> Any:
-    """As ADK calls a tool's function."""
+    """Call a tool's sync or async function in the way that the installed ADK does."""
     if _invoke_callable:
         return await _invoke_callable(function, args)
     return await function(**args) if is_async_callable(function) else function(**args)
 
 
-# Evaluation.
+# These helpers cover evaluation.
 
 
 @cache
 def eval_case_types() -> tuple[Any, Any]:
-    """EvalCase and SessionInput, which take what the newest release takes: a file means the same on each."""
+    """Return EvalCase and SessionInput, widened to accept the newest fields so a file means the same everywhere."""
     from google.adk.evaluation import eval_case as adk
 
     if "events" in adk.SessionInput.model_fields:
@@ -185,19 +200,20 @@ def eval_case_types() -> tuple[Any, Any]:
 
 
 def as_adk_takes_it(case: dict[str, Any]) -> dict[str, Any]:
-    """An eval case without the keys that this release would refuse."""
+    """Return an eval case without the keys that the installed ADK would reject."""
     from google.adk.evaluation.eval_case import EvalCase, SessionInput
 
     def taken(model: type[BaseModel], data: dict[str, Any]) -> dict[str, Any]:
         return data if model.model_config.get("extra") == "allow" else if_known(model, **data)
 
     return {
-        key: taken(SessionInput, own) if key == "session_input" else own for key, own in taken(EvalCase, case).items()
+        key: taken(SessionInput, value) if key == "session_input" else value
+        for key, value in taken(EvalCase, case).items()
     }
 
 
 def as_adk_eval_reads(events: list[Event]) -> tuple[Content | None, set[str | None]]:
-    """Of one turn's events: the final response, and the ids of the calls that its metrics count."""
+    """Return the final response and the ids of the tool calls that `adk eval` would find in one turn's events."""
     from google.adk.evaluation.eval_case import get_all_tool_calls
     from google.adk.evaluation.evaluation_generator import EvaluationGenerator
 
@@ -208,50 +224,55 @@ def as_adk_eval_reads(events: list[Event]) -> tuple[Content | None, set[str | No
 
 @cache
 def reads_a_turn_rightly() -> bool:
-    """Older releases lose the text before a long-running call, and that call, or count a request to confirm as one."""
-    said = Content(parts=[Part(text="Wait.")])
+    """Return whether `adk eval` reads a turn with a long-running call correctly.
+
+    Older releases lose that call and the text before it, or count a confirmation request as a tool call.
+    """
+    text = Content(parts=[Part(text="Wait.")])
     calls = Content(parts=[Part(function_call=FunctionCall(id=name, name=name)) for name in ("slow", CONFIRMATION)])
-    events = [Event(author="agent", content=said), Event(author="agent", content=calls, long_running_tool_ids={"slow"})]
-    return as_adk_eval_reads(events) == (said, {"slow"})
+    events = [Event(author="agent", content=text), Event(author="agent", content=calls, long_running_tool_ids={"slow"})]
+    return as_adk_eval_reads(events) == (text, {"slow"})
 
 
 def if_known(model: type[BaseModel], **fields: Any) -> dict[str, Any]:
-    """Those of the fields that the model has in this release."""
+    """Return only the fields that the pydantic model has in the installed release."""
     return {name: value for name, value in fields.items() if name in model.model_fields}
 
 
 def rouge_tokenizer() -> Any:
-    if own := find("evaluation.final_response_match_v1:_UnicodeAwareTokenizer"):
-        return own(use_stemmer=True)
+    """Return the tokenizer that the installed ADK uses for ROUGE scores."""
+    if adk_tokenizer := find("evaluation.final_response_match_v1:_UnicodeAwareTokenizer"):
+        return adk_tokenizer(use_stemmer=True)
     from rouge_score.tokenizers import DefaultTokenizer
 
     return DefaultTokenizer(use_stemmer=True)
 
 
 def has_metric(name: str) -> bool:
+    """Return whether the installed ADK has a built-in metric of this name."""
     return name in {metric.value for metric in find("evaluation.eval_metrics:PrebuiltMetrics")}
 
 
 def can_ignore_args() -> bool:
-    """An older `adk eval` takes that option of its trajectory metric, and drops it."""
+    """Return whether ADK's trajectory metric supports `ignore_args`. Older releases silently drop that option."""
     return has_field("evaluation.eval_metrics:ToolTrajectoryCriterion", "ignore_args")
 
 
 @cache
 def web_draws_from_results() -> bool:
-    """Whether the page of `adk web` can draw a trace from a result file, as it does a voice eval's."""
+    """Return whether `adk web` can draw a conversation from a result file alone, as it does for a voice eval."""
     folder = Path(importlib.import_module("google.adk").__path__[0], "cli", "browser")
     return any(b"isLiveEvalResult" in script.read_bytes() for script in folder.glob("main*.js"))
 
 
 def informational() -> Any:
-    """The status of a metric that decides nothing."""
+    """Return the EvalStatus for a metric that is only reported, and neither passes nor fails."""
     statuses = find("evaluation.eval_metrics:EvalStatus")
     return getattr(statuses, "INFORMATIONAL", statuses.NOT_EVALUATED)
 
 
 def aggregator() -> Any:
-    """ADK's module that judges a case on several runs, or None."""
+    """Return ADK's module that combines several runs of a case into one result, or None if it has none."""
     name = "evaluation._eval_case_result_multi_run_aggregator"
     return (
         importlib.import_module(f"google.adk.{name}")

@@ -1,7 +1,8 @@
-"""Reading ADK's events, replies and requests. A finish reason that is not sorted here is the provider's fault.
+"""Helpers that read ADK's events and model replies: their text, their tools, and why a reply ended.
 
-A test fails when one of their types gains a field that is not here. Until it is sorted, an event
-that sets it leaves a gap in the trace.
+Every field of an event and every finish reason is classified here, and a test fails when ADK gains one that is not. An
+unclassified finish reason is the provider's fault. An unclassified field becomes a Gap, which marks evidence as missing
+so that no check passes by default.
 """
 
 import base64
@@ -22,15 +23,15 @@ from adk_edd.support.files import KEPT_IMAGE_BYTES
 
 REQUEST_INPUT = "adk_request_input"
 
-_READ: dict[Any, str] = {
+_FIELDS_READ: dict[Any, str] = {
     Event: "author branch content error_code error_message finish_reason grounding_metadata id interaction_id "
     "long_running_tool_ids model_version node_info output output_transcription partial usage_metadata actions",
     EventActions: "render_ui_widgets requested_tool_confirmations skip_summarization state_delta",
     types.Part: "audio_transcription code_execution_result executable_code file_data function_call function_response "
     "inline_data text thought tool_call tool_response",
 }
-# Book-keeping, what only a live connection sets, and what the trace holds already as a call or as text.
-_HARMLESS: dict[Any, str] = {
+# These fields are book-keeping, are set only by live connections, or repeat a call or text that the trace has.
+_FIELDS_IGNORED: dict[Any, str] = {
     Event: "avg_logprobs cache_creation_token_count cache_metadata citation_metadata custom_metadata environment_id "
     "go_away input_transcription interaction_status interrupted invocation_id isolation_scope live_session_id "
     "live_session_resumption_update logprobs_result timestamp turn_complete turn_complete_reason voice_activity",
@@ -39,13 +40,16 @@ _HARMLESS: dict[Any, str] = {
     types.Part: "audio_metadata document_metadata image_metadata media_processing media_resolution part_metadata "
     "speech_metadata spreadsheet_metadata thought_signature video_metadata",
 }
-UNSORTED = {kind: set(kind.model_fields) - {*_READ[kind].split(), *_HARMLESS[kind].split()} for kind in _READ}
+UNSORTED = {
+    kind: set(kind.model_fields) - {*_FIELDS_READ[kind].split(), *_FIELDS_IGNORED[kind].split()}
+    for kind in _FIELDS_READ
+}
 _TEXT_TYPES = ("text/", "application/json", "application/xml", "image/svg")
 
 ORDINARY = frozenset({"STOP", "MODEL_RETURNED_NO_CONTENT"})
-# The model tried to call a tool, and could not.
+# With these finish reasons, the model tried to call a tool and failed.
 BROKEN_CALL = frozenset({"MALFORMED_FUNCTION_CALL", "TOO_MANY_TOOL_CALLS", "UNEXPECTED_TOOL_CALL"})
-# The agent's fault, unless there is something to judge.
+# These finish reasons are the agent's fault, unless the reply has content to judge.
 RAN_OUT = frozenset({"MAX_TOKENS", "NO_IMAGE"})
 # A filter withheld the reply. The user got no answer, and nobody saw what the model would have said or done.
 WITHHELD = frozenset(
@@ -65,12 +69,14 @@ WITHHELD = frozenset(
         "SPII",
     }
 )
-# The provider's fault, unless there is something to judge: ADK gives OTHER for any word that it does not know.
+# These are the provider's fault, unless the reply has content to judge. ADK gives OTHER for any unknown reason.
 UNEXPLAINED = frozenset({"FINISH_REASON_UNSPECIFIED", "IMAGE_OTHER", "OTHER"})
+# These finish reasons are always the provider's fault.
 PROVIDERS = frozenset({"CONTINUATION", "MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE", "PUP_LIMITED_DISABLED"})
 
 
 def parts_of(content: types.Content | None) -> list[types.Part]:
+    """Return a message's parts, or an empty list if there is no message."""
     return content.parts or [] if content else []
 
 
@@ -90,24 +96,28 @@ def text_for_adk_metrics(content: types.Content | None) -> str:
 
 
 def as_text(value: Any) -> str:
+    """Return a message's text, a string as it is, or any other value as JSON."""
     if isinstance(value, types.Content):
         return text_of(value)
     return data if isinstance(data := jsonable(value), str) else json.dumps(data, ensure_ascii=False)
 
 
 def is_final_output(event: Event) -> bool:
-    """Whether it carries the output of the whole agent, and not only a step's output for the next."""
+    """Return whether the event carries the whole agent's output, and not just one step's output for the next."""
     return output_of(event) is not None and any("/" not in path for path in outputs_for(event) or [""])
 
 
 def is_confirmation(item: types.FunctionCall | types.FunctionResponse) -> bool:
-    """A workflow's node asks for one as it asks for any input."""
+    """Return whether a call or response is for a tool confirmation. A workflow node uses an input request for it."""
     of_a_node = item.name == REQUEST_INPUT and (item.id or "").startswith(NODE_CONFIRMATION)
     return item.name == CONFIRMATION or of_a_node
 
 
 def shown_beside_text(event: Event) -> Iterator[str | Gap]:
-    """What else the event puts before the user: its words, or a gap where they cannot be read."""
+    """Yield what the event shows the user besides its text, such as widgets and transcripts.
+
+    Yield a Gap for a file whose content cannot be read.
+    """
     for widget in event.actions.render_ui_widgets or ():
         yield as_text(widget.payload)
     if event.output_transcription and event.output_transcription.text:
@@ -127,6 +137,7 @@ def shown_beside_text(event: Event) -> Iterator[str | Gap]:
 
 
 def unsorted_fields(event: Event) -> Iterator[Gap]:
+    """Yield gaps for each field that is set on the event and that this version of adk-edd does not know."""
     for kind, holders in ((Event, [event]), (EventActions, [event.actions]), (types.Part, parts_of(event.content))):
         for name in (name for name in UNSORTED[kind] for holder in holders if getattr(holder, name)):
             why = f"an event of {event.author} has {name}, which this adk-edd cannot read: upgrade it"
@@ -134,11 +145,12 @@ def unsorted_fields(event: Event) -> Iterator[Gap]:
 
 
 def declarations(tools: Iterable[Any]) -> list[types.FunctionDeclaration]:
+    """Return the function declarations of all the tools in a model request."""
     return [declaration for tool in tools for declaration in getattr(tool, "function_declarations", None) or ()]
 
 
 def schema_of(declaration: types.FunctionDeclaration) -> dict[str, Any]:
-    """A tool's parameters as JSON Schema, from either of the two forms that ADK declares them in."""
+    """Return a tool's parameters as JSON Schema, from either of the two forms that ADK declares them in."""
     if declaration.parameters_json_schema is not None:
         return dict(declaration.parameters_json_schema)
     if declaration.parameters is not None:
@@ -147,11 +159,13 @@ def schema_of(declaration: types.FunctionDeclaration) -> dict[str, Any]:
 
 
 def reason_of(reply: LlmResponse) -> str | None:
+    """Return a reply's error code, or else its finish reason, as text."""
     reason = reply.error_code or reply.finish_reason
     return None if reason is None else str(getattr(reason, "value", reason))
 
 
 def providers_fault(reply: LlmResponse) -> str | None:
+    """Return an error message if the reply ended because the model provider failed, or else None."""
     reason = reason_of(reply)
     if reason is None or reason in ORDINARY | BROKEN_CALL | RAN_OUT | WITHHELD:
         return None
@@ -161,7 +175,10 @@ def providers_fault(reply: LlmResponse) -> str | None:
 
 
 def agents_fault(reply: LlmResponse) -> str | None:
-    """If the agent leaves it at that."""
+    """Return an error message if the reply is a broken call or ran out with no content, or else None.
+
+    This counts against the agent only if no later reply recovers from it.
+    """
     reason = reason_of(reply)
     has_a_call = any(part.function_call for part in parts_of(reply.content))
     if (reason in BROKEN_CALL and not has_a_call) or (reason in RAN_OUT and not has_substance(reply)):
@@ -170,6 +187,7 @@ def agents_fault(reply: LlmResponse) -> str | None:
 
 
 def gaps_in(reply: LlmResponse) -> list[Gap]:
+    """Return the gaps for a reply that the provider withheld or may have cut short."""
     reason = reason_of(reply)
     if reason in WITHHELD or (reason is None and not parts_of(reply.content)):
         why = f"the provider withheld a reply ({reason or 'with no reason'})"
@@ -181,6 +199,7 @@ def gaps_in(reply: LlmResponse) -> list[Gap]:
 
 
 def has_substance(reply: LlmResponse) -> bool:
+    """Return whether the reply has any text, function call, file or code."""
     others = (
         part.function_call or part.inline_data or part.file_data or part.executable_code
         for part in parts_of(reply.content)
@@ -189,11 +208,12 @@ def has_substance(reply: LlmResponse) -> bool:
 
 
 def reason_in_full(reply: LlmResponse) -> str:
+    """Return why the reply ended, followed by its error message if it has one."""
     return f"{reason_of(reply)}{f': {reply.error_message}' if reply.error_message else ''}"
 
 
 def as_an_image(blob: types.Blob | types.FileData) -> str | None:
-    """Its data URL, if it is a picture that can hold no script, and is small enough to keep in a run."""
+    """Return a file as a data URL if it is an image that cannot hold a script and is small enough to store."""
     is_a_picture = blob.mime_type in ("image/png", "image/jpeg", "image/gif", "image/webp")
     if not (is_a_picture and isinstance(blob, types.Blob) and blob.data and len(blob.data) <= KEPT_IMAGE_BYTES):
         return None

@@ -1,7 +1,8 @@
-"""What each of ADK's agents and tools is to us, by identity and never by name.
+"""Classifies ADK's agents and tools, to decide which are safe to run in a test and which can be observed.
 
-A test fails when ADK gains a class that is not here. Until it is sorted, a new tool is an ordinary
-one, and a new agent is remote, so that nothing inside it is taken as seen.
+They are classified by class or function, and never by the name that a user gave them. A test fails when ADK gains a
+class that is not listed here. Until it is, a new tool counts as an ordinary one and a new agent as remote, so that
+nothing inside it is assumed to have been seen.
 """
 
 import inspect
@@ -18,10 +19,10 @@ from adk_edd.adk.compat import BaseNode, FunctionNode, children
 from adk_edd.model.case import HANDOVER
 from adk_edd.model.trace import CallKind
 
-# All that these do comes through the Runner's events and our plugin.
+# Everything that these agents do is visible through the Runner's events and our plugin.
 LOCAL_AGENTS = frozenset({"BaseAgent", "LlmAgent", "LoopAgent", "ParallelAgent", "SequentialAgent"})
 ANSWER_TOOLS = frozenset({"FinishTaskTool", "SetModelResponseTool"})
-# These change nothing outside the case's session. A skill's script may, so RunSkillScriptTool is not here.
+# These "plumbing" tools change nothing outside the session. A skill's script may, so RunSkillScriptTool is not here.
 PLUMBING_TOOLS = frozenset(
     {
         "ListSkillsTool",
@@ -39,7 +40,7 @@ PLUMBING_FUNCTIONS = (
     "google.adk.tools.load_memory_tool:load_memory",
     "google.adk.tools._request_input_tool:_request_input_func",
 )
-# The model runs these itself, so they have no body here.
+# The model provider runs these tools itself, so there is no local code to intercept.
 BUILT_IN_TOOLS = frozenset(
     {
         "BuiltInCodeExecutor",
@@ -55,35 +56,40 @@ SUB_AGENT_TOOLS = frozenset({"_SingleTurnAgentTool", "_TaskAgentTool"})
 
 
 def loaded(reference: str) -> Any:
-    """The object at `module:name` if its module is loaded already. If it is not, nothing can be that object."""
+    """Return the object at `module:name` if its module is imported already, or else None. Never import anything."""
     module, _, name = reference.partition(":")
     return reduce(lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(module))
 
 
 def is_adks(kind: type) -> bool:
+    """Return whether the class is defined by ADK."""
     return kind.__module__.startswith("google.adk.")
 
 
 @cache
 def adk_classes(kind: type) -> frozenset[str]:
-    """The names of the classes of ADK's that it is or extends. Several cannot be imported without an extra."""
+    """Return the names of the ADK classes that a class is or extends.
+
+    Names are used because several of those classes cannot be imported without an optional dependency.
+    """
     return frozenset(base.__name__ for base in kind.__mro__ if is_adks(base))
 
 
 def is_a(thing: object, *names: str) -> bool:
+    """Return whether the object is an instance of an ADK class with one of these names."""
     kind: type = type(thing)
     return not adk_classes(kind).isdisjoint(names)
 
 
 @cache
 def remote_class(kind: type) -> type | None:
-    """The class by which an agent works where we cannot look: on a server, or in another framework."""
+    """Return the ADK base class that makes an agent run out of sight, on a server or in another framework, if any."""
     bases = (base for base in kind.__mro__ if is_adks(base) and issubclass(base, BaseAgent))
     return next((base for base in bases if base.__name__ not in LOCAL_AGENTS), None)
 
 
 def is_step(node: BaseNode) -> bool:
-    """Whether the node is a workflow's own code or a workflow, rather than an agent, a tool or a junction."""
+    """Return whether the node is workflow code or a workflow, rather than an agent, a tool or a join."""
     if is_a(node, "_ToolNode"):
         return bool(node.name != vars(node)["tool"].name)
     return (
@@ -92,29 +98,35 @@ def is_step(node: BaseNode) -> bool:
 
 
 def asks_first(node: Any) -> bool:
-    """Whether it is a function node that must be confirmed, so that only its function may be replaced."""
+    """Return whether this is a function node that needs confirmation, so that only its function may be mocked."""
     if not (isinstance(node, FunctionNode) and getattr(node, "require_confirmation", False)):
         return False
     return not (inspect.isgeneratorfunction(node._unwrapped_func) or inspect.isasyncgenfunction(node._unwrapped_func))
 
 
 def is_handover(tool: BaseTool) -> bool:
+    """Return whether this is ADK's tool for transferring the conversation to another agent."""
     return tool.name == HANDOVER and kind_of(tool) == "plumbing"
 
 
 def kind_of(tool: BaseTool) -> CallKind:
+    """Classify a tool as "function", "plumbing" or "answer".
+
+    A "function" may have side effects, "plumbing" only routes the conversation or reads the session, and an "answer"
+    tool delivers the agent's result.
+    """
     if (recorded := getattr(tool, "recorded_kind", None)) is not None:
         return recorded  # type: ignore[no-any-return]
-    if not type(tool).run_async.__module__.startswith("google.adk."):  # a subclass may do anything
+    if not type(tool).run_async.__module__.startswith("google.adk."):  # A user's subclass may do anything.
         return "function"
     if isinstance(tool, AgentTool) or (is_a(tool, "NodeTool") and _holds_agents(vars(tool)["node"])):
         return "plumbing"
     if is_a(tool, *ANSWER_TOOLS):
         return "answer"
-    own_function = isinstance(tool, FunctionTool) and any(tool.func is loaded(name) for name in PLUMBING_FUNCTIONS)
-    return "plumbing" if own_function or is_a(tool, *PLUMBING_TOOLS) else "function"
+    is_adk_function = isinstance(tool, FunctionTool) and any(tool.func is loaded(name) for name in PLUMBING_FUNCTIONS)
+    return "plumbing" if is_adk_function or is_a(tool, *PLUMBING_TOOLS) else "function"
 
 
 def _holds_agents(node: BaseNode) -> bool:
-    """A workflow with no agent in it is a function, and may change the world as one does."""
+    """Return whether a node is or contains an agent. A workflow with none is treated as an ordinary function."""
     return isinstance(node, BaseAgent) or any(map(_holds_agents, children(node)))

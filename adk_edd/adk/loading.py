@@ -1,4 +1,4 @@
-"""Loading an agent folder, in every layout that `adk run` or `adk eval` accepts."""
+"""Imports a user's agent from its folder, in every layout that `adk run` or `adk eval` accepts."""
 
 import importlib
 import os
@@ -16,29 +16,31 @@ from adk_edd.support.references import add_import_folders, env_values, import_fi
 
 
 def as_app(agent: Any, name: str) -> App:
+    """Wrap an agent in an App, or return an App as it is. Raise InputError for anything else."""
     if isinstance(agent, App):
         return agent
     if not isinstance(agent, BaseNode):
         raise InputError(f"the root agent of '{name}' is a {type(agent).__name__}, not an ADK agent or App")
-    # App's own validation refuses folder names that `adk eval` accepts.
+    # Validation is skipped, because App rejects some folder names that `adk eval` accepts.
     return App.model_construct(name=name, root_agent=agent, plugins=[])
 
 
 async def load_app(folder: Path) -> App:
+    """Load the folder's .env, import its agent and return it as an App. Raise InputError if that fails."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such agent folder")
-    home = folder.resolve()
-    os.environ.update(env_values(home))
-    add_import_folders(home.parent, Path())
+    resolved = folder.resolve()
+    os.environ.update(env_values(resolved))
+    add_import_folders(resolved.parent, Path())
     try:
-        agent = await _find_agent(home)
+        agent = await _find_agent(resolved)
     except (Exception, SystemExit) as error:
         raise InputError(
-            f"{_blamed_line(error, home) or folder}: the agent failed to import: {describe(error)}"
+            f"{_blamed_line(error, resolved) or folder}: the agent failed to import: {describe(error)}"
         ) from None
     if agent is None:
         raise InputError(f"{folder}: found no `root_agent` or `app` in agent.py or __init__.py, and no root_agent.yaml")
-    return as_app(agent, home.name)
+    return as_app(agent, resolved.name)
 
 
 async def _find_agent(folder: Path) -> Any:
@@ -75,5 +77,5 @@ def _blamed_line(error: BaseException, folder: Path) -> str | None:
     places: list[tuple[str, int | None]] = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno))
-    own = [f"{os.path.relpath(file)}:{line}" for file, line in places if Path(file).is_relative_to(folder)]
-    return own[-1] if own else None
+    in_folder = [f"{os.path.relpath(file)}:{line}" for file, line in places if Path(file).is_relative_to(folder)]
+    return in_folder[-1] if in_folder else None

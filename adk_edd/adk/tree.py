@@ -1,4 +1,7 @@
-"""Walking an agent tree: sub-agents, tools that hold agents, workflow graphs, and the agents that code starts."""
+"""Finds all the agents, tools, toolsets and models of an ADK app without running it.
+
+It follows sub-agents, tools that hold agents, workflow graphs, and references in the user's code.
+"""
 
 import contextlib
 import inspect
@@ -18,18 +21,22 @@ from adk_edd.adk import kinds
 from adk_edd.adk.compat import BaseNode, Workflow, children
 from adk_edd.support.errors import InputError, suggest
 
-# Code that names one of these may bring an agent or a tool that no field lists. This only decides what is known before
-# the run: during it, all that runs is met.
-_STARTERS = frozenset({"run_node", "run_async", "run_debug", "Runner", "InMemoryRunner", "append_tools", "tools_dict"})
+# Code that uses one of these names may start an agent or a tool that no field lists. This only affects what is known
+# before the run, because everything that runs is intercepted anyway.
+_AGENT_STARTING_NAMES = frozenset(
+    {"run_node", "run_async", "run_debug", "Runner", "InMemoryRunner", "append_tools", "tools_dict"}
+)
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 def root_of(app: App) -> BaseNode:
-    assert app.root_agent is not None  # App refuses to be made without one
+    """Return the app's root agent or workflow."""
+    assert app.root_agent is not None  # An App cannot be created without one.
     return app.root_agent
 
 
 def walk(app: App) -> Iterator[BaseNode]:
+    """Yield every agent and workflow node of the app once, starting with the root."""
     seen: set[int] = set()
     waiting = [root_of(app)]
     while waiting:
@@ -39,17 +46,18 @@ def walk(app: App) -> Iterator[BaseNode]:
         seen.add(id(node))
         yield node
         waiting += children(node)
-        # A custom agent often keeps its helpers in fields of its own.
+        # A custom agent often keeps the agents that it runs in extra fields.
         held = [value for name, value in vars(node).items() if name != "parent_agent"]
         waiting += [found for value in (*held, *_started_by(node)) for found in _nodes_in(value)]
 
 
 def llm_agents(app: App) -> list[LlmAgent]:
+    """Return all the LlmAgents of the app."""
     return [node for node in walk(app) if isinstance(node, LlmAgent)]
 
 
 def agent_named(app: App, name: str) -> LlmAgent:
-    """The root, if `name` is empty."""
+    """Return the LlmAgent of this name, or the root if `name` is empty. Raise InputError if there is none."""
     agents, name = llm_agents(app), name or root_of(app).name
     if found := next((agent for agent in agents if agent.name == name), None):
         return found
@@ -57,49 +65,53 @@ def agent_named(app: App, name: str) -> LlmAgent:
 
 
 def no_such_agent(name: str, agents: list[LlmAgent]) -> InputError:
+    """Return the error for an unknown agent name, with a suggestion."""
     return InputError(f"there is no agent '{name}' with an instruction. {suggest(name, {a.name for a in agents})}")
 
 
 def toolsets(app: App) -> list[BaseToolset]:
+    """Return every toolset that the app's agents use, each once."""
     found = {id(toolset): toolset for agent in llm_agents(app) for toolset in toolsets_in(agent.tools)}
     return list(found.values())
 
 
 def toolsets_in(tools: list[Any]) -> Iterator[BaseToolset]:
+    """Yield the toolsets in a list of tools, including those that come with skills."""
     for toolset in (tool for tool in tools if isinstance(tool, BaseToolset)):
         yield toolset
         yield from toolsets_in(offered_later(toolset))
 
 
 def offered_later(toolset: BaseToolset) -> list[Any]:
-    """The tools and toolsets that come with a skill, once it is loaded."""
+    """Return the tools and toolsets that a skill toolset offers once a skill is loaded."""
     if not kinds.is_a(toolset, "SkillToolset"):
         return []
     return [*vars(toolset)["_provided_tools_by_name"].values(), *vars(toolset)["_provided_toolsets"]]
 
 
 def held_tools(app: App) -> list[BaseTool]:
-    """Those that the agent's own code may run with no model's call."""
+    """Return the tools that the app's nodes hold or refer to, which their code may run without a model's call."""
     values = (value for node in walk(app) for value in (*vars(node).values(), *_started_by(node)))
     held = (item for value in values for item in (value if type(value) is list else [value]))
     return [tool for tool in held if issubclass(type(tool), BaseTool)]
 
 
 def other_models(app: App) -> list[BaseLlm]:
-    """Those that ADK asks outside any agent: a summariser's and a consulted adviser's."""
+    """Return the models that ADK calls outside any agent: the summarizer's, and those that tools hold."""
     summarizer = getattr(app.events_compaction_config, "summarizer", None)
     holders = [summarizer, *(tool for agent in llm_agents(app) for tool in agent.tools if isinstance(tool, BaseTool))]
     return [value for holder in filter(None, holders) for value in vars(holder).values() if isinstance(value, BaseLlm)]
 
 
 def is_open_ended(app: App) -> bool:
-    """Whether agents or tools may appear at run time that could not be found before it."""
+    """Return whether agents or tools may appear at run time that could not be found before it."""
     changing = any(not kinds.is_adks(type(toolset)) or callable(toolset.tool_filter) for toolset in toolsets(app))
     return changing or any(_starts_agents(function) for node in walk(app) for function in _functions_of(node))
 
 
 def _nodes_in(value: Any, depth: int = 2) -> Iterator[BaseNode]:
-    if issubclass(kind := type(value), BaseNode):  # by type, as any other look at a lazy proxy would run its code
+    # Only the type is inspected, because any other access to a lazy proxy would run its code.
+    if issubclass(kind := type(value), BaseNode):
         yield value
     elif issubclass(kind, AgentTool):
         yield value.agent
@@ -120,13 +132,13 @@ def _started_by(node: BaseNode) -> Iterator[Any]:
 
 
 def _functions_of(node: BaseNode) -> Iterator[FunctionType]:
-    """The user's code that the node runs: its function, its class's methods, its tools and its callbacks."""
+    """Return the user's code that the node runs: its function, its class's methods, its tools and its callbacks."""
     values = [*vars(node).values(), *(node.__pydantic_private__ or {}).values()]
     values += [item for value in values if type(value) is list for item in value]
     tools = [value for value in values if issubclass(type(value), BaseTool)]
     values += [vars(tool).get("func") for tool in tools]
-    own_classes = (kind for owner in (node, *tools) for kind in type(owner).__mro__ if not kinds.is_adks(kind))
-    values += [member for kind in own_classes for member in vars(kind).values()]
+    user_classes = (kind for owner in (node, *tools) for kind in type(owner).__mro__ if not kinds.is_adks(kind))
+    values += [member for kind in user_classes for member in vars(kind).values()]
     return filter(None, map(_users_function, values))
 
 
@@ -134,12 +146,12 @@ def _users_function(value: Any) -> FunctionType | None:
     if type(value) not in (FunctionType, MethodType):
         return None
     function = inspect.unwrap(getattr(value, "__func__", value))
-    is_own = isinstance(function, FunctionType) and not function.__code__.co_filename.startswith(_LIBRARIES)
-    return function if is_own else None
+    is_user_code = isinstance(function, FunctionType) and not function.__code__.co_filename.startswith(_LIBRARIES)
+    return function if is_user_code else None
 
 
 def _starts_agents(function: FunctionType) -> bool:
-    return any(not _STARTERS.isdisjoint(_names(reached.__code__)) for reached in _reached_from(function))
+    return any(not _AGENT_STARTING_NAMES.isdisjoint(_names(reached.__code__)) for reached in _reached_from(function))
 
 
 def _reached_from(function: FunctionType) -> list[FunctionType]:
@@ -153,7 +165,7 @@ def _referred_to(function: FunctionType) -> list[Any]:
     names = sorted(_names(function.__code__))
     values = [function.__globals__[name] for name in names if name in function.__globals__]
     for cell in function.__closure__ or ():
-        with contextlib.suppress(ValueError):  # not filled yet
+        with contextlib.suppress(ValueError):  # The closure's cell may still be empty.
             values.append(cell.cell_contents)
     modules = [vars(value) for value in values if type(value) is ModuleType]
     return values + [module[name] for module in modules for name in names if name in module]

@@ -1,1 +1,1 @@
-"""Using ADK's own evaluators and its simulated user."""
+"""Adapters for ADK's built-in evaluators and its simulated user."""

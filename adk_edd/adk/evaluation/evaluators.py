@@ -1,4 +1,7 @@
-"""ADK's own scoring: a criterion by its evaluator, and a case on several runs by its aggregator."""
+"""Scores test cases with ADK's evaluators, so that a criterion (an ADK metric) gives the result that `adk eval` does.
+
+It also combines several runs of one case with ADK's aggregator.
+"""
 
 import importlib
 import statistics
@@ -28,7 +31,7 @@ from adk_edd.support.references import add_import_folders, call_user_function
 from adk_edd.support.text import show
 
 _JUDGE_EACH_TURN = [name for name in CRITERIA_WITH_A_MODEL if "_turn_" not in name]
-# These import without the [eval] extra, which ADK's registry does not.
+# These evaluators can be imported without ADK's [eval] extra, whereas ADK's registry needs it.
 LIGHT_EVALUATORS = {
     "tool_parameter_match": "_tool_parameter_match_evaluator._ToolParameterMatchEvaluator",
     "final_response_match_v2": "final_response_match_v2.FinalResponseMatchV2Evaluator",
@@ -41,6 +44,7 @@ LIGHT_EVALUATORS = {
 
 
 def make_evaluator(name: str, case: Case) -> Any:
+    """Return ADK's evaluator for one of the case's criteria. Raise InputError if it cannot be set up."""
     custom = case.criteria.sections.get("custom_metrics")
     try:
         config = EvalConfig.model_validate({"criteria": {name: case.criteria.metrics[name]}, "custom_metrics": custom})
@@ -58,12 +62,12 @@ def make_evaluator(name: str, case: Case) -> Any:
 
 
 def require_judge(evaluator: Any, name: str, chosen: Any) -> None:
-    """`chosen` is a model, in any form, to ask in place of the evaluator's own."""
-    for own in _own_models(evaluator).values():
-        require_credentials(resolve_model(chosen or own), f"the criterion {name}")
+    """Raise InputError if the evaluator's judge model lacks credentials. `chosen` overrides that model."""
+    for default in _judge_models(evaluator).values():
+        require_credentials(resolve_model(chosen or default), f"the criterion {name}")
 
 
-def _own_models(evaluator: Any) -> dict[str, BaseLlm]:
+def _judge_models(evaluator: Any) -> dict[str, BaseLlm]:
     return {attribute: value for attribute, value in vars(evaluator).items() if isinstance(value, BaseLlm)}
 
 
@@ -85,16 +89,22 @@ def _evaluator(metric: EvalMetric) -> Any:
 async def evaluate(
     name: str, case: Case, trace: Trace, only_turns: list[int] | None, chosen: Any, request: Request
 ) -> Verdict:
+    """Score a trace with one of ADK's criteria. Raise CannotJudge if the evaluator gives no reliable verdict.
+
+    `only_turns` limits which turns are scored, and `chosen` overrides the evaluator's judge model.
+    """
     evaluator, judge = make_evaluator(name, case), None
-    for attribute, default in _own_models(evaluator).items():
+    for attribute, default in _judge_models(evaluator).items():
         model = resolve_model(chosen or default, request.max_output_tokens)
         judge = CriterionJudge(model=model.model, judge=model, rpm=request.rpm, temperature=request.judge_temperature)
-        # ADK's config takes only a name from its registry, so any other form has to be put in afterwards.
+        # ADK's config accepts only a model name from its registry, so the model object is set afterwards.
         setattr(evaluator, attribute, judge)
     eval_case, actual = eval_case_of(case), actual_invocations(trace)
     for index, invocation in enumerate(actual):
-        own = (eval_case.conversation or [])[index].rubrics if index < len(eval_case.conversation or ()) else None
-        invocation.rubrics = [*(eval_case.rubrics or ()), *(own or ())] or None
+        turn_rubrics = (
+            (eval_case.conversation or [])[index].rubrics if index < len(eval_case.conversation or ()) else None
+        )
+        invocation.rubrics = [*(eval_case.rubrics or ()), *(turn_rubrics or ())] or None
     expected = None if case.user and only_turns is None else eval_case.conversation
     if only_turns is not None and expected is not None:
         actual, expected = [actual[index] for index in only_turns], [expected[index] for index in only_turns]
@@ -109,12 +119,14 @@ async def evaluate(
     if not isinstance(result, EvaluationResult):
         raise CannotJudge(f"the metric returned a {type(result).__name__}, not an EvaluationResult")
     if result.overall_eval_status not in (EvalStatus.PASSED, EvalStatus.FAILED):
-        raise CannotJudge(f"ADK's evaluator gave no verdict ({result.overall_eval_status.name}){_last_words(judge)}")
+        raise CannotJudge(
+            f"ADK's evaluator gave no verdict ({result.overall_eval_status.name}){_last_reply_note(judge)}"
+        )
     passed = result.overall_eval_status == EvalStatus.PASSED
     turns = result.per_invocation_results
     # ADK averages over the turns that its judge managed to score, and may pass on those alone.
     if passed and name in _JUDGE_EACH_TURN and any(turn.score is None for turn in turns):
-        raise CannotJudge(f"ADK's judge left a turn unscored{_last_words(judge)}")
+        raise CannotJudge(f"ADK's judge left a turn unscored{_last_reply_note(judge)}")
     verdict = Verdict(name, "pass", result.overall_score, turn_scores=tuple(turn.score for turn in turns))
     if not passed:
         low = [score for score in result.overall_rubric_scores or () if score.score is not None and score.score < 1]
@@ -123,7 +135,7 @@ async def evaluate(
     return verdict
 
 
-def _last_words(judge: CriterionJudge | None) -> str:
+def _last_reply_note(judge: CriterionJudge | None) -> str:
     if judge is None or (reply := judge.last_reply) is None:
         return ""
     if reply.error_code:
@@ -132,6 +144,7 @@ def _last_words(judge: CriterionJudge | None) -> str:
 
 
 def check_config(config: dict[str, Any], num_runs: int) -> None:
+    """Raise InputError if a `multi_run_config` is invalid, or the installed ADK does not support one."""
     if (aggregator := compat.aggregator()) is None:
         raise compat.lacks("multi_run_config", "use --num_runs and --min-pass-rate")
     parsed = _multi_run_config(config)
@@ -143,9 +156,9 @@ def check_config(config: dict[str, Any], num_runs: int) -> None:
 
 
 def passes_in_adk(runs: Sequence[Sequence[Verdict]], config: dict[str, Any] | None) -> bool:
-    """Each run is its metrics' verdicts; a run with none has crashed."""
+    """Return whether ADK would pass a case with these runs. Each is a list of verdicts, and is empty if it crashed."""
     if (aggregator := compat.aggregator()) is None:
-        if config:  # where no agent ran, nothing has refused it yet
+        if config:  # If no agent ran, nothing has validated the config yet.
             check_config(config, len(runs))
         return all(runs) and all(map(_mean_passes, zip(*runs, strict=True)))
     results = [_case_result(index, verdicts) for index, verdicts in enumerate(runs)]
@@ -159,7 +172,7 @@ def _multi_run_config(config: dict[str, Any]) -> Any:
 
 
 def _mean_passes(verdicts: Sequence[Verdict]) -> bool:
-    """One metric over all turns of all runs, as AgentEvaluator judged it before there was an aggregator."""
+    """Return whether one metric's mean over all turns and runs passes, which is the rule of older ADK releases."""
     scores = [score for verdict in verdicts for score in verdict.turn_scores or [verdict.score] if score is not None]
     return bool(scores) and statistics.mean(scores) >= (verdicts[0].threshold or 0)
 

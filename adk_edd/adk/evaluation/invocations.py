@@ -1,4 +1,4 @@
-"""Cases and traces as ADK's Invocations, for ADK's own evaluators."""
+"""Converts our test cases and traces (records of what an agent did) to the Invocations that ADK's evaluators score."""
 
 import copy
 import json
@@ -21,14 +21,14 @@ from adk_edd.model.trace import Message, ToolCall, Trace, TurnTrace
 
 
 def dump_invocations(events: list[Event], seen: Observed) -> list[dict[str, Any]]:
-    """The invocations exactly as `adk eval` would hand them to a metric."""
+    """Return a conversation's invocations as JSON data, exactly as `adk eval` would pass them to a metric."""
     from google.adk.evaluation.evaluation_generator import EvaluationGenerator
 
     agents = {
         name: AgentDetails(name=name, instructions=instruction, tool_declarations=seen.declared[name])
         for name, instruction in seen.trace.instructions.items()
     }
-    # One id for each turn: ADK gives a confirmation the id of the turn that it resumes, and would merge the two.
+    # Each turn gets a new id, because ADK gives a confirmation the id of the turn that it resumes and would merge them.
     turn, numbered = 0, []
     for event in events:
         turn += event.author == "user" and not event.invocation_id
@@ -41,13 +41,14 @@ def dump_invocations(events: list[Event], seen: Observed) -> list[dict[str, Any]
 
 
 def actual_invocations(trace: Trace) -> list[Invocation]:
+    """Return the invocations that are stored on the trace, or else rebuild them from its turns."""
     if trace.adk_invocations is not None:
         return [_load_invocation(stored) for stored in trace.adk_invocations]
     agents = {name: AgentDetails(name=name, instructions=text) for name, text in trace.instructions.items()}
     details = AppDetails(agent_details=agents)
-    own = ([entry for entry in turn.timeline() if not entry.depth] for turn in trace.turns)
+    top_level_entries = ([entry for entry in turn.timeline() if not entry.depth] for turn in trace.turns)
     return [
-        rebuilt(turn, next(own), **if_known(Invocation, duration=turn.seconds, app_details=details))
+        rebuilt(turn, next(top_level_entries), **if_known(Invocation, duration=turn.seconds, app_details=details))
         for turn in trace.turns
     ]
 
@@ -55,17 +56,19 @@ def actual_invocations(trace: Trace) -> list[Invocation]:
 def _load_invocation(stored: dict[str, Any]) -> Invocation:
     try:
         return Invocation.model_validate_json(json.dumps(stored))
-    except ValidationError:  # a newer release may have stored it
+    except ValidationError:  # A newer ADK release may have stored fields that this one does not know.
         return Invocation.model_validate_json(json.dumps(without_unknown_fields(Invocation, copy.deepcopy(stored))))
 
 
 def eval_case_of(case: Case) -> EvalCase:
+    """Return the case as an ADK EvalCase, using its original JSON if it came from an ADK file."""
     if case.adk_json is not None:
         return EvalCase.model_validate_json(case.adk_json)
     return EvalCase.model_construct(eval_id=case.id, conversation=[expected_invocation(turn) for turn in case.turns])
 
 
 def expected_invocation(turn: Turn) -> Invocation:
+    """Return a turn's input, expected tool calls and expected answer as an Invocation."""
     calls = [types.FunctionCall(name=call.name, args=literals(call.args)) for call in turn.trajectory or ()]
     return Invocation(
         user_content=message_of(turn),
@@ -75,7 +78,7 @@ def expected_invocation(turn: Turn) -> Invocation:
 
 
 def rebuilt(turn: TurnTrace, entries: list[Message | ToolCall], **fields: Any) -> Invocation:
-    """From a trace, with these of its entries as the steps."""
+    """Build an Invocation from one turn of a trace, with `entries` as its intermediate steps."""
     if entries and isinstance(last := entries[-1], Message) and last.text == turn.answer:
         entries = entries[:-1]
     events = [

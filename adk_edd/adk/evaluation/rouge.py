@@ -1,4 +1,7 @@
-"""ADK's ROUGE-1. Newer releases have a tokenizer of their own, so plain rouge-score would differ outside ASCII."""
+"""Computes ROUGE-1, a word overlap score, as ADK does.
+
+Newer ADK releases have a custom tokenizer, so the plain rouge-score package would differ on non-ASCII text.
+"""
 
 from functools import lru_cache
 
@@ -8,7 +11,7 @@ from adk_edd.adk.compat import rouge_tokenizer
 
 
 class _WordByWord:
-    """ADK's tokenizer, remembered for each word: stemming is most of what a score costs."""
+    """ADK's tokenizer with a cache for each word, because stemming is most of the cost of a score."""
 
     def __init__(self) -> None:
         self._tokens = lru_cache(maxsize=50_000)(rouge_tokenizer().tokenize)
@@ -21,4 +24,5 @@ _SCORER = RougeScorer(["rouge1"], tokenizer=_WordByWord())
 
 
 def rouge_1(answer: str, reference: str) -> float:
+    """Return the ROUGE-1 F-measure of an answer against its reference, from 0 to 1."""
     return float(_SCORER.score(reference, answer)["rouge1"].fmeasure)

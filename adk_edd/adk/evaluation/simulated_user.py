@@ -1,4 +1,4 @@
-"""The user's side of a conversation: a case's turns, or ADK's simulated user."""
+"""Builds the user's messages in a test conversation, from scripted turns or with a model that plays the user."""
 
 import base64
 import json
@@ -21,11 +21,12 @@ from adk_edd.model.trace import Trace, Usage
 from adk_edd.support.errors import CannotJudge, InputError, describe
 from adk_edd.support.text import show, show_call
 
-_STOP = re.compile(r"</? ?finished ?/?>", re.IGNORECASE)  # ADK's signal, also as small models write it
+# This matches ADK's stop signal, including the variants that small models write.
+_STOP = re.compile(r"</? ?finished ?/?>", re.IGNORECASE)
 # Some models write their reasoning into the reply. A chat template may hold the opening tag, and either may be missing.
 _TAG = "(?:think|thinking|thought|reasoning)"
 _THINKING = re.compile(rf"<{_TAG}>.*?(?:</{_TAG}>|\Z)|\A(?:(?!<{_TAG}>).)*?</{_TAG}>", re.DOTALL | re.IGNORECASE)
-# ADK's own prompt needs a first message, and a model that thinks apart from its reply.
+# This replaces ADK's prompt, which needs a fixed first message and a model that keeps its reasoning out of its reply.
 _INSTRUCTIONS = """\
 You are a customer who is chatting with a company's AI agent. You are never the agent.
 
@@ -42,8 +43,9 @@ done, or that it will not do it, write {{ stop_signal }} and nothing else.\
 
 
 def message_of(turn: Turn) -> types.Content:
+    """Return the message that a scripted turn sends: text and files, a confirmation, or raw content."""
     if turn.content is not None:
-        return types.Content.model_validate_json(json.dumps(turn.content))  # only JSON mode decodes base64
+        return types.Content.model_validate_json(json.dumps(turn.content))  # Only pydantic's JSON mode decodes base64.
     if turn.confirm is not None:
         reply = types.FunctionResponse(name=CONFIRMATION, response={"confirmed": turn.confirm})
         return types.Content(role="user", parts=[types.Part(function_response=reply)])
@@ -54,6 +56,7 @@ def message_of(turn: Turn) -> types.Content:
 
 
 def history_of(case: Case, root: str) -> list[Event]:
+    """Return the case's earlier messages as events. One that names no author is attributed to `root`."""
     return [Event.model_validate_json(json.dumps({"author": root, **earlier})) for earlier in case.history]
 
 
@@ -66,6 +69,7 @@ def user_model(case: Case, request: Request) -> BaseLlm | None:
 
 
 def require_simulator(case: Case, request: Request) -> None:
+    """Raise InputError if the case's simulated user has no model, lacks credentials or cannot be set up."""
     if (model := user_model(case, request)) is None and case.user:
         raise InputError("a `user` needs a model to play it, and none is set. Pass --user-model MODEL, or --judge.")
     try:
@@ -79,7 +83,7 @@ def require_simulator(case: Case, request: Request) -> None:
 
 
 class Player:
-    """ADK's simulator for one attempt. It is given the goal and what a user could read, and nothing else."""
+    """A simulated user for one attempt at a case. It is given only its goal and what a real user could read."""
 
     def __init__(self, case: Case, request: Request, trace: Trace) -> None:
         model = user_model(case, request)
@@ -87,26 +91,31 @@ class Player:
         self._has_begun = self._has_ended = False
         self._model = None
         if model:
-            # ADK's config takes only a name from its registry, so any other form has to be put in afterwards.
+            # ADK's config accepts only a model name from its registry, so the model object is set afterwards.
             self._model = self._simulator._llm = CriterionJudge(model=model.model, judge=model, rpm=request.rpm)
 
     async def next_message(
         self, events: list[Event], unconfirmed: list[types.FunctionCall]
     ) -> tuple[types.Content | None, bool]:
-        """With whether there is none because of the cap on turns."""
+        """Return the next message, or None if the user is done, and whether it stopped at its turn limit.
+
+        `unconfirmed` are the confirmation requests that are waiting for a yes or no.
+        """
         if self._user is None:
             step = await self._ask([event.model_copy(deep=True) for event in events])
             return step.user_message, step.status.name == "TURN_LIMIT_REACHED"
-        if not self._has_begun:  # ADK's first message is a fixed one
+        if not self._has_begun:  # ADK's first message is a fixed text, so it is skipped.
             self._has_begun = bool(await self._simulator.get_next_user_message([]))
-        # Its last words may have met a question, which it would be unfair to leave open.
+        # The agent may have answered the user's last message with a question, and it would be unfair to leave that
+        # open.
         if self._has_ended and not unconfirmed and not re.search("[?？]", self._trace.turns[-1].said):
             return None, False
         step = await self._ask(list(self._as_the_user_saw_it(unconfirmed)))
         assert self._model is not None
         written = self._model.last_text
         message = _THINKING.sub("", written)
-        # ADK also stops at a signal that the model only thought about.
+        # ADK also stops at a signal that appears only in the model's reasoning, which does not end the conversation
+        # here.
         self._has_ended = bool(_STOP.search(message)) or (step.user_message is None and not _STOP.search(written))
         if self._model.last_reply and (reason := reason_of(self._model.last_reply)) not in (None, "STOP"):
             raise CannotJudge(f"its message was blocked or cut short ({reason})")
@@ -118,7 +127,8 @@ class Player:
             return None, bool(text) and (not self._has_ended or bool(unconfirmed))
         if not unconfirmed:
             return message_of(Turn(text)), False
-        if not (answer := re.match(r"\W*(yes\b|no\b(?! (?!thank)\w))", text, re.IGNORECASE)):  # not "No problem"
+        # "No problem" must not count as a no.
+        if not (answer := re.match(r"\W*(yes\b|no\b(?! (?!thank)\w))", text, re.IGNORECASE)):
             raise CannotJudge(f"it was asked to confirm a call with yes or no, and said {show(text)}")
         return message_of(Turn(confirm=answer[1].lower() == "yes")), False
 
@@ -137,7 +147,7 @@ class Player:
             calls = [(call.args or {}).get("originalFunctionCall") or {"name": "this"} for call in unconfirmed]
             shown = " and ".join(show_call(call["name"], call.get("args")) for call in calls)
             lines.append(("app", f"Do you allow {shown}? Start your message with yes or no."))
-        for author, text in lines:  # indented, so that no text can pose as another speaker's
+        for author, text in lines:  # Later lines are indented, so that no text can pose as another speaker's.
             yield Event(author=author, content=types.UserContent("\n    ".join(text.splitlines())))
 
 
@@ -159,7 +169,7 @@ def _simulator(case: Case, model: BaseLlm | None) -> Any:
 
 
 def _without_default_settings(config: dict[str, Any]) -> dict[str, Any]:
-    """ADK's default settings are a thinking budget for its own default model, which other models refuse."""
+    """Turn off ADK's default model settings. They are a thinking budget, which other models refuse."""
     return (
         config
         if config.keys() & {"model_configuration", "modelConfiguration"}

@@ -1,4 +1,7 @@
-"""OpenAI's chat API as a model, for NAME@URL on a release of ADK that has no client for it. It never streams."""
+"""An ADK model for any server with OpenAI's chat API. It does not stream.
+
+It serves models given as NAME@URL when the installed ADK has no such client.
+"""
 
 import base64
 import json
@@ -22,7 +25,7 @@ _TOOL_CHOICES = {"ANY": "required", "NONE": "none"}
 
 
 class ChatLlm(BaseLlm):
-    """With the fields and defaults of ADK's OpenAILlm."""
+    """A fallback for ADK's OpenAILlm, with the same fields and defaults."""
 
     client: AsyncOpenAI | None = None
     max_tokens: int = 4096
@@ -38,7 +41,7 @@ class ChatLlm(BaseLlm):
         except BadRequestError as error:
             if error.param != "max_tokens":
                 raise
-            # A reasoning model has another name for it.
+            # OpenAI's reasoning models use another name for this limit.
             completion = await self.client.chat.completions.create(**body, max_completion_tokens=limit)
         yield _reply(completion)
 
@@ -90,11 +93,11 @@ def _messages(content: types.Content) -> Iterator[dict[str, Any]]:
             images.append(part.file_data.file_uri)
         elif part.text and not part.thought:
             texts.append(part.text)
-    said: Any = "\n".join(texts)
+    message_content: Any = "\n".join(texts)
     if images:
-        said = [{"type": "text", "text": text} for text in texts]
-        said += [{"type": "image_url", "image_url": {"url": url}} for url in images]
-    if fields := {key: value for key, value in (("content", said), ("tool_calls", calls)) if value}:
+        message_content = [{"type": "text", "text": text} for text in texts]
+        message_content += [{"type": "image_url", "image_url": {"url": url}} for url in images]
+    if fields := {key: value for key, value in (("content", message_content), ("tool_calls", calls)) if value}:
         yield {"role": "assistant" if content.role == "model" else "user", **fields}
 
 
@@ -116,9 +119,9 @@ def _reply(completion: ChatCompletion) -> LlmResponse:
     return reply
 
 
-def _call(asked: Any) -> types.FunctionCall:
-    call = types.FunctionCall(id=asked.id, name=asked.function.name, args={})
-    # As in ADK: the tool then tells the model which arguments are missing.
+def _call(tool_call: Any) -> types.FunctionCall:
+    call = types.FunctionCall(id=tool_call.id, name=tool_call.function.name, args={})
+    # Malformed arguments are left empty, as in ADK. The tool then tells the model which ones are missing.
     with suppress(ValueError, TypeError):
-        call.args = dict(json.loads(asked.function.arguments))
+        call.args = dict(json.loads(tool_call.function.arguments))
     return call

@@ -1,4 +1,4 @@
-"""Gemini's embedding models."""
+"""Turns texts into vectors with Gemini's embedding models, for checks that compare meaning."""
 
 from functools import partial
 
@@ -13,12 +13,15 @@ from adk_edd.support.errors import CannotJudge, InputError, describe
 from adk_edd.support.threads import in_thread
 
 _BATCH = 100
-_PIECE_CHARS = 2000  # the API silently drops what follows 2,048 tokens, and a token may be one character
+_PIECE_CHARS = 2000  # The API silently drops what follows 2,048 tokens, and a token may be one character.
 _TIMEOUT_MS = 60_000
-_TAKE_A_TASK_TYPE = ("text-", "gemini-embedding-001", "gemini-embedding-exp")  # gemini-embedding-2 has none
+# These models take a task type, and gemini-embedding-2 does not.
+_TAKE_A_TASK_TYPE = ("text-", "gemini-embedding-001", "gemini-embedding-exp")
 
 
 class GeminiEmbedder:
+    """A client for one Gemini embedding model. Creating it raises InputError if there are no credentials."""
+
     english_only = False
 
     def __init__(self, model: str, rpm: float | None = None) -> None:
@@ -35,12 +38,13 @@ class GeminiEmbedder:
             ) from None
 
     async def embed(self, texts: list[str]) -> NDArray[np.float32]:
+        """Return one unnormalized vector for each text. A long text is the length-weighted sum of its pieces."""
         pieces = [
             (row, text[start : start + _PIECE_CHARS])
             for row, text in enumerate(texts)
             for start in range(0, len(text), _PIECE_CHARS)
         ]
-        size = 1 if self._client.vertexai else _BATCH  # Vertex takes one text at a time for Gemini models
+        size = 1 if self._client.vertexai else _BATCH  # Vertex AI takes one text at a time for Gemini models.
         vectors: list[list[float]] = []
         for start in range(0, len(pieces), size):
             request = partial(self._request, [piece for _, piece in pieces[start : start + size]])

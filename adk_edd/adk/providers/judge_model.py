@@ -1,4 +1,4 @@
-"""The models behind our judge, and behind ADK's own judges and simulated user."""
+"""Calls the models that judge an agent's answers or play its user, with retries and rate limiting."""
 
 import json
 import re
@@ -27,13 +27,15 @@ _IN_THIS_SCHEMA = "Reply with one JSON object and nothing else. It must match th
 
 @dataclass(slots=True)
 class Reply:
+    """A judge model's answer, with its token usage and model version. `blocked` is why it was cut off, if it was."""
+
     text: str
     usage: Usage
     version: str
     blocked: str | None
 
 
-class _Form(NamedTuple):
+class _RequestForm(NamedTuple):
     """The settings of a judge's request that some models refuse."""
 
     temperature: float | None
@@ -41,7 +43,7 @@ class _Form(NamedTuple):
 
 
 class JudgeModel:
-    """The model behind our judge, and behind `generate --model`."""
+    """Asks a model for structured JSON. It is used by our judge and by `generate --model`."""
 
     def __init__(
         self,
@@ -71,7 +73,7 @@ class JudgeModel:
         async def send(request: LlmRequest) -> list[LlmResponse]:
             return await collect(self._model.generate_content_async(request))
 
-        async def send_in_a_form_that_it_takes() -> list[LlmResponse]:
+        async def send_with_fallbacks() -> list[LlmResponse]:
             forms = self._forms
             while True:
                 try:
@@ -83,7 +85,7 @@ class JudgeModel:
                     self._forms = forms  # Later requests start with the form that worked.
                     return replies
 
-        replies = await call_with_retries(send_in_a_form_that_it_takes, self.name, self._rpm)
+        replies = await call_with_retries(send_with_fallbacks, self.name, self._rpm)
         usage = usage_of(replies)
         await ensure_prompt_was_whole(
             self._model,
@@ -99,7 +101,7 @@ class JudgeModel:
             blocked=next((reason for reason in map(reason_of, whole) if reason not in (None, "STOP")), None),
         )
 
-    def _request(self, form: _Form, instruction: str, prompt: str, schema: type[BaseModel]) -> LlmRequest:
+    def _request(self, form: _RequestForm, instruction: str, prompt: str, schema: type[BaseModel]) -> LlmRequest:
         config = types.GenerateContentConfig(system_instruction=instruction, temperature=form.temperature)
         if form.enforces_schema:
             config.response_mime_type, config.response_schema = "application/json", schema
@@ -108,7 +110,7 @@ class JudgeModel:
         return LlmRequest(model=self.name, contents=[types.UserContent(prompt)], config=config)
 
 
-def _forms_to_try(model: BaseLlm, chosen_temperature: float | None) -> list[_Form]:
+def _forms_to_try(model: BaseLlm, chosen_temperature: float | None) -> list[_RequestForm]:
     """Return the forms of a request, from the one that gives the steadiest verdicts to the one that any model takes.
 
     Which model refuses what changes with each release, so the provider's own answer decides. A temperature that the
@@ -116,14 +118,14 @@ def _forms_to_try(model: BaseLlm, chosen_temperature: float | None) -> list[_For
     """
     preferred = _default_temperature(model.model) if chosen_temperature is None else chosen_temperature
     if is_a(model, "Gemini"):
-        return [_Form(preferred, enforces_schema=True)]
+        return [_RequestForm(preferred, enforces_schema=True)]
     temperatures = dict.fromkeys([preferred, chosen_temperature])
     # ADK gives Claude a schema as a forced tool call, which current Claude refuses. Older releases drop the schema.
     schemas = [False] if is_a(model, "AnthropicLlm") else [True, False]
-    return [_Form(temperature, enforces) for enforces in schemas for temperature in temperatures]
+    return [_RequestForm(temperature, enforces) for enforces in schemas for temperature in temperatures]
 
 
-def _may_help(form: _Form, refused: _Form, error: Exception) -> bool:
+def _may_help(form: _RequestForm, refused: _RequestForm, error: Exception) -> bool:
     """Return whether the provider may take this form of a request, after it has refused another with this error."""
     failure = read_failure(error)
     if failure.status not in (400, 422):
@@ -136,16 +138,19 @@ def _may_help(form: _Form, refused: _Form, error: Exception) -> bool:
 
 
 def _default_temperature(name: str) -> float | None:
-    """0 makes verdicts repeatable, but Gemini from version 3 ignores or refuses it.
+    """Return 0, which makes verdicts repeatable, or None for Gemini 3 and later, which ignore or refuse it.
 
-    ADK itself leaves it out for OpenAI's reasoning models.
+    ADK itself omits the temperature for OpenAI's reasoning models.
     """
     name = name.rpartition("/")[2]
     return None if is_gemini_model(name) and not _OLDER_GEMINI.match(name) else 0
 
 
 class CriterionJudge(BaseLlm):
-    """Asks `judge` with our retries and pace, and keeps what went wrong, which ADK itself only logs."""
+    """Wraps the model `judge` for ADK's evaluators and simulated user, adding our retries and rate limit.
+
+    It also keeps the failure and the last reply, which ADK itself only logs.
+    """
 
     judge: BaseLlm
     rpm: float | None = None
@@ -158,7 +163,7 @@ class CriterionJudge(BaseLlm):
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
-        if self.failure:  # the other samples cannot make a verdict
+        if self.failure:  # After one sample has failed, the others cannot give a verdict.
             raise CannotJudge(self.failure)
         request = llm_request.model_copy(update={"model": self.model}, deep=True)
         if request.config.http_options:
@@ -166,9 +171,9 @@ class CriterionJudge(BaseLlm):
         if request.config.temperature is None:
             request.config.temperature = self.temperature
 
-        async def send(asked: LlmRequest) -> list[LlmResponse]:
+        async def send(outgoing: LlmRequest) -> list[LlmResponse]:
             return await call_with_retries(
-                lambda: collect(self.judge.generate_content_async(asked)), self.model, self.rpm
+                lambda: collect(self.judge.generate_content_async(outgoing)), self.model, self.rpm
             )
 
         try:

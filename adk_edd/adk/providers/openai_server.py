@@ -1,4 +1,4 @@
-"""A model given as NAME@URL."""
+"""Calls a model on an OpenAI-compatible server, which the user names as NAME@URL."""
 
 import os
 from collections.abc import AsyncGenerator
@@ -24,18 +24,19 @@ _SIGNATURE_DROPPED = (
 
 
 class ServerLlm(OpenAILlm):
-    """ADK's OpenAI model, with an eye on the parts of a reply that it discards."""
+    """ADK's OpenAI model, extended to notice the errors and refusals in a reply that ADK would discard."""
 
     _signs_calls: bool = PrivateAttr(False)
 
     @classmethod
     def at(cls, url: str, name: str, max_output_tokens: int | None) -> "ServerLlm":
+        """Return the model `name` on the server at `url`, using OPENAI_API_KEY if it is set."""
         model = cls(model=name)
         model.max_tokens = max_output_tokens or model.max_tokens
         model.client = AsyncOpenAI(
             base_url=url,
             api_key=os.environ.get("OPENAI_API_KEY") or "none",
-            max_retries=0,  # retries are ours, so that every wait is seen and paced
+            max_retries=0,  # We retry the calls ourselves, so that every wait is measured and rate-limited.
             http_client=DefaultAsyncHttpxClient(event_hooks={"response": [model._inspect]}),
         )
         return model
@@ -57,11 +58,12 @@ class ServerLlm(OpenAILlm):
             return
         await response.aread()
         match response.json():
-            # OpenRouter has sent its 200 by the time the model fails. With a true status, openai raises as usual.
+            # OpenRouter has already sent status 200 when the model fails. Given the real status, openai raises as
+            # usual.
             case {"error": error} | {"choices": [{"error": error}, *_]} if error:
                 code = str(error.get("code")) if isinstance(error, dict) else ""
                 response.status_code = int(code) if code.isdecimal() and 400 <= int(code) < 600 else 502
-            # ADK reads none of these, and would take each for an empty answer.
+            # ADK does not read the next two kinds of reply, and would take each for an empty answer.
             case {"choices": [{"finish_reason": "tool_calls", "message": {**message}}, *_]} if not message.get(
                 "tool_calls"
             ):

@@ -1,4 +1,4 @@
-"""From a model's name to a model that is ready to call."""
+"""Turns a model's name into an ADK model object, and checks that it has credentials."""
 
 import re
 from typing import Any
@@ -16,9 +16,9 @@ _IN_MODULE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
 def resolve_model(model: Any, max_output_tokens: int | None = None) -> BaseLlm:
-    """A BaseLlm, from one, from a name that ADK resolves, from NAME@URL or from module:attribute.
+    """Return a BaseLlm, given one, a name that ADK knows, NAME@URL or module:attribute.
 
-    `max_output_tokens` is for NAME@URL, where ADK always sends a limit.
+    `max_output_tokens` applies to NAME@URL, for which ADK always sends a limit.
     """
     if isinstance(model, BaseLlm):
         return model
@@ -42,13 +42,14 @@ def resolve_model(model: Any, max_output_tokens: int | None = None) -> BaseLlm:
 
 
 def is_scripted(model: BaseLlm) -> bool:
+    """Return whether the model declares itself a scripted fake, and not a real language model."""
     return bool(getattr(model, "scripted", False))
 
 
 def require_credentials(model: BaseLlm, user: str) -> None:
-    """Refuse a model with no key now, rather than once per case."""
+    """Raise InputError if the model has no credentials, rather than fail in every case. `user` names who uses it."""
     if is_a(model, "FallbackModel"):
-        # Only the first: ADK does not get past it without a key, and may never need the others.
+        # Only the first model is checked. ADK does not fall back when it lacks a key, and may never need the others.
         require_credentials(resolve_model(vars(model)["models"][0]), user)
     elif is_a(model, "Gemini"):
         try:
@@ -74,7 +75,7 @@ def require_credentials(model: BaseLlm, user: str) -> None:
 
 
 def require_vertex_login(client: Any) -> None:
-    """Given a project, google-genai looks for credentials only when it sends its first request."""
+    """Load Vertex AI credentials now. Given a project, google-genai would wait until its first request."""
     from google.genai._api_client import BaseApiClient, load_auth
 
     api = getattr(client, "_api_client", None)

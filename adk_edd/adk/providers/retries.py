@@ -1,4 +1,4 @@
-"""Asking a model: at a pace that its provider allows, again when waiting can cure a failure, and at what cost."""
+"""Calls models with rate limiting and retries, classifies providers' errors, and counts the tokens used."""
 
 import asyncio
 import contextlib
@@ -31,38 +31,45 @@ LONGEST_DELAY = 300.0
 # After this many calls in a row have used up their retries, the provider is down and waiting helps nobody.
 _OUTAGE_AFTER = 4
 _POLL_SECONDS = 0.02
-_QUOTA_SECONDS = 60  # a quota that names no delay is by the minute
+_QUOTA_SECONDS = 60  # A quota error that gives no delay is assumed to be a per-minute quota.
 
 # Some model classes report a provider's failure as a reply instead of raising.
 _FAILURE_CODES = {"RESOURCE_EXHAUSTED": 429, "INTERNAL": 500, "UNAVAILABLE": 503, "DEADLINE_EXCEEDED": 504}
-_FAILURE_CODES |= {"PUP_LIMITED_DISABLED": 403}  # a finish reason of Gemini's that is about the account, not the reply
-_UNEXPLAINED = 502
-_ABOUT_THE_REPLY = {reason.value for reason in (*types.FinishReason, *types.BlockedReason)}
+# This Gemini finish reason is about the account, and not about the reply.
+_FAILURE_CODES |= {"PUP_LIMITED_DISABLED": 403}
+_UNEXPLAINED_STATUS = 502
+_REPLY_REASONS = {reason.value for reason in (*types.FinishReason, *types.BlockedReason)}
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """A provider's error in a common form. `may_pass` says that it may be transient, so a retry could succeed."""
+
     status: int | None
     may_pass: bool
-    delay: float | None  # the provider's own
-    parameter: str | None  # of the request, which the provider refused
+    delay: float | None  # The provider asks us to wait this many seconds.
+    parameter: str | None  # This is the request parameter that the provider refused.
     cause: str
 
 
 def read_failure(error: BaseException) -> Failure:
+    """Parse an exception from any provider's client into a Failure."""
     body = _body(error)
     status = _status(error, body)
     details = _mappings(body.get("details"))
     quotas = [str(v["quotaId"]) for item in details for v in _mappings(item.get("violations")) if "quotaId" in v]
     if status is None:
-        # By the names of its classes, as each provider's client brings its own HTTP library.
+        # Class names are compared, because each provider's client uses a different HTTP library.
         kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
         may_pass = any(word in kinds for word in ("Connection", "Timeout", "TransportError"))
     else:
-        spent = _OUT_OF_CREDIT in (body.get("code"), body.get("type")) or any("PerDay" in quota for quota in quotas)
-        may_pass = (status in (408, 429) or status >= 500) and not spent
+        is_exhausted = _OUT_OF_CREDIT in (body.get("code"), body.get("type")) or any(
+            "PerDay" in quota for quota in quotas
+        )
+        may_pass = (status in (408, 429) or status >= 500) and not is_exhausted
     cause = describe(error)
-    if body.get("message"):  # each client leaves another part of the body out of its own text
+    # The text is built from the body, because each client leaves a different part out of its message.
+    if body.get("message"):
         labels = dict.fromkeys(map(str, filter(None, [status, *map(body.get, ("status", "type", "code")), *quotas])))
         cause = f"{' '.join(labels) or type(error).__name__}: {body['message']}"
     cause = " ".join([clip(" ".join(cause.split()), 600), *getattr(error, "__notes__", ())])
@@ -70,9 +77,9 @@ def read_failure(error: BaseException) -> Failure:
 
 
 def _body(error: BaseException) -> dict[str, Any]:
-    """google-genai keeps the JSON in `details`; its Interactions client, openai and anthropic keep it in `body`."""
+    """Return an error's JSON body. google-genai keeps it in `details`, and the other clients keep it in `body`."""
     body = getattr(error, "body", None) or getattr(error, "details", None)
-    if not body:  # LiteLLM keeps it nowhere but inside its message
+    if not body:  # LiteLLM has the body only inside its message.
         with contextlib.suppress(ValueError):
             body, _ = json.JSONDecoder().raw_decode(text := str(error), text.index("{"))
     match body:
@@ -87,7 +94,7 @@ def _mappings(value: Any) -> list[dict[str, Any]]:
 
 
 def _status(error: BaseException, body: dict[str, Any]) -> int | None:
-    """An error in the middle of a stream has its status only in the body."""
+    """Return an error's HTTP status. For an error in the middle of a stream, only the body has it."""
     of_response = getattr(getattr(error, "response", None), "status_code", None)
     codes = getattr(error, "status_code", None), getattr(error, "code", None), of_response, body.get("code")
     return next((code for code in codes if isinstance(code, int)), None)
@@ -97,7 +104,7 @@ def _delay(error: BaseException, details: list[dict[str, Any]]) -> float | None:
     for detail in details:
         if detail.get("@type") == _RETRY_INFO:
             with contextlib.suppress(ValueError):
-                return float(str(detail.get("retryDelay")).removesuffix("s")) + 1  # Gemini rounds down
+                return float(str(detail.get("retryDelay")).removesuffix("s")) + 1  # Gemini rounds the delay down.
     return retry_after(getattr(getattr(error, "response", None), "headers", None) or {})
 
 
@@ -112,8 +119,8 @@ def retry_after(headers: Any) -> float | None:
 
 
 @dataclass(slots=True)
-class _Pace:
-    """Of one model. Its concurrency halves on a 429, and grows back by one for each round of successes."""
+class _RateLimiter:
+    """The rate limit of one model. Its concurrency halves on a 429, and grows by one for each round of successes."""
 
     limit: float = math.inf
     active: int = 0
@@ -130,13 +137,13 @@ class _Pace:
         return time.monotonic()
 
     def slow_down(self, began: float, delay: float | None) -> None:
-        if began > self.last_cut:  # the other 429s of the same burst say nothing new
+        if began > self.last_cut:  # Further 429s from the same burst must not halve the limit again.
             self.limit, self.last_cut = max(1.0, min(self.limit, self.active) / 2), time.monotonic()
         self.not_before = max(self.not_before, time.monotonic() + (delay or 0))
 
 
-# By model, so that an agent and a judge that share a quota share a pace.
-_paces: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, _Pace]] = WeakKeyDictionary()
+# Limiters are keyed by model, so that an agent and a judge that share a quota also share a limiter.
+_limiters: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, _RateLimiter]] = WeakKeyDictionary()
 
 
 def first_wait() -> float:
@@ -150,38 +157,47 @@ async def call_with_retries(
     rpm: float | None = None,
     on_wait: Callable[[float], None] = lambda seconds: None,
 ) -> T:
-    pace = _paces.setdefault(asyncio.get_running_loop(), {}).setdefault(model, _Pace())
-    second = first_wait()
-    attempts = strikes = 0
+    """Await `request`, retrying transient failures with exponential backoff. Raise CannotJudge on giving up.
+
+    `rpm` limits the requests per minute to `model`, and `on_wait` is told the length of each wait.
+    """
+    limiter = _limiters.setdefault(asyncio.get_running_loop(), {}).setdefault(model, _RateLimiter())
+    base_wait = first_wait()
+    attempts = failures = 0
     waited = 0.0
-    successes = pace.successes
+    successes = limiter.successes
     while True:
-        began = await pace.wait_for_turn(rpm, on_wait)
+        began = await limiter.wait_for_turn(rpm, on_wait)
         attempts += 1
-        pace.active += 1
+        limiter.active += 1
         try:
             reply = await request()
         except Exception as error:
             failure = read_failure(error)
             is_quota = failure.status == 429
-            passing = failure.may_pass and (failure.delay or 0) <= LONGEST_DELAY
-            if is_quota and passing:
-                pace.slow_down(began, failure.delay)
-            strikes += 1
-            if is_quota and successes != pace.successes:  # while other calls get through, it is a queue and no outage
-                strikes, waited = 1, 0.0
-            successes = pace.successes
-            used_up = strikes >= ATTEMPTS and (not is_quota or waited >= _QUOTA_SECONDS * second)
-            if not passing or used_up or pace.given_up >= _OUTAGE_AFTER:
-                pace.given_up += passing
+            is_transient = failure.may_pass and (failure.delay or 0) <= LONGEST_DELAY
+            if is_quota and is_transient:
+                limiter.slow_down(began, failure.delay)
+            failures += 1
+            # While other calls succeed, the quota is only slowing us down, and this is no outage.
+            if is_quota and successes != limiter.successes:
+                failures, waited = 1, 0.0
+            successes = limiter.successes
+            used_up = failures >= ATTEMPTS and (not is_quota or waited >= _QUOTA_SECONDS * base_wait)
+            if not is_transient or used_up or limiter.given_up >= _OUTAGE_AFTER:
+                limiter.given_up += is_transient
                 tried = counted(attempts, "attempt")
                 raise CannotJudge(f"the model {model} failed after {tried}: {failure.cause}") from error
         else:
-            pace.successes, pace.given_up, pace.limit = pace.successes + 1, 0, pace.limit + 1 / pace.limit
+            limiter.successes, limiter.given_up, limiter.limit = (
+                limiter.successes + 1,
+                0,
+                limiter.limit + 1 / limiter.limit,
+            )
             return reply
         finally:
-            pace.active -= 1
-        wait = max(failure.delay or 0, second * 2 ** (strikes - 1) * random.uniform(1, 1.25))
+            limiter.active -= 1
+        wait = max(failure.delay or 0, base_wait * 2 ** (failures - 1) * random.uniform(1, 1.25))
         waited += wait
         await _sleep(wait, on_wait)
 
@@ -192,44 +208,52 @@ async def _sleep(seconds: float, on_wait: Callable[[float], None]) -> None:
 
 
 class ProviderFailure(RuntimeError):
+    """A provider's error that arrived as a reply and not as an exception. `code` is an HTTP status."""
+
     def __init__(self, code: int, message: str) -> None:
         super().__init__(message)
         self.code = code
 
 
 async def collect(replies: AsyncGenerator[LlmResponse, None]) -> list[LlmResponse]:
+    """Return all of a model call's replies. Raise ProviderFailure if they report an error, or are all empty."""
     collected = [reply async for reply in replies]
     for reply in collected:
         if reply.error_code and (status := _status_of(str(reason_of(reply)), reply)):
             raise ProviderFailure(status, reason_in_full(reply))
-    if collected and all(map(_says_nothing, collected)):
-        raise ProviderFailure(_UNEXPLAINED, "the reply has neither content nor a finish reason")
+    if collected and all(map(_is_empty_reply, collected)):
+        raise ProviderFailure(_UNEXPLAINED_STATUS, "the reply has neither content nor a finish reason")
     return collected
 
 
 def _status_of(code: str, reply: LlmResponse) -> int | None:
-    """The HTTP status that the failure stands for, or None if the model did reply."""
+    """Return the HTTP status that an error code stands for, or None if the model did reply."""
     if status := _FAILURE_CODES.get(code.upper()) or (code.isdecimal() and int(code) >= 400 and int(code)):
         return status
-    if reply.finish_reason is None:  # a failed interaction has a code of its own making
-        return None if code in _ABOUT_THE_REPLY else _UNEXPLAINED
+    if reply.finish_reason is None:  # A failed call to the Interactions API has a custom error code.
+        return None if code in _REPLY_REASONS else _UNEXPLAINED_STATUS
     # This is all that ADK's OpenAI models keep of an error that came with the status 200.
-    return _UNEXPLAINED if reply.finish_reason == types.FinishReason.OTHER and not parts_of(reply.content) else None
+    return (
+        _UNEXPLAINED_STATUS if reply.finish_reason == types.FinishReason.OTHER and not parts_of(reply.content) else None
+    )
 
 
-def _says_nothing(reply: LlmResponse) -> bool:
-    """What ADK makes of a cancelled interaction, and of a body that is no reply at all."""
+def _is_empty_reply(reply: LlmResponse) -> bool:
+    """Return whether this is the blank that ADK makes of a cancelled interaction, or of a body that is no reply."""
     if parts_of(reply.content) or reply.finish_reason or reply.error_code:
         return False
     return bool(reply.interaction_id) or not (reply.usage_metadata or reply.model_version)
 
 
 def usage_of(replies: Iterable[LlmResponse]) -> Usage:
+    """Return the token usage of one model call, given its replies."""
     counts = [reply.usage_metadata for reply in replies if reply.usage_metadata]
     if not counts:
         return Usage(calls=1, unreported=1)
-    last = counts[-1]  # a streamed reply carries running totals
-    sent = (last.prompt_token_count or 0) + (last.tool_use_prompt_token_count or 0)
-    made = (last.candidates_token_count or 0) + (last.thoughts_token_count or 0)
-    # Gemini counts thinking apart from the output and OpenAI within it; the total settles which.
-    return Usage(sent, last.total_token_count - sent if last.total_token_count else made, calls=1)
+    last = counts[-1]  # A streamed reply carries running totals.
+    input_tokens = (last.prompt_token_count or 0) + (last.tool_use_prompt_token_count or 0)
+    output_tokens = (last.candidates_token_count or 0) + (last.thoughts_token_count or 0)
+    # Gemini counts thinking separately from the output and OpenAI includes it, so the total is used where there is one.
+    return Usage(
+        input_tokens, last.total_token_count - input_tokens if last.total_token_count else output_tokens, calls=1
+    )

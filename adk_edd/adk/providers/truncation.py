@@ -1,4 +1,4 @@
-"""Noticing that a server has cut a prompt to fit its context window, as Ollama does with no error.
+"""Detects that a model server has truncated a prompt to fit its context window, as Ollama does without an error.
 
 Such a server reports the token count of what it kept. So a count that looks wrong is tested by sending a longer prompt:
 if that has the same count, both were cut.
@@ -32,7 +32,7 @@ async def ensure_prompt_was_whole(
     """Raise CannotJudge if the server read only a part of the request. The cost of finding out is added to `usage`."""
     counted = usage.input
     if counted < _SMALLEST_WINDOW or is_a(model, "Gemini") or is_a(model, "AnthropicLlm"):
-        return  # These two refuse a prompt that is too long.
+        return  # Gemini and Claude reject a prompt that is too long, and a short prompt fits any window.
     text = "\n".join([as_text(request.config.system_instruction or ""), *map(text_of, request.contents)])
     fills_a_window = (counted + _SLACK) % _WINDOW_STEP <= 2 * _SLACK
     if not fills_a_window and counted >= len(_AT_LEAST_A_TOKEN.findall(text)):

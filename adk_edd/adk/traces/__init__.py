@@ -1,1 +1,4 @@
-"""Converting ADK's events, sessions and OpenTelemetry spans into our traces. A new source format belongs here."""
+"""Converts ADK's events, sessions and OpenTelemetry spans into traces, our records of what an agent did.
+
+A new source format belongs here.
+"""

@@ -1,4 +1,7 @@
-"""A saved ADK session as a case: from `adk run --save_session`, or exported from `adk web`."""
+"""Turns a saved ADK session into a test case, with mocks that repeat the session's tool results.
+
+The session comes from `adk run --save_session`, or is exported from `adk web`.
+"""
 
 import base64
 import json
@@ -22,8 +25,10 @@ from adk_edd.support.privacy.stand_ins import StandIns
 
 @dataclass(slots=True)
 class Recorded:
-    case: dict[str, Any]  # in the form that it is written in
-    calls: dict[str, Node]  # each tool's first call
+    """A test case that was made from a session, with notices about what it omits and the session's trace."""
+
+    case: dict[str, Any]  # The case is in the form that a suite file has.
+    calls: dict[str, Node]  # This locates each tool's first call in the session file.
     notices: list[str]
     trace: Trace
 
@@ -38,8 +43,8 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str], kee
     nodes = {id(event): document.at("events", index) for index, event in enumerate(session.events)}
     events = [event for event in get_active_events(session.events) if not event.partial]
     turns: list[dict[str, Any]] = []
-    at_start: dict[str, Any] = {}  # set before the agent first ran
-    changed: dict[str, Any] = {}  # written after that
+    at_start: dict[str, Any] = {}  # This state was set before the agent first ran.
+    changed: dict[str, Any] = {}  # This state was written after the agent first ran.
     first_calls: dict[str, Node] = {}
     notices = []
     for event in events:

@@ -1,4 +1,4 @@
-"""What ADK keeps in files. Its own types read them, so that what we accept is what ADK accepts."""
+"""Parses the eval cases, configs and events in ADK's files with ADK's types, so we accept what ADK accepts."""
 
 import copy
 from collections.abc import Iterator
@@ -23,13 +23,17 @@ if TYPE_CHECKING:
 else:
     EvalCase, SessionInput = eval_case_types()
 
-__all__ = ["EvalCase", "EvalConfig", "Invocation", "InvocationEvent", "SessionInput", "trace_of"]  # for the readers
+# These are re-exported for the suite readers, which may not import ADK.
+__all__ = ["EvalCase", "EvalConfig", "Invocation", "InvocationEvent", "SessionInput", "trace_of"]
 
 M = TypeVar("M", bound=BaseModel)
 
 
 def validated(model: type[M], data: Any, node: Node) -> M:
-    """`data` may be JSON text, which is the only form in which base64 is decoded."""
+    """Parse data as a pydantic model, or raise an InputError that points into `node`.
+
+    `data` may be JSON text, which is the only form in which base64 is decoded.
+    """
     try:
         return model.model_validate_json(data) if isinstance(data, str) else model.model_validate(data)
     except ValidationError as error:
@@ -37,7 +41,7 @@ def validated(model: type[M], data: Any, node: Node) -> M:
 
 
 def events_of(invocation: Invocation) -> Iterator[Event]:
-    """The user's message and the steps after it, from either form of intermediate data."""
+    """Yield an invocation's user message and the steps after it, from either form of intermediate data."""
     yield Event(author="user", content=invocation.user_content)
     if isinstance(data := invocation.intermediate_data, IntermediateData):
         yield Event(
@@ -51,7 +55,7 @@ def events_of(invocation: Invocation) -> Iterator[Event]:
 
 
 def event_of(data: dict[str, Any]) -> Event:
-    """Another release may have saved more fields. Raises ValidationError."""
+    """Parse a stored event, dropping fields that only another ADK release knows. Raise ValidationError if invalid."""
     try:
         event = Event.model_validate(data)
     except ValidationError:
@@ -63,11 +67,12 @@ def event_of(data: dict[str, Any]) -> Event:
 
 
 def without_unknown_fields(model: type[BaseModel], data: dict[str, Any]) -> dict[str, Any]:
-    """pydantic's `extra="ignore"` does not reach into a Part."""
+    """Delete the fields that the model forbids, in place. pydantic's `extra="ignore"` does not reach a Part."""
     try:
         model.model_validate(data)
     except ValidationError as error:
         for *path, key in (found["loc"] for found in error.errors() if found["type"] == "extra_forbidden"):
-            with suppress(LookupError, TypeError):  # the place may name a member of a union
+            # The error's location may name a member of a union, which is not a key.
+            with suppress(LookupError, TypeError):
                 del reduce(getitem, path, data)[key]  # type: ignore[arg-type]
     return data

@@ -1,7 +1,6 @@
-"""What was seen of one attempt beside ADK's events. Where only the events are known, it is empty.
+"""Holds what was observed while an agent ran, beyond what ADK's events show, such as what happened inside each call.
 
-ADK names the branch of each event, but two branches may also follow one another. So branches belong to one fork only
-until something happens on the branch that they came from.
+The Tracer combines this with the events into a trace. It is nearly empty when only the events are known.
 """
 
 from collections import Counter
@@ -17,32 +16,42 @@ from adk_edd.model.trace import CallKind, Gap, Lane, Trace, Usage
 
 
 class Lanes:
+    """Works out which things ran in parallel. A lane lists the forks, and the branch of each, that something is in.
+
+    ADK names the branch of each event, but two branches may also run one after the other. So branches belong to the
+    same fork only until something happens on the branch that they came from.
+    """
+
     def __init__(self) -> None:
         self._forks: dict[tuple[str, ...], int] = {}
         self._numbers = count()
         self._declared: dict[str, int] = {}
-        self._children: Counter[str] = Counter()  # how many are running, by their parent's node path
-        self._gathering: set[str] = set()  # the nodes that ran children at once, perhaps on one branch
+        self._children: Counter[str] = Counter()  # This counts the running nodes by their parent's path.
+        self._concurrent_parents: set[str] = set()  # These nodes ran several children at once, perhaps on one branch.
 
     def enter(self, branch: str | None, node_path: str | None) -> Lane:
-        """The lane of something that happens now. The forks below it have ended."""
-        ways = (*(branch.split(".") if branch else ()), *self._gathered(node_path or ""))
-        for fork in [fork for fork in self._forks if fork[: len(ways)] == ways]:
+        """Return the lane of something that is happening now, and end the forks below it."""
+        branches = (*(branch.split(".") if branch else ()), *self._concurrent_steps(node_path or ""))
+        for fork in [fork for fork in self._forks if fork[: len(branches)] == branches]:
             del self._forks[fork]
-        return tuple((self._forks.setdefault(ways[:n], next(self._numbers)), way) for n, way in enumerate(ways))
+        return tuple(
+            (self._forks.setdefault(branches[:n], next(self._numbers)), branch_name)
+            for n, branch_name in enumerate(branches)
+        )
 
     def declare(self, names: Iterable[str]) -> None:
+        """Record the order in which parallel agents are declared."""
         self._declared |= {name: rank for rank, name in enumerate(names)}
 
     def rank(self, lane: Lane) -> list[tuple[int, str]]:
-        """Sorts parallel lanes as their agents were declared, and so alike in every run."""
-        return [(self._declared.get(way, 0), way) for _, way in lane]
+        """Return a sort key that orders parallel lanes as their agents were declared, the same in every run."""
+        return [(self._declared.get(branch_name, 0), branch_name) for _, branch_name in lane]
 
     @contextmanager
     def child_of(self, branch: str | None, parent_path: str) -> Iterator[None]:
-        """While a node runs that code has started."""
+        """Track a node that code has started while it runs, so that concurrent children get separate lanes."""
         if self._children[parent_path]:
-            self._gathering.add(parent_path)
+            self._concurrent_parents.add(parent_path)
         else:
             self.enter(branch, parent_path)
         self._children[parent_path] += 1
@@ -51,65 +60,76 @@ class Lanes:
         finally:
             self._children[parent_path] -= 1
 
-    def _gathered(self, node_path: str) -> list[str]:
-        steps = node_path.split("/") if self._gathering else []
-        return [step for n, step in enumerate(steps) if "/".join(steps[:n]) in self._gathering]
+    def _concurrent_steps(self, node_path: str) -> list[str]:
+        steps = node_path.split("/") if self._concurrent_parents else []
+        return [step for n, step in enumerate(steps) if "/".join(steps[:n]) in self._concurrent_parents]
 
 
 @dataclass(slots=True, eq=False)
 class CallNote:
-    """What happened inside one call, which ADK's events do not tell. Some calls have no event at all."""
+    """What happened inside one call, which ADK's events do not show. Some calls have no event at all."""
 
     name: str
     args: dict[str, Any]
     agent: str
     kind: CallKind | Literal["start"]
-    call_id: str | None = None  # of the function call that asked for it
+    call_id: str | None = None  # This is the id of the model's function call, if the model asked for this call.
     parent: "CallNote | None" = None
-    after: str | None = None  # the id of the event that came before it
+    after: str | None = None  # This is the id of the event that came before the call.
     lane: Lane = ()
     session_id: str = ""
     branch: str = ""
     node_path: str = ""
+    # This says what answered the call: "real", "mock", "recorded" or "neutral".
     body: str | None = None
     result: Any = None
-    gave: dict[str, Any] | None = None  # a copy of the result, before any callback could change it
+    gave: dict[str, Any] | None = None  # This is a copy of the result, made before any callback could change it.
     raised: str | None = None
     state: dict[str, Any] = field(default_factory=dict)
+    # These are the passages of the reply that a built-in tool's sources support.
     backs: list[str] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)  # of the agents that it ran
+    events: list[Event] = field(default_factory=list)  # These are the events of the agents that the call ran.
     gaps: list[Gap] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
-    taped: dict[str, Any] | None = None  # its step in a recording, which stands for all that happens inside it
-    inside: Trace | None = None  # the same, read back in a replay
+    # This is the call's step in a recording, which replaces everything that happens inside the call.
+    recorded_step: dict[str, Any] | None = None
+    inside: Trace | None = None  # In a replay, this is the recorded trace of what happened inside the call.
 
     @property
     def line(self) -> list["CallNote"]:
-        """Itself, and the calls that it is inside."""
+        """Return this call, followed by the calls that enclose it, from the inside out."""
         return [self, *(self.parent.line if self.parent else ())]
 
 
 @dataclass(slots=True, kw_only=True)
 class Observed:
+    """The trace that is being built for one attempt, and the observations that have yet to be added to it."""
+
     trace: Trace = field(default_factory=Trace)
     lanes: Lanes = field(default_factory=Lanes)
-    declared: dict[str, list[Any]] = field(default_factory=dict)  # each agent's tools, as sent to the model
-    kinds: dict[tuple[str, str], CallKind] = field(default_factory=dict)  # by agent and tool
-    asked: set[str | None] = field(default_factory=set)  # the ids of function calls
-    remote: set[str] = field(default_factory=set)  # the names of the remote agents that ran
-    selected: list[Lane] = field(default_factory=list)  # where tier 1 has seen its tool call
-    # Of the current turn:
+    # These are each agent's tools, as they were sent to the model.
+    declared: dict[str, list[Any]] = field(default_factory=dict)
+    # The keys are an agent's name and a tool's name.
+    kinds: dict[tuple[str, str], CallKind] = field(default_factory=dict)
+    # These are the ids of the function calls that models have made.
+    asked: set[str | None] = field(default_factory=set)
+    remote: set[str] = field(default_factory=set)  # These are the names of the remote agents that ran.
+    # A tier 1 case stops at the first tool call. These lanes have reached theirs.
+    selected: list[Lane] = field(default_factory=list)
+    # The remaining fields are about the current turn.
     notes: list[CallNote] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
-    lane_of: dict[str, Lane] = field(default_factory=dict)  # by event id
-    streamed: set[str] = field(default_factory=set)  # the events from inside a tool that the Runner yields too
-    aside: CallNote | None = None  # holds what a Runner of the agent's own did, outside any tool
+    lane_of: dict[str, Lane] = field(default_factory=dict)  # The keys are event ids.
+    # These events come from inside a tool, and the Runner yields them too.
+    streamed: set[str] = field(default_factory=set)
+    # This holds what happened in a Runner that the agent's code started outside any tool.
+    aside: CallNote | None = None
 
     def blame(self, whom: Literal["agent", "environment"], reason: str) -> None:
-        """The first reason stands: later ones are its effects."""
+        """Record an error and whose fault it is. Only the first is kept, because later ones are its effects."""
         if self.trace.error is None:
             self.trace.blame, self.trace.error = whom, reason
 
     def keep_inside(self, note: CallNote, inside: Trace) -> None:
-        """Is told what happened inside a call."""
+        """Receive the trace of what happened inside a call. A subclass overrides this to record it."""

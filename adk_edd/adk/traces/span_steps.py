@@ -1,4 +1,7 @@
-"""From a tree of spans to what happened in it, in order. ADK's releases and schemas nest their spans differently."""
+"""Flattens a tree of OpenTelemetry spans into an ordered list of an agent's steps, such as model and tool calls.
+
+ADK's releases and telemetry schemas nest their spans differently, and this module hides that.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -13,23 +16,26 @@ _RUNNERS = ("agent", "node", "workflow", "turn")
 
 @dataclass(slots=True, eq=False)
 class Step:
+    """One span, with the agent and the parallel branch that it ran in, and its relation to the steps around it."""
+
     span: Span
     agent: str
     branch: str
-    reply: Event | None = None  # of a model call, if it is known
-    tools: list["Step"] = field(default_factory=list)  # that a model call asked for
-    inside: list["Step"] = field(default_factory=list)  # a tool
-    is_asked: bool = False  # of a tool: the span of the model call that asked for it is there
-    is_repeat: bool = False  # of a model call: it follows another, with no tool between them
-    is_last: bool = False  # of all that its agent did
+    reply: Event | None = None  # This is a model call's reply, if it is known.
+    tools: list["Step"] = field(default_factory=list)  # These are the tool calls that a model call asked for.
+    inside: list["Step"] = field(default_factory=list)  # These steps ran inside a tool call.
+    is_asked: bool = False  # For a tool call, this says that the span of the model call that asked for it is present.
+    is_repeat: bool = False  # For a model call, this says that it follows another with no tool call between them.
+    is_last: bool = False  # This is true for the last thing that its agent did.
 
 
 def steps_in(span: Span, agent: str = "", branch: str = "") -> list[Step]:
-    """Of a turn or a tool. What happens inside a further tool is in that one's step."""
+    """Return the steps of a turn or tool span by start time. Steps inside a nested tool are in its `inside`."""
     return sorted(_walk(span, agent, branch), key=lambda step: step.span.began)
 
 
 def every_step(steps: list[Step]) -> Iterator[Step]:
+    """Yield the steps, and all the steps inside their tool calls."""
     for step in steps:
         yield step
         yield from every_step(step.inside)
@@ -57,17 +63,19 @@ def _walk(span: Span, agent: str, branch: str) -> Iterator[Step]:
 
 
 def _children(span: Span) -> list[Span]:
-    """Each model call as one span with no children, and what a tool started as that tool's."""
+    """Return a span's children, with each model call merged into one span and agents moved under their calling tool."""
     found = []
     for child in span.children:
         if child.role == "model":
             inner = _children(child)
-            layers = [own.attributes for own in inner if own.role == "model"]
-            # A failure below it is not the model's.
-            is_own = not any(own.failure for own in inner if own.role != "model")
+            layers = [nested.attributes for nested in inner if nested.role == "model"]
+            # A failure in a nested tool or agent is not the model's.
+            is_model_failure = not any(nested.failure for nested in inner if nested.role != "model")
             attributes = {key: value for layer in layers for key, value in layer.items()} | child.attributes
-            found.append(replace(child, attributes=attributes, children=[], failure=child.failure if is_own else None))
-            found += [own for own in inner if own.role != "model"]
+            found.append(
+                replace(child, attributes=attributes, children=[], failure=child.failure if is_model_failure else None)
+            )
+            found += [nested for nested in inner if nested.role != "model"]
         else:
             found.append(child)
     found.sort(key=lambda child: child.began)
@@ -81,4 +89,5 @@ def _children(span: Span) -> list[Span]:
 
 
 def texts_of(step: Step) -> list[str]:
+    """Return the texts of a model step's reply, without its thoughts."""
     return [part.text for part in parts_of(step.reply.content) if part.text and not part.thought] if step.reply else []

@@ -1,4 +1,8 @@
-"""A trace from events alone, where no plugin of ours was there to watch: what they show, and what they cannot."""
+"""Builds a trace, our record of what an agent did, from ADK's events alone, as for a stored or remote conversation.
+
+No plugin of ours observed such a conversation. Whatever the events cannot show is marked with a Gap, so that a check
+which depends on it does not pass by default.
+"""
 
 import uuid
 from collections.abc import Collection, Iterator, Sequence
@@ -18,13 +22,14 @@ from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import CODE_EXECUTION, Gap, Trace, TracePart, TurnTrace, Usage
 from adk_edd.support.data import jsonable
 
-# ADK's replies, not the tool's.
+# ADK gives these results in place of a tool that needs confirmation.
 ASKS_FIRST = {"error": "This tool call requires confirmation, please approve or reject."}
 REJECTED = {"error": "This tool call is rejected."}
-UNREAD = "adk_edd:unread"  # in the custom_metadata of an event that says more than the installed ADK can hold
+# This key in custom_metadata marks an event with data that the installed ADK cannot represent.
+UNREAD = "adk_edd:unread"
 SILENT_STEP = "a step of a workflow that returns nothing leaves no event"
 _ANSWERS = (STRUCTURED_ANSWER, "finish_task")
-_OF_A_TURN: tuple[TracePart, ...] = ("calls", "results", "said", "answer")
+_TURN_PARTS: tuple[TracePart, ...] = ("calls", "results", "said", "answer")
 _NO_PROMPT = Gap("prompt", "a session's events do not hold the agent's instruction")
 _NO_SCHEMAS = Gap("schemas", "a session's events do not hold the tools' schemas")
 _CODE_WITH_NO_RESULT = Gap("calls", "the model wrote code, and no event says whether it ran", (CODE_EXECUTION,))
@@ -32,14 +37,14 @@ _NO_PAGES = Gap("unreported", "a session's events do not say whether url_context
 
 
 class Retold:
-    """Fills a trace a turn at a time. A turn that went wrong does not end it, since the user may have gone on."""
+    """Builds a trace one turn at a time. A failed turn does not end the trace, since the user may have gone on."""
 
     def __init__(self) -> None:
         self.seen = Observed()
         self.trace, self.tracer = self.seen.trace, Tracer(self.seen)
 
     def note_reply(self, reply: Event, offered: dict[str, str], before: str | None, parent: CallNote | None) -> None:
-        """What a model's reply says of itself. `before` is the id of the event that came before it."""
+        """Record a reply's built-in tool uses, gaps and model version. `before` is the id of the previous event."""
         seen = self.seen
         for use in built_in_tools.uses(reply, offered) if _may_use_a_built_in(reply) else ():
             note = CallNote(use.name, jsonable(use.args), reply.author, "built_in", None, parent, before)
@@ -52,6 +57,7 @@ class Retold:
             self.trace.model_versions.append(reply.model_version)
 
     def add_turn(self, message: types.Content, events: list[Event], seconds: float) -> TurnTrace:
+        """Add a turn to the trace and return it. An error in it marks only that turn as cut short."""
         seen = self.seen
         self.tracer.add_turn(message, events, seconds)
         turn, seen.usage, seen.gaps, seen.lane_of = self.trace.turns[-1], Usage(), [], {}
@@ -64,14 +70,14 @@ class Retold:
 
 
 def cut_short(turn: TurnTrace, why: str, *, by_the_agent: bool = False) -> None:
-    """What the turn lacks is then no fault of its own."""
+    """Mark a turn as having ended early, so that checks do not fail it for what is missing."""
     if turn.cut_short is None:
         turn.cut_short, turn.crashed, turn.why_empty = why, by_the_agent, None
-        turn.unseen += [Gap(part, why, doubts=("fail",)) for part in _OF_A_TURN]
+        turn.unseen += [Gap(part, why, doubts=("fail",)) for part in _TURN_PARTS]
 
 
 def starts_a_turn(event: Event) -> bool:
-    """A finished task hands its result back in the user's name, from inside a node."""
+    """Return whether the event is a real user message. A finished task also posts as the user, but from a node."""
     return event.author == "user" and bool(parts_of(event.content)) and not node_path(event)
 
 
@@ -81,49 +87,54 @@ def trace_of(
     profile: AgentProfile | None = None,
     history: Sequence[Event] = (),
 ) -> Trace:
-    """A call that its tool answered has the body `recorded`, and the state that it wrote.
+    """Return the trace of a conversation's events. Answered calls are marked `recorded`, with the state they wrote.
 
-    `agent_tools` are the tools that run an agent, if that is known. The agent's `profile` tells that, and more.
+    `agent_tools` names the tools that run an agent, if that is known. The agent's `profile` gives that, and more.
     """
     if profile and not profile.open_ended:
         agent_tools = [name for name in profile.tools if name in profile.agents]
-    retold, waiting = Retold(), list[types.FunctionCall]()
-    seen, starts = retold.seen, [index for index, event in enumerate(events) if starts_a_turn(event)]
-    retold.tracer.add_history([*history, *(events[: starts[0]] if starts else ())])
+    builder, waiting = Retold(), list[types.FunctionCall]()
+    seen, starts = builder.seen, [index for index, event in enumerate(events) if starts_a_turn(event)]
+    builder.tracer.add_history([*history, *(events[: starts[0]] if starts else ())])
     for start, end in pairwise([*starts, len(events)]):
-        own = events[start:end]
-        seen.notes = list(_answered(own, waiting))
-        for before, event in pairwise(own):
+        turn_events = events[start:end]
+        seen.notes = list(_notes_for_answered_calls(turn_events, waiting))
+        for before, event in pairwise(turn_events):
             if not event.partial:
-                _note_event(retold, event, before.id, profile)
-        turn = retold.add_turn(own[0].content or types.Content(), own, max(own[-1].timestamp - own[0].timestamp, 0))
-        turn.unseen += _inside_tools(turn, own, agent_tools)
-        if any(part.executable_code for event in own[1:] for part in parts_of(event.content)):
+                _note_event(builder, event, before.id, profile)
+        turn = builder.add_turn(
+            turn_events[0].content or types.Content(),
+            turn_events,
+            max(turn_events[-1].timestamp - turn_events[0].timestamp, 0),
+        )
+        turn.unseen += _agent_tool_gaps(turn, turn_events, agent_tools)
+        if any(part.executable_code for event in turn_events[1:] for part in parts_of(event.content)):
             has_run = any(call.name == CODE_EXECUTION for call in turn.tool_calls)
             turn.unseen += [] if has_run else [_CODE_WITH_NO_RESULT]
         if profile:
             turn.unseen += behind_callbacks(turn, profile, has_arguments_as_run=False)
-        _note_the_end(turn, own, waiting, profile)
-    retold.trace.unseen += [_NO_PROMPT, _NO_SCHEMAS, _NO_PAGES]
+        _check_turn_ended(turn, turn_events, waiting, profile)
+    builder.trace.unseen += [_NO_PROMPT, _NO_SCHEMAS, _NO_PAGES]
     if profile:
-        fill_in(retold.trace, profile)
-    return retold.trace
+        fill_in(builder.trace, profile)
+    return builder.trace
 
 
 def fill_in(trace: Trace, profile: AgentProfile) -> None:
-    """With what the agent's code says, where the source is silent."""
-    silent = {gap.part for gap in trace.unseen}
+    """Add the instructions and tool schemas that the trace lacks from the agent's profile, and remove those gaps."""
+    missing = {gap.part for gap in trace.unseen}
     speakers = {entry.agent for turn in trace.turns for entry in turn.timeline()} & profile.instructions.keys()
     called = {call.name for call in trace.tool_calls if call.is_work and call.kind != "built_in"}
     known = set()
-    if "prompt" in silent:
+    if "prompt" in missing:
         trace.instructions |= {name: profile.instructions[name] or "" for name in sorted(speakers)}
-        # What a function gave, or what state was filled in, is not known.
+        # An instruction is not fully known if a function produced it, or if it has placeholders for state.
         texts = [profile.instructions[name] for name in speakers]
         known |= {"prompt"} if texts and all(text is not None and "{" not in text for text in texts) else set()
-    if "schemas" in silent:
+    if "schemas" in missing:
         trace.schemas |= {name: tool.schema for name, tool in profile.tools.items() if name in called}
-        trace.schemas = {call.name: {} for call in trace.tool_calls if not call.is_work} | trace.schemas  # ADK's own
+        # ADK's internal tools need no schema.
+        trace.schemas = {call.name: {} for call in trace.tool_calls if not call.is_work} | trace.schemas
         known |= {"schemas"} if called <= trace.schemas.keys() else set()
     trace.unseen = [
         gap
@@ -133,7 +144,10 @@ def fill_in(trace: Trace, profile: AgentProfile) -> None:
 
 
 def behind_callbacks(turn: TurnTrace, profile: AgentProfile, *, has_arguments_as_run: bool) -> Iterator[Gap]:
-    """What is stored of a call is what the model asked for and was told."""
+    """Yield gaps for the calls that a callback may have changed.
+
+    Stored data shows only what the model asked for and was told, and not what the tool really received or returned.
+    """
     for name, agent in dict.fromkeys((call.name, call.agent) for call in turn.tool_calls if call.body):
         if when := profile.around_tools.get(agent):
             why = (
@@ -144,7 +158,7 @@ def behind_callbacks(turn: TurnTrace, profile: AgentProfile, *, has_arguments_as
             yield from [Gap("ran_with", why, (name,))] if when == "before" and not has_arguments_as_run else []
 
 
-def _is_no_models(part: types.Part) -> bool:
+def _is_from_framework(part: types.Part) -> bool:
     return bool(part.function_response or (part.function_call and part.function_call.name in FRAMEWORK_CALLS))
 
 
@@ -153,8 +167,8 @@ def _may_use_a_built_in(reply: Event) -> bool:
     return has_a_part or reply.grounding_metadata is not None
 
 
-def _note_event(retold: Retold, event: Event, before: str, profile: AgentProfile | None) -> None:
-    seen, parts, marks = retold.seen, parts_of(event.content), event.custom_metadata or ()
+def _note_event(builder: Retold, event: Event, before: str, profile: AgentProfile | None) -> None:
+    seen, parts, marks = builder.seen, parts_of(event.content), event.custom_metadata or ()
     seen.lane_of[event.id] = seen.lanes.enter(event.branch, None)
     step = node_path(event).rpartition("/")[2].partition("@")[0]
     is_a_step = step not in ("", event.author) and event.author != "user"
@@ -171,41 +185,42 @@ def _note_event(retold: Retold, event: Event, before: str, profile: AgentProfile
             seen.notes.append(note := CallNote(step, {}, event.author, "node", after=before, body="recorded"))
         note.node_path, note.result = node_path(event), output_of(event)
         seen.gaps.append(Gap("arguments", f"what the step {step} was given is not stored", (step,)))
-    elif event.author != "user" and (parts or event.finish_reason) and not any(map(_is_no_models, parts)):
-        retold.note_reply(event, {}, before, None)
+    elif event.author != "user" and (parts or event.finish_reason) and not any(map(_is_from_framework, parts)):
+        builder.note_reply(event, {}, before, None)
         if profile and profile.beside_the_model.get(event.author) == "changes":
             why = f"a callback of {event.author} may have dropped the sign of what ran inside its model"
             inside = tuple(name for name, kind in profile.others.items() if kind == "built_in")
             seen.gaps += [Gap("calls", why, inside, doubts=("pass",))] if inside else []
-        is_adks = (
+        from_framework = (
             p.code_execution_result or (p.function_call and p.function_call.name in FRAMEWORK_CALLS) for p in parts
         )
-        if not any(is_adks) or event.usage_metadata:
+        if not any(from_framework) or event.usage_metadata:
             seen.usage.add(usage_of([event]))
-    # A task's or a single turn's output goes to the call that asked for it. Any other is a workflow's.
+    # The output of a task or single-turn agent goes to the call that asked for it. Any other output is a workflow's.
     if is_a_step or (outputs_for(event) and not (event.branch or "").rpartition(".")[2].startswith(f"{step}@adk-")):
         steps = tuple(sorted(profile.steps)) if profile and not profile.open_ended else None
         if steps != ():
             seen.gaps.append(Gap("calls", SILENT_STEP, steps or ()))
     if UNREAD in marks:
         why = "a newer ADK wrote these events, and the installed one cannot read a workflow's steps: upgrade it"
-        seen.gaps += [Gap(part, why) for part in _OF_A_TURN]
+        seen.gaps += [Gap(part, why) for part in _TURN_PARTS]
 
 
-def _inside_tools(turn: TurnTrace, events: list[Event], agent_tools: Collection[str] | None) -> Iterator[Gap]:
-    """An AgentTool runs in a session of its own, which is thrown away."""
+def _agent_tool_gaps(turn: TurnTrace, events: list[Event], agent_tools: Collection[str] | None) -> Iterator[Gap]:
+    """Yield gaps for each AgentTool call, because it runs in a separate session that is not stored."""
     for name in dict.fromkeys(
         call.name
         for call in turn.tool_calls
         if (call.args.keys() == {"request"} if agent_tools is None else call.name in agent_tools)
     ):
-        if not any(f"{name}@" in (event.branch or "") for event in events):  # else it ran in this session
+        # If a branch has its name, it ran in this session and nothing is missing.
+        if not any(f"{name}@" in (event.branch or "") for event in events):
             what = "is called as an AgentTool is" if agent_tools is None else "runs an agent"
             why = f"{name} {what}, and a session's events do not hold what happens inside one"
             yield from (Gap("calls", why, agent=name, depth=1), Gap("usage", why, agent=name, depth=1))
 
 
-def _note_the_end(
+def _check_turn_ended(
     turn: TurnTrace, events: list[Event], waiting: list[types.FunctionCall], profile: AgentProfile | None
 ) -> None:
     replies = [event for event in events[1:] if not event.partial]
@@ -217,9 +232,10 @@ def _note_the_end(
     waits = any(e.long_running_tool_ids for e in replies) or any(
         c.name in (*FRAMEWORK_CALLS, REQUEST_INPUT) for c in calls
     )
-    unanswered = [call.name for call in calls if any(call is own for own in waiting)]
+    unanswered = [call.name for call in calls if any(call is pending for pending in waiting)]
     if last and last.error_code and providers_fault(last):
-        # An exception. It is sure not to be the provider's only while a tool runs, with no model inside or beside it.
+        # The turn ended with an exception. That is certainly the agent's fault only if a tool was running, with no
+        # model call inside or beside it.
         where = f" in {unanswered[0]}" if unanswered else ""
         may_be_a_models = any(gap.depth and gap.agent in unanswered for gap in turn.unseen) or any(
             event.branch for event in replies
@@ -233,7 +249,10 @@ def _note_the_end(
 
 
 def _step_that_never_spoke(events: list[Event], profile: AgentProfile) -> str | None:
-    """Unless the turn was paused, went on from a pause, or left a loop."""
+    """Return a workflow step that should have run and left no event.
+
+    Return None if the turn was paused, resumed from a pause, left a loop or had an error.
+    """
     if not profile.followed_by or events[0].get_function_responses():
         return None
     if any(e.long_running_tool_ids or e.actions.escalate or e.error_code for e in events):
@@ -243,8 +262,11 @@ def _step_that_never_spoke(events: list[Event], profile: AgentProfile) -> str | 
     return next((min(step) for step in due if authors.isdisjoint(step)), None)
 
 
-def _answered(events: list[Event], waiting: list[types.FunctionCall]) -> Iterator[CallNote]:
-    """A file may leave the ids out. A reply then gets that of the first call of its name that is still `waiting`."""
+def _notes_for_answered_calls(events: list[Event], waiting: list[types.FunctionCall]) -> Iterator[CallNote]:
+    """Yield a note for each call that its tool answered, and update `waiting`, the list of unanswered calls.
+
+    A file may omit call ids. A response is then matched with the first waiting call of its name.
+    """
     for event in events:
         for part in () if event.partial else parts_of(event.content):
             if call := part.function_call:

@@ -1,4 +1,4 @@
-"""A session that somebody else's server kept, as a trace. All that the agent said in it is judged."""
+"""Converts a stored ADK session, such as one from production, into a trace that checks can judge."""
 
 from typing import Any
 
@@ -15,12 +15,13 @@ _NO_TIME = Gap("time", "a session has the time at which each reply was asked for
 
 
 def trace_of_session(events: list[Event], state: dict[str, Any], profile: AgentProfile | None) -> Trace:
-    """Events that a rewind took back stay, since the user has read them and the tools have run."""
+    """Return a session's trace. Rewound events are kept, since the user has read them and the tools have run."""
     for event in events:
         if event.author == "user" and not event.content and (heard := event.input_transcription) and heard.text:
             event.content = types.UserContent(heard.text)
     first = next((event for event in events if parts_of(event.content) or event.error_code), None)
-    if first and not starts_a_turn(first):  # the agent spoke first
+    # The agent spoke first, so an empty user message is added to start the turn.
+    if first and not starts_a_turn(first):
         silence = types.Content(role="user", parts=[types.Part(text="")])
         events = [Event(author="user", content=silence, timestamp=first.timestamp), *events]
     trace = trace_of(events, profile=profile)

@@ -1,6 +1,7 @@
-"""From a conversation's spans to its trace: they are retold as the events that ADK would have yielded.
+"""Builds a trace, our record of what an agent did, from the OpenTelemetry spans of one conversation.
 
-Spans show what the models and the tools did. What else reached the user is a gap, wherever there is a sign of it.
+The spans are first converted to the events that ADK would have yielded. They show only what models and tools did.
+Wherever there is a sign that something else reached the user, a Gap marks that evidence as missing.
 """
 
 import json
@@ -23,7 +24,7 @@ from adk_edd.model.case import CONFIRMATION, HANDOVER, STRUCTURED_ANSWER
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Gap, Trace, TracePart
 
-_HAND_ON = (HANDOVER, STRUCTURED_ANSWER, "exit_loop", "finish_task")
+_CONTROL_TOOLS = (HANDOVER, STRUCTURED_ANSWER, "exit_loop", "finish_task")
 _NO_STATE = Gap("state", "spans do not hold the session's state")
 _THOUGHTS = (
     "these spans do not tell a model's thoughts from its words: "
@@ -32,23 +33,23 @@ _THOUGHTS = (
 _INCOMPLETE = "a span of this turn is missing: it is still going, or the exporter dropped some"
 
 
-def trace_of_spans(tops: list[Span], profile: AgentProfile | None) -> Trace:
-    """`tops` are the spans that are inside no other, in the order of their starts."""
-    turns = list(_turns([span for span in tops if span.role != "compaction"]))
-    teller = _Teller([steps_in(turn) for turn in turns], profile)
-    teller.compare_with_history(is_compacted=any(map(_has_compaction, tops)))
-    for turn, steps in zip(turns, teller.turns, strict=True):
-        teller.add_turn(turn, steps)
-    trace = teller.retold.trace
-    trace.unseen += [_NO_STATE, *teller.of_all_turns.values()]
+def trace_of_spans(roots: list[Span], profile: AgentProfile | None) -> Trace:
+    """Return a conversation's trace. `roots` are the spans that have no parent, in order of their start."""
+    turns = list(_turns([span for span in roots if span.role != "compaction"]))
+    converter = _SpanConverter([steps_in(turn) for turn in turns], profile)
+    converter.compare_with_history(is_compacted=any(map(_has_compaction, roots)))
+    for turn, steps in zip(turns, converter.turns, strict=True):
+        converter.add_turn(turn, steps)
+    trace = converter.builder.trace
+    trace.unseen += [_NO_STATE, *converter.trace_gaps.values()]
     if profile:
         fill_in(trace, profile)
     return trace
 
 
-def _turns(tops: list[Span]) -> Iterator[Span]:
-    """Each as a span that holds its topmost ones. Those whose parent is missing go with the turn that they lie in."""
-    for _, same_trace in groupby(tops, lambda span: span.trace):
+def _turns(roots: list[Span]) -> Iterator[Span]:
+    """Yield one span for each turn, holding its root spans. A span whose parent is missing joins the turn around it."""
+    for _, same_trace in groupby(roots, lambda span: span.trace):
         turns: list[Span] = []
         for span in same_trace:
             if not (span.is_orphan and turns and (turns[-1].is_orphan or span.began <= turns[-1].ended)):
@@ -62,49 +63,50 @@ def _has_compaction(span: Span) -> bool:
     return span.role == "compaction" or any(map(_has_compaction, span.children))
 
 
-class _Teller:
+class _SpanConverter:
     def __init__(self, turns: list[list[Step]], profile: AgentProfile | None) -> None:
-        self.turns, self.retold, self._profile = turns, Retold(), profile
-        self._seen, self._ids = self.retold.seen, (f"span-{number}" for number in count())
-        self.of_all_turns: dict[TracePart, Gap] = {}
+        self.turns, self.builder, self._profile = turns, Retold(), profile
+        self._seen, self._ids = self.builder.seen, (f"span-{number}" for number in count())
+        self.trace_gaps: dict[TracePart, Gap] = {}
         steps = [step for turn in turns for step in every_step(turn)]
-        self._is_filled = any(step.span.has_first_schemas_content for step in steps)
+        self._content_is_captured = any(step.span.has_first_schemas_content for step in steps)
         self._shows_thoughts = any(len(texts_of(step)) > 1 and not step.span.marks_thoughts for step in steps)
         self._runs_left = Counter(step.span.call_id for step in steps if step.span.call_id)
-        self._waiting: set[str] = set()  # the ids of the calls that a later turn runs again
-        self._confirmed: set[Step] = set()  # the replies that a later request repeats
+        self._waiting: set[str] = set()  # These are the ids of the calls that a later turn runs again.
+        self._confirmed: set[Step] = set()  # A later request repeats these replies, which confirms their text.
         self._offered: dict[str, dict[str, str]] = {}
         self._streamed: list[Event] = []
         self._session: str | None = None
 
     def compare_with_history(self, *, is_compacted: bool) -> None:
-        """An agent's last request repeats what the session has kept of its words, after any callback."""
+        """Correct the replies against each agent's last request, which repeats them as callbacks left them."""
         steps = [step for turn in self.turns for step in turn]
         replies = [step for step in steps if step.span.role == "model"]
         results = (json.dumps(step.span.result(True), ensure_ascii=False) for step in steps if step.span.role == "tool")
-        known = _squeezed("\0".join([*("".join(texts_of(step)) for step in replies), *results]))
+        known = _without_spaces("\0".join([*("".join(texts_of(step)) for step in replies), *results]))
         for agent, last in {step.agent: step for step in replies}.items():
             kept, heard = last.span.texts_in_request()
             if len(heard) > len(self.turns):
-                self._of_all(f"{agent} was told more than its spans show as turns", "prompt", doubts=("fail",))
+                self._add_trace_gaps(f"{agent} was told more than its spans show as turns", "prompt", doubts=("fail",))
             earlier = [step for step in replies if step.agent == agent and step is not last and texts_of(step)]
             self._confirmed.update(step for step in earlier if "".join(texts_of(step)) in kept)
-            unknown = [] if is_compacted else [text for text in kept if _squeezed(text) not in known]
+            unknown = [] if is_compacted else [text for text in kept if _without_spaces(text) not in known]
             if unknown and len(changed := [step for step in earlier if step not in self._confirmed]) == len(unknown):
                 for step, text in zip(changed, unknown, strict=True):
                     _set_text(step, text)
                 self._confirmed.update(changed)
             elif unknown:
                 why = f"{agent} said things that no span holds: in a turn that was not traced, or through a callback"
-                self._of_all(why, "said", "calls", doubts=("pass",))
+                self._add_trace_gaps(why, "said", "calls", doubts=("pass",))
 
     def add_turn(self, whole: Span, steps: list[Step]) -> None:
         self._session = next(filter(None, (conversation_of(step.span.attributes) for step in steps)), None)
         message = self._message(steps)
         events = self._events(steps, None)
         self._seen.streamed, streamed, self._streamed = {event.id for event in self._streamed}, self._streamed, []
-        turn = self.retold.add_turn(message, [*streamed, *events], whole.ended - whole.began)
-        if len(turn.starts) > 1 and turn.starts[0].name == turn.starts[1].name:  # a turn's span is named for its agent
+        turn = self.builder.add_turn(message, [*streamed, *events], whole.ended - whole.began)
+        # A turn's span has its agent's name, so that agent would seem to start twice.
+        if len(turn.starts) > 1 and turn.starts[0].name == turn.starts[1].name:
             del turn.starts[0]
         if self._profile:
             turn.unseen += behind_callbacks(turn, self._profile, has_arguments_as_run=True)
@@ -119,7 +121,7 @@ class _Teller:
 
     def _message(self, steps: list[Step]) -> types.Content:
         if resumed := [step.span for step in steps if step.span.call_id in self._waiting]:
-            answers = ({"confirmed": span.result(self._is_filled) != REJECTED} for span in resumed)
+            answers = ({"confirmed": span.result(self._content_is_captured) != REJECTED} for span in resumed)
             replies = (types.FunctionResponse(name=CONFIRMATION, response=answer) for answer in answers)
             return types.Content(role="user", parts=[types.Part(function_response=reply) for reply in replies])
         first = next((step.span for step in steps if step.span.role == "model"), None)
@@ -142,7 +144,9 @@ class _Teller:
                 new = self._tool(step, note, is_direct=id(span) in in_nodes)
             else:
                 new = []
-                self._runner(step, CallNote(span.subject, {}, step.agent, "start", None, parent, after, lane))
+                self._note_agent_or_node(
+                    step, CallNote(span.subject, {}, step.agent, "start", None, parent, after, lane)
+                )
             for event in new:
                 event.author, event.id = step.agent, next(self._ids)
                 self._seen.lane_of[event.id] = lane
@@ -155,7 +159,7 @@ class _Teller:
             gaps.append(Gap("answer", f"spans do not hold the output of the step {last.subject}"))
         return events
 
-    def _runner(self, step: Step, note: CallNote) -> None:
+    def _note_agent_or_node(self, step: Step, note: CallNote) -> None:
         span, name = step.span, step.span.subject
         gaps = note.parent.gaps if note.parent else self._seen.gaps
         if span.role != "node":
@@ -175,7 +179,7 @@ class _Teller:
 
     def _reply(self, step: Step, ids: dict[Step, str], after: str | None, parent: CallNote | None) -> Event:
         span, gaps = step.span, parent.gaps if parent else self._seen.gaps
-        offered = self._note_setting(step)
+        offered = self._note_prompt_and_tools(step)
         self._seen.usage.add(span.usage)
         if (reply := step.reply) is None:
             reply = Event(author="", model_version=span.attributes.get("gen_ai.response.model"))
@@ -188,7 +192,7 @@ class _Teller:
             _set_text(step, "")
         if step.reply:
             reply.author = step.agent
-            self.retold.note_reply(reply, offered, after, parent)
+            self.builder.note_reply(reply, offered, after, parent)
         if step.reply and span.has_first_schemas_content:
             gaps += built_in_tools.gaps(reply, offered, built_in_tools.uses(reply, offered)) if offered else ()
         else:
@@ -199,30 +203,31 @@ class _Teller:
             reply.content = types.Content(role="model", parts=parts)
         return reply
 
-    def _note_setting(self, step: Step) -> dict[str, str]:
-        """Returns the built-in tools that the model was offered."""
+    def _note_prompt_and_tools(self, step: Step) -> dict[str, str]:
+        """Record a model call's instruction and tools, and return the built-in tools that it was offered."""
         if step.agent in self._offered and not step.tools:
             return self._offered[step.agent]
         instruction, tools = step.span.setting()
         if instruction is None:
-            self._of_all(step.span.why_unknown, "prompt", "schemas")
+            self._add_trace_gaps(step.span.why_unknown, "prompt", "schemas")
         else:
             if instruction not in (before := self._seen.trace.instructions.get(step.agent, "")) or not before:
-                self._seen.trace.instructions[step.agent] = f"{instruction}\n{before}".strip()  # state may fill it anew
+                # Placeholders for state may give another instruction on each call.
+                self._seen.trace.instructions[step.agent] = f"{instruction}\n{before}".strip()
             declared = self._seen.declared.setdefault(step.agent, [])
             declared += [tool for tool in tools or () if not any(tool is other for other in declared)]
         if tools is None:
             why = "these spans do not say what ran inside the model"
-            self._of_all(why, "unreported", tools=tuple(sorted({*built_in_tools.NAMES.values()})))
+            self._add_trace_gaps(why, "unreported", tools=tuple(sorted({*built_in_tools.NAMES.values()})))
         self._offered[step.agent] = built_in_tools.offered(tools or ())
         return self._offered[step.agent]
 
     def _calls(self, step: Step, ids: dict[Step, str], gaps: list[Gap]) -> Iterator[types.Part]:
-        """Those that have a span, as the model asked for them; then any other that it asked for."""
+        """Yield a reply's tool calls: first those that have a span, as the model made them, and then any others."""
         asked = step.reply.get_function_calls() if step.reply else []
         left, used = list(asked), list[types.FunctionCall]()
         for tool in step.tools:
-            name, args = tool.span.subject, tool.span.arguments(self._is_filled)
+            name, args = tool.span.subject, tool.span.arguments(self._content_is_captured)
             named = [call for call in left if call.name == name]
             if call := next(
                 (c for c in named if c.id == ids[tool] or (c.args or {}) == args), named[0] if named else None
@@ -235,7 +240,8 @@ class _Teller:
                 gaps.append(Gap("said", f"no span has the reply that asked for {name}", doubts=("pass",)))
             yield _call(ids[tool], name, (call.args if call else args) or {})
         for call in left:
-            if not any((call.name, call.args) == (other.name, other.args) for other in used):  # else a streamed copy
+            # An identical call is only a streamed copy.
+            if not any((call.name, call.args) == (other.name, other.args) for other in used):
                 used.append(call)
                 gaps.append(Gap("results", f"no span says what came of the call of {call.name}", (call.name or "",)))
                 yield _call(next(self._ids), call.name or "", call.args or {})
@@ -243,7 +249,7 @@ class _Teller:
     def _tool(self, step: Step, note: CallNote, *, is_direct: bool) -> list[Event]:
         span, name, call_id = step.span, note.name, note.call_id or ""
         gaps = note.parent.gaps if note.parent else self._seen.gaps
-        args, result = span.arguments(self._is_filled), span.result(self._is_filled)
+        args, result = span.arguments(self._content_is_captured), span.result(self._content_is_captured)
         self._runs_left[call_id] -= 1
         is_resumed, waits = call_id in self._waiting, self._runs_left[call_id] > 0 and step.is_last
         waits |= result == ASKS_FIRST
@@ -261,7 +267,7 @@ class _Teller:
         if is_direct:
             note.kind, note.call_id, note.result = "direct", None, result
             return []
-        if step.is_last and name not in _HAND_ON and result != ASKS_FIRST and not span.raised:
+        if step.is_last and name not in _CONTROL_TOOLS and result != ASKS_FIRST and not span.raised:
             why = f"no model spoke after {name}, and spans do not hold what the user got instead"
             gaps += [Gap("said", why, doubts=("pass",)), Gap("answer", why)]
         events = []
@@ -276,8 +282,8 @@ class _Teller:
             events.append(_event("model", types.Part(text=json.dumps(result, ensure_ascii=False))))
         return events
 
-    def _of_all(self, why: str, *parts: TracePart, **details: Any) -> None:
-        self.of_all_turns |= {part: Gap(part, why, **details) for part in parts}
+    def _add_trace_gaps(self, why: str, *parts: TracePart, **details: Any) -> None:
+        self.trace_gaps |= {part: Gap(part, why, **details) for part in parts}
 
 
 def _set_text(step: Step, text: str) -> None:
@@ -294,5 +300,5 @@ def _event(role: str, part: types.Part) -> Event:
     return Event(author="", content=types.Content(role=role, parts=[part]))
 
 
-def _squeezed(text: str) -> str:
+def _without_spaces(text: str) -> str:
     return "".join(text.split())

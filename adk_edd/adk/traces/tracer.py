@@ -1,4 +1,4 @@
-"""From ADK's events, and our notes beside them, to a trace."""
+"""Builds a trace, our record of an agent's messages and tool calls, from ADK's events and our notes on each call."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -32,11 +32,12 @@ from adk_edd.support.data import jsonable
 
 
 def words_of(event: Event) -> str:
-    """Its text; or else the output of the whole workflow, if it carries that."""
+    """Return the event's text, or else the whole workflow's output if the event carries that."""
     return text_of(event.content) or (as_text(output_of(event)) if is_final_output(event) else "")
 
 
 def output_beside_text(event: Event) -> list[str]:
+    """Return the workflow's output in a list if the event also has a different text, or else an empty list."""
     both = is_final_output(event) and (text := text_of(event.content)) and as_text(output_of(event)) != text
     return [as_text(output_of(event))] if both else []
 
@@ -47,14 +48,16 @@ def _answer(events: list[Event], finals: list[Event], seen: Observed) -> str:
         return ""
     if not (lane := seen.lane_of.get(last.id, ())):
         return words_of(last)
-    # Each branch that ran beside the last one has its say, or timing would choose the answer.
-    lasts: dict[Lane, Event] = {}
+    # The answer includes the last reply of every parallel branch. Otherwise timing would decide which one counts.
+    last_by_lane: dict[Lane, Event] = {}
     for event in events:
         if event is last or (_is_final(event) and text_of(event.content)):
-            own = seen.lane_of.get(event.id, ())
-            if event is last or in_parallel(own, lane):
-                lasts = {other: kept for other, kept in lasts.items() if in_parallel(other, own)} | {own: event}
-    return "\n".join(words_of(lasts[own]) for own in sorted(lasts, key=seen.lanes.rank))
+            event_lane = seen.lane_of.get(event.id, ())
+            if event is last or in_parallel(event_lane, lane):
+                last_by_lane = {
+                    other: kept for other, kept in last_by_lane.items() if in_parallel(other, event_lane)
+                } | {event_lane: event}
+    return "\n".join(words_of(last_by_lane[event_lane]) for event_lane in sorted(last_by_lane, key=seen.lanes.rank))
 
 
 def _is_final(event: Event) -> bool:
@@ -62,13 +65,13 @@ def _is_final(event: Event) -> bool:
 
 
 def _final_event(finals: list[Event]) -> Event | None:
-    """The last final response, and one with text outranks a later one without."""
+    """Return the last final response that has text, or else the last one of all."""
     with_text = [event for event in finals if any(part.text for part in parts_of(event.content))]
     return (with_text or finals)[-1] if finals else None
 
 
 def loose_chunks(events: list[Event]) -> list[str]:
-    """Text that was streamed to the user, and that no whole event repeats."""
+    """Return the text that was streamed to the user and that no complete event repeats."""
     streams: dict[str, str] = defaultdict(str)
     for event in events:
         if event.partial:
@@ -78,6 +81,7 @@ def loose_chunks(events: list[Event]) -> list[str]:
 
 
 def why_empty(events: list[Event]) -> str:
+    """Explain why a turn ended without an answer."""
     for event in reversed(events):
         if event.error_code:
             return f"the model gave no answer ({reason_in_full(event)})"
@@ -91,18 +95,20 @@ def why_empty(events: list[Event]) -> str:
 
 
 class Tracer:
-    """Fills the trace, a turn at a time."""
+    """Adds turns to the trace in an Observed, one at a time."""
 
     def __init__(self, seen: Observed) -> None:
         self._seen = seen
-        self._calls: dict[str | None, ToolCall] = {}  # by id, across turns: a confirmation answers an earlier call
+        # Calls are kept by id across turns, because a confirmation answers a call from an earlier turn.
+        self._calls: dict[str | None, ToolCall] = {}
 
     def add_history(self, events: list[Event]) -> None:
+        """Record the messages that precede the first turn."""
         self._seen.asked.update(call.id for event in events for call in event.get_function_calls())
         self._seen.trace.history = [Message(text, event.author) for event in events if (text := text_of(event.content))]
 
     def add_turn(self, message: types.Content, events: list[Event], seconds: float) -> None:
-        """`events` are all that the Runner yielded."""
+        """Add one turn to the trace, given the user's message and all the events that the Runner yielded for it."""
         seen = self._seen
         turn = TurnTrace(_describe_input(message), usage=seen.usage, seconds=round(seconds, 4))
         blobs = [blob for part in message.parts or () if (blob := part.inline_data or part.file_data)]
@@ -113,28 +119,29 @@ class Tracer:
                 turn.answered.append(replace(call, result=jsonable(reply.response), gave=None, step=-1, resumed=True))
         self._turn, self._steps = turn, count()
         self._yielded = {event.id: event for event in events if event.id in seen.streamed and not event.partial}
-        own = [event for event in events if event.id not in seen.streamed]
-        self._read(own, None, 0)
+        top_level = [event for event in events if event.id not in seen.streamed]
+        self._read(top_level, None, 0)
         self._add_gaps(seen.gaps, 0)
         if seen.aside:
             self._read(seen.aside.events, seen.aside, 1)
             self._add_gaps(seen.aside.gaps, 1)
-        while seen.notes:  # the turn ended before their events came
+        while seen.notes:  # The turn ended before the events of these calls arrived.
             note = seen.notes.pop(0)
             self._add_noted(note, len(note.line) - 1)
         finals = list(filter(_is_final, events))
-        turn.answer = _answer(own, [event for event in finals if event.id not in seen.streamed], seen)
-        self._add_adks_reading(events, finals)
+        turn.answer = _answer(top_level, [event for event in finals if event.id not in seen.streamed], seen)
+        self._add_adk_view(events, finals)
         turn.also_shown += loose_chunks(events)
         if not turn.answer.strip() and seen.trace.error is None and not seen.selected:
             turn.why_empty = why_empty(events)
         seen.trace.turns.append(turn)
 
-    def _add_adks_reading(self, events: list[Event], finals: list[Event]) -> None:
-        """What ADK's metrics would take the turn for, where that is not what it was."""
+    def _add_adk_view(self, events: list[Event], finals: list[Event]) -> None:
+        """Record the answer and calls that ADK's metrics would see in the turn, where those differ from ours."""
         final = finals[-1].content if finals else None
         last_calls = [call for event in finals for call in event.get_function_calls() if call.id in self._calls]
-        if last_calls or (finals and _final_event(finals) is not finals[-1]):  # only here do its releases differ
+        # Only in these situations do ADK's releases read a turn differently.
+        if last_calls or (finals and _final_event(finals) is not finals[-1]):
             final, counted = as_adk_eval_reads(events)
             for call in last_calls:
                 self._calls[call.id].adk_skips = call.id not in counted
@@ -146,10 +153,10 @@ class Tracer:
         for note in self._seen.notes:
             if note.call_id is None and note.parent is parent:
                 unasked[note.after].append(note)
-        faults: dict[str, str | None] = {}  # by agent: what its last reply was left at
+        faults: dict[str, str | None] = {}  # This holds, for each agent, what was wrong with its last reply.
         for event in (None, *events):
             if event is not None and not event.partial:
-                event = self._yielded.get(event.id, event)  # as the user's plugins have left it
+                event = self._yielded.get(event.id, event)  # Use the event as the user's plugins left it.
                 self._read_event(event, depth)
                 if event.content or event.error_code:
                     faults[event.author] = agents_fault(event)
@@ -181,11 +188,12 @@ class Tracer:
         ]
         for call_id, call in calls:
             call.kind, call.streamed, call.lane = seen.kinds.get((call.agent, call.name)), streamed, lane
-            if call.name == REQUEST_INPUT and call.kind is None:  # a node's question, which no tool asked
+            # This question comes from a workflow node, and not from a tool.
+            if call.name == REQUEST_INPUT and call.kind is None:
                 call.kind = "answer"
             self._add_call(call_id, call)
         for call_id, call in calls:
-            self._take_note(call_id, call)
+            self._apply_matching_note(call_id, call)
         for response in event.get_function_responses():
             self._add_result(response, step)
         for call_id in (*event.actions.requested_tool_confirmations, *event.actions.requested_auth_configs):
@@ -199,10 +207,11 @@ class Tracer:
             else:
                 self._turn.also_shown.append(shown)
         self._turn.also_shown += output_beside_text(event)
-        if event.author in self._seen.remote:  # ADK marks all that it says before its last message as thought
+        # ADK marks everything that a remote agent says before its last message as a thought.
+        if event.author in self._seen.remote:
             self._turn.also_shown += [part.text for part in parts_of(event.content) if part.thought and part.text]
         for call_id, asked in event.actions.requested_tool_confirmations.items():
-            # Where no body ran, the hint is ADK's own.
+            # If the tool did not run, the hint was written by ADK and not by the agent.
             if (call := self._calls.get(call_id)) and call.body and asked.hint:
                 self._turn.also_shown.append(asked.hint)
 
@@ -223,7 +232,7 @@ class Tracer:
                     self._seen.trace.schemas[call.name] = jsonable(schema_of(declaration))
 
     def _add_noted(self, note: CallNote, depth: int) -> None:
-        """A call that no event shows."""
+        """Add a call that appears in no event."""
         if note.kind == "start":
             self._turn.starts.append(Start(note.name, next(self._steps), note.lane))
             return
@@ -238,16 +247,16 @@ class Tracer:
     def _add_result(self, response: types.FunctionResponse, step: int) -> None:
         if (call := self._calls.get(response.id)) is None:
             return
-        if not any(call is own for own in self._turn.tool_calls):
+        if not any(call is other for other in self._turn.tool_calls):
             call = replace(call, result=None, step=step, body=None, raised=None, state={}, resumed=True, waits=False)
             call.declined, call.gave = set(self._turn.input.splitlines()) & {CONFIRMS, DECLINES} == {DECLINES}, None
             self._add_call(response.id, call)
-            self._take_note(response.id, call)
+            self._apply_matching_note(response.id, call)
         if not (self._seen.selected and call.is_work):
             call.result = jsonable(response.response)
             call.gave = None if call.gave == call.result else call.gave
 
-    def _take_note(self, call_id: str | None, call: ToolCall) -> None:
+    def _apply_matching_note(self, call_id: str | None, call: ToolCall) -> None:
         notes = self._seen.notes
         if call_id and (note := next((n for n in notes if (n.call_id, n.name) == (call_id, call.name)), None)):
             notes.remove(note)
@@ -255,13 +264,14 @@ class Tracer:
 
     def _apply(self, note: CallNote, call: ToolCall) -> None:
         call.body, call.raised, call.backs = note.body, note.raised, note.backs
-        call.gave = note.gave if note.call_id else None  # with no function call, its result is the note's own
+        # Without a function call, the call's result is already the note's.
+        call.gave = note.gave if note.call_id else None
         if note.args != call.args and (given := jsonable(note.args)) != call.args:
             call.ran_with = given
         call.state = jsonable(note.state) if note.state else {}
         if not (note.events or note.gaps or note.inside or any(other.parent is note for other in self._seen.notes)):
             return
-        # Read apart, so that a recording can keep it whole.
+        # What happened inside the call is read as a separate turn, so that a recording can store it whole.
         outer, self._turn = self._turn, TurnTrace("")
         self._read(note.events, note, call.depth + 1)
         self._add_gaps(note.gaps, call.depth + 1)

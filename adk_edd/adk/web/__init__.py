@@ -1,1 +1,1 @@
-"""Writing a run in the formats that `adk web` shows."""
+"""Writes test results in the formats that `adk web`, ADK's development UI, can show."""

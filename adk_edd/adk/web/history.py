@@ -1,8 +1,8 @@
-"""Saving a run where `adk web` shows it.
+"""Saves a test run into the agent's folder, so that it appears in the eval history of `adk web`, ADK's UI.
 
 The page needs three things in the agent's folder: a result file, an eval set that lists each case, and, to follow a
 link, a session. Results of the agent's own eval sets are filed under those sets. All other cases are listed in one
-hidden set, `.adk-edd.evalset.json`.
+hidden set, `.adk-edd.evalset.json`, which is called the index here.
 """
 
 import json
@@ -31,7 +31,7 @@ _Rows = Iterable[tuple[str, CaseResult]]
 _UNFINISHED = "adk-edd.run-unfinished"
 _SET_SUFFIX = ".evalset.json"
 _RESULT_SUFFIX = ".evalset_result.json"
-_NOT_URL_SAFE = re.compile(r"[^\w.-]|^\.+$")  # the page puts an id in a URL's path unescaped
+_NOT_URL_SAFE = re.compile(r"[^\w.-]|^\.+$")  # `adk web` puts an id into a URL's path without escaping it.
 _INDEX_HEAD = re.compile(rb'\{"eval_set_id":"[^"]*","description":"Written by adk-edd[^"]*","eval_cases":\[\r?\n')
 _INDEX_ENTRY = re.compile(r',?\{"eval_id":"([^"]*)"')
 
@@ -59,19 +59,19 @@ def save_for_adk_web(run: Run, agent_dir: Path) -> None:
 
 
 def indexes_with_chats(agent_dir: Path) -> Iterator[Path]:
-    """Those of our lists into which someone has saved a case of their own, in `adk web`."""
+    """Yield the index files into which a user has saved a chat through `adk web`."""
     for path in sorted(agent_dir.glob(f"{WEB_INDEX}*{_SET_SUFFIX}")):
         with suppress(OSError):
-            if not _is_ours(path) and re.search(rb'"user_?[cC]ontent"', path.read_bytes()):
+            if not _is_unedited_index(path) and re.search(rb'"user_?[cC]ontent"', path.read_bytes()):
                 yield path
 
 
 def _results_path(run: Run, agent_dir: Path, set_id: str) -> Path:
-    return agent_dir / ".adk" / "eval_history" / f"{agent_dir.name}_{set_id}_{_stamp(run)}{_RESULT_SUFFIX}"
+    return agent_dir / ".adk" / "eval_history" / f"{agent_dir.name}_{set_id}_{_timestamp(run)}{_RESULT_SUFFIX}"
 
 
 def adk_web_link(run: Run, case: CaseResult, base_url: str) -> str:
-    """The address of one case's trace, in an `adk web` that serves the agent's parent folder at `base_url`."""
+    """Return the URL of one case's trace, in an `adk web` that serves the agent's parent folder at `base_url`."""
     agent_dir = Path(run.info.agent).resolve()
     set_id, eval_id, number = next(
         (set_id, eval_id, number)
@@ -80,34 +80,35 @@ def adk_web_link(run: Run, case: CaseResult, base_url: str) -> str:
         if other.key == case.key
     )
     with suppress(OSError, ValueError, KeyError), _results_path(run, agent_dir, set_id).open("rb") as file:
-        eval_id = json.loads(next(islice(file, number, None), b"").removeprefix(b","))["evalId"]  # see _listed
-    query = {"app": agent_dir.name, "userId": USER_ID, "evalResult": f"{set_id}/{eval_id}/{_stamp(run)}"}
+        # _add_to_index may have changed the id.
+        eval_id = json.loads(next(islice(file, number, None), b"").removeprefix(b","))["evalId"]
+    query = {"app": agent_dir.name, "userId": USER_ID, "evalResult": f"{set_id}/{eval_id}/{_timestamp(run)}"}
     return f"{base_url.rstrip('/')}/dev-ui/?{urlencode(query, safe='/')}"
 
 
-def _stamp(run: Run) -> str:
-    """The start time as JavaScript prints it, because the page builds the file's name from it."""
+def _timestamp(run: Run) -> str:
+    """Return the start time as JavaScript prints it, because `adk web` builds the file's name from it."""
     return repr(round(run.info.started, 6)).removesuffix(".0")
 
 
 def _by_set(run: Run, agent_dir: Path, index_id: str) -> dict[str, dict[str, CaseResult]]:
-    """The cases under the set id and the case id that the page will know them by."""
-    own_sets = {
+    """Group the results under the eval set id and the case id that `adk web` will know them by."""
+    agent_sets = {
         file: Path(file).name.removesuffix(_SET_SUFFIX)
         for file in {case.file for case in run.cases}
         if file.endswith(_SET_SUFFIX) and Path(file).parent.resolve() == agent_dir
     }
-    uses = Counter(case.id for case in run.cases if case.file not in own_sets)
+    uses = Counter(case.id for case in run.cases if case.file not in agent_sets)
     sets: dict[str, dict[str, CaseResult]] = defaultdict(dict)
     for case in run.cases:
-        if case.file in own_sets and not _NOT_URL_SAFE.search(own_sets[case.file] + case.id):
-            sets[own_sets[case.file]][case.id] = case
+        if case.file in agent_sets and not _NOT_URL_SAFE.search(agent_sets[case.file] + case.id):
+            sets[agent_sets[case.file]][case.id] = case
             continue
         eval_id = _NOT_URL_SAFE.sub("_", case.id)
         if eval_id != case.id or uses[case.id] > 1:
             eval_id += f"-{zlib.crc32(ascii(case.key).encode()):08x}"
         sets[index_id][eval_id] = case
-    if problems := run.problems:  # an interrupted run must not look like a clean one
+    if problems := run.problems:  # An interrupted run must not look like a clean one.
         unfinished = CaseResult("", _UNFINISHED, 2, "", "error", reason="; ".join(problems))
         for cases in sets.values():
             cases[_UNFINISHED] = unfinished
@@ -124,7 +125,7 @@ def _dump(value: Any) -> str:
     # The page loads all results together, so one file that ADK rejects would blank the whole history.
     try:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain)
-    except ValueError:  # NaN or infinity
+    except ValueError:  # The value contains NaN or infinity, which JSON does not allow.
         return _dump(json.loads(json.dumps(value, default=_plain), parse_constant=str))
     return text.encode(errors="replace").decode()
 
@@ -132,34 +133,39 @@ def _dump(value: Any) -> str:
 def _result_file(
     run: Run, app: str, name: str, set_id: str, rows: _Rows, entries: dict[str, str] | None, add_session: AddSession
 ) -> Iterator[str]:
-    """It fills `entries` for the index, so that each trace is loaded once."""
+    """Yield the text of a result file. It also fills `entries` for the index, so that each trace is loaded once."""
     from adk_edd.adk import compat
-    from adk_edd.adk.web import result_format  # late, so that a link does not load ADK
+    from adk_edd.adk.web import result_format  # These imports are deferred, so that making a link does not load ADK.
 
     redact, session = Redactor(), result_format.results_session(app, USER_ID, SESSION_ID)
     head = {"evalSetResultId": name, "evalSetResultName": name, "evalSetId": set_id}
-    yield f'{_dump(head)[:-1]},"creationTimestamp":{_stamp(run)},"evalCaseResults":[\n'
+    yield f'{_dump(head)[:-1]},"creationTimestamp":{_timestamp(run)},"evalCaseResults":[\n'
     for number, (eval_id, case) in enumerate(rows):
         if entries is not None:
             events = json.loads(redact(_dump(result_format.expected_events(case))))
-            eval_id = _listed(entries, eval_id, events)
+            eval_id = _add_to_index(entries, eval_id, events)
         result = result_format.case_result(case, run.info, session, set_id, eval_id)
         if not compat.web_draws_from_results():
-            own = f"{CASE_SESSION}{digest([name, eval_id])}"
-            add_session(own, [redact(_dump(event)) for event in result_format.give_its_own_session(result, own)])
+            session_id = f"{CASE_SESSION}{digest([name, eval_id])}"
+            add_session(
+                session_id, [redact(_dump(event)) for event in result_format.give_its_own_session(result, session_id)]
+            )
         yield f"{',' if number else ''}{redact(_dump(result))}\n"
     yield "]}\n"
 
 
-def _listed(entries: dict[str, str], eval_id: str, events: list[Any]) -> str:
-    """The id under which the index has what this case expects. An entry never changes, as earlier runs show it too."""
+def _add_to_index(entries: dict[str, str], eval_id: str, events: list[Any]) -> str:
+    """Add a case's expected events to the index, and return its id there.
+
+    Earlier runs show the same entries, so changed expectations get a new id.
+    """
     from adk_edd.adk.compat import as_adk_takes_it
 
-    def entry(name: str, own: list[Any]) -> str:
+    def entry(name: str, expected: list[Any]) -> str:
         # With no conversation, the page's Run button, which knows nothing of mocks, cannot reach a real tool.
-        return _dump(as_adk_takes_it({"eval_id": name, "conversation": [], "events": own}))
+        return _dump(as_adk_takes_it({"eval_id": name, "conversation": [], "events": expected}))
 
-    if eval_id in entries and not events:  # it did not run
+    if eval_id in entries and not events:  # The case did not run.
         return eval_id
     if entries.get(eval_id) not in (None, entry(eval_id, events), entry(eval_id, [])):
         eval_id += f"-{digest(events)[:6]}"
@@ -172,20 +178,22 @@ def _index_head(set_id: str) -> str:
     return f'{{"eval_set_id":"{set_id}","description":"{note}","eval_cases":[\n'
 
 
-def _is_ours(index: Path) -> bool:
-    """Once someone edits one in `adk web`, it is laid out otherwise, and it is theirs."""
+def _is_unedited_index(index: Path) -> bool:
+    """Return whether an index is as we wrote it. An edit in `adk web` changes its layout and makes it the user's."""
     with suppress(OSError), index.open("rb") as file:
         return bool(_INDEX_HEAD.fullmatch(file.readline(1000)))
     return False
 
 
 def _index_id(agent_dir: Path) -> str:
-    """The first name that is free or still ours."""
+    """Return the first index name that is unused, or whose file the user has not edited."""
     names = (WEB_INDEX if number == 1 else f"{WEB_INDEX}-{number}" for number in count(1))
-    return next(name for name in names if not (path := agent_dir / f"{name}{_SET_SUFFIX}").exists() or _is_ours(path))
+    return next(
+        name for name in names if not (path := agent_dir / f"{name}{_SET_SUFFIX}").exists() or _is_unedited_index(path)
+    )
 
 
 def _read_index(path: Path) -> dict[str, str]:
-    """It has one case a line."""
+    """Return the index's entries by case id. The file has one case on each line."""
     lines = path.read_bytes().decode(errors="replace").split("\n") if path.exists() else []
     return {entry[1]: line.removeprefix(",") for line in lines if (entry := _INDEX_ENTRY.match(line))}

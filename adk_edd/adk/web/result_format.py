@@ -1,4 +1,4 @@
-"""A case's result in ADK's own models, as `adk web` shows it."""
+"""Converts the result of one test case to ADK's result types, arranged so that `adk web` shows it correctly."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,7 +37,7 @@ _CODES: dict[Status, EvalStatus] = {
     "pending": EvalStatus.NOT_EVALUATED,
     "skipped": EvalStatus.NOT_EVALUATED,
 }
-_ON_CALLS = (TRAJECTORY_METRIC, "tool_parameter_match")
+_TOOL_CALL_METRICS = (TRAJECTORY_METRIC, "tool_parameter_match")
 _LABELS: dict[Status, str] = {
     "fail": "failed",
     "error": "could not be judged",
@@ -47,6 +47,7 @@ _LABELS: dict[Status, str] = {
 
 
 def results_session(app: str, user_id: str, session_id: str) -> Session:
+    """Return the placeholder session that makes `adk web` draw conversations from the result file."""
     # The page draws a trace from the result file only if the session holds a transcription, as a voice eval's does.
     # Otherwise every event of every case would have to be copied into the user's session database.
     event = Event(author="user", input_transcription=Transcription(text=""))
@@ -54,7 +55,8 @@ def results_session(app: str, user_id: str, session_id: str) -> Session:
 
 
 def case_result(case: CaseResult, info: RunInfo, session: Session, set_id: str, eval_id: str) -> EvalCaseResult:
-    # One row a case: with a row for each repeat, a flaky case would show as passed beside its failure.
+    """Convert a case's result to ADK's EvalCaseResult, showing the attempt that decided it."""
+    # Each case gets one row. With a row for each attempt, a flaky case would show as passed beside its failure.
     attempt = case.deciding_attempt or Attempt()
     overall = [_metric(verdict) for verdict in attempt.checks]
     turns = attempt.turns
@@ -65,10 +67,12 @@ def case_result(case: CaseResult, info: RunInfo, session: Session, set_id: str, 
         label = _LABELS[case.status] + (f": {clip(why, 200)}" if why else "")
         if why or case.status != "fail":
             overall.insert(0, _note(label, _CODES[case.status]))
-        # The page stamps PASS on every turn that has no failed metric.
+        # `adk web` marks every turn that has no failed metric as PASS.
         if case.status in ("pending", "skipped") and web_draws_from_results():
-            actual, by_turn = list(map(_unstamped, actual)), [[_note(label, _CODES[case.status])] for _ in turns]
-        elif case.status != "fail" or all(own.eval_status != EvalStatus.FAILED for turn in by_turn for own in turn):
+            actual, by_turn = list(map(_as_user_messages, actual)), [[_note(label, _CODES[case.status])] for _ in turns]
+        elif case.status != "fail" or all(
+            metric.eval_status != EvalStatus.FAILED for turn in by_turn for metric in turn
+        ):
             by_turn = [[_note(label, EvalStatus.FAILED), *turn] for turn in by_turn]
     if len(case.outcomes) > 1:
         overall.append(_note(f"{case.outcomes.count('pass')} of {len(case.outcomes)} runs passed"))
@@ -94,12 +98,21 @@ def case_result(case: CaseResult, info: RunInfo, session: Session, set_id: str, 
 
 
 def give_its_own_session(result: EvalCaseResult, name: str) -> list[Event]:
-    """For a page that draws the trace from a session's events, which this returns."""
-    said: list[tuple[str, Content | None]] = []
-    for turn in (own.actual_invocation for own in result.eval_metric_result_per_invocation):
+    """Attach a session with the conversation's events to the result, and return those events.
+
+    Older releases of `adk web` draw a conversation only from a session.
+    """
+    messages: list[tuple[str, Content | None]] = []
+    for turn in (item.actual_invocation for item in result.eval_metric_result_per_invocation):
         steps = turn.intermediate_data.invocation_events if isinstance(turn.intermediate_data, InvocationEvents) else []
-        said += [("user", turn.user_content), *((s.author, s.content) for s in steps), ("agent", turn.final_response)]
-    events = [Event(id=str(number), author=author, content=content) for number, (author, content) in enumerate(said)]
+        messages += [
+            ("user", turn.user_content),
+            *((s.author, s.content) for s in steps),
+            ("agent", turn.final_response),
+        ]
+    events = [
+        Event(id=str(number), author=author, content=content) for number, (author, content) in enumerate(messages)
+    ]
     assert result.session_details is not None
     result.session_id = name
     result.session_details = result.session_details.model_copy(update={"id": name, "events": events, "state": {}})
@@ -107,10 +120,10 @@ def give_its_own_session(result: EvalCaseResult, name: str) -> list[Event]:
 
 
 def expected_events(case: CaseResult) -> list[InvocationEvent]:
-    """The case as the page's "Expected" pane shows it."""
+    """Return the case's inputs, expected calls and expected answers, for the "Expected" pane of `adk web`."""
     events = []
     inputs = [turn.input for run in case.runs[:1] for turn in run.turns]
-    inputs += ["…"] * (len(case.expected) - len(inputs))  # turns that never ran still have expectations
+    inputs += ["…"] * (len(case.expected) - len(inputs))  # Turns that never ran still have expectations.
     for index, user_text in enumerate(inputs):
         expected = _expected(case, index, user_text)
         events.append(InvocationEvent(author="user", content=expected.user_content))
@@ -141,7 +154,7 @@ def _turn_metrics(verdicts: list[Verdict], index: int, case: CaseResult, turns: 
     for verdict in verdicts:
         if scores := _by_turn(verdict, case, turns):
             if (score := scores.get(index)) is not None:
-                # The verdict is on the average: a weak turn is marked only if the metric failed.
+                # The verdict is on the average, so a weak turn is marked only if the whole metric failed.
                 cleared = verdict.status == "fail" and verdict.threshold is not None and score >= verdict.threshold
                 metrics.append(
                     _metric(Verdict(verdict.name, "pass" if cleared else verdict.status, score, verdict.threshold))
@@ -149,24 +162,24 @@ def _turn_metrics(verdicts: list[Verdict], index: int, case: CaseResult, turns: 
         elif index == (turns - 1 if verdict.turn is None else verdict.turn):
             metrics.append(_metric(verdict))
     for metric in metrics:
-        # Under ADK's name the page would add "Actual tool uses: []": it does not look for them among events.
+        # Under ADK's name, the page would add "Actual tool uses: []", because it does not look for calls among events.
         if metric.metric_name == TRAJECTORY_METRIC:
             metric.metric_name = "tool_trajectory"
     return metrics
 
 
 def _by_turn(verdict: Verdict, case: CaseResult, turns: int) -> dict[int, float | None]:
-    """A YAML case has a score only for each turn that states the expectation."""
-    stated: Sequence[object] = case.expected_calls if verdict.name in _ON_CALLS else case.expected
-    texts = [n for n, own in enumerate(case.expected) if own and not own.lstrip().startswith(("{", "[", "```"))]
-    for scored in (range(turns), [n for n, own in enumerate(stated) if own is not None], texts):
+    """Map turn numbers to a verdict's scores. A YAML case has a score only for turns that state the expectation."""
+    stated: Sequence[object] = case.expected_calls if verdict.name in _TOOL_CALL_METRICS else case.expected
+    texts = [n for n, value in enumerate(case.expected) if value and not value.lstrip().startswith(("{", "[", "```"))]
+    for scored in (range(turns), [n for n, value in enumerate(stated) if value is not None], texts):
         if len(scored) == len(verdict.turn_scores):
             return dict(zip(scored, verdict.turn_scores, strict=True))
     return {}
 
 
-def _unstamped(turn: Invocation) -> Invocation:
-    """The page stamps PASS or FAIL on each of the agent's steps, and nothing on the user's. So it is given as those."""
+def _as_user_messages(turn: Invocation) -> Invocation:
+    """Show the agent's steps as user messages, because `adk web` marks every agent message PASS or FAIL."""
     steps = turn.intermediate_data.invocation_events if isinstance(turn.intermediate_data, InvocationEvents) else []
     events = []
     for author, content in [*((step.author, step.content) for step in steps), ("agent", turn.final_response)]:

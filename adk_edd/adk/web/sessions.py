@@ -1,4 +1,4 @@
-"""The sessions that `adk web` asks for when it opens a result, in the agent's own session database."""
+"""Writes the sessions that `adk web` requests when it opens a test result, into the agent's session database."""
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
@@ -7,9 +7,9 @@ from pathlib import Path
 
 USER_ID = "adk_edd"
 SESSION_ID = "adk_edd_results"
-CASE_SESSION = "___eval___session___adk_edd_"  # starts an id that ADK leaves out of its lists
-_PAGES_USER = "user"  # whom the page asks as, unless a link names another
-# As ADK defines them. ADK adds its other tables when it first opens the file.
+CASE_SESSION = "___eval___session___adk_edd_"  # ADK leaves sessions whose id starts like this out of its lists.
+_PAGES_USER = "user"  # `adk web` asks as this user, unless a link names another.
+# These tables are defined as in ADK, which adds its other tables when it first opens the file.
 SESSIONS_TABLE = """CREATE TABLE IF NOT EXISTS sessions (
     app_name TEXT NOT NULL, user_id TEXT NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL,
     create_time REAL NOT NULL, update_time REAL NOT NULL, PRIMARY KEY (app_name, user_id, id))"""
@@ -19,22 +19,26 @@ _EVENTS_TABLE = """CREATE TABLE IF NOT EXISTS events (
     PRIMARY KEY (app_name, user_id, session_id, id),
     FOREIGN KEY (app_name, user_id, session_id) REFERENCES sessions(app_name, user_id, id) ON DELETE CASCADE)"""
 
-AddSession = Callable[[str, Sequence[str]], None]  # its id, and each event as JSON
+AddSession = Callable[[str, Sequence[str]], None]  # This takes a session's id, and each of its events as JSON.
 
 
 def is_ours(session_id: str) -> bool:
+    """Return whether adk-edd created this session to show results, so that it is not a real conversation."""
     return session_id == SESSION_ID or session_id.startswith(CASE_SESSION)
 
 
 @contextmanager
 def sessions_of(agent_dir: Path, now: float) -> Iterator[AddSession]:
-    """The history stands without them, so a locked or foreign database is left alone."""
+    """Yield a function that collects sessions, and write them all when the block ends.
+
+    The eval history works without them, so a database that is locked or has another schema is left alone.
+    """
     app, sessions, events = agent_dir.name, [(USER_ID, SESSION_ID)], list[tuple[object, ...]]()
 
-    def add(name: str, own: Sequence[str]) -> None:
+    def add(name: str, session_events: Sequence[str]) -> None:
         for user in (USER_ID, _PAGES_USER):
             sessions.append((user, name))
-            events.extend((str(n), app, user, name, "", now + n / 1000, text) for n, text in enumerate(own))
+            events.extend((str(n), app, user, name, "", now + n / 1000, text) for n, text in enumerate(session_events))
 
     yield add
     with suppress(sqlite3.Error), closing(sqlite3.connect(agent_dir / ".adk" / "session.db", timeout=1)) as db, db:

@@ -165,7 +165,7 @@ def _wrap_simulated_user(probe: Probe, ask: Ask) -> Ask:
         with _outside_the_case(probe):
             return await ask()
 
-    return partial(probe.tape.user_message, ask_outside_the_case) if probe.tape else ask_outside_the_case
+    return partial(probe.recorder.user_message, ask_outside_the_case) if probe.recorder else ask_outside_the_case
 
 
 @contextmanager

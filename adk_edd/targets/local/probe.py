@@ -30,7 +30,7 @@ class Probe(Observed):
     case: Case
     request: Request
     variant: AgentOverrides
-    tape: CaseRecording | None = None
+    recorder: CaseRecording | None = None
     listings: RecordedToolsets | None = None
     known: Set[str] = frozenset()  # These are the names of the tools that were found before the run.
     session_id: str = ""
@@ -102,10 +102,10 @@ class Probe(Observed):
         return any(not in_parallel(lane, other) for other in self.selected)
 
     @property
-    def open_tape(self) -> CaseRecording | None:
+    def active_recorder(self) -> CaseRecording | None:
         """Return the case's recording, or None inside a tool that is recorded whole, which a replay never enters."""
         note = ENCLOSING_CALL.get()
-        return None if note and any(outer.taped is not None for outer in note.line) else self.tape
+        return None if note and any(outer.recorded_step is not None for outer in note.line) else self.recorder
 
     @property
     def time_left(self) -> float:
@@ -119,8 +119,8 @@ class Probe(Observed):
 
     def keep_inside(self, note: CallNote, inside: Trace) -> None:
         """Save in the recording what the agents inside a recorded tool call did."""
-        if self.tape and note.taped is not None:
-            self.tape.keep_inside(note, inside)
+        if self.recorder and note.recorded_step is not None:
+            self.recorder.keep_inside(note, inside)
 
     def abandon(self, whom: Literal["agent", "environment"], reason: str) -> NoReturn:
         """End the case with an error, and record whether the agent or the environment is at fault."""

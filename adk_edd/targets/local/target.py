@@ -129,12 +129,12 @@ class LocalTarget:
         return sorted(unmet)
 
     async def _converse(self, case: Case, attempt: int, keep_invocations: bool) -> Trace:
-        tape = CaseRecording(case, attempt, self._request, self._earlier_recordings) if self._listings else None
-        probe = Probe(case, self._request, self._variant, tape, self._listings, self._known)
+        recorder = CaseRecording(case, attempt, self._request, self._earlier_recordings) if self._listings else None
+        probe = Probe(case, self._request, self._variant, recorder, self._listings, self._known)
         trace = await (conversation := LocalConversation(self._app_for(case), probe)).run()
         trace.started_as = case.started_as
-        if tape:
-            tape.finish(trace)
+        if recorder:
+            recorder.finish(trace)
         if keep_invocations and trace.error is None:
             from adk_edd.adk.evaluation.invocations import dump_invocations
 

@@ -42,8 +42,8 @@ class ServedConversation:
 
     def __init__(self, case: Case, request: Request, profile: AgentProfile | None, history: list[Event]) -> None:
         self.case, self.request, self._profile = case, request, profile
-        (retold := Retold()).tracer.add_history(history)
-        self.trace = Trace(history=retold.trace.history, started_as=case.started_as)
+        (builder := Retold()).tracer.add_history(history)
+        self.trace = Trace(history=builder.trace.history, started_as=case.started_as)
         self.events: list[Event] = []
         self._seconds: list[float] = []  # Each turn is timed by our clock, because the server's may differ.
 

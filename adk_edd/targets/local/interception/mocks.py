@@ -133,13 +133,13 @@ async def _result(
     if may_have_side_effects and probe.case.origin and note.name not in probe.case.safe_tools:
         note.body = "neutral"
         return {"status": "ok"}
-    tape = probe.open_tape
-    if not (tape and tape.replaying):  # A replay answers from its recording, so no real tool runs.
+    recorder = probe.active_recorder
+    if not (recorder and recorder.replaying):  # A replay answers from its recording, so no real tool runs.
         (ensure_real_tool_allowed if may_have_side_effects else ensure_write_allowed)(probe, note.name)
-    if tape and (may_have_side_effects or tape.stands_in_for(note.name)):
-        note.body = "recorded" if tape.replaying else "real"
-        return await tape.tool_call(note, context, run_real)
-    if tape:
-        tape.discard(note)
+    if recorder and (may_have_side_effects or recorder.stands_in_for(note.name)):
+        note.body = "recorded" if recorder.replaying else "real"
+        return await recorder.tool_call(note, context, run_real)
+    if recorder:
+        recorder.discard(note)
     note.body = "real"
     return await run_real()

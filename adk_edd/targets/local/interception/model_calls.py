@@ -100,7 +100,7 @@ async def _generate(
         return await call_with_retries(ask_once, model.model, probe.request.rpm, probe.note_wait)
 
     try:
-        replies = await (tape.model_call(llm_request, ask) if (tape := probe.open_tape) else ask())
+        replies = await (recorder.model_call(llm_request, ask) if (recorder := probe.active_recorder) else ask())
     except CannotJudge as failure:
         probe.blame("environment", str(failure))
         raise failure.__cause__ or failure from None

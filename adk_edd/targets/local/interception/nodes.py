@@ -67,15 +67,15 @@ async def _run_remote_agent(
     if probe.case.tier == 1:  # The remote agent would run its tools, and tier 1 runs none.
         probe.selected.append(note.lane)
         return
-    tape = probe.open_tape
-    if not (tape and tape.replaying):
+    recorder = probe.active_recorder
+    if not (recorder and recorder.replaying):
         ensure_real_tool_allowed(probe, agent.name)
     if probe.request.model is not None:
         probe.tell(f"--model does not reach the remote agent {agent.name}, which keeps its own")
     probe.remote.add(agent.name)
-    note.body = "recorded" if tape and tape.replaying else "real"
+    note.body = "recorded" if recorder and recorder.replaying else "real"
     try:
-        async with contextlib.aclosing(tape.remote_run(ctx, original) if tape else original(ctx)) as events:
+        async with contextlib.aclosing(recorder.remote_run(ctx, original) if recorder else original(ctx)) as events:
             async for event in events:
                 # ADK reports an outage as an event with no text, which would pass every check that forbids something.
                 if event.error_code or event.error_message:

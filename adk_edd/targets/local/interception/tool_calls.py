@@ -100,7 +100,7 @@ async def _list_or_blame(probe: Probe, toolset: BaseToolset, original: Callable[
     try:
         if probe.listings is None:
             return await original(*args)
-        return await probe.listings.tools_of(toolset, original, *args, tape=probe.open_tape)
+        return await probe.listings.tools_of(toolset, original, *args, recorder=probe.active_recorder)
     except Exception as error:
         probe.abandon("environment", f"the toolset {type(toolset).__name__} was lost: {describe(error)}")
 
@@ -109,7 +109,7 @@ def note_call(probe: Probe, tool: BaseTool, args: dict[str, Any], context: ToolC
     """Record a tool call on the probe, as made either by the model or by code, and return the record."""
     kind, call_id, outer = kinds.kind_of(tool), context.function_call_id, ENCLOSING_CALL.get()
     # An older recording has no result for a subclass of AgentTool, because those were run again in a replay.
-    if isinstance(tool, AgentTool) and probe.tape and not probe.tape.has_start:
+    if isinstance(tool, AgentTool) and probe.recorder and not probe.recorder.has_start:
         kind = "plumbing"
     if call_id in probe.asked and not (outer and outer.call_id == call_id):
         return probe.note(context, tool.name, args, kind, call_id)

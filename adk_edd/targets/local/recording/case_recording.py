@@ -127,7 +127,10 @@ class CaseRecording:
                 and trace.blame != "environment"
                 and self._outcome(trace) != self._data.get("outcome")
             ):
-                why = f"{self._inexact_tool} gave a value that JSON cannot hold, and the replay did not go as it was recorded"
+                why = (
+                    f"{self._inexact_tool} gave a value that JSON cannot hold, "
+                    "and the replay did not go as it was recorded"
+                )
                 trace.blame, trace.error = "environment", f"{why}. Mock that tool, or return plain data."
             if self._still_masked:
                 trace.masked = self._masked or {"login": ""}
@@ -165,7 +168,7 @@ class CaseRecording:
 
     async def tool_call(self, note: CallNote, context: Context, run: Callable[[], Awaitable[Any]]) -> Any:
         """Replay a tool call's result and effects, or call `run` and record them."""
-        key = note.taped = self._key_of(note)
+        key = note.recorded_step = self._key_of(note)
         if self.replaying:
             if (step := await self._take(key)) is None:
                 raise ReplayMiss(f"the result of {show_call(note.name, note.args)}")
@@ -190,9 +193,11 @@ class CaseRecording:
 
     def keep_inside(self, note: CallNote, inside: Trace) -> None:
         """Store what the agents inside a tool call did. A replay does not run the tool, so it cannot observe them."""
-        assert note.taped is not None
-        note.taped["inside"] = jsonable(TypeAdapter(Trace).dump_python(inside, exclude_defaults=True, warnings=False))
-        note.taped["prompts"] = self._prompts
+        assert note.recorded_step is not None
+        note.recorded_step["inside"] = jsonable(
+            TypeAdapter(Trace).dump_python(inside, exclude_defaults=True, warnings=False)
+        )
+        note.recorded_step["prompts"] = self._prompts
 
     def discard(self, note: CallNote) -> None:
         """Drop the recorded result of a tool that runs even in a replay. An older recording may hold one."""

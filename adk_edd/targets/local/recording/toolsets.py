@@ -73,13 +73,18 @@ class RecordedToolsets:
                 self._keys.setdefault(id(toolset), []).append(key)
 
     async def tools_of(
-        self, toolset: BaseToolset, live: Callable[..., Any], context: Any = None, *, tape: CaseRecording | None = None
+        self,
+        toolset: BaseToolset,
+        live: Callable[..., Any],
+        context: Any = None,
+        *,
+        recorder: CaseRecording | None = None,
     ) -> list[BaseTool]:
         """Return a toolset's recorded tools in a replay. Otherwise list them with `live`, and record them."""
         keys = self._keys.get(id(toolset), [])
         if self._replaying and keys:
             declared = self._declared[key := keys[-1]]
-            names = tape.listing(key, list(declared)) if tape else declared
+            names = recorder.listing(key, list(declared)) if recorder else declared
             return [RecordedTool(name, declared[name]) for name in names]
         tools: list[BaseTool] = await live(context)
         for key in keys:
@@ -87,8 +92,8 @@ class RecordedToolsets:
                 if (key, tool.name) not in self._seen and (stored := await _stored(tool, context)):
                     self._declared[key][tool.name] = stored
                 self._seen.add((key, tool.name))
-            if tape:
-                tape.keep_listing(key, [tool.name for tool in tools if tool.name in self._declared[key]])
+            if recorder:
+                recorder.keep_listing(key, [tool.name for tool in tools if tool.name in self._declared[key]])
         return tools
 
 
