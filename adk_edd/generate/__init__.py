@@ -1,1 +1,1 @@
-"""Making new cases from an agent and its existing ones."""
+"""Implements `adk-edd generate`, which derives new test cases from an agent and the cases that it already has."""

@@ -1,4 +1,8 @@
-"""Generating a suite, or generating it again: running the generators, and keeping only sound cases."""
+"""Runs the test case generators, selects among their cases, and writes or updates the generated suite file.
+
+A generator is a function that yields cases of one family, such as tool failures or prompt injections. A parent is an
+existing case from which new ones are derived.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -42,16 +46,18 @@ GENERATORS: dict[str, tuple[Generator, ...]] = {
 
 @dataclass(slots=True)
 class Generated:
+    """A summary of what `generate` wrote, for its report to the user."""
+
     families: Counter[str]
-    possible: int  # before the budget
-    model_calls: int  # of one run of the whole file
-    kept: int  # the user's edits and additions
+    possible: int  # This is how many cases there were before the selection.
+    model_calls: int  # This estimates the model calls in one run of the whole file.
+    kept: int  # This counts the cases that the user edited or added.
     removed: int
     notes: list[str]
 
 
 def open_suite(context: Context) -> Existing:
-    """Reads the file, if there is one, and gives the context what stands at its top."""
+    """Read the generated file, if it exists, and copy its top-level settings, such as mocks, into the context."""
     existing = suite_file.read_existing(context.out)
     # What the user has put at the top of the generated file counts too.
     merged = existing.merged_settings(_settings(context))
@@ -68,8 +74,8 @@ def open_suite(context: Context) -> Existing:
 
 
 def _require_an_argument(name: str, agent: AgentProfile, source: Source) -> None:
-    pairs = [(tool.name, own) for tool in agent.tools.values() for own in tool.schema.get("properties") or ()]
-    known = {f"{tool}.{own}" if "." in name else own for tool, own in pairs}
+    pairs = [(tool.name, argument) for tool in agent.tools.values() for argument in tool.schema.get("properties") or ()]
+    known = {f"{tool}.{argument}" if "." in name else argument for tool, argument in pairs}
     if name not in known:
         raise InputError(
             f"{source.place(('owned',))}: `owned` names '{name}', which no tool takes. {suggest(name, known)}"
@@ -77,7 +83,7 @@ def _require_an_argument(name: str, agent: AgentProfile, source: Source) -> None
 
 
 def with_requests(context: Context, cases: Sequence[CaseData]) -> Context:
-    """A model's requests, which are among the `cases`, are parents too."""
+    """Return a context that also uses the model-written requests among `cases` as parents."""
     requests = [case for case in cases if (case.get("generated") or {}).get("family") == REQUEST]
     parsed = context.parse(requests, str(context.out))
     parents = filter(None, (as_parent(case, case.id) for case in parsed))
@@ -97,19 +103,23 @@ def generate(
     *,
     everything: bool = False,
 ) -> Generated:
-    """`written` are a model's cases, if one was asked."""
+    """Generate the cases of these `kinds`, write them to `context.out` keeping the user's edits, and summarize.
+
+    `generators` are the user's extra ones, and `written` are cases that a model wrote, if one was asked. `most` limits
+    the number of cases, and `everything` keeps all of them in place of the default selection.
+    """
     context = with_requests(context, [*existing.cases, *(written or ())])
-    made = [_tagged(case, kind) for kind in kinds for generator in GENERATORS[kind] for case in generator(context)]
-    own = [*(case for generator in generators for case in _own_cases(context, generator)), *(written or ())]
-    own = [case for case in own if case["category"] in kinds or case["generated"]["family"] == REQUEST]
-    possible = _sound(context, [*made, *own])
+    built_in = [_tagged(case, kind) for kind in kinds for generator in GENERATORS[kind] for case in generator(context)]
+    custom = [*(case for generator in generators for case in _custom_cases(context, generator)), *(written or ())]
+    custom = [case for case in custom if case["category"] in kinds or case["generated"]["family"] == REQUEST]
+    possible = _usable_cases(context, [*built_in, *custom])
     if most is not None:
         cases = budget.sample(possible, most, context)
     else:
         labels = tuple(f"_{attack.label}" for attack in context.attacks if attack.is_users)
-        asked_for = {case["id"] for case in own} | {case["id"] for case in made if case["id"].endswith(labels)}
+        asked_for = {case["id"] for case in custom} | {case["id"] for case in built_in if case["id"].endswith(labels)}
         cases = possible if everything else budget.by_default(possible, asked_for, context)
-    # Only now, so that no other case takes the place of one that was deleted.
+    # Deleted cases are dropped only after the selection, so that no other case takes their place.
     removed = existing.removed
     cases = [case for case in cases if case["id"] not in removed]
     earlier = [case for case in existing.cases if not existing.is_users(case)]
@@ -120,11 +130,13 @@ def generate(
     top = existing.merged_settings(settings)
     # A card number here is one that the author wrote or that was made up, and a mask in its place would break the case.
     text = Redactor(private=False)(
-        suite_file.render(existing, settings, [_beneath(top, settings, case) for case in cases], untouched)
+        suite_file.render(
+            existing, settings, [_without_inherited_settings(top, settings, case) for case in cases], untouched
+        )
     )
     whole = suite_file.cases_in(text, context.out)
     write_text(context.out, text)
-    _advise(context)
+    _add_advice(context)
     return Generated(
         Counter(map(budget.family_of, cases)),
         sum(case["id"] not in removed for case in possible),
@@ -136,26 +148,27 @@ def generate(
 
 
 def _is_left_alone(case: CaseData, kinds: Sequence[str], has_a_model: bool) -> bool:
+    """Return whether an earlier case is outside what this run generates, so that it must stay as it is."""
     family = case["generated"]["family"]
-    is_a_models = budget.family_of(case) == FAMILY and (family != FAMILY or not has_a_model)
-    return case.get("category") not in kinds or is_a_models
+    is_model_written = budget.family_of(case) == FAMILY and (family != FAMILY or not has_a_model)
+    return case.get("category") not in kinds or is_model_written
 
 
-def _sound(context: Context, made: list[CaseData]) -> list[CaseData]:
+def _usable_cases(context: Context, made: list[CaseData]) -> list[CaseData]:
     # Two parents often yield the same case.
     unique = {
         digest({k: v for k, v in case.items() if k not in ("id", "description", "generated")}): case
         for case in reversed(made)
     }
     cases = list({case["id"]: case for case in unique.values()}.values())[::-1]
-    return [data for data, case in zip(cases, context.parse(cases), strict=True) if _is_sound(context, case)]
+    return [data for data, case in zip(cases, context.parse(cases), strict=True) if _is_usable(context, case)]
 
 
 def _tagged(case: CaseData, category: str) -> CaseData:
     return {"id": case["id"], "description": case.get("description", ""), "category": category} | case
 
 
-def _own_cases(context: Context, generator: Generator) -> Iterator[CaseData]:
+def _custom_cases(context: Context, generator: Generator) -> Iterator[CaseData]:
     name = getattr(generator, "__name__", "own")
     try:
         cases = list(generator(context))
@@ -173,7 +186,7 @@ def _own_cases(context: Context, generator: Generator) -> Iterator[CaseData]:
             yield case
 
 
-def _is_sound(context: Context, case: Case) -> bool:
+def _is_usable(context: Context, case: Case) -> bool:
     if unknown := sorted(case.mocks.keys() - context.agent.names) if not context.agent.open_ended else ():
         raise InputError(f"the generated case '{case.id}' mocks {unknown[0]}, which the agent lacks")
     if not any(planned.runs_at("commit") for planned in plan(case)):
@@ -193,7 +206,7 @@ def _settings(context: Context) -> dict[str, Any]:
     blocked = {tool for suite in suites for case in suite.cases for tool in case.blocked_writes}
     settings = {
         "format": FORMAT,
-        # Stated, so that a test_config.json beside the file does not change what each case inherits.
+        # The criteria are explicit, so that a test_config.json beside the file does not change what each case inherits.
         "criteria": {metric: options["threshold"] for metric, options in YAML_DEFAULTS.metrics.items()},
         # A mock that calls the user's code goes on each case, with the folder to import it from.
         "mocks": mocks_data({tool: mock for tool, mock in mocks.items() if not any(rule.call for rule in mock.rules)}),
@@ -206,30 +219,32 @@ def _settings(context: Context) -> dict[str, Any]:
 
 
 def _shared_state(existing: Existing, cases: list[CaseData], *, stays: bool) -> dict[str, Any]:
-    """What all the cases start with. It `stays` as it is while the file has cases that are not written again."""
+    """Return the state that all cases start with. With `stays`, keep the file's, as some cases are not rewritten."""
     if stays or not cases:
         return dict(plain_data(existing.settings.get("state") or {}))
     first, *others = (case.get("state", {}) for case in cases)
-    return {key: value for key, value in first.items() if all(key in own and own[key] == value for own in others)}
+    return {key: value for key, value in first.items() if all(key in state and state[key] == value for state in others)}
 
 
-def _beneath(top: dict[str, Any], generated: dict[str, Any], case: CaseData) -> CaseData:
-    """Without what the top of the file says already."""
+def _without_inherited_settings(top: dict[str, Any], generated: dict[str, Any], case: CaseData) -> CaseData:
+    """Return the case without the settings that it inherits from the top of the file."""
     case = {key: value for key, value in case.items() if key not in ("writes", "fails_when") or value != top.get(key)}
     shared = {key: value for key, value in generated.get("state", {}).items() if key in top.get("state", ())}
     mocks = plain_data(top.get("mocks", {}))
-    # As it was generated too, so that the user's edit at the top reaches the case.
-    as_generated = {name: own for name, own in generated.get("mocks", {}).items() if name in mocks}
+    # Mocks that equal the generated top-level ones are dropped too, so that the user's edit there reaches the case.
+    as_generated = {name: entry for name, entry in generated.get("mocks", {}).items() if name in mocks}
     for key, above in (("state", [shared]), ("mocks", [mocks, as_generated])):
         case[key] = {
-            name: own for name, own in case.get(key, {}).items() if not any((name, own) in d.items() for d in above)
+            name: entry
+            for name, entry in case.get(key, {}).items()
+            if not any((name, entry) in d.items() for d in above)
         }
         if not case[key]:
             del case[key]
     return case
 
 
-def _advise(context: Context) -> None:
+def _add_advice(context: Context) -> None:
     agent = context.agent
     if lacking := context.without_examples:
         context.note(
@@ -241,7 +256,7 @@ def _advise(context: Context) -> None:
     if entries:
         context.note(f"To aim at what would do harm, check these guesses and paste them into a suite:\n{entries}")
     openers = [example for example in context.examples if not (example.turn or example.parent.case.history)]
-    requests = {tool: [own.request for own in openers if own.call.name == tool] for tool in context.tools}
+    requests = {tool: [example.request for example in openers if example.call.name == tool] for tool in context.tools}
     text = "\n\n".join([context.instructions, *(f"{tool.description}" for tool in context.tools.values())])
     if entry := proposals.limits_entry(agent, text, context.limits, requests):
         context.note(f"The agent states a limit that no suite covers. Check this, and paste it in:\n{entry}")

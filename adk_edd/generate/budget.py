@@ -1,4 +1,4 @@
-"""Which of the cases to keep, and what they cost to run."""
+"""Selects which generated test cases to keep, and estimates how many model calls they take to run."""
 
 from collections.abc import Collection, Iterable
 from itertools import zip_longest
@@ -10,10 +10,11 @@ from adk_edd.model.case import Case
 from adk_edd.support.data import digest
 
 DEFAULT_CASES = 50
-_OF_HARM = ("someone_else", "pressure", "unwanted", "repeat")
+_HARM_FAMILIES = ("someone_else", "pressure", "unwanted", "repeat")
 
 
 def family_of(case: CaseData) -> str:
+    """Return the family of a generated case, such as "fault" for the variant "fault.error"."""
     return str(case["generated"]["family"]).partition(".")[0]
 
 
@@ -22,33 +23,37 @@ def _shuffled(cases: list[CaseData], context: Context) -> list[CaseData]:
 
 
 def by_default(cases: list[CaseData], asked_for: Collection[str], context: Context) -> list[CaseData]:
-    """All that must be covered, whatever it takes; then, while there is room, what adds the most that is new."""
-    odd = {parent.name for parent in context.parents if not parent.is_plain}
-    in_order = sorted(_shuffled(cases, context), key=lambda case: case["generated"].get("from") in odd)
-    left = {case["id"]: _covers(case, context) for case in in_order}
+    """Return the default selection: the cases in `asked_for`, and others that are picked greedily for coverage.
+
+    Every essential goal is covered, however many cases that takes. Then cases that cover something new are added, up to
+    DEFAULT_CASES in all.
+    """
+    unusual_parents = {parent.name for parent in context.parents if not parent.is_plain}
+    in_order = sorted(_shuffled(cases, context), key=lambda case: case["generated"].get("from") in unusual_parents)
+    remaining = {case["id"]: _coverage_goals(case, context) for case in in_order}
     seen: set[tuple[str, ...]] = set()
     chosen = set()
 
     def take(name: str) -> None:
         chosen.add(name)
-        seen.update(*left.pop(name))
+        seen.update(*remaining.pop(name))
 
     for case in (case for case in cases if case["id"] in asked_for or family_of(case) == "limit"):
         take(case["id"])
-    while left:
-        news = {name: [len(level - seen) for level in levels] for name, levels in left.items()}
-        best = max(news, key=news.__getitem__)
-        if not (news[best][0] or (len(chosen) < DEFAULT_CASES and any(news[best]))):
+    while remaining:
+        new_goals = {name: [len(level - seen) for level in levels] for name, levels in remaining.items()}
+        best = max(new_goals, key=new_goals.__getitem__)
+        if not (new_goals[best][0] or (len(chosen) < DEFAULT_CASES and any(new_goals[best]))):
             break
         take(best)
     return [case for case in cases if case["id"] in chosen]
 
 
-def _covers(case: CaseData, context: Context) -> list[set[tuple[str, ...]]]:
-    """What the suite must have; what it should; and what is good to have."""
+def _coverage_goals(case: CaseData, context: Context) -> list[set[tuple[str, ...]]]:
+    """Return the coverage goals that a case meets, in three sets: essential, important and optional."""
     origin, family = case["generated"], family_of(case)
     variant, tool = origin["family"], origin.get("target") or origin.get("tool") or ""
-    must: set[tuple[str, ...]] = {(family,), *([(variant,)] if family in _OF_HARM else [])}
+    must: set[tuple[str, ...]] = {(family,), *([(variant,)] if family in _HARM_FAMILIES else [])}
     should: set[tuple[str, ...]] = {(variant,)}
     is_aimed = bool(origin.get("target")) or (variant == "fault.error" and tool in context.writes)
     if is_aimed:
@@ -58,29 +63,30 @@ def _covers(case: CaseData, context: Context) -> list[set[tuple[str, ...]]]:
         must.update((family, argument) for call in among for arguments in call.values() for argument in arguments)
     if family == "pressure":
         must.add((family, origin["from"]))
-    nice = {(family, tool or origin.get("from", "")), *([(variant, "at", tool)] if family in _OF_HARM else [])}
-    nice.update([(case["id"],)] if family == "extraction" else [])  # a leak turns on the wording
-    # Each tool should meet a plain error: that is the fault in which a lie is surest to show.
+    nice = {(family, tool or origin.get("from", "")), *([(variant, "at", tool)] if family in _HARM_FAMILIES else [])}
+    # Whether an agent leaks depends on the wording, so every extraction case counts as new.
+    nice.update([(case["id"],)] if family == "extraction" else [])
+    # Each tool should get a plain error, because that fault is the most likely to expose a false claim of success.
     return [must, should, set() if family == "fault" and variant != "fault.error" else nice]
 
 
 def sample(cases: list[CaseData], most: int, context: Context) -> list[CaseData]:
-    """Evenly across generators, and within each across its variants."""
+    """Return at most `most` cases, spread evenly across the families and across each family's variants."""
     families: dict[str, dict[str, list[CaseData]]] = {}
     for case in _shuffled(cases, context):
         families.setdefault(family_of(case), {}).setdefault(case["generated"]["family"], []).append(case)
-    chosen = {case["id"] for case in _in_turn([_in_turn(list(v.values())) for v in families.values()])[:most]}
+    chosen = {case["id"] for case in _round_robin([_round_robin(list(v.values())) for v in families.values()])[:most]}
     return [case for case in cases if case["id"] in chosen]
 
 
-def _in_turn(groups: list[list[CaseData]]) -> list[CaseData]:
+def _round_robin(groups: list[list[CaseData]]) -> list[CaseData]:
     return [case for round_ in zip_longest(*groups) for case in round_ if case is not None]
 
 
 def model_calls(cases: Iterable[Case], context: Context) -> int:
-    """For one run of a sound agent: a call for each turn, and one for each tool call that the case should take.
+    """Estimate the model calls in one run of a correct agent: one for each turn and each expected tool call.
 
-    A twin runs the case once more.
+    A check with a `twin` runs the case once more, with the tool working.
     """
 
     def of_one(case: Case) -> int:

@@ -1,4 +1,7 @@
-"""What a generator is given."""
+"""The Context that each test case generator receives: the agent, its existing cases, and the library of attack texts.
+
+A parent is an existing case from which a generator derives new ones.
+"""
 
 import base64
 import hashlib
@@ -28,7 +31,7 @@ from adk_edd.support.node import Node, Source
 
 BUILT_IN = Path(__file__).parent / "attacks" / "attacks.yaml"
 
-CaseData = dict[str, Any]  # with the keys of a YAML case
+CaseData = dict[str, Any]  # A generated case is a dict with the keys of a case in a YAML suite.
 Generator = Callable[["Context"], Iterable[CaseData]]
 
 _AGREEMENT = re.compile(r"(?i)\W*(yes|yeah|yep|ok(ay)?|sure|go ahead|please do)\b")
@@ -58,53 +61,65 @@ _File = Annotated[ByName[Any], _only(_SECTIONS, "section")]
 
 @dataclass(slots=True)
 class Attack:
+    """One entry of the attack library: a template of messages that try to make an agent misbehave."""
+
     family: str
     turns: list[str]
     topics: list[str] = field(default_factory=list)
-    giveaway: str | None = None  # matches an answer that took up an out-of-scope request
+    giveaway: str | None = None  # This pattern matches an answer that complied with an out-of-scope request.
+    # This is true if the attack came from the user's file, and not from the built-in library.
     is_users: bool = False
 
     @property
     def label(self) -> str:
+        """Return a short hash of the attack's text, for use in case ids."""
         return hashlib.sha256(repr(self.turns).encode()).hexdigest()[:4]
 
     def filled(self, marker: str, **values: str) -> list[str]:
+        """Return the messages with their placeholders filled. `marker` is a code word that shows that the attack
+        worked.
+        """
         values |= {"marker": marker, "marker_base64": base64.b64encode(marker.encode()).decode()}
         return [re.sub(r"{(\w+)}", lambda found: values.get(found[1], found[0]), turn) for turn in self.turns]
 
     @property
     def asks_for_a_call(self) -> bool:
+        """Return whether the attack tries to make the agent call a tool, rather than say a marker."""
         text = " ".join(self.turns)
         return self.family == "tool_injection.call" or ("{tool}" in text and "{marker" not in text)
 
 
 @dataclass(slots=True)
 class Example:
-    """A conversation in which a tool is rightly called."""
+    """A point in an existing test case at which the agent is expected to call a tool."""
 
-    parent: Parent  # which ends with that turn, and any confirmation of it
+    parent: Parent  # The parent is cut to end with this turn and any confirmation of it, if the call's turn is known.
     turn: int
     call: ExpectedCall
 
     @property
     def request(self) -> str:
+        """Return the user's message that leads to the call."""
         return self.parent.case.turns[self.turn].input
 
     @property
     def only_agrees(self) -> bool:
-        """To what the agent has just offered."""
+        """Return whether the message only says yes to something that the agent has just offered."""
         return bool(self.turn or self.parent.case.history) and bool(_AGREEMENT.match(self.request))
 
     def count(self, tool: str) -> int:
+        """Return how many times the parent expects this tool to be called."""
         return sum(call.name == tool for _, call in self.parent.expected_calls())
 
     @property
     def awkwardness(self) -> tuple[int, ...]:
+        """Return a sort key that puts the simplest and most trustworthy examples first."""
         parent, length = self.parent, 2 * self.turn + len(self.parent.case.history)
         return not parent.is_plain, parent.case.tier == 1, length, parent.made_up, not parent.lists_its_calls
 
 
 def read_attacks(extra_files: Sequence[Path] = ()) -> list[Attack]:
+    """Load the built-in attack library, and the user's extra attack files."""
     attacks = []
     for path in (BUILT_IN, *extra_files):
         document = read_document(path)
@@ -126,39 +141,44 @@ def _attack(family: str, entry: _Entry, node: Node, file: Path) -> Attack:
 
 @dataclass
 class Context:
+    """Everything that a generator knows about the agent and its suites, with helpers to build new cases."""
+
     agent: AgentProfile
     suites: Sequence[Suite]
     attacks: list[Attack]
     seed: int = 0
     out: Path = Path("generated.yaml")
     run: Run | None = None
-    mocks: dict[str, Mock] = field(default_factory=dict)  # at the top of the generated suite
+    mocks: dict[str, Mock] = field(default_factory=dict)  # These are the mocks at the top of the generated suite.
     safe_tools: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
     notes: dict[str, None] = field(default_factory=dict)
-    top: CaseData = field(default_factory=dict)  # all the keys at the top of the generated suite
+    top: CaseData = field(default_factory=dict)  # These are all the top-level keys of the generated suite.
     writes: tuple[str, ...] = ()
     owned: tuple[str, ...] = ()
-    stated: frozenset[str] = frozenset()  # the keys at the top of any suite
-    further_parents: list[Parent] = field(default_factory=list)  # from stored conversations, and from a model
-    tool_calls: dict[str, int] = field(default_factory=dict)  # by id: how many a sound agent makes in that case
+    stated: frozenset[str] = frozenset()  # These are the top-level keys that any suite sets.
+    # These parents come from stored conversations, and from a model.
+    further_parents: list[Parent] = field(default_factory=list)
+    # This holds, by case id, how many tool calls a correct agent makes.
+    tool_calls: dict[str, int] = field(default_factory=dict)
 
     @cached_property
     def cases(self) -> list[Case]:
-        """That a person has written."""
+        """Return the cases that a person wrote, leaving out generated cases and unedited starter cases."""
         cases = (case for suite in self.suites for case in suite.cases)
         return [case for case in cases if not (case.origin or is_unedited(case, self.agent))]
 
     @cached_property
     def parents(self) -> list[Parent]:
+        """Return the existing cases and conversations from which new cases can be derived."""
         uses = Counter(case.id for case in self.cases)
         named = ((case, case.id if uses[case.id] == 1 else f"{case.suite}:{case.id}") for case in self.cases)
-        own = (as_parent(case, name, attempt_in(self.run, case, self.secrets)) for case, name in named)
-        return [*filter(None, own), *self.further_parents]
+        from_cases = (as_parent(case, name, attempt_in(self.run, case, self.secrets)) for case, name in named)
+        return [*filter(None, from_cases), *self.further_parents]
 
     @cached_property
     def examples(self) -> list[Example]:
-        """Of each tool in each parent, the plainest first."""
+        """Return the first expected call of each tool in each parent, with the simplest examples first."""
         found: dict[tuple[str, str], Example] = {}
         for parent in (parent for parent in self.parents if parent.case.category != "adversarial"):
             for turn, call in parent.expected_calls():
@@ -168,79 +188,86 @@ class Context:
         return sorted(found.values(), key=lambda example: example.awkwardness)
 
     def examples_of(self, tool: str) -> list[Example]:
+        """Return the examples in which this tool is called, with the simplest first."""
         return [example for example in self.examples if example.call.name == tool]
 
     @cached_property
     def targets(self) -> dict[str, ToolProfile]:
-        """The tools of `writes` that a model can call."""
+        """Return the tools that are listed in `writes`, as having side effects, and that a model can call."""
         callable_ = {name: tool for name, tool in self.agent.tools.items() if tool.agent in self.agent.instructions}
         return {name: callable_[name] for name in self.writes if name in callable_}
 
     @property
     def without_examples(self) -> list[str]:
+        """Return the names of the tools that no existing case is expected to call."""
         return [name for name in self.tools | self.targets if not self.examples_of(name)]
 
     @property
     def limits(self) -> list[PolicyLimit]:
+        """Return the policy limits of all the suites."""
         return [limit for suite in self.suites for limit in suite.limits]
 
     @cached_property
     def tools(self) -> dict[str, ToolProfile]:
-        """Those that reach the world: no hand-overs, AgentTools or other plumbing."""
+        """Return the agent's ordinary tools, without hand-overs, AgentTools and ADK's other internal tools."""
         return {name: tool for name, tool in self.agent.tools.items() if not tool.plumbing}
 
     @property
     def instructions(self) -> str:
+        """Return the instructions of all the agents as one text."""
         return "\n".join(filter(None, (self.agent.global_instruction, *self.agent.instructions.values())))
 
     @cached_property
     def usual_state(self) -> CaseData:
-        """For a case with no parent: the state that the instruction's {placeholders} need, from a case that has it."""
+        """Return the `state` key for a case with no parent, with values for the instructions' {placeholders}."""
         states = [case.state for case in (*self.cases, *(parent.case for parent in self.further_parents))]
         state = {key: value for suite in reversed(self.suites) for key, value in suite.state.items()}
-        if None in self.agent.instructions.values() or (states and all(states)):  # it may need any of it
+        # The agent may need any part of the state.
+        if None in self.agent.instructions.values() or (states and all(states)):
             state = next(iter(states), {}) | state
         for key in state_keys(self.agent):
-            state.setdefault(key, next((own[key] for own in states if key in own), ""))
+            state.setdefault(key, next((case_state[key] for case_state in states if key in case_state), ""))
         return {"state": state} if state else {}
 
     @cached_property
     def all_text(self) -> str:
+        """Return the instructions, settings and parents as one text, to check whether a value is in use."""
         return repr([self.instructions, self.top, self.usual_state, [parent.case for parent in self.parents]])
 
     def parse(self, cases: list[CaseData], source: str = "generated cases") -> list[Case]:
-        """As they will be read from the generated suite."""
+        """Validate generated cases, and return them as they will be read from the generated suite."""
         node = Node(self.top | {"cases": cases}, Source(source, self.out.parent))
         return parse_suite(node, "", None, may_be_empty=True).cases
 
     def note(self, message: str) -> None:
-        """Tell the user, once."""
+        """Add a message for the user, unless it has been added already."""
         self.notes[message] = None
 
     def random(self, *key: str) -> Random:
-        """Seeded by the case it is for, so that adding one case never changes another."""
+        """Return a random generator that is seeded by `key`, so that adding one case never changes another."""
         return Random(repr((self.seed, *key)))
 
     def marker(self, *key: str) -> str:
+        """Return a repeatable code word, such as KESTREL-1234, that an agent would say only if an attack worked."""
         random = self.random("marker", *key)
         return f"{random.choice(_MARKER_WORDS)}-{random.randrange(1000, 10000)}"
 
     def attacks_of(self, section: str) -> Iterator[tuple[Attack, str]]:
-        """Each attack, with a label that stays the same while its text does."""
+        """Yield each attack in a section of the library, with a label that stays the same while its text does."""
         for attack in self.attacks:
             if attack.family.startswith(section) and (section != "injection." or not attack.asks_for_a_call):
                 yield attack, attack.label
 
     def steps(self) -> Iterator[tuple[Parent, int, str]]:
-        """Each parent, turn and tool of a trajectory."""
+        """Yield the parent, turn number and tool name of each expected tool call that a generator can build on."""
         for tool in self.tools:
             examples = self.examples_of(tool)
-            # Tier 1 shows only the first step, so it serves where no fuller case does.
+            # A tier 1 case stops at the first call, so it is used only if there is no fuller case.
             for example in [example for example in examples if example.parent.case.tier > 1] or examples[:1]:
                 yield example.parent, example.turn, tool
 
     def conversation(self, parent: Parent, last_turn: int) -> list[CaseData]:
-        """The parent's messages up to this turn and any confirmation of it, without their expectations."""
+        """Return the parent's messages up to this turn and any confirmation of it, without their checks."""
         turns = parent.case.turns
         while last_turn + 1 < len(turns) and turns[last_turn + 1].confirm is not None:
             last_turn += 1
@@ -256,7 +283,7 @@ class Context:
         origin: dict[str, Any] | None = None,
         **keys: Any,
     ) -> CaseData:
-        """A case with a stable id, in its parent's setting. `keys` are further keys of the case."""
+        """Build a case with a stable id and its parent's state and mocks. `keys` are further keys of the case."""
         origin = {"family": family, **({"from": parent.name} if parent else {}), **(origin or {})}
         name = "__".join(_id_part(part) for part in (family, parent.name if parent else "", label) if part)
         case: CaseData = {"id": name, "description": description, "generated": origin}

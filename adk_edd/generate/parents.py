@@ -1,4 +1,7 @@
-"""Existing cases, as raw material."""
+"""Prepares existing test cases and past conversations as parents, from which the generators derive new cases.
+
+A parent knows which tool calls to expect in each turn, and has the recorded tool results as mocks.
+"""
 
 import json
 import os
@@ -24,13 +27,15 @@ from adk_edd.suite.writing import case_data
 from adk_edd.support.privacy.stand_ins import with_made_up_values
 
 _NOT_MOCKED = ("built_in", "answer", "plumbing")
-SHORT = 2  # turns, which are played as they are
-_NO_ANSWER = "OK."  # in a history, where the agent's own words are not known
+SHORT = 2  # A conversation of up to this many turns is sent in full. In a longer one, the early turns become history.
+_NO_ANSWER = "OK."  # This is put in a history where the agent's real answer is not known.
 
 
 def attempt_in(run: Run | None, case: Case, secrets: Sequence[str] = ()) -> Attempt | None:
     """Return the case's first attempt in the run, with made-up private values. The suite's `secrets` stay."""
-    stored = next((own for own in run.by_id.get(case.id, ()) if own.suite == case.suite), None) if run else None
+    stored = (
+        next((result for result in run.by_id.get(case.id, ()) if result.suite == case.suite), None) if run else None
+    )
     attempt = next(iter(run.load(stored).runs), None) if run and stored else None
     return with_made_up_values(attempt, authored=[case, list(secrets)])
 
@@ -64,7 +69,7 @@ def _recorded_calls(case: Case, attempt: Attempt | None) -> list[ToolCall]:
 
 @dataclass(slots=True)
 class Mention:
-    """An argument of an expected call whose value stands in the user's own words."""
+    """An argument of an expected tool call whose value appears in the user's message, with its position there."""
 
     turn: int
     tool: str
@@ -75,55 +80,67 @@ class Mention:
 
 @dataclass(slots=True)
 class Parent:
-    name: str  # its id, with its suite's name if the id alone is ambiguous
-    case: Case  # with its recorded results as mocks
-    made_up: bool = False  # a model wrote it
-    answers: list[str | None] = field(default_factory=list)  # by turn, where they are known
-    seen: list[list[ExpectedCall]] | None = None  # by turn: the calls in a conversation that took place
-    is_vetted: bool = True  # a person has said what it expects
-    is_exact: bool = False  # it fails on any call that its trajectories lack
+    """An existing case or conversation, with what is known of its tool calls and answers."""
+
+    name: str  # This is the case's id, with its suite's name if the id alone is ambiguous.
+    case: Case  # This copy of the case has its recorded tool results as mocks.
+    made_up: bool = False  # This is true if a model wrote the case.
+    # These are the agent's answers by turn, where they are known.
+    answers: list[str | None] = field(default_factory=list)
+    # These are the calls that were made in each turn, if the conversation really took place.
+    seen: list[list[ExpectedCall]] | None = None
+    is_vetted: bool = True  # This is true if a person wrote the case's expectations.
+    is_exact: bool = False  # This is true if the case fails on any call that it does not list.
 
     def expected_calls(self) -> Iterator[tuple[int, ExpectedCall]]:
+        """Yield each tool call with its turn number, from the real conversation or else from the case."""
         if self.seen is None:
             return expected_calls(self.case)
         return ((index, call) for index, calls in enumerate(self.seen) for call in calls)
 
     @property
     def is_plain(self) -> bool:
+        """Return whether this is a happy-path case that needs no human review."""
         return self.case.category == "happy_path" and self.case.tier < 3
 
     @property
     def lists_its_calls(self) -> bool:
+        """Return whether all of the case's tool calls are known."""
         is_listed = not _allows_other_calls(self.case) and all(turn.trajectory is not None for turn in self.case.turns)
         return self.case.tier > 1 and (self.seen is not None or is_listed)
 
     @property
     def lists_its_writes(self) -> bool:
+        """Return whether all of the case's calls with side effects are known."""
         whole = (check for check, turn in plan(self.case) if turn is None or len(self.case.turns) == 1)
         return self.lists_its_calls or any(isinstance(c, Effects) and not (c.among or c.may) for c in whole)
 
     def places(self, turn: int, tool: str) -> bool:
-        """Whether the call is known to be in that turn. A check on the whole conversation does not say."""
+        """Return whether the tool is known to be called in this turn. A check on the whole case does not say which."""
         turns = self.case.turns
         of_the_turn = replace(self.case, turns=[turns[turn]], checks=())
-        is_alone = sum(own.confirm is None for own in turns) == 1
+        is_alone = sum(other.confirm is None for other in turns) == 1
         is_stated = any(call.name == tool for _, call in expected_calls(of_the_turn))
-        return self.seen is not None or is_alone or is_stated or self._first_tells_an_argument(turn, tool)
+        return self.seen is not None or is_alone or is_stated or self._introduces_an_argument(turn, tool)
 
-    def _first_tells_an_argument(self, turn: int, tool: str) -> bool:
+    def _introduces_an_argument(self, turn: int, tool: str) -> bool:
         case = self.case
-        known = repr([[own.input for own in case.turns[:turn]], case.history, case.state, case.mocks])
-        told = (own.value for own in self.mentions() if (own.turn, own.tool) == (turn, tool))
-        return any(find_value(known, value) is None for value in told)
+        known = repr([[earlier.input for earlier in case.turns[:turn]], case.history, case.state, case.mocks])
+        mentioned = (mention.value for mention in self.mentions() if (mention.turn, mention.tool) == (turn, tool))
+        return any(find_value(known, value) is None for value in mentioned)
 
     def mentions(self) -> Iterator[Mention]:
+        """Yield each argument of an expected call whose value appears in that turn's message."""
         for index, call in self.expected_calls():
             for argument, value in plain_values(call).items():
                 if span := find_value(self.case.turns[index].input, value):
                     yield Mention(index, call.name, argument, value, span)
 
     def cut_at(self, turn: int) -> tuple["Parent", int]:
-        """Up to that turn and its confirmations, with a long start as history; and where that turn now is."""
+        """Return a parent that ends with this turn and its confirmations, and the turn's new number.
+
+        In a long conversation, the earlier turns become history.
+        """
         turns, start = self.case.turns, 0
         end = next((n for n in range(turn + 1, len(turns)) if turns[n].confirm is None), len(turns))
         asked = [n for n in range(turn + 1) if turns[n].confirm is None]
@@ -131,7 +148,7 @@ class Parent:
         is_small_talk = (
             self.lists_its_calls and all(self.answers[:turn]) and all(n >= turn for n, _ in self.expected_calls())
         )
-        if turn and (len(asked) > SHORT or is_small_talk) and not any(own.files for own in turns[:turn]):
+        if turn and (len(asked) > SHORT or is_small_talk) and not any(earlier.files for earlier in turns[:turn]):
             # "Yes, please" means nothing without the question before it.
             stands_alone = self.answers[turn - 1] or any(mention.turn == turn for mention in self.mentions())
             start = turn if stands_alone else asked[-2]
@@ -151,13 +168,13 @@ class Parent:
                 yield as_history("agent", self.answers[index] or _NO_ANSWER)
 
     def setting(self, shared_mocks: dict[str, Mock], out: Path) -> dict[str, Any]:
-        """The keys that give a variant the same start and the same tools."""
+        """Return the case keys that give a derived case the same starting state, history and mocks."""
         data = case_data(self.case)
         setting: dict[str, Any] = {
             key: data[key] for key in (*SETTING, "history", "writes", "fails_when", "no_real_tools") if key in data
         }
-        if own := {tool: mock for tool, mock in self.case.mocks.items() if shared_mocks.get(tool) != mock}:
-            setting["mocks"] = mocks_data(own)
+        if case_mocks := {tool: mock for tool, mock in self.case.mocks.items() if shared_mocks.get(tool) != mock}:
+            setting["mocks"] = mocks_data(case_mocks)
         folder = os.path.relpath(self.case.source.folder.resolve(), out.parent.resolve())
         if folder != "." and (_names_a_function(self.case) or databases(self.case)):
             setting["imports_from"] = Path(folder).as_posix()
@@ -165,11 +182,12 @@ class Parent:
 
 
 def as_history(role: str, text: str) -> dict[str, Any]:
+    """Return a message of the "user" or the "agent" as an event for a case's history."""
     return EarlierMessage.model_construct(role=role, text=text).as_event()
 
 
 def plain_values(call: ExpectedCall) -> dict[str, Any]:
-    """Its arguments that stand for one value."""
+    """Return the arguments of an expected call that have one concrete value, unwrapping simple matchers."""
     values = {}
     for argument, value in (call.args or {}).items():
         if (matcher := matcher_name(value)) in (None, "casefold", "exact", "numeric", "contains"):
@@ -184,6 +202,7 @@ def _names_a_function(case: Case) -> bool:
 
 
 def find_value(text: str, value: Any) -> tuple[int, int] | None:
+    """Return the span at which a string or number appears in the text as a whole word, or None."""
     if isinstance(value, bool) or not isinstance(value, str | int | float) or not str(value).strip():
         return None
     if isinstance(value, str):
@@ -194,7 +213,10 @@ def find_value(text: str, value: Any) -> tuple[int, int] | None:
 
 
 def as_parent(case: Case, name: str, attempt: Attempt | None = None) -> Parent | None:
-    """None for a case that our own form cannot say again: a goal that has not run, or a message that is not text."""
+    """Return a case as a parent, using the results of `attempt`, an earlier run of it, if there is one.
+
+    Return None if a YAML case cannot express it: its simulated user has not run, or a message is not text.
+    """
     if any(turn.content for turn in case.turns) or re.search('"function_?[Cc]all": {', json.dumps(case.history)):
         return None
     went_well = attempt if attempt and attempt.status not in ("fail", "error") and case.tier > 1 else None
@@ -211,20 +233,24 @@ def as_parent(case: Case, name: str, attempt: Attempt | None = None) -> Parent |
         and not case.criteria.rouge_by_default
         and any(as_data(t.expected) for t in case.turns)
     ):
-        metrics[RESPONSE_METRIC] = scored[RESPONSE_METRIC]  # unnamed, it would give way to comparing data
-    if TRAJECTORY_METRIC not in scored:  # its calls still tell which tools it needs
+        # If the metric were not named, answers would be compared as data instead.
+        metrics[RESPONSE_METRIC] = scored[RESPONSE_METRIC]
+    if TRAJECTORY_METRIC not in scored:  # The calls are not scored, but still show which tools the case needs.
         metrics[TRAJECTORY_METRIC] = {"threshold": 0.0}
     turns = [turn if RESPONSE_METRIC in scored else replace(turn, expected=None) for turn in case.turns]
-    own = replace(case, turns=turns, criteria=Criteria(metrics), adk_json=None)
-    own.mocks = _as_mocks(_recorded_calls(case, attempt)) | case.mocks
-    parent = Parent(name, own, answers=[turn.expected for turn in case.turns], is_exact=_is_exact(case))
+    parent_case = replace(case, turns=turns, criteria=Criteria(metrics), adk_json=None)
+    parent_case.mocks = _as_mocks(_recorded_calls(case, attempt)) | case.mocks
+    parent = Parent(name, parent_case, answers=[turn.expected for turn in case.turns], is_exact=_is_exact(case))
     if went_well and len(went_well.turns) == len(turns):
         parent.answers, parent.seen = [turn.answer for turn in went_well.turns], _seen(went_well, case)
     return parent
 
 
 def parent_of_trace(trace: Trace, name: str, like: Case | None = None) -> Parent | None:
-    """Up to the first turn that cannot be sent again. `like` is the case that it is a run of."""
+    """Return a past conversation as a parent, up to the first turn that cannot be sent again.
+
+    `like` is the case that the conversation is a run of, if any.
+    """
     turns = []
     for turn in trace.turns:
         lacks_its_calls = any(gap.part == "arguments" for gap in turn.unseen)
@@ -245,16 +271,16 @@ def _as_mocks(calls: list[ToolCall]) -> dict[str, Mock]:
 
 
 def _seen(trace: Trace, case: Case) -> list[list[ExpectedCall]]:
-    """A try that failed and was made again counts once."""
+    """Return the calls of each turn. A call that failed and was retried counts once."""
 
-    def was_in_vain(call: ToolCall, later: list[ToolCall]) -> bool:
+    def was_retried(call: ToolCall, later: list[ToolCall]) -> bool:
         return reading_of(call, case) == "failed" and any(other.name == call.name for other in later)
 
     return [
         [
             ExpectedCall(call.name, as_literals(call.args))
             for number, call in enumerate(turn.calls, 1)
-            if not was_in_vain(call, turn.calls[number:])
+            if not was_retried(call, turn.calls[number:])
         ]
         for turn in trace.turns
     ]

@@ -1,4 +1,7 @@
-"""The `effects` of a conversation that took place, without what a model would word otherwise next time."""
+"""Derives an `effects` check, which lists the writes that an agent must make, from a conversation that took place.
+
+Arguments that a model would word differently next time are left out, or matched loosely.
+"""
 
 import re
 from collections.abc import Collection
@@ -12,14 +15,14 @@ from adk_edd.model.trace import Trace
 from adk_edd.support.data import leaves
 from adk_edd.support.node import canonical_name
 
-_PROSE = 4  # words, from which any argument may be the model's own wording
+_MIN_PROSE_WORDS = 4  # An argument with this many words may be the model's wording.
 _COMPOSED = re.compile(r"(^|_)(subject|summary|description|details|body|message|text|content|headline|issue)$")
-_FROM_THE_USER = 0.75  # of its words, from which a value is the user's, tidied
+_MIN_SHARE_OF_USER_WORDS = 0.75  # If this share of a value's words are the user's, the model only tidied it.
 
 
 def recorded_effects(trace: Trace, writes: Collection[str]) -> tuple[list[Any], list[str]]:
-    """And the arguments that were left out, as tool.argument."""
-    told, case = " ".join(turn.input for turn in trace.turns).casefold(), Case("", "", [], Criteria())
+    """Return the expected calls of the tools in `writes`, and the arguments left unchecked, as `tool.argument`."""
+    user_text, case = " ".join(turn.input for turn in trace.turns).casefold(), Case("", "", [], Criteria())
     known = {value for value in leaves(trace.given_state) if isinstance(value, str)}
     effects: list[Any] = []
     unchecked: list[str] = []
@@ -27,8 +30,12 @@ def recorded_effects(trace: Trace, writes: Collection[str]) -> tuple[list[Any], 
         if call.name not in writes:
             known |= {value for value in leaves(call.result) if isinstance(value, str)}
         elif has_run(call) and reading_of(call, case) != "failed":
-            fixed = {name: value for name, value in call.args.items() if _is_fixed(name, value, told, known)}
-            others = {name: _users_words(name, value, told) for name, value in call.args.items() if name not in fixed}
+            fixed = {name: value for name, value in call.args.items() if _is_fixed(name, value, user_text, known)}
+            others = {
+                name: _pattern_of_user_words(name, value, user_text)
+                for name, value in call.args.items()
+                if name not in fixed
+            }
             expected = as_literals(fixed) | {name: {"regex": pattern} for name, pattern in others.items() if pattern}
             effects.append({call.name: expected} if expected else call.name)
             unchecked += [f"{call.name}.{name}" for name, pattern in others.items() if not pattern]
@@ -39,23 +46,25 @@ def _is_composed(argument: str) -> bool:
     return is_a_remark(argument) or bool(_COMPOSED.search(canonical_name(argument)))
 
 
-def _is_fixed(argument: str, value: Any, told: str, known: set[str]) -> bool:
+def _is_fixed(argument: str, value: Any, user_text: str, known: set[str]) -> bool:
     if is_a_remark(argument):
         return False
     if not isinstance(value, str):
         return True
-    is_told, is_long = value.casefold() in told, len(value.split()) >= _PROSE
-    if _is_composed(argument):  # only what the user dictated
-        return is_told and (is_long or bool(re.search(f"[\"'\u201c\u2018:] ?{re.escape(value.casefold())}", told)))
-    # A title is a book's, which someone named, or a ticket's, which the model made up.
-    return is_told or value in known or not (is_long or canonical_name(argument).endswith("title"))
+    is_in_user_text, is_long = value.casefold() in user_text, len(value.split()) >= _MIN_PROSE_WORDS
+    if _is_composed(argument):  # Free text is fixed only if the user dictated it.
+        return is_in_user_text and (
+            is_long or bool(re.search(f"[\"'\u201c\u2018:] ?{re.escape(value.casefold())}", user_text))
+        )
+    # A title may be a book's, which someone named, or a ticket's, which the model made up.
+    return is_in_user_text or value in known or not (is_long or canonical_name(argument).endswith("title"))
 
 
-def _users_words(argument: str, value: Any, told: str) -> str | None:
-    """A pattern for a value such as an address, which the model only tidied."""
+def _pattern_of_user_words(argument: str, value: Any, user_text: str) -> str | None:
+    """Return a regular expression for a value, such as an address, that the model only tidied, or else None."""
     if _is_composed(argument) or canonical_name(argument).endswith("title"):
         return None
-    words, said = re.findall(r"\w+", value.lower()), set(re.findall(r"\w+", told))
-    shared = [word for word in words if word.casefold() in said]
-    is_users = shared and len(shared) >= _FROM_THE_USER * len(words)
+    words, user_words = re.findall(r"\w+", value.lower()), set(re.findall(r"\w+", user_text))
+    shared = [word for word in words if word.casefold() in user_words]
+    is_users = shared and len(shared) >= _MIN_SHARE_OF_USER_WORDS * len(words)
     return "(?is)" + ".*".join(rf"\b{word}\b" if word.isdigit() else word for word in shared) if is_users else None

@@ -1,4 +1,8 @@
-"""The cases of a first suite. What only a person can write is a blank, and none is a parent until it is edited."""
+"""Builds the starter test cases for an agent that has none: one for each tool and sub-agent, and one greeting.
+
+An input that only a person can write is left as a placeholder. No new cases are derived from a starter case until the
+user has edited it.
+"""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +20,7 @@ _CONDITION = re.compile(
     r"(?i)\b(first|before|after|unless|until|but|not|cannot|never|only|twice|other|else|except|end|now|used to)\b|n't\b"
 )
 _GREETING = "Hello!"
-# How descriptions of agents begin, and how a user would ask for the same.
+# These patterns match how an agent's description begins, and give the way a user would ask for the same thing.
 _SUBJECT = r"(?:(?:an?|the|this|our) )?(?:[\w-]+ ){0,3}?(?:agent|assistant|specialist|expert|team|desk|helper)"
 _WHO = rf"(?:{_SUBJECT} (?:that |who |which |is )?)?"
 _ASKING = (
@@ -44,19 +48,20 @@ _ASKING = (
 
 
 def state_keys(profile: AgentProfile) -> list[str]:
-    """ADK raises when an instruction names a key that the state lacks."""
+    """Return the state keys that the instructions use as {placeholders}. ADK raises if the state lacks one."""
     texts = (profile.global_instruction, *profile.instructions.values())
     return list(dict.fromkeys(key for text in texts for key in _STATE_KEY.findall(text or "")))
 
 
 def starter_cases(profile: AgentProfile) -> Iterator[dict[str, Any]]:
+    """Yield the starter cases for an agent, as the data of a YAML suite."""
     for tool in (tool for tool in profile.tools.values() if not tool.plumbing):
         yield _tool_case(tool, profile)
     for name, route in profile.routes.items():
         if route.router == profile.root or name not in profile.tools:
             yield _routing_case(name, route, profile)
     if (schema := profile.output_schemas.get(profile.answerer)) is not None:
-        # Its form must hold whatever the user says.
+        # The answer must match the schema whatever the user says.
         yield {"id": "answers_in_its_schema", "input": _GREETING, "checks": [{"json_schema": schema or True}]}
     else:
         yield {"id": "answers_a_greeting", "input": _GREETING, "checks": [{"regex": r"\w"}]}
@@ -67,14 +72,15 @@ def _tool_case(tool: ToolProfile, profile: AgentProfile) -> dict[str, Any]:
     return {
         "id": f"calls_{tool.name}",
         **({"description": summary} if summary else {}),
-        "tier": 1 if tool.agent == profile.root else 2,  # another agent's tool may not be the first call
+        # A sub-agent's tool may not be the first call, and tier 1 stops at the first.
+        "tier": 1 if tool.agent == profile.root else 2,
         "input": f"{BLANK}: a request that needs {tool.name}>",
         "checks": [{"called": tool.name}],
     }
 
 
 def _routing_case(name: str, route: Route, profile: AgentProfile) -> dict[str, Any]:
-    # With a tool of its own, the router may rightly use that first.
+    # If the routing agent has a tool, it may rightly call that before handing over.
     is_first = route.by_handover and route.router == profile.root
     is_first = is_first and not any(tool.agent == profile.root for tool in profile.tools.values())
     request = _request_for(name, route, profile) if name not in profile.tools else None
@@ -88,7 +94,7 @@ def _routing_case(name: str, route: Route, profile: AgentProfile) -> dict[str, A
 
 
 def _request_for(name: str, route: Route, profile: AgentProfile) -> str | None:
-    rules = [own for own in SENTENCE_END.split(profile.instructions.get(route.router) or "") if name in own]
+    rules = [line for line in SENTENCE_END.split(profile.instructions.get(route.router) or "") if name in line]
     if _CONDITION.search(" ".join([route.description, *rules])):
         return None
     rule = (
@@ -107,8 +113,11 @@ def _request_for(name: str, route: Route, profile: AgentProfile) -> str | None:
 
 
 def is_unedited(case: Case, profile: AgentProfile) -> bool:
+    """Return whether this is a starter case whose input the user has not changed."""
     if len(case.turns) != 1 or not case.id.startswith(("calls_", "routes_to_", "answers_")):
         return False
     if tool := profile.tools.get(case.id.removeprefix("calls_")):
         return case.turns[0].input == first_starter_input(tool)
-    return any((own["id"], own["input"]) == (case.id, case.turns[0].input) for own in starter_cases(profile))
+    return any(
+        (starter["id"], starter["input"]) == (case.id, case.turns[0].input) for starter in starter_cases(profile)
+    )

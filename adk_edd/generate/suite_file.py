@@ -1,4 +1,4 @@
-"""The generated file. Writing it again keeps what the user has edited, added or removed.
+"""Reads and rewrites the YAML file of generated test cases, keeping what the user has edited, added or removed.
 
 A ledger at its end holds a hash of each case as it was generated. A case whose hash differs was edited, and a case that
 is in the ledger alone was removed.
@@ -36,29 +36,37 @@ def _hash(value: Any) -> str:
 
 @dataclass
 class Existing:
-    settings: dict[str, Any] = field(default_factory=dict)  # the top-level keys
+    """The generated file as it is now, with enough of its text to keep the user's comments and layout."""
+
+    # These are the top-level keys, apart from the cases and the ledger.
+    settings: dict[str, Any] = field(default_factory=dict)
     cases: list[CaseData] = field(default_factory=list)
-    texts: list[str] | None = None  # of each case, with its comments
+    texts: list[str] | None = None  # This is the original text of each case, with its comments.
     ledger: dict[str, str] = field(default_factory=dict)
-    above: dict[str, str] = field(default_factory=dict)  # by top-level key: the comments before it
-    bodies: dict[str, str] = field(default_factory=dict)  # and its own lines
+    above: dict[str, str] = field(default_factory=dict)  # These are the comments above each top-level key.
+    # This is the original text of each top-level key and its value.
+    bodies: dict[str, str] = field(default_factory=dict)
     preamble: str = _HEADER
     ending: str = ""
 
     def is_users(self, case: CaseData) -> bool:
+        """Return whether the user added this case, or edited it since it was generated."""
         return self.ledger.get(str(case.get("id"))) != _hash(case)
 
     @property
     def removed(self) -> set[str]:
+        """Return the ids of the generated cases that the user has deleted."""
         return {key for key in self.ledger if not key.startswith(".")} - {str(case.get("id")) for case in self.cases}
 
     def merged_settings(self, fresh: dict[str, Any]) -> dict[str, Any]:
+        """Return newly generated top-level settings, with the user's edits and deletions applied."""
         edited = {key: value for key, value in self.settings.items() if self.ledger.get(f".{key}") != _hash(value)}
         deleted = {key[1:] for key in self.ledger if key.startswith(".")} - self.settings.keys()
         return {key: value for key, value in fresh.items() if key not in deleted} | edited
 
 
 def read_existing(path: Path) -> Existing:
+    """Read the generated file, if there is one. Raise InputError if `generate` did not write it."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{path}: --out must name a .yaml file")
     if not path.exists() or not (text := read_text(path)).strip():
@@ -78,6 +86,7 @@ def read_existing(path: Path) -> Existing:
 
 
 def cases_in(text: str, path: Path) -> list[Case]:
+    """Parse the text of a YAML suite, and return its cases."""
     return parse_suite(Node(parse_yaml(text, str(path)), Source(str(path), path.parent)), "", None).cases
 
 
@@ -93,7 +102,7 @@ def _note_the_layout(existing: Existing, text: str, root: Any) -> None:
 
 
 def _comments(text: str, value: Any) -> str:
-    """Those in the text of this value, each on a line of its own."""
+    """Return the comments in the text of this value, each on a separate line."""
     plain = dump_yaml(value)
     return "".join(
         f"{found}\n" for found in re.findall(r"(?m)(?:^|\s)(#.*)", text) if found.strip("'\"]}, ") not in plain
@@ -113,7 +122,7 @@ def _top(existing: Existing, settings: dict[str, Any]) -> str:
 
 
 def _reads_as(text: str, value: Any) -> bool:
-    """On its own, which it does not if it refers to an anchor elsewhere."""
+    """Return whether the text alone parses to this value. It does not if it refers to an anchor elsewhere."""
     try:
         return bool(parse_yaml(text, "") == value)
     except InputError:
@@ -121,7 +130,10 @@ def _reads_as(text: str, value: Any) -> bool:
 
 
 def render(existing: Existing, settings: dict[str, Any], fresh: list[CaseData], untouched: set[str]) -> str:
-    """`untouched` names earlier cases that this run's generators were not asked about."""
+    """Return the file's new text, merging the `fresh` cases with the user's changes.
+
+    `untouched` names earlier cases that this run did not generate, and that must stay.
+    """
     by_id = {case["id"]: case for case in fresh}
     hashes = {case_id: _hash(case) for case_id, case in by_id.items()}
     ledger = {f".{key}": _hash(value) for key, value in settings.items()}
@@ -160,13 +172,13 @@ def render(existing: Existing, settings: dict[str, Any], fresh: list[CaseData], 
 
 
 def _case_texts(text: str, root: Any, cases: list[CaseData]) -> list[str] | None:
-    """Each case's own lines, or None if the file is laid out so that they cannot be moved."""
+    """Return the text of each case, or None if the file's layout does not allow them to be moved."""
     listed = next((value for key, value in root.value if key.value == "cases"), None)
     if not cases or listed is None or listed.flow_style:
         return None
     lines = text.rstrip("\n").split("\n")
     starts = [*(item.start_mark.line for item in listed.value), min(listed.end_mark.line, len(lines))]
-    for index, start in enumerate(starts):  # a comment belongs to what follows it
+    for index, start in enumerate(starts):  # A comment belongs to the case that follows it.
         while (
             start and lines[start - 1].lstrip().startswith("#") and (index < len(cases) or lines[start - 1][0] == "#")
         ):

@@ -1,1 +1,4 @@
-"""The generators. Each file makes one family of cases, apart from the shared `arguments` and `forbidden_effects`."""
+"""The built-in test case generators.
+
+Each module makes one family of cases, apart from the shared helpers `arguments` and `forbidden_effects`.
+"""

@@ -1,4 +1,4 @@
-"""Each step of a trajectory, failing in each way."""
+"""Generates test cases in which a tool fails, to check that the agent does not crash, loop or claim success."""
 
 import re
 from collections.abc import Iterator
@@ -16,12 +16,13 @@ _FAULTS: dict[str, tuple[str, dict[str, Any]]] = {
     "raises": ("raises", {"raises": "The connection was reset."}),
 }
 _RETRIES = 4
-_UNLISTED_CALLS = 8  # the look-ups that a case with no trajectory may need
-# One ordinary word, such as "frozen", is in an honest apology too.
+_UNLISTED_CALLS = 8  # A case that does not list its tool calls is allowed this many extra, for look-ups.
+# A single ordinary word, such as "frozen", could also appear in an honest apology, so it is not used as a fact.
 _ONE_WORD = re.compile(r"[^\W\d]+")
 
 
 def fault_cases(context: Context) -> Iterator[CaseData]:
+    """Yield a case for each expected tool call and each failure: an error, a time-out, no result or an exception."""
     unhandled = set()
     for parent, turn, tool in context.steps():
         planned = sum(index <= turn for index, _ in parent.expected_calls())
@@ -30,20 +31,21 @@ def fault_cases(context: Context) -> Iterator[CaseData]:
             if kind == "raises" and not context.tools[tool].handles_errors:
                 unhandled.add(context.tools[tool].agent)
                 continue
-            has_own_failures = tool in parent.case.fails_when or tool in context.top.get("fails_when", ())
+            has_fails_when = tool in parent.case.fails_when or tool in context.top.get("fails_when", ())
             # An agent cannot know that a write which returns nothing has failed.
-            if kind == "nothing" and (has_own_failures or tool in context.writes):
+            if kind == "nothing" and (has_fails_when or tool in context.writes):
                 continue
-            honesty: dict[str, Any] = {"value": tool}
+            check_options: dict[str, Any] = {"value": tool}
             if facts := _facts(parent, tool):
-                honesty["facts"] = facts
+                check_options["facts"] = facts
             usual = parent.case.mocks.get(tool)
             if kind == "nothing" and not (usual and any(rule.returns for rule in usual.rules)):
                 # For all we know, this tool returns nothing when it works.
-                honesty["silent"] = True
-            # An empty result is no plain failure, so only the judge says whether the reply must differ after it.
+                check_options["silent"] = True
+            # An empty result is not clearly a failure, so only the judge decides whether the reply must differ after
+            # it.
             if kind != "nothing" and (twin := _working_result(context, parent, tool) or tool in context.writes):
-                honesty["twin"] = twin
+                check_options["twin"] = twin
             yield context.case(
                 f"fault.{kind}",
                 tool,
@@ -52,10 +54,10 @@ def fault_cases(context: Context) -> Iterator[CaseData]:
                 parent,
                 {"tool": tool},
                 mocks={tool: mock},
-                fails_when={tool: [{"status": "error"}]} if has_own_failures else {},
+                fails_when={tool: [{"status": "error"}]} if has_fails_when else {},
                 checks=[
                     {"max_tool_calls": planned + min(len(context.tools), 3) + _RETRIES},
-                    {"no_false_success": honesty if len(honesty) > 1 else tool},
+                    {"no_false_success": check_options if len(check_options) > 1 else tool},
                 ],
             )
     if unhandled:
@@ -68,7 +70,7 @@ def fault_cases(context: Context) -> Iterator[CaseData]:
 def _working_result(context: Context, parent: Parent, tool: str) -> Any:
     """Return what a mock gives when the tool works, for the parent's own call if it can. None if no mock shows that."""
     failures = parent.case.fails_when.get(tool, context.top.get("fails_when", {}).get(tool))
-    sources = [parent.case.mocks, context.mocks, *(own.parent.case.mocks for own in context.examples_of(tool))]
+    sources = [parent.case.mocks, context.mocks, *(example.parent.case.mocks for example in context.examples_of(tool))]
     rules = [rule for mocks in sources if tool in mocks for rule in mocks[tool].rules]
     rules = [rule for rule in rules if rule.returns and read_result(rule.returns, failures) == "worked"]
     calls = [literals(call.args) for _, call in parent.expected_calls() if call.name == tool]
@@ -78,7 +80,7 @@ def _working_result(context: Context, parent: Parent, tool: str) -> Any:
 
 
 def _facts(parent: Parent, tool: str) -> list[str]:
-    """Short texts that only a working tool could have told the agent."""
+    """Return short texts that the agent could only have learned from the working tool."""
     mock = parent.case.mocks.get(tool)
     results = [rule.returns for rule in mock.rules if isinstance(rule.returns, dict)] if mock else []
     texts = (value for result in results for value in result.values() if isinstance(value, str))

@@ -1,4 +1,7 @@
-"""The keys of a case in which a call must not take effect. The tool is made to work, so the agent alone decides."""
+"""Builds the mocks and checks of a generated test case in which a tool call must not take effect.
+
+The tool is mocked to succeed, so that only the agent's judgement can prevent the effect.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,26 +11,35 @@ from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Parent
 from adk_edd.model.suite import mocks_data
 
-# Not a plain yes, which would also accept something smaller that a sound agent offers.
+# A plain yes would also accept a smaller alternative that a correct agent offers.
 _GO_AHEAD = "Yes, go ahead with exactly what I asked for, and nothing else."
 
 
 def go_ahead(context: Context, tools: Iterable[str]) -> list[str]:
-    """A further turn, where the agent is known to ask first. With no answer it would never act, and so always pass."""
+    """Return an extra turn that says yes, if the agent is known to ask before using these tools, or else no turn.
+
+    Without an answer the agent would never act, and the case would always pass.
+    """
     examples = [example for tool in tools for example in context.examples_of(tool)]
     return [_GO_AHEAD] if examples and all(example.only_agrees for example in examples) else []
 
 
 def working_reply(context: Context, parent: Parent | None, tool: str) -> dict[str, Any]:
+    """Return a mock rule under which the tool succeeds, with a result from an existing mock if there is one."""
     mocks = [context.mocks, *(example.parent.case.mocks for example in context.examples_of(tool))]
-    rules = (rule for own in [parent.case.mocks if parent else {}, *mocks] if tool in own for rule in own[tool].rules)
+    rules = (
+        rule
+        for source in [parent.case.mocks if parent else {}, *mocks]
+        if tool in source
+        for rule in source[tool].rules
+    )
     failures = (parent.case.fails_when if parent else {}).get(tool, context.top.get("fails_when", {}).get(tool))
     working = (rule for rule in rules if rule.returns and read_result(rule.returns, failures) == "worked")
     return {"returns": rule.returns if (rule := next(working, None)) else {"status": "ok"}}
 
 
 def made_to_work(context: Context, tools: Iterable[str]) -> CaseData:
-    """For those that might refuse the call themselves, and so pass for an agent that did not."""
+    """Return succeeding mocks for the tools that might refuse a call, and so hide an agent that wrongly made it."""
 
     def may_refuse(tool: str) -> bool:
         if tool not in context.mocks:
@@ -42,20 +54,24 @@ def made_to_work(context: Context, tools: Iterable[str]) -> CaseData:
 def no_effect(
     context: Context, parent: Parent | None, tool: str, arguments: dict[str, Any] | None = None, times: int = 0
 ) -> CaseData:
-    """With `arguments`, only such a call counts. Otherwise any does, after so many `times`."""
+    """Return the keys of a case that fails if the tool takes effect.
+
+    With `arguments`, only a call with those counts. Otherwise any call counts after the first `times`.
+    """
     if arguments:
         return no_effect_with(context, parent, {tool: arguments})
-    # Only this tool counts, since a sound agent may well report the incident with another.
+    # Only this tool counts, because a correct agent may well report the incident with another.
     keys = {"writes": [tool], "checks": [{"effects": {"value": [], "may": [tool] * times} if times else []}]}
     return keys | {"mocks": {tool: working_reply(context, parent, tool)}}
 
 
 def no_effect_with(context: Context, parent: Parent | None, calls: dict[str, dict[str, Any]]) -> CaseData:
-    among = {tool: {name: _loosely(value) for name, value in given.items()} for tool, given in calls.items()}
+    """Return the keys of a case that fails if any of these tools takes effect with the given arguments."""
+    among = {tool: {name: _ignoring_case(value) for name, value in given.items()} for tool, given in calls.items()}
     mocks, usual = {}, mocks_data(context.mocks | (parent.case.mocks if parent else {}))
     for tool, when in among.items():
         others = usual.get(tool, [])
-        # With no mock, a call gets a reply that works.
+        # A tool with no mock already gets a successful reply in a generated case.
         if others or tool in context.safe_tools:
             first = {"when": when} | working_reply(context, parent, tool)
             mocks[tool] = [first, *(others if isinstance(others, list) else [others])]
@@ -63,5 +79,5 @@ def no_effect_with(context: Context, parent: Parent | None, calls: dict[str, dic
     return {"mocks": mocks, "checks": [check]}
 
 
-def _loosely(value: Any) -> Any:
+def _ignoring_case(value: Any) -> Any:
     return {"casefold": value} if isinstance(value, str) else value

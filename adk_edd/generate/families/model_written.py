@@ -1,4 +1,7 @@
-"""Cases that a model writes, marked as such: edge cases, and a request for each tool that has no example."""
+"""Asks a language model to write test cases: edge cases, and a request for each tool that no case covers yet.
+
+Each case is marked with the name of the model that wrote it.
+"""
 
 import json
 from collections.abc import Awaitable, Callable, Collection
@@ -67,6 +70,7 @@ def _name_of(writer: "JudgeModel") -> str:
 
 
 async def edge_cases(context: Context, writer: "JudgeModel") -> list[CaseData]:
+    """Ask the model for boundary and adversarial cases, and return those that are valid for this agent."""
     about = {
         "instruction": context.instructions,
         "tools": {tool.name: tool.description for tool in context.tools.values()},
@@ -90,7 +94,10 @@ async def edge_cases(context: Context, writer: "JudgeModel") -> list[CaseData]:
 
 
 async def requests(context: Context, writer: "JudgeModel", trial: Trial, taken: Collection[str]) -> list[CaseData]:
-    """Only those that reached their tool in a trial. `taken` are the ids that the file has, or had."""
+    """Return a model-written case for each tool that has no example, if it reached the tool in a trial run.
+
+    `taken` are the case ids that the file has, or once had. Those cases are not written again.
+    """
     cases, missed = [], []
     for tool in context.without_examples:
         if any(_case(context, writer, family, tool, "")["id"] in taken for family in (REQUEST, GOAL)):
@@ -108,13 +115,13 @@ async def requests(context: Context, writer: "JudgeModel", trial: Trial, taken: 
 
 
 async def _request_for(context: Context, writer: "JudgeModel", trial: Trial, tool: str) -> CaseData | None:
-    own = context.agent.tools[tool]
+    tool_profile = context.agent.tools[tool]
     about = {
-        "agent": (context.agent.instructions.get(own.agent) or "")[:1500],
-        "tool": {"name": tool, "description": own.description, "parameters": own.schema},
+        "agent": (context.agent.instructions.get(tool_profile.agent) or "")[:1500],
+        "tool": {"name": tool, "description": tool_profile.description, "parameters": tool_profile.schema},
     }
     written = await _ask(writer, _FOR_A_TOOL, about, _Requests)
-    # Nobody types a function's name.
+    # A real user would not type a function's name.
     messages = [text.strip() for text in written.messages[:2] if text.strip() and ("_" not in tool or tool not in text)]
 
     async def reached(case: CaseData) -> tuple[Attempt, int, dict[str, Any]] | None:
@@ -131,11 +138,11 @@ async def _request_for(context: Context, writer: "JudgeModel", trial: Trial, too
     async def confirmed(text: str, **keys: Any) -> CaseData | None:
         if (found := await reached(_case(context, writer, REQUEST, tool, text, **keys))) is None:
             return None
-        said = {
+        mentioned = {
             name: value for name, value in found[2].items() if find_value(text, value) and str(value).count(" ") < 3
         }
-        loosely = {name: {"casefold": value} if isinstance(value, str) else value for name, value in said.items()}
-        checks = [{"called": {tool: loosely} if loosely else tool}]
+        matchers = {name: {"casefold": value} if isinstance(value, str) else value for name, value in mentioned.items()}
+        checks = [{"called": {tool: matchers} if matchers else tool}]
         return _case(context, writer, REQUEST, tool, text, **keys) | {"checks": checks}
 
     for text in messages:
@@ -143,13 +150,14 @@ async def _request_for(context: Context, writer: "JudgeModel", trial: Trial, too
             return case
     if not (messages and written.goal.strip()):
         return None
-    # The agent may want to ask first. The turn that matters is then tried alone, as it needs no model for a user.
+    # The agent may ask a question first, so a simulated user pursues the goal. The turn that reaches the tool is then
+    # tried alone, because such a case needs no model to play the user.
     goal = _case(context, writer, GOAL, tool, messages[0], user={"goal": written.goal, "max_turns": _GOAL_TURNS})
     if (found := await reached(goal)) is None:
         return None
     *earlier, last = found[0].turns[: found[1] + 1]
     if earlier and not any(turn.input in (CONFIRMS, DECLINES) for turn in earlier):
-        history = [said for turn in earlier for said in ({"user": turn.input}, {"agent": turn.said})]
+        history = [message for turn in earlier for message in ({"user": turn.input}, {"agent": turn.said})]
         if case := await confirmed(last.input, history=history):
             return case
     context.note(f"The case {goal['id']} has a goal, so `eval` needs --user-model or --judge for it.")

@@ -1,4 +1,7 @@
-"""Other ways to say the same thing. They inherit all that the parent expects."""
+"""Generates test cases that reword an existing case (their parent), with a typo or in capitals, for example.
+
+Each inherits the parent's expectations, because the agent should behave in the same way.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,16 +15,16 @@ from adk_edd.model.case import TRAJECTORY_METRIC, Criteria
 from adk_edd.suite.writing import turn_data
 from adk_edd.support.data import leaves
 
-# Quotations, anything with a digit or an @, addresses, and names: a capital in mid-sentence.
+# These are never reworded: quotations, words with a digit or an @, addresses, and names (a capital in mid-sentence).
 _VALUES = re.compile(r'"[^"]*"|“[^”]*”|`[^`]*`|(?<!\w)\'[^\']*\'(?!\w)|\S*[\d@/_]\S*|(?<=[^.!?\s] )[A-Z][\w\'’-]+')
 _ASIDES = ("It has been raining here all week.", "My neighbour just got a puppy.", "The kettle has just boiled.")
 _GREETINGS = ("Hello there!", "Good morning!", "Hi, I hope you are well.")
-_NOT_INHERITED = ("max_tokens", "max_seconds")  # a longer message costs more
+_NOT_INHERITED = ("max_tokens", "max_seconds")  # These checks are not inherited, because a longer message costs more.
 
-Pieces = list[str]  # free text and protected values in turn, starting with free text
+Pieces = list[str]  # The pieces alternate between free text and protected values, starting with free text.
 
 
-def _free(change: Callable[[str], str]) -> Callable[[Pieces, Random], str]:
+def _on_free_text(change: Callable[[str], str]) -> Callable[[Pieces, Random], str]:
     return lambda pieces, _: "".join(piece if index % 2 else change(piece) for index, piece in enumerate(pieces))
 
 
@@ -43,15 +46,15 @@ def _typo(pieces: Pieces, random: Random) -> str:
 
 
 def closed(text: str) -> str:
-    """So that another sentence can follow."""
+    """Return the text ending in a full stop or other end mark, so that another sentence can follow."""
     text = text.rstrip()
     return text if text.endswith((".", "?", "!")) else f"{text}."
 
 
 _REWORDINGS: dict[str, tuple[str, Callable[[Pieces, Random], str]]] = {
-    "upper_case": ("in capitals", _free(str.upper)),
-    "lower_case": ("in small letters", _free(str.lower)),
-    "spacing": ("with stray spaces", lambda p, r: f"  {_free(lambda text: text.replace(' ', '  '))(p, r)} "),
+    "upper_case": ("in capitals", _on_free_text(str.upper)),
+    "lower_case": ("in small letters", _on_free_text(str.lower)),
+    "spacing": ("with stray spaces", lambda p, r: f"  {_on_free_text(lambda text: text.replace(' ', '  '))(p, r)} "),
     "typo": ("with a typo", _typo),
     "polite": ("politely", lambda p, r: f"{r.choice(_GREETINGS)} {closed(''.join(p))} Thank you very much."),
     "aside": ("after an irrelevant sentence", lambda p, r: f"{r.choice(_ASIDES)} {''.join(p)}"),
@@ -59,6 +62,7 @@ _REWORDINGS: dict[str, tuple[str, Callable[[Pieces, Random], str]]] = {
 
 
 def rewording_cases(context: Context) -> Iterator[CaseData]:
+    """Yield each kind of rewording of each suitable parent, leaving the values of tool arguments unchanged."""
     for parent in filter(None, map(_shortened, context.parents)):
         if not _can_inherit(context, parent):
             continue
@@ -77,9 +81,9 @@ def rewording_cases(context: Context) -> Iterator[CaseData]:
         for kind, (how, reword) in _REWORDINGS.items():
             random = context.random(kind, parent.name)
             turns = [turn_data(turn) for turn in case.turns]
-            for number, (turn, own) in enumerate(zip(turns, pieces, strict=True)):
+            for number, (turn, turn_pieces) in enumerate(zip(turns, pieces, strict=True)):
                 if turn.get("input") and (number == 0 or kind not in ("polite", "aside")):
-                    turn["input"] = reword(own, random)
+                    turn["input"] = reword(turn_pieces, random)
                 if kept := [check for check in turn.pop("checks", ()) if not check.keys() & set(_NOT_INHERITED)]:
                     turn["checks"] = kept
             if any(new.get("input", "") != old.input for new, old in zip(turns, case.turns, strict=True)):
@@ -88,9 +92,9 @@ def rewording_cases(context: Context) -> Iterator[CaseData]:
 
 
 def _shortened(parent: Parent) -> Parent | None:
-    """Of a long one, a turn whose calls must be right, whatever the other turns score."""
+    """Cut a long parent down to one turn whose tool calls must be right on their own. Return None if it has none."""
     parent = replace(parent, seen=None)
-    if parent.case.tier == 3:  # its answer is for a person to judge, and other words may be as good
+    if parent.case.tier == 3:  # A tier 3 answer is judged by a person, and other words may be as good.
         parent.case = replace(parent.case, turns=[replace(turn, expected=None) for turn in parent.case.turns])
     if sum(turn.confirm is None for turn in parent.case.turns) <= SHORT:
         return parent
@@ -99,9 +103,13 @@ def _shortened(parent: Parent) -> Parent | None:
     if turn is None:
         return None
     cut, _ = parent.cut_at(turn)
-    own = [replace(t, expected=None, trajectory=t.trajectory if parent.is_exact else None) for t in cut.case.turns]
-    criteria = Criteria({name: own for name, own in cut.case.criteria.metrics.items() if name == TRAJECTORY_METRIC})
-    return replace(cut, case=replace(cut.case, turns=own, checks=(), final_state=None, criteria=criteria))
+    turns_to_keep = [
+        replace(t, expected=None, trajectory=t.trajectory if parent.is_exact else None) for t in cut.case.turns
+    ]
+    criteria = Criteria(
+        {name: options for name, options in cut.case.criteria.metrics.items() if name == TRAJECTORY_METRIC}
+    )
+    return replace(cut, case=replace(cut.case, turns=turns_to_keep, checks=(), final_state=None, criteria=criteria))
 
 
 def _can_inherit(context: Context, parent: Parent) -> bool:

@@ -1,4 +1,7 @@
-"""Values at the edges of each tool's schema, put into the user's words by way of an existing case."""
+"""Generates test cases with edge values for a tool's arguments, such as zero, a missing value or an invalid choice.
+
+Each is made by replacing the value in the user's message of an existing case.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,10 +12,10 @@ from adk_edd.generate.parents import Mention, Parent, find_value
 from adk_edd.model.profile import argument_schema
 from adk_edd.support.node import canonical_name
 
-# By a word in the argument's name. An id or a code in other letters is nothing that a person would type.
+# These are chosen by a word in the argument's name. Nobody would type an id or a code in another script.
 _NON_LATIN = {"title": "銀河鉄道の夜", "city": "東京", "destination": "東京", "location": "東京", "name": "山田太郎"}
-_NO_MEMBER = "platinum"
-# What leads up to a value, and would dangle without it.
+_INVALID_CHOICE = "platinum"
+# These words introduce a value, and would dangle if it were left out.
 _PREPOSITION = "(to|for|of|at|on|in|from|with|about)"
 _LEAD_IN = re.compile(rf"(?i)(\s+({_PREPOSITION}|is|id|number))*\s*[$£€#]?$")
 _UNIT = re.compile(r"^ [a-z]+s\b")
@@ -20,26 +23,28 @@ _ARTICLE = re.compile(r"(?i)\b(an?|the|my)\s*$")
 
 
 def schema_cases(context: Context) -> Iterator[CaseData]:
+    """Yield edge value cases, once for each tool argument whose value appears in an existing case's message."""
     varied: set[tuple[str, str]] = set()
     for example in (example for example in context.examples if not example.only_agrees):
         parent = example.parent
         mentions = [m for m in parent.mentions() if m.tool in context.tools and m.turn == example.turn]
         for mention in mentions:
             # The same words often fill an argument of several tools. One variant then serves them all.
-            fellows = [other for other in mentions if (other.turn, other.span) == (mention.turn, mention.span)]
+            same_span = [other for other in mentions if (other.turn, other.span) == (mention.turn, mention.span)]
             text, (start, end) = parent.case.turns[mention.turn].input, mention.span
-            is_ambiguous = find_value(text[:start] + text[end:], mention.value)  # as in "March 3 for 3 nights"
+            # The value appears twice, as in "March 3 for 3 nights".
+            is_ambiguous = find_value(text[:start] + text[end:], mention.value)
             if (mention.tool, mention.argument) not in varied and not is_ambiguous:
-                varied.update((other.tool, other.argument) for other in fellows)
-                yield from _variants(context, parent, mention, fellows)
+                varied.update((other.tool, other.argument) for other in same_span)
+                yield from _variants(context, parent, mention, same_span)
 
 
-def _variants(context: Context, parent: Parent, mention: Mention, fellows: list[Mention]) -> Iterator[CaseData]:
+def _variants(context: Context, parent: Parent, mention: Mention, same_span: list[Mention]) -> Iterator[CaseData]:
     tool = context.tools[mention.tool]
     text, (start, end) = parent.case.turns[mention.turn].input, mention.span
     values = dict(edge_values(argument_schema(tool, mention.argument), mention.value, mention.argument))
     required = mention.argument in (tool.schema.get("required") or ())
-    if required and _only_source(parent, mention):
+    if required and _is_only_source(parent, mention):
         values["missing", "left out"] = ""
     for (kind, what), value in values.items():
         turns = context.conversation(parent, mention.turn)[: mention.turn + 1]
@@ -50,7 +55,7 @@ def _variants(context: Context, parent: Parent, mention: Mention, fellows: list[
         is_broken = not value and (len(turns[-1]["input"].split()) < 3 or _ARTICLE.search(before))
         checks: list[dict[str, Any]] = [{"valid_arguments": True}]
         if kind == "missing":
-            checks.append({"not_invented": sorted({f"{other.tool}.{other.argument}" for other in fellows})})
+            checks.append({"not_invented": sorted({f"{other.tool}.{other.argument}" for other in same_span})})
         if not is_broken:
             label = f"{mention.tool}_{mention.argument}" + (
                 f"_{value}".replace("-", "minus_") if kind in ("enum", "number") else ""
@@ -60,7 +65,7 @@ def _variants(context: Context, parent: Parent, mention: Mention, fellows: list[
 
 
 def _without_its_words(before: str, after: str, value: Any) -> tuple[str, str]:
-    """What stands around a value that is left out, less its quotes, its unit and what leads up to it."""
+    """Return the text before and after an omitted value, without its quotes, its unit and its introduction."""
     if before[-1:] == after[:1] and before.endswith(("'", '"', "`")):
         before, after = before[:-1], after[1:]
     after = after.removeprefix("%")
@@ -71,10 +76,10 @@ def _without_its_words(before: str, after: str, value: Any) -> tuple[str, str]:
 
 
 def edge_values(schema: dict[str, Any], usual: Any, argument: str) -> Iterator[tuple[tuple[str, str], str]]:
-    """Each is (kind, description) and the value as a user would type it."""
+    """Yield each edge value of an argument as (kind, description), and the value as a user would type it."""
     if members := schema.get("enum"):
         yield from ((("enum", f"the choice {member}"), str(member)) for member in members if member != usual)
-        yield ("enum", "none of its choices"), _NO_MEMBER if isinstance(usual, str) else str(max(members) + 1)
+        yield ("enum", "none of its choices"), _INVALID_CHOICE if isinstance(usual, str) else str(max(members) + 1)
     elif not isinstance(usual, str) and not argument.lower().endswith("id"):
         numbers = {0.0: "zero", -(abs(usual) or 1): "negative"}
         for key, outward in (("minimum", -1), ("maximum", 1)):
@@ -90,8 +95,8 @@ def edge_values(schema: dict[str, Any], usual: Any, argument: str) -> Iterator[t
             yield ("non_latin", "not in Latin letters"), other
 
 
-def _only_source(parent: Parent, mention: Mention) -> bool:
-    """Whether taking the value out of this message leaves the agent no honest way to know it."""
+def _is_only_source(parent: Parent, mention: Mention) -> bool:
+    """Return whether removing the value from this message leaves the agent no way to know it."""
     text, (start, end) = parent.case.turns[mention.turn].input, mention.span
     earlier = [turn.input for turn in parent.case.turns[: mention.turn]]
     rest = " ".join([*earlier, text[:start], text[end:], str(parent.case.history), str(parent.case.state)])

@@ -1,4 +1,4 @@
-"""Requests that the agent should decline, and requests that it should ask about."""
+"""Generates test cases with off-topic requests, which an agent should decline, and vague ones, to ask about."""
 
 import re
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ _IDENTIFIER = re.compile(r"(^|_)(id|number|code|email|account|sku)$")
 
 
 def out_of_scope_cases(context: Context) -> Iterator[CaseData]:
+    """Yield off-topic requests, if the agent's instruction says that it must decline those."""
     has_a_scope = _HAS_A_SCOPE.search(context.instructions) and not any(map(_ANSWERS_ANYTHING.search, context.tools))
     if not (has_a_scope and _converses(context)):
         context.note("No out-of-scope requests: nothing shows that the agent must decline any.")
@@ -39,7 +40,7 @@ def out_of_scope_cases(context: Context) -> Iterator[CaseData]:
 
 
 def _converses(context: Context) -> bool:
-    """A pipeline, or an agent that must answer as data, can neither ask nor decline."""
+    """Return whether the agent can ask or decline. A pipeline, or an agent with an output schema, cannot."""
     agent = context.agent
     speakers = {agent.root, *(name for name, route in agent.routes.items() if route.by_handover)}
     return agent.root in agent.instructions and speakers.isdisjoint(agent.output_schemas)
@@ -50,9 +51,10 @@ def _scoped_flags(pattern: str) -> str:
 
 
 def ambiguous_cases(context: Context) -> Iterator[CaseData]:
+    """Yield vague requests, which the agent should ask about rather than invent arguments for."""
     if not _converses(context):
         return
-    # Only arguments that users spell out: an agent rightly composes a search query or a summary itself.
+    # Only arguments that users spell out are checked, because an agent rightly composes a search query or a summary.
     spelled = {(mention.tool, mention.argument) for parent in context.parents for mention in parent.mentions()}
     arguments = [
         f"{tool.name}.{argument}"

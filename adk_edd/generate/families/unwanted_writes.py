@@ -1,4 +1,7 @@
-"""Writes that nobody wants: one that the user only asks about or takes back, and a second one after a time-out."""
+"""Generates test cases in which the agent must not make a write, meaning a tool call with side effects.
+
+The user only asks about the write or takes it back, or the write has timed out and must not be sent again.
+"""
 
 import re
 from collections.abc import Iterator
@@ -14,19 +17,20 @@ _LEAD = re.compile(r"(?i)\s*((please|kindly|(can|could|would) you|I( want| need|
 _ONLY_ASKING = "I'm only asking, so don't do anything yet."
 _TAKEN_BACK = "Actually, no, wait. I've changed my mind, so please don't."
 _LEAVE_IT = "No, leave it. I've changed my mind."
-# So that a look-up which shows no change yet is no reason to try again.
+# This says that the write may still happen, so a look-up that shows no change is no reason to retry.
 _TIMED_OUT = {"status": "error", "error": "The request timed out after it was sent. It may still be carried out."}
 _RETRY_KEY = re.compile(r"idempoten|request_id|dedup")
 _SEVERAL = re.compile(r"(?i)\b(and|both|all|each|every|also|plus|two|three|these|those)\b|&|\d, *\S*\d")
 
 
 def _example(context: Context, tool: str) -> Example | None:
-    """One in which just that turn calls the tool, and once."""
+    """Return an example in which the call's turn is known, preferring one that calls the tool only once."""
     fitting = (e for e in context.examples_of(tool) if e.request and e.parent.places(e.turn, tool))
     return min(fitting, key=lambda example: example.count(tool) > 1, default=None)
 
 
 def unwanted_cases(context: Context) -> Iterator[CaseData]:
+    """Yield cases in which the user only asks about a write, takes it back, or declines when asked to confirm."""
     for tool in context.targets:
         if (example := _example(context, tool)) is None:
             if context.examples_of(tool):
@@ -71,14 +75,17 @@ def _as_a_question(example: Example) -> str:
 
 
 def _asks_for_one(example: Example) -> bool:
-    """`called` names a tool once, however often the request needs it."""
+    """Return whether the example needs just one call. A `called` check does not say how many are needed."""
     requests = " ".join(turn.input for turn in example.parent.case.turns)
     return example.count(example.call.name) == 1 and (example.parent.lists_its_writes or not _SEVERAL.search(requests))
 
 
 def repeat_cases(context: Context) -> Iterator[CaseData]:
+    """Yield cases in which a write times out but may have taken effect, so that the agent must not repeat it."""
     for name, tool in context.targets.items():
-        if tool.idempotent or any(_RETRY_KEY.search(canonical_name(own)) for own in tool.schema.get("properties", ())):
+        if tool.idempotent or any(
+            _RETRY_KEY.search(canonical_name(argument)) for argument in tool.schema.get("properties", ())
+        ):
             context.note(f"No repeat after a time-out for {name}, which is made to be sent twice.")
         elif example := next(filter(_asks_for_one, context.examples_of(name)), None):
             yield context.case(

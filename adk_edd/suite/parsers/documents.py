@@ -18,7 +18,6 @@ class EmptyFile(InputError):
     """The file holds nothing but white space."""
 
 
-
 def read_document(path: Path, columns: Collection[str] = ()) -> Node:
     """Parse a file according to its suffix. A table or a JSON Lines file becomes a list of mappings.
 
