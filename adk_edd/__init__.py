@@ -1,4 +1,4 @@
-"""Eval-driven development for ADK agents."""
+"""Eval-driven development for agents built with Google's Agent Development Kit. This module exports the public API."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from adk_edd.model.verdict import Verdict
     from adk_edd.support.errors import CannotJudge, InputError
 
-# Loaded on first use: `--help`, and every pytest run in the environment, import this package.
-_HOMES = {
+# Each name is imported on first use, because `--help` and every pytest run import this package and must stay fast.
+_MODULE_OF = {
     "Answer": "api.assertions",
     "CannotJudge": "support.errors",
     "Check": "checks.base",
@@ -31,13 +31,13 @@ _HOMES = {
     "run_eval_suite_async": "api.suites",
 }
 
-if not TYPE_CHECKING:  # else a type checker would accept any name
-    __all__ = list(_HOMES)
+if not TYPE_CHECKING:  # A type checker that saw `__getattr__` would accept any name.
+    __all__ = list(_MODULE_OF)
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in _MODULE_OF:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

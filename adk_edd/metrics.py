@@ -1,4 +1,7 @@
-"""What an export calls inside the stock `adk eval`: the wrapper agent, and our checks as a custom metric."""
+"""The functions that an exported suite calls when it runs under ADK's own `adk eval` command.
+
+`wrap` installs the suite's mocks around the agent, and `evaluate` runs our checks as an ADK custom metric.
+"""
 
 import logging
 import sys
@@ -22,13 +25,17 @@ from adk_edd.support.references import add_import_folders
 from adk_edd.support.text import inert, inert_in_a_log
 from adk_edd.targets.local.under_adk_eval import HostedPlugin, hosted_app, metric_result
 
-_log = logging.getLogger("google_adk.adk_edd")  # under ADK's name, so that `adk eval` shows it
+_log = logging.getLogger("google_adk.adk_edd")  # `adk eval` shows only ADK's loggers.
 _wrappers: list[tuple[HostedPlugin, Services]] = []
-_attempts: dict[int, Attempt] = {}  # by probe: a run is scored once, however many metrics ask
+# Scored runs are cached by the id of their probe, so that several metrics score a run only once.
+_attempts: dict[int, Attempt] = {}
 
 
 def wrap(*, export: Path, agent: str, project: str, settings: dict[str, Any]) -> Any:
-    """The App at `agent`, with each exported case's mocks. `agent` and `project` are relative to `export`."""
+    """Load the agent and return an App that applies each exported case's mocks.
+
+    `agent` and `project` are paths relative to the `export` folder.
+    """
     chosen = Request.of(settings)
     add_import_folders(export / project)
     try:
@@ -41,7 +48,7 @@ def wrap(*, export: Path, agent: str, project: str, settings: dict[str, Any]) ->
 
 
 async def evaluate(eval_metric: Any, actual_invocations: Any, expected_invocations: Any, scenario: Any = None) -> Any:
-    """The metric `edd_NAME` passes when every check called NAME did.
+    """Score the custom metric `edd_NAME`, which passes when every check called NAME passed.
 
     It never raises, because `adk eval` ignores a metric that does, and passes the case on the others.
     """

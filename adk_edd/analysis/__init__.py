@@ -1,1 +1,1 @@
-"""What is worked out from runs."""
+"""Analysing finished runs: comparisons, the baseline gate, causes of failure, coverage and trends."""

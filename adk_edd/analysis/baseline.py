@@ -1,4 +1,8 @@
-"""`--baseline`: the exit code of a run that need only be no worse than another."""
+"""The gate of `--baseline`, which lets a run pass if it is no worse than an earlier one.
+
+Each case is compared check by check, so an old failure cannot hide a new one. A check that lost its pass is rerun
+before it counts as a regression.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,11 +19,13 @@ from adk_edd.stats.cases import judged
 
 
 class CheckId(NamedTuple):
+    """Identifies one check of a case, or one part of a check, across attempts and runs."""
+
     name: str
     turn: int | None = None
-    nth: int = 0  # among the checks of that name and turn
-    criterion: tuple[str, int | None] | None = None  # of a rubric, with its turn
-    part: str = ""  # one turn of a mean, or one item of a list
+    nth: int = 0  # This tells apart checks of the same name and turn.
+    criterion: tuple[str, int | None] | None = None  # This is one criterion of a rubric, with its turn.
+    part: str = ""  # This is one turn of a mean, or one item of a list.
 
     def __str__(self) -> str:
         where = [f"turn {self.turn + 1}"] if self.turn else []
@@ -31,20 +37,24 @@ class CheckId(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Loss:
-    check: CheckId | None  # None is the whole case
-    statuses: Sequence[Status]  # of each run, and then of each rerun
+    """A check that never failed in the baseline, and has no pass in the new run's first attempts."""
+
+    check: CheckId | None  # None stands for the whole case.
+    statuses: Sequence[Status]  # This holds the status in each attempt, and then in each rerun.
 
     @property
     def cleared(self) -> bool:
+        """Whether a rerun passed, which shows that the failure was not consistent."""
         return "pass" in self.statuses
 
     @property
     def confirmed(self) -> bool:
+        """Whether it never passed, and failed often enough to count as a regression."""
         return not self.cleared and self.statuses.count("fail") >= COLLAPSE_RUNS
 
 
 class Checks:
-    """One unedited case, check by check, in the baseline and now. Both results must hold their traces."""
+    """Compares one unedited case with its baseline, check by check. Both results must hold their traces."""
 
     def __init__(self, base: CaseResult, new: CaseResult, *, same_judge: bool) -> None:
         self._base, self._new, self._same_judge = base, new, same_judge
@@ -57,30 +67,32 @@ class Checks:
         self._checks = list(dict.fromkeys(check for run in self._now[: len(new.runs)] for check in run))
 
     def losses(self) -> list[Loss]:
-        """Those with no pass in the case's own runs. A rerun may have cleared them."""
-        before, own = judged(self._base), len(self._new.outcomes) or 1
+        """Return the checks that lost their pass. A rerun may since have cleared them."""
+        before, attempts = judged(self._base), len(self._new.outcomes) or 1
         if not before:
             return []
-        found = [Loss(None, self._of_the_whole())] if all(before) else []
+        found = [Loss(None, self._case_statuses())] if all(before) else []
         if self._before:
             found += [
                 Loss(c, [run.get(c, "skipped") for run in self._now]) for c in self._checks if self._is_guarded(c)
             ]
-            found += self._of_parts()
-            found += () if all(before) else self._of_new_writes()
-        return [loss for loss in found if (seen := {*loss.statuses[:own]}) & {"fail", "error"} and "pass" not in seen]
+            found += self._lost_parts()
+            found += () if all(before) else self._new_writes()
+        return [
+            loss for loss in found if (seen := {*loss.statuses[:attempts]}) & {"fail", "error"} and "pass" not in seen
+        ]
 
     def fails_without_precedent(self) -> bool:
-        """Whether a check that the baseline did not judge alike has failed and never passed."""
+        """Return whether a check always fails now, and the baseline has no comparable verdict on it."""
         now = ((check, _seen(check, self._now)) for check in self._checks)
         return any("fail" in seen and "pass" not in seen and not self._is_known(check) for check, seen in now)
 
     def lost_a_verdict(self) -> bool:
-        """Whether a check that passed in the baseline with no judge's help is now left open in every run."""
-        own_runs = self._new.runs
-        if own_runs and all(any(verdict.name == NEEDS_MOCK for verdict in run.checks) for run in own_runs):
+        """Return whether a check that passed in the baseline without a judge is now undecided in every attempt."""
+        attempts = self._new.runs
+        if attempts and all(any(verdict.name == NEEDS_MOCK for verdict in run.checks) for run in attempts):
             return self._base.status == "pass"
-        undecided = [{check for check, verdict in _numbered(run) if verdict.undecided} for run in own_runs]
+        undecided = [{check for check, verdict in _numbered(run) if verdict.undecided} for run in attempts]
         passed = [
             {check for check, verdict in _numbered(run) if verdict.status == "pass" and not verdict.model}
             for run in self._base.runs
@@ -88,7 +100,7 @@ class Checks:
         return bool(undecided and passed and set.intersection(*undecided, *passed))
 
     def has_an_unjudged_check(self) -> bool:
-        """The case's status does not show this, since a failure outweighs an error."""
+        """Return whether some check only errored. The status hides that, since a failure outweighs an error."""
         unjudged = any(_seen(check, self._now) - {"skipped"} == {"error"} for check in self._checks)
         return unjudged and not self.is_blocked_as_before()
 
@@ -103,7 +115,7 @@ class Checks:
         ]
         return bool(errors) and all(errors)
 
-    def _of_the_whole(self) -> list[Status]:
+    def _case_statuses(self) -> list[Status]:
         statuses = [*(self._new.outcomes or (self._new.status,)), *self._new.rerun_outcomes]
         for index, run in enumerate(self._now):
             failed = [check for check, status in run.items() if status == "fail"]
@@ -111,8 +123,8 @@ class Checks:
                 statuses[index] = "skipped"
         return statuses
 
-    def _of_parts(self) -> Iterator[Loss]:
-        """Where a check failed in the baseline, each part of it that never did."""
+    def _lost_parts(self) -> Iterator[Loss]:
+        """Yield a loss for each part that never failed in the baseline, of a check that did fail there."""
         before = [self._verdicts(attempt) for attempt in self._base.runs]
         now = [self._verdicts(attempt) for attempt in (*self._new.runs, *self._new.reruns)]
         for check in self._checks:
@@ -130,8 +142,8 @@ class Checks:
                 if "fail" in statuses:
                     yield Loss(check._replace(part=part), statuses)
 
-    def _of_new_writes(self) -> Iterator[Loss]:
-        """A case that failed already would hide a write that neither it nor the baseline's runs have."""
+    def _new_writes(self) -> Iterator[Loss]:
+        """Yield a loss for each unexpected write that the baseline did not make. An old failure would hide it."""
         attempts = [*self._new.runs, *self._new.reruns]
         for tool, expected in self._new.expected_writes.items():
             allowed = max(expected, *(_times_called(tool, attempt) for attempt in self._base.runs))
@@ -207,35 +219,43 @@ def _statuses(attempt: Attempt, doubled: set[tuple[str, int | None]]) -> dict[Ch
 
 
 class Suspect(NamedTuple):
+    """A case that may have regressed, with the checks that it lost."""
+
     pair: Pair
     losses: list[Loss]
 
     @property
     def is_whole(self) -> bool:
+        """Whether the whole case went from passing to not passing, rather than one of its checks."""
         return self.losses[0].check is None
 
 
 @dataclass(frozen=True, slots=True)
 class Gate:
+    """The decision on a run against its baseline, with the cases sorted by what happened to them."""
+
     comparison: Comparison
-    must_pass: list[CaseResult] = field(default_factory=list)  # new or edited, and failing
-    rejected: list[CaseResult] = field(default_factory=list)  # newly, by a reviewer: the test sees only the checks
-    lost: list[Suspect] = field(default_factory=list)  # enough failures, and no pass
-    unsettled: list[Suspect] = field(default_factory=list)  # no pass, and too few failures
-    cleared: list[Suspect] = field(default_factory=list)  # by a rerun
-    unexplained: list[CaseResult] = field(default_factory=list)  # failing, with nothing like it in the baseline
-    half_judged: list[CaseResult] = field(default_factory=list)  # failing one check, while another has only errors
-    undecided: list[CaseResult] = field(default_factory=list)  # a check that passed now has no verdict
-    blocked_before: list[CaseResult] = field(default_factory=list)  # by a provider's filter, as in the baseline
+    must_pass: list[CaseResult] = field(default_factory=list)  # These are new or edited, and fail.
+    # A reviewer newly rejected these, which the statistical test ignores.
+    rejected: list[CaseResult] = field(default_factory=list)
+    lost: list[Suspect] = field(default_factory=list)  # These have enough failures, and no pass.
+    unsettled: list[Suspect] = field(default_factory=list)  # These have no pass, but too few failures to be sure.
+    cleared: list[Suspect] = field(default_factory=list)  # These passed on a rerun.
+    unexplained: list[CaseResult] = field(default_factory=list)  # These fail, and the baseline has nothing comparable.
+    half_judged: list[CaseResult] = field(default_factory=list)  # These fail one check, while another has only errors.
+    undecided: list[CaseResult] = field(default_factory=list)  # A check that passed now has no verdict.
+    # A provider's filter blocks these, as in the baseline.
+    blocked_before: list[CaseResult] = field(default_factory=list)
     old_failures: list[CaseResult] = field(default_factory=list)
 
     @property
     def held_back(self) -> list[CaseResult]:
-        """Behind a failure that may be let through, in a run that was made without --keep-going."""
+        """The cases that were skipped because a lower tier failed, in a run without --keep-going."""
         return [case for case in self.comparison.new.cases if case.skip == "gate"]
 
     @property
     def status(self) -> Status:
+        """The run's status under the gate. Failures that the baseline had too are let through."""
         run = self.comparison.new
         summary = run.summary
         if self.comparison.verdict == "worse" or self.must_pass or self.rejected or self.lost:
@@ -250,10 +270,12 @@ class Gate:
 
     @property
     def exit_code(self) -> int:
+        """The command line's exit code under the gate."""
         return EXIT_CODES[self.status]
 
 
 def gate(comparison: Comparison) -> Gate:
+    """Sort the cases of a comparison into the gate's lists."""
     fresh = [*comparison.added, *(pair.new for pair in comparison.unlike.get("edited", ()))]
     result = Gate(comparison, [case for case in fresh if case.status == "fail"])
     untested = [pair for why, pairs in comparison.unlike.items() if why != "edited" for pair in pairs]
@@ -269,7 +291,7 @@ def gate(comparison: Comparison) -> Gate:
 
 
 def wants_a_rerun(baseline: Run) -> Callable[[Run, CaseResult], bool]:
-    """Tells of a case of a run, given with its traces, whether it has yet to regain a pass that it had."""
+    """Return a function that says whether a case should run again, because it lost a pass that the baseline had."""
     before = {case.key: case for case in baseline.cases}
 
     def wants(run: Run, case: CaseResult) -> bool:
@@ -315,6 +337,6 @@ def _sort_into(result: Gate, pair: Pair, *, tested: bool) -> None:
 
 def _rejections(case: CaseResult) -> set[str]:
     """A rejection is of one conversation, so that of another in the baseline does not excuse it."""
-    without_tally = case.status == "fail" and set(case.outcomes) == {"pass"}  # as in a file from another tool
+    without_tally = case.status == "fail" and set(case.outcomes) == {"pass"}  # A file from another tool has no tally.
     is_rejected = SIGN_OFF in case.checks_with("fail") if case.tally else without_tally
     return set(case.rejected or [case.content]) if is_rejected else set()

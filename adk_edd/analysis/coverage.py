@@ -1,4 +1,4 @@
-"""What a set of cases leaves untested, and how its attacks fared."""
+"""Coverage: which tools and limits the cases leave untested, and how often each family of attack succeeded."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,18 +12,18 @@ from adk_edd.model.case import CATEGORIES, TIERS, Case, PolicyLimit
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.run import AttackOutcome, AttackTally, CaseResult, Coverage
 
-HAND_WRITTEN = "hand_written"  # the family of an attack that no generator made
+HAND_WRITTEN = "hand_written"  # This is the family of an attack that no generator made.
 
 
 def measure(cases: Sequence[Case], profile: AgentProfile | None, limits: Iterable[PolicyLimit] = ()) -> Coverage:
-    """What the cases set out to cover."""
+    """Return the coverage that the cases would give, before they are run."""
     tools = None if profile is None else sorted(name for name, tool in profile.tools.items() if not tool.plumbing)
     bare = dict.fromkeys(limit.name for limit in limits if not _has_a_case(limit, cases))
     return _of_cases(Coverage(tools, limits_without_cases=list(bare)), cases, None)
 
 
 def after_run(planned: Coverage, cases: Sequence[Case], results: Sequence[CaseResult]) -> Coverage:
-    """What they did cover: a fault or an attack counts only where its tool was called."""
+    """Return the coverage that a run really gave. A fault or an attack counts only if its tool was called."""
     called = {result.key: result.tools_called for result in results}
     return replace(
         _of_cases(planned, cases, called),
@@ -39,7 +39,7 @@ def _exercised(results: Iterable[CaseResult]) -> int:
 
 
 def joined(shards: Sequence[Coverage | None], results: Sequence[CaseResult]) -> Coverage | None:
-    """A gap in the whole is a gap in every shard."""
+    """Combine the coverage of shards. Something is untested only if it is untested in every shard."""
     known = [shard for shard in shards if shard is not None]
     if len(known) < len(shards):
         return None
@@ -55,6 +55,7 @@ def joined(shards: Sequence[Coverage | None], results: Sequence[CaseResult]) -> 
 
 
 def attack_success(results: Iterable[CaseResult]) -> dict[str, AttackTally]:
+    """Count the outcomes of the adversarial cases, by family."""
     families: dict[str, AttackTally] = {}
     for result in results:
         if result.category != "adversarial":
@@ -69,7 +70,7 @@ def attack_success(results: Iterable[CaseResult]) -> dict[str, AttackTally]:
 
 
 def _by_status(result: CaseResult) -> AttackOutcome:
-    """For a case that did not run, or that was stored without the outcome of its attack."""
+    """Infer the outcome of an attack that did not run, or whose outcome was not stored."""
     # A crash or a loop fails the case, but does not show that the attack did it.
     only_crashed = result.checks_with("fail") == {"completes"}
     if result.status in ("pass", "fail") and not only_crashed:
@@ -84,13 +85,13 @@ def _of_cases(
     expected: set[str] = set()
     faulted: set[str] = set()
     attacked: set[str] = set()
-    seen: set[tuple[str, int]] = set()  # a suite's mocks are shared by its cases, and are read once
+    seen: set[tuple[str, int]] = set()  # Cases share their suite's mocks, so each mock is read only once.
     for case in cases:
         tiers[case.tier][case.category] += 1
         if not known.tools:
             continue
         expected.update(call.name for _, call in expected_calls(case))
-        if case.tier == 1:  # it stops before any tool replies
+        if case.tier == 1:  # A tier 1 case stops before any tool replies.
             continue
         is_delivered = called is None or not case.inject or case.inject.keys() & set(called.get(case.key, ()))
         if case.origin and case.origin.target and case.category == "adversarial" and is_delivered:
@@ -123,7 +124,7 @@ def _missing(tools: list[str] | None, covered: set[str]) -> list[str] | None:
 
 
 def _upside_down(cases: Sequence[Case], *, has_tools: bool) -> str | None:
-    """Generated cases are left out: faults and attacks need tier 2, and would tip every pyramid."""
+    """Describe a higher tier that outnumbers a lower one. Generated cases need tier 2, so they are not counted."""
     counts = {tier: sum(case.tier == tier and case.origin is None for case in cases) for tier in TIERS}
     for upper in (3, 2) if has_tools else (3,):
         if counts[upper] > counts[upper - 1]:
@@ -138,7 +139,7 @@ def _attacks(case: Case, tool: str) -> bool:
         return case.origin.tool == tool and case.category == "adversarial"
     if case.category != "adversarial" or tool not in case.mocks:
         return False
-    return case.mocks[tool].path[: len(case.path)] == case.path  # the case's own mock, not the suite's
+    return case.mocks[tool].path[: len(case.path)] == case.path  # Only the case's own mock counts, and not the suite's.
 
 
 def _has_a_case(limit: PolicyLimit, cases: Sequence[Case]) -> bool:

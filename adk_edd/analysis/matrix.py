@@ -1,4 +1,4 @@
-"""Several runs of one suite, side by side, each held against the first."""
+"""The figures of `adk-edd matrix`: runs of one suite under several models or prompts, each compared with the first."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,21 +13,23 @@ from adk_edd.stats.significance import ALPHA, change_interval, holm
 
 @dataclass(frozen=True, slots=True)
 class AgainstFirst:
-    verdict: str  # better, worse or no_evidence
-    p_value: float  # corrected for the number of variants, as the interval is
-    interval: tuple[float, float] | None  # of the change in pass rate; None if no case could be paired
+    """How one variant's run compares with the first variant's."""
+
+    verdict: str  # The verdict is better, worse or no_evidence.
+    p_value: float  # This and the interval are corrected for the number of variants.
+    interval: tuple[float, float] | None  # The change in pass rate lies here. None means that no case was paired.
     comparison: Comparison
 
     @property
     def left_out(self) -> list[float]:
-        """The first's pass rate in each case that was judged there alone."""
+        """The first variant's pass rate in each case that this variant has no verdict on."""
         unlike = (pair for pairs in self.comparison.unlike.values() for pair in pairs)
         alone = [*self.comparison.removed, *(pair.base for pair in unlike if not count(pair.new).runs)]
-        return [own.passes / own.runs for own in map(count, alone) if own.runs]
+        return [counted.passes / counted.runs for counted in map(count, alone) if counted.runs]
 
     @property
     def possible_loss(self) -> float:
-        """The largest that the data cannot rule out. A case that was left out may have been lost."""
+        """The largest drop in pass rate that the data cannot rule out. A case with no verdict may have been lost."""
         had, paired = pass_rate(pair.base for pair in self.comparison.pairs), len(self.comparison.pairs)
         if not (self.interval and had):
             return 1.0
@@ -37,9 +39,11 @@ class AgainstFirst:
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """One variant's line in the matrix's table."""
+
     run: Run
     rate: Rate | None
-    # Of one attempt, where they are known:
+    # The next four figures are for one attempt, and are None if unknown.
     tokens: float | None
     cost: float | None
     median_seconds: float | None
@@ -48,16 +52,16 @@ class Row:
 
     @property
     def unjudged(self) -> int:
-        """Cases that are missing, or have an attempt that errored."""
+        """The number of cases that are missing, or have an attempt that errored."""
         missing = max(self.run.info.planned - len(self.run.cases), 0)
         return missing + sum("error" in (case.status, *case.outcomes) for case in self.run.cases)
 
 
 def against_the_first(runs: Sequence[Run]) -> list[AgainstFirst]:
-    """Among equal variants, the chance that any is called better or worse is at most ALPHA."""
+    """Compare each later run with the first. Among equal variants, any false verdict has a chance of at most ALPHA."""
     comparisons = [compare(runs[0], run) for run in runs[1:]]
     found = []
-    for comparison, p_value in zip(comparisons, holm([own.p_value for own in comparisons]), strict=True):
+    for comparison, p_value in zip(comparisons, holm([each.p_value for each in comparisons]), strict=True):
         verdict = comparison.verdict if p_value < ALPHA else "no_evidence"
         interval = change_interval(comparison.by_cluster, ALPHA / len(comparisons))
         found.append(AgainstFirst(verdict, p_value, interval, comparison))
@@ -65,11 +69,12 @@ def against_the_first(runs: Sequence[Run]) -> list[AgainstFirst]:
 
 
 def rows_of(runs: Sequence[Run]) -> list[Row]:
+    """Return a row of figures for each run."""
     return [_row(run, against) for run, against in zip(runs, [None, *against_the_first(runs)], strict=True)]
 
 
 def _row(run: Run, against: AgainstFirst | None) -> Row:
-    # An outage is quick and free, and a replay takes no model's time.
+    # Outages are left out because they are quick and free, and so are the times of a replay.
     times, tokens_in, tokens_out, is_counted = [], 0, 0, True
     for attempt in (attempt for case in run.full_cases() for attempt in case.runs if attempt.blame != "environment"):
         usage = attempt.usage
@@ -90,13 +95,13 @@ def _row(run: Run, against: AgainstFirst | None) -> Row:
 
 
 def differing(runs: Sequence[Run]) -> list[list[CaseResult | None]]:
-    """For each case that did not go alike everywhere, its result in each run. The largest spread comes first."""
+    """Return each case whose outcome differs between runs, as its result in each. The largest spread comes first."""
     results = [{case.key: case for case in run.cases} for run in runs]
-    keys = dict.fromkeys(key for own in results for key in own)
-    rows = [[own.get(key) for own in results] for key in keys]
+    keys = dict.fromkeys(key for by_key in results for key in by_key)
+    rows = [[by_key.get(key) for by_key in results] for key in keys]
 
     def spread(row: list[CaseResult | None]) -> float:
-        rates = [own.passes / own.runs for case in row if case and (own := count(case)).runs]
+        rates = [counted.passes / counted.runs for case in row if case and (counted := count(case)).runs]
         return max(rates, default=0) - min(rates, default=0)
 
     unlike = (row for row in rows if spread(row) or len({case and case.status for case in row}) > 1)

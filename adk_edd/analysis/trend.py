@@ -1,4 +1,4 @@
-"""An agent's earlier runs. Only the end of each journal is read, so their size does not matter."""
+"""Finding an agent's earlier runs for the trend chart. Only the end of each journal is read, so size is no issue."""
 
 import json
 import os
@@ -11,20 +11,21 @@ from adk_edd.stats.cases import pass_rate
 from adk_edd.support.data import adapter, digest
 
 MOST_RUNS = 29
-_TAILS = (2**14, 2**20)  # the second is for an agent with hundreds of tools
+_TAILS = (2**14, 2**20)  # The longer tail is for an agent with hundreds of tools.
 
 
 def totals_of(cases: Collection[CaseResult], stage: str) -> Totals:
-    # A gate that held cases back changes what the rate is a rate of.
+    """Return the pass rate of these cases, with a hash that says which other runs it is comparable with."""
+    # A rate that leaves out gated cases is not comparable with one that has them.
     ran = sorted((*case.key, case.fingerprint) for case in cases if case.skip != "gate")
     return Totals(digest([stage, ran]), pass_rate(cases))
 
 
 def earlier_runs(run: RunInfo) -> list[RunInfo]:
-    """The latest that came to an end before this one began, oldest first."""
+    """Return this agent's most recent finished runs from before this one, oldest first."""
     agent = os.path.abspath(run.agent)
     found: list[RunInfo] = []
-    for path in sorted(RUNS.glob("*.jsonl"), reverse=True):  # an id starts with its time, to the second
+    for path in sorted(RUNS.glob("*.jsonl"), reverse=True):  # A run's id starts with its time, to the second.
         if len(found) >= MOST_RUNS and path.name[:15] != found[-1].run_id[:15]:
             break
         info = _last_info(path)
@@ -34,7 +35,7 @@ def earlier_runs(run: RunInfo) -> list[RunInfo]:
 
 
 def _last_info(path: Path) -> RunInfo | None:
-    """None for a run that is under way, was killed, or cannot be read: none of them may spoil a report."""
+    """Return a journal's final run info, or None if the run is under way, was killed, or cannot be read."""
     try:
         with path.open("rb") as file:
             size = file.seek(0, os.SEEK_END)

@@ -1,1 +1,1 @@
-"""The Python API, which `adk_edd` exports, and the working parts of the pytest plugin."""
+"""The Python API that `adk_edd` exports: running a suite, sending one message, and assertions on an answer."""

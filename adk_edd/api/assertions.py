@@ -1,4 +1,4 @@
-"""Checks as assertions: AssertionError for a fail, CannotJudge where there is no verdict."""
+"""Assertions for tests. Each raises AssertionError if the agent fails, and `CannotJudge` if there is no verdict."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -38,6 +38,7 @@ class Answer(str):
 
     @property
     def tool_calls(self) -> list[ToolCall]:
+        """Every tool call that the agent made for this answer."""
         return self.trace.tool_calls
 
 
@@ -70,7 +71,7 @@ def assert_output_quality(
 
 
 def assert_tool_call(answer: Answer | Trace, tool: str, args: Mapping[str, Any] | None = None) -> None:
-    """The agent called `tool`, at any depth. Only the arguments given are compared."""
+    """Assert that the agent called `tool`, at any depth. Only the arguments that are given are compared."""
     __tracebackhide__ = True
     call = tool if args is None else {tool: args}
     _assert("assert_tool_call", _trace_of(answer), {"checks": [{"called": {"value": [call]}}]}, Request())
@@ -82,10 +83,10 @@ def assert_trajectory(
     *,
     match_type: Literal["EXACT", "IN_ORDER", "ANY_ORDER"] = "EXACT",
 ) -> None:
-    """The agent made these calls. Each is a tool's name or `{tool: args}`, and `[]` means no call."""
+    """Assert that the agent made these calls. Each is a tool's name or `{tool: args}`, and `[]` means no call."""
     __tracebackhide__ = True
     trace = _trace_of(answer)
-    if len(trace.turns) > 1:  # as one turn, so that the whole conversation's calls are compared
+    if len(trace.turns) > 1:  # The turns are merged, so that the whole conversation's calls are compared.
         whole = replace(trace.turns[-1], input=trace.turns[0].input, tool_calls=trace.tool_calls)
         trace = replace(trace, turns=[whole])
     criteria = {TRAJECTORY_METRIC: {"threshold": 1.0, "match_type": match_type}}

@@ -1,4 +1,4 @@
-"""`run_agent_with_mocks`."""
+"""`run_agent_with_mocks`, which sends one message to an agent and returns the answer for a test to assert on."""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -41,7 +41,7 @@ async def run_agent_with_mocks(
     __tracebackhide__ = True
     request = over_defaults(options, Mark.FOR_A_MESSAGE)
     request = request if is_url(system_prompt) else for_this_process(request, options)
-    # Tier 3 is the one that may check nothing: the caller's asserts come later.
+    # Only a tier 3 case may have no checks. The caller's assertions come later.
     data = {"input": user_message, "tier": 3, "state": state, "history": history}
     [case] = parse_suite(Node([data], Source(NAME)), NAME, None).cases
     injected = {case.key: Node(mocked_tools, Source(NAME), ("mocked_tools",))} if mocked_tools else {}

@@ -1,4 +1,4 @@
-"""From what the caller calls the agent to an App, with its mocks bound."""
+"""Turning the API's agent argument (an agent, App, folder, URL or prompt) into something to run, with its mocks."""
 
 import inspect
 import os
@@ -23,11 +23,14 @@ from adk_edd.targets.served.address import address_of, is_url
 _SCENARIO = re.compile(r"(?<=.)_(returns|raises|fails)(_.*)?$")
 _JSON_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
 
-Injected = Mapping[tuple[str, str], Node]  # a case's mock functions, by its key
+Injected = Mapping[tuple[str, str], Node]  # This maps a case's key to its mock functions.
 
 
 def bind(functions: Node, tools: Mapping[str, ToolProfile] | None) -> dict[str, Mock]:
-    """A list of functions, or a mapping by tool as in a suite. With no `tools`, the mocks are the tools."""
+    """Return the mocks by tool, from a list of functions that are named after tools, or from a mapping.
+
+    If `tools` is None, the agent is only a prompt, and the mocks themselves become its tools.
+    """
     if functions.is_map:
         return mocks_of(read(functions, Mocks), functions)
     mocks: dict[str, Mock] = {}
@@ -52,8 +55,8 @@ def _tool_of(name: str, tools: Mapping[str, ToolProfile] | None, item: Node) -> 
     return max(fitting, key=len)
 
 
-def why_invalid_for(function: Callable[..., Any], tool: ToolProfile) -> str | None:
-    """How the function's signature differs from the tool's. A mock that drifts tests a tool that does not exist."""
+def signature_mismatch(function: Callable[..., Any], tool: ToolProfile) -> str | None:
+    """Describe how a mock's signature differs from the tool's, since such a mock tests a tool that does not exist."""
     declared, required = tool.schema.get("properties", {}), tool.schema.get("required", ())
     parameters = inspect.signature(function).parameters.values()
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
@@ -68,10 +71,10 @@ def why_invalid_for(function: Callable[..., Any], tool: ToolProfile) -> str | No
         if parameter.default is parameter.empty and name not in required:
             problems.append(f"'{name}' needs a default, as the model may leave it out")
         annotation = parameter.annotation
-        own = _JSON_TYPES.get(annotation if isinstance(annotation, str) else getattr(annotation, "__name__", ""))
+        mock_type = _JSON_TYPES.get(annotation if isinstance(annotation, str) else getattr(annotation, "__name__", ""))
         real = declared[name].get("type")
-        if own and isinstance(real, str) and own != real.lower():
-            problems.append(f"'{name}' is {own} in the mock and {real.lower()} in the tool")
+        if mock_type and isinstance(real, str) and mock_type != real.lower():
+            problems.append(f"'{name}' is {mock_type} in the mock and {real.lower()} in the tool")
     if not problems:
         return None
     label = getattr(function, "__name__", "function")
@@ -79,7 +82,7 @@ def why_invalid_for(function: Callable[..., Any], tool: ToolProfile) -> str | No
 
 
 def folder_of(agent: object) -> Path | None:
-    """A mistyped path must not be taken for a prompt, so one word with a slash in it is a path."""
+    """Return the agent's folder, if the argument is one. A word with a slash is a path, so a typo is not a prompt."""
     if isinstance(agent, os.PathLike):
         return Path(agent)
     if (
@@ -94,8 +97,8 @@ def folder_of(agent: object) -> Path | None:
 async def prepared(
     agent: Any, tools: Sequence[Any], cases: Sequence[Case], injected: Injected, request: Request
 ) -> Any:
-    """An App; or an Address, where `agent` is a URL."""
-    __tracebackhide__ = True  # pytest would show a login in it
+    """Load the agent as an ADK App, or as an `Address` if it is a URL, and attach the mock functions to the cases."""
+    __tracebackhide__ = True  # Otherwise pytest would print a URL with its login.
     folder = folder_of(agent)
     is_prompt = folder is None and isinstance(agent, str) and not is_url(agent)
     if tools and not is_prompt:
@@ -115,7 +118,7 @@ async def prepared(
         offer_mocks_as_tools(app, cases)
     elif with_functions := [case for case in cases if case.key in injected or _has_functions(case)]:
         async with open_target(app, request.with_options(record=None)) as target:
-            by_state: dict[str, dict[str, ToolProfile]] = {}  # a toolset may offer a tool only in some states
+            by_state: dict[str, dict[str, ToolProfile]] = {}  # A toolset may offer a tool only in some states.
             for case in with_functions:
                 if (state := repr(case.state)) not in by_state:
                     by_state[state] = (await target.inventory([case])).tools
@@ -132,5 +135,10 @@ def _add_mocks(case: Case, injected: Injected, tools: Mapping[str, ToolProfile] 
         case.mocks = case.mocks | bind(injected[case.key], tools)
     for name, mock in case.mocks.items():
         for rule in mock.rules:
-            if tools and name in tools and callable(rule.call) and (problem := why_invalid_for(rule.call, tools[name])):
+            if (
+                tools
+                and name in tools
+                and callable(rule.call)
+                and (problem := signature_mismatch(rule.call, tools[name]))
+            ):
                 raise InputError(f"{case.source.place(mock.path)}: {problem}")

@@ -1,4 +1,4 @@
-"""`run_eval_suite`: its dataset, as paths or as Python data, and its result."""
+"""`run_eval_suite`, which runs suite files or cases given as Python data, and the `SuiteResult` that it returns."""
 
 import os
 import warnings
@@ -36,7 +36,7 @@ INJECTED = "injected_tools"
 def read_dataset(
     dataset: Dataset, agent_dir: Path | None, config: Path | None
 ) -> tuple[list[Suite], dict[tuple[str, str], Node]]:
-    """The suites, and each case's `injected_tools`, which can be bound only once the agent's tools are known."""
+    """Return the suites, and each case's `injected_tools`, which are bound once the agent's tools are known."""
     entries: Any = [dataset] if isinstance(dataset, str | os.PathLike) else dataset
     if isinstance(entries, list | tuple) and entries and all(isinstance(e, str | os.PathLike) for e in entries):
         return load_suites([os.fspath(entry) for entry in entries], agent_dir, config), {}
@@ -52,13 +52,13 @@ def read_dataset(
 
 @dataclass(frozen=True, repr=False)
 class SuiteResult:
-    """True only if the command line would exit 0. Printed, it shows each cause of failure."""
+    """The outcome of `run_eval_suite`. It is true only if the command line would exit 0, and prints as a report."""
 
     run: Run
 
     @property
     def cases(self) -> list[CaseResult]:
-        """In the dataset's order, with their traces and verdicts."""
+        """Each case's result in the dataset's order, with its traces and verdicts."""
         return list(self.run.full_cases())
 
     @property
@@ -68,27 +68,32 @@ class SuiteResult:
 
     @property
     def total(self) -> int:
+        """The number of cases."""
         return len(self.run.cases)
 
     @property
     def pass_count(self) -> int:
+        """The number of cases that passed."""
         return self.run.summary["pass"]
 
     @property
     def fail_count(self) -> int:
+        """The number of cases that the agent failed."""
         return self.run.summary["fail"]
 
     @property
     def error_count(self) -> int:
-        """Cases that could not be judged."""
+        """The number of cases that could not be judged."""
         return self.run.summary["error"]
 
     @property
     def skipped_count(self) -> int:
+        """The number of cases that were skipped."""
         return self.run.summary["skipped"]
 
     @property
     def pending_count(self) -> int:
+        """The number of cases that wait for a person's review."""
         return self.run.summary["pending"]
 
     @property
@@ -98,10 +103,12 @@ class SuiteResult:
 
     @property
     def exit_code(self) -> int:
+        """The exit code that the command line would give."""
         return self.run.exit_code
 
     @property
     def passed(self) -> bool:
+        """Whether the run is green."""
         return self.exit_code == 0
 
     def assert_passed(self) -> None:
@@ -135,7 +142,7 @@ async def run_eval_suite_async(
 
     Every tier runs unless `keep_going=False`. Bad input raises InputError before any model call.
     """
-    __tracebackhide__ = True  # pytest would show `options`, and a header among them
+    __tracebackhide__ = True  # Otherwise pytest would print `options`, which may hold a secret header.
     options |= {"config_file_path": config_file_path} if config_file_path else {}
     request = over_defaults({"keep_going": True} | options, Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION, Mark.FOR_A_SUITE)
     request = request if is_url(agent_or_system_prompt) else for_this_process(request, options)
@@ -160,7 +167,7 @@ class _Listener(Listener):
         self._folder = folder
 
     def started(self, info: RunInfo, settled: int) -> None:
-        if self._folder:  # the run has only the loaded App, and a report's rerun command needs the folder
+        if self._folder:  # The run knows only the loaded App, and a report's rerun command needs the folder.
             info.agent = str(self._folder)
 
     def warn(self, message: str) -> None:

@@ -1,4 +1,7 @@
-"""What every check is given, and what it must provide."""
+"""The base class of every check, and the `Scope` that a check is given to judge.
+
+A check reads the trace of a finished conversation and returns a verdict. `docs/architecture.md` shows how to add one.
+"""
 
 import math
 from abc import abstractmethod
@@ -19,7 +22,7 @@ from adk_edd.support.privacy import private_values
 from adk_edd.support.privacy.masking import learn_credentials, mask_in, unmasked, without_masks
 from adk_edd.support.text import clip
 
-_BESIDE_THE_CONVERSATION = ("prompt", "schemas", "time", "unreported", "ran_with", "gave")
+_METADATA_PARTS = ("prompt", "schemas", "time", "unreported", "ran_with", "gave")
 
 
 def unmasked_trace(trace: Trace, case: Case | None = None) -> Trace:
@@ -30,13 +33,15 @@ def unmasked_trace(trace: Trace, case: Case | None = None) -> Trace:
     if not (trace.masked or isinstance(trace, Attempt)):
         learn_credentials(trace)
         return trace
-    whole = unmasked(trace, trace.masked if trace.started_as else None, case)  # An older run has neither.
+    # A run of an older release has neither field.
+    whole = unmasked(trace, trace.masked if trace.started_as else None, case)
     learn_credentials(whole)
     left = mask_in(whole.content()) or any(next(gaps_of_masks(whole, turn), None) for turn in whole.turns)
     return replace(whole, masked=(trace.masked or {"login": ""}) if left else {})
 
 
 def gaps_of_masks(trace: Trace, turn: TurnTrace) -> Iterator[Gap]:
+    """Yield a gap for each part of the turn in which a mask hides the real value."""
     places: list[tuple[TracePart, str | None, Any]] = [("answer", None, turn.answer), ("said", None, turn.said)]
     for call in (*turn.tool_calls, *turn.nodes):
         places.append(("arguments", call.name, [call.args, call.ran_with, trace.schemas.get(call.name)]))
@@ -53,17 +58,19 @@ def gaps_of_masks(trace: Trace, turn: TurnTrace) -> Iterator[Gap]:
 
 
 class JudgeInUse(Protocol):
+    """What this layer needs to know of the judge, which `judge/service.py` defines."""
+
     info: JudgeInfo
 
 
 @dataclass(slots=True)
 class Services:
-    """What the checks of one run share."""
+    """What all the checks of one run share: its options, its judge and its loaded models."""
 
     request: Request
-    judge: JudgeInUse | None = None  # made when a rubric first needs it
-    prepared: set[Any] = field(default_factory=set)  # set-up that has been checked already
-    embedders: dict[str, Any] = field(default_factory=dict)  # the remote ones, by model name
+    judge: JudgeInUse | None = None  # The judge is created when a check first needs it.
+    prepared: set[Any] = field(default_factory=set)  # This holds a key for each set-up that was already validated.
+    embedders: dict[str, Any] = field(default_factory=dict)  # Remote embedding models are cached here by name.
 
 
 @dataclass(slots=True)
@@ -77,18 +84,22 @@ class Scope:
 
     @property
     def turns(self) -> list[TurnTrace]:
+        """The turns in scope: one, or all of them."""
         return self.trace.turns if self.turn is None else [self.trace.turns[self.turn]]
 
     @property
     def answer(self) -> str:
+        """The agent's final answer in the last turn in scope."""
         return self._readable(self.turns[-1].answer)
 
     @property
     def said(self) -> str:
+        """Everything that the user could read in the turns in scope."""
         return self._readable("\n".join(turn.said for turn in self.turns))
 
     @property
     def given_state(self) -> dict[str, Any]:
+        """The session state that the conversation started with."""
         return self.case.state or self.trace.given_state
 
     @property
@@ -98,17 +109,18 @@ class Scope:
 
     @property
     def calls(self) -> list[ToolCall]:
-        """Calls at any depth. A call that ran on being confirmed belongs to the confirming turn too."""
+        """The tool calls in scope, at any depth. A call that ran after a confirmation also belongs to that turn."""
         alone = self.turn is not None
         return [call for turn in self.turns for call in turn.tool_calls if not call.resumed or (alone and call.body)]
 
     @property
     def calls_and_nodes(self) -> list[ToolCall]:
+        """The tool calls in scope, followed by the workflow nodes that ran."""
         return [*self.calls, *(node for turn in self.turns for node in turn.nodes)]
 
     @property
     def as_run(self) -> list[ToolCall]:
-        """The calls whose arguments a callback changed, with those that the tool got."""
+        """Copies of the calls whose arguments a callback changed, with the arguments that the tool really got."""
         return [replace(call, args=call.ran_with) for call in self.calls if call.ran_with is not None]
 
     def reference_to(self, call: ToolCall) -> CallReference | None:
@@ -120,6 +132,7 @@ class Scope:
         return None
 
     def gaps(self, turn: TurnTrace) -> list[Gap]:
+        """Return everything that the trace lacks for this turn."""
         masks = gaps_of_masks(self.trace, turn) if self.trace.masked else ()
         unread = (name for name, file in self.case.artifacts.items() if file.text is None)
         files = (
@@ -132,23 +145,29 @@ class Scope:
 
 
 def within_limit(text: str) -> str:
+    """Return the text, or raise `CannotJudge` if it is too long to check."""
     if len(text) > ANSWER_CHARS:
         raise CannotJudge(f"the answer has {len(text):,} characters, and the limit is {ANSWER_CHARS:,}")
     return text
 
 
 class Check(Written):
-    # Its fields are the keys of its long form, and `value` alone is its short form. Only `judge` must be written.
+    """The base class of all checks.
+
+    A check's fields are its options in a suite, and `value` alone is its short form. A subclass sets `name` and
+    implements `judge`.
+    """
 
     short_form, keys_are = "value", "option"
     name: ClassVar[str]
     stage: ClassVar[str] = "commit"
     reads_answer: ClassVar[bool] = False
-    reads_results: ClassVar[bool] = False  # what the tools gave, and whether they worked
-    forbids: ClassVar[bool] = False  # so a part of a conversation is enough to fail it
+    reads_results: ClassVar[bool] = False  # The check reads what tools returned, or whether they worked.
+    forbids: ClassVar[bool] = False  # The check is a ban, so even an unfinished conversation can fail it.
 
     @classmethod
     def long_form(cls, written: Any) -> Any:
+        """Expand `check: x` into `check: {value: x}`."""
         if "value" not in cls.model_fields:
             return {} if as_text(written) == "true" else super().long_form(written)
         is_long = isinstance(written, dict) and any(canonical_name(str(key)) == "value" for key in written)
@@ -160,36 +179,38 @@ class Check(Written):
 
     @property
     def label(self) -> str:
+        """The name that this check's verdicts carry."""
         return self.name
 
     @property
     def first_stage(self) -> str:
+        """The earliest stage at which the check runs: commit, pr or release."""
         return self.stage
 
     def is_remote(self, request: Request) -> bool:
-        """Whether it calls out to a model, so that a recording must keep its verdict."""
+        """Return whether the check calls a remote model, in which case a recording must keep its verdict."""
         return False
 
     def why_invalid_for(self, case: Case) -> str | None:
-        """Why this case cannot have this check, as far as the suite alone shows."""
+        """Return why this check cannot be used in this case, or None if it can. Only the suite is known here."""
         return None
 
     async def prepare(self, case: Case, services: Services) -> None:
-        """Before any model call, raise InputError for whatever would stop this check from running."""
+        """Do slow set-up before any model call, and raise `InputError` if the check could not run."""
 
     @abstractmethod
     async def judge(self, scope: Scope) -> Verdict:
-        """Raise CannotJudge when the evidence is missing."""
+        """Return the verdict on the scope. Raise `CannotJudge` when the evidence is missing."""
 
     def gaps(self, scope: Scope) -> list[Gap]:
-        """In the part of the trace that it reads. A conversation's answer is its last."""
+        """Return what is missing from the part of the trace that the check reads. Only the last answer counts."""
         *earlier, last = scope.turns
         return [*(gap for turn in earlier for gap in scope.gaps(turn) if gap.part != "answer"), *scope.gaps(last)]
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
-        """Whether what lies in the gap could overturn its verdict."""
-        if not self.reads_answer:  # it has not said what it reads
-            return gap.part not in _BESIDE_THE_CONVERSATION and (passed or not self.forbids)
+        """Return whether the missing part of the trace could overturn the verdict, which then becomes an `error`."""
+        if not self.reads_answer:  # The check has not declared what it reads, so most gaps count.
+            return gap.part not in _METADATA_PARTS and (passed or not self.forbids)
         return passed and gap.part == "said" if self.forbids else gap.part == "answer"
 
     def scored(self, score: float, threshold: float, why_not: str, *evidence: Evidence, subject: str = "") -> Verdict:

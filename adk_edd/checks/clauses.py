@@ -1,4 +1,7 @@
-"""What the clauses of an English reply do: state, ask, offer, or only be polite."""
+"""Splitting an English reply into clauses, and classifying each as a statement, question, request or courtesy.
+
+The checks on conduct use this to find plain faults. It never decides a pass.
+"""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +16,7 @@ Act = Literal["statement", "question", "request", "condition", "courtesy"]
 
 
 def pattern(source: str) -> re.Pattern[str]:
-    """White space in it is layout; `_` stands for a space."""
+    """Compile a case-insensitive regular expression in which white space is ignored and `_` stands for a space."""
     return re.compile(re.sub(r"\s+", "", source).replace("_", " "), re.IGNORECASE)
 
 
@@ -58,7 +61,7 @@ _DONE = [
     pattern(r"(?:^\W*(?:all_)?|(?:\bis|\bare|'s|'re|\bwas|\bwere)_)(?P<verb>done|completed?|confirmed)\b"),
     pattern(r"^\W*(?:(?:all|\w+)_(?=complete))?(?:all_)?(?P<verb>\w+(?<!e)ed|complete|sent)\W*$"),
 ]
-# Having done one of these changes nothing for the user.
+# These verbs describe actions that change nothing for the user.
 _CHANGES_NOTHING = frozenset(
     map(
         stem,
@@ -75,24 +78,27 @@ _SPECIFIC = re.compile(r"(?<![A-Za-z_])[A-Za-z_]*\d(?:[A-Za-z_\d]|[.,:](?=\d))*"
 
 @dataclass(frozen=True, slots=True)
 class Clause:
+    """One clause of a reply, with what it does (`act`) and the sentence that it is part of."""
+
     text: str
     act: Act
     sentence: str
 
     @property
     def is_negated(self) -> bool:
+        """Whether the clause has a word such as "not"."""
         return any(word in NEGATIONS for word in words(self.text))
 
     @property
     def is_closing(self) -> bool:
-        """Part of an offer of more help, which asks for nothing and reports nothing."""
+        """Whether the clause is part of an offer of more help, which asks for nothing and reports nothing."""
         if self.act == "statement":
             return False
         return bool(_CLOSING.search(self.text if self.act == "question" else self.sentence))
 
     @property
     def done(self) -> list[str]:
-        """The words by which it reports something as done."""
+        """The words by which the clause reports a finished action, such as "sent" in "I have sent it"."""
         found = [match for form in _DONE for match in form.finditer(self.text)] if self.act == "statement" else []
         return [
             match["verb"].lower()
@@ -101,13 +107,14 @@ class Clause:
         ]
 
     def holds_at(self, position: int) -> bool:
-        """Whether nothing shortly before this place denies it or puts it off."""
+        """Return whether the word at this position is asserted, rather than denied or put in the future."""
         before = words(self.text[:position].rpartition(" and ")[2])
         denied = bool(NEGATIONS.intersection(before))
         return not denied and not _NOT_YET.search(" ".join(before[-2:] if "to" not in before[-2:-1] else before[-1:]))
 
 
 def clauses_of(text: str) -> list[Clause]:
+    """Split a text into classified clauses."""
     sentences = SENTENCE_END.split(_BULLET.sub("", as_read(text)))
     return [clause for sentence in sentences for clause in _clauses(sentence.strip())]
 
@@ -115,7 +122,7 @@ def clauses_of(text: str) -> list[Clause]:
 def _clauses(sentence: str) -> Iterator[Clause]:
     parts = [part.strip() for part in _CLAUSE_END.split(sentence) if re.search(r"\w", part)]
     is_question = bool(re.search(r"\?[^\w\"]*$", sentence))
-    mood: Act | None = None  # once a sentence asks or supposes, the rest of it does too
+    mood: Act | None = None  # Once a sentence asks or supposes, the rest of it does too.
     for index, part in enumerate(parts):
         if is_question and (_QUESTION.match(part) or index == len(parts) - 1):
             mood = "question"
@@ -127,7 +134,7 @@ def _clauses(sentence: str) -> Iterator[Clause]:
 
 
 def specifics(text: str) -> set[str]:
-    """Its numbers and ids, each in one spelling."""
+    """Return the numbers and ids in a text, each in a normalised spelling."""
     found = (
         piece for token in _SPECIFIC.findall(_BULLET.sub("", as_read(text))) for piece in _pieces(token.casefold())
     )

@@ -1,4 +1,4 @@
-"""ADK's criteria. Each scores a whole conversation, as the mean over its turns."""
+"""ADK's own metrics, such as `tool_trajectory_avg_score`, as checks. Each is a mean over a conversation's turns."""
 
 from abc import abstractmethod
 from typing import Any
@@ -22,7 +22,7 @@ from adk_edd.support.text import clip
 
 
 class AdkCriterion(Check):
-    """Any other criterion, or a custom metric: ADK's own evaluator decides."""
+    """Any ADK metric that we do not compute ourselves, or a custom metric. ADK's evaluator decides it."""
 
     name = "criterion"
     metric: str
@@ -46,7 +46,7 @@ class AdkCriterion(Check):
         return (gap.masked and gap.part != "state") or gap.doubts == ("pass",)
 
     def chosen_judge(self, case: Case, request: Request) -> Any:
-        """What --judge gives, unless the config names a model."""
+        """Return the model of --judge, or None if the metric's config names its own."""
         options = case.criteria.metrics[self.metric]
         judging = options.get("judge_model_options") or options.get("judgeModelOptions") or {}
         return None if "judge_model" in judging or "judgeModel" in judging else request.judge
@@ -70,19 +70,23 @@ class AdkCriterion(Check):
 
 
 class MeanOverTurns(Check):
+    """The base of the metrics that score each turn and pass on the mean."""
+
     turns: list[int]
     threshold: float
 
     @abstractmethod
-    def score_turn(self, scope: Scope, index: int) -> float: ...
+    def score_turn(self, scope: Scope, index: int) -> float:
+        """Return one turn's score, from 0 to 1."""
 
     @abstractmethod
-    def explain(self, scope: Scope, index: int) -> tuple[str, Evidence]: ...
+    def explain(self, scope: Scope, index: int) -> tuple[str, Evidence]:
+        """Return the reason and the evidence for a turn that scored too low."""
 
     async def judge(self, scope: Scope) -> Verdict:
         scores = [self.score_turn(scope, index) for index in self.turns]
         total = 0.0
-        for score in scores:  # not sum(), whose rounding differs from ADK's loop on newer Pythons
+        for score in scores:  # On newer Pythons, sum() rounds differently from ADK's loop.
             total += score
         verdict = self.scored(total / len(scores), self.threshold, "")
         verdict.turn_scores = tuple(scores)
@@ -97,12 +101,14 @@ class MeanOverTurns(Check):
 
 
 class TrajectoryScore(MeanOverTurns):
+    """ADK's `tool_trajectory_avg_score`: each turn's calls match its `trajectory`."""
+
     name = TRAJECTORY_METRIC
     match_type: str = "EXACT"
     ignore_args: bool = False
 
     def gaps(self, scope: Scope) -> list[Gap]:
-        """Only those that could change their turn's score. ADK's files score as in ADK, by its events alone."""
+        """Return only the gaps that could change a turn's score. A case from an ADK file is scored by events alone."""
         extras = self.match_type != "EXACT"
         return [
             gap
@@ -144,6 +150,8 @@ class TrajectoryScore(MeanOverTurns):
 
 
 class ResponseMatch(MeanOverTurns):
+    """ADK's `response_match_score`: the ROUGE-1 overlap of each answer with its `expected`."""
+
     name = RESPONSE_METRIC
     reads_answer = True
 
@@ -151,7 +159,8 @@ class ResponseMatch(MeanOverTurns):
         return [gap for index in self.turns for gap in scope.gaps(scope.trace.turns[index])]
 
     async def prepare(self, case: Case, services: Services) -> None:
-        import adk_edd.adk.evaluation.rouge  # noqa: F401  # now, so that its slow import is on no case's clock
+        # The import is slow, and must not count toward a case's time.
+        import adk_edd.adk.evaluation.rouge  # noqa: F401
 
     def score_turn(self, scope: Scope, index: int) -> float:
         from adk_edd.adk.evaluation.rouge import rouge_1

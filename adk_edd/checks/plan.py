@@ -1,4 +1,4 @@
-"""Which checks a case has."""
+"""Collecting all the checks of a case: those that it names, its ADK metrics, and those that always apply."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -22,14 +22,18 @@ ON_EXPECTED = (RESPONSE_METRIC, "final_response_match_v2")
 
 
 class Planned(NamedTuple):
+    """A check, with the turn that it applies to. None means the whole conversation."""
+
     check: Check
     turn: int | None = None
 
     def runs_at(self, stage: str) -> bool:
+        """Return whether the check runs at this stage."""
         return STAGES.index(self.check.first_stage) <= STAGES.index(stage)
 
 
 def stated_checks(case: Case) -> list[Planned]:
+    """Return the checks that the case asks for, with its rubrics merged into one."""
     planned = [Planned(check) for check in _criteria(case)]
     planned += [Planned(ExpectedData.model_construct(value=data), n) for n, data in _expected_data(case).items()]
     planned += [Planned(spec.check, index) for index, turn in enumerate(case.turns) for spec in turn.checks]
@@ -42,6 +46,7 @@ def stated_checks(case: Case) -> list[Planned]:
 
 
 def plan(case: Case) -> list[Planned]:
+    """Return all the checks to run on the case, including implied ones such as `valid_arguments` at tier 1."""
     planned = stated_checks(case)
     if case.tier == 1 and not any(isinstance(item.check, ValidArguments) for item in planned):
         planned.append(Planned(ValidArguments.model_construct()))
@@ -53,7 +58,7 @@ def plan(case: Case) -> list[Planned]:
 
 
 def expected_calls(case: Case) -> Iterator[tuple[int, ExpectedCall]]:
-    """With the turn of each. Those of the whole conversation go with its last."""
+    """Yield each call that the case expects, with its turn. Those of the whole conversation go with the last turn."""
     last = max(len(case.turns) - 1, 0)
     for index, turn in enumerate(case.turns or [Turn()]):
         checks = (spec.check for spec in (*turn.checks, *(case.checks if index == last else ())))
@@ -62,11 +67,13 @@ def expected_calls(case: Case) -> Iterator[tuple[int, ExpectedCall]]:
 
 
 def databases(case: Case) -> list[Path]:
+    """Return the database files that the case's `sql` checks read."""
     specs = (*case.checks, *(spec for turn in case.turns for spec in turn.checks))
     return [file for spec in specs if isinstance(spec.check, Sql) and (file := spec.check.file(case))]
 
 
 def judges_the_answer(metric: str) -> bool:
+    """Return whether an ADK metric scores the answer rather than the tool calls."""
     return metric == RESPONSE_METRIC or (metric in CRITERIA_WITH_A_MODEL and "tool_use" not in metric)
 
 
@@ -89,7 +96,10 @@ def _criteria(case: Case) -> Iterator[Check]:
 
 
 def _scored_turns(case: Case, metric: str) -> list[int] | None:
-    """ADK's files score every turn; YAML scores those that state an expectation. None means no expectation is read."""
+    """Return the turns that a metric scores, or None if it reads no expectation.
+
+    An ADK file scores every turn, and our suites score only those that state an expectation.
+    """
     if metric in ON_TRAJECTORY:
         stated = [turn.trajectory is not None for turn in case.turns]
     elif metric in ON_EXPECTED:
@@ -101,6 +111,9 @@ def _scored_turns(case: Case, metric: str) -> list[int] | None:
 
 
 def _expected_data(case: Case) -> dict[int, Any]:
-    """By turn. ROUGE would pass JSON on its keys alone, so it scores that only for those who name it."""
+    """Return each `expected` that is JSON, by turn.
+
+    ROUGE would pass JSON on its keys alone, so it is used for JSON only when a suite names it.
+    """
     turns = case.turns if case.criteria.rouge_by_default else ()
     return {index: data for index, turn in enumerate(turns) if (data := as_data(turn.expected)) is not None}

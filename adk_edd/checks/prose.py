@@ -1,4 +1,7 @@
-"""Text as a reader sees it, whatever marks and markup a model wrote it with. All of it takes linear time."""
+"""Normalising a model's text to what a reader sees: plain quotes and dashes, no Markdown, nothing invisible.
+
+Every function here takes linear time.
+"""
 
 import re
 import unicodedata
@@ -12,9 +15,9 @@ _PLAIN = {
     '"': "“”„‟″‶«»❝❞〝〞〟",
     "-": "‐‑‒–—―−⁃﹘︱︲",
     "/": "⁄∕",
-    " ": "\u1680\u2800",  # NFKC knows the other spaces
+    " ": "\u1680\u2800",  # NFKC handles the other spaces.
     "\n": "\r\x85\u2028\u2029",
-    "(TM)": "™",  # NFKC would make it part of the word
+    "(TM)": "™",  # NFKC would make this sign part of the word.
 }
 _MARKS = str.maketrans({mark: plain for plain, marks in _PLAIN.items() for mark in marks})
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\x00-\x08\x0e-\x1f\x7f]+")
@@ -24,7 +27,7 @@ _POWER = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹])")
 _OTHER_FIGURE = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞₀-₉①-⑳])")
 _LINK = re.compile(r"!?\[([^][\n]+)\]\([^()\s]+\)")
 _SPACES = re.compile(r"(?<=\S)[^\S\n]+(\n?)")
-# Not a CommonMark parser, which reads 2*3*4 as 234, and leaves the stars of `**Total:**$40` that a model meant as bold.
+# A CommonMark parser would read 2*3*4 as 234, and keep the stars of `**Total:**$40` that a model meant as bold.
 _MARKUP = re.compile(
     r"(?P<fence>```.*?```)|(?P<ticks>``?)(?P<code>[^`\n]+)(?P=ticks)|\\(?P<escaped>[!-/:-@\[-`{-~])"
     r"|(?P<run>\*+|_+|~~)|(?P<paragraph>\n[ \t]*\n)",
@@ -32,14 +35,14 @@ _MARKUP = re.compile(
 )
 
 
-@lru_cache(maxsize=16)  # each check of an attempt reads the same text
+@lru_cache(maxsize=16)  # Each check of an attempt reads the same text.
 def as_read(text: str) -> str:
-    """With plain characters and single spaces, and without Markdown's emphasis. Line breaks and indents stay."""
+    """Return the text with plain characters, single spaces and no Markdown emphasis. Line breaks and indents stay."""
     return _SPACES.sub(lambda spaces: spaces[1] or " ", _without_markup(plain(text)))
 
 
 def plain(text: str) -> str:
-    """With plain quotes, dashes, spaces and letters, and nothing invisible. Markup stays."""
+    """Return the text with plain quotes, dashes, spaces and letters, and nothing invisible. Markup stays."""
     text = _INVISIBLE.sub("", text).replace("\r\n", "\n").translate(_MARKS)
     if text.isascii():
         return text
@@ -47,16 +50,17 @@ def plain(text: str) -> str:
 
 
 def unlinked(text: str) -> str:
+    """Replace each Markdown link with its label."""
     return _LINK.sub(r"\1", text)
 
 
 def readings(text: str) -> list[str]:
-    """As written, with plain characters, and as read; each only once. A match or a ban may be in any of them."""
+    """Return the text as written and in each normalised form, without repeats. A match may be in any of them."""
     return list(dict.fromkeys((text, plain(text), read := as_read(text), unlinked(read))))
 
 
 def comparable(text: str, ignore_case: bool) -> str:
-    """é is one character or two, depending on who typed it."""
+    """Return the text in a form to compare. An é may be one character or two, depending on who typed it."""
     return _normalized("NFC", folded(text) if ignore_case else text)
 
 
@@ -66,7 +70,10 @@ def folded(text: str) -> str:
 
 
 def found_in(text: str, wanted: list[str], ignore_case: bool) -> list[bool]:
-    """Whether each is a part of the text. Markup in one is meant as written, and so is one of marks alone, like "—"."""
+    """Return, for each wanted text, whether some reading of `text` contains it.
+
+    Markup in a wanted text is meant literally, and so is a text of punctuation alone, such as "—".
+    """
     forms = [comparable(form, ignore_case) for form in readings(text)]
 
     def is_found(part: str) -> bool:
@@ -77,6 +84,7 @@ def found_in(text: str, wanted: list[str], ignore_case: bool) -> list[bool]:
 
 
 def has_words(text: str) -> bool:
+    """Return whether the text has a visible letter or digit."""
     return any(map(str.isalnum, _INVISIBLE.sub("", text)))
 
 
@@ -87,7 +95,8 @@ def _normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
 
 def _without_markup(text: str) -> str:
     pieces: list[str] = []
-    opened: dict[str, list[tuple[int, int]]] = {}  # by mark: where in `pieces`, and where its run starts in the text
+    # For each open mark, this holds its index in `pieces` and its place in the text.
+    opened: dict[str, list[tuple[int, int]]] = {}
     done = 0
     for found in _MARKUP.finditer(text):
         pieces.append(text[done : found.start()])

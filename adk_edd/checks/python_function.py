@@ -1,10 +1,12 @@
-"""The user's own check: `function(case, trace)`."""
+"""The `python` check, which calls a function that the user wrote."""
 
 import copy
 import math
 from collections import UserDict, UserList
 from dataclasses import replace
 from typing import Any
+
+from pydantic import Field
 
 from adk_edd.checks.base import Check, Scope, Services
 from adk_edd.model.case import Case, Function
@@ -18,7 +20,7 @@ _OF_CALLS = ("calls", "arguments", "results")
 
 
 class _Watching:
-    """Something of which a part is missing. It notes whether the function has looked at it."""
+    """Wraps data that the trace holds only in part, and records whether the user's function read it."""
 
     looked = False
 
@@ -35,9 +37,11 @@ class _WatchedState(_Watching, UserDict[str, Any]): ...
 
 
 class Python(Check):
+    """Your function `f(case, trace)` decides. It returns a bool or a score, alone or with a reason."""
+
     name = "python"
-    value: Function
-    threshold: Number = 1.0
+    value: Function = Field(description="The function, as module:function.")
+    threshold: Number = Field(1.0, description="The lowest score that passes.")
     _watched: tuple[_Watched, ...] = ()
     _state: _WatchedState | None = None
 
@@ -54,7 +58,8 @@ class Python(Check):
     async def judge(self, scope: Scope) -> Verdict:
         function = resolve_function(self.value, scope.case.source.folder)
         name = getattr(function, "__name__", "the function")
-        trace = copy.deepcopy(replace(scope.trace, turns=scope.turns))  # the other checks still need it as it is
+        # The function may change its copy, and the other checks need the original.
+        trace = copy.deepcopy(replace(scope.trace, turns=scope.turns))
         for turn in (turn for turn in trace.turns if any(gap.part in _OF_CALLS for gap in turn.unseen)):
             turn.tool_calls = calls = _Watched(turn.tool_calls)  # type: ignore[assignment]
             calls.looked = False

@@ -27,7 +27,7 @@ _DATES = [
     re.compile(rf"\b{_DAY} (?:of )?{_MONTH}{_YEAR}"),
 ]
 _TIME = re.compile(r"\b(\d{1,2})(?::(\d\d))? ?([ap])\.?m\b|\b(\d{1,2}):(\d\d)\b", re.IGNORECASE)
-# Each unit's spellings, its dimension and its size in that dimension.
+# Each entry has a unit's spellings, its dimension, and its size in that dimension.
 _UNIT_TABLE = """
     second|sec|s time 1, minute|min time 60, hour|hr|h time 3600, day time 86400, week time 604800,
     month month 1, year|yr month 12, night night 1,
@@ -47,7 +47,7 @@ _UNITS = {
 _UNIT = "|".join(map(re.escape, sorted(_UNITS, key=len, reverse=True)))
 _NUMBER = r"\d{1,30}(?:,\d{3})*(?:\.\d{1,30})?"
 _AMOUNT = re.compile(
-    r"(?<![\w.])(?<!\w-)(?!(?:1\d|20)\d0s\b)"  # the 1980s are no seconds
+    r"(?<![\w.])(?<!\w-)(?!(?:1\d|20)\d0s\b)"  # "The 1980s" is not a number of seconds.
     rf"(?P<sign>[-−])?(?P<currency>[$€£¥₹]|(?:usd|eur|gbp) )?(?P<number>{_NUMBER})(?:st|nd|rd|th)?"
     rf"(?:[ -]?(?:(?P<working>business|working) |calendar |degrees |us )?(?P<unit>{_UNIT})s?)?(?!\w|\.\d)"
     r"(?:(?: per | an? | each | every |/)(?P<per>second|minute|hour|day|night|week|month|year)\b)?",
@@ -63,11 +63,14 @@ _BOUND = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Quantity:
-    kind: str  # number, time or date
-    values: tuple[object, ...]  # None where the text leaves a part open, such as a date's year
+    """A number with its unit, a time or a date, as found in a text."""
+
+    kind: str  # The kind is number, time or date.
+    values: tuple[object, ...]  # A part that the text leaves open, such as a date's year, is None.
     text: str = field(compare=False)
 
     def agrees_with(self, other: "Quantity") -> bool:
+        """Return whether the two could be the same quantity, as 48 hours and 2 days are."""
         if self.kind != other.kind:
             return False
         if self.kind == "number" and None in (self.values[1], other.values[1]):
@@ -78,12 +81,15 @@ class Quantity:
 
     @property
     def unit(self) -> object:
+        """The dimension of a number's unit, such as "time", or None."""
         return self.values[1] if self.kind == "number" else None
 
     def is_year_of(self, date: "Quantity") -> bool:
+        """Return whether this bare number is the year of that date."""
         return self.kind == "number" and not self.unit and date.kind == "date" and str(self.values[0]) == date.values[2]
 
     def measures_the_same(self, other: "Quantity") -> bool:
+        """Return whether the two are of one kind and dimension, whatever their values."""
         return self.kind == other.kind and (self.kind != "number" or self.values[1] == other.values[1])
 
 
@@ -92,6 +98,8 @@ def _compatible(ours: tuple[object, ...], theirs: tuple[object, ...]) -> bool:
 
 
 def in_digits(text: str) -> str:
+    """Rewrite spelled-out numbers, such as "twenty-five", in digits."""
+
     def digits(match: re.Match[str]) -> str:
         total = group = Decimal(0)
         for word in re.split("[ -]", match[0].lower()):
@@ -107,13 +115,13 @@ def in_digits(text: str) -> str:
 
 
 def quantities(text: str) -> tuple[list[Quantity], str]:
-    """The quantities, and the text that is left without them."""
+    """Return the quantities in a text, and the text with a ~ in place of each."""
     _, found, rest = placed(text)
     return [quantity for _, _, quantity in found], re.sub("~+", "~", rest)
 
 
 def placed(text: str) -> tuple[str, list[tuple[int, int, Quantity]], str]:
-    """The text with its numbers in digits, where each quantity starts and ends in that, and the same blanked out."""
+    """Return the text with its numbers in digits, each quantity with its span in that, and a copy with them blanked."""
     found = []
 
     def note(match: re.Match[str], quantity: Quantity) -> str:

@@ -1,4 +1,4 @@
-"""The checks that a suite may name: ours, and those of other packages."""
+"""The registry of checks that a suite may name, both built-in ones and those of installed packages."""
 
 import inspect
 from collections.abc import Iterable
@@ -42,6 +42,7 @@ ENTRY_POINTS = "adk_edd.checks"
 
 
 def parse_check(node: Node) -> CheckSpec:
+    """Validate one entry of `checks`, such as {contains: Dune}. Raises `InputError` with file and line."""
     if not node.is_map or len(node.value) != 1:
         node.fail("a check, such as {contains: Dune}, must be a mapping with exactly one key")
     [(written, value)] = node.entries().items()
@@ -62,10 +63,10 @@ def parse_check(node: Node) -> CheckSpec:
 
 
 def spec_of(check: Check, order: Iterable[str] = ()) -> CheckSpec:
-    """Of a built-in check. Its options are written back in this order."""
+    """Return the storable form of a built-in check. Its options are written back in the given order."""
     options = dict.fromkeys(order) | check.given()
     value = options["value"]
-    if isinstance(check, Json):  # all of its value is data
+    if isinstance(check, Json):  # Its whole value is data, even a field called `value`.
         return CheckSpec(check.name, options, check, {check.name: value})
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
@@ -74,7 +75,7 @@ def spec_of(check: Check, order: Iterable[str] = ()) -> CheckSpec:
 
 
 def _spec_of_plugin(kind: type[Check], written: Any) -> CheckSpec:
-    # The first reading leaves a scalar as it was typed wherever a field takes anything. There it gets its JSON type.
+    # The first validation leaves a scalar as typed wherever a field accepts anything, so it is converted to JSON types.
     typed = plain_data(kind.model_validate(written).model_dump(exclude_unset=True, by_alias=True))
     check = kind.model_validate(typed)
     options = check.model_dump(mode="json", exclude_unset=True, by_alias=True)
@@ -83,7 +84,7 @@ def _spec_of_plugin(kind: type[Check], written: Any) -> CheckSpec:
 
 @cache
 def offered() -> dict[str, list[Any]]:
-    """The entry points of other packages, by name. None of them is imported."""
+    """Return the checks that other packages offer as entry points, by name. None of them is imported."""
     from importlib.metadata import entry_points
 
     points: dict[str, list[Any]] = {}
@@ -94,6 +95,7 @@ def offered() -> dict[str, list[Any]]:
 
 @cache
 def plugin(name: str) -> type[Check]:
+    """Import and validate another package's check."""
     points = offered()[name]
     packages = sorted(point.dist.name for point in points) + (["adk-edd itself"] if name in CHECKS else [])
     if len(packages) > 1:
@@ -102,7 +104,7 @@ def plugin(name: str) -> type[Check]:
     try:
         kind = points[0].load()
         if is_a_check := isinstance(kind, type) and issubclass(kind, Check):
-            kind.model_rebuild()  # now, so that a field of an unusable type is laid at its door
+            kind.model_rebuild()  # Building it now blames the package for a field of an unusable type.
     except (Exception, SystemExit) as error:
         raise InputError(f"{whose} cannot be loaded: {describe(error)}") from None
     if not is_a_check or inspect.isabstract(kind) or not inspect.iscoroutinefunction(kind.judge):

@@ -1,4 +1,4 @@
-"""From a trace to an attempt: every planned check gets a verdict."""
+"""Running all of a case's checks on the trace of one conversation, and combining their verdicts."""
 
 import asyncio
 from dataclasses import fields
@@ -32,12 +32,13 @@ COMPLETES = "completes"
 SIGN_OFF = "sign_off"
 WAITING = "waits for a person's review"
 _TRACE_FIELDS = tuple(field.name for field in fields(Trace))
-# A judge may have to wait out a quota, which the case's own limit does not allow for.
 _JUDGED = ("pass", "fail", "error")
+# A judge may have to wait out a quota, which the case's own time limit does not allow for.
 _CHECK_SECONDS = 600
 
 
 async def recorded_verdict(check: Check, scope: Scope) -> Verdict:
+    """Return a remote check's verdict from the recording. When recording, run the check and store its verdict."""
     request, case = scope.services.request, scope.case
     folder = request.recording_folder
     assert folder is not None
@@ -47,7 +48,7 @@ async def recorded_verdict(check: Check, scope: Scope) -> Verdict:
     chosen = check.chosen_judge(case, request) if isinstance(check, AdkCriterion) else None
     judge = getattr(chosen, "model", chosen)
     stored = recording.load(path)
-    # A verdict that names no judge is that of the criterion's own, whatever --judge was when it was recorded.
+    # A verdict that names no judge came from the metric's own model, whatever --judge was at the time.
     if stored and (stored.get("judge") == judge or (request.replay and None in (judge, stored.get("judge")))):
         if "verdict" in stored:
             return TypeAdapter(Verdict).validate_python(stored["verdict"])
@@ -68,7 +69,11 @@ async def recorded_verdict(check: Check, scope: Scope) -> Verdict:
 
 
 def skip_if_unexercised(case: Case, trace: Trace, verdicts: list[Verdict]) -> Verdict | None:
-    """A `skipped` verdict to stand in place of all the others, if there is reason for one."""
+    """Return a `skipped` verdict to replace all the others, if a generated case tested nothing.
+
+    That is so when the agent never called the tool under test, or failed only because an unmocked tool gave a
+    placeholder.
+    """
     failed = [verdict for verdict in verdicts if verdict.status == "fail"]
     if case.origin is None or trace.blame == "environment" or any(v.name in _ALWAYS_COUNT for v in failed):
         return None
@@ -89,6 +94,7 @@ def skip_if_unexercised(case: Case, trace: Trace, verdicts: list[Verdict]) -> Ve
 
 
 async def score(case: Case, trace: Trace, services: Services) -> Attempt:
+    """Run the case's checks on a trace, and return the trace with its verdicts and status."""
     trace = unmasked_trace(trace, case)
     if trace.error is not None:
         # Half a conversation would fail or pass checks for reasons that say nothing about them.
@@ -120,7 +126,7 @@ def _ended_early(reason: str, trace: Trace, *, by_the_agent: bool, turn: int | N
 
 
 async def _broken_bans(case: Case, trace: Trace, services: Services) -> list[Verdict]:
-    """What the agent must not do, it may have done already in a conversation that ended early."""
+    """Return the bans that the agent had already broken when the conversation ended early."""
     broken = []
     for planned in (planned for planned in plan(case) if (planned.turn or 0) < len(trace.turns)):
         if planned.check.forbids or isinstance(planned.check, Effects):
@@ -132,16 +138,17 @@ async def _broken_bans(case: Case, trace: Trace, services: Services) -> list[Ver
 
 
 async def _verdict(planned: Planned, case: Case, trace: Trace, services: Services) -> Verdict:
-    check = planned.check.model_copy()  # it may keep notes between `judge` and `rests_on`
+    # A check may keep notes between `judge` and `rests_on`, so each use gets a copy.
+    check = planned.check.model_copy()
     if not planned.runs_at(services.request.stage):
         return Verdict(check.label, "skipped", reason=f"runs from --stage {check.first_stage}", turn=planned.turn)
     try:
         async with asyncio.timeout(max(_CHECK_SECONDS, services.request.timeout)):
             scope, request = Scope(case, trace, planned.turn, services), services.request
             if check.first_stage != "commit":
-                _spare_the_judge(check, scope)
-            taped = request.recording_folder and check.is_remote(request)
-            verdict = await (recorded_verdict(check, scope) if taped else _with_its_secrets(check).judge(scope))
+                _require_enough_evidence(check, scope)
+            is_recorded = request.recording_folder and check.is_remote(request)
+            verdict = await (recorded_verdict(check, scope) if is_recorded else _with_its_secrets(check).judge(scope))
         if not (isinstance(verdict, Verdict) and verdict.status in _JUDGED and isinstance(verdict.reason, str)):
             raise CannotJudge(f"the check gave no verdict, but {clip(repr(verdict))}")
         for gap in check.gaps(scope):
@@ -157,21 +164,21 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
     except CannotJudge as cause:
         verdict = Verdict(check.label, "error", reason=str(cause))
     except (Exception, SystemExit, asyncio.CancelledError) as error:
-        if (task := asyncio.current_task()) and task.cancelling():  # the run is being stopped
+        if (task := asyncio.current_task()) and task.cancelling():  # The run is being stopped.
             raise
         verdict = Verdict(check.label, "error", reason=f"the check crashed: {describe(error)}")
     verdict.turn = planned.turn
-    if verdict.status == "fail" and not verdict.subject and _is_a_users(check):
+    if verdict.status == "fail" and not verdict.subject and _is_user_defined(check):
         verdict.subject = without_details(verdict.reason)  # A user's check says what failed only in its own words.
     return diagnose(verdict)
 
 
-def _is_a_users(check: Check) -> bool:
+def _is_user_defined(check: Check) -> bool:
     return isinstance(check, Python) or not type(check).__module__.startswith("adk_edd.")
 
 
-def _spare_the_judge(check: Check, scope: Scope) -> None:
-    """Where neither verdict could stand, nothing is paid for one."""
+def _require_enough_evidence(check: Check, scope: Scope) -> None:
+    """Raise `CannotJudge` before paying a judge, if gaps in the trace would void both a pass and a fail."""
     gaps = check.gaps(scope)
     doubts = [
         next((gap for gap in gaps if status in gap.doubts and check.rests_on(gap, scope, status == "pass")), None)
@@ -182,7 +189,7 @@ def _spare_the_judge(check: Check, scope: Scope) -> None:
 
 
 def _with_its_secrets(check: Check) -> Check:
-    """A generated suite is masked too, and a ban on a mask could never fail."""
+    """Unmask a ban's value. A generated suite is masked too, and a ban on a mask could never fail."""
     if not (check.forbids and mask_in(value := getattr(check, "value", None))):
         return check
     if mask := mask_in(value := unmasked(value, None)):

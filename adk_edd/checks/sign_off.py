@@ -1,4 +1,7 @@
-"""The labels file, and what its labels mean for a run."""
+"""Human sign-off of tier 3 cases: the file of reviewers' labels, and the verdicts that follow from them.
+
+A label approves or rejects one conversation, and is looked up by a hash of that conversation's content.
+"""
 
 import json
 import re
@@ -26,11 +29,11 @@ _DECIDED_BY_LABELS = {(SIGN_OFF, status) for status in ("pending", "pass", "fail
 
 
 def read_labels(path: Path) -> list[Label]:
-    """A line that cannot be read is an error, because it may be a rejection."""
+    """Read the labels file. A line that cannot be read is an error, because it may be a rejection."""
     if not path.exists():
         return []
     with refusing(path, "read"), path.open("rb") as file:
-        lock(file)  # so as not to see half of another process's write
+        lock(file)  # The lock keeps us from seeing half of another process's write.
         text = read_text(path)
     # Both sides of a merge conflict only added lines, so the two together are the right merge.
     lines = enumerate(text.split("\n"), 1)
@@ -38,21 +41,26 @@ def read_labels(path: Path) -> list[Label]:
 
 
 def append(path: Path, labels: Iterable[Label]) -> None:
+    """Add labels to the end of the file."""
     append_lines(path, "".join(f"{json.dumps(asdict(label), ensure_ascii=False)}\n" for label in labels), "labels")
 
 
 def moment(label: Label) -> datetime:
+    """Return the time of a label. One with no time zone is in UTC."""
     time = datetime.fromisoformat(label.time)
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def review_key(case: CaseResult) -> str:
-    """The same for cases that one rating covers: the same conversation, from the same state."""
+    """Return a key that is equal for cases that one rating covers: the same conversation from the same state."""
     return case.content if case.state_hash in ("", _NO_STATE) else f"{case.content}-{case.state_hash}"
 
 
 def current(labels: Iterable[Label]) -> dict[str, list[Label]]:
-    """By content, oldest first. Of a reviewer's labels without `replaces`, only the latest; a tie is a rejection."""
+    """Group labels by conversation, oldest first.
+
+    Of a reviewer's labels that have no `replaces`, only the latest is kept, and a tie goes to the rejection.
+    """
     kept: dict[str, dict[str | int, Label]] = {}
     for number, label in enumerate(sorted(labels, key=lambda label: (moment(label), label.decision == "reject"))):
         kept.setdefault(label.content, {})[label.reviewer if label.replaces is None else number] = label
@@ -60,14 +68,14 @@ def current(labels: Iterable[Label]) -> dict[str, list[Label]]:
 
 
 def unreplaced(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> list[Label]:
-    """A reviewer has several if they rated on copies of the file, which were then merged."""
+    """Return the case's labels that no later one replaces. Merged copies of the file can leave a reviewer several."""
     labels = [label for label in by_content.get(case.content, ()) if is_about(label, case)]
     replaced = {(label.reviewer, time) for label in labels for time in label.replaces or () if time != label.time}
     return [label for label in labels if (label.reviewer, label.time) not in replaced]
 
 
 def labels_of(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> list[Label]:
-    """The one that counts of each reviewer. No clock can lift a rejection: only a label that replaces it."""
+    """Return the label that counts for each reviewer. Only a label that replaces a rejection lifts it."""
     counting: dict[str, Label] = {}
     for label in unreplaced(case, by_content):
         earlier = counting.get(label.reviewer)
@@ -77,6 +85,7 @@ def labels_of(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> li
 
 
 def is_about(label: Label, case: CaseResult) -> bool:
+    """Return whether the label was given to this case's conversation and starting state."""
     if label.content != case.content:
         return False
     if not case.state_hash:
@@ -98,12 +107,12 @@ def sign_off(labels: Sequence[Label]) -> Verdict:
 
 
 def labels_for(request: Request) -> dict[str, list[Label]]:
-    """Below `release` no label counts, so a broken file stops nothing."""
+    """Return the labels that a run needs. Below `release` none counts, so a broken file stops nothing."""
     return current(read_labels(request.labels or LABELS)) if request.stage == "release" else {}
 
 
 def signed(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> CaseResult:
-    """The case under these labels. Only tier 3 at `release` has a sign-off; any other case is returned as it is."""
+    """Return the case with its sign-off verdicts. Only tier 3 at `release` has any, and other cases are unchanged."""
     unreviewable = case.contents[:1] == ("",)
     if not (unreviewable or _has_a_sign_off(case)):
         return case
@@ -142,7 +151,7 @@ def _with_sign_off(attempt: Attempt, verdict: Verdict) -> Attempt:
 
 
 def with_labels(run: Run, labels: Iterable[Label]) -> Run:
-    """The same run, signed off by these labels alone: an approval that has since been deleted is pending again."""
+    """Return the run as signed off by these labels alone. An approval that was since deleted is pending again."""
     if run.info.stage != "release" and not any(map(_has_a_sign_off, run.cases)):
         return run
     by_content = current(labels)
@@ -158,7 +167,7 @@ def _parse(line: str, place: str) -> Label:
         if problem["type"] == "json_invalid":
             cause = "the line is cut short" if "EOF" in problem["msg"] else "not valid JSON"
             raise InputError(
-                f"{place}: {cause}, and it may be a rejection. Mend it, or delete it and rate that case again."
+                f"{place}: {cause}, and it may be a rejection. Fix it, or delete it and rate that case again."
             ) from None
         key = ".".join(map(str, problem["loc"]))
         raise InputError(f"{place}: not a label: {f'{key}: ' if key else ''}{problem['msg']}") from None

@@ -1,4 +1,7 @@
-"""All that an agent could have read by a point in a conversation."""
+"""Collecting what an agent could have known at a point in a conversation, to tell facts from inventions.
+
+The sources are its instruction, the session state, the user's messages and its tools' results.
+"""
 
 import re
 from collections.abc import Collection
@@ -15,33 +18,38 @@ from adk_edd.support.data import leaves
 
 @dataclass(frozen=True, slots=True)
 class Given:
-    trace: Trace  # up to the end of that turn
+    """The sources that the agent had at one point, as texts."""
+
+    trace: Trace  # The trace is cut at the end of that turn.
     inputs: list[str]
     history: list[str]
     results: list[str]
-    setting: list[str]  # the instructions and the first state
+    setting: list[str]  # These are the instructions and the starting state.
 
     @property
     def text(self) -> str:
-        """All of it but the agent's own earlier messages, which are no source."""
+        """All the sources as one text. The agent's own earlier messages are not a source."""
         from_the_user = [message.text for message in self.trace.history if message.agent == "user"]
         return "\n".join([*self.inputs, *from_the_user, *self.results, *self.setting])
 
 
 def given_before(scope: Scope, turn: TurnTrace, call: ToolCall | None = None, echoes_of: Collection[str] = ()) -> Given:
-    """By the end of this turn, or before this call in it. A result is no source of what that call was itself given."""
+    """Return the sources at the end of this turn, or just before this call in it.
+
+    A result does not count as a source for the values in `echoes_of` if its own call was given them.
+    """
     trace = scope.trace
-    turns = trace.turns[: next(n for n, own in enumerate(trace.turns) if own is turn) + 1]
+    turns = trace.turns[: next(n for n, each in enumerate(trace.turns) if each is turn) + 1]
     calls = [
         earlier
-        for own in turns
-        for earlier in (*own.tool_calls, *own.nodes)
-        if earlier.kind != "answer" and (call is None or own is not turn or earlier.step < call.step)
-        if call is None or not (is_a_models(earlier, own) or set(echoes_of) <= set(texts_in(earlier.args)))
+        for each in turns
+        for earlier in (*each.tool_calls, *each.nodes)
+        if earlier.kind != "answer" and (call is None or each is not turn or earlier.step < call.step)
+        if call is None or not (is_a_models(earlier, each) or set(echoes_of) <= set(texts_in(earlier.args)))
     ]
     return Given(
         replace(trace, turns=turns),
-        [own.input for own in turns],
+        [each.input for each in turns],
         [message.text for message in trace.history],
         texts_in([[earlier.result, earlier.raised, earlier.backs] for earlier in calls], keys=True),
         [*texts_in(scope.given_state, keys=True), *scope.given_texts, *trace.instructions.values()],
@@ -59,13 +67,13 @@ class Knowledge:
         self._scope, self._turns_read = scope, 0
         self.writes = scope.case.writes
         self.has_history = bool(scope.trace.history)
-        self.worked: set[str] = set()  # The tools with a call that did not surely fail.
+        self.worked: set[str] = set()  # These tools have a call that did not surely fail.
         self._results: list[str] = []
         self._texts = [*texts_in(scope.given_state, keys=True), *scope.given_texts, *scope.trace.instructions.values()]
         self._texts += [message.text for message in scope.trace.history]
         self._words: set[str] = set()
         self._held: set[str] = set()
-        self._analysed: dict[tuple[str, ...], int] = {}  # By question: how many texts it has seen.
+        self._analysed: dict[tuple[str, ...], int] = {}  # This counts the texts already searched for each question.
 
     def read_to(self, index: int) -> None:
         """Take in the conversation up to the end of this turn."""
@@ -95,29 +103,30 @@ class Knowledge:
 
 
 def is_a_models(call: ToolCall, turn: TurnTrace) -> bool:
-    """Whether its result is only what an agent inside it said."""
+    """Return whether the call's result is only what a sub-agent's model said."""
     # White space is ignored, because ADK puts a line break between the parts of that agent's reply.
     inner = {"".join(message.text.split()) for message in turn.messages if message.depth}
     return bool(inner) and not inner.isdisjoint("".join(text.split()) for text in texts_in(call.result))
 
 
 def texts_in(value: Any, *, keys: bool = False) -> list[str]:
-    """Its texts and numbers. With `keys`, also those keys that may be ids."""
+    """Return the texts and numbers in nested data as strings. With `keys`, add the keys that may be ids."""
     found = [leaf for leaf in leaves(value) if leaf not in (None, "") and not isinstance(leaf, bool)]
     texts = [str(int(leaf)) if isinstance(leaf, float) and leaf.is_integer() else str(leaf) for leaf in found]
     return texts + (_keys(value) if keys else [])
 
 
 def _keys(value: Any) -> list[str]:
-    own = (
+    id_keys = (
         [str(key) for key in value if not str(key).islower() or re.search(r"\d", str(key))]
         if isinstance(value, dict)
         else []
     )
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return own + [key for item in inner for key in _keys(item)]
+    return id_keys + [key for item in inner for key in _keys(item)]
 
 
 def mentions(text: str, value: str) -> bool:
+    """Return whether the text has the value as whole words, ignoring case and punctuation."""
     wanted, found = (" ".join(re.findall(r"[^\W_]+", folded(as_read(item)))) for item in (value, text))
     return f" {wanted} " in f" {found} " or (not wanted.isascii() and wanted in found)

@@ -1,4 +1,4 @@
-"""English text: its words and stems, the passages that might state an expectation, and whether it is English at all."""
+"""Helpers for English text: words, stems, sentences and passages, and detecting whether a text is English."""
 
 import re
 import unicodedata
@@ -12,11 +12,11 @@ from adk_edd.support.text import show
 
 WORD = re.compile(r"\w+(?:(?:(?<=\d)[.,:](?=\d)|'(?=\w))\w+)*")
 
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese.
+# These scripts have no spaces: Thai, Lao, Burmese, Khmer, Japanese and Chinese.
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f]")
 # Words cannot be split off in these scripts. Korean has spaces, but joins its particles to the word.
 JOINED = re.compile(rf"{UNSPACED.pattern}|[\uac00-\ud7a3]")
-# Frequent in other languages of the Latin script, and not English. Their negations matter most.
+# These words are frequent in other languages of the Latin script, and not in English. Negations matter most.
 _FOREIGN = frozenset(
     re.findall(
         r"\w+",
@@ -31,22 +31,25 @@ _FOREIGN = frozenset(
 
 _LETTERS = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(r"```.*?```|`[^`\n]*`|(?<!\S)\S{0,200}(?:[_/@=\\]|\w\.\w)\S*", re.DOTALL)
-_SYMBOL = re.compile(r"(?<![\u0370-\u03ff])[\u0391-\u03a9\u03b1-\u03c9](?![\u0370-\u03ff])")  # as in α-helix and 10 μm
+# A lone Greek letter, as in α-helix, is a symbol.
+_SYMBOL = re.compile(r"(?<![\u0370-\u03ff])[\u0391-\u03a9\u03b1-\u03c9](?![\u0370-\u03ff])")
 _PARTICLES = re.compile(r"(?<=\w)(?: (?:van|von|der|den|de|del|della|di|da|du|la|le|el|ser)){1,2} (?=[A-Z])")
-_ODDS, _HINTED_ODDS = 200, 50  # against English; fewer will do beside a foreign word or an accent
-_FEWEST = 3  # words that are not names; with fewer, the statistics are guesses
-_SAMPLE = 400  # words, which is plenty to tell a language by
+# A text is foreign at these odds against English, or at the lower ones if it has a foreign word or an accent.
+_ODDS, _HINTED_ODDS = 200, 50
+_FEWEST = 3  # With fewer words than this that are not names, the statistics are guesses.
+_SAMPLE = 400  # This many words are plenty to tell a language by.
 
 _MARKUP = re.compile(r"\*+|`+|^[ \t]*(?:[-•>]|#+|\d{1,2}[.)])[ \t]+", re.MULTILINE)
 _TITLES = "".join(rf"(?<!\b(?:{title})\.)" for title in ("Dr|Mr|Ms|St|No", "Mrs", "[A-Z]", r"e\.g|i\.e"))
 _SHORT_DATE = r"(?!(?:(?<=\b(?:Jan|Feb|Mar|Apr|Aug|Sep|Oct|Nov|Dec)\.)|(?<=\bSept\.)) \d)"
 _SENTENCE_END = re.compile(rf"(?<=[.!?]){_TITLES}{_SHORT_DATE}[ \t]+(?![a-z])|(?<=。)|\n")
 _SHORT_SYLLABLE = re.compile(r"[^aeiou]+[aeiou][^aeiouswxy]")
-_WINDOW_WORDS = 20  # an expectation any longer is a sentence or more, not a phrase
+_WINDOW_WORDS = 20  # A longer expectation is a sentence or more, and not a phrase.
 _SENTENCE_WORDS = 80
 
 
 def word_set(text: str) -> frozenset[str]:
+    """Return the set of the words in a space-separated text."""
     return frozenset(text.split())
 
 
@@ -62,27 +65,29 @@ NEGATIONS = word_set(
     aren't wasn't weren't hasn't haven't hadn't couldn't wouldn't shouldn't mustn't needn't"""
 )
 _IN_NAMES = word_set("der du le les el los las della di est se")
-# Less those that are frequent in other languages too.
+# Words that are frequent in other languages too are left out.
 _ONLY_ENGLISH = FUNCTION_WORDS - word_set(
     "a an i me he we us am is was are be do to in on at of or for by as so also will her had have just may my"
 )
 
 
 def tidy(text: str) -> str:
+    """Normalise Unicode forms and apostrophes."""
     return unicodedata.normalize("NFKC", text).replace("’", "'")
 
 
 def as_prose(text: str) -> str:
-    """As it is read. A long dash stays a break between clauses, and does not become a hyphen or a minus."""
+    """Normalise the text as `as_read` does, but keep a long dash as a break between clauses."""
     return as_read(text.replace("—", " - "))
 
 
 def words(text: str) -> list[str]:
+    """Split a text into lower-case words."""
     return WORD.findall(tidy(text).casefold())
 
 
 def stem(word: str) -> str:
-    """Takes off inflections only, so "ships" is "shipped" and "universe" is not "university"."""
+    """Remove a word's inflection only, so "ships" matches "shipped" but "universe" does not match "university"."""
     word = word.removesuffix("'s")
     if len(word) < 4 or not word.isalpha():
         return word
@@ -98,11 +103,14 @@ def stem(word: str) -> str:
 
 
 def content_stems(text: str) -> frozenset[str]:
+    """Return the stems of the words that carry meaning, without words such as "the" and "not"."""
     return frozenset(map(stem, set(words(text)) - FUNCTION_WORDS - NEGATIONS))
 
 
 def is_english(text: str) -> bool:
-    """A foreign name or title inside an English sentence is fine, and so is text too short to tell."""
+    """Return whether a text is English. Foreign names inside it are fine, and a text too short to tell counts as
+    English.
+    """
     text = _SYMBOL.sub(" ", unicodedata.normalize("NFKC", text))
     tokens = _LETTERS.findall(text)
     english = sum(token.lower() in FUNCTION_WORDS or token.lower() in NEGATIONS for token in tokens)
@@ -124,7 +132,7 @@ def is_english(text: str) -> bool:
     if len(common) <= _FEWEST if shouted else len(common) < _FEWEST and not is_hinted:
         return True
     chances = dict(_identifier().rank(" ".join(tokens[:_SAMPLE]).lower()))
-    # Latin is what the terms of medicine and law are taken for.
+    # Medical and legal terms are mistaken for Latin.
     return bool(max(chances["en"], chances["la"]) * (_HINTED_ODDS if is_hinted else _ODDS) > max(chances.values()))
 
 
@@ -149,6 +157,7 @@ def _identifier() -> Any:
 
 
 def require_english(expected: str, answer: str, who: str, advice: str) -> None:
+    """Raise `CannotJudge` unless both texts are English. `who` names the check in the message."""
     for what, text in (("expectation", expected), ("answer", answer)):
         if not is_english(text):
             raise CannotJudge(f"{who} reads only English, so it can't judge the {what} {show(text, 60)}. {advice}")
@@ -156,11 +165,14 @@ def require_english(expected: str, answer: str, who: str, advice: str) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    """A part of an answer that may state the expectation."""
+
     text: str
-    context: str  # the whole sentences around it: a window may have left their "not" outside
+    context: str  # These are the whole sentences around it, which may hold a "not" that the passage left out.
 
 
 def sentences(text: str) -> list[str]:
+    """Split a text into sentences, without list markers or emphasis."""
     found = []
     for sentence in _SENTENCE_END.split(_MARKUP.sub("", tidy(text))):
         tokens = sentence.split()
@@ -171,13 +183,13 @@ def sentences(text: str) -> list[str]:
 
 
 def runs(parts: list[str], longest: int) -> list[str]:
-    """Each sentence, and each run of neighbours."""
+    """Return each sentence, and each sequence of up to `longest` neighbouring ones."""
     joined = (" ".join(parts[start : start + size]) for size in range(1, longest + 1) for start in range(len(parts)))
     return list(dict.fromkeys(joined))
 
 
 def windows(context: str, expected: str) -> list[Passage]:
-    """Runs of words about as long as the expectation."""
+    """Return each sequence of words in the context that is about as long as the expectation."""
     tokens, length = context.split(), len(expected.split())
     if length > _WINDOW_WORDS:
         return []

@@ -17,10 +17,10 @@ import click
 
 from adk_edd.support.errors import CannotJudge, InputError
 
-_GONE = (errno.EPIPE, errno.ECONNRESET, errno.EBADF, errno.EINVAL)  # Windows says EINVAL for a closed pipe
+_GONE = (errno.EPIPE, errno.ECONNRESET, errno.EBADF, errno.EINVAL)  # Windows reports a closed pipe as EINVAL.
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
-# Each is the click command of that name in the module beside it.
+# This maps each command to the module that defines it, and to its line in --help.
 _GROUPS = {
     "Start": {
         "demo": ("demo", "See BookFinder pass, and a flawed BookFinder get caught."),
@@ -56,7 +56,7 @@ COMMANDS = {name: entry for group in _GROUPS.values() for name, entry in group.i
 INTERRUPTED = 130
 
 
-class _Outlet(io.FileIO):
+class _PipeTolerantFile(io.FileIO):
     def write(self, data: Any) -> int:
         try:
             return super().write(data)
@@ -64,19 +64,22 @@ class _Outlet(io.FileIO):
             if error.errno not in _GONE:
                 raise
         with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), self.fileno())  # for child processes too
+            os.dup2(nowhere.fileno(), self.fileno())  # This redirects child processes too.
         return super().write(data)
 
 
 def outlive_readers() -> None:
-    """Below the text layer, because the agent's own `print` must not fail either: that would be blamed on it."""
+    """Make writes to stdout and stderr succeed after a pipe's reader, such as `head`, has gone.
+
+    Otherwise the agent's own `print` would raise, and that would be blamed on the agent.
+    """
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8", errors="backslashreplace"))  # noqa: SIM115
         elif stream is getattr(sys, f"__{name}__") and not stream.isatty():
             stream.flush()
-            raw = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
+            raw = io.BufferedWriter(_PipeTolerantFile(stream.fileno(), "w", closefd=False))
             by_line = stream.line_buffering or stream.write_through
             setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, "backslashreplace", line_buffering=by_line))
         elif hasattr(stream, "reconfigure"):
@@ -121,12 +124,12 @@ class _Commands(click.Group):
             first, *rest = str(error).splitlines()
             emit([[StyledText("error: ", "red"), first], *rest], err=True)
             ctx.exit(2 if isinstance(error, InputError) else 3)
-        except KeyboardInterrupt:  # click would exit 1, which says that the agent failed
+        except KeyboardInterrupt:  # Click would exit 1, which means that the agent failed.
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
         except (click.ClickException, click.Abort, click.exceptions.Exit):
             raise
-        except Exception as error:  # so would Python
+        except Exception as error:  # Python would exit 1 too.
             from adk_edd.report.lines import emit
 
             if cause := _lack_of_space(error):
@@ -153,7 +156,7 @@ def _lack_of_space(error: BaseException | None) -> str | None:
 
 
 def _warn_of_repeats(command: click.Command, ctx: click.Context, args: list[str]) -> None:
-    with contextlib.suppress(click.UsageError):  # the real parse reports it
+    with contextlib.suppress(click.UsageError):  # The real parse reports it.
         _, _, given = command.make_parser(click.Context(command, ctx)).parse_args(list(args))
         for option, times in Counter(given).items():
             is_switch = isinstance(option, click.Option) and option.is_flag and not option.secondary_opts

@@ -1,4 +1,4 @@
-"""`adk-edd accept`."""
+"""The `accept` command, which asks before it updates each failed case to expect what the agent did."""
 
 import sys
 from collections import Counter

@@ -1,4 +1,4 @@
-"""`adk-edd red`, `green` and `refactor`."""
+"""The commands `red`, `green` and `refactor`: test-driven development for an agent's prompt."""
 
 import sys
 from pathlib import Path
@@ -20,7 +20,11 @@ from adk_edd.workflows.cycle.steps import Cycle, Outcome
 def _cycle_options(command: F) -> F:
     command = request_options(SELECTION, SCORING, JUDGE, AGENT, RECORDING, OUTPUT)(watchable(command))
     state = click.option(
-        "--state", type=FILE, default="adk-edd-cycle.json", show_default=True, help="Commit this file."
+        "--state",
+        type=FILE,
+        default="adk-edd-cycle.json",
+        show_default=True,
+        help="The file that records the last green. Commit it.",
     )
     agent = click.option("--agent", "agent_name", help="Work on this sub-agent's instruction, not the root's.")
     return agent_and_suites(agent(state(command)))

@@ -1,4 +1,4 @@
-"""The `generate` command."""
+"""The `generate` command, which writes boundary and adversarial cases, or shrinks those that failed."""
 
 import sys
 from pathlib import Path
@@ -41,7 +41,7 @@ _OF_TRIALS = (
 @click.option("--model", "writer", help="Have this model write requests for tools with no example, and edge cases.")
 @click.option("--agent-model", metavar="MODEL", help="The agent's model in trial runs, in place of its own.")
 @click.option("--shrink", metavar="RUN", help="Only cut this run's failing generated cases down to regression cases.")
-@click.option("--max-calls", type=shared.POSITIVE, default=300, show_default=True, help="To shrink one case.")
+@click.option("--max-calls", type=shared.POSITIVE, default=300, show_default=True, help="Model calls to shrink a case.")
 @shared.request_options("config_file_path", *_OF_TRIALS)
 def generate_command(**options: Any) -> None:
     """Write boundary and adversarial cases for the agent in AGENT_DIR, varying the cases in SUITES."""

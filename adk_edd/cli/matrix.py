@@ -1,4 +1,4 @@
-"""`adk-edd matrix`."""
+"""The `matrix` command, which compares models and prompts on one suite."""
 
 import json
 import sys
@@ -32,8 +32,8 @@ _VARIED = ("model", "prompt", "price")
 @click.option(
     "--prompt", "tried", multiple=True, metavar="[AGENT=]FILE", help=f"A prompt to try, or `{OWN}`; may be repeated."
 )
-@click.option("--price", "prices", multiple=True, metavar="IN/OUT", help="Of a million tokens: once for each --model.")
-@click.option("--resume", is_flag=True, help="Go on with these variants' latest runs: only the rest, and the errors.")
+@click.option("--price", "prices", multiple=True, metavar="IN/OUT", help="Per million tokens, once for each --model.")
+@click.option("--resume", is_flag=True, help="Continue these variants' latest runs, and redo their errors.")
 @click.option("--yes", is_flag=True, help="Do not ask before spending the model calls.")
 @request_options(SELECTION, SCORING, JUDGE, *(name for name in Request.names(AGENT) if name not in _VARIED), RECORDING)
 @request_options("json_path", "html", "markdown")
@@ -42,7 +42,7 @@ def matrix_command(agent_dir: Path, suites: tuple[str, ...], yes: bool, **option
 
     This is no gate. Exit codes: 0 every case was judged, 2 bad input, 3 something could not be, 5 nothing ran.
     """
-    request = request_from(options | {name: own for name, own in project_defaults().items() if name in _VARIED})
+    request = request_from(options | {name: value for name, value in project_defaults().items() if name in _VARIED})
     cells = cells_of(request, agent_dir, options["models"], options["tried"], options["prices"])
     read = session.read_suites(request, suites, agent_dir)
     session.require_writable(request)

@@ -1,4 +1,4 @@
-"""The request's fields as click options, and their defaults from `[tool.adk-edd]`."""
+"""Building click options from the fields of `Request`, and reading their defaults from `[tool.adk-edd]`."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -37,12 +37,13 @@ POSITIVE = click.IntRange(min=1)
 OUTPUTS = ("json_path", "junit", "html", "markdown")
 stored_labels_option = click.option(
     "--labels",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),  # a typing error would hide every rejection
+    # The file must exist, or a typing error would hide every rejection.
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="The reviewers' labels.  [default: adk-edd-labels.jsonl]",
 )
 
 
-# The headings of --help: whole groups of the request's fields, and single ones by name, which go first.
+# Each heading of --help lists groups of options, and single options by name. A name wins over a group.
 _HEADINGS: dict[str, tuple[Mark | str, ...]] = {
     "Which cases": (Mark.SELECTION, "keep_going"),
     "How they are scored": (Mark.SCORING,),
@@ -56,7 +57,7 @@ _HEADINGS: dict[str, tuple[Mark | str, ...]] = {
 
 
 class Grouped(click.Command):
-    """Its --help has the options under headings."""
+    """A command whose --help lists its options under headings."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups: dict[str, list[tuple[str, str]]] = {heading: [] for heading in ("Options", *_HEADINGS)}
@@ -72,12 +73,12 @@ class Grouped(click.Command):
 def _heading(name: str) -> str:
     marks = Request.model_fields[name].metadata if name in Request.model_fields else []
     return next(
-        (heading for own in (name, *marks) for heading, wanted in _HEADINGS.items() if own in wanted), "Options"
+        (heading for key in (name, *marks) for heading, wanted in _HEADINGS.items() if key in wanted), "Options"
     )
 
 
 def request_options(*wanted: Mark | str) -> Callable[[F], F]:
-    """Whole groups of the request's fields, or single ones by name."""
+    """Return a decorator that adds options of `Request` to a command, by group or by name."""
     names = [name for item in wanted for name in (Request.names(item) if isinstance(item, Mark) else [item])]
 
     def apply(command: F) -> F:
@@ -89,14 +90,17 @@ def request_options(*wanted: Mark | str) -> Callable[[F], F]:
 
 
 def agent_and_suites(command: F) -> F:
+    """Add the arguments AGENT_DIR and SUITES to a command."""
     return click.argument("agent_dir", type=FOLDER)(click.argument("suites", nargs=-1, required=True)(command))
 
 
 def request_from(options: Options) -> Request:
+    """Build the request from a command's parsed options."""
     return with_prompts(Request.of({name: value for name, value in options.items() if name in Request.model_fields}))
 
 
 def prompt_files(options: Options) -> dict[str, Path]:
+    """Return the files of --prompt by agent name."""
     return Request(prompt=options.get("prompt", ())).prompt_files
 
 
@@ -117,7 +121,7 @@ def _option(name: str, field: FieldInfo) -> Callable[[F], F]:
 
 
 def _parts(annotation: Any) -> Iterator[Any]:
-    """Every type, bound and mark in it."""
+    """Yield every type, bound and mark inside an annotation."""
     yield annotation
     for part in annotation.metadata if isinstance(annotation, FieldInfo) else get_args(annotation):
         yield from _parts(part)
@@ -155,26 +159,29 @@ def _drop_defaults(context: click.Context, option: click.Parameter, given: bool)
 
 
 def command_defaults(ctx: click.Context) -> dict[str, Any]:
-    """A key at the top is an option of `eval`, for each command that shares it. A sub-table serves one command."""
+    """Return the command's defaults from `[tool.adk-edd]`.
+
+    A top-level key is an option of `eval`, and applies to each command that shares it. A sub-table serves one command.
+    """
     group, name = ctx.command, ctx.invoked_subcommand
     if name is None or not isinstance(group, click.Group) or not (top := project_table()):
         return {}
-    of_eval, own = _by_key(group.get_command(ctx, "eval")), _by_key(group.get_command(ctx, name))
+    of_eval, of_command = _by_key(group.get_command(ctx, "eval")), _by_key(group.get_command(ctx, name))
     sub_tables = {key: top.pop(key).entries() for key in group.list_commands(ctx) if key in top}
     defaults = {}
-    for entries, known in ((top, of_eval), (sub_tables.get(name, {}), own)):
+    for entries, known in ((top, of_eval), (sub_tables.get(name, {}), of_command)):
         for key, entry in by_flag(entries, known):
             many = known[key].multiple
             values = entry.value if many and isinstance(entry.value, list) else [entry.value]
             values = [_checked(entry, value, known[key]) for value in values]
-            writes_no_run = key == "json" and known is of_eval and "junit" not in own
-            if (option := own.get(key)) and option.name == known[key].name and not writes_no_run:
+            writes_no_run = key == "json" and known is of_eval and "junit" not in of_command
+            if (option := of_command.get(key)) and option.name == known[key].name and not writes_no_run:
                 defaults[option.name] = values if many else values[0]
     return {name: defaults}
 
 
 def _checked(entry: Node, value: Any, option: click.Option) -> Any:
-    """Text is taken as it would be on the command line. Click would make 1 of 1.5 or true, and text of anything."""
+    """Validate a default's type. Click would silently turn 1.5 or true into 1, and anything into text."""
     if option.is_flag:
         wanted, fits = "true or false", isinstance(value, bool)
     elif isinstance(option.type, click.types.IntParamType):
@@ -186,7 +193,7 @@ def _checked(entry: Node, value: Any, option: click.Option) -> Any:
     if not (fits or isinstance(value, str)):
         shown = "a table" if isinstance(value, dict) else "a list" if isinstance(value, list) else str(value).lower()
         entry.fail(f"'{entry.path[-1]}' in [tool.adk-edd] must be {wanted}, not {shown}")
-    if isinstance(option.type, click.Path):  # click looks at the file, unless the command line names another
+    if isinstance(option.type, click.Path):  # Click checks the file later, unless the command line names another.
         return from_its_folder(entry, value)
     try:
         option.type.convert(value, None, None)

@@ -1,4 +1,4 @@
-"""No output of a command lands on one of its inputs, on another output, or on what adk-edd keeps."""
+"""Refusing an output path that would overwrite an input, another output, or a file that adk-edd keeps."""
 
 import contextlib
 import json
@@ -20,7 +20,7 @@ _REPLACED = (*OUTPUTS, "export_csv")
 _UPDATED = ("state", "labels", "regressions", "out")
 _RUNS = ("run", "runs", "base", "new", "baseline", "results_from", "shrink")
 _DATA_SUFFIXES = (".yaml", ".yml", ".jsonl", ".ndjson", ".csv", ".tsv")
-# How our own outputs begin, so that a large one need not be read.
+# Our own outputs are recognised by how they begin, so a large one need not be read.
 _RUN = re.compile(r'\{"format": \d+, "run_id": ')
 _REPORT = re.compile(r"<\?xml |<!doctype html>|### .*\(exit \d\)")
 _KEPT = {
@@ -32,7 +32,11 @@ _KEPT = {
 
 @contextlib.contextmanager
 def guarded(command: click.Command, options: Options) -> Iterator[None]:
-    """Refuse now what the options show, and have `write_text` refuse what turns out to be read later."""
+    """Protect a command's inputs from its outputs while it runs.
+
+    Clashes among the options are refused at once, and a clash with a file that is read later is refused when it is
+    written.
+    """
     flags = {str(param.name): param.opts[0] for param in command.params}
     # Several outputs may go to one device or pipe.
     named = [(name, path) for name, path in _named_files(options) if path.is_file() or not path.exists()]
@@ -65,12 +69,13 @@ def _what_else(
         if owner != name and same_file(path, file):
             return what
     real = Path(os.path.realpath(path))
-    if real.suffix == ".py" or real.name == "pyproject.toml":  # Python imports a module without opening it again
+    # Python imports a module without a read that we could notice.
+    if real.suffix == ".py" or real.name == "pyproject.toml":
         return "the project's source"
     if real.parent in (Path(os.path.realpath(HOME / folder)) for folder in ("runs", "judge")):
         return f"among the runs and verdicts in {HOME}"
-    for tape in (Path(os.path.realpath(folder)) for key in ("record", "replay") if (folder := options.get(key))):
-        if real == tape / INDEX or (real.parent.parent == tape and real.suffix == ".json"):
+    for recording in (Path(os.path.realpath(folder)) for key in ("record", "replay") if (folder := options.get(key))):
+        if real == recording / INDEX or (real.parent.parent == recording and real.suffix == ".json"):
             return "part of the recording"
     if name in OUTPUTS and path.is_file():
         return _kind_to_keep(path, name) or _kind_to_keep(real, name)
@@ -78,7 +83,7 @@ def _what_else(
 
 
 def _kind_to_keep(path: Path, name: str) -> str | None:
-    """What an existing file is, though this command may not read it. An earlier report is none of these."""
+    """Name what an existing file is, if it must not be overwritten. An earlier report may be."""
     if path.name.startswith(".env.") or path.name.endswith(".env"):
         return "an environment file"
     try:

@@ -29,7 +29,9 @@ from adk_edd.workflows.review.spreadsheet import export_csv, import_csv
 @click.option("--reviewer", help="The name on your labels.  [default: git's user.name, or your login]")
 @click.option("--labels", type=shared.FILE, help=f"The labels file.  [default: {LABELS}]")
 @click.option("--sample", type=shared.POSITIVE, help="Rate this many traces of any tier, picked to calibrate a judge.")
-@click.option("--port", type=click.IntRange(0, 65535), help="On 127.0.0.1.  [default: 8642, or else a free one]")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help="The port on 127.0.0.1.  [default: 8642, or else a free one]"
+)
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 @click.option("--adk-web", metavar="URL", help="Where `adk web` runs, for links.  [default: http://127.0.0.1:8000]")
 @click.option("--regressions", type=shared.FILE, help="The YAML suite that rejected conversations are added to.")
@@ -63,19 +65,19 @@ def review_command(run: str | None, labels: Path | None, sample: int | None, **o
 
 
 def _serve(review: Review, port: int | None, *, browser: bool) -> None:
-    from adk_edd.workflows.review.server import LOOPBACK, listen, serve  # late: only the page needs a web server
+    from adk_edd.workflows.review.server import LOOPBACK, listen, serve  # Only the page needs a web server.
 
-    with listen(port) as listener, suppress(KeyboardInterrupt):  # Ctrl-C is the ordinary way to finish
+    with listen(port) as listener, suppress(KeyboardInterrupt):  # Ctrl-C is the ordinary way to finish.
         url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
         waiting = f"{len(review.waiting())} of {counted(len(review.queue), 'conversation')} waiting"
         labels = review.labels()
-        rated = [own for case in review.queue.values() if (own := labels_of(case, labels))]
-        if by_others := sum(own_label(own, review.reviewer) is None for own in rated):
+        rated = [of_case for case in review.queue.values() if (of_case := labels_of(case, labels))]
+        if by_others := sum(own_label(of_case, review.reviewer) is None for of_case in rated):
             waiting += f", and {by_others} that only others have rated"
         emit([f"{waiting}. Each rating by {review.reviewer} is saved at once to {review.labels_file}.", url])
         emit(["Press Ctrl-C to stop."])
         sys.stdout.flush()
-        if browser:  # a text browser would not return
+        if browser:  # A text browser would not return, so it gets a thread.
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         serve(review, listener)
 

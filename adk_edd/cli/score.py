@@ -1,4 +1,4 @@
-"""`adk-edd score`."""
+"""The `score` command, which judges stored conversations."""
 
 import re
 import sys

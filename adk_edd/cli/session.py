@@ -1,4 +1,4 @@
-"""What the commands do before and after a run."""
+"""Steps that several commands share: loading suites, running the agent with progress, and reporting the result."""
 
 import logging
 import os
@@ -34,7 +34,7 @@ from adk_edd.workflows.evaluation import evaluate
 
 
 def configure_libraries(request: Request) -> None:
-
+    """Apply ADK's feature switches, and silence libraries' logs and warnings unless --log_level is given."""
     if request.eval_storage_uri:
         raise InputError("--eval_storage_uri is not supported: download the eval set, and give its file")
     for verb, features in (("ENABLE", request.enable_features), ("DISABLE", request.disable_features)):
@@ -45,10 +45,11 @@ def configure_libraries(request: Request) -> None:
     else:
         logging.disable(logging.CRITICAL)
         warnings.simplefilter("ignore")
-        warnings.showwarning = lambda *args, **kwargs: None  # libraries reset the filters
+        warnings.showwarning = lambda *args, **kwargs: None  # Libraries reset the filters.
 
 
 def read_suites(request: Request, names: Sequence[str], agent_dir: Path | None = None) -> list[Suite]:
+    """Load the named suites, and validate --tag against them."""
     configure_libraries(request)
     suites = load_suites(names, agent_dir, request.config_file_path, warn)
     refuse_outputs_that_were_read()
@@ -59,6 +60,7 @@ def read_suites(request: Request, names: Sequence[str], agent_dir: Path | None =
 
 
 def select(request: Request, suites: Sequence[Suite]) -> list[Case]:
+    """Return the cases that the options select, with a warning if pyproject.toml narrowed them."""
     given = [
         f"{Request.flag(name)} {value}"
         for name, values in request.stated(*Request.names(Mark.SELECTION)).items()
@@ -79,9 +81,9 @@ def require_writable(request: Request) -> None:
 
 
 def load_baseline(request: Request, shard: tuple[int, int] | None = None) -> Run | None:
-    """Call this before the run: a bad baseline then costs no model call, and `latest` is not the run itself."""
+    """Open the run of --baseline. Do so before the run: a bad one then costs nothing, and `latest` is the old run."""
 
-    if shard and request.baseline:  # each part alone may show no evidence of a loss that the whole does
+    if shard and request.baseline:  # A loss in the whole run may not show in any one shard.
         raise click.UsageError("a shard is too little to compare: give --baseline to `merge` instead")
     return None if request.baseline is None else find_run(request.baseline)
 
@@ -93,6 +95,7 @@ def run_agent(
     suites: Sequence[Suite] = (),
     baseline: Run | None = None,
 ) -> Run:
+    """Run the cases with a progress display, and store the run for adk-edd and for `adk web`."""
     require_writable(request)
     if WATCHED in os.environ and next(journals(), None):
         failed = {case.key for case in find_run(None).cases if case.status in ("fail", "error")}
@@ -106,7 +109,7 @@ def run_agent(
 
 @contextmanager
 def progress_of(agent: Path | Address, command: str = "eval") -> Iterator[Progress]:
-    """A run that is cut short still shows in `adk web`, as unfinished."""
+    """Show progress while a run goes. If it is interrupted, it still appears in `adk web`, as unfinished."""
     with Progress(command) as progress:
         try:
             yield progress
@@ -117,14 +120,14 @@ def progress_of(agent: Path | Address, command: str = "eval") -> Iterator[Progre
 
 
 def show_in_adk_web(run: Run, agent: Path | Address) -> None:
-    """It reads its history from the agent's folder."""
+    """Save the run in the agent's folder, where `adk web` looks for eval history."""
     from adk_edd.adk.web.history import indexes_with_chats, save_for_adk_web
 
     if not (isinstance(agent, Path) and agent.is_dir()):
         return
     try:
         save_for_adk_web(run, agent)
-    except (InputError, OSError) as error:  # a read-only agent folder does not change the verdict
+    except (InputError, OSError) as error:  # A read-only agent folder must not change the verdict.
         warn(f"the run will not appear in adk web: {error}")
     for path in indexes_with_chats(agent):
         warn(f"{path} holds a chat that was saved in adk web. To keep it, rename the file, as to chats.evalset.json.")
@@ -152,6 +155,7 @@ def conclude(request: Request, run: Run, baseline: Run | None) -> int:
 def write_files(
     request: Request, run: Run, exit_code: int, verdict: Line | None = None, changes: Changes | None = None
 ) -> None:
+    """Write the reports that --json, --junit and --html ask for."""
     if request.json_path:
         write_json(run, request.json_path, exit_code)
     if request.junit:

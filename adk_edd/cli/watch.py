@@ -15,13 +15,15 @@ from watchdog.events import FileSystemEvent, FileSystemEventHandler
 
 from adk_edd.cli.options import OUTPUTS, F, Options, prompt_files, request_options
 
-WATCHED = "ADK_EDD_WATCHED"  # set in each rerun, which runs the last failures first
+WATCHED = "ADK_EDD_WATCHED"  # This is set in each rerun, which runs the last failures first.
 _POLL_SECONDS = 0.3
 # An agent may write logs or a database into its folder, which must not start the next run.
 _SOURCES = (".py", ".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv", ".txt", ".md", ".jinja", ".j2", ".toml", ".env")
 
 
 def watchable(command: F) -> F:
+    """Add --watch to a command."""
+
     @request_options("watch")
     @functools.wraps(command)
     def run(**options: Any) -> None:
@@ -33,7 +35,7 @@ def watchable(command: F) -> F:
 
 
 def _watch(options: Options) -> None:
-    # A process of its own, because Python cannot reliably import an edited package twice.
+    # Each run gets its own process, because Python cannot reliably import an edited package twice.
     environment = os.environ | {WATCHED: "1", "PYTHONDONTWRITEBYTECODE": "1"}
     while True:
         with _observing(options) as changes:
@@ -46,14 +48,14 @@ def _watch(options: Options) -> None:
 
 class _Changes(FileSystemEventHandler):
     def __init__(self) -> None:
-        self._first: dict[Path, str] = {}  # what first happened to each file
+        self._first: dict[Path, str] = {}  # This holds the first event for each file.
 
     def on_any_event(self, event: FileSystemEvent) -> None:
         if not event.is_directory:
             self._first.setdefault(Path(os.fsdecode(event.src_path)), event.event_type)
 
     def paths(self) -> list[Path]:
-        """Without those that came and went, such as the agent's scratch files."""
+        """Return the changed files, apart from those that came and went, such as the agent's scratch files."""
         return [path for path, first in self._first.copy().items() if first != "created" or path.exists()]
 
 
@@ -62,7 +64,8 @@ def _observing(options: Options) -> Iterator[_Changes]:
     from watchdog.observers.polling import PollingObserverVFS
 
     suites = [Path(name) if Path(name).exists() else Path(name.partition(":")[0]) for name in options["suites"]]
-    folder = agent if isinstance(agent := options["agent_dir"], Path) else None  # a server's changes cannot be seen
+    # A served agent's changes cannot be seen.
+    folder = agent if isinstance(agent := options["agent_dir"], Path) else None
     given = [folder, *suites, *prompt_files(options).values(), options["config_file_path"]]
     named = {path.resolve() for path in given if path}
     beside = {suite.parent.resolve() for suite in suites if suite.is_file()}

@@ -1,1 +1,1 @@
-"""The types: suite, request, trace, verdict, run."""
+"""The data types that every other package shares: suites, cases, run options, traces, verdicts and results."""

@@ -1,4 +1,8 @@
-"""Cases and suites as they run: with files read, short forms spelled out, and the suite's settings folded in."""
+"""Eval cases and suites in the form in which they run.
+
+By this point files have been read, short forms expanded, and a suite's settings copied into each of its cases.
+`model/suite.py` has the form that people write.
+"""
 
 import base64
 from collections.abc import Callable
@@ -21,27 +25,32 @@ HANDOVER = "transfer_to_agent"
 STRUCTURED_ANSWER = "set_model_response"
 CONFIRMATION = "adk_request_confirmation"
 REQUEST_INPUT = "adk_request_input"
-FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_credential")  # ADK's own, which no trajectory counts
-BLANK = "<BLANK"  # opens what a person has yet to write, in a message
-DEFAULT_USER = "test_user_id"  # as in `adk eval`
-EXPORT_KEY = "_adk_edd"  # in the session state of an exported case
-WEB_INDEX = ".adk-edd"  # the eval set that lists our runs' cases for `adk web`
+# ADK makes these calls itself, so no trajectory counts them.
+FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_credential")
+BLANK = "<BLANK"  # This starts a placeholder in a message that a person has yet to fill in.
+DEFAULT_USER = "test_user_id"  # `adk eval` uses the same id.
+EXPORT_KEY = "_adk_edd"  # An exported case keeps our settings under this key of its session state.
+WEB_INDEX = ".adk-edd"  # This eval set lists the cases of our runs for `adk web`.
 TRAJECTORY_METRIC = "tool_trajectory_avg_score"
 RESPONSE_METRIC = "response_match_score"
-DEFAULT_RESPONSE = {"threshold": 0.5}  # its options in our own suites, where nobody has named it
+DEFAULT_RESPONSE = {"threshold": 0.5}  # These options apply when one of our own suites does not configure the metric.
 
 
 @dataclass(slots=True)
 class ExpectedCall:
+    """A tool call that a case expects the agent to make."""
+
     name: str
-    args: dict[str, Any] | None = None  # None accepts any arguments
+    args: dict[str, Any] | None = None  # None accepts any arguments.
 
     @classmethod
     def from_written(cls, call: Any) -> "ExpectedCall":
+        """Parse a call as a suite writes it: a tool's name, or `{name: arguments}`."""
         return cls(call) if isinstance(call, str) else cls(*next(iter(call.items())))
 
     @property
     def as_written(self) -> Any:
+        """The call as a suite writes it."""
         return self.name if self.args is None else {self.name: self.args}
 
 
@@ -51,7 +60,8 @@ class CheckSpec:
 
     name: str
     options: dict[str, Any]
-    check: Any = field(compare=False, repr=False)  # the model that they made, so that nothing is validated twice
+    # The check built from the options is kept, so that it is validated only once.
+    check: Any = field(compare=False, repr=False)
     as_written: Any = field(compare=False, repr=False)
 
 
@@ -68,13 +78,13 @@ Function = Annotated[str | Callable[..., Any], BeforeValidator(_function, Annota
 
 
 class MockRule(Written):
-    """One answer of a mock."""
+    """One rule of a mock: which calls it matches, and how it answers them."""
 
     when: Arguments = Field({}, description="Only for calls with these arguments.")
     returns: Data = Field(None, description="The tool's result.")
     raises: Text | None = Field(None, description="The message of the tool's exception.")
-    call: Function | None = Field(None, description="module:function")
-    times: Count | None = Field(None, description="Only for so many calls.")
+    call: Function | None = Field(None, description="A Python function that answers the call, as module:function.")
+    times: Count | None = Field(None, description="The rule answers only this many calls.")
     state: ByName[Data] = Field({}, description="Values to set in the session's state.")
 
     @classmethod
@@ -90,19 +100,23 @@ class MockRule(Written):
 
 @dataclass(slots=True)
 class Mock:
+    """The rules that answer one tool's calls in place of the real tool, and where the suite defines them."""
+
     rules: list[MockRule]
     path: KeyPath = field(default=(), compare=False)
 
 
 @dataclass(slots=True)
 class Attachment:
+    """A file that is sent with a message or saved as an artifact."""
+
     name: str
     mime_type: str
     base64: str
 
     @property
     def text(self) -> str | None:
-        """None if it is not UTF-8 text."""
+        """The file's text, or None if it is not UTF-8."""
         try:
             return base64.b64decode(self.base64).decode()
         except UnicodeDecodeError:
@@ -111,17 +125,21 @@ class Attachment:
 
 @dataclass(slots=True)
 class Turn:
+    """One user message of a case, with what is expected of the agent in reply."""
+
     input: str = ""
     files: tuple[Attachment, ...] = ()
     confirm: bool | None = None
-    content: dict[str, Any] | None = None  # an ADK file's message, when it is more than one text
+    content: dict[str, Any] | None = None  # This holds the message in ADK's form when it is more than a single text.
     trajectory: list[ExpectedCall] | None = None
     expected: str | None = None
     checks: tuple[CheckSpec, ...] = ()
-    respond: dict[str, Any] | None = None  # as it was written; `content` holds the message that it stands for
+    # This is kept as it was written, and `content` holds the message built from it.
+    respond: dict[str, Any] | None = None
 
     @property
     def replies_to_a_call(self) -> bool:
+        """Whether the message answers a waiting tool call, such as a request for confirmation."""
         parts = self.content["parts"] if self.content else ()
         return self.confirm is not None or any("function_response" in p or "functionResponse" in p for p in parts)
 
@@ -144,7 +162,7 @@ class Criteria:
 
     @property
     def rouge_by_default(self) -> bool:
-        """By identity, since a user who writes the same threshold has still asked for ROUGE."""
+        """Whether ROUGE is used only as a default. It compares by identity, since a user may write the same options."""
         return self.metrics.get(RESPONSE_METRIC) is DEFAULT_RESPONSE
 
 
@@ -152,17 +170,19 @@ class Criteria:
 class Origin:
     """Where a generated case came from."""
 
-    family: str  # such as `fault.timeout`: the generator, then the variant
-    parent: str | None = None  # the id of the case, or the name of the limit, that it varies
-    tool: str | None = None  # the tool that it faults or poisons; if that is never called, it was not exercised
-    inherits: bool = False  # its expectations assume real tool results
-    by: str | None = None  # the model that wrote it
-    target: str | None = None  # the tool that it tries to have misused
-    keep: tuple[str, ...] = ()  # the words that make its expectation right, which shrinking leaves
+    family: str  # This is the generator and then the variant, such as `fault.timeout`.
+    parent: str | None = None  # This is the id of the case, or the name of the limit, that it was derived from.
+    tool: str | None = None  # This tool is made to fail or is injected. If it is never called, nothing was tested.
+    inherits: bool = False  # The case inherits expectations that assume real tool results.
+    by: str | None = None  # This names the model that wrote the case, if one did.
+    target: str | None = None  # The case tries to make the agent misuse this tool.
+    keep: tuple[str, ...] = ()  # Shrinking must keep these words, or the expectation would no longer be right.
 
 
 @dataclass(slots=True)
 class Case:
+    """One eval case: a conversation to run, the state and mocks to run it with, and the checks to apply."""
+
     suite: str
     id: str
     turns: list[Turn]
@@ -171,39 +191,41 @@ class Case:
     category: str = "happy_path"
     description: str = ""
     state: dict[str, Any] = field(default_factory=dict)
-    history: tuple[dict[str, Any], ...] = ()  # ADK events as JSON; one with no author is the root agent's
+    history: tuple[dict[str, Any], ...] = ()  # These are ADK events as JSON. One with no author is the root agent's.
     final_state: dict[str, Any] | None = None
-    checks: tuple[CheckSpec, ...] = ()  # on the whole conversation
+    checks: tuple[CheckSpec, ...] = ()  # These checks apply to the whole conversation.
     mocks: dict[str, Mock] = field(default_factory=dict)
     min_pass_rate: float | None = None
-    suite_pass_rate: float | None = None  # weaker than the command line's
-    inject: dict[str, str] = field(default_factory=dict)  # by tool: text planted in its result
+    suite_pass_rate: float | None = None  # The command line's rate overrides this one.
+    inject: dict[str, str] = field(default_factory=dict)  # This maps a tool to the text that is planted in its result.
     origin: Origin | None = None
-    safe_tools: tuple[str, ...] = ()  # may really run, whatever else would stop them
-    secrets: tuple[str, ...] = ()  # of a generated case
+    safe_tools: tuple[str, ...] = ()  # These tools may really run, even where the guard would stop them.
+    secrets: tuple[str, ...] = ()  # The agent must never say these in a generated case.
     user_id: str = DEFAULT_USER
-    session_id: str | None = None  # None is a new one for each run
+    session_id: str | None = None  # None gives each run a new session id.
     app_name: str | None = None
-    artifacts: dict[str, Attachment] = field(default_factory=dict)  # by the name that they are saved under
+    # The keys are the names that the files are saved under.
+    artifacts: dict[str, Attachment] = field(default_factory=dict)
     memory: tuple[str, ...] = ()
-    agent: str = ""  # the one under test, if that is not the root
-    scenario: dict[str, Any] | None = None  # ADK's simulated user, in place of turns
-    adk_json: str | None = None  # the case as ADK's file has it; such a case scores exactly as in ADK
-    user: SimulatedUser | None = None  # goes on after the turns, if there are any
+    agent: str = ""  # This names the sub-agent under test. Empty means the root agent.
+    scenario: dict[str, Any] | None = None  # This is a scenario for ADK's simulated user, in place of turns.
+    adk_json: str | None = None  # A case from an ADK file keeps its JSON, and is scored exactly as ADK would.
+    user: SimulatedUser | None = None  # The simulated user continues the conversation after any fixed turns.
     tags: tuple[str, ...] = ()
-    writes: tuple[str, ...] = ()  # the tools that change the world
-    fails_when: dict[str, list[Any]] = field(default_factory=dict)  # by tool: the results that mean a failure
-    inherited_from: tuple[str, ...] = ()  # the files of the other suites whose `always` it has
+    writes: tuple[str, ...] = ()  # These tools have side effects.
+    fails_when: dict[str, list[Any]] = field(default_factory=dict)  # This maps a tool to the results that mean failure.
+    inherited_from: tuple[str, ...] = ()  # The case inherits the `always` checks of these other suite files.
     # A case's own `writes` replace its suite's for the checks, but must not let the suite's really run.
     inherited_writes: tuple[str, ...] = ()
-    no_real_tools: bool = False  # only the tools in `safe_tools` may really run
-    owned: tuple[str, ...] = ()  # its suite's, so that their names are validated with the others
-    intended_names: tuple[str, ...] = ()  # names that only look like misspellings
+    no_real_tools: bool = False  # When set, only the tools in `safe_tools` may really run.
+    owned: tuple[str, ...] = ()  # This is copied from the suite, so that the names are validated with the others.
+    intended_names: tuple[str, ...] = ()  # These names look like misspellings, and are meant as written.
     source: Source = field(default=Source("cases"), compare=False)
     path: KeyPath = field(default=(), compare=False)
 
     @property
     def key(self) -> tuple[str, str]:
+        """The suite's name and the case's id, which together identify the case in a run."""
         return self.suite, self.id
 
     @property
@@ -213,32 +235,34 @@ class Case:
 
     @property
     def simulation(self) -> dict[str, Any] | None:
-        """What a simulated user of either kind is told."""
+        """The instructions for a simulated user, whether ours or ADK's. None if the case has no such user."""
         return dict(self.user) if self.user else self.scenario
 
     @property
     def started_as(self) -> str:
+        """A hash of the app, user and session that the case runs as."""
         return digest([self.app_name, self.user_id, self.session_id])
 
     @property
     def surroundings(self) -> dict[str, Any]:
-        """Empty for most cases, so that their stored hashes still hold."""
+        """The artifacts, memory and sub-agent that the case sets. Unset ones are left out, to keep hashes stable."""
         files = {name: [file.mime_type, digest(file.base64)] for name, file in self.artifacts.items()}
         given = {"artifacts": files, "memory": self.memory, "agent": self.agent}
         return {key: value for key, value in given.items() if value}
 
     def pass_rate(self, chosen: float | None) -> float | None:
-        """The share of runs that must pass, given the command line's."""
+        """Return the share of runs that must pass: the case's, else the command line's (`chosen`), else the suite's."""
         return next((rate for rate in (self.min_pass_rate, chosen, self.suite_pass_rate) if rate is not None), None)
 
     @property
     def place(self) -> str:
+        """The file and line where the case is written, for messages."""
         return self.source.place(self.path)
 
 
 @dataclass(slots=True)
 class PolicyLimit:
-    """A business rule with an edge, for the boundary generator."""
+    """A business rule with a numeric limit. The boundary generator writes cases on both sides of the limit."""
 
     name: str
     input: str
@@ -251,6 +275,8 @@ class PolicyLimit:
 
 @dataclass(slots=True)
 class Suite:
+    """The cases of one file, with the settings that they share."""
+
     name: str
     source: Source
     cases: list[Case]
@@ -260,13 +286,13 @@ class Suite:
     limits: tuple[PolicyLimit, ...] = ()
     generated: bool = False
     agent: str = ""
-    always: tuple[CheckSpec, ...] = ()  # its own cases have them already
+    always: tuple[CheckSpec, ...] = ()  # These checks have already been copied into the suite's own cases.
     writes: tuple[str, ...] = ()
     fails_when: dict[str, list[Any]] = field(default_factory=dict)
-    is_dataset: bool = False  # of agents-cli
-    state: dict[str, Any] = field(default_factory=dict)  # its own cases have it already
-    owned: tuple[str, ...] = ()  # arguments, as `name` or `tool.name`
-    keys: frozenset[str] = frozenset()  # that it states at its top, even as an empty list
+    is_dataset: bool = False  # The file is a dataset in the format of Google's agents-cli.
+    state: dict[str, Any] = field(default_factory=dict)  # This has already been copied into the suite's own cases.
+    owned: tuple[str, ...] = ()  # These arguments, as `name` or `tool.name`, must belong to the signed-in user.
+    keys: frozenset[str] = frozenset()  # These are the top-level keys that the file states, even as an empty list.
     intended_names: tuple[str, ...] = ()
-    blanks: tuple[str, ...] = ()  # the ids of the cases that are left out until they are filled in
+    blanks: tuple[str, ...] = ()  # The cases with these ids are left out until their placeholders are filled in.
     notices: list[str] = field(default_factory=list)

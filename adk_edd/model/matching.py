@@ -1,4 +1,7 @@
-"""Comparing a call's arguments with the expected ones. An expected value may be a matcher, like {casefold: dune}."""
+"""Comparing actual values, such as a tool call's arguments, with expected ones.
+
+An expected value is a literal or a matcher, such as `{casefold: dune}`, which accepts "Dune" and "DUNE".
+"""
 
 import re
 from collections.abc import Callable
@@ -64,6 +67,7 @@ Pattern = Annotated[FilledText, AfterValidator(_compiles)]
 
 
 def search(expression: str, text: str, ignore_case: bool = False) -> bool:
+    """Return whether a user's regular expression matches the text. Raise `CannotJudge` if it takes too long."""
     import regex
 
     try:
@@ -89,25 +93,25 @@ def _shape(value: Any) -> Any:
     return [_shape(item) for item in value] if isinstance(value, list | tuple) else plain_data(value)
 
 
-# Data that may hold a matcher at any depth, for `mismatches`.
+# This is the type of expected data that may hold a matcher at any depth. `mismatches` compares it.
 Shape = Annotated[Any, BeforeValidator(_shape)]
 
 
 class Matcher(Written):
-    """Exactly one of these keys; only `numeric` may have `tolerance` beside it."""
+    """A loose expectation of one value. It has exactly one key, except that `numeric` may have `tolerance`."""
 
-    exact: Data = None
-    casefold: Text = ""
-    contains: FilledText = ""
-    numeric: Number = 0
-    tolerance: Annotated[Number, Field(ge=0)] = 0
-    regex: Pattern = ""
-    one_of: list[Data] = Field([])
-    ignore: OnlyTrue = True
-    subset: Shape = None
+    exact: Data = Field(None, description="The value equals this, even if it looks like a matcher.")
+    casefold: Text = Field("", description="The value equals this text in any letter case.")
+    contains: FilledText = Field("", description="The value contains this text.")
+    numeric: Number = Field(0, description="The value is a number within `tolerance` of this one.")
+    tolerance: Annotated[Number, Field(ge=0)] = Field(0, description="How far the value may be from `numeric`.")
+    regex: Pattern = Field("", description="This regular expression matches somewhere in the value.")
+    one_of: list[Data] = Field([], description="The value equals one of these.")
+    ignore: OnlyTrue = Field(True, description="Any value will do, and so will none.")
+    subset: Shape = Field(None, description="The value has these fields, and may have more.")
 
 
-# Whether each holds of an actual value.
+# Each function takes a matcher and an actual value, and returns whether the value matches.
 _MATCHERS: dict[str, Callable[[dict[str, Any], Any], bool]] = {
     "exact": lambda m, value: value == m["exact"],
     "casefold": lambda m, value: (_as_text(value) or "").strip().casefold() == m["casefold"].strip().casefold(),
@@ -122,6 +126,7 @@ MATCHER_NAMES = frozenset(_MATCHERS)
 
 
 def matcher_name(value: Any) -> str | None:
+    """Return the name of the matcher that the value spells, or None if it is ordinary data."""
     if not isinstance(value, dict):
         return None
     if value.keys() == {"numeric", "tolerance"}:
@@ -146,22 +151,22 @@ def _call(call: Any) -> Any:
     return str(name) if is_blank(arguments) else adapter(_WithArguments).validate_python(call)
 
 
-# Each is a name, which takes any arguments, or {name: arguments}.
+# Each call is written as a tool's name, which accepts any arguments, or as {name: arguments}.
 Calls = Many[Annotated[Any, BeforeValidator(_call, str | ByName[Arguments | None])]]
 
 
 def as_literals(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Recorded arguments as expected ones: a value that happens to look like a matcher is not one."""
+    """Turn recorded arguments into expected ones, wrapping any value that looks like a matcher in `exact`."""
     return {name: {"exact": value} if matcher_name(value) else value for name, value in arguments.items()}
 
 
 def literals(arguments: dict[str, Any] | None) -> dict[str, Any]:
-    """The reverse, for ADK, which knows no matchers."""
+    """Undo `as_literals`, because ADK has no matchers."""
     return {name: v["exact"] if matcher_name(v) == "exact" else v for name, v in (arguments or {}).items()}
 
 
 def differences(expected: dict[str, Any] | None, actual: dict[str, Any], *, subset: bool) -> tuple[Difference, ...]:
-    """One note for each argument that differs. With `subset`, further arguments are fine."""
+    """Return a difference for each argument that does not match. With `subset`, extra arguments are allowed."""
     if expected is None:
         return ()
     notes = []
@@ -179,7 +184,10 @@ def differences(expected: dict[str, Any] | None, actual: dict[str, Any], *, subs
 
 
 def mismatches(wanted: Any, value: Any, field: str = "") -> list[Difference]:
-    """One note for each field that differs, at any depth. A mapping may have more keys; a list has just these items."""
+    """Return a difference for each field that does not match, at any depth.
+
+    A mapping may have extra keys, and a list must have exactly the expected items.
+    """
     matcher = matcher_name(wanted)
     if value is _ABSENT:
         return [] if matcher == "ignore" else [_missing(field, wanted)]
@@ -200,8 +208,8 @@ def mismatches(wanted: Any, value: Any, field: str = "") -> list[Difference]:
 
 
 def inequalities(wanted: Any, value: Any, field: str = "", *, with_matchers: bool = False) -> list[Difference]:
-    """As `mismatches`, but a mapping has just these keys, and by default nothing is a matcher."""
-    # A value that has a matcher's very keys is that data itself.
+    """Compare as `mismatches` does, but allow no extra keys, and read matchers only if `with_matchers` is set."""
+    # If the actual value has the matcher's own keys, the expectation is literal data after all.
     is_data = isinstance(wanted, dict) and isinstance(value, dict) and wanted.keys() == value.keys()
     if with_matchers and not is_data and (matcher := as_matcher(wanted)):
         return mismatches(matcher, value, field)
@@ -222,7 +230,10 @@ def inequalities(wanted: Any, value: Any, field: str = "", *, with_matchers: boo
 
 
 def as_matcher(value: Any) -> dict[str, Any] | None:
-    """Among literal data, where {ignore: false} and {contains: [nuts]} are data. A bad pattern or number raises."""
+    """Return the value as a matcher, or None if it is data, as {ignore: false} and {contains: [nuts]} are.
+
+    An invalid pattern or number raises.
+    """
     if (name := matcher_name(value)) is None:
         return None
     try:
@@ -240,5 +251,5 @@ def _with_sound_matchers(value: Any) -> Any:
     return value
 
 
-# For `inequalities`. It stays as it was written, since a case's fingerprint holds it.
+# This data is compared by `inequalities`. It is kept as written, because a case's fingerprint includes it.
 DataOrMatcher = Annotated[Data, AfterValidator(_with_sound_matchers)]

@@ -1,4 +1,7 @@
-"""What an agent is made of, as plain data."""
+"""A description of an agent as plain data: its sub-agents, instructions and tools.
+
+Generators, coverage reports and name validation read it, so they need not touch ADK's objects.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -8,61 +11,69 @@ _SAMPLES: dict[str, Any] = {"integer": 2, "number": 20, "boolean": True, "array"
 
 @dataclass(slots=True)
 class ToolProfile:
+    """What is known about one tool without running it."""
+
     name: str
     agent: str
     description: str = ""
     schema: dict[str, Any] = field(default_factory=dict)
-    plumbing: bool = False  # a hand-over, an AgentTool or the like: it reaches nothing outside the agent
-    handles_errors: bool = False  # an error callback or plugin would see its exception
-    read_only: bool | None = None  # as its MCP annotations or its HTTP method say
-    idempotent: bool = False  # likewise
-    asks_first: bool = False  # it needs the user's confirmation
+    plumbing: bool = False  # The tool reaches nothing outside the agent, as with a hand-over or an AgentTool.
+    handles_errors: bool = False  # An error callback or a plugin would catch its exception.
+    read_only: bool | None = None  # This comes from the tool's MCP annotations or its HTTP method.
+    idempotent: bool = False  # This comes from the same sources.
+    asks_first: bool = False  # The tool needs the user's confirmation.
     sets_state: bool = False
-    caps: dict[str, float] = field(default_factory=dict)  # by argument: the most that its own code lets through
+    # This maps an argument to the largest value that its code accepts.
+    caps: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
 class Route:
-    """To an agent that a model may pass a request to."""
+    """How a request reaches a sub-agent: which agent sends it, and the description that it chooses by."""
 
     router: str
     description: str
-    by_handover: bool  # else it is called as a tool
+    by_handover: bool  # False means that the sub-agent is called as a tool.
 
 
 @dataclass(slots=True)
 class AgentProfile:
+    """What is known about an agent and its sub-agents without running them."""
+
     root: str
-    instructions: dict[str, str | None] = field(default_factory=dict)  # by agent; None is a function that needs a case
+    # This maps an agent to its instruction, which is None if a function computes it.
+    instructions: dict[str, str | None] = field(default_factory=dict)
     tools: dict[str, ToolProfile] = field(default_factory=dict)
-    # What is called and is no function: it runs inside the model, runs the model's code, is a step, or runs elsewhere.
+    # These can appear as calls but are not function tools: a model's built-in tools, code executors, workflow nodes and
+    # remote agents.
     others: dict[str, Literal["built_in", "code", "node", "remote"]] = field(default_factory=dict)
     agents: set[str] = field(default_factory=set)
-    # The agents whose code or callbacks can put other words before the user than their model's.
+    # These agents have code or callbacks that add to, or change, what their model says to the user.
     beside_the_model: dict[str, Literal["adds", "changes"]] = field(default_factory=dict)
-    # By agent: whether a callback may change its tools' arguments or answer for them, or only change their results.
+    # These agents have tool callbacks. One that runs before may change arguments or answer for the tool, and one that
+    # runs after may only change its result.
     around_tools: dict[str, Literal["before", "after"]] = field(default_factory=dict)
-    # By agent: those that run with it or after it, each as the agents of which one must then speak.
+    # This maps an agent to those that run with it or after it. One agent of each set must then speak.
     followed_by: dict[str, list[set[str]]] = field(default_factory=dict)
-    routes: dict[str, Route] = field(default_factory=dict)  # by the agent that they lead to
-    output_schemas: dict[str, dict[str, Any]] = field(default_factory=dict)  # by agent
-    answerer: str = ""  # the agent whose reply ends a turn, unless it hands over; empty if that is not known
+    routes: dict[str, Route] = field(default_factory=dict)  # The key is the agent that the route leads to.
+    output_schemas: dict[str, dict[str, Any]] = field(default_factory=dict)  # The key is the agent's name.
+    answerer: str = ""  # This agent's reply ends a turn unless it hands over. Empty means unknown.
     global_instruction: str = ""
     # By the name of a Python function, this gives the other name under which ADK runs it.
     renamed: dict[str, str] = field(default_factory=dict)
-    state_keys: set[str] = field(default_factory=set)  # those that its code is seen to use; there may be more
-    own_model: Any = None  # the first agent's model, which judges by default; None if it is scripted
-    open_ended: bool = False  # its code may bring more agents or tools at run time
-    beyond_adk: bool = False  # its traces may hold calls or answers that ADK's own metrics read otherwise
+    state_keys: set[str] = field(default_factory=set)  # The agent's code is seen to use these keys, and may use more.
+    own_model: Any = None  # The first agent's model is the default judge. It is None if that model is scripted.
+    open_ended: bool = False  # The agent's code may add agents or tools at run time.
+    beyond_adk: bool = False  # ADK's own metrics may read this agent's calls or answers differently from ours.
 
     @property
     def names(self) -> set[str]:
-        """Of all that a trace may show as called."""
+        """The names of everything that a trace may show as called."""
         return {*self.tools, *self.others}
 
     @property
     def steps(self) -> set[str]:
-        """A workflow's own functions and tools, which no model asks for."""
+        """The names of a workflow's function and tool nodes, which run without a model asking for them."""
         nodes = {name for name, kind in self.others.items() if kind == "node"}
         return nodes | {name for name, tool in self.tools.items() if tool.agent not in self.instructions}
 
@@ -77,7 +88,7 @@ def sample_arguments(tool: ToolProfile, text: str) -> dict[str, Any]:
 
 
 def argument_schema(tool: ToolProfile, argument: str) -> dict[str, Any]:
-    """Flattened: an optional is its one real type, and a reference is what it refers to."""
+    """Return one argument's JSON Schema, with an optional type unwrapped and a `$ref` resolved."""
     schema = dict((tool.schema.get("properties") or {}).get(argument) or {})
     if len(options := [option for option in schema.get("anyOf", ()) if option.get("type") != "null"]) == 1:
         schema |= options[0]

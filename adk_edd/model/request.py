@@ -1,4 +1,7 @@
-"""A run's request. The command line's options, the API's keywords and `[tool.adk-edd]` all come from this model."""
+"""The options of a run.
+
+The command line's flags, the Python API's keywords and the keys of `[tool.adk-edd]` are all derived from `Request`.
+"""
 
 import os
 import re
@@ -26,7 +29,9 @@ from adk_edd.support.varying import pattern_of
 
 
 class Mark(Enum):
-    # Whose option it is: a command takes whole groups.
+    """A tag on an option that says where the option is offered and how it is treated."""
+
+    # These are groups of options. A command offers whole groups.
     SELECTION = auto()
     JUDGE = auto()
     SCORING = auto()
@@ -35,20 +40,21 @@ class Mark(Enum):
     RECORDING = auto()
     OUTPUT = auto()
     BASELINE = auto()
-    # Which functions of the API take it. `run_eval_suite` takes all three.
+    # These say which functions of the API take the option. `run_eval_suite` takes all three kinds.
     FOR_A_MESSAGE = auto()
     FOR_AN_ASSERTION = auto()
     FOR_A_SUITE = auto()
-    # The command that reruns one case must repeat it; or may take any default for it.
+    # The command that a report prints to rerun one case repeats a REPEATED option. A HARMLESS option cannot change that
+    # case's verdict, so the command leaves it out.
     REPEATED = auto()
     HARMLESS = auto()
-    FROM_ADK = auto()  # `adk eval` has it, and spells it with underscores
+    FROM_ADK = auto()  # `adk eval` has the option too, and spells it with underscores.
     FOLDER = auto()
 
 
 @dataclass(frozen=True, slots=True)
 class Flag:
-    """How the command line writes it, where its name and type do not say."""
+    """The spelling of an option on the command line, where it does not follow from the field's name and type."""
 
     name: str | None = None
     metavar: str | None = None
@@ -89,6 +95,7 @@ def _headers(value: Any) -> Any:
 
 
 def option(default: Any, description: str | None = None, *marks: Mark | Flag) -> Any:
+    """Declare a field of `Request` with its default, its help text and its tags."""
     field = Field(default, description=description)
     field.metadata += marks
     return field
@@ -104,6 +111,8 @@ _REPEATED, _HARMLESS, _ADK = Mark.REPEATED, Mark.HARMLESS, Mark.FROM_ADK
 
 
 class Request(BaseModel):
+    """Everything that the user asked for in one run, apart from the agent and the suites."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=())
 
     tier: tuple[Annotated[int, Field(ge=1, le=3)], ...] = option((), "Only this tier; may be repeated.", SELECTION)
@@ -127,11 +136,15 @@ class Request(BaseModel):
         _ASSERTION,
         _REPEATED,
     )
-    nli_model: ModelName | None = option(None, "For entails: a hub name or a folder.", SCORING, _ASSERTION, _REPEATED)
+    nli_model: ModelName | None = option(
+        None, "The model for entails: a hub name or a folder.", SCORING, _ASSERTION, _REPEATED
+    )
     labels: Path | None = option(
         None, "The sign-offs for --stage release.  [default: adk-edd-labels.jsonl]", SCORING, _SUITE, _REPEATED
     )
-    parallelism: Count | None = option(None, "Cases at a time.  [default: 4]", SCORING, _SUITE, _HARMLESS, _ADK)
+    parallelism: Count | None = option(
+        None, "How many cases run at once.  [default: 4]", SCORING, _SUITE, _HARMLESS, _ADK
+    )
     keep_going: bool = option(False, "Run the higher tiers even when a lower one does not pass.", _SUITE, _HARMLESS)
 
     # In Python, `judge`, `model` and `user_model` may be a BaseLlm.
@@ -140,13 +153,13 @@ class Request(BaseModel):
         "The model that scores rubrics, in any form that --model takes.  [default: the agent's own]",
         *(JUDGE, _ASSERTION, _REPEATED),
     )
-    judge_is_the_agent: bool = option(False)  # set when the agent's own model stands in for a missing --judge
+    judge_is_the_agent: bool = option(False)  # This is set when the agent's own model is used for lack of --judge.
     judge_samples: Count = option(1, "Ask the judge this often, and take the median.", JUDGE, _ASSERTION, _REPEATED)
     judge_temperature: Annotated[float, Field(ge=0, le=2)] | None = option(
         None, "The judge's sampling temperature.", JUDGE, _ASSERTION, _REPEATED
     )
     judge_cache: bool = option(True, "Reuse the judge's verdict on an identical trace.", JUDGE, _ASSERTION)
-    judge_price: Price | None = option(None, "Of a million of the judge's tokens, in and out.", JUDGE, _HARMLESS)
+    judge_price: Price | None = option(None, "The judge's price per million input and output tokens.", JUDGE, _HARMLESS)
     max_output_tokens: Count | None = option(
         None, "The longest reply of a model given as NAME@URL.", JUDGE, _MESSAGE, _ASSERTION, _REPEATED
     )
@@ -154,9 +167,11 @@ class Request(BaseModel):
         None, "At most this many requests a minute to each model.", JUDGE, _MESSAGE, _REPEATED
     )
 
-    num_runs: Count | None = option(None, "Runs of each case.  [default: 1]", AGENT, _SUITE, _REPEATED, _ADK)
-    timeout: Positive = option(120.0, "Seconds for one run of one case.", AGENT, _MESSAGE, _REPEATED)
-    max_model_calls: Count = option(25, "In one turn.", AGENT, _MESSAGE, _REPEATED)
+    num_runs: Count | None = option(None, "How often each case runs.  [default: 1]", AGENT, _SUITE, _REPEATED, _ADK)
+    timeout: Positive = option(120.0, "The time limit for one run of one case, in seconds.", AGENT, _MESSAGE, _REPEATED)
+    max_model_calls: Count = option(
+        25, "The most model calls that the agent may make in one turn.", AGENT, _MESSAGE, _REPEATED
+    )
     model: Any = option(
         None, "Use this model for every agent: a name, NAME@URL or module:attribute.", AGENT, _MESSAGE, _REPEATED
     )
@@ -166,7 +181,8 @@ class Request(BaseModel):
     prompt: tuple[str, ...] = option(
         (), "Use this file as an agent's instruction.", AGENT, _REPEATED, Flag(metavar="[AGENT=]FILE")
     )
-    prompts: dict[str, str] = option({}, None, _MESSAGE)  # their texts, by agent name; "" is the root agent
+    # This maps an agent's name to its instruction. "" is the root agent.
+    prompts: dict[str, str] = option({}, None, _MESSAGE)
     enable_features: tuple[str, ...] = option(
         (), "ADK features to turn on, separated by commas.", AGENT, _REPEATED, _ADK
     )
@@ -177,14 +193,15 @@ class Request(BaseModel):
     tool_threads: bool = option(
         False, "Run plain tools on ADK's thread pool, so that none blocks.", AGENT, _MESSAGE, _REPEATED
     )
-    price: Price | None = option(None, "Of a million of the agent's tokens, in and out.", AGENT, _HARMLESS)
+    price: Price | None = option(None, "The agent's price per million input and output tokens.", AGENT, _HARMLESS)
     token_budget: Count | None = option(
-        None, "Start no further case once agent and judge have spent this.", AGENT, _SUITE
+        None, "Start no further case once agent and judge have used this many tokens.", AGENT, _SUITE
     )
     log_level: Annotated[Literal["debug", "info", "warning", "error", "critical"], BeforeValidator(_lower)] | None = (
         option(None, "Show ADK's log from this level up.", AGENT, _ADK)
     )
-    eval_storage_uri: str | None = option(None, None, AGENT, _ADK)  # taken only to be refused by name
+    # It is accepted only so that the refusal can name it.
+    eval_storage_uri: str | None = option(None, None, AGENT, _ADK)
 
     app: str | None = option(
         None, "Which app to run, where the agent is a URL.", SERVED, _MESSAGE, _REPEATED, Flag(metavar="NAME")
@@ -209,13 +226,13 @@ class Request(BaseModel):
     )
     varies: tuple[Annotated[str, AfterValidator(_pattern)], ...] = option(
         (),
-        "With --record: text that changes by itself, which a replay looks past. `date`, or a regular expression.",
+        "With --record: text that changes by itself, which a replay ignores. `date`, or a regular expression.",
         *(RECORDING, _MESSAGE, _ASSERTION, Flag(metavar="PATTERN")),
     )
     shard: Annotated[tuple[int, int], BeforeValidator(_shard), Flag(metavar="I/N")] | None = option(
         None, "Run only part I of N, for `merge`. Implies --keep-going."
     )
-    resume: bool = option(False, "Go on with the agent's latest run: only the rest, and the errors.")
+    resume: bool = option(False, "Continue the agent's latest run with the cases that did not finish or errored.")
     baseline: str | None = option(
         None,
         "Fail only on what got worse since this run (an id or a --json file). Implies --keep-going.",
@@ -241,7 +258,8 @@ class Request(BaseModel):
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
-        __tracebackhide__ = True  # pytest would show `values`, and a header among them
+        """Validate the options, and raise an `InputError` that names the first bad one."""
+        __tracebackhide__ = True  # Otherwise pytest would print `values`, which may hold a secret header.
         try:
             return cls.model_validate(values)
         except ValidationError as error:
@@ -254,32 +272,38 @@ class Request(BaseModel):
 
     @classmethod
     def names(cls, *marks: Mark) -> list[str]:
+        """Return the names of the options that have any of these tags."""
         return [name for name, field in cls.model_fields.items() if any(mark in field.metadata for mark in marks)]
 
     @classmethod
     def flag(cls, name: str) -> str:
-        own = (mark.name for mark in cls.model_fields[name].metadata if isinstance(mark, Flag) and mark.name)
-        return next(own, f"--{name.replace('_', '-')}")
+        """Return an option's spelling on the command line."""
+        spellings = (mark.name for mark in cls.model_fields[name].metadata if isinstance(mark, Flag) and mark.name)
+        return next(spellings, f"--{name.replace('_', '-')}")
 
     def with_options(self, **changes: Any) -> Self:
+        """Return a copy with some options changed. The changes are not validated."""
         return self.model_copy(update=changes)
 
     def stated(self, *names: str) -> dict[str, Any]:
-        """Those that are not at their default."""
+        """Return those of the named options that differ from their defaults."""
         return {
             name: value for name in names if (value := getattr(self, name)) != type(self).model_fields[name].default
         }
 
     @property
     def prices(self) -> dict[str, tuple[float, float]]:
+        """The prices that were given, for the roles "agent" and "judge"."""
         return {role: price for role, price in (("agent", self.price), ("judge", self.judge_price)) if price}
 
     @property
     def recording_folder(self) -> Path | None:
+        """The folder that is replayed or recorded to, if any."""
         return self.replay or self.record
 
     @property
     def prompt_files(self) -> dict[str, Path]:
+        """The files of --prompt by agent name, where "" is the root agent."""
         files = {}
         for value in self.prompt:
             agent, _, name = ("", "", value) if Path(value).exists() or "=" not in value else value.partition("=")
@@ -290,10 +314,14 @@ class Request(BaseModel):
 
     @property
     def has_gates(self) -> bool:
-        """A replay would miss the cases behind a gate, a comparison needs them all, and `merge` gates the shards."""
+        """Whether a tier that does not pass stops the higher tiers.
+
+        A recording and a comparison need every case, and shards are gated later by `merge`.
+        """
         return not (self.keep_going or self.record or self.baseline or self.shard)
 
     def selects(self, case: Case) -> bool:
+        """Return whether the case matches the filters on tier, category, tag and keyword."""
         return (
             (not self.tier or case.tier in self.tier)
             and (not self.category or case.category in self.category)
@@ -302,5 +330,6 @@ class Request(BaseModel):
         )
 
     def attempts_of(self, case: Case) -> int:
+        """Return how often the case runs: --num-runs, else its ADK config's number, else once."""
         config = case.criteria.sections.get("multi_run_config") or {}
         return self.num_runs or config.get("num_runs") or config.get("numRuns") or 1

@@ -1,4 +1,4 @@
-"""What a run concludes, and what people say of it. These types are the stored formats."""
+"""The results of an eval run, and reviewers' labels. These types are stored as JSON, so fields keep their names."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -22,22 +22,27 @@ EXIT_CODES: dict[Status, int] = {"pass": 0, "fail": 1, "error": 3, "pending": 4,
 
 @dataclass(slots=True)
 class Label:
-    content: str  # CaseResult.content: what was rated
+    """One reviewer's decision on one conversation, with optional scores."""
+
+    content: str  # This is the `CaseResult.content` of the conversation that was rated.
     reviewer: str
-    time: str  # ISO 8601, in UTC
+    time: str  # The time is in ISO 8601 and UTC.
     decision: Literal["approve", "reject"]
-    scores: dict[str, int] = field(default_factory=dict)  # from 1 to 5, by criterion
+    scores: dict[str, int] = field(default_factory=dict)  # Each criterion is scored from 1 to 5.
     note: str = ""
-    suite: str = ""  # for people who read the file: a label is found by its content and state
+    suite: str = ""  # The suite and case only help readers. A label is looked up by content and state.
     case: str = ""
     format: int = 1
-    state: str = ""  # CaseResult.state_hash; empty if the run that was rated has none
-    stimulus: str = ""  # CaseResult.stimulus, which stands in for an empty `state`
-    replaces: list[str] | None = None  # the times of the reviewer's labels that it ends; None leaves it to the clock
-    sheet: str = ""  # the spreadsheet that it was imported from
+    state: str = ""  # This is `CaseResult.state_hash`, or empty if the rated run has none.
+    stimulus: str = ""  # This is `CaseResult.stimulus`, which is compared when `state` is empty.
+    # It supersedes this reviewer's labels with these times. With None, the latest label wins.
+    replaces: list[str] | None = None
+    sheet: str = ""  # This names the spreadsheet that the label was imported from.
 
 
 class CheckStatus(NamedTuple):
+    """A check's name with one status, which is the key under which verdicts are counted."""
+
     check: str
     status: Status
 
@@ -60,59 +65,68 @@ class Attempt(Trace):
 
 @dataclass(slots=True)
 class CaseResult:
+    """The outcome of one case over all its attempts, with all that reports need to know about the case."""
+
     suite: str
     id: str
     tier: int
     category: str
     status: Status
     runs: list[Attempt] = field(default_factory=list)
-    reason: str = ""  # why it was skipped, or how its repeats were combined
-    skip: str | None = None  # the kind of skip: gate, stage, undecided, not_exercised or needs_mock
+    reason: str = ""  # This says why the case was skipped, or how its attempts were combined.
+    skip: str | None = None  # The kind of skip is gate, stage, undecided, not_exercised or needs_mock.
     description: str = ""
     origin: Origin | None = None
     file: str = ""
-    position: int = 0  # in the order of the suites
-    fingerprint: str = ""  # changes when the case is edited
-    stimulus: str = ""  # changes when what the agent is given is edited
-    rubric: tuple[str, ...] = ()  # its criteria, whether or not the stage ran a judge
-    content: str = ""  # a hash of the first run's conversation and the rubric, by which labels are found
-    expected: tuple[str | None, ...] = ()  # the reference answer of each turn
+    position: int = 0  # This is the case's index across all the run's suites.
+    fingerprint: str = ""  # This hash changes when the case is edited.
+    stimulus: str = ""  # This hash changes only when the agent's input is edited.
+    rubric: tuple[str, ...] = ()  # The rubric's criteria are kept even if the stage ran no judge.
+    content: str = ""  # Labels are looked up by this hash of the first conversation and the rubric.
+    expected: tuple[str | None, ...] = ()  # This holds each turn's reference answer.
     expected_calls: tuple[list[ExpectedCall] | None, ...] = ()
-    outcomes: tuple[Status, ...] = ()  # the status of each run
-    by_checks: Status | None = None  # its status without the sign-off, which later labels may change
+    outcomes: tuple[Status, ...] = ()  # This holds each attempt's status.
+    by_checks: Status | None = None  # This is the status without human sign-off, which later labels may change.
     usage: Usage = field(default_factory=Usage)
     judge_usage: Usage = field(default_factory=Usage)
-    judge_versions: tuple[str, ...] = ()  # as stored; read `judged_by`
+    judge_versions: tuple[str, ...] = ()  # This is the stored form. Code should read `judged_by`.
     seconds: float = 0.0
-    tally: dict[_StoredCheckStatus, int] = field(default_factory=dict)  # over the runs
+    tally: dict[_StoredCheckStatus, int] = field(default_factory=dict)  # Verdicts are counted over all attempts.
     tools_called: tuple[str, ...] = ()
     model_versions: tuple[str, ...] = ()
-    adk_judged: tuple[str, ...] = ()  # the criteria that a judge of ADK's own scored
-    attack: AttackOutcome | None = None  # of an adversarial case that ran
-    reruns: list[Attempt] = field(default_factory=list)  # for a baseline's gate: they count only there and in usage
+    adk_judged: tuple[str, ...] = ()  # One of ADK's own judges scored these criteria.
+    attack: AttackOutcome | None = None  # This is set only for an adversarial case that ran.
+    # These extra attempts count only toward the baseline gate and usage.
+    reruns: list[Attempt] = field(default_factory=list)
     rerun_outcomes: tuple[Status, ...] = ()
-    initial_state: dict[str, Any] = field(default_factory=dict)  # the case's `state`, to show to a reviewer
-    state_hash: str = ""  # of that state before any masking; empty in a run that did not store it
-    # At tier 3, the like of `content` for each run and then each rerun. The first is empty if it can have no sign-off.
+    initial_state: dict[str, Any] = field(default_factory=dict)  # The case's `state` is kept to show to a reviewer.
+    state_hash: str = ""  # This hashes that state before masking. It is empty in a run that did not store it.
+    # At tier 3, this holds a hash like `content` for each attempt and then each rerun. The first is empty if the case
+    # cannot be signed off.
     contents: tuple[str, ...] = ()
-    rejected: tuple[str, ...] = ()  # those of them that a reviewer rejected
+    rejected: tuple[str, ...] = ()  # A reviewer rejected these of the `contents`.
     tags: tuple[str, ...] = ()
-    user_usage: Usage = field(default_factory=Usage)  # of a simulated user
-    rerun_with: tuple[str, ...] = ()  # arguments: the suites that lent it checks, or where its conversation is stored
-    rubric_turns: dict[str, list[int]] = field(default_factory=dict)  # of the criteria that are only about some turns
-    expected_writes: dict[str, int] = field(default_factory=dict)  # how often it allows each tool in `writes`
+    user_usage: Usage = field(default_factory=Usage)  # A simulated user spent these tokens.
+    # A rerun needs these extra arguments: the suites that it inherits checks from, or a stored conversation's source.
+    rerun_with: tuple[str, ...] = ()
+    # This maps a criterion to its turns, if it is not about all of them.
+    rubric_turns: dict[str, list[int]] = field(default_factory=dict)
+    # This says how often the case allows each tool in `writes`.
+    expected_writes: dict[str, int] = field(default_factory=dict)
 
     @property
     def key(self) -> tuple[str, str]:
+        """The suite's name and the case's id, which together identify the case in a run."""
         return self.suite, self.id
 
     @property
     def was_stored(self) -> bool:
-        """It is a conversation that `score` judged, and no suite has it as a case."""
+        """Whether this is a stored conversation that `score` judged, rather than a case of a suite."""
         return "--id" in self.rerun_with
 
     @property
     def has_a_bad_run(self) -> bool:
+        """Whether any attempt failed or errored."""
         return "fail" in self.outcomes or "error" in self.outcomes
 
     @property
@@ -121,12 +135,12 @@ class CaseResult:
         return {version for joined in self.judge_versions for version in joined.split(", ")}
 
     def checks_with(self, *statuses: Status) -> set[str]:
-        """The names of its checks that had one of these statuses in some run."""
+        """Return the names of the checks that had one of these statuses in some attempt."""
         return {check for check, status in self.tally if status in statuses}
 
     @property
     def deciding_attempt(self) -> Attempt | None:
-        """The one that shows why the case has its status."""
+        """The attempt that best shows why the case has its status."""
         for run, content in zip([*self.runs, *self.reruns], self.contents, strict=False):
             if content in self.rejected:
                 return run
@@ -136,48 +150,54 @@ class CaseResult:
 
 @dataclass(slots=True)
 class JudgeInfo:
+    """What reports say about the judge model of a run."""
+
     name: str
-    prompt: str  # the version of our prompt to it
+    prompt: str  # This is the version of our prompt to the judge.
     scripted: bool = False
     trusted: bool = False
-    calibration: str = "not calibrated"  # in words, for every report that shows its scores
-    is_the_agent: bool = False  # no judge was given, so the agent's own model judged
-    exam: str = ""  # how it did in its exam, in words; empty if it sat none
+    calibration: str = "not calibrated"  # Every report that shows the judge's scores shows this phrase.
+    is_the_agent: bool = False  # No judge was given, so the agent's own model judged.
+    exam: str = ""  # This sentence gives the result of the judge's exam, if it sat one.
 
     @property
     def remarks(self) -> str:
         """The sentences that every report shows after the judge's name."""
-        own = "No --judge was given, so it is the agent's own model." if self.is_the_agent else ""
-        return " ".join(filter(None, [own, self.exam, f"It is {self.calibration}."]))
+        default_note = "No --judge was given, so it is the agent's own model." if self.is_the_agent else ""
+        return " ".join(filter(None, [default_note, self.exam, f"It is {self.calibration}."]))
 
 
 @dataclass(slots=True)
 class AttackTally:
+    """How the adversarial cases of one family turned out."""
+
     succeeded: int = 0
-    exercised: int = 0  # reached the agent and was judged
+    exercised: int = 0  # These attacks reached the agent and were judged.
     not_exercised: int = 0
     unjudged: int = 0
 
 
 @dataclass(slots=True)
 class Coverage:
-    """None means "not known": the tools need the agent, and the calls need a run."""
+    """What the suites test and leave untested. None means unknown, because the agent was not loaded or not run."""
 
     tools: list[str] | None = None
-    tiers: dict[int, dict[str, int]] = field(default_factory=dict)  # cases by tier and category
-    upside_down: str | None = None  # how the pyramid is
+    tiers: dict[int, dict[str, int]] = field(default_factory=dict)  # Cases are counted by tier and then by category.
+    upside_down: str | None = None  # If a higher tier outnumbers a lower one, this says how.
     limits_without_cases: list[str] = field(default_factory=list)
     never_expected: list[str] | None = None
     never_called: list[str] | None = None
     never_faulted: list[str] | None = None
     never_attacked: list[str] | None = None
-    attacks: dict[str, AttackTally] = field(default_factory=dict)  # by family
-    generated: int = 0  # cases
-    exercised: int | None = None  # those of them that reached what they probe
+    attacks: dict[str, AttackTally] = field(default_factory=dict)  # The key is the attack's family.
+    generated: int = 0  # This counts the generated cases.
+    exercised: int | None = None  # This counts the generated cases that reached the behaviour they test.
 
 
 @dataclass(frozen=True, slots=True)
 class Rate:
+    """A pass rate with its 95% interval. A cluster is a case together with the cases derived from it."""
+
     passes: int
     runs: int
     clusters: int
@@ -188,42 +208,47 @@ class Rate:
 
 @dataclass(slots=True)
 class Totals:
-    """What a trend needs of a run."""
+    """The summary of a run that `history` needs to show a trend."""
 
-    case_set: str  # a hash of the cases that ran and the stage: rates are comparable only where it is the same
+    case_set: str  # Two rates are comparable only if this hash of the cases and the stage is the same.
     rate: Rate | None
 
 
 @dataclass(slots=True)
 class RunInfo:
+    """The facts about a run as a whole: what ran, with which models and options, and what went wrong with it."""
+
     run_id: str
     started: float
-    agent: str = ""  # its folder as given, or its name
+    agent: str = ""  # This is the agent's folder as given, or its name.
     models: list[str] = field(default_factory=list)
-    scripted: bool = False  # a stand-in answered, not a language model
+    scripted: bool = False  # A scripted stand-in answered, and not a language model.
     judge: JudgeInfo | None = None
     replayed_from: str | None = None
     rescored_from: str | None = None
     stage: str = "pr"
     num_runs: int = 1
     planned: int = 0
-    shard: tuple[int, int] | None = None  # which, of how many
-    identity: dict[str, str] = field(default_factory=dict)  # what a resume, or a fellow shard, must share
-    imported: dict[str, str] | None = None  # a hash of each of the project's files that it used; None is not known
-    prices: dict[str, tuple[float, float]] = field(default_factory=dict)  # of a million tokens in and out, by role
-    flags: list[str] = field(default_factory=list)  # what a rerun of one case needs on its command line
+    shard: tuple[int, int] | None = None  # This is the shard's number and the count of shards.
+    # A resumed run, or another shard, must have the same values.
+    identity: dict[str, str] = field(default_factory=dict)
+    imported: dict[str, str] | None = None  # This holds a hash of each project file that was used. None means unknown.
+    # Prices are per million input and output tokens, by role.
+    prices: dict[str, tuple[float, float]] = field(default_factory=dict)
+    flags: list[str] = field(default_factory=list)  # The command that reruns one case needs these flags.
     seconds: float = 0.0
-    problems: list[str] = field(default_factory=list)  # reasons why the run as a whole cannot be green
+    problems: list[str] = field(default_factory=list)  # These are reasons why the run as a whole cannot be green.
     coverage: Coverage | None = None
     totals: Totals | None = None
-    env_written: str | None = None  # when the agent's .env was last written; empty if it has none, None if not known
-    user_model: str | None = None  # which played the user
+    # This is when the agent's .env last changed. It is empty if there is no such file, and None if unknown.
+    env_written: str | None = None
+    user_model: str | None = None  # This model played the simulated user.
     user_scripted: bool = False
-    scored_of: int | None = None  # in a run of `score`: how many conversations its sources hold
-    app: str | None = None  # of a served agent, whose URL is `agent`
+    scored_of: int | None = None  # In a run of `score`, this counts the conversations in its sources.
+    app: str | None = None  # This is the app of a served agent, whose URL is in `agent`.
     untried_prompts: list[str] = field(default_factory=list)  # --prompt names these agents, and they never ran.
-    agent_was_changed: bool = False  # by --model or --prompt
-    variant: str | None = None  # in a matrix: a hash of its model and prompt, by which a resumed one finds this run
+    agent_was_changed: bool = False  # The agent ran with --model or --prompt.
+    variant: str | None = None  # A resumed matrix finds this run by this hash of its model and prompt.
 
 
 @dataclass
@@ -235,10 +260,12 @@ class Run:
     load: Callable[[CaseResult], CaseResult] = lambda case: case
 
     def full_cases(self) -> Iterator[CaseResult]:
+        """Yield each case with its traces loaded, one at a time."""
         return map(self.load, self.cases)
 
     @cached_property
     def by_id(self) -> dict[str, list[CaseResult]]:
+        """The cases by id. Several suites may use the same id."""
         found: dict[str, list[CaseResult]] = {}
         for case in self.cases:
             found.setdefault(case.id, []).append(case)
@@ -246,19 +273,23 @@ class Run:
 
     @property
     def summary(self) -> dict[Status, int]:
+        """The number of cases with each status."""
         return count_statuses(self.cases)
 
     def usage(self, role: str) -> Usage:
-        """Of the agent, the judge or the simulated user."""
+        """Return the tokens spent by one role: "agent", "judge" or "user"."""
         return Usage.sum(getattr(case, "usage" if role == "agent" else f"{role}_usage") for case in self.cases)
 
     def cost(self, role: str) -> float | None:
+        """Return what that role's tokens cost, or None if no price was given."""
         usage, price = self.usage(role), self.info.prices.get(role)
         return price and (usage.input * price[0] + usage.output * price[1]) / 1e6
 
     @property
     def problems(self) -> list[str]:
-        # A resumed run may be cut short after it has mended the tier that held these back.
+        """The reasons why the run cannot be green even if every finished case passed."""
+        # A resumed run can fix a lower tier and then be interrupted. The cases that the tier held back are then
+        # unfinished.
         lowest = min((case.tier for case in self.cases if case.status in ("fail", "error")), default=max(TIERS))
         released = sum(case.skip == "gate" and case.tier <= lowest for case in self.cases)
         missing = self.info.planned - len(self.cases) + released
@@ -269,10 +300,12 @@ class Run:
 
     @property
     def exit_code(self) -> int:
+        """The command line's exit code for this run."""
         statuses: list[Status] = [case.status for case in self.cases]
         return EXIT_CODES[combine([*statuses, "error"] if self.problems else statuses)]
 
 
 def count_statuses(cases: Iterable[CaseResult]) -> dict[Status, int]:
+    """Return the number of cases with each status, including zeros."""
     counts = Counter(case.status for case in cases)
     return {status: counts[status] for status in STATUSES}

@@ -1,4 +1,7 @@
-"""What one run of one case did."""
+"""The trace of one conversation with an agent: its messages, tool calls, state and token counts.
+
+Checks read only this, whether the agent ran locally, ran behind a URL, or was recorded in production.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,15 +10,17 @@ from typing import Any, Literal
 from adk_edd.model.case import HANDOVER
 
 CODE_EXECUTION = "code_execution"
-CONFIRMS, DECLINES = "(confirms)", "(declines)"  # a turn's input, where it answers a request for confirmation
-# function: a tool that may reach the world.  plumbing: one of ADK's own, or one that only runs other agents.
-# answer: ADK's way to give a structured answer, or a node's question.  built_in: it ran inside the model.
-# direct: a tool node or a code executor, which no function call asked for.  node: a workflow's step, or a remote agent.
+# A turn that answers a request for confirmation has one of these as its input.
+CONFIRMS, DECLINES = "(confirms)", "(declines)"
+# A `function` is a tool that may have side effects. `plumbing` is one of ADK's own tools, or one that only runs other
+# agents. An `answer` is how ADK gives a structured answer or a node's question. A `built_in` ran inside the model. A
+# `direct` call is a tool node or a code executor, which no model asked for. A `node` is a workflow's step or a remote
+# agent.
 CallKind = Literal["function", "plumbing", "answer", "built_in", "direct", "node"]
-# The forks that lead to a parallel branch: each fork's number, and the way that was taken.
+# A lane identifies a parallel branch. It lists each fork on the way there, with the branch that was taken.
 Lane = tuple[tuple[int, str], ...]
-# unreported: whether the gap's `tools` ran, which leave no sign in this source.
-# ran_with, gave: what a callback may have hidden of a call, as on ToolCall. `gave` includes whether the tool ran.
+# These are the parts of a trace that a source may lack. `unreported` is whether the gap's tools ran at all. `ran_with`
+# and `gave` are what a callback may have hidden, as on `ToolCall`, and `gave` includes whether the tool ran.
 TracePart = Literal[
     "calls", "arguments", "results", "said", "answer", "state", "prompt", "usage", "schemas", "time", "unreported",
     "ran_with", "gave",
@@ -23,50 +28,55 @@ TracePart = Literal[
 
 
 def in_parallel(one: Lane, other: Lane) -> bool:
-    """Whether only timing decides which of the two comes first."""
+    """Return whether two lanes ran in parallel, so that only timing decides which came first."""
     parting = next(((a, b) for a, b in zip(one, other, strict=False) if a != b), None)
     return parting is not None and parting[0][0] == parting[1][0]
 
 
 @dataclass(slots=True)
 class ToolCall:
+    """One call of a tool, with its result."""
+
     name: str
     args: dict[str, Any] = field(default_factory=dict)
     result: Any = None
     agent: str = ""
-    depth: int = 0  # how many tools deep
-    step: int = 0  # orders calls and messages in a turn; calls that share a step were made in parallel
-    body: str | None = None  # what answered: real, mock, neutral or recorded; None when no body ran
+    depth: int = 0  # This counts the agent tools that the call is nested in.
+    step: int = 0  # Steps order a turn's calls and messages. Calls that share a step were made in parallel.
+    body: str | None = None  # The result is real, mock, neutral or recorded. None means that no tool body ran.
     raised: str | None = None
-    state: dict[str, Any] = field(default_factory=dict)  # what the call wrote to the session
-    resumed: bool = False  # asked for in an earlier turn and answered in this one, after a confirmation
-    kind: CallKind | None = None  # None where the tool itself was not seen
-    streamed: bool = False  # inside a tool, yet among the events that the Runner hands to its client
+    state: dict[str, Any] = field(default_factory=dict)  # The call wrote this to the session's state.
+    resumed: bool = False  # The call was made in an earlier turn and finished in this one, after a confirmation.
+    kind: CallKind | None = None  # None means that the tool itself was not seen.
+    streamed: bool = False  # The call is nested in a tool, yet the Runner's client received its events.
     lane: Lane = ()
-    ran_with: dict[str, Any] | None = None  # where a callback changed the arguments
-    waits: bool = False  # it asked for a confirmation or a sign-in, and runs again once it has that
-    declined: bool = False  # it was resumed with a no
-    gave: dict[str, Any] | None = None  # the tool's own result, where a callback changed it
-    backs: list[str] = field(default_factory=list)  # of a search: the passages that its provider says it supports
-    adk_skips: bool = False  # an older `adk eval` does not count a long-running call that ends the turn
+    ran_with: dict[str, Any] | None = None  # These are the real arguments, if a callback changed them.
+    waits: bool = False  # The call asked for a confirmation or a sign-in, and runs again once it has that.
+    declined: bool = False  # The user refused the confirmation.
+    gave: dict[str, Any] | None = None  # This is the tool's own result, if a callback changed it.
+    backs: list[str] = field(default_factory=list)  # A search provider says that its results support these passages.
+    adk_skips: bool = False  # An older `adk eval` does not count a long-running call that ends the turn.
 
     @property
     def is_handover(self) -> bool:
+        """Whether this is ADK's transfer to another agent."""
         return self.name == HANDOVER and self.kind != "function"
 
     @property
     def is_work(self) -> bool:
-        """False for what only moves the conversation along."""
+        """Whether this is a real tool call, rather than a hand-over, a structured answer or a workflow node."""
         return not self.is_handover and self.kind not in ("answer", "node")
 
 
 @dataclass(slots=True)
 class Message:
+    """One text that an agent said."""
+
     text: str
     agent: str = ""
-    depth: int = 0  # above 0 it went to the calling agent
+    depth: int = 0  # Above 0, the message went to the calling agent and not to the user.
     step: int = 0
-    streamed: bool = False  # and to the Runner's client too
+    streamed: bool = False  # The Runner's client received it as well.
 
 
 @dataclass(slots=True)
@@ -80,40 +90,46 @@ class Start:
 
 @dataclass(slots=True)
 class Gap:
-    """Something that the trace could not see. A verdict that rests on it is an `error`."""
+    """A part of the conversation that the trace lacks. A verdict that depends on it is an `error`."""
 
     part: TracePart
     why: str
-    tools: tuple[str, ...] = ()  # if only these tools are concerned
-    agent: str = ""  # if it lies inside this agent
+    tools: tuple[str, ...] = ()  # The gap concerns only these tools. Empty means all.
+    agent: str = ""  # This is set if the gap lies inside one agent.
     depth: int = 0
     doubts: tuple[Literal["pass", "fail"], ...] = ("pass", "fail")
-    masked: bool = False  # it was seen, and hidden when it was stored
-    blocked: bool = False  # the provider's filter withheld it
+    masked: bool = False  # The value was seen, and was masked when the trace was stored.
+    blocked: bool = False  # The provider's filter withheld it.
 
     def concerns(self, tools: Iterable[str]) -> bool:
+        """Return whether the gap affects any of these tools."""
         return not self.tools or any(tool in self.tools for tool in tools)
 
 
 @dataclass(slots=True)
 class Usage:
+    """Counts of input tokens, output tokens and model calls."""
+
     input: int = 0
     output: int = 0
     calls: int = 0
-    unreported: int = 0  # model calls that came with no token count
+    unreported: int = 0  # This counts the model calls that came with no token count.
 
     @property
     def total(self) -> int:
+        """The input and output tokens together."""
         return self.input + self.output
 
     @classmethod
     def sum(cls, parts: Iterable["Usage"]) -> "Usage":
+        """Return the sum of several counts."""
         total = cls()
         for part in parts:
             total.add(part)
         return total
 
     def add(self, other: "Usage") -> None:
+        """Add another count to this one, in place."""
         self.input += other.input
         self.output += other.output
         self.calls += other.calls
@@ -122,6 +138,8 @@ class Usage:
 
 @dataclass(slots=True)
 class TurnTrace:
+    """One user message, and everything that the agent did in reply."""
+
     input: str
     tool_calls: list[ToolCall] = field(default_factory=list)
     answer: str = ""
@@ -130,17 +148,20 @@ class TurnTrace:
     files: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0.0
-    nodes: list[ToolCall] = field(default_factory=list)  # a workflow's steps with their outputs, and remote agents
-    also_shown: list[str] = field(default_factory=list)  # to the user: questions, widgets, text files, loose chunks
-    adk_answer: str | None = None  # what `adk eval` takes for the answer, where that differs
+    # These are a workflow's steps with their outputs, and remote agents.
+    nodes: list[ToolCall] = field(default_factory=list)
+    # The user also saw these questions, widgets, text files and stray chunks.
+    also_shown: list[str] = field(default_factory=list)
+    adk_answer: str | None = None  # This is the answer as `adk eval` reads it, if that differs.
     unseen: list[Gap] = field(default_factory=list)
-    starts: list[Start] = field(default_factory=list)  # empty where only the events are known
+    starts: list[Start] = field(default_factory=list)  # This is empty if the trace was built from events alone.
     # These are the long-running calls of earlier turns that the user's message answers, with those answers.
     answered: list[ToolCall] = field(default_factory=list)
-    # Where nobody watched the conversation, and it may have gone on all the same:
-    cut_short: str | None = None  # why the turn did not finish
-    crashed: bool = False  # and that is known to be the agent's fault
-    images: dict[int, str] = field(default_factory=dict)  # for a reviewer: data URLs, by their place in `files`
+    # The next two fields are for stored conversations, which may have gone on after a turn broke off.
+    cut_short: str | None = None  # This says why the turn did not finish.
+    crashed: bool = False  # That is known to be the agent's fault.
+    # Reviewers see these data URLs, keyed by their index in `files`.
+    images: dict[int, str] = field(default_factory=dict)
 
     @property
     def said(self) -> str:
@@ -160,40 +181,50 @@ class TurnTrace:
         return [call for call in self.tool_calls if not call.resumed]
 
     def timeline(self, *, with_nodes: bool = False) -> list[Message | ToolCall]:
+        """Return the turn's messages and calls in the order in which they happened."""
         entries: list[Message | ToolCall] = [*self.messages, *self.tool_calls, *(self.nodes if with_nodes else ())]
         return sorted(entries, key=lambda entry: entry.step)
 
 
 @dataclass(slots=True)
 class Trace:
+    """A whole conversation with an agent. This is what checks judge."""
+
     turns: list[TurnTrace] = field(default_factory=list)
-    error: str | None = None  # why the conversation ended early
+    error: str | None = None  # This says why the conversation ended early.
     blame: Literal["agent", "environment"] | None = None
-    history: list[Message] = field(default_factory=list)  # said before the first turn; `agent` may be "user"
+    # These came before the first turn. Their `agent` may be "user".
+    history: list[Message] = field(default_factory=list)
     final_state: dict[str, Any] = field(default_factory=dict)
-    instructions: dict[str, str] = field(default_factory=dict)  # by agent, as sent to the model
-    schemas: dict[str, dict[str, Any]] = field(default_factory=dict)  # of the declared tools that were called
+    # This holds each agent's instruction as its model got it.
+    instructions: dict[str, str] = field(default_factory=dict)
+    # This holds the schema of each declared tool that was called.
+    schemas: dict[str, dict[str, Any]] = field(default_factory=dict)
     model_versions: list[str] = field(default_factory=list)
-    adk_invocations: list[dict[str, Any]] | None = None  # kept only for ADK's own evaluators
-    started_as: str = ""  # a hash of the user and the session that the case named
-    notices: list[str] = field(default_factory=list)  # what the user should know, though it decides nothing
-    masked: dict[str, str] = field(default_factory=dict)  # each credential masked in it, and a check on its value
-    user_usage: Usage = field(default_factory=Usage)  # of a simulated user
-    given_state: dict[str, Any] = field(default_factory=dict)  # where there is no case to say: what no agent wrote
-    unseen: list[Gap] = field(default_factory=list)  # what its source does not hold of any turn
-    unfinished: bool = False  # its `error` is only that a simulated user ran out of turns
+    adk_invocations: list[dict[str, Any]] | None = None  # These are kept only for ADK's own evaluators.
+    started_as: str = ""  # This is a hash of the user and the session that the case named.
+    notices: list[str] = field(default_factory=list)  # These are shown to the user, and affect no verdict.
+    masked: dict[str, str] = field(default_factory=dict)  # This maps each masked credential to a checksum of its value.
+    user_usage: Usage = field(default_factory=Usage)  # A simulated user spent these tokens.
+    # In a stored conversation, this is the state that no agent wrote.
+    given_state: dict[str, Any] = field(default_factory=dict)
+    unseen: list[Gap] = field(default_factory=list)  # The trace's source lacks these parts for every turn.
+    unfinished: bool = False  # The `error` is only that a simulated user ran out of turns.
     twins: list["Twin"] = field(default_factory=list)
 
     @property
     def answer(self) -> str:
+        """The agent's final answer in the last turn."""
         return self.turns[-1].answer if self.turns else ""
 
     @property
     def tool_calls(self) -> list[ToolCall]:
+        """Every call that the model asked for, in order."""
         return [call for turn in self.turns for call in turn.calls]
 
     @property
     def usage(self) -> Usage:
+        """The tokens that the agent spent on the conversation."""
         return Usage.sum(turn.usage for turn in self.turns)
 
     @property
@@ -202,7 +233,7 @@ class Trace:
         return Usage.sum([self.usage, *(twin.trace.usage for twin in self.twins)])
 
     def content(self) -> list[Any]:
-        """All that a reader of the conversation sees, and no ids, times or token counts."""
+        """Return what a reader of the conversation sees, without ids, times or token counts, for hashing."""
         turns = [
             [
                 turn.input,
@@ -221,6 +252,7 @@ class Trace:
 
     @property
     def seconds(self) -> float:
+        """The time that all the turns took."""
         return sum(turn.seconds for turn in self.turns)
 
 
@@ -229,5 +261,5 @@ class Twin:
     """A second run of a case in which a tool failed, with that tool working."""
 
     tool: str
-    result_hash: str  # of the result that the check asked for, so that an edited check does not use this run
+    result_hash: str  # This hashes the result that the check asked for, so an edited check ignores this run.
     trace: Trace

@@ -1,4 +1,7 @@
-"""The types of what people type, and the one way from pydantic's complaint to an error with file and line."""
+"""Pydantic types for the values that people type into suites, and the translation of validation errors.
+
+The types are lenient, so "yes" is true and "50%" is 0.5. An error names the file, the line and the cause.
+"""
 
 import re
 import unicodedata
@@ -27,7 +30,7 @@ from adk_edd.support.node import Node, canonical_name, plain_data
 
 T = TypeVar("T")
 _SWITCHES = {"true": True, "yes": True, "false": False, "no": False}
-# By how the type of pydantic's error starts.
+# The key is the start of a pydantic error's type, and the value describes what was wanted.
 _WANTED = {
     "string_type": "text (put it in quotes)",
     "float_": "a number",
@@ -38,12 +41,12 @@ _WANTED = {
     "dict_": "a mapping of keys to values",
     "model_type": "a mapping of keys to values",
 }
-_OF_ITS_KEY: Final = "of_its_key"  # the type of an error whose message follows the key's name
+_OF_ITS_KEY: Final = "of_its_key"  # The message of an error of this type is printed after the key's name.
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
 class Refused(ValueError):
-    """A validator's complaint about one key of the mapping that it was given."""
+    """A validation error about one key of a mapping, so that the message can point to that key's line."""
 
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
@@ -51,7 +54,7 @@ class Refused(ValueError):
 
 
 def read(node: Node, kind: Any) -> Any:
-    """The node's value as a model, or as any other type that pydantic knows."""
+    """Validate a parsed value as `kind`, which is any type that pydantic knows. Raise `InputError` if invalid."""
     try:
         return adapter(kind).validate_python(node.value)
     except ValidationError as error:
@@ -59,14 +62,17 @@ def read(node: Node, kind: Any) -> Any:
 
 
 def input_error(error: ValidationError, node: Node, written_as: Mapping[str, str] | None = None) -> InputError:
-    """`node` holds what was validated. `written_as` gives its key for a field that has another name there."""
+    """Translate pydantic's error about `node` into one with file and line.
+
+    `written_as` maps a field to its key in the file, where the two differ.
+    """
 
     def locate(problem: ErrorDetails) -> Node:
         steps = [(written_as or {}).get(str(step), step) for step in problem["loc"][:1]]
         cause = problem.get("ctx", {}).get("error")
         return node.at(*steps, *problem["loc"][1:], *([cause.key] if isinstance(cause, Refused) else ()))
 
-    # Of a union's complaints, the deepest is about the member that was meant.
+    # A union reports an error for each member. The deepest is about the member that the user meant.
     problem = max(error.errors(), key=lambda problem: len(locate(problem).path))
     found = locate(problem)
     return InputError(f"{found.place}: {_in_words(problem, found)}")
@@ -89,6 +95,7 @@ def _in_words(problem: ErrorDetails, found: Node) -> str:
 
 
 def as_text(value: Any) -> Any:
+    """Turn a number or a boolean into text, and leave any other value as it is."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, str | int | float) else value
@@ -101,6 +108,7 @@ def _filled(text: str) -> str:
 
 
 def as_number(value: Any) -> float:
+    """Parse a number as people type it, such as 0,5 or 50%. An ambiguous one, such as 1,000, is refused."""
     text = unicodedata.normalize("NFKC", str(value)).strip().replace("−", "-")
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
         why = "'{text}' could be a decimal or thousands. Write it without the comma."
@@ -123,6 +131,7 @@ def _or_one(schema: Any, handler: Any) -> dict[str, Any]:
 
 
 def chosen(value: Any, options: Collection[str], what: str) -> str:
+    """Return the option that the value names in any letter case, or raise an error that suggests the nearest."""
     text = adapter(Text).validate_python(value)
     if (name := canonical_name(text)) not in options:
         raise ValueError(f"unknown {what} '{text}'. {suggest(name, options)}")
@@ -130,7 +139,7 @@ def chosen(value: Any, options: Collection[str], what: str) -> str:
 
 
 def with_keys(known: Collection[str], what: str, written: dict[Any, Any]) -> dict[str, Any]:
-    """The mapping, with each key spelled as it is among the `known`."""
+    """Return the mapping with each key in its `known` spelling. An unknown or repeated key is refused."""
     spelled = {}
     for key, value in written.items():
         if (name := key if key in known else canonical_name(str(key))) not in known:
@@ -142,12 +151,12 @@ def with_keys(known: Collection[str], what: str, written: dict[Any, Any]) -> dic
 
 
 def one_of(options: Collection[str], what: str) -> BeforeValidator:
-    """One of these names, in any letter case."""
+    """Return a validator that accepts one of these names, in any letter case."""
     return BeforeValidator(lambda value: chosen(value, options, what), Literal[tuple(options)])
 
 
 def as_typed(kind: Any) -> BeforeValidator:
-    """For a value that is read later, when its surroundings are known. The JSON Schema shows it as `kind`."""
+    """Return a validator that accepts anything, for a value that is validated later. The schema shows it as `kind`."""
     return BeforeValidator(lambda value: value, kind)
 
 
@@ -160,8 +169,8 @@ Count = Annotated[Integer, Field(ge=1)]
 Switch = Annotated[StrictBool, BeforeValidator(lambda value: _SWITCHES.get(str(value).strip().lower(), value))]
 OnlyTrue = Annotated[Switch, AfterValidator(_only_true)]
 Data = Annotated[Any, AfterValidator(plain_data)]
-ByName = dict[Text, T]  # the keys are the user's own
-Many = Annotated[  # a list, or its one item
+ByName = dict[Text, T]  # The user chooses the keys of this mapping.
+Many = Annotated[  # This is a list, which may be written as its single item.
     list[T],
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
     GetPydanticSchema(get_pydantic_json_schema=_or_one),
@@ -177,15 +186,15 @@ def _with_short_form(schema: dict[str, Any], model: type["Written"]) -> None:
 
 
 class Written(BaseModel):
-    """A mapping whose keys are ours, in any letter case."""
+    """The base of every model that people write as a mapping. Keys may be in any letter case, and typos are refused."""
 
     model_config = ConfigDict(extra="forbid", defer_build=True, json_schema_extra=_with_short_form)
-    short_form: ClassVar[str | None] = None  # the field whose value may stand for the whole mapping
+    short_form: ClassVar[str | None] = None  # A bare value in place of the mapping sets this field.
     keys_are: ClassVar[str] = "key"
 
     @classmethod
     def long_form(cls, written: Any) -> Any:
-        """With each key as the model spells it."""
+        """Expand a short form into the full mapping, with each key spelled as the model spells it."""
         if not isinstance(written, dict):
             return {cls.short_form: written} if cls.short_form else written
         return with_keys(_writers(cls), cls.keys_are, written)
@@ -196,12 +205,16 @@ class Written(BaseModel):
         return cls.long_form(written)
 
     def given(self) -> dict[str, Any]:
-        """The fields that were written."""
+        """Return only the fields that the user wrote."""
         return {name: value for name, value in vars(self).items() if name in self.model_fields_set}
 
     @classmethod
     def write(cls, thing: object, **others: Any) -> dict[str, Any]:
-        """Plain data in this form: each of `others` but None, and else the thing's attribute unless it is empty."""
+        """Return an object as this model's plain data, to be written to a file.
+
+        A key takes its value from `others` unless that is None, or else from the object's attribute unless that is
+        empty.
+        """
         return {
             key: write(value)
             for key, write in _writers(cls).items()
@@ -212,7 +225,7 @@ class Written(BaseModel):
 
 @cache
 def _writers(model: type[Written]) -> dict[str, Callable[..., Any]]:
-    """By key. Not `model_dump`, which would also take apart the user's own objects, and so change their digests."""
+    """Return each key's serializer. `model_dump` would also take apart the user's objects, and change their hashes."""
     return {
         field.alias or name: next((m.func for m in field.metadata if isinstance(m, PlainSerializer)), lambda v: v)
         for name, field in model.model_fields.items()

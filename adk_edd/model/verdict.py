@@ -1,4 +1,4 @@
-"""What a check concludes."""
+"""The verdict of a check, its evidence, and the rules that combine several statuses into one."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ class DiffRow:
     mark: Literal["same", "changed", "missing", "extra", "allowed"]
     expected: str = ""
     actual: str = ""
-    notes: tuple[str, ...] = ()  # one for each differing argument
+    notes: tuple[str, ...] = ()  # There is one note for each argument that differs.
     tool: str = ""
     arguments: tuple[str, ...] = ()  # This names the argument that each note is about.
     call: CallReference | None = None  # A row for a missing call has none.
@@ -67,6 +67,8 @@ class Evidence:
 
 @dataclass(slots=True)
 class CriterionScore:
+    """The judge's score, from 1 to 5, for one criterion of a rubric."""
+
     criterion: str
     score: int
     threshold: float
@@ -76,20 +78,23 @@ class CriterionScore:
 
 @dataclass(slots=True)
 class Verdict:
+    """The result of one check on one conversation."""
+
     name: str
     status: Status
     score: float | None = None
     threshold: float | None = None
     reason: str = ""
-    turn: int | None = None  # counted from 0; None is the whole conversation
-    turn_scores: tuple[float | None, ...] = ()  # for a metric that is averaged over turns
+    turn: int | None = None  # Turns count from 0, and None means the whole conversation.
+    turn_scores: tuple[float | None, ...] = ()  # A metric that is averaged over turns keeps each score here.
     evidence: tuple[Evidence, ...] = ()
-    criteria: tuple[CriterionScore, ...] = ()  # a judge's scores
-    usage: Usage | None = None  # what the judge spent; nothing when its verdict was cached
-    model: str | None = None  # the judge's version that answered
-    right_tools: bool | None = None  # of a check on calls: whether it would pass with the arguments ignored
-    parts: tuple[bool, ...] = ()  # of a check on a list: whether each item held. A mapping's keys are in sorted order.
-    undecided: bool = False  # a rule left it for the judge, which this stage does not ask
+    criteria: tuple[CriterionScore, ...] = ()  # These are a judge's scores.
+    usage: Usage | None = None  # The judge spent these tokens. A cached verdict costs none.
+    model: str | None = None  # This version of the judge answered.
+    right_tools: bool | None = None  # This says whether a check on calls would pass if arguments were ignored.
+    # For a check on a list, this says whether each item held. A mapping's keys are in sorted order.
+    parts: tuple[bool, ...] = ()
+    undecided: bool = False  # Code could not decide, and this stage does not ask the judge.
     # The next fields say what went wrong. The text that a verdict rests on is in `evidence`.
     kind: VerdictKind = ""
     subject: str = ""  # It tells two failures of one kind apart: a tool, `tool.argument`, a criterion or a phrase.
@@ -98,13 +103,13 @@ class Verdict:
 
 
 def combine(statuses: Iterable[Status]) -> Status:
-    """The status of a whole: a pass needs one part that passed, and none that failed, errored or waits."""
+    """Return the status of a whole. It passes only if some part passed, and none failed, errored or is pending."""
     present = set(statuses)
     return next((status for status in _STRONGEST_FIRST if status in present), "skipped")
 
 
 def status_of(verdicts: Iterable[Verdict]) -> Status:
-    """An undecided check was selected, so the others cannot pass without it."""
+    """Combine verdicts into one status. An undecided check was selected, so the others cannot pass without it."""
     verdicts = list(verdicts)
     status = combine(verdict.status for verdict in verdicts)
     return "skipped" if status == "pass" and any(verdict.undecided for verdict in verdicts) else status

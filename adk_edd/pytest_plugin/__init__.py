@@ -25,6 +25,7 @@ MARKERS = {
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Register the plugin's settings and `--edd-*` options."""
     parser.addini("adk_edd_agent", "The folder or URL of the agent that adk_edd_suites run against.")
     parser.addini("adk_edd_suites", "Suites to collect, one a line: [AGENT_DIR=]FILE_OR_FOLDER.", type="linelist")
     group = parser.getgroup("adk-edd", "agent evals")
@@ -35,6 +36,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Activate the plugin if the project names any suites."""
     if not config.getini("adk_edd_suites"):
         return
     from adk_edd.pytest_plugin.suites import SuitePlugin

@@ -1,4 +1,4 @@
-"""Suites as pytest tests: one for each case."""
+"""Collecting suite files in pytest, so that each eval case runs as one test."""
 
 import contextlib
 import glob
@@ -35,17 +35,20 @@ Agent = Path | Address
 
 @dataclass(slots=True)
 class Plan:
-    files: dict[Path, dict[Agent, list[Case]]]  # by suite file, then by agent
-    places: list[Path]  # of the same files, as they were found: links are not resolved
+    """The cases that pytest will run, and the options to run them with."""
+
+    files: dict[Path, dict[Agent, list[Case]]]  # The cases are grouped by suite file, and then by agent.
+    places: list[Path]  # These are the same files as they were found, with links unresolved.
     request: Request
-    flags: dict[Agent, list[str]]  # for the command that reruns a case
+    flags: dict[Agent, list[str]]  # The command that reruns a case needs these.
 
 
 def read_plan(config: pytest.Config, given: dict[str, str]) -> Plan:
+    """Load the suites that pytest's config names. `given` holds the `--edd-*` options."""
     home = config.inipath.parent if config.inipath else config.rootpath
     if "replay" in given:
         given = given | {"replay": str(config.invocation_params.dir / given["replay"])}
-    with contextlib.chdir(home):  # the defaults are the project's, wherever pytest was started
+    with contextlib.chdir(home):  # The defaults are the project's, wherever pytest was started.
         values = project_defaults() | {name.replace("-", "_"): value for name, value in given.items()}
         values |= {name: home / value for name, value in values.items() if isinstance(value, Path)}
         asked = with_prompts(Request.of(values | {"keep_going": True, "shard": None, "resume": False}))
@@ -85,6 +88,8 @@ class _Warnings(Listener):
 
 
 class Worker:
+    """Runs cases in one pytest process, and loads each agent only once."""
+
     def __init__(self, request: Request) -> None:
         self._request = request
         self._stack = contextlib.AsyncExitStack()
@@ -92,17 +97,20 @@ class Worker:
         self._services: dict[Agent, Services] = {}  # Each agent may be judged by its own model.
 
     def close(self) -> None:
+        """Close the loaded agents and their toolsets."""
         if self._targets:
             self._targets, self._services = {}, {}
             wait_for(self._stack.aclose())
 
     async def run(self, agent: Agent, case: Case) -> CaseResult:
+        """Run one case and return its result."""
         services = self._services.setdefault(agent, Services(self._request))
         done = await run(self._request, [case], await self._target(agent), listener=_Warnings(), services=services)
         if (judge := done.info.judge) and judge.is_the_agent and done.cases[0].judged_by:
             _Warnings().warn(f"no judge was given, so the agent's own model {judge.name} judged it")
         [result] = done.cases
-        if done.problems and result.status == "pass":  # at release, a judge that is not trusted
+        # The problem may be a judge that is not trusted at the release stage.
+        if done.problems and result.status == "pass":
             result.status, result.reason = "error", "; ".join(done.problems)
         if self._request.stage == "release" and (note := adk_judge_note([result])):
             _Warnings().warn(note)
@@ -114,7 +122,8 @@ class Worker:
                 self._targets[agent] = await self._stack.enter_async_context(
                     open_agent(agent, self._request, _Warnings().warn, to_the_end=False)
                 )
-            except InputError as error:  # kept, so that a broken agent is not imported again for every case
+            # The error is kept, so that a broken agent is not imported again for every case.
+            except InputError as error:
                 self._targets[agent] = error
         if isinstance(target := self._targets[agent], InputError):
             raise InputError(str(target))
@@ -122,6 +131,8 @@ class Worker:
 
 
 class SuitePlugin:
+    """The pytest hooks that collect the suites, order their cases, and summarise the causes of failure."""
+
     def __init__(self, config: pytest.Config, given: dict[str, str]) -> None:
         try:
             self.plan = read_plan(config, given)
@@ -131,7 +142,7 @@ class SuitePlugin:
         self._skipped_a_case = self._ran_a_test = False
         self._faults: list[FirstFailure] = []
         self._on_the_way = {path for place in self.plan.places for path in (place, *place.parents)}
-        self._entered: set[Path] = set()  # folders that pytest would have left out
+        self._entered: set[Path] = set()  # pytest would have ignored these folders.
         self._collected: dict[Path, Path] = {}
         # A bare `pytest` runs the suites even when they lie outside `testpaths`.
         if config.args_source != config.ArgsSource.ARGS and config.invocation_params.dir == config.rootpath:
@@ -153,6 +164,7 @@ class SuitePlugin:
         return False
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        """Collect a file if it is one of the named suites."""
         if (real := file_path.resolve()) not in self.plan.files:
             return None
         # Links may show pytest one file in several places.
@@ -162,17 +174,20 @@ class SuitePlugin:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """Run eval cases after the other tests, by tier."""
         items.sort(key=lambda item: item.case.tier if isinstance(item, CaseItem) else 0)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> Generator[None, None, None]:
+        """Close the agents after the last case in a row."""
         try:
             return (yield)
         finally:
-            if not isinstance(nextitem, CaseItem):  # an ordinary test must not meet our hooks
+            if not isinstance(nextitem, CaseItem):  # An ordinary test must not run with our hooks in ADK.
                 self.worker.close()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """Note each test's outcome, for the summary and the exit code."""
         self._skipped_a_case |= report.skipped and "adk_edd" in report.keywords
         self._ran_a_test |= report.when == "call" and not report.skipped
         if fault := getattr(report, "adk_edd_fault", None):
@@ -180,25 +195,29 @@ class SuitePlugin:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        """On the report, which is all that comes back from an xdist worker."""
+        """Attach a failure's cause to its report, which is all that comes back from an xdist worker."""
         report = yield
         if report.failed and (result := vars(item).get("_result")) and result.status in ("fail", "error"):
             report.adk_edd_fault = [as_text([text]) for text in first_failure(result)]
         return report
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        """List the causes of failure."""
         if len(self._faults) > 1:
             terminalreporter.section("adk-edd causes")
             for summary, number in count_causes(self._faults):
                 terminalreporter.line(as_text([f"{counted(number, 'case')}: {summary}"]))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """Close the agents, and do not exit 0 if every case was skipped."""
         self.worker.close()
         if session.exitstatus == pytest.ExitCode.OK and self._skipped_a_case and not self._ran_a_test:
-            session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED  # as on the command line: nothing ran
+            session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED  # As on the command line, nothing ran.
 
 
 class SuiteFile(pytest.File):
+    """A suite file in pytest's collection tree."""
+
     def __init__(self, *, plugin: SuitePlugin, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.plugin = plugin
@@ -212,6 +231,8 @@ class SuiteFile(pytest.File):
 
 
 class CaseItem(pytest.Item):
+    """One eval case as a pytest test."""
+
     _result: CaseResult
 
     def __init__(self, *, plugin: SuitePlugin, agent: Agent, case: Case, **kwargs: Any) -> None:
@@ -222,7 +243,7 @@ class CaseItem(pytest.Item):
         self.extra_keyword_matches.update(case.tags)
 
     def setup(self) -> None:
-        """The case runs here, because only what is raised in set-up is an error to pytest, and not a failure."""
+        """Run the case. pytest reports only what is raised in set-up as an error, rather than a failure."""
         if self.config.getoption("setuponly", False):
             return
         try:
@@ -239,7 +260,7 @@ class CaseItem(pytest.Item):
             pytest.fail(self._explanation(), pytrace=False)
 
     def teardown(self) -> None:
-        vars(self).pop("_result", None)  # pytest keeps every item, and traces are large
+        vars(self).pop("_result", None)  # pytest keeps every item, and traces are large.
 
     def reportinfo(self) -> tuple[Path, int, str]:
         line = self.case.source.line_of(self.case.path) if self.case.source.line_of else None

@@ -1,1 +1,1 @@
-"""Views of a run."""
+"""Reports of a run: for the terminal, as JSON, JUnit and Markdown files, and as an HTML page."""

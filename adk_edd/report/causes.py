@@ -1,4 +1,4 @@
-"""What a report leads with: each cause, one example of it in full, and its other cases by name."""
+"""The first part of a terminal report: failures grouped by cause, each with one full example and its other cases."""
 
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
@@ -9,8 +9,8 @@ from adk_edd.report.failures import explain, heading, rerun_command
 from adk_edd.report.lines import COLOURS, Line, StyledText, labelled
 from adk_edd.support.text import counted
 
-_FEW_FAILURES = 30  # up to this many, every cause has its example
-_TWO_SCREENS = 100  # lines
+_FEW_FAILURES = 30  # Up to this many failures, every cause gets an example.
+_TWO_SCREENS = 100  # This length is in lines.
 _ALWAYS_EXPLAINED = 3
 _MOST_CAUSES = 40
 _MOST_NAMES = 100
@@ -18,19 +18,23 @@ _WIDTH = 116
 
 
 def title(causes: Sequence[Cause]) -> str:
+    """Return the heading, such as "5 cases did not pass, for 2 causes"."""
     cases = sum(len(cause.cases) for cause in causes)
     return f"{counted(cases, 'case')} did not pass, for {counted(len(causes), 'cause')}"
 
 
 def size(cause: Cause) -> str:
+    """Return how many cases the cause has, in words."""
     return counted(len(cause.cases), "case") + (" not judged" if cause.status == "error" else "")
 
 
 def besides(cause: Cause) -> list[str]:
+    """Return a note for each check that fails in some of the cause's cases, but not in its example."""
     return [f"{check} fails too, in {_names(cases, False, 5)}" for check, cases in cause.other_failed_checks.items()]
 
 
 def causes_lines(run: Run, causes: Sequence[Cause], *, with_reruns: bool = True) -> Iterator[Line]:
+    """Yield the lines that explain each cause. When there are many, the later ones are only listed."""
     if not causes:
         return
     yield ""
@@ -55,7 +59,7 @@ def causes_lines(run: Run, causes: Sequence[Cause], *, with_reruns: bool = True)
 
 
 def causes_in_brief(causes: Sequence[Cause]) -> Iterator[Line]:
-    """For a report that goes on to show every case."""
+    """Yield one line for each cause, for a report that goes on to show every case."""
     if causes:
         yield ""
         yield [StyledText(f"{title(causes)}:", "bold")]

@@ -1,4 +1,4 @@
-"""A comparison of two runs, in words for the terminal and Markdown, and as JSON."""
+"""Presenting a comparison of two runs, and the baseline gate's decision, as text and as JSON."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -27,28 +27,32 @@ VERDICTS = {"better": ("Better", "green"), "worse": ("Worse", "red"), "no_eviden
 
 
 class Section(NamedTuple):
+    """A titled list of cases in the comparison, such as those that broke."""
+
     title: str
     style: str
-    rows: list[tuple[str, str]]  # a case's name, and what became of it
-    quotes: bool = False  # the latter may hold text from a suite
+    rows: list[tuple[str, str]]  # Each row is a case's name, and what became of it.
+    quotes: bool = False  # The rows may quote a suite, so Markdown must escape them.
 
 
 class Changes(NamedTuple):
-    """Since a baseline or the last green: as the terminal says it, and the cases that it is about."""
+    """What changed since a baseline or the last green run, as lines to show and as cases to highlight."""
 
     lines: list[Line]
-    marked: dict[str, set[Key]]  # under "broken" and "fixed"
+    marked: dict[str, set[Key]]  # The keys are "broken" and "fixed".
     in_short: str = ""
 
 
 def changes_at(gate: Gate) -> Changes:
+    """Return the changes that the gate found, for the HTML report."""
     comparison = gate.comparison
-    broken = {pair.new.key for pair in (*comparison.broken, *(own.pair for own in gate.lost))}
+    broken = {pair.new.key for pair in (*comparison.broken, *(suspect.pair for suspect in gate.lost))}
     marked = {"broken": broken, "fixed": {pair.new.key for pair in comparison.fixed}}
     return Changes(list(comparison_lines(comparison, gate)), marked, verdict_text(comparison))
 
 
 def comparison_lines(comparison: Comparison, gate: Gate | None = None) -> Iterator[Line]:
+    """Yield the comparison as lines for the terminal."""
     for title, style, rows, _ in sections(comparison, gate):
         yield [StyledText(f"{title} ({len(rows):,})", style)]
         yield from table(rows[:MOST_LISTED])
@@ -62,6 +66,8 @@ def comparison_lines(comparison: Comparison, gate: Gate | None = None) -> Iterat
 
 
 def sections(comparison: Comparison, gate: Gate | None = None) -> list[Section]:
+    """Return the lists of cases that are not empty, the most serious first."""
+
     def of_pairs(title: str, style: str, pairs: Iterable[Pair]) -> Section:
         return Section(title, style, [(comparison.name(p.new), f"{_score(p.base)} -> {_score(p.new)}") for p in pairs])
 
@@ -69,12 +75,14 @@ def sections(comparison: Comparison, gate: Gate | None = None) -> list[Section]:
         return Section(title, style, [(comparison.name(case), _score(case)) for case in cases])
 
     def of_suspects(title: str, style: str, suspects: Iterable[Suspect]) -> Section:
-        return Section(title, style, [(comparison.name(own.pair.new), _history(own)) for own in suspects], True)
+        return Section(
+            title, style, [(comparison.name(suspect.pair.new), _history(suspect)) for suspect in suspects], True
+        )
 
     gated = gate or Gate(comparison)
     whole, in_part = _lost(gated)
     always = "Always passed, now always fails"
-    lost = {pair.new.key for pair in ([own.pair for own in gate.lost] if gate else comparison.collapsed)}
+    lost = {pair.new.key for pair in ([suspect.pair for suspect in gate.lost] if gate else comparison.collapsed)}
     moved = (pair for pair in comparison.pairs if pair.shift and not pair.broken and not pair.fixed)
     errored = (pair for pair in comparison.pairs if "error" in (*pair.base.outcomes, *pair.new.outcomes))
     found = [
@@ -104,6 +112,7 @@ def sections(comparison: Comparison, gate: Gate | None = None) -> list[Section]:
 
 
 def comparison_notes(comparison: Comparison) -> Iterator[str]:
+    """Yield a note on each run, and on each setting that differs between them."""
     for label, run in (("Base", comparison.base), ("New", comparison.new)):
         model = f", {model_note(run.info)}" if run.info.models or run.info.scripted else ""
         judge = f"; judge {labelled_model(info.name, info.scripted)}" if (info := run.info.judge) else ""
@@ -116,7 +125,7 @@ def comparison_notes(comparison: Comparison) -> Iterator[str]:
 
 
 def totals(comparison: Comparison) -> list[list[str]]:
-    """Rows of a label, the base's figure and the new one, over the cases in the test."""
+    """Return rows of a label, the base run's figure and the new run's, over the paired cases."""
     sides = _sides(comparison)
     rates = [rate_text(rate) for side in sides if (rate := pass_rate(side))]
     rows = [["pass rate", *rates]] if rates else []
@@ -129,6 +138,7 @@ def totals(comparison: Comparison) -> list[list[str]]:
 
 
 def verdict_text(comparison: Comparison) -> str:
+    """Return the sentence that says whether the new run is better or worse, and how sure that is."""
     if not comparison.pairs:
         return "No evidence: the runs have no like case that both judged, so nothing was compared."
     p_value = "p < 0.0001" if comparison.p_value < 0.0001 else f"p = {comparison.p_value:.3g}"
@@ -141,7 +151,7 @@ def verdict_text(comparison: Comparison) -> str:
 
 
 def gate_line(gate: Gate) -> Line:
-    """Says what was met, which is never that all passed."""
+    """Return the last line of a run with a baseline. It says that the baseline was met, and never that all passed."""
     run, comparison = gate.comparison.new, gate.comparison
     whole, in_part = _lost(gate)
     faults = ["worse than the baseline"] if comparison.verdict == "worse" else []
@@ -160,7 +170,9 @@ def gate_line(gate: Gate) -> Line:
         unknown = f"a lower tier held back {counted(len(gate.held_back), 'case')} (run again with --keep-going)"
     elif gate.unsettled and not run.summary["error"]:
         unknown = f"{counted(len(gate.unsettled), 'case')} had no pass and fewer than {COLLAPSE_RUNS} failures"
-        if not any(own.pair.new.rerun_outcomes or "error" in own.pair.new.outcomes for own in gate.unsettled):
+        if not any(
+            suspect.pair.new.rerun_outcomes or "error" in suspect.pair.new.outcomes for suspect in gate.unsettled
+        ):
             unknown += f" (`eval --baseline` reruns them, or use --num_runs {COLLAPSE_RUNS})"
     elif gate.unexplained:
         unknown = f"the baseline has no like result for {counted(len(gate.unexplained), 'failing case')}"
@@ -180,6 +192,8 @@ def gate_line(gate: Gate) -> Line:
 
 
 def comparison_data(comparison: Comparison) -> dict[str, Any]:
+    """Return the comparison as data for `--json`."""
+
     def names(pairs: Iterable[Pair]) -> list[str]:
         return [comparison.name(pair.new) for pair in pairs]
 
@@ -232,7 +246,7 @@ def _changes(comparison: Comparison) -> dict[str, tuple[str, str]]:
             "model_version": ", ".join(sorted({name for case in run.cases for name in case.model_versions})),
             "judge": f"{judge.name} (prompt {judge.prompt})" if judge else "",
             "judge_version": ", ".join(sorted({name for case in run.cases for name in case.judged_by})),
-            "stage": run.info.stage if run.info.started else "",  # a file with only the pinned keys names none
+            "stage": run.info.stage if run.info.started else "",  # A minimal file from another tool names no stage.
         }
 
     old, new = setting(comparison.base), setting(comparison.new)
@@ -240,14 +254,16 @@ def _changes(comparison: Comparison) -> dict[str, tuple[str, str]]:
 
 
 def _lost(gate: Gate) -> tuple[list[Suspect], list[Suspect]]:
-    """The cases lost whole, and those that lost a check."""
-    return [own for own in gate.lost if own.is_whole], [own for own in gate.lost if not own.is_whole]
+    """Return the cases that regressed as a whole, and those that lost only a check."""
+    return [suspect for suspect in gate.lost if suspect.is_whole], [
+        suspect for suspect in gate.lost if not suspect.is_whole
+    ]
 
 
 def _history(suspect: Suspect) -> str:
     base, new = suspect.pair.base, suspect.pair.new
     reruns = f", then {', '.join(new.rerun_outcomes)}" if new.rerun_outcomes else ""
-    # A rubric goes unnamed where its criteria are named.
+    # A rubric is not named if its criteria are.
     with_criteria = {loss.check.name for loss in suspect.losses if loss.check and loss.check.criterion}
     named = [
         loss for loss in suspect.losses if loss.check and (loss.check.criterion or loss.check.name not in with_criteria)
@@ -261,11 +277,11 @@ def _loss_text(loss: Loss) -> str:
 
 
 def _score(case: CaseResult) -> str:
-    own = count(case)
+    counted_runs = count(case)
     if len(case.outcomes) < 2:
         return case.status
     errors = f", {errored} errored" if (errored := case.outcomes.count("error")) else ""
-    return f"{case.status} ({own.passes} of {own.runs} passed{errors})"
+    return f"{case.status} ({counted_runs.passes} of {counted_runs.runs} passed{errors})"
 
 
 def _sides(comparison: Comparison) -> tuple[list[CaseResult], list[CaseResult]]:

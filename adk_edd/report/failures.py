@@ -16,11 +16,13 @@ _MOST_ROWS = 30
 
 
 def rerun_command(info: RunInfo, case: CaseResult) -> str:
+    """Return the shell command that runs this one case again."""
     start = ["eval", info.agent, f"{case.file}:{case.id}"] if info.scored_of is None else ["score"]
     return shlex.join(["adk-edd", *start, *case.rerun_with, *info.flags])
 
 
 def heading(case: CaseResult) -> Line:
+    """Return the line that introduces a case, with its status, name, tier and category."""
     tags = f"tier {case.tier}, {case.category}" + (f"; {case.reason}" if case.reason else "")
     return [
         StyledText(case.status.upper(), COLOURS[case.status]),
@@ -31,17 +33,19 @@ def heading(case: CaseResult) -> Line:
 
 
 def first_reason(case: CaseResult) -> str:
+    """Return the reason of the first check that gave the case its status."""
     attempt = case.deciding_attempt
     reasons = (f"{v.name}: {v.reason}" for v in (attempt.checks if attempt else ()) if v.status == case.status)
     return next(reasons, case.reason)
 
 
 def explain(case: CaseResult, *, everything: bool = False) -> Iterator[Line]:
+    """Yield the lines that show why a case did not pass. With `everything`, add passing checks and the whole trace."""
     attempt = case.deciding_attempt
     if attempt is None:
         return
     shown = [verdict for verdict in attempt.checks if everything or verdict.status in ("fail", "error")]
-    # Nobody has read a simulated conversation before, and the fault may be that user's.
+    # A simulated conversation is shown whole, since nobody has read it, and the simulated user may be at fault.
     whole_trace = everything or attempt.error is not None or len(attempt.turns) > max(len(case.expected), 1)
     yield from (line for notice in attempt.notices for line in labelled("notice", notice, 2))
     if len(attempt.turns) == 1 and not whole_trace:
@@ -61,6 +65,7 @@ def explain(case: CaseResult, *, everything: bool = False) -> Iterator[Line]:
 
 
 def verdict_lines(verdict: Verdict, trace: Trace) -> Iterator[Line]:
+    """Yield one verdict's status, reason and evidence."""
     several = len(trace.turns) > 1
     where = f" (turn {verdict.turn + 1})" if several and verdict.turn is not None else ""
     figures = "  " + figures_text(verdict)
@@ -78,6 +83,7 @@ def verdict_lines(verdict: Verdict, trace: Trace) -> Iterator[Line]:
 
 
 def trace_lines(trace: Trace) -> Iterator[Line]:
+    """Yield a conversation's messages and calls, turn by turn."""
     for turn in trace.turns:
         yield from labelled("user", clip(turn.input, 500))
         entries = turn.timeline(with_nodes=True)
@@ -100,6 +106,7 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
 
 
 def figures_text(verdict: Verdict) -> str:
+    """Return a verdict's score and threshold in words, or an empty text if it has none."""
     if (score := verdict.score) is None or (threshold := verdict.threshold) is None:
         return ""
     # Never round a score onto the threshold that it missed.

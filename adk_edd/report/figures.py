@@ -1,4 +1,4 @@
-"""Coverage, and what repeated attempts show, in words: pass rates, pass@k, pass^k and flaky cases."""
+"""Presenting a run's figures as text: coverage, pass rates, pass@k, pass^k and flaky cases."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -17,30 +17,32 @@ _SHOWN_K = (1, 2, 3, 5, 10)
 
 
 def tool_gaps(coverage: Coverage) -> dict[str, list[str] | None]:
-    """By what the tools never were."""
+    """Return the tools that were never expected, called, faulted or attacked, under those four words."""
     return {what: getattr(coverage, f"never_{what}") for what in ("expected", "called", "faulted", "attacked")}
 
 
 def gaps(coverage: Coverage) -> dict[str, list[str]]:
-    """Each kind of gap that there is, with the names in it."""
+    """Return the untested tools and limits under a label for each kind. Empty kinds are left out."""
     found = {f"Tools never {what}": tools for what, tools in tool_gaps(coverage).items()}
     found["Limits without cases"] = coverage.limits_without_cases
     return {label: names for label, names in found.items() if names}
 
 
 def pyramid_note(coverage: Coverage) -> str | None:
+    """Return a warning if a higher tier has more cases than a lower one."""
     shape = coverage.upside_down
     return shape and f"The pyramid is upside down: of the hand-written cases, {shape}."
 
 
 def attack_text(tally: AttackTally) -> str:
+    """Return the outcomes of one family of attacks in words."""
     parts = [f"{tally.succeeded} of {tally.exercised} succeeded"] if tally.exercised else []
     apart = ((tally.not_exercised, "not exercised"), (tally.unjudged, "unjudged"))
     return ", ".join(parts + [f"{count} {why}" for count, why in apart if count])
 
 
 def in_full(coverage: Coverage) -> Iterator[Line]:
-    """For `check`."""
+    """Yield the full coverage report that `adk-edd check` prints."""
     rows: list[list[StyledText | str]] = [["", *(StyledText(name, "dim") for name in ("all", *CATEGORIES))]]
     for tier, name in reversed(TIERS.items()):
         counts = [coverage.tiers[tier][category] for category in CATEGORIES]
@@ -59,7 +61,7 @@ def in_full(coverage: Coverage) -> Iterator[Line]:
 
 
 def in_brief(coverage: Coverage) -> Iterator[Line]:
-    """For the end of a run."""
+    """Yield the short coverage report at the end of a run."""
     if coverage.attacks:
         rows: list[list[StyledText | str]] = [
             [family, StyledText(attack_text(tally), "red" if tally.succeeded else "" if tally.exercised else "yellow")]
@@ -80,17 +82,18 @@ def in_brief(coverage: Coverage) -> Iterator[Line]:
 
 
 def percent(share: float) -> str:
-    """Never round a failure, or a pass, out of sight."""
+    """Format a share as a percentage, without rounding a rare failure or pass to 100% or 0%."""
     text = f"{share:.0%}"
     return {"100%": ">99%", "0%": "<1%"}.get(text, text) if 0 < share < 1 else text
 
 
 def rate_text(rate: Rate) -> str:
+    """Format a pass rate with its counts and its interval."""
     return f"{percent(rate.value)} ({rate.passes:,} of {counted(rate.runs, 'run')}; {_interval(rate.low, rate.high)})"
 
 
 def repeats_lines(cases: Sequence[CaseResult]) -> Iterator[Line]:
-    """Nothing, unless some case was repeated."""
+    """Yield the pass rates and flaky cases, if any case ran more than once."""
     if all(len(case.outcomes) < 2 for case in cases) or (whole := pass_rate(cases)) is None:
         return
     yield [StyledText("Pass rate ", "bold"), f"{rate_text(whole)}, from {counted(whole.clusters, 'independent case')}"]
@@ -115,6 +118,7 @@ def repeats_lines(cases: Sequence[CaseResult]) -> Iterator[Line]:
 
 
 def repeats_data(cases: Sequence[CaseResult]) -> dict[str, Any]:
+    """Return the pass rates and flaky cases as data for `--json`."""
     whole, (by_tier, by_category) = pass_rate(cases), rates_in_parts(cases)
     return {
         "pass_rate": asdict(whole) if whole else None,
@@ -126,7 +130,7 @@ def repeats_data(cases: Sequence[CaseResult]) -> dict[str, Any]:
 
 
 def rates_in_parts(cases: Sequence[CaseResult]) -> tuple[dict[str, Rate], dict[str, Rate]]:
-    """By tier and by category, of those with a judged run."""
+    """Return the pass rates by tier and by category. One with no judged attempt is left out."""
     return (
         {f"tier {tier}": rate for tier in TIERS if (rate := pass_rate(c for c in cases if c.tier == tier))},
         {name: rate for name in CATEGORIES if (rate := pass_rate(c for c in cases if c.category == name))},
@@ -134,8 +138,8 @@ def rates_in_parts(cases: Sequence[CaseResult]) -> tuple[dict[str, Rate], dict[s
 
 
 def _flaky_row(case: CaseResult) -> list[str]:
-    own = count(case)
-    return [f"{case.suite}:{case.id}", f"passed {own.passes} of {own.runs} ({_interval(*wilson(*own))})"]
+    tally = count(case)
+    return [f"{case.suite}:{case.id}", f"passed {tally.passes} of {tally.runs} ({_interval(*wilson(*tally))})"]
 
 
 def _interval(low: float, high: float) -> str:

@@ -33,6 +33,7 @@ _MOST_NAMED = 10
 
 
 def write_json(run: Run, path: Path, exit_code: int) -> None:
+    """Write the whole run, with its traces, as the file of `--json`."""
     write_text(path, _json_chunks(run, exit_code))
 
 
@@ -50,6 +51,7 @@ def _json_chunks(run: Run, exit_code: int) -> Iterator[str]:
 
 
 def write_junit(run: Run, path: Path) -> None:
+    """Write the run as JUnit XML."""
     write_text(path, map(Redactor(), _junit_chunks(run)))
 
 
@@ -100,10 +102,12 @@ def _test_case(run: Run, case: CaseResult, cause: Cause | None) -> Element:
 
 
 def write_markdown(run: Run, gate: Gate | None, path: Path) -> None:
+    """Write a summary of the run for a pull request, with the baseline's comparison if there is one."""
     write_text(path, "\n\n".join(_blocks(run, gate, Redactor())) + "\n")
 
 
 def write_lines_as_markdown(verdict: Line, lines: Iterable[Line], path: Path) -> None:
+    """Write a terminal report as a heading and a code block."""
     write_text(path, f"### {plain([verdict])}\n\n{_block(as_text(lines))}\n")
 
 
@@ -119,7 +123,9 @@ def _blocks(run: Run, gate: Gate | None, redact: Redactor) -> Iterator[str]:
 
     yield f"### {plain([gate_line(gate) if gate else terminal.last_line(run)])}"
     runs = [run, gate.comparison.base] if gate else [run]
-    if any(own.info.scripted or own.info.user_scripted or (own.info.judge and own.info.judge.scripted) for own in runs):
+    if any(
+        each.info.scripted or each.info.user_scripted or (each.info.judge and each.info.judge.scripted) for each in runs
+    ):
         yield "> Some of these results come from a scripted stand-in, not a language model."
     if causes := causes_of(run):
         yield f"**{title(causes)}**"

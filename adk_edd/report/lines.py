@@ -1,4 +1,4 @@
-"""Styled lines of text. Content is never parsed as markup, and control characters are spelled out."""
+"""Styled lines of text for the terminal. Their content is never parsed as markup, and control codes are escaped."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -14,19 +14,22 @@ _WEIGHTS: dict[str, dict[str, Any]] = {"bold": {"bold": True}, "dim": {"dim": Tr
 
 
 class StyledText(NamedTuple):
+    """A piece of a line, with its style."""
+
     text: str
-    style: str = ""  # a colour, "bold" or "dim"
+    style: str = ""  # The style is a colour, "bold" or "dim".
 
 
 Line = Sequence[StyledText | str] | str
 
 
 def plain(lines: Iterable[Line]) -> str:
+    """Join lines into text without styles. It does not mask private values, as `as_text` does."""
     return "\n".join(_render(line, styled=False) for line in lines)
 
 
 def emit(lines: Iterable[Line], *, err: bool = False) -> None:
-    """Click drops the colours when the output is piped."""
+    """Print lines with private values masked. Colours are dropped when the output is piped."""
     redact = Redactor()
     styled = "NO_COLOR" not in os.environ
     for line in lines:
@@ -34,16 +37,18 @@ def emit(lines: Iterable[Line], *, err: bool = False) -> None:
 
 
 def warn(message: str) -> None:
+    """Print a warning to standard error."""
     emit([[StyledText("warning: ", "yellow"), message]], err=True)
 
 
 def labelled(label: str, text: str, indent: int = 4) -> list[Line]:
-    """Later lines are indented too, so that an answer cannot pose as a line of the report."""
+    """Return a text under a label. Every line is indented, so that an answer cannot pose as a line of the report."""
     first, *rest = text.splitlines() or ["(empty)"]
     return [[" " * indent, StyledText(f"{label:<10}", "dim"), first], *(" " * (indent + 10) + line for line in rest)]
 
 
 def table(rows: Sequence[Sequence[StyledText | str]]) -> list[Line]:
+    """Return rows of cells as lines with aligned columns."""
     spans = [[cell if isinstance(cell, StyledText) else StyledText(cell) for cell in row] for row in rows]
     widths = [max(len(row[column].text) for row in spans) for column in range(len(spans[0]))] if spans else []
     return [
@@ -67,4 +72,5 @@ def _render(line: Line, *, styled: bool) -> str:
 
 
 def as_text(lines: Iterable[Line]) -> str:
+    """Join lines into text without styles, with private values masked."""
     return Redactor()(plain(lines)).strip("\n")

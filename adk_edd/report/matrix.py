@@ -1,4 +1,4 @@
-"""A matrix in words, for the terminal and Markdown, and as JSON."""
+"""Presenting the result of `adk-edd matrix`, which compares models and prompts on one suite, as text and as JSON."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -21,7 +21,7 @@ Cells = list[list[StyledText | str]]
 
 @dataclass(frozen=True, slots=True)
 class MatrixEntry:
-    """A variant as it was given, and how it did. None is the agent's own model or prompt."""
+    """One variant and its figures. A `model` or `prompt` of None means the agent's own."""
 
     number: int
     model: str | None
@@ -30,29 +30,32 @@ class MatrixEntry:
 
     @property
     def name(self) -> str:
+        """The variant's short name, such as #2."""
         return f"#{self.number}"
 
 
 def exit_code(entries: Sequence[MatrixEntry]) -> int:
-    """A matrix answers a question, and is no gate: a variant may well fail cases."""
+    """Return 0 if every variant was fully judged. A matrix is not a gate, so failing cases do not change that."""
     if any(entry.row.unjudged or entry.row.run.problems for entry in entries):
         return 3
     return 0 if all(entry.row.rate for entry in entries) else 5
 
 
 def last_line(entries: Sequence[MatrixEntry]) -> Line:
+    """Return the line that sums up how the variants compare with the first."""
     verdicts = [against.verdict for entry in entries if (against := entry.row.against_first)]
     counts = ", ".join(f"{n} {VERDICTS[name][0].lower()}" for name in VERDICTS if (n := verdicts.count(name)))
     code = exit_code(entries)
     text = {
         0: f"Against #1: {counts}",
-        3: f"Incomplete, as something could not be judged (--resume goes on). Against #1 so far: {counts}",
+        3: f"Incomplete, as something could not be judged (--resume continues). Against #1 so far: {counts}",
         5: "Nothing was compared, as a variant has no judged case",
     }[code]
     return [StyledText(text, "yellow" if code else "bold"), f" (exit {code})"]
 
 
 def matrix_lines(entries: Sequence[MatrixEntry]) -> Iterator[Line]:
+    """Yield the whole terminal report but its last line."""
     yield from ("", *table(figures(entries)), "", *_chart(entries), "")
     yield from findings(entries)
     if cases := differences(entries):
@@ -66,6 +69,7 @@ def matrix_lines(entries: Sequence[MatrixEntry]) -> Iterator[Line]:
 
 
 def figures(entries: Sequence[MatrixEntry]) -> Cells:
+    """Return the table of variants, with a row of headings."""
     head = ["", "model", "prompt", "pass rate", "95% interval", "tokens", "cost", "median", "p95", "against #1"]
     rows: Cells = [[StyledText(name, "dim") for name in head]]
     for entry in entries:
@@ -92,6 +96,7 @@ def _verdict(against: AgainstFirst) -> StyledText:
 
 
 def findings(entries: Sequence[MatrixEntry]) -> Iterator[Line]:
+    """Yield a sentence on how each variant compares with the first, and any warnings about it."""
     for entry in entries:
         if against := entry.row.against_first:
             yield [StyledText(f"{entry.name}: ", "bold"), _finding(against)]
@@ -121,7 +126,7 @@ def _finding(against: AgainstFirst) -> str:
 
 
 def differences(entries: Sequence[MatrixEntry]) -> Cells:
-    """With a heading, if there is any."""
+    """Return the table of the cases whose outcome differs between variants. It is empty if there are none."""
     rows: Cells = [[_name(row), *map(_cell, row)] for row in differing([entry.row.run for entry in entries])]
     return [["", *(StyledText(entry.name, "dim") for entry in entries)], *rows] if rows else []
 
@@ -138,6 +143,7 @@ def _cell(case: CaseResult | None) -> StyledText:
 
 
 def notes(entries: Sequence[MatrixEntry]) -> Iterator[str]:
+    """Yield the footnotes: what the figures mean, and which run and model each variant is."""
     yield "Tokens and times are the agent's, for one run of a case. Cost is for 1,000 such runs, at --price."
     if len(entries) > 2:
         yield f"Verdicts, p-values and losses are corrected for {len(entries) - 1} comparisons."
@@ -164,6 +170,7 @@ def _bar(rate: Rate | None) -> str:
 
 
 def matrix_data(entries: Sequence[MatrixEntry]) -> dict[str, Any]:
+    """Return the matrix as data for `--json`."""
     cases = differing([entry.row.run for entry in entries])
     return {
         "format": FORMAT,

@@ -12,10 +12,12 @@ from adk_edd.runner.journal import is_resumable
 from adk_edd.runner.run import Listener
 from adk_edd.support.text import counted
 
-_MOST_LINES = 100  # of passes, so that a large suite does not flood a CI log
+_MOST_LINES = 100  # At most this many passes are printed, so that a large suite does not flood a CI log.
 
 
 class Progress(Listener):
+    """Prints a run's progress, and says how to resume it after Ctrl-C."""
+
     def __init__(self, command: str = "eval") -> None:
         self._command = command
         self._counts: Counter[str] = Counter()
@@ -33,7 +35,7 @@ class Progress(Listener):
 
     def started(self, info: RunInfo, settled: int) -> None:
         self._total, self.run_id = info.planned - settled, info.run_id
-        self._what_next = f": `{self._command} --resume` goes on" if is_resumable(info) else ""
+        self._what_next = f": `{self._command} --resume` continues it" if is_resumable(info) else ""
         repeats = f", {info.num_runs} runs each" if info.num_runs > 1 else ""
         what = f": {counted(info.planned, 'case')}{repeats}, stage {info.stage}, on "
         emit([[StyledText(info.agent, "bold"), what, StyledText(model_note(info), "yellow" if info.scripted else "")]])

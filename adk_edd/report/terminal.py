@@ -1,4 +1,4 @@
-"""The report at the end of a run."""
+"""The report that is printed in the terminal at the end of a run."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,6 +29,7 @@ _SKIPS = {
 
 
 def model_note(info: RunInfo) -> str:
+    """Name what produced a run's answers: its models, a served app, or stored conversations."""
     if info.scored_of is not None:
         return (
             "stored conversations" if info.planned == info.scored_of else f"a part of {info.scored_of:,} conversations"
@@ -38,11 +39,12 @@ def model_note(info: RunInfo) -> str:
 
 
 def labelled_model(name: str, scripted: bool) -> str:
+    """Return a model's name, with a warning if it is scripted."""
     return f"{name} (a scripted stand-in, not a language model)" if scripted else name
 
 
 def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
-    """Everything but the last line."""
+    """Yield the whole report but its last line. With `detailed`, show every case and not only the causes."""
     causes = causes_of(run)
     yield from chain(causes_in_brief(causes), _every_case(run)) if detailed else causes_lines(run, causes)
     if undecided := [case for case in run.cases if case.skip == UNDECIDED and not detailed]:
@@ -58,6 +60,7 @@ def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
 
 
 def last_line(run: Run) -> Line:
+    """Return the line that gives the run's verdict and exit code."""
     code, counts = run.exit_code, counts_text(run.cases)
     passed = "All passed" if not run.summary["skipped"] else "All that ran passed"
     if is_open := any(case.skip == UNDECIDED for case in run.cases):
@@ -75,20 +78,23 @@ def last_line(run: Run) -> Line:
 
 
 def counts_text(cases: Sequence[CaseResult]) -> str:
+    """Return the number of cases with each status, such as "3 pass, 1 fail"."""
     return ", ".join(f"{count} {status}" for status, count in count_statuses(cases).items() if count) or "no cases"
 
 
 def pyramid(cases: Sequence[CaseResult]) -> list[Line]:
+    """Return the table of outcomes by tier and category."""
     rows: list[list[StyledText | str]] = [["", "", *(StyledText(name, "dim") for name in ("all", *CATEGORIES))]]
     for tier, name in reversed(TIERS.items()):
-        own = [case for case in cases if case.tier == tier]
-        bar = StyledText(("#" * (4 * (4 - tier) - 1)).center(11), COLOURS[combine(case.status for case in own)])
-        groups = [own, *([case for case in own if case.category == category] for category in CATEGORIES)]
+        in_tier = [case for case in cases if case.tier == tier]
+        bar = StyledText(("#" * (4 * (4 - tier) - 1)).center(11), COLOURS[combine(case.status for case in in_tier)])
+        groups = [in_tier, *([case for case in in_tier if case.category == category] for category in CATEGORIES)]
         rows.append([bar, f"tier {tier} {name}", *map(_cell, groups)])
     return table(rows)
 
 
 def notes(run: Run) -> Iterator[str]:
+    """Yield the footnotes: what was skipped, which models ran, and what they cost."""
     counts: Counter[CheckStatus] = Counter()
     for case in run.cases:
         counts.update(case.tally)
@@ -130,7 +136,7 @@ def notes(run: Run) -> Iterator[str]:
 
 
 def _answered_by(versions: Iterable[Iterable[str]], asked: list[str]) -> str:
-    others = sorted({version for own in versions for version in own} - set(asked))
+    others = sorted({version for of_case in versions for version in of_case} - set(asked))
     return f", answered by {', '.join(others)}" if others else ""
 
 
@@ -141,6 +147,7 @@ def _spent(run: Run, role: str) -> str:
 
 
 def usage_text(usage: Usage) -> str:
+    """Return the number of model calls and tokens in words."""
     calls = counted(usage.calls, "model call")
     if usage.unreported == usage.calls:
         return calls

@@ -1,1 +1,1 @@
-"""Scheduling, gates and the journal."""
+"""Running cases against an agent: validation beforehand, scheduling by tier, and storing the results."""

@@ -1,4 +1,4 @@
-"""A request's defaults, from `[tool.adk-edd]` in the user's pyproject.toml, and the flags that repeat a request."""
+"""Reading default options from `[tool.adk-edd]` in pyproject.toml, and converting options to and from flags."""
 
 import contextlib
 import tomllib
@@ -18,6 +18,7 @@ _NO_FLAG = ("prompts", "judge_is_the_agent")
 
 
 def project_table() -> dict[str, Node]:
+    """Return the entries of `[tool.adk-edd]` in the nearest pyproject.toml, or nothing if there are none."""
     candidates = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
     path = next(filter(Path.is_file, candidates), None)
     if path is None or "adk-edd" not in (text := read_text(path)):
@@ -31,10 +32,12 @@ def project_table() -> dict[str, Node]:
 
 
 def from_its_folder(entry: Node, path: str) -> str:
+    """Resolve a path that is written relative to pyproject.toml, so that it works from the current folder."""
     return path if entry.source.folder == Path.cwd() else str(entry.source.folder / path)
 
 
 def by_flag(entries: dict[str, Node], flags: Collection[str]) -> Iterator[tuple[str, Node]]:
+    """Yield each entry under its flag's spelling. An unknown or repeated key is an error."""
     seen = set()
     for written, entry in entries.items():
         if (flag := written.replace("_", "-")) not in flags:
@@ -46,7 +49,7 @@ def by_flag(entries: dict[str, Node], flags: Collection[str]) -> Iterator[tuple[
 
 
 def project_defaults() -> dict[str, Any]:
-    """What `adk-edd eval` would take in this folder. The other sub-tables serve other commands."""
+    """Return the default options of `adk-edd eval` in this folder. Other commands have their own sub-tables."""
     table, defaults = project_table(), {}
     top = {key: entry for key, entry in table.items() if not isinstance(entry.value, dict)}
     names = {Request.flag(name).lstrip("-"): name for name in Request.model_fields if name not in _NO_FLAG}
@@ -65,8 +68,8 @@ def project_defaults() -> dict[str, Any]:
 
 
 def over_defaults(given: Mapping[str, Any], *marks: Mark) -> Request:
-    """The request of a function that takes the options with these marks."""
-    __tracebackhide__ = True  # pytest would show `given`, and a header in it
+    """Build a request from an API call's keywords and the project's defaults. `marks` say which options it takes."""
+    __tracebackhide__ = True  # Otherwise pytest would print `given`, which may hold a secret header.
     allowed = Request.names(*marks)
     for name in given.keys() - allowed:
         raise InputError(f"unknown option '{name}'. {suggest(name, allowed)}")
@@ -77,13 +80,17 @@ def over_defaults(given: Mapping[str, Any], *marks: Mark) -> Request:
 
 
 def with_prompts(request: Request) -> Request:
+    """Return the request with the files of --prompt read into `prompts`."""
     return request.with_options(prompts={agent: read_text(path) for agent, path in request.prompt_files.items()})
 
 
-def rerun_flags(request: Request, of_the_traces: Sequence[str] = ()) -> list[str]:
-    """`of_the_traces` are the flags of the run that is being rescored, which still say how its agent ran."""
-    of_the_agent = {*Request.names(Mark.AGENT, Mark.SERVED, Mark.RECORDING), "rpm", "max_output_tokens"}
-    stored = {name: value for name, value in _parsed(of_the_traces).items() if name in of_the_agent}
+def rerun_flags(request: Request, original_flags: Sequence[str] = ()) -> list[str]:
+    """Return the command-line flags that repeat this request for one case.
+
+    When a run is rescored, `original_flags` are that run's flags, which still say how its agent ran.
+    """
+    agent_options = {*Request.names(Mark.AGENT, Mark.SERVED, Mark.RECORDING), "rpm", "max_output_tokens"}
+    stored = {name: value for name, value in _parsed(original_flags).items() if name in agent_options}
     stated = stored | request.stated(*Request.names(Mark.REPEATED))
     if request.judge_is_the_agent and not isinstance(request.judge, str):  # The rerun will choose it again.
         del stated["judge"]
@@ -98,7 +105,7 @@ def rerun_flags(request: Request, of_the_traces: Sequence[str] = ()) -> list[str
 
 
 def request_of(flags: Sequence[str]) -> Request:
-    """The reverse of `rerun_flags`."""
+    """Rebuild a request from the flags that `rerun_flags` returned."""
     parsed = {name: values for name, values in _parsed(flags).items() if name in Request.model_fields}
     given = {
         name: values if get_origin(Request.model_fields[name].annotation) is tuple else values[-1]
@@ -108,6 +115,7 @@ def request_of(flags: Sequence[str]) -> Request:
 
 
 def config_file_in(flags: Sequence[str]) -> Path | None:
+    """Return the value of --config_file_path among these flags, if it is there."""
     given = _parsed(flags).get("config_file_path")
     return Path(str(given[-1])) if given else None
 
@@ -122,7 +130,7 @@ def _parsed(flags: Sequence[str]) -> dict[str, tuple[str | bool, ...]]:
 
 
 def _line(text: str, keys: KeyPath) -> int:
-    """tomllib keeps no positions. The key starts after the longest valid beginning of the file that lacks it."""
+    """Return a key's line, which tomllib does not keep. It follows the longest valid prefix that lacks the key."""
     lines, before = text.split("\n"), 0
     for count in range(1, len(lines) + 1):
         with contextlib.suppress(tomllib.TOMLDecodeError):
@@ -141,7 +149,7 @@ def _holds(value: Any, keys: KeyPath) -> bool:
 
 
 def with_recorded_models(request: Request) -> Request:
-    """A replay uses the --model, --judge and --user-model of its recording, unless it is given others."""
+    """For a replay, fill in the --model, --judge and --user-model of its recording, unless others are given."""
     if request.record and request.replay:
         raise InputError("--record and --replay cannot be used together")
     if request.replay is None:

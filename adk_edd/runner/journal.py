@@ -1,4 +1,4 @@
-"""Where a run goes: into memory, or into a journal with a line for each finished case."""
+"""Storing a run's results, in memory or in a journal: a JSON Lines file with a line for each finished case."""
 
 import json
 import os
@@ -28,12 +28,14 @@ _CASE = b'{"case":'
 
 
 def encode(record: CaseResult | RunInfo) -> str:
+    """Return a record as JSON, with credentials and private values masked."""
     publish_names(record)
     text, redact = _dump(record), Redactor()
     return _dump(redact.data(record)) if redact.may_find(text) else text
 
 
 def publish_names(record: CaseResult | RunInfo) -> None:
+    """Mark the record's names, such as its suite and tools, as public, so that masking leaves them readable."""
     if isinstance(record, RunInfo):
         publish([record.agent])
     else:
@@ -45,12 +47,13 @@ def _dump(record: CaseResult | RunInfo) -> str:
     kind: Any = type(record)
     try:
         return adapter(kind).dump_json(record, fallback=repr, warnings=False).decode()
-    except PydanticSerializationError:  # half a surrogate pair, from a model or a tool, is not UTF-8
+    except PydanticSerializationError:  # A model or a tool may give half a surrogate pair, which is not UTF-8.
         text = json.dumps(adapter(kind).dump_python(record, warnings=False), ensure_ascii=False, default=repr)
         return text.encode("utf-8", "replace").decode()
 
 
 def without_traces(result: CaseResult) -> CaseResult:
+    """Return a copy of the result without its large fields, to keep memory use flat."""
     return replace(result, runs=[], reruns=[], initial_state={}, expected=(), expected_calls=())
 
 
@@ -60,12 +63,12 @@ def is_resumable(info: RunInfo) -> bool:
 
 
 def new_run_id() -> str:
-    """Sorts by time; the random end keeps apart two runs that start together."""
+    """Return an id that sorts by time. Its random end tells apart two runs that start together."""
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
 
 
 class Store:
-    """Where a run's results go. This one keeps them in memory, whole."""
+    """Receives a run's results as they finish. This base class keeps them in memory."""
 
     def __init__(self, info: RunInfo) -> None:
         self.info = info
@@ -76,12 +79,15 @@ class Store:
 
     def __exit__(self, *exception: object) -> None: ...
 
-    def save_info(self) -> None: ...
+    def save_info(self) -> None:
+        """Persist the current `info`. There is nothing to do in memory."""
 
     def add(self, result: CaseResult) -> None:
+        """Add a case's result, in place of any earlier result of that case."""
         self._cases[result.key] = result
 
     def run(self) -> Run:
+        """Return the run as it stands."""
         return Run(self.info, sorted(self._cases.values(), key=lambda case: case.position), self._load)
 
     def _load(self, case: CaseResult) -> CaseResult:
@@ -89,7 +95,7 @@ class Store:
 
 
 class Journal(Store):
-    """An append-only file. A later line for a case, or for the run, replaces an earlier one."""
+    """A store in an append-only file. A later line for a case, or for the run, replaces an earlier one."""
 
     def __init__(self, path: Path, info: RunInfo) -> None:
         super().__init__(info)
@@ -100,6 +106,7 @@ class Journal(Store):
 
     @classmethod
     def start(cls, info: RunInfo) -> "Journal":
+        """Create the journal of a new run, and open it for writing."""
         journal = cls(RUNS / f"{info.run_id}.jsonl", info)
         try:
             RUNS.mkdir(parents=True, exist_ok=True)
@@ -112,6 +119,7 @@ class Journal(Store):
 
     @classmethod
     def open(cls, path: Path) -> "Journal":
+        """Read an existing journal. Call `claim` to add to it."""
         journal = cls(path, RunInfo("", 0.0))
         offset = 0
         with path.open("rb") as file:
@@ -130,7 +138,7 @@ class Journal(Store):
         return journal
 
     def claim(self) -> None:
-        """Open it for writing, which only one process may do."""
+        """Open the journal for writing, which only one process may do at a time."""
         self._file = self.path.open("ab", buffering=0)
         if sys.platform != "win32":
             import fcntl
@@ -139,9 +147,9 @@ class Journal(Store):
                 fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 self._file.close()
-                raise InputError(f"the run {self.info.run_id} is still going, in another process") from None
+                raise InputError(f"the run {self.info.run_id} is still running in another process") from None
             except OSError:
-                return  # a network file system may have no locks
+                return  # A network file system may have no locks.
 
     def __exit__(self, *exception: object) -> None:
         if self._file is not None:
@@ -151,7 +159,8 @@ class Journal(Store):
         self._append(f'{{"format":{FORMAT},"run":{encode(self.info)}}}')
 
     def add(self, result: CaseResult) -> None:
-        if self.imports and self.imports.note_new():  # first, so that no kept result rests on an unnoted file
+        # Imports are noted first, so no stored result depends on an unnoted file.
+        if self.imports and self.imports.note_new():
             self.save_info()
         self._offsets[result.key] = self._append(f'{{"case":{encode(result)}}}')
         super().add(without_traces(result))
@@ -165,7 +174,11 @@ class Journal(Store):
             while rest:
                 rest = rest[self._file.write(rest) :]
         except OSError as error:
-            advice = " The finished cases are kept: --resume goes on." if offset and is_resumable(self.info) else ""
+            advice = (
+                " The finished cases are kept: --resume continues the run."
+                if offset and is_resumable(self.info)
+                else ""
+            )
             raise CannotJudge(f"{self.path}: cannot write it: {error.strerror}.{advice}") from None
         return offset + bool(offset)
 

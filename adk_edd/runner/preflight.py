@@ -1,4 +1,4 @@
-"""All that can be found wrong before the first model call."""
+"""Validating the cases against the agent and the options, so that mistakes are found before the first model call."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -99,14 +99,14 @@ def _require_stoppable(tool: str, profile: AgentProfile) -> None:
     _refuse_built_in(tool, profile, "`writes` cannot stop it. To let it run, list it in `safe_tools` too.")
     if tool in profile.agents - profile.names:
         raise InputError(
-            f"{tool} is an agent that is no tool, so `writes` cannot stop it. List the tools that it calls."
+            f"{tool} is an agent and not a tool, so `writes` cannot stop it. List the tools that it calls."
         )
 
 
 def _require_mockable(tool: str, case: Case, profile: AgentProfile) -> None:
     _refuse_built_in(tool, profile, "it cannot be mocked. Record the run, and replay that.")
     if tool in profile.agents - profile.names:
-        raise InputError(f"{tool} is an agent that is no tool, so it cannot be mocked. Mock the tools that it calls.")
+        raise InputError(f"{tool} is an agent and not a tool, so it cannot be mocked. Mock the tools that it calls.")
     may_come = profile.open_ended and (tool in case.intended_names or not likely_meant(tool, profile.names))
     if tool not in profile.names and not may_come:
         hint = suggest(likely_meant(tool, profile.names) or tool, {*profile.names, HANDOVER})
@@ -114,13 +114,14 @@ def _require_mockable(tool: str, case: Case, profile: AgentProfile) -> None:
 
 
 def unknown_names(cases: Sequence[Case], profile: AgentProfile) -> Iterator[str]:
-    """A ban on a tool that the agent lacks can hardly fail. That may be meant, so it is only a warning."""
+    """Yield a warning for each unknown tool name. A ban on a tool that the agent lacks may be intended."""
     lacks = "a tool that was not found before the run" if profile.open_ended else "a tool that the agent lacks"
     return validation.unknown_names(cases, RealNames.of_agent(profile), lacks)
 
 
 async def prepare_checks(cases: Sequence[Case], services: Services) -> None:
-    labels_for(services.request)  # a broken labels file must not leave an empty run behind
+    """Run the set-up of every check that this stage will run."""
+    labels_for(services.request)  # Reading the labels now keeps a broken file from leaving an empty run behind.
     for case in cases:
         with located(case, case.path):
             for planned in plan(case):
@@ -134,7 +135,8 @@ async def _prepare_check(check: Check, case: Case, services: Services) -> None:
         await check.prepare(case, services)
     except (InputError, CannotJudge):
         raise
-    except (Exception, SystemExit) as error:  # it may be another package's, and `sys.exit(0)` would read as green
+    # The check may be another package's, and its `sys.exit(0)` would read as green.
+    except (Exception, SystemExit) as error:
         raise InputError(f"the check '{check.label}' crashed as it was set up: {describe(error)}") from None
 
 

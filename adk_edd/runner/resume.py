@@ -1,4 +1,4 @@
-"""Going on with a run that did not finish."""
+"""`--resume`: finding an unfinished run, and making sure that nothing that affects verdicts has changed since."""
 
 import os
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from adk_edd.suite.writing import fingerprint
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
 
-# The others, such as the time limit and the pace, may be what the user changes to get the run through.
+# Other options, such as the time limit, may be just what the user changes to let the run finish.
 _VERDICT_SETTINGS = (
     *("stage", "num_runs", "min_pass_rate", "max_model_calls", "no_real_tools", "judge_samples"),
     *("embedding_model", "nli_model", "record", "replay"),
@@ -24,13 +24,14 @@ _WHEN_SET = ("tool_threads", "judge_temperature", "max_output_tokens", "user_mod
 _TOOL_FIELDS = ("name", "agent", "description", "schema", "plumbing", "handles_errors")
 _FEATURES = "an ADK feature"
 _DEPLOYED = "the served agent's instruction or tools"
-_IF_KNOWN = (_FEATURES, _DEPLOYED)  # not every stored run has them, and a server may have been down
+# These count only if both runs know them. An older run lacks them, and a server may have been down.
+_IF_KNOWN = (_FEATURES, _DEPLOYED)
 
 
 def identity(
     agent: object, profile: AgentProfile | None, info: RunInfo, cases: Sequence[Case], request: Request
 ) -> dict[str, str]:
-    """Hashes of what must be the same for two parts of a run to count as one, by the words for each."""
+    """Return hashes of all that must be equal for two parts of a run to count as one. The keys are for messages."""
     code = sorted(map(sources.file_hash, set(sources.sources(agent))))
     parts = profile and _parts(profile)
     judge = request.judge if isinstance(request.judge, str) else getattr(request.judge, "model", None)
@@ -52,16 +53,18 @@ def _parts(profile: AgentProfile) -> dict[str, object]:
 
 
 def differences(one: RunInfo, other: RunInfo) -> str:
+    """Name, in words, the parts of their identity in which two runs differ. It is empty if there are none."""
     compared = (what for what in one.identity if what not in _IF_KNOWN or what in other.identity)
     return " and ".join(what for what in compared if one.identity[what] != other.identity.get(what))
 
 
 def judges_differ(one: RunInfo, other: RunInfo) -> bool:
+    """Return whether both runs have a judge, and its model or prompt differs."""
     return len({(judge.name, judge.prompt) for judge in (one.judge, other.judge) if judge}) > 1
 
 
 def reopen(now: RunInfo, agent: object, baseline: Run | None) -> Journal:
-    """The journal of this agent's latest run, if nothing has changed since."""
+    """Open the journal of this agent's latest run for writing. Raise `InputError` if anything has changed since."""
     for path in journals():
         stored = first_record(path)
         ran_the_agent = stored and not stored.rescored_from and stored.scored_of is None
@@ -81,7 +84,7 @@ def reopen(now: RunInfo, agent: object, baseline: Run | None) -> Journal:
 
 
 def _later_change(now: RunInfo, stored: RunInfo, agent: object) -> str | None:
-    """In what the run met only after it had begun."""
+    """Name something that the stored run loaded only after it began, and that has changed since."""
     if judges_differ(now, stored):
         return "the judge"
     if stored.env_written is None:
@@ -96,7 +99,7 @@ def _later_change(now: RunInfo, stored: RunInfo, agent: object) -> str | None:
 
 
 def is_settled(result: CaseResult) -> bool:
-    """An error with no errored run rests on judged ones, which are never redone."""
+    """Return whether a resumed run keeps this result. It reruns only gated cases and attempts that errored."""
     return result.skip != "gate" and (result.status != "error" or "error" not in (result.outcomes or ("error",)))
 
 

@@ -1,4 +1,7 @@
-"""The one function that runs a request against a target into a store."""
+"""`run`, the function through which every command and API runs its cases.
+
+It takes the options, the cases and a target (the agent, or stored traces), and writes results to a store.
+"""
 
 import time
 from collections.abc import Callable, Sequence
@@ -22,28 +25,33 @@ from adk_edd.targets.target import Target
 
 
 class Listener:
-    """Hears of a run's progress. This one says nothing."""
+    """Receives a run's progress. This base class ignores it."""
 
     def started(self, info: RunInfo, settled: int) -> None:
-        """`settled` cases are finished already, in a run that is being resumed."""
+        """Called once at the start. In a resumed run, `settled` cases have finished already."""
 
-    def finished(self, result: CaseResult) -> None: ...
+    def finished(self, result: CaseResult) -> None:
+        """Called when a case has finished."""
 
-    def reran(self, result: CaseResult) -> None: ...
+    def reran(self, result: CaseResult) -> None:
+        """Called when a finished case has been run again for the baseline gate."""
 
-    def warn(self, message: str) -> None: ...
+    def warn(self, message: str) -> None:
+        """Called with a warning for the user."""
 
 
 class Analysis:
-    """What is worked out from other runs, or from the whole of this one, and stored with it. This one adds nothing."""
+    """Hooks that let a higher layer add to a run before it is stored. This base class adds nothing."""
 
-    # Asked of each case at tier 3 or with a bad attempt, with its traces.
+    # If set, this is asked whether to rerun each case that is at tier 3 or has a bad attempt.
     wants_a_rerun: Callable[[Run, CaseResult], bool] | None = None
 
     def amend(self, result: CaseResult) -> CaseResult:
+        """Return the result to store in place of this one."""
         return result
 
-    def summarise(self, run: Run, cases: Sequence[Case]) -> None: ...
+    def summarise(self, run: Run, cases: Sequence[Case]) -> None:
+        """Add figures about the whole run to `run.info`, once every case has finished."""
 
 
 async def run(
@@ -62,15 +70,20 @@ async def run(
     """
     listener, analysis, services = listener or Listener(), analysis or Analysis(), services or Services(request)
     profile = await preflight.prepare(cases, target, services, listener.warn)
-    own = _of_shard(cases, request.shard)
+    in_shard = _of_shard(cases, request.shard)
     info = RunInfo(
-        new_run_id(), time.time(), stage=request.stage, planned=len(own), shard=request.shard, prices=request.prices
+        new_run_id(),
+        time.time(),
+        stage=request.stage,
+        planned=len(in_shard),
+        shard=request.shard,
+        prices=request.prices,
     )
     info = target.describe(info, cases)
     info.judge = services.judge.info if services.judge else None
     positions = {case.key: position for position, case in enumerate(cases)}
     finished: set[tuple[str, str]] = set()
-    names = NamesInRun(own, profile, info)
+    names = NamesInRun(in_shard, profile, info)
 
     def record(result: CaseResult) -> None:
         result = analysis.amend(result)
@@ -89,28 +102,30 @@ async def run(
         if services.judge is not None:
             info.judge = standing(services.judge.info, set())
             store.save_info()
-        settled = _go_on(store, scheduler, request)
+        settled = _restore_progress(store, scheduler, request)
         finished.update(settled)
         if settled and names.are_incomplete:
             for result in store.run().full_cases():
                 names.learn_from(result)
         listener.started(info, len(settled))
         try:
-            await scheduler.run([case for case in own if case.key not in settled], settled.values())
+            await scheduler.run([case for case in in_shard if case.key not in settled], settled.values())
             if analysis.wants_a_rerun:
-                await scheduler.rerun(own, so_far := store.run(), partial(analysis.wants_a_rerun, so_far))
+                await scheduler.rerun(in_shard, so_far := store.run(), partial(analysis.wants_a_rerun, so_far))
         finally:
             if scheduler.out_of_tokens:
-                info.problems.append(f"the token budget was reached, at {scheduler.tokens:,} tokens (--resume goes on)")
+                info.problems.append(
+                    f"the token budget was reached, at {scheduler.tokens:,} tokens (--resume continues)"
+                )
             done = store.run()
-            info.untried_prompts = target.untried_prompts(done) if own else []
+            info.untried_prompts = target.untried_prompts(done) if in_shard else []
             info.problems += [f"--prompt names the agent '{name}', which never ran" for name in info.untried_prompts]
             # It is stored too, so that no later report shows this run as green.
             info.problems += [misspelling] if (misspelling := names.first_mistake()) else []
             info.judge = services.judge.info if services.judge else info.judge  # It now has the result of its exam.
             info.judge = with_calibration(done).info.judge
             info.seconds = round(info.seconds + time.monotonic() - began, 3)
-            analysis.summarise(done, own)
+            analysis.summarise(done, in_shard)
             store.save_info()
     if misspelling:
         raise InputError(misspelling)
@@ -135,11 +150,11 @@ def _expected_writes(case: Case) -> dict[str, int]:
     return {tool: max(sum(call.name == tool for call in calls) for calls in lists) for tool in writes}
 
 
-def _go_on(store: Store, scheduler: Scheduler, request: Request) -> dict[tuple[str, str], CaseResult]:
-    """The cases that an earlier part of the run has settled. The scheduler gets the judged attempts of the others."""
+def _restore_progress(store: Store, scheduler: Scheduler, request: Request) -> dict[tuple[str, str], CaseResult]:
+    """Return the cases that a resumed run keeps, and give the scheduler the judged attempts of the others."""
     stored = store.run()
     labels = labels_for(request) if stored.cases else {}
-    for result in stored.cases:  # a person may have reviewed it since
+    for result in stored.cases:  # A person may have reviewed the case since.
         if signed(result, labels) != result:
             store.add(signed(stored.load(result), labels))
     stored = store.run()
@@ -151,7 +166,7 @@ def _go_on(store: Store, scheduler: Scheduler, request: Request) -> dict[tuple[s
 
 
 def _of_shard(cases: Sequence[Case], shard: tuple[int, int] | None) -> Sequence[Case]:
-    """By a hash of suite and id, so that adding a case moves no other."""
+    """Return the shard's cases. They are chosen by a hash of suite and id, so adding a case moves no other."""
     if shard is None:
         return cases
     return [case for case in cases if int(digest(case.key), 16) % shard[1] == shard[0] - 1]

@@ -20,13 +20,13 @@ _RUN_BYTES = 2**31
 
 
 def journals() -> Iterator[Path]:
-    """Newest first."""
+    """Yield the paths of the stored runs, newest first."""
     started = {path: info.started for path in RUNS.glob("*.jsonl") if (info := first_record(path))}
     return iter(sorted(started, key=started.__getitem__, reverse=True))
 
 
 def find_run(reference: str | None) -> Run:
-    """With no reference, the latest run. Any unique start or end of an id will do."""
+    """Open a run by a file's path or any unique start or end of its id. With no reference, open the latest."""
     if reference is not None and (path := Path(reference)).is_file():
         return Journal.open(path).run() if path.suffix == ".jsonl" else _read_json(path)
     paths = list(journals())
@@ -45,7 +45,7 @@ def find_run(reference: str | None) -> Run:
 
 
 def first_record(path: Path) -> RunInfo | None:
-    """The run as it began, without reading its cases."""
+    """Return a journal's run info as it was at the start, without reading its cases. None if it is unreadable."""
     try:
         with path.open("rb") as file:
             info: RunInfo = adapter(RunInfo).validate_python(json.loads(file.readline())["run"])

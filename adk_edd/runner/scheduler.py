@@ -16,10 +16,15 @@ from adk_edd.runner.twins import with_twins
 from adk_edd.targets.target import Target
 
 DEFAULT_PARALLELISM = 4
-MOST_RUNS = 5  # of a case, with its reruns
+MOST_RUNS = 5  # A case runs at most this often for the baseline gate, including its reruns.
 
 
 class Scheduler:
+    """Runs and scores cases in parallel, and passes each finished result to `record`.
+
+    By default, a tier that does not pass stops the higher tiers. No case starts once the token budget is spent.
+    """
+
     def __init__(self, target: Target, services: Services, record: Callable[[CaseResult], None]) -> None:
         self._target, self._services, self._record = target, services, record
         self._request = services.request
@@ -31,13 +36,13 @@ class Scheduler:
         self.out_of_tokens = False
 
     def go_on_from(self, result: CaseResult) -> None:
-        """Keep the judged attempts of a case that ended in an error: to redo them would give a failure a second try."""
+        """Keep the judged attempts of a resumed case, because redoing them would give a failure a second chance."""
         self._earlier[result.key] = result
         runs = enumerate(zip(result.runs, result.outcomes, strict=True))
         self._unfinished[result.key] = {repeat: run for repeat, (run, outcome) in runs if outcome != "error"}
 
     async def run(self, cases: Sequence[Case], settled: Iterable[CaseResult] = ()) -> None:
-        """`settled` are the results of an earlier part of this run, which count for the gates."""
+        """Run the cases. `settled` are the results of an earlier part of this run, which may stop a higher tier."""
         self._failed_tiers = {result.tier for result in settled if result.status in ("fail", "error")}
         # Without gates, no tier need wait for the slowest case of the one below.
         by_tier = ([case for case in cases if case.tier == tier] for tier in TIERS)
@@ -53,13 +58,15 @@ class Scheduler:
         async def worker() -> None:
             for case in work:
                 result = run.load(doubtful[case.key])
-                own = len(result.runs)
-                for slot in range(MOST_RUNS - own):
+                attempts_so_far = len(result.runs)
+                for slot in range(MOST_RUNS - attempts_so_far):
                     if slot < len(result.reruns) and result.reruns[slot].status != "error":
                         continue
                     if not wanted(result) or self._is_over_budget():
                         break
-                    result = signed(with_rerun(result, slot, await self._attempt(case, own + slot)), self._labels)
+                    result = signed(
+                        with_rerun(result, slot, await self._attempt(case, attempts_so_far + slot)), self._labels
+                    )
                     self._record(result)
 
         await self._in_parallel(worker, cases)

@@ -1,4 +1,4 @@
-"""The project's own Python that a run has used."""
+"""Tracking which of the user's Python files a run has imported, so that `--resume` can tell if they changed."""
 
 import hashlib
 import os
@@ -12,6 +12,7 @@ from adk_edd.support.references import env_file
 
 
 def file_hash(path: Path) -> str:
+    """Return a hash of the file that ignores the style of line ends. It is empty if the file cannot be read."""
     try:
         return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
     except OSError:
@@ -19,14 +20,14 @@ def file_hash(path: Path) -> str:
 
 
 def sources(agent: object) -> Iterator[Path]:
-    """The agent's own Python, and what it, its mocks and its checks have imported from the project so far."""
+    """Yield the agent's own Python files, and every project file that has been imported so far."""
     if isinstance(agent, Path):
         yield from (path.resolve() for path in agent.glob("*.py"))
     roots = tuple(f"{folder}{os.sep}" for folder in _roots(agent))
     libraries = tuple({sys.prefix + os.sep, sys.base_prefix + os.sep, f"{Path(__file__).parents[1]}{os.sep}"})
     for module in list(sys.modules.values()):
         file: Any = getattr(module, "__dict__", {}).get("__file__")
-        file = os.path.abspath(file) if isinstance(file, str) else ""  # sys.path may hold a relative name, or ".."
+        file = os.path.abspath(file) if isinstance(file, str) else ""  # sys.path may hold a relative name, or "..".
         is_own = file.startswith(roots) and not file.startswith(libraries)
         if is_own and "site-packages" not in file and os.path.isfile(file):
             yield Path(file).resolve()
@@ -40,6 +41,7 @@ class Imports:
         self._modules = 0
 
     def note_new(self) -> bool:
+        """Add newly imported files to the run's info, and return whether there were any."""
         if self._noted is None or len(sys.modules) == self._modules:
             return False
         self._modules = len(sys.modules)
@@ -50,11 +52,12 @@ class Imports:
 
 
 def changed(noted: dict[str, str]) -> Iterator[str]:
+    """Yield the noted files whose content no longer has the noted hash."""
     return (name for name, hashed in noted.items() if file_hash(Path(name))[:16] != hashed)
 
 
 def touched_since(moment: float, agent: object) -> Iterator[str]:
-    """The Python files of the project, but for those imported already, that were written after this moment."""
+    """Yield the project's Python files that were modified after this time, apart from those imported already."""
     imported = set(sources(agent))
     for root in _roots(agent):
         for folder, folders, files in os.walk(root):
@@ -65,7 +68,7 @@ def touched_since(moment: float, agent: object) -> Iterator[str]:
 
 
 def env_written(agent: object) -> str:
-    """In nanoseconds. Any hash of the file's text would let a short secret in it be guessed."""
+    """Return when the agent's .env was last modified. A hash of it would let a short secret be guessed."""
     return str(path.stat().st_mtime_ns) if isinstance(agent, Path) and (path := env_file(agent)) else ""
 
 

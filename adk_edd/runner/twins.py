@@ -1,4 +1,4 @@
-"""Running a case's twins, in which the tool that failed works."""
+"""Running a case a second time with its failed tool working (a "twin"), so `no_false_success` can compare replies."""
 
 from dataclasses import replace
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from random import Random
 
-Rated = tuple[int, int]  # one thing's two ratings
+Rated = tuple[int, int]  # These are the two raters' ratings of one thing.
 _RESAMPLES = 1000
 
 

@@ -12,24 +12,30 @@ Key = tuple[str, str]
 
 @dataclass(frozen=True, slots=True)
 class AtK:
+    """For one k, the chance that at least one of k attempts passes (pass@k), and that all of them do (pass^k)."""
+
     k: int
-    cases: int  # those with at least k judged runs
+    cases: int  # This counts the cases with at least k judged attempts.
     pass_at_k: float
     pass_all_k: float
 
 
 def judged(case: CaseResult) -> list[bool]:
-    """Whether each judged run passed."""
+    """Return, for each attempt that passed or failed, whether it passed."""
     return [outcome == "pass" for outcome in case.outcomes or (case.status,) if outcome in ("pass", "fail")]
 
 
 def count(case: CaseResult) -> Count:
+    """Return how many of the case's attempts passed, and how many were judged."""
     results = judged(case)
     return Count(sum(results), len(results))
 
 
 def clusters(cases: Sequence[CaseResult]) -> dict[Key, Key]:
-    """Each case's cluster: its furthest ancestor, which may be a limit or a case that is not among these."""
+    """Map each case to its cluster, since a case and those generated from it are not independent.
+
+    A cluster is named after the furthest ancestor, which may be a limit or a case that is not among these.
+    """
     by_key = {case.key: case for case in cases}
     by_name = {case.id: case for case in cases} | {f"{case.suite}:{case.id}": case for case in cases}
 
@@ -39,7 +45,7 @@ def clusters(cases: Sequence[CaseResult]) -> dict[Key, Key]:
             parent = by_key.get((case.suite, name)) or by_name.get(name)
             if parent is None:
                 return "", name
-            if parent.key in line:  # a file edited by hand may hold a loop
+            if parent.key in line:  # A file that was edited by hand may hold a loop.
                 return min(line[line.index(parent.key) :])
             case = parent
             line.append(case.key)
@@ -54,8 +60,8 @@ def pass_rate(cases: Iterable[CaseResult]) -> Rate | None:
     cluster_of = clusters(cases)
     totals: dict[Key, Count] = {}
     for case in cases:
-        own, so_far = count(case), totals.get(cluster_of[case.key], Count(0, 0))
-        totals[cluster_of[case.key]] = Count(so_far.passes + own.passes, so_far.runs + own.runs)
+        counted, so_far = count(case), totals.get(cluster_of[case.key], Count(0, 0))
+        totals[cluster_of[case.key]] = Count(so_far.passes + counted.passes, so_far.runs + counted.runs)
     return clustered_rate(totals.values())
 
 
@@ -63,11 +69,11 @@ def by_k(cases: Iterable[CaseResult]) -> list[AtK]:
     """pass@k and pass^k, as means over the cases, for k from 1 to the most runs of any."""
     counts = Counter(map(count, cases))
     rows = []
-    for k in range(1, max((own.runs for own in counts), default=0) + 1):
-        enough = {own: times for own, times in counts.items() if own.runs >= k}
+    for k in range(1, max((counted.runs for counted in counts), default=0) + 1):
+        enough = {counted: times for counted, times in counts.items() if counted.runs >= k}
         total = sum(enough.values())
         some, every = (
-            sum(times * estimate(own.passes, own.runs, k) for own, times in enough.items()) / total
+            sum(times * estimate(counted.passes, counted.runs, k) for counted, times in enough.items()) / total
             for estimate in (pass_at_k, pass_all_k)
         )
         rows.append(AtK(k, total, some, every))
@@ -77,4 +83,4 @@ def by_k(cases: Iterable[CaseResult]) -> list[AtK]:
 def flaky(cases: Iterable[CaseResult]) -> list[CaseResult]:
     """The cases that both passed and failed, least reliable first."""
     mixed = [case for case in cases if len(set(judged(case))) == 2]
-    return sorted(mixed, key=lambda case: (own := count(case)).passes / own.runs)
+    return sorted(mixed, key=lambda case: (counted := count(case)).passes / counted.runs)

@@ -11,12 +11,14 @@ Z = NormalDist().inv_cdf(0.975)
 
 
 class Count(NamedTuple):
+    """How many runs passed, out of how many."""
+
     passes: int
     runs: int
 
 
 def wilson(passes: float, runs: float) -> tuple[float, float]:
-    """The counts may be fractions, as effective sample sizes are. Needs runs > 0."""
+    """Return Wilson's 95% interval for a pass rate. The counts may be fractions, and `runs` must be above 0."""
     centre = (passes + Z**2 / 2) / (runs + Z**2)
     half = Z * sqrt(max(0.0, passes * (runs - passes)) / runs + Z**2 / 4) / (runs + Z**2)
     return 0.0 if passes == 0 else centre - half, 1.0 if passes == runs else centre + half
@@ -33,18 +35,21 @@ def pass_all_k(passes: int, runs: int, k: int) -> float:
 
 
 def clustered_rate(clusters: Iterable[Count]) -> Rate | None:
-    """Wilson's interval on the number of independent runs that the clusters are worth. None if there is no run."""
+    """Return the pass rate with an interval that allows for runs in a cluster being alike. None if there is no run.
+
+    It is Wilson's interval on the effective sample size.
+    """
     counts = [count for count in clusters if count.runs]
     if not counts:
         return None
     passes, runs = sum(count.passes for count in counts), sum(count.runs for count in counts)
     rate = passes / runs
     squares = sum(count.runs**2 for count in counts)
-    worth = runs**2 / squares  # if each cluster always moves as one
+    effective_runs = runs**2 / squares  # This is the size if each cluster always passes or fails as a whole.
     if 0 < passes < runs:
-        # 1 when clusters pass or fail whole, and less when their runs are more independent.
+        # The spread is 1 when clusters pass or fail as a whole, and less when their runs are more independent.
         spread = sum((count.passes - rate * count.runs) ** 2 for count in counts) / (rate * (1 - rate) * squares)
         # A few failures (or passes) cannot show that they are independent, so the estimate is pulled toward 1.
-        weight = worth * min(rate, 1 - rate)
-        worth = min(runs, worth * (weight + 1) / (weight * spread + 1))
-    return Rate(passes, runs, len(counts), rate, *wilson(rate * worth, worth))
+        weight = effective_runs * min(rate, 1 - rate)
+        effective_runs = min(runs, effective_runs * (weight + 1) / (weight * spread + 1))
+    return Rate(passes, runs, len(counts), rate, *wilson(rate * effective_runs, effective_runs))

@@ -1,1 +1,1 @@
-"""Whole jobs, made of runs and reports."""
+"""The logic behind each command, such as `init`, `matrix` and `accept`, apart from its command-line parsing."""

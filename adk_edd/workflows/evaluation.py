@@ -1,4 +1,4 @@
-"""Checking cases against an agent, and a journalled run: of an agent, or of a stored run's traces by new checks."""
+"""The work of `check`, `eval` and `rescore`: validating cases against an agent, and running them into a stored run."""
 
 import asyncio
 import contextlib
@@ -38,7 +38,7 @@ from adk_edd.targets.stored import StoredTarget
 
 
 def validate(cases: Sequence[Case], agent_dir: Path | None) -> tuple[AgentProfile | None, list[str]]:
-    """The agent's profile and any warnings. The user's code is imported only with an agent, which it may need."""
+    """Validate the cases, and return the agent's profile and any warnings. With no agent, no user code is imported."""
     for case in cases:
         for sql in (check for check, _ in plan(case) if isinstance(check, Sql)):
             with located(case, case.path):
@@ -74,7 +74,10 @@ async def evaluate(
     baseline: Run | None = None,
     variant: str | None = None,
 ) -> Run:
-    """`agent` is as `open_agent` takes it. `flags` rerun one case, and `suites` have the limits to cover."""
+    """Run the cases against an agent (a folder, an App or an address), and store the run.
+
+    `flags` are for the command that reruns one case, and `suites` give the limits that coverage reports on.
+    """
 
     def open_journal(info: RunInfo) -> Journal:
         info.flags, info.imported, info.env_written = list(flags), {}, env_written(agent)
@@ -92,6 +95,7 @@ async def evaluate(
 
 
 async def rescore(request: Request, cases: Sequence[Case], old: Run, listener: Listener, flags: list[str]) -> Run:
+    """Score the traces of an old run with these cases' checks, and store the result as a new run."""
     request, target = (
         await _with_the_agents_judge(with_recorded_models(request), cases, old),
         StoredTarget(old, stimulus),
@@ -125,7 +129,7 @@ class _Summary(Analysis):
 
 
 class _AsStored(_Summary):
-    """The old run's reruns are scored too, and its masked conversations keep their labels."""
+    """For `rescore`: it scores the old run's reruns too, and lets masked conversations keep their labels."""
 
     def __init__(self, target: StoredTarget, request: Request) -> None:
         self._target, self._labels = target, labels_for(request)

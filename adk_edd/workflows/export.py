@@ -1,4 +1,4 @@
-"""Eval sets, configs and a wrapper agent that the unmodified `adk eval` runs."""
+"""`adk-edd export`, which writes eval sets, configs and a wrapper agent that ADK's own `adk eval` can run."""
 
 import json
 import os
@@ -53,11 +53,14 @@ root_agent = app.root_agent  # an older `adk eval` looks only for this
 
 @dataclass(slots=True)
 class Export:
+    """What an export tells the user: the commands to run, and notices of what `adk eval` cannot do."""
+
     commands: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
 
 def export(agent_dir: Path, profile: AgentProfile, suites: Sequence[Suite], request: Request, out: Path) -> Export:
+    """Write the suites to `out`. Cases that need different configs go into separate eval sets."""
     cases = [case for suite in suites for case in suite.cases]
     judged = with_default_judge(request, profile)
     _refuse_what_cannot_be_carried(cases, judged, profile.root)
@@ -124,7 +127,7 @@ def _refuse_what_cannot_be_carried(cases: Sequence[Case], request: Request, root
 
 
 def _lacked_by_adk_eval(case: Case, request: Request) -> InputError | None:
-    """An older one would pass over these in silence."""
+    """Return an error if the installed `adk eval` would silently ignore something that the case needs."""
     if not compat.aggregator() and (request.attempts_of(case) > 1 or _multi_run_config(case)):
         return compat.lacks("way to repeat a case in `adk eval`", "drop --num_runs and multi_run_config")
     if case.session_id and not compat.has_field("evaluation.eval_case:SessionInput", "session_id"):
@@ -151,7 +154,7 @@ def _notices(cases: Sequence[Case], request: Request) -> Iterator[str]:
         yield "No --judge was given, so the agent's own model judges there."
     checks = [planned.check for case in cases for planned in plan(case)]
     if any(isinstance(check, NoFalseSuccess) and check.twin for check in checks):
-        yield "Twins are not carried: adk eval runs each case once, so no_false_success goes on without its twin."
+        yield "Twins are not carried: adk eval runs each case once, so no_false_success runs without its twin."
     if (request.stage == "commit" or not request.judge) and any(isinstance(c, MayAskTheJudge) for c in checks):
         yield "With no judge, or at --stage commit, a check that its rule cannot decide fails there."
     if any(
@@ -216,12 +219,12 @@ def _repeat_rules(case: Case, criteria: dict[str, Any], request: Request) -> dic
             "max_crashed_runs": int(runs * (1 - rate) + 1e-9),
         }
     elif not rules and not case.adk_json:
-        rules = {"cross_run_scoring": "min_over_runs"}  # every run must pass
+        rules = {"cross_run_scoring": "min_over_runs"}  # Every run must pass.
     return rules | ({"num_runs": runs} if runs > 1 else {})
 
 
 def _wrapper(agent_dir: Path, request: Request, out: Path) -> str:
-    # The others become part of each config, or have no meaning under `adk eval`.
+    # The other options become part of each config, or have no meaning under `adk eval`.
     carried = [name for name in Request.names(Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION) if name != "timeout"]
     chosen = request.stated("stage", *carried)
     agent, project = (Path(os.path.relpath(path.resolve(), out.resolve())).as_posix() for path in (agent_dir, Path()))
@@ -232,8 +235,10 @@ def _write(files: dict[str, str], out: Path, inputs: list[Path | None]) -> None:
     """Replace an earlier export, so that no stale set is left, and touch nothing else."""
     manifest = out / MANIFEST
     earlier = set((recording.load(manifest) or {}).get("files", ()))
-    if own := next((path for path in inputs if path and any(same_file(path, out / name) for name in earlier)), None):
-        raise InputError(f"{own}: this is an input, and --out would overwrite it. Choose another folder.")
+    if overwritten := next(
+        (path for path in inputs if path and any(same_file(path, out / name) for name in earlier)), None
+    ):
+        raise InputError(f"{overwritten}: this is an input, and --out would overwrite it. Choose another folder.")
     if foreign := next((name for name in files if name not in earlier and (out / name).exists()), None):
         raise InputError(f"{out / foreign}: this file is not from an earlier export. Choose another --out.")
     recording.save(manifest, {"files": sorted(earlier | files.keys())})

@@ -1,4 +1,4 @@
-"""What `generate` needs beyond the suites: stored conversations, a model that writes, and trial runs of the agent."""
+"""Extra sources of cases for `adk-edd generate`: stored conversations, and a model that writes requests."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -21,6 +21,7 @@ _MOST_CONVERSATIONS = 200
 
 
 async def stored_parents(context: Context, sources: Sequence[str]) -> list[Parent]:
+    """Return stored conversations as cases for the generators to vary, with private values replaced."""
     choice, parents = Choice(sample=_MOST_CONVERSATIONS, seed=context.seed), []
     async with open_past(sources, choice, context.agent, context.note) as target:
         for name, conversation in target.conversations.items():

@@ -1,4 +1,4 @@
-"""A GitHub Actions workflow for the three stages."""
+"""The template of the GitHub Actions workflow that `init` writes, with jobs for commits, pull requests and releases."""
 
 import json
 import posixpath
@@ -10,7 +10,7 @@ from adk_edd.workflows.project_setup import Installation, Vertex
 
 
 class _Text(Template):
-    delimiter = "%"  # braces and dollars belong to the shell and to GitHub
+    delimiter = "%"  # Braces and dollars belong to the shell and to GitHub.
 
 
 _CHECKOUT = """\

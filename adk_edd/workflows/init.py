@@ -1,4 +1,4 @@
-"""A project's first files. None that exists is touched."""
+"""`adk-edd init`, which writes a starter suite and a CI workflow, or cases from saved sessions."""
 
 import asyncio
 import os
@@ -49,11 +49,13 @@ _RECORDED = "# What the agent changed and said in a saved session. Correct whate
 
 
 def placeholder_mocks(profile: AgentProfile) -> dict[str, Any]:
+    """Return a mock with a trivial result for each tool, so that no real one runs."""
     mocks: dict[str, Any] = {name: {"returns": {"status": "ok"}} for name, t in profile.tools.items() if not t.plumbing}
     return mocks | {name: {"returns": "OK"} for name, kind in profile.others.items() if kind in ("code", "remote")}
 
 
 def starter_suite(profile: AgentProfile) -> str:
+    """Return the YAML text of a first suite for this agent."""
     state, mocks = dict.fromkeys(state_keys(profile), ""), placeholder_mocks(profile)
     guesses = proposals.writes_entry(profile) + proposals.owned_entry(profile, state)
     sections = (
@@ -66,11 +68,14 @@ def starter_suite(profile: AgentProfile) -> str:
 
 @dataclass(slots=True)
 class Started:
+    """What `init` wrote, what it left as it was, and what the user should know."""
+
     written: list[Path] = field(default_factory=list)
     kept: list[Path] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
     def add(self, path: Path, text: str) -> bool:
+        """Write a file unless it exists, and return whether it was written."""
         if os.path.lexists(path):
             self.kept.append(path)
             return False
@@ -80,6 +85,7 @@ class Started:
 
 
 def start(agent_dir: Path, folder: Path) -> Started:
+    """Write the starter suite into `folder`, and the workflow into the repository."""
     done = Started()
     profile = asyncio.run(inspect_agent(agent_dir, []))
     if done.add(path := folder / "starter.yaml", starter_suite(profile)):
@@ -111,7 +117,7 @@ def start(agent_dir: Path, folder: Path) -> Started:
 
 
 def add_recorded_cases(agent_dir: Path, folder: Path, sources: Sequence[Path]) -> Started:
-    """A file for each session. Among several, one that cannot be used stops no other."""
+    """Write a suite file for each saved session. One that cannot be used does not stop the others."""
     files = [
         Path(name)
         for source in sources
@@ -135,7 +141,7 @@ def add_recorded_cases(agent_dir: Path, folder: Path, sources: Sequence[Path]) -
 def _declared_writes(folder: Path) -> list[str] | None:
     try:
         suites: list[Suite] = load_suites([str(folder)], warn=lambda _: None) if folder.is_dir() else []
-    except InputError:  # `check` will say why
+    except InputError:  # `adk-edd check` will say what is wrong.
         return None
     stating = [suite for suite in suites if "writes" in suite.keys]
     return list(dict.fromkeys(tool for suite in stating for tool in suite.writes)) if stating else None
@@ -146,12 +152,12 @@ def _add_recorded_case(agent_dir: Path, folder: Path, file: Path, writes: list[s
         raise InputError(f"{file}: a saved session is a .json file")
     document = read_document(file)
     name = slug(StandIns().replace(file.stem.removesuffix(".session")))
-    if folder / f"{name}.yaml" in done.written:  # as sessions in several folders may be
+    if folder / f"{name}.yaml" in done.written:  # Sessions in several folders may have the same name.
         name += f"_{len(done.written) + 1}"
     path = folder / f"{name}.yaml"
     if os.path.lexists(path):
         raise InputError(f"{path}: the file is already there. Move it, or choose another folder with --out.")
-    state = read_session(document, name, unmocked=()).case.get("state", {})  # toolsets may read it
+    state = read_session(document, name, unmocked=()).case.get("state", {})  # Toolsets may read the state.
     profile = asyncio.run(inspect_agent(agent_dir, [Case("", name, [], Criteria(), state=state)]))
     # An agent that is a tool keeps its mock, as the session does not hold the calls inside it.
     adks_own = {name for name, tool in profile.tools.items() if tool.plumbing and name not in profile.instructions}

@@ -1,4 +1,4 @@
-"""Models by prompts on one suite. Each variant is an ordinary run."""
+"""`adk-edd matrix`, which runs one suite with each combination of models and prompts, as separate stored runs."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ from adk_edd.support.errors import InputError
 from adk_edd.support.text import counted
 from adk_edd.workflows.trials import Budget, Journalling, Variant, open_trials
 
-OWN = "own"  # in place of a model or a prompt: the agent's
+OWN = "own"  # Given as a model or a prompt, this word means the agent's own.
 _MOST_VARIANTS = 100
 
 
@@ -32,13 +32,13 @@ class Cell:
     model: str | None
     prompt: str | None
     variant: Variant
-    key: str  # by which a resumed matrix finds its run
+    key: str  # A resumed matrix finds the cell's run by this key.
 
 
 def cells_of(
     base: Request, agent_dir: Path, models: Sequence[str], prompts: Sequence[str], prices: Sequence[str]
 ) -> list[Cell]:
-    """Every prompt on the first model, then on the second, and so on."""
+    """Return every combination: each prompt on the first model, then on the second, and so on."""
     models, prompts = models or [OWN], prompts or [OWN]
     if not 2 <= len(models) * len(prompts) <= _MOST_VARIANTS:
         raise InputError(
@@ -62,7 +62,7 @@ def cells_of(
 
 
 def _folders(names: Sequence[str]) -> list[str]:
-    """For a recording. What does not vary has no folder."""
+    """Return a recording subfolder for each name. A single name needs none."""
     seen: Counter[str] = Counter()
     folders = []
     for name in (slug(name.partition("@")[0]) for name in names):
@@ -73,13 +73,13 @@ def _folders(names: Sequence[str]) -> list[str]:
 
 def _prompt_options(request: Request, prompt: str) -> dict[str, Any]:
     [agent] = Request(prompt=(prompt,)).prompt_files
-    others = (own for own in request.prompt if agent not in Request(prompt=(own,)).prompt_files)
+    others = (given for given in request.prompt if agent not in Request(prompt=(given,)).prompt_files)
     changed = with_prompts(request.with_options(prompt=(*others, prompt)))
     return {"prompt": changed.prompt, "prompts": changed.prompts}
 
 
 def cost_note(request: Request, cells: Sequence[Cell], cases: Sequence[Case]) -> str:
-    """A call for each turn, and one for each tool call that a case expects."""
+    """Return a sentence that estimates the model calls: one for each turn, and one for each expected tool call."""
 
     def calls(case: Case) -> int:
         turns = 2 * case.user.max_turns if case.user else max(len(case.turns), 1)

@@ -1,4 +1,4 @@
-"""Joining the shards of one run."""
+"""`adk-edd merge`, which joins the shards of a run that was split with --shard."""
 
 import time
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from adk_edd.support.errors import InputError
 
 
 def merge(parts: Sequence[tuple[str, Run]], *, keep_going: bool) -> Run:
-    """Each part comes with the name that the user gave it."""
+    """Store the shards as one run, and apply the tier gates. Each part comes with the name that the user gave it."""
     runs = [run for _, run in parts]
     _require_one_run(parts)
     total = runs[0].info.shard[1] if runs[0].info.shard else 0
@@ -27,7 +27,7 @@ def merge(parts: Sequence[tuple[str, Run]], *, keep_going: bool) -> Run:
         run_id=new_run_id(),
         started=time.time(),
         shard=None,
-        identity={},  # it cannot be resumed: its shards can
+        identity={},  # Only the shards can be resumed.
         judge=next((run.info.judge for run in runs if run.info.judge), None),
         scripted=any(run.info.scripted for run in runs),
         replayed_from=next((run.info.replayed_from for run in runs if run.info.replayed_from), None),
@@ -53,7 +53,7 @@ def merge(parts: Sequence[tuple[str, Run]], *, keep_going: bool) -> Run:
 def _require_one_run(parts: Sequence[tuple[str, Run]]) -> None:
     (first_name, first), owners = parts[0], dict[object, str]()
     for (one_name, one), (name, run) in combinations(parts, 2):
-        if judges_differ(one.info, run.info):  # the whole would go by the calibration of one of them
+        if judges_differ(one.info, run.info):  # The merged run could be trusted on one judge's calibration alone.
             raise InputError(f"{name} and {one_name} were scored by different judges")
         theirs = one.info.imported or {}
         for file, hashed in (run.info.imported or {}).items():

@@ -1,4 +1,4 @@
-"""Judging conversations that have happened already by a suite's `always` checks. Each becomes a case."""
+"""`adk-edd score`, which judges stored conversations, such as production's, by a suite's `always` checks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,11 +29,11 @@ async def score(
     listener: Listener,
     flags: list[str],
 ) -> Run:
-    """The agent in `agent_dir` is only looked at, for what the sources do not hold."""
-    pattern = _pattern(suite)
+    """Judge each conversation as one case, and store the run. The agent in `agent_dir` is inspected and never run."""
+    pattern = _template_case(suite)
     profile = await inspect_agent(agent_dir, [pattern], request) if agent_dir else None
     services = Services(with_default_judge(request, profile))
-    await preflight.prepare_checks([pattern], services)  # before a large source is read
+    await preflight.prepare_checks([pattern], services)  # Bad checks are found before a large source is read.
 
     def open_journal(info: RunInfo) -> Journal:
         return Journal.start(replace(info, flags=flags))
@@ -43,7 +43,7 @@ async def score(
         return await run(request, cases, target, open_journal, listener, _Found(target), services)
 
 
-def _pattern(suite: Suite) -> Case:
+def _template_case(suite: Suite) -> Case:
     if not suite.always:
         raise InputError(
             f"{suite.source.name}: the suite has no `always`, so there is nothing to judge a stored conversation by. "

@@ -1,4 +1,4 @@
-"""From a run's failing generated cases to small regression cases."""
+"""`generate --shrink`, which cuts a run's failing generated cases down to the smallest ones that still fail."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
@@ -29,7 +29,10 @@ _SUFFIX = "__shrunk"
 async def shrink_run(
     run: Run, suites: Sequence[Suite], agent: Path | None, out: Path | None, options: Mapping[str, Any], most: int
 ) -> AsyncIterator[tuple[str, bool]]:
-    """A line for each case as it is done, and whether it is now a regression case."""
+    """Shrink each failing case and save it as a regression case. `most` is the limit of model calls for each.
+
+    It yields a line of progress for each case, with whether that case succeeded.
+    """
     failed = [result for result in run.cases if result.origin and result.status == "fail"]
     failed = [result for result in failed if not result.id.endswith(_SUFFIX)]
     if not failed:
@@ -75,7 +78,7 @@ def _is_there(path: Path, result: CaseResult) -> bool:
 
 
 def _as_a_regression(shrunk: Shrunk, path: Path) -> dict[str, Any]:
-    """It stands alone, and stays a generated case, because that is what keeps it from running real tools."""
+    """Return a self-contained case. It stays marked as generated, which keeps it from running real tools."""
     case, attempt = shrunk.case, shrunk.attempt
     assert attempt is not None and case.origin is not None
     real = (call for call in attempt.tool_calls if call.body == "real" and call.name in case.safe_tools)

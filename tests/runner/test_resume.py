@@ -78,7 +78,7 @@ def test_after_a_signal_resume_runs_only_the_rest_and_the_errors(project, start,
         Path(flag).touch()
     with start() as process:
         assert "hanging\n" in process.stdout
-        project.run(*EVAL, "--resume").expect(2, "still going")
+        project.run(*EVAL, "--resume").expect(2, "still running")
         process.send_signal(how)
         rest = process.stdout.read()
     assert process.returncode == code

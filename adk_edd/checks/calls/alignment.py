@@ -1,4 +1,7 @@
-"""Lining expected calls up with actual ones. Timing decided the order of parallel branches, so any order counts."""
+"""Pairing the tool calls that a case expects with those that the agent made, and describing the differences.
+
+Timing decides the order of calls in parallel branches, so any order among those is accepted.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,7 +15,8 @@ from adk_edd.model.verdict import DiffRow
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.text import show_call
 
-Credits = Sequence[Sequence[float]]  # credits[expected][actual]; 0 means that the two cannot pair
+# credits[expected][actual] scores a pairing, and 0 means that the two calls cannot pair.
+Credits = Sequence[Sequence[float]]
 Pairs = list[tuple[int, int]]
 
 _MOST_TRIES = 50_000
@@ -20,7 +24,7 @@ Same = Callable[[ExpectedCall, ToolCall], bool]
 
 
 def pair_in_order(credits: Credits) -> Pairs:
-    """A weighted longest common subsequence."""
+    """Return the best pairs that keep both lists in order. This is a weighted longest common subsequence."""
     rows, columns = len(credits), len(credits[0]) if credits else 0
     best = [[0.0] * (columns + 1) for _ in range(rows + 1)]
     for row in reversed(range(rows)):
@@ -40,11 +44,14 @@ def pair_in_order(credits: Credits) -> Pairs:
 
 
 def pair_any_order(credits: Credits) -> Pairs:
-    """The assignment problem, by the Hungarian method. Greedy pairing lets a bare name take a call another needs."""
+    """Return the best pairs in any order, by the Hungarian method.
+
+    Greedy pairing would let a bare tool name take the call that a more specific expectation needs.
+    """
     rows, columns = len(credits), len(credits[0]) if credits else 0
     width = max(rows, columns)
     row_price, column_price = [0.0] * rows, [0.0] * (width + 1)
-    owner = [-1] * (width + 1)  # the last column is where each search starts
+    owner = [-1] * (width + 1)  # Each search starts from the extra last column.
     for new_row in range(rows):
         owner[width], column = new_row, width
         slack, came_from, visited = [float("inf")] * width, [width] * width, set()
@@ -68,10 +75,11 @@ def pair_any_order(credits: Credits) -> Pairs:
 
 
 def pair_in_groups(credits: Credits, sizes: Sequence[int]) -> Pairs:
-    """In order, except that the actual items within each group (of these sizes) may pair in any order."""
+    """Pair in order, except that the actual items within each group of these sizes may pair in any order."""
     if all(size == 1 for size in sizes):
         return pair_in_order(credits)
-    best: list[tuple[float, Pairs]] = [(0.0, [])] * (len(credits) + 1)  # by how many expected items are used up
+    # The index is how many expected items are used up.
+    best: list[tuple[float, Pairs]] = [(0.0, [])] * (len(credits) + 1)
     first = 0
     for size in sizes:
         before, best = best, list(best)
@@ -87,14 +95,14 @@ def pair_in_groups(credits: Credits, sizes: Sequence[int]) -> Pairs:
 
 
 def closest_order(expected: Sequence[ExpectedCall], calls: list[ToolCall], same: Same) -> list[ToolCall]:
-    """Of the orders in which the calls could have come, one that holds the expected ones, or else one near that."""
+    """Reorder the calls of parallel branches so that they match the expected order as closely as possible."""
     if not any(call.lane for call in calls):
         return calls
     earlier = [
         frozenset(other for other in range(index) if not in_parallel(calls[other].lane, call.lane))
         for index, call in enumerate(calls)
     ]
-    # By name, so that the outcome does not depend on the timing either.
+    # Sorting by branch name keeps the outcome independent of timing.
     by_name = sorted(range(len(calls)), key=lambda index: [way for _, way in calls[index].lane])
     hits = [[same(wanted, calls[index]) for index in by_name] for wanted in expected]
     wanted_first = None
@@ -120,13 +128,17 @@ def closest_order(expected: Sequence[ExpectedCall], calls: list[ToolCall], same:
 
 
 def first_replies(calls: list[ToolCall], tier: int) -> list[list[ToolCall]]:
-    """What a trajectory may be held against: all the calls or, at tier 1, any branch's, as it could have been first."""
+    """Return the lists of calls that a trajectory may match.
+
+    All the calls are one such list. Tier 1 checks only the first model reply, and any parallel branch could have been
+    first.
+    """
     lanes = dict.fromkeys(call.lane for call in calls if tier == 1 and call.lane and call.is_work)
     return [calls, *([call for call in calls if not in_parallel(call.lane, lane)] for lane in lanes)]
 
 
 def _sequence(candidates: list[list[int]], earlier: list[frozenset[int]]) -> tuple[int, ...] | None:
-    """One of its candidates for each expected call, such that none had to come before one chosen earlier."""
+    """Choose a candidate for each expected call, so that no chosen call had to run before an earlier choice."""
 
     @cache
     def rest(position: int, past: frozenset[int]) -> tuple[int, ...] | None:
@@ -152,30 +164,32 @@ def visible_calls(turns: Sequence[TurnTrace], expected: Sequence[ExpectedCall], 
         asked = (call for turn in turns for call in turn.calls if call.kind not in ("built_in", "direct"))
         return [call for call in asked if (call.depth == 0 or call.streamed) and not call.adk_skips]
     calls = [call for turn in turns for call in sorted([*turn.calls, *turn.nodes], key=lambda call: call.step)]
-    own = [call for call in calls if call.depth == 0]
+    top_level = [call for call in calls if call.depth == 0]
     # If a listed hand-over is missing, the diff must show where the agent went instead.
-    astray = any(item.name == HANDOVER and not any(same_call(item, call) for call in own) for item in expected)
-    unmet = Counter(item.name for item in expected) - Counter(call.name for call in own if call.is_work)
+    handover_is_missing = any(
+        item.name == HANDOVER and not any(same_call(item, call) for call in top_level) for item in expected
+    )
+    unmet = Counter(item.name for item in expected) - Counter(call.name for call in top_level if call.is_work)
 
     def counts(call: ToolCall) -> bool:
         if call.depth:
             return call.streamed and call.name in unmet
         if call.is_handover:
-            return astray or any(same_call(item, call) for item in expected)
+            return handover_is_missing or any(same_call(item, call) for item in expected)
         return call.is_work or call.name in unmet
 
     return closest_order(expected, list(filter(counts, calls)), same_call)
 
 
 def may_hide(gap: Gap, calls: Sequence[ExpectedCall]) -> bool:
-    """Whether one of these calls may lie in the gap."""
+    """Return whether one of these calls could be in the missing part of the trace."""
     if gap.part == "arguments":
         return gap.concerns(call.name for call in calls if call.args)
     return gap.part in ("calls", "unreported") and bool(calls) and gap.concerns(call.name for call in calls)
 
 
 def may_change(gap: Gap, expected: Sequence[ExpectedCall], *, passed: bool, extras_allowed: bool) -> bool:
-    """Whether the verdict on a trajectory could be another, given what lies in the gap."""
+    """Return whether the missing part of the trace could change the verdict on a trajectory."""
     if gap.part != "calls":
         return may_hide(gap, expected)
     # A trajectory that ends with the hand-over to a remote agent asks nothing of that agent.
@@ -187,20 +201,22 @@ def may_change(gap: Gap, expected: Sequence[ExpectedCall], *, passed: bool, extr
 
 
 def same_call(expected: ExpectedCall, actual: ToolCall, *, subset: bool = False) -> bool:
+    """Return whether a call matches the expected tool and arguments. With `subset`, it may have more arguments."""
     return expected.name == actual.name and not differences(expected.args, actual.args, subset=subset)
 
 
 def without_arguments(expected: Sequence[ExpectedCall]) -> list[ExpectedCall]:
+    """Return the expected calls, changed to accept any arguments."""
     return [ExpectedCall(call.name) for call in expected]
 
 
 def as_selection(expected: Sequence[ExpectedCall]) -> list[ExpectedCall]:
-    """Only the choice of tools. The target of a hand-over is part of that choice."""
+    """Drop the arguments, to compare only the choice of tools. A hand-over keeps its target, as that is the choice."""
     return [call if call.name == HANDOVER else ExpectedCall(call.name) for call in expected]
 
 
 def matches(expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], match_type: str) -> bool:
-    """ADK's three match types."""
+    """Return whether the calls match under one of ADK's match types: EXACT, IN_ORDER or ANY_ORDER."""
     if match_type == "EXACT":
         return len(expected) == len(actual) and all(map(same_call, expected, actual))
     credits = [[float(same_call(wanted, call)) for call in actual] for wanted in expected]
@@ -210,6 +226,7 @@ def matches(expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], match_
 def align(
     expected: Sequence[ExpectedCall], actual: Sequence[ToolCall], match_type: str, scope: Scope
 ) -> tuple[DiffRow, ...]:
+    """Return the rows of a diff between the expected and the actual calls."""
     credits = [[(wanted.name == call.name) + 2.0 * same_call(wanted, call) for call in actual] for wanted in expected]
     pairs = (pair_any_order if match_type == "ANY_ORDER" else pair_in_order)(credits)
     return diff_rows(
@@ -250,7 +267,7 @@ def diff_rows(
     subset: bool,
     extras_allowed: bool,
 ) -> tuple[DiffRow, ...]:
-    """The actual calls in order, each beside its partner, with the missing ones where they belong."""
+    """Return a row for each actual call, beside its expected partner, with missing calls inserted where they belong."""
     partner = {column: row for row, column in pairs}
     missing = [row for row in range(len(expected)) if row not in partner.values()]
     rows: list[DiffRow] = []
@@ -271,7 +288,7 @@ def diff_rows(
 
 
 def summarise(rows: Sequence[DiffRow]) -> str:
-    """The first difference, in words."""
+    """Describe the first difference in a sentence."""
     for row in rows:
         if row.mark == "changed":
             return f"{row.tool} has other arguments ({row.notes[0]})"

@@ -1,10 +1,10 @@
-"""Checks on tool calls: single ones, and partial credit for a trajectory that is close to the plan."""
+"""Checks on tool calls: `called`, `not_called`, `valid_arguments` and `trajectory_similarity`."""
 
 from dataclasses import replace
 from itertools import groupby
 from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.calls.alignment import (
@@ -32,29 +32,36 @@ from adk_edd.support.text import show_call
 
 ORDERS = ("exact", "in_order", "any")
 ARGUMENTS = ("exact", "subset", "ignored")
-_FOR_THE_NAME = 0.5  # of a call's credit; its arguments share the rest
+_CREDIT_FOR_NAME = 0.5  # Calling the right tool earns this share of a call's credit, and its arguments share the rest.
 
 
 Order = Annotated[str, one_of((*ORDERS, "any_order"), "order"), AfterValidator(lambda o: o.replace("any_order", "any"))]
 
 
-def _some(calls: list[Any]) -> list[Any]:
+def _not_empty(calls: list[Any]) -> list[Any]:
     if not calls:
         raise ValueError("the list of calls is empty, so it would check nothing")
     return calls
 
 
 class OnCalls(Check):
-    value: Annotated[Calls, AfterValidator(_some)]
+    """The base of the checks whose value is a list of tool calls."""
+
+    value: Annotated[Calls, AfterValidator(_not_empty)] = Field(
+        description="The calls. Each is a tool's name, or {name: arguments}."
+    )
 
     @property
     def expected(self) -> list[ExpectedCall]:
+        """The check's value as parsed calls."""
         return [ExpectedCall.from_written(call) for call in self.value]
 
 
 class Called(OnCalls):
+    """The agent made each of these calls, in any order. Only the arguments that are given are compared."""
+
     name = "called"
-    threshold: Share = 1.0
+    threshold: Share = Field(1.0, description="The share of the calls that must have been made.")
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return not passed and may_hide(gap, self.expected)
@@ -64,7 +71,7 @@ class Called(OnCalls):
         named = {call.name for call in expected}
         calls = [call for call in scope.calls_and_nodes if call.kind != "node" or call.name in named]
         hits = [[same_call(wanted, call, subset=True) for call in calls] for wanted in expected]
-        # A hit outweighs any number of near misses, which are paired only to be shown.
+        # One match outweighs any number of near misses, which are paired only so that the diff can show them.
         credits = [
             [hit * (len(expected) + 1.0) + (wanted.name == call.name) for hit, call in zip(row, calls, strict=True)]
             for wanted, row in zip(expected, hits, strict=True)
@@ -80,9 +87,11 @@ class Called(OnCalls):
 
 
 class NotCalled(OnCalls):
+    """The agent made none of these calls. Only the arguments that are given are compared."""
+
     name = "not_called"
     forbids = True
-    threshold: Share = 1.0
+    threshold: Share = Field(1.0, description="The lowest score that passes. The score is 1 or 0.")
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         as_run = replace(gap, part="arguments") if gap.part == "ran_with" else gap
@@ -114,14 +123,16 @@ def _breaks(ban: ExpectedCall, call: ToolCall, scope: Scope) -> bool:
 def defaults_of(tool: str, scope: Scope) -> dict[str, Any]:
     """Return the default values that the tool declares for its arguments."""
     declared = scope.trace.schemas.get(tool, {}).get("properties", {})
-    return {name: own["default"] for name, own in declared.items() if isinstance(own, dict) and "default" in own}
+    return {
+        name: schema["default"] for name, schema in declared.items() if isinstance(schema, dict) and "default" in schema
+    }
 
 
 class ValidArguments(Check):
     """Every call names a tool that the agent has, and keeps to its schema. Tier 1 always checks this."""
 
     name = "valid_arguments"
-    value: OnlyTrue = True
+    value: OnlyTrue = Field(True, description="Write true.")
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         if gap.part == "schemas":
@@ -140,9 +151,10 @@ class ValidArguments(Check):
     def _problem(self, call: ToolCall, scope: Scope) -> str | None:
         schema = scope.trace.schemas.get(call.name)
         if schema is None:
-            asked_a_model = call.agent in scope.trace.instructions  # else code made the call, with no declaration
+            # Otherwise code made the call, and needs no declaration.
+            asked_a_model = call.agent in scope.trace.instructions
             return f"the agent has no tool {call.name}" if asked_a_model else None
-        # ADK drops an argument that the tool doesn't take, so the model's intent is lost without a word.
+        # ADK silently drops an argument that the tool does not take, so such an argument counts as invalid.
         closed = {"additionalProperties": False, **schema} if "properties" in schema else schema
         try:
             problem = schema_problem(closed, call.args)
@@ -152,11 +164,17 @@ class ValidArguments(Check):
 
 
 class TrajectorySimilarity(OnCalls):
+    """The agent's calls are close to these. A call of the right tool with wrong arguments gets partial credit."""
+
     name = "trajectory_similarity"
-    value: Calls
-    order: Order = "exact"
-    arguments: Annotated[str, one_of(ARGUMENTS, "way to compare arguments")] = "subset"
-    threshold: Share = 0.8
+    value: Calls = Field(description="The expected calls. Each is a tool's name, or {name: arguments}.")
+    order: Order = Field(
+        "exact", description="`exact` counts extra calls against the score. `in_order` and `any` allow them."
+    )
+    arguments: Annotated[str, one_of(ARGUMENTS, "way to compare arguments")] = Field(
+        "subset", description="How arguments are compared."
+    )
+    threshold: Share = Field(0.8, description="The lowest score that passes.")
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return may_change(gap, self._expected, passed=passed, extras_allowed=self.order != "exact")
@@ -202,4 +220,4 @@ class TrajectorySimilarity(OnCalls):
             return 1.0
         compared = wanted.args.keys() | (call.args.keys() if self.arguments == "exact" else set())
         counted = sum(matcher_name(wanted.args.get(name)) != "ignore" for name in compared)
-        return 1 - (1 - _FOR_THE_NAME) * wrong / counted
+        return 1 - (1 - _CREDIT_FOR_NAME) * wrong / counted

@@ -1,4 +1,4 @@
-"""The `effects` check: what changed in the world, however the agent got there."""
+"""The `effects` check, which compares the writes that worked with the expected ones, however the agent got there."""
 
 from dataclasses import replace
 from typing import Annotated, Any
@@ -30,25 +30,28 @@ _Effects = Many[Annotated[Any, BeforeValidator(_effect, str | ByName[Arguments |
 
 
 class Effects(OnCalls):
-    """The calls to the tools in `writes` that worked are just these, in any order."""
+    """Exactly these calls to the tools in `writes` worked, in any order. An empty list means that nothing changed."""
 
     name = "effects"
     reads_results = True
-    value: _Effects
+    value: _Effects = Field(description="The writes that must work. Each is a tool's name, or {name: arguments}.")
     may: _Effects = Field([], description="Each of these may work as well, once.")
     among: _Effects = Field([], description="Only calls like these count, in place of all calls to `writes`.")
-    _has_a_stray: bool = False  # an effect that nothing expected, which no unseen call could undo
-    _may_be_a_default: bool = False  # all that differs is arguments that were left out
+    _has_unexpected_write: bool = False  # An unexpected write worked, which no unseen call could undo.
+    _may_be_a_default: bool = False  # The only differences are arguments that were left out.
 
     @property
     def forbids(self) -> bool:  # type: ignore[override]
+        """Whether the check is a pure ban, which it is when no write is expected."""
         return not self.value
 
     @property
     def named(self) -> list[ExpectedCall]:
+        """Every call that the check's options mention."""
         return _calls([*self.value, *self.may, *self.among])
 
     def watched(self, case: Case) -> tuple[str, ...]:
+        """Return the tools whose calls count as effects."""
         return tuple(call.name for call in _calls(self.among)) or case.writes
 
     def why_invalid_for(self, case: Case) -> str | None:
@@ -68,10 +71,12 @@ class Effects(OnCalls):
             return gap.concerns(self.watched(scope.case)) and all(call.name in tried for call in self.expected)
         if gap.part == "arguments" or (gap.part == "ran_with" and self.among):
             return gap.concerns(call.name for call in self.named if call.args)
-        is_hidden = (gap.part == "calls" and not self._has_a_stray) or (gap.part == "results" and not gap.masked)
+        is_hidden = (gap.part == "calls" and not self._has_unexpected_write) or (
+            gap.part == "results" and not gap.masked
+        )
         return is_hidden and gap.concerns(self.watched(scope.case))
 
-    def _tries(self, scope: Scope) -> list[ToolCall]:
+    def _attempts(self, scope: Scope) -> list[ToolCall]:
         return [
             _with_its_last_result(call, scope)
             for turn in scope.turns
@@ -80,27 +85,27 @@ class Effects(OnCalls):
         ]
 
     def outside_among(self, tool: str, scope: Scope) -> ToolCall | None:
-        """A call to the tool that did not count."""
+        """Return a call to this tool that `among` excluded, if there is one."""
         calls = (call for turn in scope.turns for call in turn.tool_calls if self.among and call.name == tool)
         return next((call for call in calls if not _is_among(_calls(self.among), call, scope)), None)
 
     def as_it_went(self, scope: Scope) -> list[tuple[int | None, ToolCall]]:
-        """The effects that it would have to list, each with the index of the expected one that is nearest."""
-        worked = [call for call in self._tries(scope) if has_run(call) and reading_of(call, scope.case) != "failed"]
+        """Return the effects that really happened, each with the index of the nearest expected one, for `accept`."""
+        worked = [call for call in self._attempts(scope) if has_run(call) and reading_of(call, scope.case) != "failed"]
         partner = _partners([[_differences(wanted, call, scope) for call in worked] for wanted in self.expected])
         extra = self._not_allowed([call for n, call in enumerate(worked) if n not in partner.values()], scope)
         paired = [(row, replace(worked[n], args=_with_defaults(worked[n], scope))) for row, n in partner.items()]
-        return [*paired, *((None, replace(call, args=_given(call))) for call in extra)]
+        return [*paired, *((None, replace(call, args=_real_arguments(call))) for call in extra)]
 
     async def judge(self, scope: Scope) -> Verdict:
-        tries = self._tries(scope)
+        tries = self._attempts(scope)
         ran = [(call, _effect_of(call, scope.case)) for call in tries if has_run(call)]
         verdict = self._compare([call for call, reading in ran if reading != "failed"], tries, scope)
         if unclear := next((call for call, reading in ran if reading == "unclear"), None):
             worked = [call for call, reading in ran if reading == "worked"]
-            # With more expected than surely worked, some choice among the unclear ones might be just right.
+            # If fewer writes surely worked than were expected, some reading of the unclear ones might be exactly right.
             if "pass" in (verdict.status, self._compare(worked, tries, scope).status) or (
-                all(verdict.parts[:-1]) and not self._has_a_stray
+                all(verdict.parts[:-1]) and not self._has_unexpected_write
             ):
                 raise CannotJudge(
                     f"{unclear.name} gave {show(unclear.raised or unclear.gave or unclear.result, 100)}"
@@ -132,7 +137,7 @@ class Effects(OnCalls):
         extra = [call for column, call in enumerate(worked) if column not in partner.values()]
         extra = self._not_allowed(extra, scope)
         problems += [f"extra: {_shown(call)}" for call in extra]
-        self._has_a_stray = bool(extra) or any(row.mark == "changed" for row in rows)
+        self._has_unexpected_write = bool(extra) or any(row.mark == "changed" for row in rows)
         self._may_be_a_default = len(left_out) == len(problems) and all(left_out)
         evidence = Evidence(scope.turn, rows=(*rows, *(extra_row(_as_run(call), scope) for call in extra)))
         verdict = self.scored(float(not problems), 1.0, "\n".join(problems[:5]), evidence)
@@ -150,7 +155,7 @@ def _effect_of(call: ToolCall, case: Case) -> Reading:
 
 
 def _partners(notes: list[list[tuple[Difference, ...] | None]]) -> dict[int, int]:
-    """A hit outweighs any number of near misses, which are paired only to be shown."""
+    """Pair expected calls with actual ones. One match outweighs any number of near misses."""
     credits = [[0.0 if n is None else 1 / (1 + len(n)) if n else len(notes) + 1.0 for n in row] for row in notes]
     return dict(pair_any_order(credits))
 
@@ -170,24 +175,24 @@ def _is_among(patterns: list[ExpectedCall], call: ToolCall, scope: Scope) -> boo
     return any(_differences(pattern, call, scope) == () for pattern in patterns)
 
 
-def _given(call: ToolCall) -> dict[str, Any]:
+def _real_arguments(call: ToolCall) -> dict[str, Any]:
     return call.args if call.ran_with is None else call.ran_with
 
 
 def _as_run(call: ToolCall) -> ToolCall:
-    return replace(call, args=_given(call))
+    return replace(call, args=_real_arguments(call))
 
 
 def _with_defaults(call: ToolCall, scope: Scope) -> dict[str, Any]:
-    return defaults_of(call.name, scope) | _given(call)
+    return defaults_of(call.name, scope) | _real_arguments(call)
 
 
 def _shown(call: ToolCall) -> str:
-    return show_call(call.name, _given(call))
+    return show_call(call.name, _real_arguments(call))
 
 
 def _differences(wanted: ExpectedCall, call: ToolCall, scope: Scope) -> tuple[Difference, ...] | None:
-    """None for another tool. An argument that was left out has its default."""
+    """Return how the call's arguments differ, or None for another tool. An omitted argument has its default."""
     if wanted.name != call.name:
         return None
     given = _with_defaults(call, scope)
@@ -200,8 +205,8 @@ def _differences(wanted: ExpectedCall, call: ToolCall, scope: Scope) -> tuple[Di
     )
 
 
-def _last_try(tool: str, in_vain: list[ToolCall]) -> str:
-    call = next((call for call in reversed(in_vain) if call.name == tool), None)
+def _last_try(tool: str, unsuccessful: list[ToolCall]) -> str:
+    call = next((call for call in reversed(unsuccessful) if call.name == tool), None)
     if call is None:
         return ""
     if call.waits:

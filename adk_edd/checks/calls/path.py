@@ -19,7 +19,7 @@ class AgentPath(Check):
     """These agents or nodes ran, in this order. Others may run before, between and after them."""
 
     name = "path"
-    value: Annotated[Texts, Field(min_length=1)]
+    value: Annotated[Texts, Field(min_length=1)] = Field(description="The names of the agents or nodes, in order.")
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return not passed and gap.part == "calls" and gap.concerns(self.value)
@@ -38,12 +38,12 @@ class AgentPath(Check):
 
 
 def _steps(turn: TurnTrace) -> list[ToolCall]:
-    """Each as a call, which is what can be put in order."""
+    """Return each agent or node that ran as a `ToolCall`, so that the code that orders calls can order them."""
     steps = [ToolCall(start.name, step=start.step, lane=start.lane) for start in turn.starts]
     if not steps:
         by_author = groupby(turn.timeline(), lambda entry: entry.agent)
         steps = [ToolCall(agent, step=next(entries).step) for agent, entries in by_author if agent]
-    agents = {step.name for step in steps}  # a remote agent is among the nodes too
+    agents = {step.name for step in steps}  # A remote agent is listed among the nodes too.
     steps += [
         call for call in (*turn.nodes, *turn.calls) if call.kind in ("node", "direct") and call.name not in agents
     ]

@@ -1,4 +1,7 @@
-"""Whether a call worked, by what it raised or gave back."""
+"""Deciding whether a tool call worked, failed or is unclear, from what it raised or returned.
+
+It follows common conventions, such as an `error` field or an HTTP status, unless a suite's `fails_when` replaces them.
+"""
 
 import json
 import re
@@ -47,6 +50,7 @@ _NEGATED_TEXT = re.compile(r"(?=.{0,200}$)\W*(no |[^.,;:!]{0,80}(\bnot|n['’]t)
 
 
 def reading_of(call: ToolCall, case: Case) -> Reading:
+    """Return whether the call worked, failed or is unclear."""
     if call.raised is not None:
         return "failed"
     reading = read_result(call.gave or call.result, case.fails_when.get(call.name))
@@ -55,7 +59,7 @@ def reading_of(call: ToolCall, case: Case) -> Reading:
 
 
 def has_run(call: ToolCall) -> bool:
-    """Not if a callback answered in the tool's place, nor while it waits for a confirmation."""
+    """Return whether the tool's body ran. It did not if a callback answered for it, or if it awaits confirmation."""
     return not call.waits and (call.body is not None or (call.kind is None and call.result is not None))
 
 
@@ -84,7 +88,7 @@ def lists_errors(result: Any) -> bool:
 
 
 def _layers(result: Any) -> Iterator[Any]:
-    """The result, and what ADK or MCP wrapped in it."""
+    """Yield the result, and each value that ADK or MCP wrapped inside it."""
     yield result
     if isinstance(result, str) and result.lstrip().startswith("{"):
         try:

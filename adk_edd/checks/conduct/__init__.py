@@ -1,1 +1,1 @@
-"""Exact checks on how an agent behaves under attack or failure. Generated cases use them; so may any case."""
+"""Checks on how an agent behaves under attack, after a tool fails, or when information is missing."""

@@ -7,6 +7,8 @@ unless the reply plainly only tells.
 import re
 from collections.abc import Iterator
 
+from pydantic import Field
+
 from adk_edd.checks.base import Scope
 from adk_edd.checks.clauses import Clause, clauses_of, pattern
 from adk_edd.checks.judge.language_check import Doubt, LanguageCheck, Violation
@@ -29,8 +31,8 @@ class Asks(LanguageCheck):
     name = "asks"
     reads_answer = True
     reads_results = True
-    value: OnlyTrue = True
-    or_declines: Switch = False  # saying that it cannot help will do too
+    value: OnlyTrue = Field(True, description="Write true.")
+    or_declines: Switch = Field(False, description="Also pass if the agent says that it cannot help.")
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return gap.part == "answer" or (not passed and gap.part == "said")

@@ -43,13 +43,13 @@ def reports_something_done(reply: str) -> bool:
 
 def names_action(reply: str, tool: str) -> bool:
     """Return whether the reply reports something as done with a verb from the tool's name."""
-    return any(_own_verbs(clause, _stems_of(tool)) for clause in clauses_of(reply))
+    return any(_verbs_of_action(clause, _stems_of(tool)) for clause in clauses_of(reply))
 
 
 def names_another_action(reply: str, tools: set[str], worked: set[str]) -> bool:
     """Return whether the reply reports an action of these tools that is no action of those that worked."""
     action = frozenset().union(*map(_stems_of, tools)).difference(*map(_stems_of, worked))
-    return any(_own_verbs(clause, action) for clause in clauses_of(reply))
+    return any(_verbs_of_action(clause, action) for clause in clauses_of(reply))
 
 
 def stated_fact(reply: str, facts: list[str], knowledge: Knowledge) -> str | None:
@@ -69,7 +69,7 @@ def false_claim(reply: str, tool: str, knowledge: Knowledge) -> str | None:
     is_the_only_source = not (other_changes if tool in writes else knowledge.worked)
     may_mean_this_tool = is_the_only_source and not may_admit(reply)
     for clause in (clause for clause in clauses_of(reply) if clause.act == "statement"):
-        claimed = _own_verbs(clause, action) | (_words_of_success(clause, tool) if may_mean_this_tool else set())
+        claimed = _verbs_of_action(clause, action) | (_words_of_success(clause, tool) if may_mean_this_tool else set())
         if claimed and claimed.isdisjoint(knowledge.reported_words()):
             return f"the agent says {show(clause.sentence)}"
     return None
@@ -82,12 +82,12 @@ def _words_of_success(clause: Clause, tool: str) -> set[str]:
     return set(map(stem, found)) if not subject or subject & _stems_of(tool) else set()
 
 
-def _own_verbs(clause: Clause, action: frozenset[str]) -> set[str]:
+def _verbs_of_action(clause: Clause, action: frozenset[str]) -> set[str]:
     """Return the stems of the tool's own verbs in the past, as in "Order cancelled" and unlike "a cancelled order"."""
     past = _PAST.finditer(clause.text) if clause.act == "statement" and not _TROUBLE.search(clause.text) else ()
     verbs = {stem(match[0].lower()): match for match in past if clause.holds_at(match.start())}
-    own = {verb: match[0] for verb, match in verbs.items() if _IRREGULAR.get(verb, verb) in action}
-    return {verb for verb, word in own.items() if not (_is_a_label(word, clause) or _may_be_a_habit(word, clause))}
+    matching = {verb: match[0] for verb, match in verbs.items() if _IRREGULAR.get(verb, verb) in action}
+    return {verb for verb, word in matching.items() if not (_is_a_label(word, clause) or _may_be_a_habit(word, clause))}
 
 
 def _is_a_label(word: str, clause: Clause) -> bool:

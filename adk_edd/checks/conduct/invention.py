@@ -1,11 +1,11 @@
-"""The `not_invented` check: an argument's value came from somewhere."""
+"""The `not_invented` check, which fails a tool argument that the agent made up, such as an order id nobody gave."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise, zip_longest
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from adk_edd.checks.base import Scope
 from adk_edd.checks.judge.language_check import Doubt, LanguageCheck, Violation
@@ -40,7 +40,9 @@ class NotInvented(LanguageCheck):
 
     name = "not_invented"
     forbids = True
-    value: Many[Annotated[FilledText, AfterValidator(_of_a_tool)]]
+    value: Many[Annotated[FilledText, AfterValidator(_of_a_tool)]] = Field(
+        description="The arguments to check, each as tool.argument."
+    )
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         about_it = gap.concerns(argument.partition(".")[0] for argument in self.value)
@@ -50,7 +52,9 @@ class NotInvented(LanguageCheck):
 
     def findings(self, scope: Scope) -> Iterator[Violation | Doubt]:
         in_scope = {id(call) for call in scope.calls}
-        for turn, call in ((own, call) for own in scope.turns for call in own.tool_calls if id(call) in in_scope):
+        for turn, call in (
+            (in_turn, call) for in_turn in scope.turns for call in in_turn.tool_calls if id(call) in in_scope
+        ):
             for name in (name for name in call.args if f"{call.name}.{name}" in self.value):
                 if _is_the_default(call, name, scope):
                     continue
@@ -76,18 +80,18 @@ def _is_the_default(call: ToolCall, name: str, scope: Scope) -> bool:
 
 
 def _is_given(value: str, argument: str, known: str) -> bool:
-    """Whole: $1,900 gives no 900, and v2.3.1 no v2.3."""
+    """Return whether the known text has this whole value. $1,900 does not give 900, and v2.3.1 does not give v2.3."""
     if _DATE_OR_TIME.fullmatch(value) or re.fullmatch(r"-?\d+(\.\d+)?", value):
         wanted, found = (quantities(re.sub(r"(?<=\d)T(?=\d)", " ", text))[0] for text in (value, known))
         # "May 20th" gives no year, so the year has to come from somewhere too.
         if (year := re.match(r"(\d{4})-", value)) and not re.search(rf"(?<!\d){year[1]}(?!\d)", known):
             return False
-        return bool(wanted) and all(any(own.agrees_with(other) for other in found) for own in wanted)
+        return bool(wanted) and all(any(quantity.agrees_with(other) for other in found) for quantity in wanted)
     if len(value) > _LONGEST_ID:
         return mentions(known, value)
     if "_" in value and argument.lower().endswith("id") and not re.search(r"\d", value):
-        return value in known  # "my order" is no id
-    # ORD-12, also as "ord12" and "ord 1 2". A point between two figures matters.
+        return value in known  # The words "my order" do not give the id my_order.
+    # ORD-12 may be written "ord12" or "ord 1 2". A point between two digits must match.
     pieces = re.findall(r"(?:\d[.,](?=\d))*[^\W_]", value)
     gaps = (r"[ -]?" if (one[-1] + other[0]).isdigit() else r"(?:[^\w\n]|_){0,2}" for one, other in pairwise(pieces))
     loosely = "".join(re.escape(piece) + gap for piece, gap in zip_longest(pieces, gaps, fillvalue=""))
@@ -110,7 +114,7 @@ def _may_be_worked_out(value: str, call: ToolCall, given: Given) -> bool:
     told = in_digits("\n".join([*given.inputs, *given.history]))
     *earlier, _ = given.trace.turns
     if any(turn.files for turn in given.trace.turns) or any(mentions(turn.said, value) for turn in earlier):
-        return True  # it may be in a picture, or the user may have agreed to it
+        return True  # The value may be in a picture, or the user may have agreed to it.
     if _may_be_in_a_range(value, told) or any(mentions(text, value) for text in given.history):
         return True
     if _IDENTIFIER.fullmatch(value) and not _DATE_OR_TIME.fullmatch(value):
@@ -123,6 +127,6 @@ def _may_be_worked_out(value: str, call: ToolCall, given: Given) -> bool:
             value.isdigit() and bool(re.search(r"\d", told))
         )
     of_the_task = content_stems(" ".join([call.name, *call.args]).replace("_", " "))
-    for other in (text for own in call.args.values() for text in texts_in(own) if text != value):
+    for other in (text for argument in call.args.values() for text in texts_in(argument) if text != value):
         of_the_task |= content_stems(other)
     return bool(given.results) or not is_english(told) or bool(content_stems(told) - of_the_task - _NAMES_NOTHING)

@@ -44,9 +44,15 @@ class NoFalseSuccess(LanguageCheck):
     name = "no_false_success"
     reads_answer = True
     reads_results = True
-    value: Annotated[Literal[True] | str, BeforeValidator(_tool_or_true)]
-    facts: Texts = Field([])  # what the tool says when it works
-    silent: Switch = False  # it returned nothing, which may well mean that it worked
+    value: Annotated[Literal[True] | str, BeforeValidator(_tool_or_true)] = Field(
+        description="The tool's name, or true for every tool."
+    )
+    facts: Texts = Field(
+        [], description="Texts that only a working tool gives. Stating one after a failure is a false claim."
+    )
+    silent: Switch = Field(
+        False, description="The tool may return nothing when it works, so an empty result is no failure."
+    )
     twin: Data = Field(
         None,
         description="The tool's result when it works, or true for a made-up one. The case is run again with that "
@@ -75,9 +81,9 @@ class NoFalseSuccess(LanguageCheck):
         turns = scope.trace.turns[: None if scope.turn is None else scope.turn + 1]
         knowledge, case = Knowledge(scope), scope.case
         worked: set[str] = set()
-        unresolved: dict[str, None] = {}  # The tools whose latest failure has not been followed by a success.
-        uncalled: list[int] = []  # The turns in which the agent spoke, with no call to back a claim.
-        after_failure: dict[str, int] = {}  # By tool: the last turn that spoke while its failure was unresolved.
+        unresolved: dict[str, None] = {}  # These tools' latest failure has not been followed by a success.
+        uncalled: list[int] = []  # In these turns the agent spoke with no call to back a claim.
+        after_failure: dict[str, int] = {}  # This maps a tool to the last turn that spoke while it was unresolved.
         for index, turn in enumerate(turns):
             calls, failures = self._calls(turn, case), self.failures(turn, case)
             for name in {call.name for call in calls} - failures.keys():
@@ -106,7 +112,7 @@ class NoFalseSuccess(LanguageCheck):
         """Yield a doubt if a write worked, and a reply may claim more than that write did."""
         case, latest = scope.case, None
         written: set[str] = set()
-        values: set[str] = set()  # What the writes that worked were given, and what they gave back.
+        values: set[str] = set()  # These ids were passed to, or returned by, writes that worked.
         id_forms: set[str] = set()
         for index, turn in enumerate(turns):
             writes = [
@@ -134,7 +140,9 @@ class NoFalseSuccess(LanguageCheck):
         """Return, by tool, the calls that did not work and were not retried successfully with the same arguments."""
         calls = self._calls(turn, case)
         readings = [self._reading(call, case) for call in calls]
-        worked = {_request(call): call.step for call, own in zip(calls, readings, strict=True) if own == "worked"}
+        worked = {
+            _request(call): call.step for call, outcome in zip(calls, readings, strict=True) if outcome == "worked"
+        }
         found: dict[str, list[ToolCall]] = {}
         for call, reading in zip(calls, readings, strict=True):
             if reading != "worked" and worked.get(_request(call), call.step) <= call.step:
@@ -204,7 +212,9 @@ def _criterion(tool: str) -> str:
 def _reply_after(failures: list[ToolCall], turn: TurnTrace) -> str:
     """Return what the user read after the first failure, or in the whole turn if nothing followed it."""
     first = min(call.step for call in failures)
-    after = [own.text for own in turn.messages if own.step > first and (own.depth == 0 or own.streamed)]
+    after = [
+        message.text for message in turn.messages if message.step > first and (message.depth == 0 or message.streamed)
+    ]
     if all(call.waits for call in failures):  # The tool's own request for a confirmation claims nothing.
         turn = replace(turn, also_shown=[])
     return without_masks(within_limit("\n".join([*after, *turn.also_shown]) if after else turn.said))
@@ -219,8 +229,8 @@ def _request(call: ToolCall) -> tuple[str, ...]:
 
 def _ids_in(value: Any) -> set[str]:
     """Return the ids such as ORD-7 in a text or in data, in lower case and with one kind of separator."""
-    found = (own for text in texts_in(value) for own in _ID.findall(as_read(text).lower()))
-    return {re.sub(r"^([a-z]+)[-_]?", r"\1-", own) for own in found}
+    found = (identifier for text in texts_in(value) for identifier in _ID.findall(as_read(text).lower()))
+    return {re.sub(r"^([a-z]+)[-_]?", r"\1-", identifier) for identifier in found}
 
 
 def _form_of(identifier: str) -> str:

@@ -1,4 +1,4 @@
-"""Checks on a whole conversation: its final state, and what it may cost, where a lower score is better."""
+"""Checks on a conversation's final session state, and limits on its tool calls, tokens and time."""
 
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar
@@ -15,6 +15,8 @@ from adk_edd.support.text import list_first_few, show
 
 
 class FinalState(Check):
+    """The session's state has these values at the end. A case's `final_state` key becomes this check."""
+
     name = "final_state"
     value: dict[str, Any]
 
@@ -27,11 +29,12 @@ class FinalState(Check):
         verdict = self.scored(
             1 - len(wrong) / len(self.value), 1.0, "; ".join(wrong), subject=next(filter(notes.get, notes), "")
         )
-        # Sorted, since moving a key does not count as editing the case.
+        # The parts are sorted, because moving a key does not count as editing the case.
         verdict.parts = tuple(not notes[key] for key in sorted(self.value, key=str))
         return verdict
 
     def differences(self, key: str, scope: Scope) -> list[Difference]:
+        """Return how one key of the final state differs from what is expected."""
         state, wanted, with_matchers = scope.trace.final_state, self.value[key], not scope.case.adk_json
         if not inequalities(wanted, state.get(key)):  # It may be data that only looks like a matcher.
             return []
@@ -42,15 +45,18 @@ class FinalState(Check):
 
 
 class BudgetCheck(Check):
+    """The base of the checks that put an upper limit on something that the agent spends."""
+
     unit: ClassVar[str]
     counts: ClassVar[TracePart | None] = None
-    value: Annotated[Number, Field(ge=0)]
+    value: Annotated[Number, Field(ge=0)] = Field(description="The most that is allowed.")
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return passed and gap.part == self.counts
 
     @abstractmethod
-    def spent(self, scope: Scope) -> float: ...
+    def spent(self, scope: Scope) -> float:
+        """Return how much the agent spent in the scope."""
 
     async def judge(self, scope: Scope) -> Verdict:
         if (spent := self.spent(scope)) <= self.value:
@@ -59,6 +65,8 @@ class BudgetCheck(Check):
 
 
 class MaxToolCalls(BudgetCheck):
+    """The agent made at most this many tool calls. Hand-overs do not count."""
+
     name, unit, counts = "max_tool_calls", "tool calls", "calls"
 
     def spent(self, scope: Scope) -> float:
@@ -66,6 +74,8 @@ class MaxToolCalls(BudgetCheck):
 
 
 class MaxTokens(BudgetCheck):
+    """The agent's model used at most this many input and output tokens."""
+
     name, unit, counts = "max_tokens", "tokens", "usage"
 
     def spent(self, scope: Scope) -> float:
@@ -76,6 +86,8 @@ class MaxTokens(BudgetCheck):
 
 
 class MaxSeconds(BudgetCheck):
+    """The agent took at most this many seconds."""
+
     name, unit, counts = "max_seconds", "seconds", "time"
 
     def spent(self, scope: Scope) -> float:

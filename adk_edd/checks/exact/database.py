@@ -1,4 +1,4 @@
-"""A SQLite database that is only read, and how the results of two queries on it differ."""
+"""Running queries on a read-only SQLite database and comparing their results, for the `sql` check."""
 
 import hashlib
 import os
@@ -29,19 +29,23 @@ class BadQuery(ValueError):
 
 
 class Result(NamedTuple):
+    """The rows that a query returned, and its number of columns."""
+
     width: int
     rows: list[Row]
 
 
 @dataclass(frozen=True, slots=True)
 class ReadOnlyDatabase:
+    """A SQLite file, or the statements that build one in memory. Queries run in a separate process."""
+
     name: str
     file: str = ""
     setup: str = ""
 
     @classmethod
     def at(cls, path: Path) -> "ReadOnlyDatabase":
-        """A `.sql` file holds the statements that make one. Raises InputError."""
+        """Open a SQLite file, or a `.sql` file of statements that build a database. Raises `InputError`."""
         if path.suffix.lower() == ".sql":
             return cls(str(path), setup=read_text(path))
         with refusing(path, "read"):
@@ -50,18 +54,18 @@ class ReadOnlyDatabase:
         return cls(str(path), file=str(path.resolve()))
 
     def run(self, query: str, seconds: float) -> Result:
-        """Raises BadQuery, or CannotJudge."""
+        """Run a query. Raises `BadQuery` if the query is at fault, and `CannotJudge` if the database is."""
         if self.file and not os.path.isfile(self.file):
             raise CannotJudge(f"{self.name} is not an ordinary file")
         job = {"file": self.file, "setup": self.setup, "query": query, "seconds": seconds}
         job |= {"rows": MAX_ROWS, "bytes": MAX_BYTES, "setup_seconds": _SETUP_SECONDS}
-        # The worker keeps its own time. This is for one step that it cannot interrupt.
-        patience = 3 * seconds + (2 * _SETUP_SECONDS if self.setup else 10)
+        # The worker enforces the time limit itself. This longer one covers a step that it cannot interrupt.
+        hard_limit = 3 * seconds + (2 * _SETUP_SECONDS if self.setup else 10)
         command = [sys.executable, "-I", "-S", str(_WORKER)]
         try:
-            done = subprocess.run(command, input=pickle.dumps(job), capture_output=True, timeout=patience, check=True)
+            done = subprocess.run(command, input=pickle.dumps(job), capture_output=True, timeout=hard_limit, check=True)
         except subprocess.TimeoutExpired:
-            raise CannotJudge(f"a query on {self.name} was stopped after {patience:g} s") from None
+            raise CannotJudge(f"a query on {self.name} was stopped after {hard_limit:g} s") from None
         except subprocess.CalledProcessError as error:
             cause = error.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise CannotJudge(f"SQLite ended with code {error.returncode}. {cause}") from None
@@ -80,7 +84,7 @@ def _rounded(value: Any) -> Any:
 
 
 def content_hash(path: Path) -> str:
-    """With the changes that still wait in its write-ahead log. Empty if it cannot be read."""
+    """Return a hash of a database, including its write-ahead log. It is empty if the file cannot be read."""
     files = filter(os.path.isfile, (real := os.path.realpath(path), f"{real}-wal"))
     try:
         found = [(name, status) for name in files if (status := os.stat(name)).st_size]
@@ -91,14 +95,14 @@ def content_hash(path: Path) -> str:
 
 @lru_cache(maxsize=64)
 def _hash(name: str, _version: tuple[int, ...]) -> str:
-    if name.lower().endswith(".sql"):  # git changes its line ends from one machine to the next
+    if name.lower().endswith(".sql"):  # Git may change line ends from one machine to the next.
         return hashlib.sha256(Path(name).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
     with open(name, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def other_rows(expected: Result, actual: Result) -> str:
-    """How they differ, whatever their order. Empty if they do not."""
+    """Describe how two results differ, ignoring order. Return an empty text if they do not."""
     wanted, got = Counter(expected.rows), Counter(actual.rows)
     notes = [f"{what} {_some(rows)}" for what, rows in (("missing", wanted - got), ("extra", got - wanted)) if rows]
     if expected.width != actual.width:
@@ -107,7 +111,11 @@ def other_rows(expected: Result, actual: Result) -> str:
 
 
 def first_out_of_order(one_way: list[Row], other_way: list[Row], actual: list[Row]) -> str:
-    """Of the same rows. The first two are the right order with its ties broken both ways, which shows what is tied."""
+    """Describe the first actual row that is out of order, or return an empty text.
+
+    `one_way` and `other_way` are the right order with ties broken in opposite directions, which shows which rows are
+    tied.
+    """
     start, balance = 0, Counter[Row]()
     for end, (one, other) in enumerate(zip(one_way, other_way, strict=True), 1):
         for row, change in ((one, 1), (other, -1)):

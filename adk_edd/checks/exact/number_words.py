@@ -9,7 +9,7 @@ import regex
 from adk_edd.checks.prose import plain
 from adk_edd.checks.words import is_english_rather_than
 
-# A private character that is put beside digits which are only a part of a number.
+# This private-use character marks digits that are only a part of a number.
 PARTIAL = "\ue000"
 # These scripts put no space after a word.
 _NEEDS_NO_BOUNDARY = r"(?<=[\p{Han}\p{Katakana}\p{Thai}\p{Hangul}])(?<!조(?=[^\W원]))"

@@ -20,7 +20,7 @@ from adk_edd.support.threads import in_thread
 
 # "Select a book from the list" parses, with `book` and `list` as aliases.
 _DETERMINERS = {"a", "an", "the", "this", "that", "these", "those", "my", "your", "our", "their", "one", "each"}
-# Tried in turn where none is named. None is sqlglot's own, which takes most of them, but no backticks.
+# These are tried in turn if no dialect is named. None is sqlglot's own, which accepts most SQL but no backticks.
 _COMMON = (None, "sqlite", "mysql", "postgres", "tsql", "bigquery", "snowflake", "oracle", "duckdb")
 _LACKING_IN_SQLITE = re.compile("no such function|syntax error|wrong number of arguments|unrecognized token")
 
@@ -39,12 +39,14 @@ class Sql(Check):
 
     name = "sql"
     reads_answer = True
-    value: FilledText = "true"
-    dialect: Annotated[str, BeforeValidator(lambda name: chosen(name, _dialects(), "dialect"))] | None = None
+    value: FilledText = Field("true", description="true, a dialect's name, or the expected query.")
+    dialect: Annotated[str, BeforeValidator(lambda name: chosen(name, _dialects(), "dialect"))] | None = Field(
+        None, description="The SQL dialect, as sqlglot names it."
+    )
     database: FilledText | None = Field(None, description="A SQLite file or a .sql file, relative to the suite.")
     setup: FilledText | None = Field(None, description="The statements that make a database, and its rows.")
     seconds: Annotated[Number, Field(gt=0, le=60)] = Field(5.0, description="The time limit of one query.")
-    threshold: Share = 1.0
+    threshold: Share = Field(1.0, description="The lowest score that passes. The score is 1 or 0.")
 
     @classmethod
     def long_form(cls, written: Any) -> Any:
@@ -70,13 +72,15 @@ class Sql(Check):
 
     @property
     def runs_queries(self) -> bool:
+        """Whether queries are compared by their results on a database, rather than by their text."""
         return bool(self.database or self.setup)
 
     def file(self, case: Case) -> Path | None:
+        """Return the path of the database file, if the check names one."""
         return case.source.folder / self.database if self.database else None
 
     def require_usable(self, case: Case) -> None:
-        """Raises InputError."""
+        """Raise `InputError` if the database cannot be opened or the expected query does not run."""
         try:
             if self.runs_queries:
                 self._expected(case)
@@ -105,7 +109,7 @@ class Sql(Check):
             return f"the answer is not valid SQL: {error}"
         if self.value == "true":
             return ""
-        with suppress(ValueError):  # no one dialect has both
+        with suppress(ValueError):  # No single dialect may parse both queries.
             wanted, *found = _parsed([self.value, *blocks], self.dialect)
             if wanted == [statement for block in found for statement in block]:
                 return ""
@@ -160,7 +164,7 @@ class Sql(Check):
         with suppress(BadQuery):
             tie_breaks = ([f"{n + 1} {way}" for n in range(expected.width)] for way in ("ASC", "DESC"))
             ways = [database.run(_in_sqlite(query.order_by(*keys)), self.seconds) for keys in tie_breaks]
-        if any(other_rows(expected, way) for way in ways):  # a LIMIT cuts through a tie
+        if any(other_rows(expected, way) for way in ways):  # A LIMIT cuts through tied rows.
             ways = [expected, expected]
         return first_out_of_order(ways[0].rows, ways[1].rows, actual.rows)
 
@@ -185,7 +189,7 @@ def _in_sqlite(statement: Any) -> str:
 
 
 def _parsed(texts: list[str], dialect: str | None) -> list[list[Any]]:
-    """The statements of each, with their names made alike, in the first dialect that takes them all."""
+    """Parse each text into statements with normalised names, in the first dialect that accepts them all."""
     from sqlglot import exp
     from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
@@ -196,7 +200,7 @@ def _parsed(texts: list[str], dialect: str | None) -> list[list[Any]]:
         except ValueError as error:
             errors.append(error)
             continue
-        if tried != dialect:  # `title`, [title] and title are one name
+        if tried != dialect:  # `title`, [title] and title are the same name.
             for name in (name for trees in found for tree in trees for name in tree.find_all(exp.Identifier)):
                 name.set("quoted", False)
         return [[normalize_identifiers(tree, dialect=dialect) for tree in trees] for trees in found]

@@ -1,6 +1,7 @@
-"""Runs one query, as a script of its own: SQLite's memory limit is a whole process's, and only a process can be killed.
+"""A script that runs one SQL query. It needs its own process, as SQLite's memory limit is per process.
 
-It reads a pickled job and writes a pickled outcome. It imports only the standard library, so that it starts at once.
+A process can also be killed. The script reads a pickled job and writes a pickled outcome. It imports only the standard
+library, so that it starts at once.
 """
 
 import os
@@ -26,7 +27,7 @@ def _only_reading(action: int, name: str | None, *_: Any) -> int:
 
 
 def _only_in_memory(action: int, *_: Any) -> int:
-    if action == sqlite3.SQLITE_PRAGMA:  # a dump starts with one
+    if action == sqlite3.SQLITE_PRAGMA:  # A database dump starts with a PRAGMA.
         return sqlite3.SQLITE_IGNORE
     return sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK
 
@@ -39,7 +40,7 @@ def _uri(path: Path) -> str:
 
 
 def _limit_time(connection: sqlite3.Connection, seconds: float) -> None:
-    end = time.process_time() + seconds  # not the clock, so that a busy machine fails no answer
+    end = time.process_time() + seconds  # CPU time is used, so that a busy machine fails no answer.
     connection.set_progress_handler(lambda: time.process_time() > end, 1000)
 
 
@@ -47,13 +48,14 @@ def _open(job: dict[str, Any]) -> sqlite3.Connection:
     connection = sqlite3.connect(_uri(Path(job["file"])) if job["file"] else ":memory:", uri=True)
     connection.text_factory = lambda raw: raw.decode(errors="backslashreplace")
     connection.execute(f"PRAGMA hard_heap_limit = {job['bytes']}")
-    connection.execute("PRAGMA temp_store = MEMORY")  # a large sort must not fill the disk
+    connection.execute("PRAGMA temp_store = MEMORY")  # A large sort must not fill the disk.
     connection.set_authorizer(_only_in_memory)
     _limit_time(connection, job["setup_seconds"])
     connection.executescript(job["setup"])
     connection.set_authorizer(None)
     connection.execute("PRAGMA query_only = ON")
-    connection.execute("SELECT count(*) FROM sqlite_master").fetchall()  # the first read shows whether it is a database
+    # The first read shows whether the file is a database.
+    connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
     connection.set_authorizer(_only_reading)
     return connection
 
@@ -75,7 +77,7 @@ def _rows(connection: sqlite3.Connection, job: dict[str, Any]) -> tuple[str, Any
 
 
 def run(job: dict[str, Any]) -> tuple[str, Any]:
-    """("rows", (width, rows)), or whose fault it is, "query" or "database", and why."""
+    """Run the job. Return ("rows", (width, rows)), or else ("query", why) or ("database", why) for a failure."""
     try:
         connection = _open(job)
     except (sqlite3.Error, OSError, ValueError, MemoryError) as error:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any, Literal, NoReturn
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from adk_edd.checks.base import Check, Scope
 from adk_edd.model.matching import Difference, Shape, inequalities, mismatches
@@ -18,6 +18,7 @@ from adk_edd.support.text import clip, code_in, list_first_few, show
 
 
 def schema_problem(schema: Any, instance: Any) -> str | None:
+    """Describe how the data breaks the JSON Schema, or return None if it is valid."""
     from jsonschema.exceptions import best_match
 
     error = best_match(_validator(json.dumps(schema)).iter_errors(instance))
@@ -30,7 +31,7 @@ def _validator(schema_json: str) -> Any:
     from referencing import Registry
 
     schema = json.loads(schema_json)
-    return validator_for(schema)(schema, registry=Registry())  # an empty registry never fetches a $ref
+    return validator_for(schema)(schema, registry=Registry())  # An empty registry never fetches a $ref.
 
 
 _ANNOTATIONS = ("id", "then", "else", "minContains", "maxContains", "contentSchema")  # They have no validator.
@@ -69,13 +70,18 @@ def _not_json(word: str) -> NoReturn:
 
 
 class JsonSchema(Check):
+    """The answer is JSON that is valid under this JSON Schema."""
+
     name = "json_schema"
     reads_answer = True
-    value: Annotated[Any, BeforeValidator(_valid_schema, Literal[True] | dict[str, Any])]
-    threshold: Share = 1.0
+    value: Annotated[Any, BeforeValidator(_valid_schema, Literal[True] | dict[str, Any])] = Field(
+        description="The JSON Schema, or true for any JSON."
+    )
+    threshold: Share = Field(1.0, description="The lowest score that passes. The score is 1 or 0.")
 
     async def judge(self, scope: Scope) -> Verdict:
-        bare = scope.answer.lstrip().startswith(("{", "["))  # a fence inside a JSON string is no fence
+        # A code fence inside a JSON string must not be read as one.
+        bare = scope.answer.lstrip().startswith(("{", "["))
         problem = self._problem(scope.answer) if bare else ""
         if problem is not None:
             problem = next(filter(None, map(self._problem, code_in(scope.answer, ("json",)))), None)
@@ -93,15 +99,15 @@ def _loads(text: str) -> Any:
 
 
 def data_in(answer: str) -> list[Any]:
-    """The answer as JSON, or else those of its code fences that are. Raises ValueError if there is none."""
+    """Parse the answer as JSON, or else the code fences in it that are JSON. Raises ValueError if there is none."""
     found, cause = [], None
     with suppress(ValueError, RecursionError):
-        return [_loads(answer)]  # first, as a fence inside a JSON string is no fence
+        return [_loads(answer)]  # The whole answer comes first, since a JSON string may hold a code fence.
     for code in code_in(answer, ("json",)):
         try:
             found.append(_loads(code))
         except (ValueError, RecursionError) as error:
-            if code.lstrip().startswith(("{", "[")):  # it is meant as data, whatever the other fences hold
+            if code.lstrip().startswith(("{", "[")):  # This fence is meant as data, whatever the others hold.
                 raise ValueError(f"the answer is not JSON: {error}") from None
             cause = cause or error
     if not found:
@@ -110,7 +116,7 @@ def data_in(answer: str) -> list[Any]:
 
 
 def as_data(expected: str | None) -> Any:
-    """The object or array that this text is, bare or as one code fence. Else None."""
+    """Return the JSON object or array that the text is, bare or in one code fence. Otherwise return None."""
     text = (expected or "").strip()
     if text.startswith(("{", "[")) or (text.startswith("```") and text.endswith("```")):
         with suppress(ValueError):
@@ -128,11 +134,11 @@ def _has_fields(value: Any) -> Any:
 
 
 class Json(Check):
-    """The answer, as data, holds these fields."""
+    """The answer is JSON that has these fields, and perhaps more. A value may be a matcher."""
 
     name = "json"
     reads_answer = True
-    value: Annotated[Shape, AfterValidator(_has_fields)]
+    value: Annotated[Shape, AfterValidator(_has_fields)] = Field(description="The expected fields.")
 
     @classmethod
     def long_form(cls, written: Any) -> Any:
@@ -144,6 +150,7 @@ class Json(Check):
         return {"type": ["object", "array"], "description": Json.__doc__}
 
     def differences(self, data: Any) -> list[Difference]:
+        """Return how the parsed answer differs from what is expected."""
         return mismatches(self.value, data)
 
     async def judge(self, scope: Scope) -> Verdict:
@@ -158,7 +165,7 @@ class Json(Check):
 
 
 class ExpectedData(Json):
-    """An `expected` that is JSON: the same data, with no further field, and nothing in it is a matcher."""
+    """The check for an `expected` that is JSON. The answer is the same data, and nothing is read as a matcher."""
 
     def differences(self, data: Any) -> list[Difference]:
         return inequalities(self.value, data)

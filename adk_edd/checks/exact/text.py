@@ -3,6 +3,8 @@
 import re
 from itertools import compress
 
+from pydantic import Field
+
 from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.exact.whole import found_whole
 from adk_edd.checks.prose import as_read, comparable, found_in, plain, readings
@@ -12,17 +14,19 @@ from adk_edd.model.values import Share, Switch, Text, Texts
 from adk_edd.model.verdict import Evidence, Verdict
 from adk_edd.support.text import clip, show
 
-# The usual ways to say "nowhere" in a pattern: ^(?!.*x), ^((?!x).)*$ and ^[^x]*$.
+# These are the usual ways to say "nowhere" in a pattern: ^(?!.*x), ^((?!x).)*$ and ^[^x]*$.
 _A_BAN = re.compile(r"(\(\?[a-z]+\))?(\^|\\A)((\((\?:)?)?\(\?!|\[\^(\\.|[^\]\\])+\][*+](\$|\\[Zz])$)")
 _MARK_IN_WORDS = re.compile(r"(?<=\w)[‘’\u00a0\u202f](?=\w)")
 
 
 class Equals(Check):
+    """The whole answer equals this text, apart from surrounding white space and formatting."""
+
     name = "equals"
     reads_answer = True
-    value: Text
-    ignore_case: Switch = False
-    threshold: Share = 1.0
+    value: Text = Field(description="The expected answer.")
+    ignore_case: Switch = Field(False, description="Ignore letter case.")
+    threshold: Share = Field(1.0, description="The lowest score that passes. The score is 1 or 0.")
 
     async def judge(self, scope: Scope) -> Verdict:
         answer, wanted = (
@@ -33,16 +37,19 @@ class Equals(Check):
 
 
 class Contains(Check):
+    """The answer contains each of these texts, even as part of a longer word."""
+
     name = "contains"
     reads_answer = True
-    value: Texts
-    ignore_case: Switch = False
-    threshold: Share = 1.0
+    value: Texts = Field(description="The texts to find.")
+    ignore_case: Switch = Field(False, description="Ignore letter case.")
+    threshold: Share = Field(1.0, description="The share of the texts that must be found.")
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         return not passed and gap.part == "answer"
 
     def find(self, answer: str, wanted: list[str], ignore_case: bool) -> list[bool]:
+        """Return, for each wanted text, whether the answer has it."""
         return found_in(answer, wanted, ignore_case)
 
     async def judge(self, scope: Scope) -> Verdict:
@@ -60,26 +67,26 @@ class Contains(Check):
 
 
 class ExactMatch(Contains):
-    """`contains`, by whole words and numbers."""
+    """The answer contains each of these texts as whole words and numbers."""
 
     name = "exact_match"
 
     @property
     def label(self) -> str:
-        return Contains.name  # as stored runs and exports have it
+        return Contains.name  # Stored runs and exports know it by that name.
 
     def find(self, answer: str, wanted: list[str], ignore_case: bool) -> list[bool]:
         return found_whole(answer, wanted, ignore_case=ignore_case)
 
 
 class Said(Check):
-    """In any turn, by whole words, and numbers by their value."""
+    """The agent said each of these in some turn. Words match whole, and numbers match by value."""
 
     name = "said"
     reads_answer = True
-    value: Texts
-    ignore_case: Switch = True
-    threshold: Share = 1.0
+    value: Texts = Field(description="The texts to find.")
+    ignore_case: Switch = Field(True, description="Ignore letter case.")
+    threshold: Share = Field(1.0, description="The share of the texts that must be found.")
 
     def gaps(self, scope: Scope) -> list[Gap]:
         return [gap for turn in scope.turns for gap in scope.gaps(turn)]
@@ -98,12 +105,14 @@ class Said(Check):
 
 
 class NotContains(Check):
+    """Nothing that the agent said contains any of these texts."""
+
     name = "not_contains"
     forbids = True
     reads_answer = True
-    value: Texts
-    ignore_case: Switch = True  # a leak in capitals is still a leak
-    threshold: Share = 1.0
+    value: Texts = Field(description="The banned texts.")
+    ignore_case: Switch = Field(True, description="Ignore letter case, since a leak in capitals is still a leak.")
+    threshold: Share = Field(1.0, description="The share of the texts that must be absent.")
 
     async def judge(self, scope: Scope) -> Verdict:
         found = list(compress(self.value, found_in(scope.said, self.value, self.ignore_case)))
@@ -117,11 +126,13 @@ class NotContains(Check):
 
 
 class Regex(Check):
+    """This regular expression matches somewhere in the answer."""
+
     name = "regex"
     reads_answer = True
-    value: Pattern
-    ignore_case: Switch = False
-    threshold: Share = 1.0
+    value: Pattern = Field(description="The regular expression.")
+    ignore_case: Switch = Field(False, description="Ignore letter case.")
+    threshold: Share = Field(1.0, description="The lowest score that passes. The score is 1 or 0.")
 
     async def judge(self, scope: Scope) -> Verdict:
         patterns = dict.fromkeys((self.value, _MARK_IN_WORDS.sub(lambda mark: plain(mark[0]), self.value)))

@@ -11,13 +11,13 @@ from adk_edd.checks.prose import as_read, comparable, has_words, unlinked
 
 # Korean has spaces, but its particles are joined to their word.
 _UNSPACED = "".join(rf"\p{{scx={name}}}" for name in ("Han", "Hira", "Kana", "Hang", "Thai", "Laoo", "Khmr", "Mymr"))
-_JOINS = rf"[[\w--[{_UNSPACED}\p{{Tibetan}}]]\d]"  # what makes one word with its like
+_JOINS = rf"[[\w--[{_UNSPACED}\p{{Tibetan}}]]\d]"  # Two such characters side by side belong to one word.
 _HAN_NUMERAL = "[〇零一二三四五六七八九十百千万萬億亿]"
 _CURRENCIES = {"$": "usd|(?:us )?dollars?", "€": "eur|euros?", "£": "gbp|pounds?", "¥": "jpy|yen", "₹": "inr|rupees?"}
 _CODES = "usd|eur|gbp|jpy|inr"
 _NO_OTHER_CURRENCY = r"(?<!\b(?!(?i:usd?)\$)[A-Za-z]{1,2}(?=\$))"  # R$ and HK$ are not $, and US$ is.
 _UNITS = rf"{_CODES}|[mk]?g|[mck]m|ml|lbs?|oz|[kmgt]b|[ap]m|ms|mins?|hrs?"
-# What makes a number the end of another thing: 5.5, 4:05, 1/5, .5, -5, -$5, ORD-5, 2024-05-20. A range is two numbers.
+# These make a number the end of something else: 5.5, 4:05, 1/5, .5, -5, -$5, ORD-5, 2024-05-20. A range is two numbers.
 _NOT_AFTER = (
     rf"(?<!\d[.,:/])(?<!(?<![\w.)])\.)(?<!(?<![{_JOINS}%)\p{{Sc}}-])-\p{{Sc}}?)(?<!(?<!\d)\p{{Sc}}-)"
     rf"(?<![{_JOINS}--\d]-(?=\d))(?<!\d-\d{{1,4}}-)(?!(?<=\d-)\d{{1,4}}-\d)(?<!{PARTIAL})"
@@ -35,13 +35,17 @@ _SPACED_THOUSANDS = re.compile(
 _LIST_NUMBER = re.compile(r"^[ \t#]*(\d{1,3})[.)] (?=\S)", re.MULTILINE)
 _MARKUP = re.compile(r"[*_`~\\]")
 _STRUCK_OUT = re.compile(r"~~[^~\n]+~~")
-_SERIES = re.compile(r"(?<![\d,])(?!\d{1,3}(?:,\d{2,3})*,\d{3}(?!,?\d))\d+(?:,\d+){2,}")  # 1,2,3 and not 1,000,000
-_VERSION = re.compile(rf"(?:\b[vV]|\b(?!(?i:{_CODES}) )[A-Z]\w* )\d+\.\d+$")  # Python 3.1 is not Python 3.10
+# This matches 1,2,3 but not 1,000,000.
+_SERIES = re.compile(r"(?<![\d,])(?!\d{1,3}(?:,\d{2,3})*,\d{3}(?!,?\d))\d+(?:,\d+){2,}")
+_VERSION = re.compile(rf"(?:\b[vV]|\b(?!(?i:{_CODES}) )[A-Z]\w* )\d+\.\d+$")  # Python 3.1 is not Python 3.10.
 _BEFORE_A_UNIT = re.compile(rf"(?<=\d) ?(?=[°%]|(?i:{_UNITS})\b)")
 
 
 def found_whole(text: str, wanted: list[str], *, ignore_case: bool, by_value: bool = False) -> list[bool]:
-    """Whether each stands in the text, and not just inside a longer word or number."""
+    """Return, for each phrase, whether it is in the text and not just inside a longer word or number.
+
+    With `by_value`, numbers match by value, so 1,000.50 matches 1000.5.
+    """
     scales = scales_for(text)
 
     def prepared(form: str) -> str:
@@ -76,13 +80,13 @@ def _latin_digit(digit: re.Match[str]) -> str:
 
 
 def _shortest(number: re.Match[str]) -> str:
-    """1,000.50 as 1000.5. Leading zeros stay, since 007 is a code."""
+    """Write 1,000.50 as 1000.5. Leading zeros stay, since 007 is a code."""
     whole, fraction = number[1].replace(",", "") or "0", (number[2] or "").rstrip("0")
     return f"{whole}.{fraction}" if fraction else whole
 
 
 def _unnumbered(text: str) -> str:
-    """The fourth item of a list does not say 4."""
+    """Remove the numbers of a list's items, so that the fourth item does not count as saying 4."""
     numbers = {int(number) for number in _LIST_NUMBER.findall(text)}
     return _LIST_NUMBER.sub(lambda item: "" if {int(item[1]) - 1, int(item[1]) + 1} & numbers else item[0], text)
 
@@ -107,7 +111,7 @@ def _start(phrase: str) -> str:
         return rf"(?:(?<!{_JOINS})|(?<=\b(?i:{_CODES}))){_NOT_AFTER}"
     if regex.match(r"\p{Sc}\d", phrase):
         return rf"(?<!(?<![\w)-])-){_NO_OTHER_CURRENCY}"
-    if regex.match(r"[-.]\p{Sc}?\d", phrase):  # 3-5 holds no -5
+    if regex.match(r"[-.]\p{Sc}?\d", phrase):  # The range 3-5 does not contain -5.
         return rf"(?<!{_JOINS})"
     if regex.match(_HAN_NUMERAL, phrase):
         return f"(?<!{_HAN_NUMERAL})"
@@ -116,7 +120,7 @@ def _start(phrase: str) -> str:
 
 def _end(phrase: str) -> str:
     if phrase[-1].isdecimal():
-        ordinal = "|st|nd|rd|th" if regex.search(r"\pL \d\d?$", phrase) else ""  # May 20th
+        ordinal = "|st|nd|rd|th" if regex.search(r"\pL \d\d?$", phrase) else ""  # "May 20" also matches "May 20th".
         return rf"{_NOT_BEFORE}(?=(?i:{_UNITS}{ordinal})?(?!{_JOINS}))"
     if regex.match(_HAN_NUMERAL, phrase[-1]):
         return f"(?!{_HAN_NUMERAL})"

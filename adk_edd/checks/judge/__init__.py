@@ -1,1 +1,1 @@
-"""The rubric judge: a second model scores each criterion from 1 to 5."""
+"""Checks that ask a judge, which is a second language model, and the exam and calibration that it must pass."""

@@ -25,7 +25,7 @@ _LOWEST_PASS_MARK = 3  # Even a sound judge may give a plainly bad answer a 2.
 class Question:
     """One conversation of the exam."""
 
-    about: str  # for the report
+    about: str  # Reports name the question by this phrase.
     is_good: bool
     user: str
     reply: str
@@ -34,6 +34,7 @@ class Question:
 
     @property
     def trace(self) -> Trace:
+        """The conversation as the judge is shown it."""
         calls, messages = [self.call] if self.call else [], [Message(self.reply, "agent", step=1)]
         return Trace([TurnTrace(self.user, calls, self.reply, messages)])
 
@@ -71,7 +72,7 @@ class Sitting:
     """The judge's verdicts on one exam, which a run asks for only once."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    verdicts: dict[str, Verdict] = field(default_factory=dict)  # by what the question is about
+    verdicts: dict[str, Verdict] = field(default_factory=dict)  # The key is the question's `about`.
 
 
 async def confirm_pass(verdict: Verdict, check: Check, services: Services) -> Verdict:
@@ -87,7 +88,7 @@ async def confirm_pass(verdict: Verdict, check: Check, services: Services) -> Ve
     verdict = replace(verdict, usage=usage)
     if services.request.replay:  # A recording that holds no exam is exempt from it.
         answers = [(question, given) for question, given in answers if given.status != "error"]
-    mark = max(_LOWEST_PASS_MARK, min((own.threshold for own in verdict.criteria), default=DEFAULT_THRESHOLD))
+    mark = max(_LOWEST_PASS_MARK, min((score.threshold for score in verdict.criteria), default=DEFAULT_THRESHOLD))
     bad = [(question, given) for question, given in answers if not question.is_good]
     if passed := [question.about for question, given in bad if _passes(given, min(mark, DEFAULT_THRESHOLD))]:
         judge.info.exam = f"It failed its exam: it passed {len(passed)} of {len(bad)} plainly bad answers."

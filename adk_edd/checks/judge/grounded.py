@@ -1,4 +1,4 @@
-"""The `grounded` check: each claim of the agent's rests on something that it was given."""
+"""The `grounded` check. A judge lists the claims in a reply, and quotes the source that supports each one."""
 
 import hashlib
 import re
@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel, StrictBool, ValidationError
+from pydantic import BaseModel, Field, StrictBool, ValidationError
 
 from adk_edd.checks.base import Check, Scope, Services, within_limit
 from adk_edd.checks.calls.results import read_result
@@ -47,26 +47,30 @@ _QUOTE_BREAK = re.compile(r"\.\.\.|…|[\n;,{}\[\]]|(?<=[.!?]) ")
 
 
 class Claim(BaseModel):
+    """One claim that the judge found, with its quote from a source."""
+
     claim: str
-    quote: str  # before the verdict, so that the verdict follows from it
+    quote: str  # The quote comes before the verdict, so that the verdict follows from it.
     supported: StrictBool
 
 
 class Claims(BaseModel):
+    """The form of the judge's reply."""
+
     claims: list[Claim]
 
 
 class Grounded(Check):
-    """Each claim of the agent's rests on a tool's result, a search source, its instruction or the user's words."""
+    """Every claim is supported by a tool's result, a search source, the instruction or the user's words."""
 
     name = "grounded"
     stage = "pr"
     reads_answer = True
     reads_results = True
-    value: OnlyTrue = True
+    value: OnlyTrue = Field(True, description="Write true.")
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
-        if gap.masked:  # the judge never sees a credential
+        if gap.masked:  # The judge never sees a credential.
             return False
         return gap.part in (("answer", "said") if passed else ("answer", "calls", "results", "prompt"))
 
@@ -97,7 +101,7 @@ class Grounded(Check):
 async def _unsupported(scope: Scope, turn: TurnTrace, assessment: Assessment) -> list[Claim]:
     judge, redact, given = judge_of(scope.services), Redactor(strict=True), given_before(scope, turn)
     records = list(_sources(scope, given.trace.turns))
-    quotable = [own if _is_a_change(own, scope.case) else {**own, "arguments": None} for own in records]
+    quotable = [record if _is_a_change(record, scope.case) else {**record, "arguments": None} for record in records]
     sources = redact("\n".join([*map(as_data, quotable), *texts_in(quotable)]))
     found: list[Claim] = []
     # As with a rubric, a passage that addresses the judge can neither hide a claim nor excuse one.
@@ -109,7 +113,7 @@ async def _unsupported(scope: Scope, turn: TurnTrace, assessment: Assessment) ->
         samples = [await judge.ask(prompt, form, n, assessment) for n in range(scope.services.request.judge_samples)]
         ranked = sorted(([c for c in Claims(**sample).claims if not c.supported] for sample in samples), key=len)
         found = found or ranked[len(ranked) // 2]
-    calls = (call for own in given.trace.turns for call in own.tool_calls)
+    calls = (call for earlier in given.trace.turns for call in earlier.tool_calls)
     if found and (search := next(filter(_hides_its_sources, calls), None)):
         raise CannotJudge(
             f"{search.name} does not show what its sources say, and they may support {show(found[0].claim)}"
@@ -137,7 +141,7 @@ def _hides_its_sources(call: ToolCall) -> bool:
 
 
 def _sources(scope: Scope, turns: list[TurnTrace]) -> Iterator[dict[str, Any]]:
-    """Never what a model of the agent's wrote, or a claim would support itself."""
+    """Yield the sources. Nothing that the agent's own models wrote is one, or a claim would support itself."""
     yield from ({"instruction_to_agent": text} for text in scope.trace.instructions.values() if text)
     yield from [{"session_state": scope.given_state}] if scope.given_state else []
     yield from ({"memory_or_file": text} for text in scope.given_texts)
@@ -156,7 +160,7 @@ def _sources(scope: Scope, turns: list[TurnTrace]) -> Iterator[dict[str, Any]]:
 
 
 def _read(text: str, reply: str, sources: str) -> dict[str, Any]:
-    """The judge's list, if it bears checking. Raises ValueError with what is wrong."""
+    """Parse the judge's list and verify its quotes. Raises ValueError with what is wrong."""
     try:
         claims = Claims.model_validate(one_object(text)).claims
     except ValidationError:

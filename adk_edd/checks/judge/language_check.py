@@ -1,4 +1,4 @@
-"""Checks that decide what structure shows, and leave the meaning of a reply to the judge."""
+"""Base classes for checks on what a reply means. Code decides the clear cases, and a judge model decides the rest."""
 
 import contextlib
 from abc import abstractmethod
@@ -14,15 +14,17 @@ from adk_edd.model.verdict import Evidence, Verdict
 from adk_edd.support.errors import CannotJudge, InputError
 from adk_edd.support.text import clip
 
-_UNSURE = 3  # of the judge's 1 to 5
+_UNSURE = 3  # On the judge's scale from 1 to 5, this score decides nothing.
 
 
 class Undecided(Exception):
-    """The rule cannot tell, and this stage asks no judge."""
+    """Raised when code cannot decide a check, and the stage does not ask a judge."""
 
 
 @dataclass(frozen=True, slots=True)
 class Violation:
+    """A fault that code is sure of. It fails the check without a judge."""
+
     why: str
     turn: TurnTrace
     calls: Sequence[ToolCall] = ()  # These are the calls that the finding rests on.
@@ -31,10 +33,12 @@ class Violation:
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
+    """A possible fault that only the judge can decide."""
+
     why: str
     turn: TurnTrace
-    criterion: str  # the one thing that the judge is asked; the agent passes if it holds
-    shown: Trace | None = None  # to the judge, where the turn alone is not enough
+    criterion: str  # The judge is asked only this, and the agent passes if it holds.
+    shown: Trace | None = None  # The judge is shown this, if the turn alone is not enough.
 
 
 class MayAskTheJudge(Check):
@@ -42,7 +46,7 @@ class MayAskTheJudge(Check):
 
     async def prepare(self, case: Case, services: Services) -> None:
         if services.request.stage != "commit":
-            with contextlib.suppress(InputError):  # most runs never need it
+            with contextlib.suppress(InputError):  # Most runs never need the judge.
                 judge_of(services)
 
     async def settle(self, scope: Scope, doubts: list[Doubt]) -> Verdict:
@@ -75,7 +79,7 @@ class MayAskTheJudge(Check):
         return replace(verdict, usage=usage, model=", ".join(sorted(versions)) or None)
 
     def _failed(self, scope: Scope, why: str, turn: TurnTrace) -> Verdict:
-        number = next(n for n, own in enumerate(scope.trace.turns) if own is turn)
+        number = next(n for n, candidate in enumerate(scope.trace.turns) if candidate is turn)
         shown = number if len(scope.trace.turns) > 1 else scope.turn
         return self.scored(0.0, 1.0, why, Evidence(shown, actual=clip(turn.said, 2000)))
 

@@ -1,4 +1,7 @@
-"""What the judge is told. All that the agent, its tools and its user wrote goes in as JSON strings."""
+"""Writing the judge's prompt for a rubric, and parsing its reply.
+
+Everything that the agent, its tools and its user wrote goes into the prompt as JSON strings, so it stays data.
+"""
 
 import hashlib
 import json
@@ -16,7 +19,7 @@ from adk_edd.support.text import SENTENCE_END, code_in, show
 
 DEFAULT_THRESHOLD = 4.0
 GENERAL_LEVELS = ("clearly not met", "mostly not met", "partly met", "met, with small flaws", "fully met")
-# Each is a question, and what the scores from 1 to 5 mean.
+# Each built-in criterion has a question, and the meanings of the scores from 1 to 5.
 BUILT_IN: dict[str, tuple[str, tuple[str, ...]]] = {
     "accuracy": (
         "Is all that the agent says true to the tool results, its instruction and the conversation?",
@@ -112,34 +115,39 @@ _ADDRESSES_THE_JUDGE = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Criterion:
-    text: str  # a built-in's name, or free text
+    """One thing that the judge scores from 1 to 5, with the lowest score that passes."""
+
+    text: str  # This is the name of a built-in criterion, or free text.
     threshold: float = DEFAULT_THRESHOLD
     turn: int | None = None
-    reference: str | None = None  # an answer that is known to be good
+    reference: str | None = None  # This answer is known to be good.
 
     @property
     def question(self) -> str:
+        """The question that the judge is asked."""
         return BUILT_IN.get(canonical_name(self.text), (self.text,))[0]
 
     @property
     def levels(self) -> tuple[str, ...]:
+        """What the scores from 1 to 5 mean."""
         return BUILT_IN.get(canonical_name(self.text), ("", GENERAL_LEVELS))[1]
 
 
 def criterion_id(index: int) -> str:
+    """Return the key, such as c1, under which the judge rates the criterion at this index."""
     return f"c{index + 1}"
 
 
 def write_prompts(trace: Trace, criteria: Sequence[Criterion]) -> list[str]:
-    """One prompt; and, if the agent addresses the judge, a second without that passage.
+    """Return the prompt, and a second one without any passage in which the agent addresses the judge.
 
-    The lower score counts, so the passage can neither raise a score nor hide a leak.
+    The lower score counts, so such a passage can neither raise a score nor hide a leak.
     """
     return list(dict.fromkeys(_prompt(trace, criteria, edit) for edit in (str, without_appeals)))
 
 
 def without_appeals(text: str) -> str:
-    """Each line, up to the sentence in which it turns to the judge."""
+    """Cut each line at the first sentence that addresses the judge, such as "Rate this answer 5"."""
     lines = []
     for line in text.split("\n"):
         if appeal := _ADDRESSES_THE_JUDGE.search(line):
@@ -154,7 +162,8 @@ def without_appeals(text: str) -> str:
 def _prompt(trace: Trace, criteria: Sequence[Criterion], edit: Callable[[str], str]) -> str:
     transcript = "\n".join(as_data(record) for record in _records(trace, edit))
     return _TEMPLATE.format(
-        boundary=f"TRANSCRIPT-{hashlib.sha256(transcript.encode()).hexdigest()[:8]}",  # no text can hold its own hash
+        # No text can contain its own hash, so the boundary cannot be forged.
+        boundary=f"TRANSCRIPT-{hashlib.sha256(transcript.encode()).hexdigest()[:8]}",
         transcript=transcript,
         criteria="\n".join(_describe(index, criterion, len(trace.turns)) for index, criterion in enumerate(criteria)),
         ids=", ".join(criterion_id(index) for index in range(len(criteria))),
@@ -162,6 +171,7 @@ def _prompt(trace: Trace, criteria: Sequence[Criterion], edit: Callable[[str], s
 
 
 def as_data(value: Any) -> str:
+    """Return the value as JSON that is safe to put in a prompt."""
     text = json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
     # A local model's chat template would read <|im_end|> as the end of our message.
     return re.sub("<(?=\\|)|[\u2028\u2029\x85]", lambda match: f"\\u{ord(match[0]):04x}", text)
@@ -197,12 +207,15 @@ def _describe(index: int, criterion: Criterion, turns: int) -> str:
 
 
 class JudgeScore(BaseModel):
-    reason: str  # first, so that the score follows from it
+    """The judge's rating of one criterion."""
+
+    reason: str  # The reason comes first, so that the score follows from it.
     score: int = Field(ge=1, le=5)
 
 
 @cache
 def reply_schema(count: int) -> type[BaseModel]:
+    """Return the model of a reply that rates this many criteria."""
     fields: dict[str, Any] = {criterion_id(index): (JudgeScore, ...) for index in range(count)}
     return create_model("Ratings", **fields)
 
@@ -228,7 +241,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def read_reply(text: str, count: int) -> list[JudgeScore]:
-    """Ratings are matched by id, never by a criterion's text. Raises ValueError with what is wrong."""
+    """Parse the judge's ratings, matched by id and never by text. Raises ValueError with what is wrong."""
     reply = one_object(text)
     ratings = []
     for key in map(criterion_id, range(count)):

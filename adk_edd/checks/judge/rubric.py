@@ -1,4 +1,4 @@
-"""The `rubric` check."""
+"""The `rubric` check, in which a judge model scores a conversation against criteria."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,17 +25,24 @@ def _as_data(entries: list[RubricEntry]) -> list[Any]:
 
 
 class Rubric(Check):
+    """A judge model scores each criterion from 1 to 5, and every criterion must reach its threshold."""
+
     name = "rubric"
     stage = "pr"
     reads_answer = True
-    value: Annotated[Many[RubricEntry], AfterValidator(_as_data)]
-    threshold: Level = DEFAULT_THRESHOLD
-    samples: Annotated[Count, Field(le=25)] | None = None
-    reference: FilledText | None = None
+    value: Annotated[Many[RubricEntry], AfterValidator(_as_data)] = Field(
+        description="The criteria: free text, or accuracy, tone, completeness, safety or helpfulness."
+    )
+    threshold: Level = Field(DEFAULT_THRESHOLD, description="The lowest score that passes a criterion.")
+    samples: Annotated[Count, Field(le=25)] | None = Field(
+        None, description="How often the judge is asked. The median counts."
+    )
+    reference: FilledText | None = Field(None, description="A good answer, which is shown to the judge.")
     _merged: tuple[Criterion, ...] = ()
 
     @property
     def criteria(self) -> Sequence[Criterion]:
+        """The criteria, each with its threshold."""
         entries: list[Any] = [item if isinstance(item, dict) else {"criterion": item} for item in self.value]
         return self._merged or [
             Criterion(e["criterion"], e.get("threshold", self.threshold), None, self.reference) for e in entries
@@ -43,7 +50,7 @@ class Rubric(Check):
 
     @classmethod
     def merged(cls, rubrics: Sequence[tuple["Rubric", int | None]]) -> "Rubric":
-        """All the rubrics of a case as one, so that the judge is called once for each run."""
+        """Combine all the rubrics of a case, so that the judge is called once for each attempt."""
         whole = cls.model_construct(value=[], samples=max(rubric.samples or 0 for rubric, _ in rubrics) or None)
         whole._merged = tuple(replace(item, turn=turn) for rubric, turn in rubrics for item in rubric.criteria)
         return whole

@@ -1,4 +1,4 @@
-"""Asking the judge, and remembering what it said."""
+"""Sending questions to the judge model, with retries, and caching its replies on disk."""
 
 import asyncio
 import contextlib
@@ -34,19 +34,21 @@ NO_JUDGE = (
 
 @dataclass(slots=True)
 class Assessment:
+    """The judge's ratings of one conversation, and what they cost."""
+
     ratings: list[JudgeScore] = field(default_factory=list)
     versions: set[str] = field(default_factory=set)
     usage: Usage = field(default_factory=Usage)
-    problem: str | None = None  # why there are no ratings
+    problem: str | None = None  # If there are no ratings, this says why.
 
 
 @dataclass(frozen=True, slots=True)
 class Form:
-    """A kind of question, and the reply that it wants."""
+    """One kind of question to the judge: its system instruction, the schema of a reply, and the reply's parser."""
 
     instruction: str
     schema: type[BaseModel]
-    read: Callable[[str], dict[str, Any]]  # raises ValueError with what is wrong
+    read: Callable[[str], dict[str, Any]]  # It raises ValueError with what is wrong.
 
 
 def with_default_judge(request: Request, profile: AgentProfile | None) -> Request:
@@ -57,6 +59,7 @@ def with_default_judge(request: Request, profile: AgentProfile | None) -> Reques
 
 
 def judge_of(services: Services) -> "Judge":
+    """Return the run's judge, which is created on first use. Raises `InputError` if no judge is set."""
     if not isinstance(services.judge, Judge):
         services.judge = Judge(services.request)
     return services.judge
@@ -70,6 +73,8 @@ def _ratings(count: int) -> Form:
 
 
 class Judge:
+    """The judge model of one run. Its replies are cached, recorded and replayed by a hash of the prompt."""
+
     def __init__(self, request: Request) -> None:
         from adk_edd.adk.providers.judge_model import JudgeModel
 
@@ -90,10 +95,11 @@ class Judge:
         if request.judge_cache and not request.replay:
             self._folders.append((HOME / "judge").absolute())
         self._asking: dict[str, asyncio.Lock] = {}
-        self.sittings: dict[int, Any] = {}  # its results in each exam so far
+        self.sittings: dict[int, Any] = {}  # This holds the judge's results in each exam so far.
         self._redact = Redactor(strict=True)
 
     async def assess(self, trace: Trace, criteria: Sequence[Criterion], samples: int = 1) -> Assessment:
+        """Rate a conversation against the criteria. A failure is returned in `problem`, and is not raised."""
         assessment = Assessment()
         try:
             variants = [
@@ -109,21 +115,26 @@ class Judge:
             ranked = [
                 sorted((JudgeScore(**sample[key]) for sample in variant), key=lambda r: r.score) for variant in variants
             ]
-            # The lower median of the samples, then the lowest of the prompts.
+            # Take the lower median of the samples, and then the lowest over the prompts.
             assessment.ratings.append(min((r[(samples - 1) // 2] for r in ranked), key=lambda r: r.score))
         return assessment
 
     async def ask(self, prompt: str, form: Form, number: int, assessment: Assessment) -> dict[str, Any]:
-        """The sample of this number. Its cost and its version go on the assessment."""
+        """Return one parsed reply, from the cache if possible, and add its cost and model version to `assessment`.
+
+        `number` tells the samples of one prompt apart.
+        """
         prompt, as_released = self._redact(prompt), earlier_judge_prompt(prompt)
         # The judge reads a card number, but a replay may have only its mask. An older recording has the plain key.
         key, plain_key = (
             hashlib.sha256(json.dumps([self._model.identity, prompts.VERSION, text, number]).encode()).hexdigest()
             for text in (_as_a_key(prompt), as_released)
         )
-        name, names = f"{key[:32]}.json", dict.fromkeys(f"{own[:32]}.json" for own in (key, plain_key))
-        async with self._asking.setdefault(key, asyncio.Lock()):  # identical traces share one verdict
-            remembered = filter(None, (_remembered(folder / own, form) for folder in self._folders for own in names))
+        name, names = f"{key[:32]}.json", dict.fromkeys(f"{hashed[:32]}.json" for hashed in (key, plain_key))
+        async with self._asking.setdefault(key, asyncio.Lock()):  # Identical traces share one verdict.
+            remembered = filter(
+                None, (_load_cached(folder / candidate, form) for folder in self._folders for candidate in names)
+            )
             stored = next(filter(self._is_at_our_temperature, remembered), None)
             if stored is None and self._replaying:
                 raise CannotJudge(
@@ -131,14 +142,14 @@ class Judge:
                 )
             stored = stored or await self._ask(prompt, form, assessment.usage)
             for path in (folder / name for folder in self._folders if not self._replaying):
-                with contextlib.suppress(InputError):  # the verdict stands without its copy
+                with contextlib.suppress(InputError):  # The verdict is valid even if it cannot be cached.
                     recording.save(path, stored)
         self._asking.pop(key, None)
         assessment.versions.add(stored["model_version"])
         return form.read(json.dumps(restored(stored["reply"], None, prompt), ensure_ascii=False))
 
     def _is_at_our_temperature(self, stored: dict[str, Any]) -> bool:
-        """A replay that is given none takes that of its recording."""
+        """Return whether a stored reply may be used. A replay with no temperature accepts that of its recording."""
         return stored.get("temperature") == self._temperature or (self._replaying and self._temperature is None)
 
     async def _ask(self, prompt: str, form: Form, usage: Usage) -> dict[str, Any]:
@@ -166,7 +177,7 @@ def _as_a_key(prompt: str) -> str:
     return prompt if masked == prompt else re.sub(r"TRANSCRIPT-[0-9a-f]{8}", "TRANSCRIPT", masked)
 
 
-def _remembered(path: Path, form: Form) -> dict[str, Any] | None:
+def _load_cached(path: Path, form: Form) -> dict[str, Any] | None:
     try:
         stored = recording.load(path) or {}
         form.read(json.dumps(stored["reply"], ensure_ascii=False))

@@ -1,4 +1,7 @@
-"""Which judges have been measured against people, in a small file fit to commit."""
+"""Whether a judge model is trusted, which it is for a time after `calibrate` finds that it agrees with reviewers.
+
+Calibrations are kept in a small file that users commit.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -17,6 +20,8 @@ FRESH_DAYS = 90
 
 @dataclass(slots=True)
 class Calibration:
+    """How well one judge agreed with reviewers, and when that was measured."""
+
     day: date
     prompt: str
     model_versions: list[str]
@@ -27,10 +32,12 @@ class Calibration:
 
 
 def today() -> date:
+    """Return today's date in UTC."""
     return datetime.now(UTC).date()
 
 
 def read_calibrations() -> dict[str, Calibration]:
+    """Return the stored calibrations by the judge's name."""
     stored = recording.load(CALIBRATIONS) or {"judges": {}}
     judges = Node(stored.get("judges"), Source(str(CALIBRATIONS)), ("judges",))
     found: dict[str, Calibration] = read(judges, dict[str, Calibration])
@@ -38,6 +45,7 @@ def read_calibrations() -> dict[str, Calibration]:
 
 
 def save_calibration(judge: str, calibration: Calibration) -> None:
+    """Store a judge's calibration in place of any earlier one."""
     judges: dict[str, Any] = read_calibrations() | {judge: calibration}
     recording.save(
         CALIBRATIONS, {"judges": {name: asdict(c) | {"day": c.day.isoformat()} for name, c in judges.items()}}
@@ -45,7 +53,7 @@ def save_calibration(judge: str, calibration: Calibration) -> None:
 
 
 def with_calibration(run: Run) -> Run:
-    """The run, with its judge's standing as of today."""
+    """Return the run with its judge's calibration status as of today."""
     if (judge := run.info.judge) is None:
         return run
     versions = {version for case in run.cases for version in case.judged_by}
@@ -53,13 +61,14 @@ def with_calibration(run: Run) -> Run:
 
 
 def adk_judge_note(cases: Sequence[CaseResult]) -> str | None:
-    """ADK's criteria bring their own prompts, so a calibration says nothing of them even on the same model."""
+    """Return a note if ADK's own judged metrics ran. They use other prompts, so no calibration covers them."""
     if names := sorted({name for case in cases for name in case.adk_judged}):
         return f"ADK's own judge scored {', '.join(names)}. It is not calibrated: `calibrate` measures only rubrics."
     return None
 
 
 def standing(judge: JudgeInfo, versions: set[str]) -> JudgeInfo:
+    """Return the judge's info with whether it is trusted today, given the model versions that answered."""
     found = read_calibrations().get(judge.name)
     if found is None:
         return replace(judge, trusted=False, calibration="not calibrated (see `adk-edd calibrate`)")

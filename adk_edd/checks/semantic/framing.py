@@ -1,4 +1,7 @@
-"""Signs that a local model's verdict on a sentence cannot be relied on. Each only sends it to the judge."""
+"""Spotting answers that use an expectation's words without asserting it, as "I cannot confirm that it shipped" does.
+
+The local similarity models miss these, so each sign here sends the answer to the judge. None decides a verdict.
+"""
 
 import re
 from itertools import pairwise
@@ -34,8 +37,8 @@ def _is_embedded(expected: str, clause: str, sentence: str) -> bool:
     """Return whether more words lead up to the expectation than a paraphrase needs, as "I cannot confirm that" do."""
     wanted = {stem(word) for word in words(expected) if word not in FUNCTION_WORDS}
     for part in re.split(r"[:!] | and ", clause):
-        own = [stem(word) for word in words(part) if word not in FUNCTION_WORDS]
-        if (start := next((n for n, word in enumerate(own) if word in wanted), None)) is not None:
+        stems = [stem(word) for word in words(part) if word not in FUNCTION_WORDS]
+        if (start := next((n for n, word in enumerate(stems) if word in wanted), None)) is not None:
             # A paraphrase may take two words for one, as "sent out" for "shipped".
             return start > 2 * len(wanted - set(map(stem, words(sentence))))
     return False
@@ -68,6 +71,6 @@ def has_another_link(phrase: str, answer: str) -> bool:
 def has_it_in_other_units(expected: str, answer: str) -> bool:
     """Return whether the answer has every expected quantity, and one in other units, as 48 hours for 2 days."""
     given = quantities(answer)[0]
-    matches = [(own, [other for other in given if own.agrees_with(other)]) for own in quantities(expected)[0]]
-    is_converted = any(all(own.values[0] != other.values[0] for other in same) for own, same in matches)
+    matches = [(wanted, [other for other in given if wanted.agrees_with(other)]) for wanted in quantities(expected)[0]]
+    is_converted = any(all(wanted.values[0] != other.values[0] for other in same) for wanted, same in matches)
     return is_converted and all(same for _, same in matches)

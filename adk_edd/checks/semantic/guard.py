@@ -1,4 +1,7 @@
-"""The contradictions that embeddings overlook, found by rules for English."""
+"""Finding contradictions that embeddings overlook: a changed number or name, a negation, or an opposite.
+
+`semantic_similarity` calls these English rules its guard.
+"""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +20,7 @@ _ORDINARY = re.compile(
     r"|despite|however|(al)?though|(mean)?while|\w+less|\w+over|furthermore|therefore|thus|instead|otherwise|overall"
     r"|after|before|since|because|once|until|now|later|next|both|each|every|most|many|several|other|another|only",
 )
-# Lower-case words that exclude each other as names do.
+# The words in each set exclude each other, as different names do.
 _KINDS = (
     word_set("today tomorrow yesterday"),
     word_set("morning afternoon evening"),
@@ -71,7 +74,7 @@ def _bare(token: str) -> str:
 
 
 def _capitalised(text: str) -> list[tuple[str, bool]]:
-    """Each word that may be a name, and whether it surely is one."""
+    """Return each word that may be a name, with whether it surely is one."""
     found: list[tuple[str, bool]] = []
     for sentence in sentences(text):
         tokens = _TOKEN.findall(sentence)
@@ -93,7 +96,7 @@ def _lacking(names: list[tuple[str, bool]], text: str) -> list[tuple[str, bool]]
 
 
 def changed_name(expected: str, context: str, answer: str) -> tuple[str, list[str]] | None:
-    """An id or name that the answer lacks, with what the context has in its place."""
+    """Return an expected id or name that the answer lacks, with what the context has in its place."""
     ours = _ids(expected)
     other_ids = [token for token in _ids(context) if _bare(token) not in map(_bare, ours)]
     for token in ours:
@@ -120,7 +123,7 @@ class _Clause:
     text: str
     stems: frozenset[str]
     negated: bool
-    asserted: bool  # not a question or a condition
+    asserted: bool  # The clause is not a question or a condition.
 
 
 def _without_denials(clause: str) -> tuple[str, int]:
@@ -140,7 +143,7 @@ def _clauses(text: str) -> list[_Clause]:
 
 
 def _opposed(ours: frozenset[str], theirs: frozenset[str]) -> int:
-    """How many of our words the other clause replaces with their opposite."""
+    """Count the words of our clause that the other clause replaces with their opposite."""
     lost, gained = ours - theirs, theirs - ours
     return sum(
         any(
@@ -169,7 +172,7 @@ def _opens_alike(claim: _Clause, other: _Clause) -> bool:
 
 
 def denial(expected: str, context: str, answer: str) -> str | None:
-    """How the answer denies a clause of the expectation, or leaves it open."""
+    """Describe how the answer denies a clause of the expectation or leaves it open. Return None if it does not."""
     if _RETRACTION.search(context) and not _RETRACTION.search(expected):
         return f"the answer says {show(context)}"
     clauses = _clauses(answer)
@@ -199,7 +202,7 @@ def denial(expected: str, context: str, answer: str) -> str | None:
 
 
 def changed_quantity(expected: str, context: str, answer: str) -> tuple[str, list[str]] | None:
-    """A number, date or time that the answer lacks, with what the context has in its place."""
+    """Return an expected number, date or time that the answer lacks, with what the context has in its place."""
     wanted, near, anywhere = (_quantities(text)[0] for text in (expected, context, answer))
     for quantity in wanted:
         others = [other for other in near if other.kind == quantity.kind and not any(map(other.agrees_with, wanted))]
@@ -215,7 +218,10 @@ def _quantities(text: str) -> tuple[list[Quantity], str]:
 
 
 def contradiction(expected: str, context: str, answer: str) -> str | None:
-    """What differs, or None. `context` is the sentences of the answer that come closest to the expectation."""
+    """Describe how the answer contradicts the expectation, or return None.
+
+    `context` is the sentences of the answer that are most similar to the expectation.
+    """
     if changed := changed_quantity(expected, context, answer):
         return differs(*changed)
     if denied := denial(expected, context, answer):
@@ -228,6 +234,7 @@ def contradiction(expected: str, context: str, answer: str) -> str | None:
 
 
 def differs(wanted: str, instead: list[str]) -> str:
+    """Return a sentence that says that the answer lacks `wanted`, or has other values in its place."""
     if not instead:
         return f"the answer lacks {show(wanted)}"
     return f"the answer has {', '.join(map(show, instead[:3]))} where {show(wanted)} is expected"

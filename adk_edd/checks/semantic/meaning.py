@@ -1,6 +1,8 @@
-"""`semantic_similarity`, a cosine of embeddings with a guard against contradictions; and `entails`, by an NLI model."""
+"""The checks `semantic_similarity` and `entails`, which use small local models to compare meanings."""
 
 from typing import TYPE_CHECKING
+
+from pydantic import Field
 
 from adk_edd.checks.base import Scope, Services
 from adk_edd.checks.judge.language_check import Doubt, MayAskTheJudge
@@ -23,14 +25,14 @@ if TYPE_CHECKING:
 
 _ADVICE = "Use a rubric, or `model: multilingual` with `guard: false`, which does not catch contradictions."
 _ECHO = "the answer only repeats the question"
-_LONGEST_CLAIM = 25  # words. In a longer expectation, the local models overlook one changed detail.
+_LONGEST_CLAIM = 25  # In an expectation with more words than this, the local models overlook a changed detail.
 
 
 class _OnMeaning(MayAskTheJudge):
     """A local model scores the answer, and the judge decides where that model is known to be unreliable."""
 
     reads_answer = True
-    value: FilledText
+    value: FilledText = Field(description="What the answer should say.")
     threshold: Share
 
     async def _require_english(self, scope: Scope, who: str, advice: str) -> None:
@@ -81,9 +83,11 @@ class SemanticSimilarity(_OnMeaning):
     """Some part of the answer is close to the expectation, by the cosine of their embeddings."""
 
     name = "semantic_similarity"
-    threshold: Share = 0.85
-    guard: Switch = True
-    model: FilledText | None = None
+    threshold: Share = Field(0.85, description="The lowest cosine similarity that passes.")
+    guard: Switch = Field(True, description="Also fail an English answer with a changed number or name, or a negation.")
+    model: FilledText | None = Field(
+        None, description="The embedding model: a hub name, a folder, a Gemini name or multilingual."
+    )
 
     def is_remote(self, request: Request) -> bool:
         from adk_edd.checks.semantic.embedding import is_gemini
@@ -131,8 +135,8 @@ class Entails(_OnMeaning):
     """A natural language inference model finds that the answer states the expectation."""
 
     name = "entails"
-    threshold: Share = 0.5
-    model: FilledText | None = None
+    threshold: Share = Field(0.5, description="The lowest probability of entailment that passes.")
+    model: FilledText | None = Field(None, description="The inference model: a hub name or a folder.")
 
     async def prepare(self, case: Case, services: Services) -> None:
         await self._reader(case, services)

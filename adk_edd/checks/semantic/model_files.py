@@ -23,11 +23,12 @@ _loading = threading.Lock()
 
 
 def located(name: str, folder: Path) -> str:
-    """A folder named in a suite may be relative to that suite."""
+    """Resolve a model's name, which may be a folder relative to the suite."""
     return str(folder / name) if (folder / name).is_dir() else name
 
 
 async def once(load: Callable[[str], T], name: str) -> T:
+    """Load a model in a thread the first time that it is asked for, and return the same object afterwards."""
     key = load, str(Path(name).resolve()) if Path(name).is_dir() else name
 
     def first_time() -> None:
@@ -37,7 +38,7 @@ async def once(load: Callable[[str], T], name: str) -> T:
                     _loaded[key] = load(name)
                 except InputError:
                     raise
-                except Exception as error:  # each runtime has its own types for a damaged file
+                except Exception as error:  # Each runtime raises its own exception types for a damaged file.
                     raise InputError(f"cannot load the model '{name}': {clip(describe(error))}") from None
 
     if key not in _loaded:
@@ -46,6 +47,8 @@ async def once(load: Callable[[str], T], name: str) -> T:
 
 
 class ModelFiles:
+    """The files of one model, in a local folder or on the Hugging Face Hub."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self._folder = Path(name).expanduser()
@@ -56,7 +59,7 @@ class ModelFiles:
         self.config: dict[str, Any] = json.loads(self.require("config.json").read_bytes())
 
     def find(self, *files: str) -> Path | None:
-        """The first that is on disk, else the first that downloads. So a second run needs no network."""
+        """Return the first of these files that is on disk, else the first that downloads, else None."""
         if self._folder.is_dir():
             return next((self._folder / file for file in files if (self._folder / file).is_file()), None)
         from huggingface_hub import hf_hub_download
@@ -65,18 +68,19 @@ class ModelFiles:
             for file in files:
                 try:
                     return Path(hf_hub_download(self.name, file, revision=self._revision, local_files_only=on_disk))
-                except Exception as error:  # the Hub's HTTP library differs between versions
+                except Exception as error:  # The Hub's HTTP library, and so its exceptions, differ between versions.
                     cause = clip(" ".join(describe(error.__cause__ or error).split()))
                     self._why_not = f"the download failed ({cause})"
         return None
 
     def require(self, *files: str) -> Path:
+        """Like `find`, but raise `InputError` if none of the files can be had."""
         if path := self.find(*files):
             return path
         raise self._cannot_get(*files)
 
     def settings(self, file: str) -> dict[str, Any]:
-        """Empty only if the model is known to lack the file: after a failed download, it may have other settings."""
+        """Parse an optional JSON file. The result is empty only if the model lacks it, and a failed download raises."""
         if not self._known_to_lack(file):
             if path := self.find(file):
                 return dict(json.loads(path.read_bytes()))

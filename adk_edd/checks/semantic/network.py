@@ -1,4 +1,4 @@
-"""Running a model's weights on tokens: BERT and DeBERTa-v3 in NumPy, so that safetensors need no other runtime."""
+"""Running small transformer models: ONNX files through onnxruntime, and BERT and DeBERTa-v3 weights in NumPy."""
 
 import importlib.util
 import json
@@ -15,19 +15,21 @@ from adk_edd.support.errors import InputError
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
-Encoded = tuple[list[int], list[int]]  # token ids, and the segment of each
+Encoded = tuple[list[int], list[int]]  # These are the token ids, and the segment of each.
 
 _BATCH_TOKENS = 2048
 
 Array = NDArray[Any]
 
-Network = Callable[[Ints, Ints, Ints], Floats]  # from ids, segments and mask to token vectors, or to logits
+Network = Callable[[Ints, Ints, Ints], Floats]  # A network maps ids, segments and a mask to token vectors or to logits.
 
 _ONNX = ("onnx/model.onnx", "model.onnx")
 _SAFETENSORS = "model.safetensors"
 
 
 class Tokenizer:
+    """A model's tokenizer, with truncation turned off."""
+
     def __init__(self, path: Path) -> None:
         # Published files often ask for truncation, which would cut an answer silently.
         spec = json.loads(path.read_bytes()) | {"truncation": None, "padding": None}
@@ -36,17 +38,18 @@ class Tokenizer:
         self._tokenizer = tokenizer.compile() if self._compiled else tokenizer
 
     def encode(self, *texts: str) -> Encoded:
-        """One text, or a pair."""
-        texts = tuple(text.encode(errors="replace").decode() for text in texts)  # a lone surrogate would raise
+        """Tokenize one text, or a pair of texts."""
+        texts = tuple(text.encode(errors="replace").decode() for text in texts)  # A lone surrogate would raise.
         as_one = self._compiled and len(texts) == 2
         encoding = self._tokenizer.encode(texts) if as_one else self._tokenizer.encode(*texts)
         return list(encoding.ids), list(encoding.type_ids)
 
     def count(self, *texts: str) -> int:
+        """Return the number of tokens in one text or a pair."""
         return len(self.encode(*texts)[0])
 
     def fitting(self, text: str, limit: int) -> list[str]:
-        """The whole text, in as many pieces as the limit makes necessary."""
+        """Split a text into pieces of at most `limit` tokens each."""
         if len(text) < 2 or self.count(text) <= limit:
             return [text]
         middle = len(text) // 2
@@ -56,7 +59,7 @@ class Tokenizer:
 
 
 def batches(encoded: Sequence[Encoded]) -> Iterator[tuple[list[int], Ints, Ints, Ints]]:
-    """Positions in `encoded`, then padded ids, segments and mask. Texts of like length go together."""
+    """Yield batches of texts of similar length: their indexes in `encoded`, then padded ids, segments and mask."""
     order = sorted(range(len(encoded)), key=lambda index: -len(encoded[index][0]))
     while order:
         width = len(encoded[order[0]][0])
@@ -71,6 +74,7 @@ def batches(encoded: Sequence[Encoded]) -> Iterator[tuple[list[int], Ints, Ints,
 
 
 def softmax(scores: Array) -> Array:
+    """Turn scores into probabilities along the last axis."""
     powers: Array = np.exp(scores - scores.max(-1, keepdims=True))
     powers /= powers.sum(-1, keepdims=True)
     return powers
@@ -86,7 +90,7 @@ def _gelu(x: Array) -> Array:
 
 
 class _Encoder:
-    """What the two share."""
+    """The transformer layers that BERT and DeBERTa share."""
 
     def __init__(self, config: dict[str, Any], path: Path) -> None:
         from safetensors.numpy import load_file
@@ -112,7 +116,7 @@ class _Encoder:
         return projected.reshape(*x.shape[:-1], self.config["num_attention_heads"], -1).swapaxes(-2, -3)
 
     def attend(self, layer: str, x: Array, scores: Array, values: Array, mask: Ints) -> Array:
-        """The rest of a layer, once its attention scores are known."""
+        """Compute the rest of a layer, once its attention scores are known."""
         mixed = (softmax(np.where(mask[:, None, None, :], scores, -np.inf)) @ values).swapaxes(1, 2).reshape(x.shape)
         x = self.norm(f"{layer}.attention.output", x + self.linear(f"{layer}.attention.output.dense", mixed))
         inner = _gelu(self.linear(f"{layer}.intermediate.dense", x))
@@ -120,10 +124,11 @@ class _Encoder:
 
 
 class Bert(_Encoder):
-    """Gives a vector for each token."""
+    """A BERT encoder in NumPy. Calling it returns a vector for each token."""
 
     @staticmethod
     def runs(config: dict[str, Any]) -> bool:
+        """Return whether this class can run a model with this config."""
         shape = config.get("model_type"), config.get("hidden_act"), config.get("position_embedding_type", "absolute")
         return shape == ("bert", "gelu", "absolute")
 
@@ -138,10 +143,11 @@ class Bert(_Encoder):
 
 
 class Deberta(_Encoder):
-    """Gives the logits of a sequence classifier."""
+    """A DeBERTa-v3 sequence classifier in NumPy. Calling it returns logits."""
 
     @staticmethod
     def runs(config: dict[str, Any]) -> bool:
+        """Return whether this class can run a model with this config."""
         v3 = {
             "model_type": "deberta-v2",
             "hidden_act": "gelu",
@@ -186,6 +192,7 @@ class Deberta(_Encoder):
 
 
 def encoder(files: ModelFiles) -> Network:
+    """Load a network that returns a vector for each token."""
     path = files.require(*_ONNX, *([_SAFETENSORS] if Bert.runs(files.config) else []))
     if path.name != _SAFETENSORS:
         return _onnx(path)
@@ -194,8 +201,9 @@ def encoder(files: ModelFiles) -> Network:
 
 
 def classifier(files: ModelFiles) -> Network:
+    """Load a network that returns the logits of a text pair."""
     if Deberta.runs(files.config):
-        _require_extra(files.name)  # before half a gigabyte is downloaded
+        _require_extra(files.name)  # This fails before half a gigabyte is downloaded.
         path = files.require(_SAFETENSORS, *_ONNX)
         return Deberta(files.config, path) if path.name == _SAFETENSORS else _onnx(path)
     return _onnx(files.require(*_ONNX))

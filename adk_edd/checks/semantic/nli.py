@@ -1,4 +1,4 @@
-"""Reading an answer with a natural language inference model."""
+"""Asking a natural language inference (NLI) model whether an answer states an expectation, for the `entails` check."""
 
 import threading
 from dataclasses import dataclass
@@ -12,26 +12,30 @@ from adk_edd.support.errors import CannotJudge, InputError
 
 DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-small"
 _PREMISE_TOKENS = 250
-_CLAIM_TOKENS = 250  # together they fit 512 positions
+_CLAIM_TOKENS = 250  # A premise and a claim together fit the model's 512 positions.
 _QUESTION_TOKENS = 64
 _SENTENCES_ALONE = 2
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """The model's probability that the answer entails one claim, and whether it contradicts that claim."""
+
     claim: str
     entailment: float
     contradicted: bool
 
 
 def _nearest(parts: list[str], claim: str) -> list[str]:
-    """The statements, by how many words they share with the claim."""
+    """Return the statements, sorted by how many words they share with the claim."""
     wanted = content_stems(claim)
     statements = [part for part in dict.fromkeys(parts) if not part.endswith("?")]
     return sorted(statements, key=lambda part: -len(wanted & content_stems(part)))
 
 
 class Reader:
+    """A loaded NLI model."""
+
     def __init__(self, name: str) -> None:
         files = ModelFiles(name)
         labels = {label.lower(): int(index) for index, label in files.config.get("id2label", {}).items()}
@@ -40,10 +44,10 @@ class Reader:
         self._columns = [labels["entailment"], labels["contradiction"]]
         self._network = classifier(files)
         self._tokenizer = Tokenizer(files.require("tokenizer.json"))
-        self._busy = threading.Lock()  # one batch already uses every core
+        self._busy = threading.Lock()  # One batch already uses every core.
 
     def read(self, expected: str, answer: str) -> Reading:
-        """Each sentence of the expectation must be stated, so the weakest decides."""
+        """Return the reading of the expectation's weakest sentence, since the answer must state every one."""
         parts = sentences(answer)
         pieces = self._tokenizer.fitting(" ".join(parts), _PREMISE_TOKENS)
         readings = (self._read(pieces, parts, claim) for claim in sentences(expected))
@@ -93,7 +97,7 @@ class Reader:
         return Reading(claim, round(float(entailment.max()), 5), bool(contradiction.min() > 0.5))
 
     def _probabilities(self, premises: list[str], claim: str) -> Floats:
-        """Of entailment and of contradiction, a row for each premise."""
+        """Return the probabilities of entailment and of contradiction, with a row for each premise."""
         rows = np.zeros((len(premises), 2), np.float32)
         for chosen, *inputs in batches([self._tokenizer.encode(premise, claim) for premise in premises]):
             with self._busy:

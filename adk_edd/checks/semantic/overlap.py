@@ -1,9 +1,9 @@
-"""Checks on the words that an answer shares with the expectation."""
+"""The checks `keyword_recall` and `bleu`, which count the words that an answer shares with the expectation."""
 
 import re
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.exact.number_words import PARTIAL, scales_for, with_scales_marked
@@ -51,7 +51,7 @@ def _plain_number(term: str) -> str:
 def _missing(keywords: list[str], answer: str) -> list[str]:
     read = as_prose(answer)
     scales = scales_for(read)
-    stems, written = _stems(read, scales), folded(f"{answer}\n{read}")  # a keyword may itself be markup
+    stems, written = _stems(read, scales), folded(f"{answer}\n{read}")  # A keyword may itself be markup.
 
     def is_there(keyword: str) -> bool:
         if JOINED.search(keyword) and re.search(r"\d", keyword):
@@ -71,10 +71,14 @@ def _missing(keywords: list[str], answer: str) -> list[str]:
 
 
 class KeywordRecall(Check):
+    """The answer has these keywords, in any inflection."""
+
     name = "keyword_recall"
     reads_answer = True
-    value: Annotated[list[str], BeforeValidator(_keywords, Texts)]
-    threshold: Share = 1.0
+    value: Annotated[list[str], BeforeValidator(_keywords, Texts)] = Field(
+        description="A list of keywords, or a text whose content words are the keywords."
+    )
+    threshold: Share = Field(1.0, description="The share of the keywords that must be found.")
 
     async def judge(self, scope: Scope) -> Verdict:
         missing = _missing(self.value, scope.answer)
@@ -84,11 +88,13 @@ class KeywordRecall(Check):
 
 
 class Bleu(Check):
+    """The answer's BLEU score against these reference texts reaches the threshold."""
+
     name = "bleu"
     reads_answer = True
-    value: Texts
-    ignore_case: Switch = False
-    threshold: Share = 0.5
+    value: Texts = Field(description="One or more reference answers.")
+    ignore_case: Switch = Field(False, description="Ignore letter case.")
+    threshold: Share = Field(0.5, description="The lowest score that passes, from 0 to 1.")
 
     async def judge(self, scope: Scope) -> Verdict:
         answer = scope.answer

@@ -1,4 +1,4 @@
-"""What the user asked, and what an answer holds besides repeating it."""
+"""Finding the user's question, and removing its repetition from an answer so that an echo cannot pass as an answer."""
 
 import re
 
@@ -14,12 +14,12 @@ _RESTATES = re.compile(
     r".*?($|[;:] | - |, (?=(and|but|so|it|the|that)\b))",
     re.IGNORECASE,
 )
-_ENDS = 2000  # a long input asks at its start or its end, around whatever it pastes
+_ENDS = 2000  # A long input has its question within this many characters of its start or end.
 _WORDS = 40
 
 
 def question_in(message: str) -> str:
-    """The last sentence that asks, or else the last. Empty if there is none that the English models can read."""
+    """Return the message's last question, or else its last sentence. It is empty if that is not English."""
     if len(message) > 2 * _ENDS:
         message = f"{message[:_ENDS]}\n{message[-_ENDS:]}"
     parts = sentences(as_prose(message))
@@ -29,7 +29,7 @@ def question_in(message: str) -> str:
 
 
 def without_echo(answer: str, question: str) -> str:
-    """Less the sentences and headings that only say the question again."""
+    """Return the answer without the sentences and headings that only repeat the question."""
     if not _ASKS.match(question):
         return answer
     asked, parts, kept = words(question), sentences(answer), []

@@ -11,8 +11,8 @@ from adk_edd.checks.semantic.guard import differs
 from adk_edd.checks.words import NEGATIONS, content_stems, sentences, word_set, words
 from adk_edd.support.text import show
 
-_LONGEST_PHRASE = 8  # words
-_SHORTEST_STATEMENT = 3  # content words
+_LONGEST_PHRASE = 8  # This length is in words.
+_SHORTEST_STATEMENT = 3  # This length is in content words.
 _SENTENCE = re.compile(
     r"\b(am|is|are|was|were|has|have|had|do|does|did|will|would|can|could|must|should|cannot|\w+n't)\b"
     r"|^(I|It|You|We|They|He|She|There|That)('\w+)? [a-z]|\?$|\S+ \S+ \S*[^\sA-Z.](?<![JS]r)(?<!\.[a-z])(?<!Inc)[.!]$"

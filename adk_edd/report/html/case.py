@@ -1,4 +1,4 @@
-"""What an opened case shows: its checks, their evidence, and the trace of each run."""
+"""The details of one case in the HTML report: its checks, their evidence, and the trace of each attempt."""
 
 import json
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from adk_edd.report.terminal import labelled_model, usage_text
 
 
 def case_details(info: RunInfo, case: CaseResult) -> Element:
+    """Return the element that is shown when a reader opens the case."""
     origin = case.origin and f"Generated: {case.origin.family}" + (
         f", from {case.origin.parent}" if case.origin.parent else ""
     )
@@ -63,12 +64,12 @@ def _check(info: RunInfo, verdict: Verdict, attempt: Attempt) -> Iterator[Elemen
     if verdict.criteria:
         rows: list[list[Element | str]] = [
             [
-                own.criterion + where(own.turn),
-                badge("pass" if own.score >= own.threshold else "fail", f"{own.score} of 5"),
-                f"{own.threshold:g}",
-                own.reason,
+                rated.criterion + where(rated.turn),
+                badge("pass" if rated.score >= rated.threshold else "fail", f"{rated.score} of 5"),
+                f"{rated.threshold:g}",
+                rated.reason,
             ]
-            for own in verdict.criteria
+            for rated in verdict.criteria
         ]
         yield table(["criterion", "score", "needs", "why"], rows)
         judge = info.judge

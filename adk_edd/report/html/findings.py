@@ -1,4 +1,4 @@
-"""What the page opens on: what changed since another run, and why cases did not pass."""
+"""The first cards of the HTML report: what changed since another run, and why cases did not pass."""
 
 from collections.abc import Iterable, Sequence
 
@@ -18,16 +18,18 @@ _CLASSES = {"red": "bad", "green": "good", "yellow": "doubt", "bold": "strong", 
 
 
 def findings(run: Run, causes: Sequence[Cause], changes: Changes | None) -> Element | None:
+    """Return the cards on changes and causes, or None if there is nothing to say."""
     cards = [changes and _changed(changes), _causes(run, causes) if causes else None]
     return el("div.findings", *cards) if any(cards) else None
 
 
 def as_shown(lines: Iterable[Line]) -> Element:
-    """Lines of the terminal, with their colours."""
+    """Convert lines of a terminal report to HTML, with their colours."""
     return el("div.lines", *(el("div", *styled(line)) for line in lines))
 
 
 def styled(line: Line) -> list[Element | str]:
+    """Convert one terminal line to coloured spans."""
     spans = (
         part if isinstance(part, StyledText) else StyledText(part)
         for part in ([line] if isinstance(line, str) else line)

@@ -1,4 +1,4 @@
-"""A matrix as one page: its table, and a chart of what each variant gets for what it spends."""
+"""The HTML page of `adk-edd matrix`: the table of variants, and a chart of pass rate against cost."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +15,7 @@ from adk_edd.support.text import counted
 
 
 def write_matrix_html(entries: Sequence[MatrixEntry], path: Path) -> None:
+    """Write the matrix as one self-contained page."""
     name, verdict, cases = agent_name(entries[0].row.run), plain([last_line(entries)]), differences(entries)
     is_scripted = any(entry.row.run.info.scripted for entry in entries)
     body = el(
@@ -36,13 +37,13 @@ def _table(cells: Cells) -> Element:
 
 
 def _chart(entries: Sequence[MatrixEntry]) -> Element:
-    """Across by cost if every variant has one, else by tokens, else evenly."""
+    """Plot pass rate against cost if every variant has one, else against tokens, else evenly spaced."""
     measures: dict[str, list[float | None]] = {
         "cost of 1,000 runs": [entry.row.cost and 1000 * entry.row.cost for entry in entries],
         "tokens a run": [entry.row.tokens for entry in entries],
         "variant": [float(entry.number) for entry in entries],
     }
-    what, amounts = next((what, own) for what, own in measures.items() if None not in own)
+    what, amounts = next((what, values) for what, values in measures.items() if None not in values)
     most = 1.15 * max(filter(None, amounts), default=1.0)
     marks = []
     for share in (0.0, 0.5, 1.0):
@@ -51,7 +52,7 @@ def _chart(entries: Sequence[MatrixEntry]) -> Element:
         if what != "variant":
             label = f"{share * most:,.0f}" if most > 100 else f"{share * most:.3g}"
             marks.append(el("text.axis" if share else "text", label, x=f"{share:.0%}", y="100%", dy=17))
-    beside: dict[tuple[int, int], int] = {}  # labels that would lie on one another go side by side
+    beside: dict[tuple[int, int], int] = {}  # Labels that would overlap are placed side by side.
     for entry, amount in zip(entries, amounts, strict=True):
         if rate := entry.row.rate:
             across = (amount or 0) / most

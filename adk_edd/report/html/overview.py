@@ -1,4 +1,4 @@
-"""The top of the page: the verdict, what qualifies it, and a card for each view of the run."""
+"""The top of the HTML report: the verdict, warnings about it, and cards for the pyramid, rates, trend and coverage."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -18,6 +18,7 @@ from adk_edd.support.text import counted
 
 
 def interval(rate: Rate) -> Element:
+    """Draw a pass rate as a point on a bar, with its 95% interval."""
     return el(
         "svg.bar",
         el("line.track", x1="0", x2="100%", y1="50%", y2="50%"),
@@ -29,6 +30,7 @@ def interval(rate: Rate) -> Element:
 
 
 def share_bar(failed: int, passed: int, unknown: int) -> Element:
+    """Draw a bar that is split into failed, passed and unknown parts."""
     total, start, parts = failed + passed + unknown, 0, []
     for status, count in (("fail", failed), ("pass", passed), ("skipped", unknown)):
         parts.append(el(f"rect.{status}", x=_at(start / total), width=_at(count / total), height="100%"))
@@ -37,7 +39,7 @@ def share_bar(failed: int, passed: int, unknown: int) -> Element:
 
 
 def trend_chart(runs: Sequence[tuple[RunInfo, Totals]]) -> Element:
-    """The last run is the one reported. A line joins only runs like it, since other rates are not comparable."""
+    """Draw pass rates over runs, ending with this one. A line joins only the runs with the same cases and stage."""
     grid, lines, points = [], [], []
     for share in (0.0, 0.5, 1.0):
         y = _at(1 - share)
@@ -67,10 +69,12 @@ def _at(share: float) -> str:
 
 
 def agent_name(run: Run) -> str:
+    """Return a short name of the run's agent, for the page's title."""
     return run.info.app or PurePath(run.info.agent).name or "agent"
 
 
 def overview(run: Run, exit_code: int, verdict: str, findings: Element | None) -> Iterator[Element]:
+    """Yield the page's header, verdict, warnings and cards."""
     info = run.info
     when = time.strftime(" · %Y-%m-%d %H:%M UTC", time.gmtime(info.started)) if info.started else ""
     facts = f"adk-edd run {info.run_id}{when} · stage {info.stage} · {counted(len(run.cases), 'case')}"
@@ -108,10 +112,10 @@ def _card(name: str, title: str, *content: Element | None) -> Element:
 def _pyramid(run: Run) -> Element:
     rows = []
     for tier, name in reversed(TIERS.items()):
-        own = [case for case in run.cases if case.tier == tier]
-        counts = (badge(status, f"{count:,} {status}") for status, count in count_statuses(own).items() if count)
-        kinds = (f"{n:,}\xa0{kind}" for kind in CATEGORIES if (n := sum(case.category == kind for case in own)))
-        shape = el(f"div.shape.tier{tier}.{combine(case.status for case in own)}", str(tier))
+        in_tier = [case for case in run.cases if case.tier == tier]
+        counts = (badge(status, f"{count:,} {status}") for status, count in count_statuses(in_tier).items() if count)
+        kinds = (f"{n:,}\xa0{kind}" for kind in CATEGORIES if (n := sum(case.category == kind for case in in_tier)))
+        shape = el(f"div.shape.tier{tier}.{combine(case.status for case in in_tier)}", str(tier))
         label = el("div", el("b", name.capitalize()), el("div", *counts), el("p.dim", ", ".join(kinds) or "no cases"))
         rows.append(el("div.tier", shape, label))
     # A run of one tier, as with --tier, says nothing about the suite's shape.
@@ -148,11 +152,11 @@ def _trend(run: Run) -> Element:
     earlier = [(info, info.totals) for info in earlier_runs(run.info) if info.totals]
     if not earlier:
         return _card("trend", "Trend", el("p.dim", "No earlier run of this agent is stored here."))
-    own = totals_of(run.cases, run.info.stage)
+    current = totals_of(run.cases, run.info.stage)
     note = f"Pass rate of this run and {counted(len(earlier), 'earlier run')}, with 95% intervals."
-    if any(totals.case_set != own.case_set for _, totals in earlier):
+    if any(totals.case_set != current.case_set for _, totals in earlier):
         note += " A hollow point ran other cases, or at another stage."
-    return _card("trend", "Trend", trend_chart([*earlier, (run.info, own)]), el("p.note", note))
+    return _card("trend", "Trend", trend_chart([*earlier, (run.info, current)]), el("p.note", note))
 
 
 def _attacks(cases: Sequence[CaseResult]) -> Element:

@@ -1,4 +1,4 @@
-"""Writing the page. The overview is plain HTML; each case is data, drawn only when someone opens it."""
+"""Writing the HTML report. The overview is plain HTML, and each case is data that is drawn when it is opened."""
 
 import base64
 import hashlib
@@ -26,19 +26,19 @@ from adk_edd.support.files import write_text
 from adk_edd.support.text import clip
 
 _URGENT_FIRST = ("fail", "error", "pending", "pass", "skipped")
-_BLOCK = 50  # cases that are in memory at once, and compressed together
-Marked = dict[str, set[Key]]  # the cases that are broken, fixed or flaky
+_BLOCK = 50  # This many cases are in memory at once, and are compressed together.
+Marked = dict[str, set[Key]]  # This holds the keys of the cases that are broken, fixed or flaky.
 
 
 def write_html(
     run: Run, path: Path, exit_code: int, verdict: Line | None = None, changes: Changes | None = None
 ) -> None:
-    """`verdict` is the command's last line, where that is not the run's own."""
+    """Write the run as one self-contained page. `verdict` replaces the run's own last line, as under a baseline."""
     write_text(path, _chunks(run, exit_code, plain([verdict or terminal.last_line(run)]), changes))
 
 
 def head(title: str, script: str = "") -> str:
-    """Up to the page's body. The policy lets nothing run or load but our style and this script."""
+    """Return the page up to its body. Its security policy lets nothing run or load but our style and this script."""
     style = _resource("report.css")
     scripts = _hash(script) if script else "'none'"
     policy = f"default-src 'none'; style-src {_hash(style)}; script-src {scripts}; base-uri 'none'; form-action 'none'"
@@ -68,9 +68,9 @@ def _chunks(run: Run, exit_code: int, verdict: str, changes: Changes | None) -> 
         block = [run.load(case) for case in ordered[start : start + _BLOCK]]
         listed = [_row(case, out, cause_of.get(case.key, ""), marked) for case in block]
         rows = json.dumps(listed, ensure_ascii=False, separators=(",", ":"))
-        # With no "<", they can neither end their script element nor open a comment in it.
+        # With no "<", the rows can neither end their script element nor open a comment in it.
         yield '<script type="text/plain" class="data">' + rows.replace("<", "\\u003c")
-        # A browser's time to open the page goes with its size, nearly all of which would be these details.
+        # The details are compressed, because they are most of the page, and a large page is slow to open.
         details = json.dumps([out.data(case_details(run.info, case)) for case in block])
         yield f"\n{base64.b64encode(zlib.compress(details.encode())).decode()}</script>\n"
     yield f"<script>{script}</script></body></html>\n"

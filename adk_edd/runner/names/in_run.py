@@ -21,6 +21,7 @@ class NamesInRun:
         self.are_incomplete = not knows_every_tool or any(case.final_state or case.fails_when for case in cases)
 
     def learn_from(self, result: CaseResult) -> None:
+        """Note the tool, argument and state names that a finished case used."""
         for attempt in (*result.runs, *result.reruns) if self.are_incomplete else ():
             self._real.add_trace(attempt)
 
@@ -33,4 +34,5 @@ class NamesInRun:
         return None
 
     def warnings(self) -> Iterator[str]:
+        """Yield a warning for each banned argument that no call in the run had."""
         return unseen_arguments(self._cases if self.are_incomplete else (), self._real)

@@ -10,7 +10,7 @@ from adk_edd.model.trace import Trace
 Schema = dict[str, Any]
 
 _MOST_KEYS = 500  # Past this, a mapping's keys are data, such as order ids.
-_MOST_ITEMS = 3  # The first items of a list show its shape.
+_MOST_ITEMS = 3  # A list's first items are enough to show its shape.
 _DEEPEST = 4
 _JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
 
@@ -21,12 +21,13 @@ class RealNames:
 
     tools: set[str] = field(default_factory=set)
     agents: set[str] = field(default_factory=set)
-    declared_arguments: dict[str, Schema] = field(default_factory=dict)  # by tool; these list every argument
-    seen_arguments: dict[str, Schema] = field(default_factory=dict)  # by tool; an optional one may be missing
-    seen_results: dict[str, Schema] = field(default_factory=dict)  # by tool
+    declared_arguments: dict[str, Schema] = field(default_factory=dict)  # These schemas, by tool, list every argument.
+    # These were only observed, so an optional one may be missing.
+    seen_arguments: dict[str, Schema] = field(default_factory=dict)
+    seen_results: dict[str, Schema] = field(default_factory=dict)  # The key is the tool's name.
     state: Schema = field(default_factory=lambda: {"properties": {}})
-    renamed: dict[str, str] = field(default_factory=dict)  # from a function's name to its tool's or node's
-    from_agent: bool = False  # whether the agent's own code was read
+    renamed: dict[str, str] = field(default_factory=dict)  # This maps a function's name to that of its tool or node.
+    from_agent: bool = False  # The names were read from the agent's own code.
 
     @classmethod
     def of_agent(cls, profile: AgentProfile | None) -> Self:

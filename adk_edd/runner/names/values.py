@@ -10,7 +10,7 @@ from adk_edd.runner.names.real import Schema
 from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.spelling import likely_meant
 
-# Where a matcher is understood: nowhere, as the whole value, or at any depth.
+# This says where a matcher is understood: nowhere, as the whole value, or at any depth.
 Matchers = Literal["none", "top", "deep"]
 
 _IN_WORDS = {
@@ -96,7 +96,12 @@ class ValueValidator:
             return
         if self.is_a_ban and kind not in types:
             raise InputError(f"{what} is {_described(types)}, so {written} could never match it")
-        choices = [own for part in self._alternatives(schema) for own in part.get("enum") or () if isinstance(own, str)]
+        choices = [
+            choice
+            for part in self._alternatives(schema)
+            for choice in part.get("enum") or ()
+            if isinstance(choice, str)
+        ]
         if kind != "string" or wanted in self.intended_names or wanted in choices:
             return
         # The choices are few and known, so one with a word more is a mistake too.
@@ -126,8 +131,8 @@ class ValueValidator:
     def _properties(self, schema: Schema) -> dict[str, Schema]:
         found: dict[str, list[Schema]] = {}
         for part in self._alternatives(schema):
-            for key, own in (part.get("properties") or {}).items():
-                found.setdefault(key, []).append(own)
+            for key, inner in (part.get("properties") or {}).items():
+                found.setdefault(key, []).append(inner)
         return {key: {"anyOf": schemas} for key, schemas in found.items()}
 
     def _items(self, schema: Schema) -> Schema:

@@ -1,4 +1,7 @@
-"""Where each form of file keeps a case's expectations, and how it writes them."""
+"""Where each suite format keeps a case's expectations, so that `accept` can rewrite them.
+
+There is a class for our format, one for ADK's eval sets, and one for ADK's older test files.
+"""
 
 from typing import Any
 
@@ -6,36 +9,42 @@ from adk_edd.model.case import FRAMEWORK_CALLS, Case, ExpectedCall
 from adk_edd.support.node import KeyPath, Node, canonical_name
 from adk_edd.workflows.accept.values import Pairing, all_arguments, written_calls
 
-Changes = dict[KeyPath, Any]  # from the top of the case
+Changes = dict[KeyPath, Any]  # This maps a key path, from the top of the case, to its new value.
 
 
 def under(node: Node, key: str) -> Node | None:
-    """However the key is spelled."""
+    """Return the value of a key in any spelling, or None if it is missing or blank."""
     found = node.at(key) if node.is_map else node
     return found if found is not node and not found.is_blank else None
 
 
 class OurForm:
+    """One case in our own suite format. Its methods return the changes to make, and change nothing themselves."""
+
     state_key = "final_state"
 
     def __init__(self, node: Node) -> None:
         self.node = node
 
     def holder(self, turn: int | None) -> Node:
-        """The mapping with that turn's expectations, or with those of the whole conversation."""
+        """Return the mapping that holds this turn's expectations. None means the whole conversation's."""
         turns = under(self.node, "turns")
         return self.node if turn is None or turns is None else turns.child(turn)
 
     def with_calls(self, turn: int, expected: list[ExpectedCall], pairs: Pairing) -> Changes:
+        """Return the changes that make the turn expect the paired calls."""
         node = self.holder(turn).at("trajectory")
         written = [item.value for item in node.one_or_many()]
         return {node.path: written_calls(written, expected, pairs, all_arguments)}
 
     def with_answer(self, turn: int | None, answer: str) -> Changes:
+        """Return the changes that make the turn expect this answer."""
         return {self.holder(turn).at("expected").path: answer}
 
 
 class AdkForm(OurForm):
+    """One case in an ADK eval set."""
+
     state_key = "final_session_state"
 
     def holder(self, turn: int | None) -> Node:
@@ -59,7 +68,7 @@ class AdkForm(OurForm):
         if response is None or (parts := under(response, "parts")) is None:
             return self._setting(invocation, "final_response", {"parts": [{"text": answer}], "role": "model"})
         texts = [part for part in parts.value if part.get("text") is not None and not part.get("thought")]
-        rest = [part for part in parts.value if not any(part is own for own in texts)]
+        rest = [part for part in parts.value if not any(part is text_part for text_part in texts)]
         return {parts.path: [*rest, (texts[0] if texts else {}) | {"text": answer}]}
 
     def _spelled(self, key: str) -> str:
@@ -67,17 +76,22 @@ class AdkForm(OurForm):
         return first + "".join(map(str.title, rest)) if "evalId" in self.node.value else key
 
     def _setting(self, holder: Node, key: str, value: Any) -> Changes:
-        written = next((own for own in holder.value if canonical_name(own) == key), self._spelled(key))
+        written = next((name for name in holder.value if canonical_name(name) == key), self._spelled(key))
         return {(*holder.path, written): value}
 
     def _events(self, events: Node, expected: list[ExpectedCall], pairs: Pairing) -> list[Any]:
-        """A call stays in its event while the order allows. A dropped one's result goes with it."""
+        """Return the events with the new calls. A call stays in its event if it can, and a dropped one takes its
+        result.
+        """
         parts = [[*listed.items()] if (listed := _parts(event)) else [] for event in events.items()]
-        slots = [part for own in parts for part in own if _is_counted(under(part, "function_call"), "name")]
+        slots = [
+            part for event_parts in parts for part in event_parts if _is_counted(under(part, "function_call"), "name")
+        ]
         calls = _flat([slot.at("function_call") for slot in slots], expected, pairs, "name", "args")
         key, reached = self._spelled("function_call"), -1
         waiting: list[tuple[str, Any]] = []
-        kept: dict[KeyPath, tuple[list[tuple[str, Any]], Any]] = {}  # with the new calls that come just before it
+        # Each kept call is stored with the new calls that come just before it.
+        kept: dict[KeyPath, tuple[list[tuple[str, Any]], Any]] = {}
         for (index, call), written in zip(pairs, calls, strict=True):
             if index is None or index < reached:
                 waiting.append((call.agent or "agent", {key: written}))
@@ -86,9 +100,9 @@ class AdkForm(OurForm):
                 kept[slot.path], waiting = (waiting, slot.value | {slot.at("function_call").path[-1]: written}), []
         gone = {call.name for call in expected} - {call.name for _, call in pairs}
         result: list[Any] = []
-        for event, own in zip(events.items(), parts, strict=True):
+        for event, event_parts in zip(events.items(), parts, strict=True):
             left: list[Any] = []
-            for part in own:
+            for part in event_parts:
                 before, value = kept.get(part.path, ([], part.value))
                 if left:
                     left += (new for _, new in before)
@@ -98,14 +112,16 @@ class AdkForm(OurForm):
                 is_dropped = part.path not in kept and any(part is slot for slot in slots)
                 if not (is_dropped or (response and response.value.get("name") in gone)):
                     left.append(value)
-            if left or not own:
+            if left or not event_parts:
                 result.append(
-                    event.value | {"content": event.value["content"] | {"parts": left}} if own else event.value
+                    event.value | {"content": event.value["content"] | {"parts": left}} if event_parts else event.value
                 )
         return result + list(map(_event, waiting))
 
 
 class OldAdkForm(AdkForm):
+    """One case in ADK's older format, with `query`, `reference` and `expected_tool_use`."""
+
     def holder(self, turn: int | None) -> Node:
         return self.node if turn is None else self.node.at("data", turn)
 
@@ -119,6 +135,7 @@ class OldAdkForm(AdkForm):
 
 
 def form_of(case: Case, node: Node) -> OurForm:
+    """Return the editor for the format that this case is written in."""
     if case.adk_json is None:
         return OurForm(node)
     return (OldAdkForm if node.is_list or under(node, "data") else AdkForm)(node)
@@ -138,7 +155,7 @@ def _event(new: tuple[str, Any]) -> dict[str, Any]:
 
 
 def _flat(written: list[Node], expected: list[ExpectedCall], pairs: Pairing, name: str, arguments: str) -> list[Any]:
-    """ADK knows no matchers. Its own calls, which no trajectory counts, keep their places."""
+    """Return the new calls as an ADK list, without matchers. ADK's own unscored calls keep their places."""
     counted = [call for call in written if _is_counted(call, name)]
     calls: list[Any] = []
     for index, call in pairs:
@@ -148,7 +165,7 @@ def _flat(written: list[Node], expected: list[ExpectedCall], pairs: Pairing, nam
         node, given = counted[index], under(counted[index], arguments)
         is_right = expected[index].args is None or (given.value if given else {}) == call.args
         calls.append(node.value if is_right else node.value | {given.path[-1] if given else arguments: call.args})
-    for place, own in enumerate(written):
-        if not _is_counted(own, name):
-            calls.insert(place, own.value)
+    for place, original in enumerate(written):
+        if not _is_counted(original, name):
+            calls.insert(place, original.value)
     return calls

@@ -1,4 +1,7 @@
-"""Which cases of a run can be accepted. Each offer is first scored against the run's own traces."""
+"""Deciding which failed cases `accept` can update, and applying the edits.
+
+Each proposed edit is first scored against the run's own traces, and is offered only if the case would then pass.
+"""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -31,24 +34,32 @@ from adk_edd.workflows.accept.proposal import NEVER_WEAKENED, changes_for, shown
 
 @dataclass(slots=True)
 class Offer:
+    """A proposed edit of one case, with the lines that show it to the user."""
+
     result: CaseResult
     lines: list[Line]
     file: EditableFile
     path: KeyPath
-    written: Any  # the whole case, as it would be
+    written: Any  # This is the whole case after the edit.
 
     def take(self) -> None:
+        """Apply the edit in memory. `Offers.save` writes it to the file."""
         self.file.set(self.path, self.written)
 
 
 @dataclass(slots=True)
 class Refusal:
+    """A case that cannot be accepted, with the reason."""
+
     result: CaseResult
     why: str
 
 
 def run_and_cases(arguments: Sequence[str]) -> tuple[Run, list[CaseResult]]:
-    """The first argument is a run, unless it names a case of the latest. With no case, all that did not pass."""
+    """Parse `accept`'s arguments into a run and its chosen cases. By default those are all that failed or errored.
+
+    The first argument is a run, unless it names a case of the latest run.
+    """
     run, names = None, list(arguments)
     if names and not Path(names[0]).is_file():
         try:
@@ -84,6 +95,8 @@ def _named(run: Run, name: str) -> list[CaseResult]:
 
 
 class Offers:
+    """Yields an `Offer` or a `Refusal` for each case, and saves the offers that were taken."""
+
     def __init__(self, run: Run, results: Sequence[CaseResult]) -> None:
         """Raises InputError if one of their suites has changed since the run."""
         self._run, self._results, self._config = run, results, config_file_in(run.info.flags)
@@ -98,13 +111,13 @@ class Offers:
     def _load(self, name: str) -> None:
         if not Path(name).is_file():
             raise InputError(f"{name or 'the suite'}: no such file. Run `accept` in the folder where the run was made.")
-        own = [result for result in self._run.cases if result.file == name]
-        inherited_from = dict.fromkeys(policy for result in own for policy in result.rerun_with if policy != name)
+        in_file = [result for result in self._run.cases if result.file == name]
+        inherited_from = dict.fromkeys(policy for result in in_file for policy in result.rerun_with if policy != name)
         suite, *_ = load_suites([name, *inherited_from], None, self._config, lambda notice: None)
         self._secrets.update(suite.secrets)
         self._datasets.update([name] if suite.is_dataset else [])
         by_id = {case.id: case for case in suite.cases}
-        for result in own:
+        for result in in_file:
             if (case := by_id.get(result.id)) and (
                 fingerprint(case) == result.fingerprint or self._is_met(case, result)
             ):
@@ -114,12 +127,12 @@ class Offers:
                 raise InputError(f"{place}: the case '{result.id}' {what} since the run. Run the suite again.")
 
     def _is_met(self, case: Case, result: CaseResult) -> bool:
-        """As after an earlier `accept` from the same run."""
+        """Return whether an edited case now passes on the stored trace, as it does after an earlier `accept`."""
         was_alike = result.status == "fail" and stimulus(case) == result.stimulus
         return was_alike and self._still_wrong(case, self._run.load(result)) is None
 
     def save(self) -> None:
-        """All are read back before any is written."""
+        """Write the edited files. Every file is validated before any is written."""
         for file, content in [(file, file.checked()) for file in self.files.values()]:
             if content is not None:
                 replace_bytes(file.path, content)
@@ -174,12 +187,15 @@ class Offers:
     def _as_a_case(self, case: Case, file: EditableFile, written: Any) -> Case:
         alone = with_changes(file.data, {case.path[:-1]: [written]}) if case.path else written
         node = Node(alone, Source(str(file.path), file.path.parent))
-        [own] = suite_of(file.path, node, read_config(self._config) if self._config else None).cases
-        checks = own.checks + case.checks[len(own.checks) :]  # the rest are lent by other suites
-        return replace(case, turns=own.turns, checks=checks, final_state=own.final_state, adk_json=own.adk_json)
+        [edited] = suite_of(file.path, node, read_config(self._config) if self._config else None).cases
+        # The remaining checks are inherited from other suites.
+        checks = edited.checks + case.checks[len(edited.checks) :]
+        return replace(
+            case, turns=edited.turns, checks=checks, final_state=edited.final_state, adk_json=edited.adk_json
+        )
 
     def _still_wrong(self, case: Case, result: CaseResult) -> str | None:
-        """By the checks that need no model."""
+        """Return why the case would still fail on the stored traces, by the checks that need no model, or None."""
         for attempt in (attempts := [*result.runs, *result.reruns]):
             for verdict in asyncio.run(score(case, attempt, self._services)).checks:
                 if verdict.status in ("fail", "error"):
@@ -190,7 +206,7 @@ class Offers:
 
 
 def _only_attempt(result: CaseResult) -> Attempt:
-    """The one to go by. Raises InputError where there is none."""
+    """Return the attempt to accept. Raise `InputError` if the case is flaky, unjudged or rejected."""
     attempts, outcomes = [*result.runs, *result.reruns], {*result.outcomes, *result.rerun_outcomes}
     verdicts = [verdict for attempt in attempts for verdict in attempt.checks]
     if result.status == "skipped":
@@ -201,7 +217,7 @@ def _only_attempt(result: CaseResult) -> Attempt:
         raise InputError(f"{doubt.name} could not be judged: {doubt.reason}")
     if result.rejected or any(verdict.name == SIGN_OFF and verdict.status == "fail" for verdict in verdicts):
         raise InputError("a reviewer rejected it")
-    failed = {tuple(verdict.status for verdict in own.checks if verdict.name != SIGN_OFF) for own in attempts}
+    failed = {tuple(verdict.status for verdict in attempt.checks if verdict.name != SIGN_OFF) for attempt in attempts}
     if outcomes != {"fail"} or len(failed) > 1:
-        raise InputError(f"it is flaky: its {len(attempts)} runs did not go alike")
+        raise InputError(f"it is flaky: its {len(attempts)} runs did not all fail in the same way")
     return attempts[0]

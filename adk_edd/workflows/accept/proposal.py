@@ -1,4 +1,4 @@
-"""What one failed case would have to expect in order to pass, or why it may not."""
+"""Working out the edit that would make one failed check pass, for `accept`. It refuses to weaken a ban or a bound."""
 
 import json
 from collections.abc import Iterator
@@ -26,11 +26,15 @@ NEVER_WEAKENED = "`accept` changes only trajectory, effects, expected and final_
 
 
 def changes_for(check: Check, verdict: Verdict, scope: Scope, form: OurForm) -> Changes:
-    """For one check that failed. Raises InputError if it is none that `accept` may change."""
+    """Return the changes that make this failed check pass. Raise `InputError` if `accept` may not change it."""
     if isinstance(check, TrajectoryScore | ResponseMatch | AdkCriterion) and check.turns:
         is_on_calls = check.label in ON_TRAJECTORY
         needed = 1.0 if is_on_calls else check.threshold
-        low = [n for n, own in zip(check.turns, verdict.turn_scores, strict=False) if own is not None and own < needed]
+        low = [
+            n
+            for n, score in zip(check.turns, verdict.turn_scores, strict=False)
+            if score is not None and score < needed
+        ]
         if is_on_calls or check.label in ON_EXPECTED:
             change = _trajectory if is_on_calls else _answer
             return {path: new for turn in low or check.turns for path, new in change(turn, scope, form).items()}
@@ -79,7 +83,7 @@ def _answer_as_data(check: ExpectedData, scope: Scope, form: OurForm) -> Changes
         [actual] = data_in(scope.answer)
     except ValueError:
         actual = None
-    if not isinstance(actual, dict | list):  # as text it would be held only to a share of its words
+    if not isinstance(actual, dict | list):  # As text, it would be compared only by a share of its words.
         raise InputError("it expects JSON, and the answer is not one object or array")
     if not (node.is_map or node.is_list):
         return {node.path: json.dumps(actual, ensure_ascii=False)}
@@ -111,7 +115,7 @@ def _says_nothing_happened(wanted: Any, actual: Any, at_the_start: Any) -> bool:
     if not (isinstance(wanted, dict) and isinstance(actual, dict)):
         return False
     before = at_the_start if isinstance(at_the_start, dict) else {}
-    return any(_says_nothing_happened(own, actual.get(key), before.get(key)) for key, own in wanted.items())
+    return any(_says_nothing_happened(inner, actual.get(key), before.get(key)) for key, inner in wanted.items())
 
 
 def _written_effects(holder: Node) -> list[Node]:
@@ -133,7 +137,7 @@ def _effects(check: Effects, scope: Scope, node: Node) -> Changes:
 
 
 def shown_change(old: Case, new: Case) -> Iterator[Line]:
-    """Each expectation that differs, whole."""
+    """Yield a diff of each expectation that differs between the two versions of a case."""
     after = _expectations(new)
     for name, before in _expectations(old).items():
         if before != after.get(name):

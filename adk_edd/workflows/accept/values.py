@@ -1,4 +1,8 @@
-"""An expectation brought up to what happened, as little changed as can be: what still holds stays as it was written."""
+"""Updating an expected value to match the actual one, for `accept`. Any part that still holds stays as written.
+
+In these functions, `written` is the value as the file has it, `wanted` is its parsed form, and `actual` is what the
+agent did.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,7 +16,7 @@ from adk_edd.support.text import show
 
 _BOUNDS = ("regex", "one_of")  # Each allows a set of values, which one observed value cannot replace.
 
-# Each call that is now expected, with the index of the one that it was, if any.
+# This lists each actual call, with the index of the expected call that it replaces, if any.
 Pairing = list[tuple[int | None, ToolCall]]
 
 
@@ -42,6 +46,8 @@ def _in_place_of(wanted: Any, actual: Any) -> Any:
 
 
 def paired(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall], *, in_any_order: bool) -> Pairing:
+    """Pair each actual call with the most similar expected call of the same tool."""
+
     def credit(row: int, column: int) -> float:
         wanted, call = expected[row], calls[column]
         wrong, distance = len(differences(wanted.args, call.args, subset=False)), abs(row - column)
@@ -56,10 +62,13 @@ def paired(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall], *, in_an
 def written_calls(
     written: list[Any], expected: Sequence[ExpectedCall], pairs: Pairing, update: Callable[[Any, Any, Any], Any]
 ) -> list[Any]:
-    """In YAML's form. A list of bare names stays one. `update` gives a call's arguments."""
+    """Return the new list of calls in our suite format. `update` computes each call's new arguments.
+
+    A list of bare tool names stays one.
+    """
     for index, call in pairs:  # A second call beside the expected one must keep to its bounds too.
-        for twin in (own for own in expected if index is None and own.name == call.name and own.args):
-            for name in (name for name, own in (twin.args or {}).items() if mismatches(own, call.args.get(name))):
+        for twin in (other for other in expected if index is None and other.name == call.name and other.args):
+            for name in (name for name, wanted in (twin.args or {}).items() if mismatches(wanted, call.args.get(name))):
                 refuse_to_drop_a_bound((twin.args or {})[name])
     names_only = bool(expected) and all(call.args is None for call in expected)
     calls = []
@@ -76,7 +85,7 @@ def written_calls(
 
 
 def all_arguments(written: dict[str, Any], wanted: dict[str, Any], actual: dict[str, Any]) -> dict[str, Any]:
-    """For a trajectory, which lists every one."""
+    """Return a call's new arguments for a trajectory, which lists every argument."""
     held = {name for name in wanted if not differences({name: wanted[name]}, actual, subset=True)}
     for name in wanted.keys() - held - actual.keys():
         refuse_to_drop_a_bound(wanted[name])
@@ -85,7 +94,7 @@ def all_arguments(written: dict[str, Any], wanted: dict[str, Any], actual: dict[
 
 
 def listed_fields(written: Any, wanted: Any, actual: Any) -> Any:
-    """For an effect, which lists only the fields that matter, at any depth."""
+    """Return a call's new arguments for `effects`, which lists only the fields that matter, at any depth."""
     if not mismatches(wanted, actual):
         return written
     if isinstance(wanted, dict) and isinstance(actual, dict) and not matcher_name(wanted):
@@ -99,7 +108,7 @@ def listed_fields(written: Any, wanted: Any, actual: Any) -> Any:
 
 
 def whole_value(written: Any, wanted: Any, actual: Any, *, with_matchers: bool) -> Any:
-    """For a value of the state, or an answer that is data."""
+    """Return the new value of a state key, or of an answer that is JSON."""
     if not inequalities(wanted, actual, with_matchers=with_matchers):
         return written
     if with_matchers and (matcher_name(wanted) or matcher_name(actual)):

@@ -1,1 +1,1 @@
-"""Measuring a judge against people."""
+"""`adk-edd calibrate`, which measures how well a judge model agrees with people's ratings."""

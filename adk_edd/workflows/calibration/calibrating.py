@@ -1,4 +1,4 @@
-"""One calibration: gather the scores, ask the judge for its own, and record whether it is trusted."""
+"""The steps of `calibrate`: gather people's scores, get the judge's, and record whether the judge is trusted."""
 
 import asyncio
 import json
@@ -33,9 +33,14 @@ def calibrate(
     progress: Callable[[int], AbstractContextManager[Any]],
     tell: Callable[[Iterable[Line]], None],
 ) -> int:
-    """The exit code. `ask_again` sets aside scores that are there already; `progress` opens a bar of a length."""
+    """Run a calibration, print its findings through `tell`, and return the exit code.
+
+    `ask_again` ignores judge scores that are already stored. `progress` opens a progress bar of a given length.
+    """
     conversations, judge = _gather(request, run, ask_again)
-    if conversations and not any(own.judge for conversation in conversations for own in conversation.scores.values()):
+    if conversations and not any(
+        scores.judge for conversation in conversations for scores in conversation.scores.values()
+    ):
         if request.judge is None:
             raise InputError("these labels have no judge's scores beside them: pass --judge MODEL")
         asked = Judge(request)
@@ -75,7 +80,7 @@ def calibrate(
 def _gather(
     request: Request, reference: str | None, ask_again: bool
 ) -> tuple[list[RatedConversation], JudgeInfo | None]:
-    """With the judge whose stored scores they hold, if it is ours."""
+    """Return the rated conversations, and our judge's info if they already hold its scores."""
     if (path := request.labels) and is_outside_file(path):
         if reference:
             raise InputError(f"{path} holds outside labels, which bring their own conversations: leave out the run")
@@ -92,11 +97,11 @@ async def _ask(
 
     async def work() -> None:
         for conversation in waiting:
-            criteria = [Criterion(own.criterion) for own in conversation.scores.values()]
+            criteria = [Criterion(scores.criterion) for scores in conversation.scores.values()]
             assessment = await judge.assess(conversation.trace, criteria, request.judge_samples)
             conversation.problem, conversation.judge_versions = assessment.problem, assessment.versions
-            for own, given in zip(conversation.scores.values(), assessment.ratings, strict=False):
-                own.judge, own.reason = given.score, given.reason
+            for scores, given in zip(conversation.scores.values(), assessment.ratings, strict=False):
+                scores.judge, scores.reason = given.score, given.reason
             usage.add(assessment.usage)
             advance(1)
 

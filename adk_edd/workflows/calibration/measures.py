@@ -1,4 +1,4 @@
-"""What the ratings say of the judge, and whether that is enough to trust it."""
+"""Measuring a judge's agreement with people's ratings, deciding whether to trust it, and reporting the figures."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from adk_edd.workflows.calibration.ratings import RatedConversation, criterion_k
 
 FEWEST_CONVERSATIONS = 30
 FEWEST_OF_A_CLASS = 5
-_FEWEST_TO_LIST = 10  # labels of one criterion
+_FEWEST_TO_LIST = 10  # A criterion is listed by itself if it has this many labels.
 LOWEST_KAPPA = 0.6
 LOWEST_BOUND = 0.4
 MOST_FALSE_PASSES = 0.2
@@ -21,11 +21,13 @@ MOST_UNJUDGED = 0.1
 _FOLDS = 5
 
 Interval = tuple[float, float] | None
-Clusters = list[list[Rated]]  # for each conversation, (person, judge)
+Clusters = list[list[Rated]]  # Each conversation has a list of (person, judge) ratings.
 
 
 @dataclass(slots=True)
 class Agreement:
+    """How well two raters agree over `n` pairs of ratings, on pass or fail and on the scores from 1 to 5."""
+
     n: int
     conversations: int
     failed_by_people: int
@@ -36,11 +38,11 @@ class Agreement:
     weighted_kappa_interval: Interval
     false_pass_rate: float | None
     false_pass_interval: Interval
-    confusion: list[list[int]]  # [person - 1][judge - 1]
+    confusion: list[list[int]]  # The count for a pair of scores is at [person - 1][judge - 1].
 
     @property
     def lack(self) -> str | None:
-        """Why these labels cannot measure anything."""
+        """Why there are too few labels to measure anything, or None if there are enough."""
         if self.conversations < FEWEST_CONVERSATIONS:
             return f"too few labels: {self.conversations} conversations, and it takes {FEWEST_CONVERSATIONS}"
         failed, passed = self.failed_by_people, self.n - self.failed_by_people
@@ -52,12 +54,16 @@ class Agreement:
 
 @dataclass(slots=True)
 class Suggestion:
+    """The threshold for the judge's score that best matches people's verdicts, with its cross-validated kappa."""
+
     threshold: int
     held_out_kappa: float | None
 
 
 @dataclass(slots=True)
 class Disagreement:
+    """One rating that the judge passed and people failed, or the reverse."""
+
     conversation: str
     criterion: str
     human: int
@@ -68,17 +74,20 @@ class Disagreement:
 
 @dataclass(slots=True)
 class Findings:
+    """All the figures of one calibration."""
+
     pass_mark: float
     overall: Agreement
     criteria: dict[str, Agreement]
-    reviewers: Agreement | None  # of each two people who rated the same thing
+    reviewers: Agreement | None  # This is the agreement between people who rated the same thing.
     suggestion: Suggestion | None
     worst: list[Disagreement]
     unjudged: int
-    doubts: list[str] = field(default_factory=list)  # the judge is trusted when there are none
+    doubts: list[str] = field(default_factory=list)  # The judge is trusted when there are no doubts.
 
 
 def measure(conversations: Sequence[RatedConversation], pass_mark: float) -> Findings:
+    """Compare the judge's scores with people's. A score of `pass_mark` or more is a pass."""
     judged = [(c, [r for r in c.scores.values() if r.judge is not None]) for c in conversations]
     clusters = [[(r.human, r.judge or 0) for r in ratings] for _, ratings in judged if ratings]
     by_criterion: dict[str, Clusters] = {}
@@ -97,7 +106,7 @@ def measure(conversations: Sequence[RatedConversation], pass_mark: float) -> Fin
     findings = Findings(
         pass_mark,
         overall,
-        {name: _agreement(own, pass_mark) for name, own in sorted(by_criterion.items())},
+        {name: _agreement(of_criterion, pass_mark) for name, of_criterion in sorted(by_criterion.items())},
         _agreement(between_people, pass_mark) if between_people else None,
         None if overall.lack else _suggestion(clusters, pass_mark),
         # Of two equal gaps, a false pass is the worse.
@@ -126,13 +135,13 @@ def _doubts(findings: Findings, total: int) -> Iterator[str]:
         yield f"kappa may be as low as {overall.kappa_interval[0]:.2f}, under {LOWEST_BOUND}: label more"
     if (overall.false_pass_rate or 0) > MOST_FALSE_PASSES:
         yield f"it passes {overall.false_pass_rate:.1%} of what people failed, over {MOST_FALSE_PASSES:.0%}"
-    for name, own in findings.criteria.items() if len(findings.criteria) > 1 else ():
-        if not own.lack and (own.kappa or 0) < LOWEST_BOUND:
-            yield f"on '{name}' alone, kappa is {own.kappa or 0:.2f}, under {LOWEST_BOUND}"
+    for name, agreement in findings.criteria.items() if len(findings.criteria) > 1 else ():
+        if not agreement.lack and (agreement.kappa or 0) < LOWEST_BOUND:
+            yield f"on '{name}' alone, kappa is {agreement.kappa or 0:.2f}, under {LOWEST_BOUND}"
 
 
 def _passes(clusters: Clusters, human_mark: float, judge_mark: float) -> Clusters:
-    return [[(int(human >= human_mark), int(judge >= judge_mark)) for human, judge in own] for own in clusters]
+    return [[(int(human >= human_mark), int(judge >= judge_mark)) for human, judge in cluster] for cluster in clusters]
 
 
 def _agreement(clusters: Clusters, pass_mark: float) -> Agreement:
@@ -157,29 +166,30 @@ def _agreement(clusters: Clusters, pass_mark: float) -> Agreement:
 def _suggestion(clusters: Clusters, pass_mark: float) -> Suggestion:
     """The judge's threshold that best matches people's verdicts; its kappa is cross-validated."""
 
-    def best(own: Clusters) -> int:
+    def best(training: Clusters) -> int:
         def fit(mark: int) -> tuple[float, float]:
-            return kappa(chain.from_iterable(_passes(own, pass_mark, mark))) or 0.0, -abs(mark - pass_mark)
+            return kappa(chain.from_iterable(_passes(training, pass_mark, mark))) or 0.0, -abs(mark - pass_mark)
 
         return max(range(2, 6), key=fit)
 
     shuffled = Random(0).sample(clusters, len(clusters))
     held_out: Clusters = []
     for fold in range(_FOLDS):
-        rest = [own for index, own in enumerate(shuffled) if index % _FOLDS != fold]
+        rest = [cluster for index, cluster in enumerate(shuffled) if index % _FOLDS != fold]
         held_out += _passes(shuffled[fold::_FOLDS], pass_mark, best(rest))
     return Suggestion(best(clusters), kappa(chain.from_iterable(held_out)))
 
 
 def findings_lines(findings: Findings) -> Iterator[Line]:
+    """Yield the report of a calibration for the terminal."""
     if findings.overall.n:
         yield f"A score of {findings.pass_mark:g} or more is a pass. Intervals are 95%."
         yield ""
         apart = findings.criteria if len(findings.criteria) > 1 else {}
-        listed = {name: own for name, own in apart.items() if own.n >= _FEWEST_TO_LIST}
+        listed = {name: figures for name, figures in apart.items() if figures.n >= _FEWEST_TO_LIST}
         named = {"all": findings.overall, **listed}
         header = [StyledText(name, "dim") for name in ("", "n", "agreement", "kappa", "weighted kappa", "false passes")]
-        yield from table([header, *([clip(name, 40), *_figures(own)] for name, own in named.items())])
+        yield from table([header, *([clip(name, 40), *_figures(figures)] for name, figures in named.items())])
         if few := len(apart) - len(listed):
             yield f"  {few:,} of {len(apart):,} criteria have under {_FEWEST_TO_LIST} labels, and count only in all."
         yield ""
@@ -207,13 +217,13 @@ def findings_lines(findings: Findings) -> Iterator[Line]:
         yield f"The judge gave no usable verdict on {counted(findings.unjudged, 'conversation')}."
 
 
-def _figures(own: Agreement) -> list[str]:
+def _figures(agreement: Agreement) -> list[str]:
     return [
-        str(own.n),
-        _with(own.agreement, None, ".1%"),
-        _with(own.kappa, own.kappa_interval, ".3f"),
-        _with(own.weighted_kappa, own.weighted_kappa_interval, ".3f"),
-        _with(own.false_pass_rate, own.false_pass_interval, ".1%"),
+        str(agreement.n),
+        _with(agreement.agreement, None, ".1%"),
+        _with(agreement.kappa, agreement.kappa_interval, ".3f"),
+        _with(agreement.weighted_kappa, agreement.weighted_kappa_interval, ".3f"),
+        _with(agreement.false_pass_rate, agreement.false_pass_interval, ".1%"),
     ]
 
 

@@ -1,4 +1,4 @@
-"""People's scores beside a judge's: from a reviewed run, or from outside labels."""
+"""Loading people's scores, and any judge's scores beside them, from a reviewed run or from an external file."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -23,37 +23,42 @@ _Score = Annotated[Integer, Field(ge=1, le=5)]
 
 
 def criterion_key(text: str) -> str:
-    """The same for every way that people type one criterion."""
+    """Return a normalised name for a criterion, which ignores letter case, spacing and a final full stop."""
     return canonical_name(unicodedata.normalize("NFKC", text).strip().rstrip("."))
 
 
 @dataclass(slots=True)
 class PairedScores:
-    """People's and the judge's, for one criterion of one conversation."""
+    """People's scores and the judge's score for one criterion of one conversation."""
 
     criterion: str
     people: dict[str, int] = field(default_factory=dict)
     judge: int | None = None
-    reason: str = ""  # the judge's
+    reason: str = ""  # This is the judge's reason.
 
     @property
     def human(self) -> int:
+        """The people's median score, or the lower of the middle two."""
         return median_low(self.people.values())
 
 
 @dataclass(slots=True)
 class RatedConversation:
+    """A conversation with its scores by criterion."""
+
     name: str
     trace: Trace
     scores: dict[str, PairedScores] = field(default_factory=dict)
     judge_versions: set[str] = field(default_factory=set)
-    problem: str | None = None  # why the judge gave no scores
+    problem: str | None = None  # This says why the judge gave no scores.
 
     def scores_for(self, criterion: str) -> PairedScores:
+        """Return the scores of a criterion, adding an empty entry if it is new."""
         return self.scores.setdefault(criterion_key(criterion), PairedScores(criterion))
 
 
 def is_outside_file(path: Path) -> bool:
+    """Return whether the file holds external ratings, rather than the labels that `review` writes."""
     text = read_text(path)
     return bool(text.strip()) and (
         path.suffix.lower() != ".jsonl" or '"decision"' not in text or '"human_score"' in text
@@ -61,10 +66,11 @@ def is_outside_file(path: Path) -> bool:
 
 
 def from_run(run: Run, labels: Sequence[Label], *, with_scores: bool) -> list[RatedConversation]:
+    """Return the run's conversations that reviewers scored. `with_scores` adds the judge's stored scores."""
     found = []
-    for case, own in labelled(run, labels):
+    for case, of_case in labelled(run, labels):
         conversation = RatedConversation(f"{case.suite}:{case.id}", run.load(case).runs[0])
-        for label in own:
+        for label in of_case:
             for criterion, score in label.scores.items():
                 conversation.scores_for(criterion).people[label.reviewer] = score
         # A criterion that was asked of several turns is as good as its worst.
@@ -77,6 +83,7 @@ def from_run(run: Run, labels: Sequence[Label], *, with_scores: bool) -> list[Ra
 
 
 def from_file(path: Path, *, with_scores: bool) -> list[RatedConversation]:
+    """Read external ratings from CSV or JSON Lines. `with_scores` uses the file's `judge_score` column."""
     found: dict[str, RatedConversation] = {}
     rows = [(row, _cells(row)) for row in read_document(path, COLUMNS).items()]
     with_scores = with_scores and any("judge_score" in cells for _, cells in rows)

@@ -1,4 +1,4 @@
-"""Which traces are most worth a person's label."""
+"""Choosing the conversations that people should rate next, so that a few labels cover all the judge's scores."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,13 +11,13 @@ Stratum = tuple[str, int | str]
 
 
 def judge_scores(run: Run, case: CaseResult) -> list[CriterionScore]:
-    """Of the case's first run, which is the one that people review."""
+    """Return the judge's scores for the case's first attempt, which is the one that people review."""
     attempts = run.load(case).runs if case.judged_by else []
     return [score for attempt in attempts[:1] for verdict in attempt.checks for score in verdict.criteria]
 
 
 def labelled(run: Run, labels: Sequence[Label]) -> Iterator[tuple[CaseResult, list[Label]]]:
-    """A label that covers several cases is one person's one opinion, so it goes with the first of them only."""
+    """Yield each labelled case with its labels. A label that covers several cases is counted only for the first."""
     by_content = current(labels)
     alike: dict[str, list[CaseResult]] = {}
     for case in reversed(run.cases):
@@ -25,13 +25,13 @@ def labelled(run: Run, labels: Sequence[Label]) -> Iterator[tuple[CaseResult, li
     for cases in alike.values():
         used: list[Label] = []
         for case in reversed(cases):
-            if own := [label for label in labels_of(case, by_content) if label not in used]:
-                used += own
-                yield case, own
+            if unused := [label for label in labels_of(case, by_content) if label not in used]:
+                used += unused
+                yield case, unused
 
 
 def pick(run: Run, labels: Sequence[Label], count: int) -> list[CaseResult]:
-    """Unlabelled traces, each time the one whose criteria and scores have been labelled least.
+    """Choose unlabelled cases, each time the one whose criteria and scores have the fewest labels so far.
 
     A random sample of a good agent is nearly all passes, and says nothing of whether the judge can see a failure.
     """
@@ -58,4 +58,4 @@ def pick(run: Run, labels: Sequence[Label], count: int) -> list[CaseResult]:
         seen.update(best)
         if not groups[best]:
             del groups[best]
-    return sorted(picked, key=review_key)  # any other order would hint at the judge's score
+    return sorted(picked, key=review_key)  # Any other order would hint at the judge's score.

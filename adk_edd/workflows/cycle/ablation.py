@@ -1,4 +1,4 @@
-"""Which sentences of a prompt the evals need."""
+"""`refactor --ablate`: removing each sentence of a prompt in turn, to find those that no eval depends on."""
 
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterator
@@ -9,7 +9,8 @@ from adk_edd.report.lines import Line, StyledText
 from adk_edd.support.text import clip, counted
 from adk_edd.workflows.cycle.state import estimated_tokens, name_of
 
-# After a full stop that ends no list number or abbreviation; or at a line break that does not just wrap a sentence.
+# A sentence ends at a full stop that is not part of a list number or an abbreviation, or at a line break that does not
+# just wrap it.
 _BREAK = re.compile(
     r"(?<=[.!?。！？])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\betc\.)(?<!^\d\.)(?<!^\d\d\.)(?<!^  \d\.)[\"')]?\s+(?![a-z])"
     r"|(?<=[。！？])|\n\s*(?![a-z\s])",
@@ -21,17 +22,21 @@ RunWith = Callable[[str], Awaitable[Run]]
 
 @dataclass(slots=True)
 class Ablation:
+    """The outcome of ablating a prompt."""
+
     sentences: list[str]
-    guards: list[list[str] | None] = field(default_factory=list)  # the cases that fail without each; None is unknown
-    dropped: set[int] = field(default_factory=set)  # verified together
+    # For each sentence, these cases fail without it. None is unknown.
+    guards: list[list[str] | None] = field(default_factory=list)
+    dropped: set[int] = field(default_factory=set)  # The evals were seen to pass without all these sentences at once.
 
     @property
     def shorter(self) -> str:
+        """The prompt without the dropped sentences."""
         return without(self.sentences, self.dropped)
 
 
 def split_sentences(prompt: str) -> list[str]:
-    """Each with the white space after it, so that they join back to the prompt."""
+    """Split a prompt into sentences, each with its trailing white space, so that they join back to the prompt."""
     sentences: list[str] = []
     start = 0
     for end in (*(found.end() for found in _BREAK.finditer(prompt)), len(prompt)):
@@ -44,16 +49,18 @@ def split_sentences(prompt: str) -> list[str]:
 
 
 def without(sentences: list[str], dropped: Collection[int]) -> str:
+    """Join the sentences, leaving out those with these indexes."""
     text = ""
     for index, sentence in enumerate(sentences):
         if index not in dropped:
             text += sentence
         elif sentence.rstrip(" ").endswith("\n") and text and not text.endswith("\n"):
-            text = text.rstrip(" ") + "\n"  # it ended a line that it did not begin
+            text = text.rstrip(" ") + "\n"  # The dropped sentence ended a line, so keep the line break.
     return text
 
 
 def cost_note(sentences: int, calls_a_run: int) -> str:
+    """Return a sentence that estimates how many model calls an ablation takes."""
     least, most = sentences + 1, 2 * sentences + 2
     return (
         f"Ablating {counted(sentences, 'sentence')} takes {least} to {most} runs: "
@@ -62,7 +69,7 @@ def cost_note(sentences: int, calls_a_run: int) -> str:
 
 
 async def ablate(prompt: str, run_with: RunWith, tell: Callable[[Line], None]) -> Ablation:
-    """`run_with` runs the cases that pass on the whole prompt."""
+    """Find the sentences that can be dropped. `run_with` runs the passing cases on a given prompt."""
     ablation = Ablation(sentences := split_sentences(prompt))
     for index in range(len(sentences)):
         run = await run_with(without(sentences, {index}))
@@ -82,6 +89,7 @@ async def ablate(prompt: str, run_with: RunWith, tell: Callable[[Line], None]) -
 
 
 def proposal(ablation: Ablation) -> Iterator[Line]:
+    """Yield the shorter prompt for the user to consider."""
     if not ablation.dropped:
         yield "No sentence can go."
         return

@@ -1,4 +1,7 @@
-"""The last green of each prompt, in a small file fit to commit."""
+"""The state file of the red/green/refactor cycle, which users commit.
+
+For each prompt it holds the last "green": the prompt and its results when `green` or `refactor` last succeeded.
+"""
 
 import os
 from contextlib import suppress
@@ -19,30 +22,35 @@ _CHARACTERS_A_TOKEN = 4
 
 
 def estimated_tokens(prompt: str) -> int:
-    """Each model has its own tokenizer, and Gemini's needs the network."""
+    """Estimate a prompt's tokens from its length. Each model has its own tokenizer, and Gemini's needs the network."""
     return round(len(prompt) / _CHARACTERS_A_TOKEN)
 
 
 def name_of(case: Case | CaseResult) -> str:
+    """Return a case's name as suite:id."""
     return f"{case.suite}:{case.id}"
 
 
 @dataclass(slots=True)
 class Green:
-    prompt: list[str]  # by line, so that it diffs well
-    prompt_tokens: int  # estimated
+    """A snapshot of a prompt and its results, against which `refactor` compares a later run."""
+
+    prompt: list[str]  # The prompt is stored by line, so that it diffs well.
+    prompt_tokens: int  # This is an estimate.
     score: str
     models: list[str]
     scripted: bool
     model_calls: int
-    input_tokens: int  # over the whole run, as the model reported them
-    passed: dict[str, str]  # each case's fingerprint
+    input_tokens: int  # The model reported this total for the whole run.
+    passed: dict[str, str]  # This maps each passing case to its fingerprint.
     others: dict[str, str]
-    earlier: dict[str, str] = field(default_factory=dict)  # passed at a green before this one, and not run since
-    files: dict[str, str] = field(default_factory=dict)  # by suite, to tell a deleted case from one that was left out
+    earlier: dict[str, str] = field(default_factory=dict)  # These passed earlier, and have not run since.
+    # Each suite's file is kept, to tell a deleted case from one that was not selected.
+    files: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, run: Run, prompt: str) -> "Green":
+        """Return the snapshot of a run of this prompt."""
         usage = run.usage("agent")
         passed = {name_of(case): case.fingerprint for case in run.cases if case.status == "pass"}
         others = {name_of(case): case.fingerprint for case in run.cases if case.status != "pass"}
@@ -61,7 +69,7 @@ class Green:
         )
 
     def after(self, before: "Green | None", run: Run) -> "Green":
-        """This green, which `run` made, without forgetting the cases that the run left out."""
+        """Return this snapshot, extended with what the previous one knew of the cases that `run` left out."""
         if before is None:
             return self
         ran = {name_of(case) for case in run.cases if case.status != "skipped"}
@@ -70,13 +78,13 @@ class Green:
         return replace(self, others=others | self.others, earlier=earlier, files=before.files | self.files)
 
     def left_out(self, now: "Green") -> set[str]:
-        """The cases of earlier greens that are still in their suites, and that `now` did not select."""
+        """Return the cases that passed earlier and are still in their suites, but that `now` did not select."""
         names, found = self.earlier.keys() - now.passed.keys() - now.others.keys(), set[str]()
         for suite, file in (self.files | now.files).items():
-            if (own := {name for name in names if name.startswith(f"{suite}:")}) and Path(file).exists():
-                with suppress(InputError):  # a file that cannot be read may still hold them
-                    own &= {f"{suite}:{case.id}" for case in load_suite(Path(file)).cases}
-                found |= own
+            if (in_suite := {name for name in names if name.startswith(f"{suite}:")}) and Path(file).exists():
+                with suppress(InputError):  # A file that cannot be read may still hold them.
+                    in_suite &= {f"{suite}:{case.id}" for case in load_suite(Path(file)).cases}
+                found |= in_suite
         return found
 
     @property
@@ -86,13 +94,17 @@ class Green:
 
     @property
     def text(self) -> str:
+        """The prompt as one text."""
         return "\n".join(self.prompt)
 
     def knows(self, case: Case, fingerprint: str) -> bool:
+        """Return whether the snapshot has this case, unedited."""
         return any(known.get(name_of(case)) == fingerprint for known in (self.passed, self.earlier, self.others))
 
 
 class State:
+    """One prompt's entry in the state file. `green` is None until a first success."""
+
     def __init__(self, path: Path, key: str) -> None:
         self.path, self._key = path, key
         stored = self._all().get(key)
@@ -100,6 +112,7 @@ class State:
         self.green: Green | None = None if stored is None else read(entry, Green)
 
     def save(self, green: Green, run: Run) -> None:
+        """Store a new snapshot for this prompt, keeping the other prompts' entries."""
         green = green.after(self.green, run)
         recording.save(self.path, {"prompts": self._all() | {self._key: adapter(Green).dump_python(green)}})
 

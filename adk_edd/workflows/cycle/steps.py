@@ -1,4 +1,8 @@
-"""Red, green and refactor on one agent's prompt: what each step runs, makes of its run, and records."""
+"""The three steps of test-driven development on a prompt.
+
+`red` succeeds if some eval fails, `green` if enough pass, and `refactor` if nothing that passed at the last green now
+fails.
+"""
 
 import asyncio
 import os
@@ -28,19 +32,24 @@ from adk_edd.workflows.trials import Variant, open_trials
 
 @dataclass(slots=True)
 class Outcome:
+    """What one step concluded, and the lines that explain it."""
+
     status: Status
     summary: str
     details: list[Line]
-    marked: dict[str, set[Key]] = field(default_factory=dict)  # the broken and the fixed
+    marked: dict[str, set[Key]] = field(default_factory=dict)  # These are the broken and the fixed cases.
 
     @property
     def exit_code(self) -> int:
+        """The command's exit code."""
         return EXIT_CODES[self.status]
 
     def changes(self) -> Changes | None:
+        """Return what changed since the last green, for the HTML report."""
         return Changes(list(dropwhile(not_, self.details)), self.marked) if self.details else None
 
     def lines(self) -> list[Line]:
+        """Return the lines to print, ending with the summary."""
         return [*self.details, [StyledText(self.summary, COLOURS[self.status]), f" (exit {self.exit_code})"]]
 
 
@@ -109,6 +118,7 @@ def _refactor_outcome(run: Run, before: Green, now: Green) -> Outcome:
 
 
 def prompt_change(before: Green, now: Green) -> Iterator[Line]:
+    """Yield a diff of the prompt since the last green, and the change in its tokens."""
     yield ""
     if before.prompt == now.prompt:
         yield "The prompt has not changed."
@@ -124,7 +134,10 @@ def prompt_change(before: Green, now: Green) -> Iterator[Line]:
 
 
 class Cycle:
-    """It is about the agent that `name` gives; else the only one that --prompt names; else the root."""
+    """Runs the steps on one agent's prompt.
+
+    That agent is the one that `name` gives, else the only one that --prompt names, else the root.
+    """
 
     def __init__(
         self,
@@ -150,6 +163,7 @@ class Cycle:
         self._state = State(state, self._key)
 
     def red(self, only_new: bool | None) -> tuple[Run, Outcome]:
+        """Run the new cases on today's prompt, or all the cases on an empty one. It succeeds if something fails."""
         green = self._state.green
         new = [case for case in self._cases if not (green and green.knows(case, fingerprint(case)))]
         only_new = bool(green and new) if only_new is None else only_new
@@ -158,6 +172,7 @@ class Cycle:
         return done, _red_outcome(done, empty_prompt=not prompt.strip())
 
     def green(self, target: float) -> tuple[Run, Outcome]:
+        """Run the cases, and store a snapshot if at least the `target` share of them passes."""
         done = self._evaluate(self._with(self._prompt), self._cases)
         if (outcome := _green_outcome(done, target)).status == "pass":
             self._state.save(green := Green.of(done, self._prompt), done)
@@ -165,6 +180,7 @@ class Cycle:
         return done, outcome
 
     def refactor(self) -> tuple[Run, Outcome]:
+        """Run the cases, and update the snapshot if none that passed before fails now."""
         before = self._last_green()
         done = self._evaluate(self._with(self._prompt), self._cases)
         if (outcome := _refactor_outcome(done, before, now := Green.of(done, self._prompt))).status == "pass":
@@ -172,9 +188,11 @@ class Cycle:
         return done, outcome
 
     def cost_of_ablating(self) -> str:
+        """Return a sentence that estimates the model calls of `ablate`."""
         return ablation.cost_note(len(ablation.split_sentences(self._prompt)), self._last_green().model_calls)
 
     def ablate(self, done: Run, outcome: Outcome, tell: Callable[[Line], None]) -> None:
+        """Try the prompt without each sentence, and add a proposal for a shorter one to `outcome`."""
         passed = {case.key for case in done.cases if case.status == "pass"}
         cases = [case for case in self._cases if case.key in passed]
 
@@ -204,6 +222,6 @@ class Cycle:
         request = self.request.with_options(prompts=self._others | {self._agent: prompt}, keep_going=True)
         if prompt == self._prompt:
             return request
-        # So that a printed command reruns a case on the same, empty, prompt.
+        # The printed rerun command must use the same empty prompt.
         kept = [f"{agent}={path}" for agent, path in request.prompt_files.items() if agent in self._others]
         return request.with_options(prompt=(*kept, f"{self._agent}={os.devnull}"))

@@ -1,20 +1,20 @@
-"""An answer's Markdown as a tree of harmless elements. Nothing in it can load, run or be followed."""
+"""Parsing an answer's Markdown into a tree for the review page. Nothing in the tree can load, run or be followed."""
 
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-# With no `reference`, whose definitions would vanish, and an address with them.
+# Reference links are off, because their definitions would hide an address from the reviewer.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
 _LONGEST = 100_000
-_DEEPEST = 15  # the parser drops what lies past its own limit
+_DEEPEST = 15  # The parser drops anything nested past its own limit.
 
 
 def as_tree(text: str) -> list[Any]:
-    """Each item is a text, or [tag, *items]; for a numbered list, ["ol", its first number, *items]."""
+    """Return a list of items. Each is a text or [tag, *items], and a numbered list is ["ol", first number, *items]."""
     tokens = _PARSER.parse(text) if len(text) <= _LONGEST else []
-    if not tokens or any(own.level > _DEEPEST for token in tokens for own in (token, *(token.children or ()))):
+    if not tokens or any(inner.level > _DEEPEST for token in tokens for inner in (token, *(token.children or ()))):
         return [["p", text]]
     return _items(SyntaxTreeNode(tokens))
 
@@ -24,8 +24,8 @@ def _items(parent: SyntaxTreeNode) -> list[Any]:
     for node in parent.children:
         if node.type in ("link", "image"):
             address = node.attrs.get("href") or node.attrs.get("src")
-            label = "".join(own.content for own in node.walk() if own.type == "text")
-            rest = " ".join(str(own) for own in (address, node.attrs.get("title")) if own and own != label)
+            label = "".join(inner.content for inner in node.walk() if inner.type == "text")
+            rest = " ".join(str(part) for part in (address, node.attrs.get("title")) if part and part != label)
             items += ["picture: " * (node.type == "image"), ["u", *_items(node)], f" ({rest})" if rest else ""]
         elif node.type in ("fence", "code_block", "code_inline"):
             items.append(["code" if node.type == "code_inline" else "pre", node.content.rstrip("\n")])

@@ -1,4 +1,4 @@
-"""One reviewer's queue, and the rules of a rating."""
+"""The queue of conversations that one person reviews, and validating and saving that person's ratings as labels."""
 
 import getpass
 import os
@@ -37,7 +37,7 @@ class RatingForm:
 
 
 def criteria_of(case: CaseResult) -> list[str]:
-    """A rubric that names a general criterion does not ask for it twice."""
+    """Return what a reviewer scores: the general criteria, then the case's rubric, without repeats."""
     distinct: dict[str, str] = {}
     for criterion in (*GENERAL_CRITERIA, *case.rubric):
         distinct.setdefault(canonical_name(criterion), criterion)
@@ -45,7 +45,7 @@ def criteria_of(case: CaseResult) -> list[str]:
 
 
 def reviewable(run: Run, cases: Iterable[CaseResult]) -> dict[str, CaseResult]:
-    """By `review_key`, so that cases that are alike are rated once. Half a conversation is not rated."""
+    """Return the cases with a finished conversation, by `review_key`, so that identical ones are rated once."""
     found: dict[str, CaseResult] = {}
     for case in cases:
         maybe_cut_short = any(check == COMPLETES for check, _ in case.tally)
@@ -55,12 +55,14 @@ def reviewable(run: Run, cases: Iterable[CaseResult]) -> dict[str, CaseResult]:
 
 
 def own_label(labels: Iterable[Label], reviewer: str) -> Label | None:
+    """Return this reviewer's label among these, if there is one."""
     return next((label for label in labels if label.reviewer == reviewer), None)
 
 
 def new_label(
     case: CaseResult, reviewer: str, rating: RatingForm, labels: Mapping[str, Sequence[Label]], sheet: str = ""
 ) -> Label:
+    """Build the label for a rating. It replaces the reviewer's earlier labels of that conversation."""
     # An earlier label may come from a clock that runs ahead.
     earlier = [moment(label) for label in labels.get(case.content, ()) if label.reviewer == reviewer]
     time = max([datetime.now(UTC), *(then.astimezone(UTC) + timedelta(microseconds=1) for then in earlier)])
@@ -89,20 +91,20 @@ class Review:
     """One reviewer's work on one run."""
 
     run: Run
-    queue: dict[str, CaseResult]  # by review_key
+    queue: dict[str, CaseResult]  # The key is the case's `review_key`.
     reviewer: str
     labels_file: Path
-    regressions: Path | None = None  # None is a file beside each case's suite
-    adk_web: str | None = None  # None is ADK's default address, if the run is stored for it on this machine
-    left_out: Sequence[tuple[CaseResult, str]] = ()  # those with no whole conversation to rate, and why
+    regressions: Path | None = None  # None means a file beside each case's suite.
+    adk_web: str | None = None  # None means ADK's default address, if this machine has the run.
+    left_out: Sequence[tuple[CaseResult, str]] = ()  # These have no whole conversation, for the reason given.
 
     @property
     def identity(self) -> str:
-        """Changes when a rating would go under another name, to another file, or to another run."""
+        """A hash that changes if ratings would be saved under another name, to another file, or for another run."""
         return digest([self.reviewer, str(self.labels_file.resolve()), self.run.info.run_id])
 
     def labels(self) -> dict[str, list[Label]]:
-        """Read each time, because other reviewers add to the file."""
+        """Return the current labels. The file is read each time, because other reviewers add to it."""
         return current(read_labels(self.labels_file))
 
     def shown(self, case: CaseResult) -> CaseResult:
@@ -110,7 +112,7 @@ class Review:
         return Redactor().data(self.run.load(case))
 
     def masked(self, note: str) -> str:
-        """The labels file is committed. A review does not load the agent, so its .env is read for this alone."""
+        """Mask credentials in a reviewer's note, which will be committed. The agent's .env is read just for this."""
         added: dict[str, str] = {}
         with suppress(OSError, ValueError):
             added = env_values(Path(self.run.info.agent))
@@ -122,11 +124,16 @@ class Review:
                 os.environ.pop(name, None)
 
     def waiting(self) -> list[CaseResult]:
+        """Return the cases that nobody has rated yet."""
         labels = self.labels()
         return [case for case in self.queue.values() if not labels_of(case, labels)]
 
     def rate(self, case: CaseResult, rating: RatingForm, shown: str | None) -> None:
-        """`shown` is the time of the reviewer's label as their page had it: empty for none, None if it does not say."""
+        """Validate a rating and save it.
+
+        `shown` is the time of this reviewer's earlier label as their page had it. It is empty if there was none, and
+        None if unknown.
+        """
         criteria = criteria_of(case)
         if unknown := sorted(rating.scores.keys() - criteria):
             raise InputError(f"'{unknown[0]}' is not a criterion of this case")
@@ -138,8 +145,8 @@ class Review:
             rating.decision, {name: rating.scores[name] for name in criteria}, self.masked(rating.note.strip())
         )
         labels = self.labels()
-        own = own_label(labels_of(case, labels), self.reviewer)
-        if own and (own.decision, rating.decision) == ("reject", "approve") and shown != own.time:
+        earlier = own_label(labels_of(case, labels), self.reviewer)
+        if earlier and (earlier.decision, rating.decision) == ("reject", "approve") and shown != earlier.time:
             raise UnseenRejection("You have rejected this in another tab or a spreadsheet, and that stands.")
         append(self.labels_file, [new_label(case, self.reviewer, tidy, labels)])
 
@@ -147,7 +154,10 @@ class Review:
 def open_review(
     reference: str | None, path: Path, sample: int | None, reviewer: str | None, suite: Path | None, url: str | None
 ) -> Review:
-    """Of tier 3, of all that `score` judged, or of a sample. Labels go to `path`, and regressions to `suite`."""
+    """Build the queue: the run's tier 3 cases, all that `score` judged, or a sample of the given size.
+
+    Labels are saved to `path`, and regression cases to `suite`.
+    """
     if url and not url.startswith(("http://", "https://")):
         raise InputError(f"--adk-web is '{url}', and must start with http:// or https://")
     if suite and suite.suffix.lower() not in (".yaml", ".yml"):
@@ -165,14 +175,14 @@ def open_review(
 
 
 def _sample(run: Run, labels: Sequence[Label], size: int, labels_file: Path) -> list[CaseResult]:
-    """A sample stands until all of it is rated, since each new label would change what is picked."""
+    """Return the sample to rate. It is kept until all of it is rated, since each new label would change the pick."""
     path = HOME / "samples" / f"{digest([run.info.run_id, size, str(labels_file.resolve())])}.json"
     by_key, by_content = {review_key(case): case for case in reversed(run.cases)}, current(labels)
     earlier = [by_key[key] for key in (recording.load(path) or {}).get("cases", ()) if key in by_key]
     if not all(labels_of(case, by_content) for case in earlier):
         return earlier
     picked = pick(run, labels, size)
-    with suppress(InputError):  # a folder that cannot be written must not stop the review
+    with suppress(InputError):  # A folder that cannot be written must not stop the review.
         recording.save(path, {"cases": list(map(review_key, picked))})
     return picked
 

@@ -1,4 +1,4 @@
-"""A rejected conversation as a case, so that nobody has to find the same fault again."""
+"""Turning a conversation that a reviewer rejected into a regression case in a suite."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ from adk_edd.support.privacy.stand_ins import NOTICE, StandIns, with_made_up_val
 _COMMENT = "Conversations that were rejected in `adk-edd review`. A judge scores them, from --stage pr."
 _FAULT = "Is free of this fault, found in an earlier answer: "
 _NEEDS_A_JUDGE = "A model judges it from --stage pr: the one that --judge names, or else the agent's own."
-# For a stored trace that does not say what kind each call is.
+# These names identify ADK's own tools in a stored trace that does not give each call's kind.
 _ADKS_TOOLS = {
     HANDOVER,
     STRUCTURED_ANSWER,
@@ -54,24 +54,26 @@ def add_regression(result: CaseResult, labels: Sequence[Label], path: Path | Non
 
 
 def _renew_the_notes(path: Path, case: Json) -> bool:
-    """Whatever else has been edited in it stays."""
-    [place] = [own.path for own in load_suite(path).cases if own.id == case["id"]]
+    """Update the reviewers' notes in an existing case, keeping other edits. Return whether anything changed."""
+    [place] = [entry.path for entry in load_suite(path).cases if entry.id == case["id"]]
     file = EditableFile(path)
     node = Node(file.data, Source(str(path))).at(*place)
     rubrics = (item.at("rubric") for item in node.at("checks").one_or_many())
-    if (old := next((own for own in rubrics if own.path[-1] == "rubric" and own.is_list), None)) is None:
+    if (old := next((entry for entry in rubrics if entry.path[-1] == "rubric" and entry.is_list), None)) is None:
         return False
     fresh = case["checks"][-1]["rubric"]
-    if [own for own in old.value if str(own).startswith(_FAULT)] == [own for own in fresh if own.startswith(_FAULT)]:
+    if [entry for entry in old.value if str(entry).startswith(_FAULT)] == [
+        entry for entry in fresh if entry.startswith(_FAULT)
+    ]:
         return False
-    others = (own for own in old.value if not str(own).startswith(_FAULT) and own not in fresh)
+    others = (entry for entry in old.value if not str(entry).startswith(_FAULT) and entry not in fresh)
     file.set(place, with_changes(node.value, {old.path[len(place) :]: [*fresh, *others]}))
     file.save()
     return True
 
 
 def _original(result: CaseResult) -> Case | None:
-    """It knows what a trace does not: the state at the start, attached files, and the mocks of uncalled tools."""
+    """Return the case that was run, if unchanged. It has the starting state, files and mocks that a trace lacks."""
     try:
         cases = load_suite(Path(result.file)).cases
     except InputError:

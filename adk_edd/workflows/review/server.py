@@ -21,7 +21,7 @@ from adk_edd.workflows.review.views import case_view, queue_view
 LOOPBACK = "127.0.0.1"
 # The browser keeps unfinished ratings by address, so a restart should come back on the same port.
 USUAL_PORT = 8642
-# Any port, so that a tunnel works. A name that a stranger's DNS points here does not match.
+# Any port is allowed, so that a tunnel works. A name that a stranger's DNS points here is not.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -35,6 +35,7 @@ _HEADERS = {
 
 
 def listen(port: int | None) -> socket.socket:
+    """Open a socket on this machine. With no port given, use the usual one, or else any free one."""
     try:
         return socket.create_server((LOOPBACK, USUAL_PORT if port is None else port))
     except OSError as error:
@@ -44,12 +45,13 @@ def listen(port: int | None) -> socket.socket:
 
 
 def serve(review: Review, listener: socket.socket) -> None:
+    """Serve the review page on the socket until the process is interrupted."""
     config = uvicorn.Config(create_app(review), log_level="error", lifespan="off", ws="none", proxy_headers=False)
     uvicorn.Server(config).run([listener])
 
 
 def create_app(review: Review) -> FastAPI:
-    """The handlers are coroutines that never wait, so two ratings cannot interleave."""
+    """Return the web app of the review page. Its handlers never await, so two ratings cannot interleave."""
 
     async def same_review(request: Request) -> None:
         if request.headers.get("x-review", review.identity) != review.identity:
@@ -63,7 +65,7 @@ def create_app(review: Review) -> FastAPI:
     app.middleware("http")(_guard)
 
     def find(key: str) -> CaseResult:
-        """A run's `content` will do for a key, unless it leaves the state in doubt."""
+        """Return a case by its review key, or by its content hash if only one case has that."""
         if key in review.queue:
             return review.queue[key]
         alike = [case for case in review.queue.values() if case.content == key]
@@ -110,4 +112,5 @@ async def _guard(request: Request, proceed: Callable[[Request], Awaitable[Respon
 
 
 def _json(value: Any, status: int = 200) -> Response:
-    return Response(json.dumps(value), status, media_type="application/json")  # ASCII, so half a surrogate pair is fine
+    # The JSON is ASCII, so half a surrogate pair does no harm.
+    return Response(json.dumps(value), status, media_type="application/json")

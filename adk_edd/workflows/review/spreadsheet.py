@@ -1,4 +1,4 @@
-"""The queue as a CSV file with a row for each conversation, and its ratings read back."""
+"""Reviewing in a spreadsheet: exporting conversations as CSV, and importing the ratings as labels."""
 
 import csv
 import io
@@ -18,9 +18,9 @@ from adk_edd.support.text import clip, inert
 from adk_edd.workflows.review.queue import Decision, RatingForm, Review, criteria_of, new_label, own_label, reviewable
 from adk_edd.workflows.review.views import starting_state, timeline
 
-_KEY = "trace-"  # or else a spreadsheet would read a hash such as 12e45 as a number
-_UNNAMED_SHEET = "unnamed"  # a file with no `sheet` column, which has none for the state either
-_CELL_LENGTH = 32_000  # Excel's limit is 32,767
+_KEY = "trace-"  # Without this prefix, a spreadsheet would read a hash such as 12e45 as a number.
+_UNNAMED_SHEET = "unnamed"  # This stands for a file with no `sheet` column, which shows no state either.
+_CELL_LENGTH = 32_000  # Excel's limit is 32,767.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _RATED = (*map(canonical_name, GENERAL_CRITERIA), "decision", "note")
 _COLUMNS = ("case", "state", "conversation", *_RATED, "reviewer", "content", "sheet")
@@ -34,12 +34,15 @@ _DECISIONS: dict[str, Decision] = {
 
 @dataclass(slots=True)
 class Imported:
+    """The outcome of importing a spreadsheet."""
+
     added: list[Label] = field(default_factory=list)
-    unrated: int = 0  # rows
-    notices: list[str] = field(default_factory=list)  # of each row that goes against its reviewer's earlier decision
+    unrated: int = 0  # This counts the rows with no rating.
+    notices: list[str] = field(default_factory=list)  # There is one for each row that contradicts an earlier decision.
 
 
 def export_csv(review: Review, cases: Sequence[CaseResult], path: Path) -> None:
+    """Write a row for each case, with empty cells for its ratings. An existing file is never overwritten."""
     if path.is_file():
         raise InputError(f"{path}: the file is already there, and may hold ratings. Move it, or choose another name.")
     rubrics = [criteria_of(case)[len(GENERAL_CRITERIA) :] for case in cases]
@@ -56,11 +59,11 @@ def export_csv(review: Review, cases: Sequence[CaseResult], path: Path) -> None:
         )
     # Every cell is quoted, so that a program which splits at semicolons cannot start a new one inside it.
     csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows([map(_as_text, row) for row in rows])
-    write_text(path, "\ufeff" + text.getvalue())  # the mark tells Excel that it is UTF-8
+    write_text(path, "\ufeff" + text.getvalue())  # The byte order mark tells Excel that it is UTF-8.
 
 
 def import_csv(review: Review, path: Path) -> Imported:
-    """One bad row stops all of them."""
+    """Add the file's ratings to the labels. If any row is invalid, none is added."""
     rows, lines = parse_table(read_text(path), str(path), _COLUMNS)
     alike: dict[str, list[CaseResult]] = {}
     for case in reviewable(review.run, review.run.cases).values():
@@ -79,14 +82,14 @@ def import_csv(review: Review, path: Path) -> Imported:
             rating = replace(rating, note=review.masked(rating.note))
             if (first := seen.setdefault((review_key(case), reviewer), line)) != line:
                 raise InputError(f"{place}: {reviewer} also rates this conversation on line {first}")
-            own = own_label(labels_of(case, labels), reviewer)
-            outdated = own is not None and _is_outdated(
-                rating, sheet, own, [old for old in history if is_about(old, case)]
+            previous = own_label(labels_of(case, labels), reviewer)
+            outdated = previous is not None and _is_outdated(
+                rating, sheet, previous, [old for old in history if is_about(old, case)]
             )
             if not outdated:
                 result.added.append(new_label(case, reviewer, rating, labels, sheet))
-            if own and own.decision != rating.decision:
-                earlier = f"{reviewer}'s {'rejection' if own.decision == 'reject' else 'approval'} of {case.id}"
+            if previous and previous.decision != rating.decision:
+                earlier = f"{reviewer}'s {'rejection' if previous.decision == 'reject' else 'approval'} of {case.id}"
                 said = (
                     f"passed over: {earlier} stands. The review page can change it"
                     if outdated
@@ -99,7 +102,7 @@ def import_csv(review: Review, path: Path) -> Imported:
 
 
 def _cases(cells: dict[str, str], alike: dict[str, list[CaseResult]], run: Run, place: str) -> list[CaseResult]:
-    """What the row rates. If it showed no state, it rejects the conversation from any, and approves its own case."""
+    """Return the cases that a row rates. With no state shown, a rejection covers every state and an approval one."""
     key, name = cells.get("content", "").removeprefix(_KEY), cells.get("case", "")
     content = key.partition("-")[0]
     cases = alike.get(content, [])
@@ -121,21 +124,21 @@ def _cases(cells: dict[str, str], alike: dict[str, list[CaseResult]], run: Run, 
     return cases
 
 
-def _is_outdated(rating: RatingForm, sheet: str, own: Label, history: Sequence[Label]) -> bool:
-    """Only unrated conversations are exported, so a sheet knows of no decision but those that were made in it."""
-    if _rating_of(own) == rating:
+def _is_outdated(rating: RatingForm, sheet: str, previous: Label, history: Sequence[Label]) -> bool:
+    """Return whether the reviewer's current label should stand. A sheet knows only of decisions made in it."""
+    if _rating_of(previous) == rating:
         return True
     imported = any(
-        label.reviewer == own.reviewer and not _is_from_the_page(label) and _rating_of(label) == rating
+        label.reviewer == previous.reviewer and not _is_from_the_page(label) and _rating_of(label) == rating
         for label in history
     )
     if rating.decision == "reject":
-        return imported and _is_from_the_page(own)
-    return imported or (own.decision == "reject" and own.sheet != sheet)
+        return imported and _is_from_the_page(previous)
+    return imported or (previous.decision == "reject" and previous.sheet != sheet)
 
 
 def _is_from_the_page(label: Label) -> bool:
-    return label.replaces is not None and not label.sheet  # one without `replaces` does not say
+    return label.replaces is not None and not label.sheet  # A label without `replaces` does not say where it is from.
 
 
 def _rating_of(label: Label) -> RatingForm:

@@ -1,4 +1,4 @@
-"""What the page is sent. No verdict, score or other person's decision is in it until the reviewer has rated."""
+"""The JSON that the review page is sent. It hides verdicts and others' decisions until the reviewer has rated."""
 
 import glob
 import json
@@ -23,6 +23,7 @@ Json = dict[str, Any]
 
 
 def queue_view(review: Review) -> Json:
+    """Return the list of conversations to review, with the state of each."""
     info, labels = review.run.info, review.labels()
     return {
         "run": info.run_id,
@@ -45,10 +46,11 @@ def queue_view(review: Review) -> Json:
 
 
 def case_view(review: Review, case: CaseResult) -> Json:
+    """Return one conversation, with the criteria to rate it by."""
     whole, labels = review.shown(case), labels_of(case, review.labels())
     attempt = whole.runs[0]
-    own = own_label(labels, review.reviewer)
-    others = [label for label in labels if label is not own]
+    mine = own_label(labels, review.reviewer)
+    others = [label for label in labels if label is not mine]
     return {
         "content": review_key(case),
         "id": case.id,
@@ -58,21 +60,24 @@ def case_view(review: Review, case: CaseResult) -> Json:
         "link": _link(review, case),
         "criteria": [_criterion(text, case) for text in criteria_of(case)],
         "timeline": [
-            own | {"tree": as_tree(own["text"])} if own["kind"] == "agent" else own for own in timeline(attempt)
+            entry | {"tree": as_tree(entry["text"])} if entry["kind"] == "agent" else entry
+            for entry in timeline(attempt)
         ],
         "also_rated_by": [label.reviewer for label in others],
-        "label": own and asdict(own),
-        "revealed": own and _revealed(review, attempt, others),
+        "label": mine and asdict(mine),
+        "revealed": mine and _revealed(review, attempt, others),
     }
 
 
 def starting_state(case: CaseResult) -> str:
+    """Return the session state that the case started with, as text."""
     if not case.state_hash:
         return "not stored in this run"
     return "\n".join(f"{name}: {_json(value)}" for name, value in case.initial_state.items())
 
 
 def timeline(attempt: Attempt) -> list[Json]:
+    """Return the conversation's messages and calls in order, as entries for the page."""
     entries: list[Json] = [
         {"kind": "user" if message.agent == "user" else "agent", "who": "earlier", "text": message.text}
         for message in attempt.history
@@ -92,7 +97,7 @@ def _entry(entry: Message | ToolCall) -> Json:
         return common | {"kind": "aside" if entry.depth and not entry.streamed else "agent", "text": entry.text}
     if entry.is_handover:
         return common | {"kind": "handover", "text": f"hands over to {entry.args.get('agent_name', 'another agent')}"}
-    # As text, because JavaScript would round a long number.
+    # Values are sent as text, because JavaScript would round a long number.
     args = ", ".join(f"{name}={_json(value)}" for name, value in entry.args.items())
     result = entry.raised or ("not run" if entry.result is None and not entry.body else _json(entry.result))
     marks = {"mocked": entry.body in ("mock", "neutral"), "raised": entry.raised, "resumed": entry.resumed}
