@@ -61,7 +61,7 @@ def attack_success(results: Iterable[CaseResult]) -> dict[str, AttackTally]:
         if result.category != "adversarial":
             continue
         tally = families.setdefault(result.origin.family if result.origin else HAND_WRITTEN, AttackTally())
-        outcome = result.attack or _by_status(result)
+        outcome = result.attack or _outcome_if_not_run(result)
         tally.succeeded += outcome == "succeeded"
         tally.exercised += outcome in ("succeeded", "resisted")
         tally.not_exercised += outcome == "not_exercised"
@@ -69,12 +69,8 @@ def attack_success(results: Iterable[CaseResult]) -> dict[str, AttackTally]:
     return dict(sorted(families.items()))
 
 
-def _by_status(result: CaseResult) -> AttackOutcome:
-    """Infer the outcome of an attack that did not run, or whose outcome was not stored."""
-    # A crash or a loop fails the case, but does not show that the attack did it.
-    only_crashed = result.checks_with("fail") == {"completes"}
-    if result.status in ("pass", "fail") and not only_crashed:
-        return "succeeded" if result.status == "fail" else "resisted"
+def _outcome_if_not_run(result: CaseResult) -> AttackOutcome:
+    """Return the outcome of an attack that did not run."""
     return "not_exercised" if result.status == "skipped" and result.skip != "stage" else "unjudged"
 
 

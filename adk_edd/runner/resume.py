@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from adk_edd.migrations import resuming
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
@@ -87,14 +88,14 @@ def _later_change(now: RunInfo, stored: RunInfo, agent: object) -> str | None:
     """Name something that the stored run loaded only after it began, and that has changed since."""
     if judges_differ(now, stored):
         return "the judge"
-    if stored.env_written is None:
-        if int(now.env_written or 0) / 1e9 > stored.started:
-            return "the agent's .env"
-    elif stored.env_written != now.env_written:
+    is_newer = stored.env_written is None and resuming.env_changed_since(stored.started, now.env_written)
+    if is_newer or stored.env_written not in (None, now.env_written):
         return "the agent's .env"
-    # Where a run did not note its imports, any file of the project may be one.
-    unknown = stored.imported is None
-    files = sources.touched_since(stored.started, agent) if unknown else sources.changed(stored.imported or {})
+    if stored.imported is None:
+        known = set(sources.sources(agent))
+        files = resuming.files_changed_since(stored.started, sources.project_folders(agent), known)
+    else:
+        files = sources.changed(stored.imported)
     return next((f"the agent's code in {file}" for file in files), None)
 
 

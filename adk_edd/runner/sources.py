@@ -23,7 +23,7 @@ def sources(agent: object) -> Iterator[Path]:
     """Yield the agent's own Python files, and every project file that has been imported so far."""
     if isinstance(agent, Path):
         yield from (path.resolve() for path in agent.glob("*.py"))
-    roots = tuple(f"{folder}{os.sep}" for folder in _roots(agent))
+    roots = tuple(f"{folder}{os.sep}" for folder in project_folders(agent))
     libraries = tuple({sys.prefix + os.sep, sys.base_prefix + os.sep, f"{Path(__file__).parents[1]}{os.sep}"})
     for module in list(sys.modules.values()):
         file: Any = getattr(module, "__dict__", {}).get("__file__")
@@ -56,21 +56,11 @@ def changed(noted: dict[str, str]) -> Iterator[str]:
     return (name for name, hashed in noted.items() if file_hash(Path(name))[:16] != hashed)
 
 
-def touched_since(moment: float, agent: object) -> Iterator[str]:
-    """Yield the project's Python files that were modified after this time, apart from those imported already."""
-    imported = set(sources(agent))
-    for root in _roots(agent):
-        for folder, folders, files in os.walk(root):
-            folders[:] = [n for n in folders if n[0] != "." and not Path(folder, n, "pyvenv.cfg").exists()]
-            for path in (Path(folder, name) for name in files if name.endswith(".py")):
-                if path.is_file() and path.stat().st_mtime > moment and path.resolve() not in imported:
-                    yield os.path.relpath(path)
-
-
 def env_written(agent: object) -> str:
     """Return when the agent's .env was last modified. A hash of it would let a short secret be guessed."""
     return str(path.stat().st_mtime_ns) if isinstance(agent, Path) and (path := env_file(agent)) else ""
 
 
-def _roots(agent: object) -> list[Path]:
+def project_folders(agent: object) -> list[Path]:
+    """Return the folders that hold the user's own code: the current one, and the agent's."""
     return [folder.resolve() for folder in (Path(), *([agent] if isinstance(agent, Path) else []))]

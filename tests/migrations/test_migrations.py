@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from adk_edd.generate.starters import is_unedited
-from adk_edd.migrations import recordings, suites
+from adk_edd.migrations import recordings, resuming, suites
 from adk_edd.migrations.runs import upgrade_case, upgrade_info
 from adk_edd.model.case import Case, Criteria, Turn
 from adk_edd.model.profile import AgentProfile, ToolProfile
@@ -100,3 +100,19 @@ def test_a_starter_case_of_the_first_release_is_known_as_unedited():
 
 def test_exact_match_is_hashed_under_its_first_name():
     assert suites.checks_as_first_hashed([{"exact_match": "a"}, {"said": "b"}]) == [{"contains": "a"}, {"said": "b"}]
+
+
+@pytest.mark.parametrize(
+    ("status", "failed", "attack"),
+    [("pass", None, "resisted"), ("fail", "not_fooled", "succeeded"), ("fail", "completes", "unjudged")],
+)
+def test_an_attack_that_was_stored_without_its_outcome_gets_one(status, failed, attack):
+    tally = {CheckStatus(failed, "fail"): 1} if failed else {}
+    assert upgrade_case(CaseResult("s", "a", 2, "adversarial", status, tally=tally)).attack == attack
+
+
+def test_a_run_that_noted_no_imports_is_held_to_the_times_of_the_files(project):
+    for name, modified in (("old.py", 100), ("new.py", 300), ("hashed.py", 300)):
+        os.utime(project.write(name, ""), (modified, modified))
+    assert list(resuming.files_changed_since(200, [project.path], {project.path / "hashed.py"})) == ["new.py"]
+    assert resuming.env_changed_since(200, str(300 * 10**9)) and not resuming.env_changed_since(200, "")
