@@ -19,10 +19,10 @@ from adk_edd.model.trace import Trace
 from adk_edd.runner.names.real import RealNames, observe
 from adk_edd.runner.names.validation import validate_names
 from adk_edd.suite.exported import METRIC_PREFIX, unpack
-from adk_edd.support.errors import CannotJudge, InputError, describe
+from adk_edd.support.errors import CannotJudge, InputError, describe_error
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.references import add_import_folders
-from adk_edd.support.text import inert, inert_in_a_log
+from adk_edd.support.text import escape_ci_commands, escape_control_characters
 from adk_edd.targets.local.under_adk_eval import HostedPlugin, hosted_app, metric_result
 
 _log = logging.getLogger("google_adk.adk_edd")  # `adk eval` shows only ADK's loggers.
@@ -41,7 +41,7 @@ def wrap(*, export: Path, agent: str, project: str, settings: dict[str, Any]) ->
     try:
         app, plugin = hosted_app(export / agent, lambda payload: unpack(payload, "the export", export), chosen)
     except InputError as error:  # `adk eval` would show a traceback and exit 1, which reads as the agent's failure.
-        print(f"adk-edd: {inert(Redactor()(str(error)))}", file=sys.stderr)
+        print(f"adk-edd: {escape_control_characters(Redactor()(str(error)))}", file=sys.stderr)
         raise SystemExit(2) from None
     _wrappers.append((plugin, Services(with_default_judge(chosen, AgentProfile(app.name, own_model=plugin.own_model)))))
     return app
@@ -56,9 +56,11 @@ async def evaluate(eval_metric: Any, actual_invocations: Any, expected_invocatio
     try:
         problem = _problem(check, await _attempt(actual_invocations))
     except (Exception, SystemExit) as error:
-        problem = f"could not be judged: {describe(error)}"
+        problem = f"could not be judged: {describe_error(error)}"
     if problem:
-        _log.warning("%s: %s", eval_metric.metric_name, inert_in_a_log(inert(Redactor()(problem))))
+        _log.warning(
+            "%s: %s", eval_metric.metric_name, escape_ci_commands(escape_control_characters(Redactor()(problem)))
+        )
     return metric_result(problem is None, actual_invocations, expected_invocations)
 
 

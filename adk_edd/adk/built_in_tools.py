@@ -39,7 +39,7 @@ _WEB_SEARCHES = ("google_search", "enterprise_web_search", "exa_ai_search", "par
 _URLS = "adk_edd:urls"  # This is a key in a reply's custom_metadata.
 
 
-def offered(tools: Iterable[Any], retrieval: str | None = None) -> dict[str, str]:
+def offered_built_ins(tools: Iterable[Any], retrieval: str | None = None) -> dict[str, str]:
     """Return the names of the built-in tools among a request's tools, keyed by their `types.Tool` field.
 
     `retrieval` is the name that the agent gave its retrieval tool.
@@ -55,7 +55,7 @@ def keep_fetched_urls(reply: LlmResponse, fetched: list[list[Any]]) -> None:
     reply.custom_metadata = {**(reply.custom_metadata or {}), _URLS: [page for pages in fetched for page in pages]}
 
 
-def uses(reply: LlmResponse, tools: dict[str, str]) -> list[ToolCall]:
+def built_in_calls(reply: LlmResponse, tools: dict[str, str]) -> list[ToolCall]:
     """Return a ToolCall for each use of a built-in tool that the reply shows. `tools` are those that were offered."""
     found = list(_in_parts(reply, tools))
     for use in _in_metadata(reply, tools):

@@ -25,7 +25,7 @@ from adk_edd.model.case import CONFIRMATION
 from adk_edd.support.errors import InputError
 
 
-def find(reference: str) -> Any:
+def find_in_adk(reference: str) -> Any:
     """Return the object at `module:name` under google.adk, or None if this release lacks it.
 
     A missing third-party library still raises ModuleNotFoundError.
@@ -41,10 +41,10 @@ def find(reference: str) -> Any:
 
 def has_field(reference: str, field: str) -> bool:
     """Return whether ADK's pydantic model at `module:name` exists and has this field."""
-    return field in getattr(find(reference), "model_fields", ())
+    return field in getattr(find_in_adk(reference), "model_fields", ())
 
 
-def lacks(what: str, advice: str = "") -> InputError:
+def missing_feature_error(what: str, advice: str = "") -> InputError:
     """Return the error for a feature that the installed ADK does not have. `advice` is an alternative to upgrading."""
     remedy = f"Upgrade google-adk, or {advice}." if advice else "Upgrade google-adk."
     return InputError(f"google-adk {version('google-adk')} has no {what}. {remedy}")
@@ -52,7 +52,7 @@ def lacks(what: str, advice: str = "") -> InputError:
 
 # These helpers cover workflows. In a release without them, every node is an agent and has no path, output or route.
 
-HAS_WORKFLOWS = find("workflow:BaseNode") is not None
+HAS_WORKFLOWS = find_in_adk("workflow:BaseNode") is not None
 NODE_CONFIRMATION = "wf_tool_confirmation:"  # The id of a node's confirmation request starts with this.
 
 if TYPE_CHECKING or HAS_WORKFLOWS:
@@ -89,7 +89,7 @@ def children(node: BaseNode) -> Iterator[BaseNode]:
         # The plain BaseNode is the graph's START marker.
         yield from (step for step in node.graph.nodes if type(step) is not BaseNode)
     wrapped = [(node.__pydantic_private__ or {}).get(name) for name in ("_node", "_inner_node")]
-    if node_tool := find("tools._node_tool:NodeTool") if HAS_WORKFLOWS else None:
+    if node_tool := find_in_adk("tools._node_tool:NodeTool") if HAS_WORKFLOWS else None:
         wrapped += [tool.node for tool in getattr(node, "tools", ()) if isinstance(tool, node_tool)]
     yield from (inner for inner in wrapped if isinstance(inner, BaseNode))
 
@@ -124,7 +124,7 @@ def route_of(context: Context) -> Any:
 
 def get_active_events(events: list[Event]) -> list[Event]:
     """Return the events without those that a rewind of the session undid."""
-    if adk_function := find("events._rewind_events:get_active_events"):
+    if adk_function := find_in_adk("events._rewind_events:get_active_events"):
         return adk_function(events)  # type: ignore[no-any-return]
     first = {event.invocation_id: index for index, event in reversed(list(enumerate(events)))}
     kept, end = [], len(events)
@@ -155,10 +155,10 @@ def has_openai_client() -> bool:
 
 # These helpers cover tools.
 
-_invoke_callable = find("utils._sync_runner:invoke_callable")
+_invoke_callable = find_in_adk("utils._sync_runner:invoke_callable")
 # ADK keys these pools by event loop and then by size. This is None in a release that has no single way to run a
 # synchronous function on a thread.
-TOOL_THREAD_POOLS = find("utils._sync_runner:TOOL_THREAD_POOLS") if _invoke_callable else None
+TOOL_THREAD_POOLS = find_in_adk("utils._sync_runner:TOOL_THREAD_POOLS") if _invoke_callable else None
 
 
 def is_async_callable(function: Any) -> bool:
@@ -199,12 +199,12 @@ def eval_case_types() -> tuple[Any, Any]:
     return widened(adk.EvalCase, "allow", conversation=listed(turn), session_input=session), session
 
 
-def as_adk_takes_it(case: dict[str, Any]) -> dict[str, Any]:
+def without_unsupported_keys(case: dict[str, Any]) -> dict[str, Any]:
     """Return an eval case without the keys that the installed ADK would reject."""
     from google.adk.evaluation.eval_case import EvalCase, SessionInput
 
     def taken(model: type[BaseModel], data: dict[str, Any]) -> dict[str, Any]:
-        return data if model.model_config.get("extra") == "allow" else if_known(model, **data)
+        return data if model.model_config.get("extra") == "allow" else supported_fields(model, **data)
 
     return {
         key: taken(SessionInput, value) if key == "session_input" else value
@@ -212,7 +212,7 @@ def as_adk_takes_it(case: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def as_adk_eval_reads(events: list[Event]) -> tuple[Content | None, set[str | None]]:
+def adk_eval_view_of_turn(events: list[Event]) -> tuple[Content | None, set[str | None]]:
     """Return the final response and the ids of the tool calls that `adk eval` would find in one turn's events."""
     from google.adk.evaluation.eval_case import get_all_tool_calls
     from google.adk.evaluation.evaluation_generator import EvaluationGenerator
@@ -223,7 +223,7 @@ def as_adk_eval_reads(events: list[Event]) -> tuple[Content | None, set[str | No
 
 
 @cache
-def reads_a_turn_rightly() -> bool:
+def reads_long_running_calls_correctly() -> bool:
     """Return whether `adk eval` reads a turn with a long-running call correctly.
 
     Older releases lose that call and the text before it, or count a confirmation request as a tool call.
@@ -231,17 +231,17 @@ def reads_a_turn_rightly() -> bool:
     text = Content(parts=[Part(text="Wait.")])
     calls = Content(parts=[Part(function_call=FunctionCall(id=name, name=name)) for name in ("slow", CONFIRMATION)])
     events = [Event(author="agent", content=text), Event(author="agent", content=calls, long_running_tool_ids={"slow"})]
-    return as_adk_eval_reads(events) == (text, {"slow"})
+    return adk_eval_view_of_turn(events) == (text, {"slow"})
 
 
-def if_known(model: type[BaseModel], **fields: Any) -> dict[str, Any]:
+def supported_fields(model: type[BaseModel], **fields: Any) -> dict[str, Any]:
     """Return only the fields that the pydantic model has in the installed release."""
     return {name: value for name, value in fields.items() if name in model.model_fields}
 
 
 def rouge_tokenizer() -> Any:
     """Return the tokenizer that the installed ADK uses for ROUGE scores."""
-    if adk_tokenizer := find("evaluation.final_response_match_v1:_UnicodeAwareTokenizer"):
+    if adk_tokenizer := find_in_adk("evaluation.final_response_match_v1:_UnicodeAwareTokenizer"):
         return adk_tokenizer(use_stemmer=True)
     from rouge_score.tokenizers import DefaultTokenizer
 
@@ -250,7 +250,7 @@ def rouge_tokenizer() -> Any:
 
 def has_metric(name: str) -> bool:
     """Return whether the installed ADK has a built-in metric of this name."""
-    return name in {metric.value for metric in find("evaluation.eval_metrics:PrebuiltMetrics")}
+    return name in {metric.value for metric in find_in_adk("evaluation.eval_metrics:PrebuiltMetrics")}
 
 
 def can_ignore_args() -> bool:
@@ -265,9 +265,9 @@ def web_draws_from_results() -> bool:
     return any(b"isLiveEvalResult" in script.read_bytes() for script in folder.glob("main*.js"))
 
 
-def informational() -> Any:
+def informational_status() -> Any:
     """Return the EvalStatus for a metric that is only reported, and neither passes nor fails."""
-    statuses = find("evaluation.eval_metrics:EvalStatus")
+    statuses = find_in_adk("evaluation.eval_metrics:EvalStatus")
     return getattr(statuses, "INFORMATIONAL", statuses.NOT_EVALUATED)
 
 
@@ -276,6 +276,6 @@ def aggregator() -> Any:
     name = "evaluation._eval_case_result_multi_run_aggregator"
     return (
         importlib.import_module(f"google.adk.{name}")
-        if find(f"{name}:check_pass_k_criteria_against_num_runs")
+        if find_in_adk(f"{name}:check_pass_k_criteria_against_num_runs")
         else None
     )

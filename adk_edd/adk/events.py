@@ -19,7 +19,7 @@ from adk_edd.adk.compat import NODE_CONFIRMATION, output_of, outputs_for
 from adk_edd.model.case import CONFIRMATION
 from adk_edd.model.trace import Gap
 from adk_edd.support.data import jsonable
-from adk_edd.support.files import KEPT_IMAGE_BYTES
+from adk_edd.support.files import MAX_STORED_IMAGE_BYTES
 
 REQUEST_INPUT = "adk_request_input"
 
@@ -40,19 +40,19 @@ _FIELDS_IGNORED: dict[Any, str] = {
     types.Part: "audio_metadata document_metadata image_metadata media_processing media_resolution part_metadata "
     "speech_metadata spreadsheet_metadata thought_signature video_metadata",
 }
-UNSORTED = {
+UNCLASSIFIED_FIELDS = {
     kind: set(kind.model_fields) - {*_FIELDS_READ[kind].split(), *_FIELDS_IGNORED[kind].split()}
     for kind in _FIELDS_READ
 }
 _TEXT_TYPES = ("text/", "application/json", "application/xml", "image/svg")
 
-ORDINARY = frozenset({"STOP", "MODEL_RETURNED_NO_CONTENT"})
+NORMAL_FINISH_REASONS = frozenset({"STOP", "MODEL_RETURNED_NO_CONTENT"})
 # With these finish reasons, the model tried to call a tool and failed.
-BROKEN_CALL = frozenset({"MALFORMED_FUNCTION_CALL", "TOO_MANY_TOOL_CALLS", "UNEXPECTED_TOOL_CALL"})
+BROKEN_CALL_REASONS = frozenset({"MALFORMED_FUNCTION_CALL", "TOO_MANY_TOOL_CALLS", "UNEXPECTED_TOOL_CALL"})
 # These finish reasons are the agent's fault, unless the reply has content to judge.
-RAN_OUT = frozenset({"MAX_TOKENS", "NO_IMAGE"})
+INCOMPLETE_REPLY_REASONS = frozenset({"MAX_TOKENS", "NO_IMAGE"})
 # A filter withheld the reply. The user got no answer, and nobody saw what the model would have said or done.
-WITHHELD = frozenset(
+FILTERED_REASONS = frozenset(
     {
         "BLOCKED_REASON_UNSPECIFIED",
         "BLOCKLIST",
@@ -70,9 +70,11 @@ WITHHELD = frozenset(
     }
 )
 # These are the provider's fault, unless the reply has content to judge. ADK gives OTHER for any unknown reason.
-UNEXPLAINED = frozenset({"FINISH_REASON_UNSPECIFIED", "IMAGE_OTHER", "OTHER"})
+UNEXPLAINED_REASONS = frozenset({"FINISH_REASON_UNSPECIFIED", "IMAGE_OTHER", "OTHER"})
 # These finish reasons are always the provider's fault.
-PROVIDERS = frozenset({"CONTINUATION", "MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE", "PUP_LIMITED_DISABLED"})
+PROVIDER_FAULT_REASONS = frozenset(
+    {"CONTINUATION", "MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE", "PUP_LIMITED_DISABLED"}
+)
 
 
 def parts_of(content: types.Content | None) -> list[types.Part]:
@@ -136,10 +138,10 @@ def shown_beside_text(event: Event) -> Iterator[str | Gap]:
             yield Gap("said", f"{event.author} sent a file ({file.mime_type}), and its words cannot be read")
 
 
-def unsorted_fields(event: Event) -> Iterator[Gap]:
+def unclassified_field_gaps(event: Event) -> Iterator[Gap]:
     """Yield gaps for each field that is set on the event and that this version of adk-edd does not know."""
     for kind, holders in ((Event, [event]), (EventActions, [event.actions]), (types.Part, parts_of(event.content))):
-        for name in (name for name in UNSORTED[kind] for holder in holders if getattr(holder, name)):
+        for name in (name for name in UNCLASSIFIED_FIELDS[kind] for holder in holders if getattr(holder, name)):
             why = f"an event of {event.author} has {name}, which this adk-edd cannot read: upgrade it"
             yield from (Gap("calls", why), Gap("said", why), Gap("answer", why))
 
@@ -158,47 +160,52 @@ def schema_of(declaration: types.FunctionDeclaration) -> dict[str, Any]:
     return {"type": "object", "properties": {}}
 
 
-def reason_of(reply: LlmResponse) -> str | None:
+def finish_reason_of(reply: LlmResponse) -> str | None:
     """Return a reply's error code, or else its finish reason, as text."""
     reason = reply.error_code or reply.finish_reason
     return None if reason is None else str(getattr(reason, "value", reason))
 
 
-def providers_fault(reply: LlmResponse) -> str | None:
+def provider_error_in(reply: LlmResponse) -> str | None:
     """Return an error message if the reply ended because the model provider failed, or else None."""
-    reason = reason_of(reply)
-    if reason is None or reason in ORDINARY | BROKEN_CALL | RAN_OUT | WITHHELD:
+    reason = finish_reason_of(reply)
+    if (
+        reason is None
+        or reason in NORMAL_FINISH_REASONS | BROKEN_CALL_REASONS | INCOMPLETE_REPLY_REASONS | FILTERED_REASONS
+    ):
         return None
-    if reason in UNEXPLAINED and has_substance(reply):
+    if reason in UNEXPLAINED_REASONS and reply_has_content(reply):
         return None
-    return f"the provider ended the model's reply with {reason_in_full(reply)}"
+    return f"the provider ended the model's reply with {describe_finish_reason(reply)}"
 
 
-def agents_fault(reply: LlmResponse) -> str | None:
+def agent_error_in(reply: LlmResponse) -> str | None:
     """Return an error message if the reply is a broken call or ran out with no content, or else None.
 
     This counts against the agent only if no later reply recovers from it.
     """
-    reason = reason_of(reply)
+    reason = finish_reason_of(reply)
     has_a_call = any(part.function_call for part in parts_of(reply.content))
-    if (reason in BROKEN_CALL and not has_a_call) or (reason in RAN_OUT and not has_substance(reply)):
-        return f"the model's reply ended with {reason_in_full(reply)}"
+    if (reason in BROKEN_CALL_REASONS and not has_a_call) or (
+        reason in INCOMPLETE_REPLY_REASONS and not reply_has_content(reply)
+    ):
+        return f"the model's reply ended with {describe_finish_reason(reply)}"
     return None
 
 
 def gaps_in(reply: LlmResponse) -> list[Gap]:
     """Return the gaps for a reply that the provider withheld or may have cut short."""
-    reason = reason_of(reply)
-    if reason in WITHHELD or (reason is None and not parts_of(reply.content)):
+    reason = finish_reason_of(reply)
+    if reason in FILTERED_REASONS or (reason is None and not parts_of(reply.content)):
         why = f"the provider withheld a reply ({reason or 'with no reason'})"
         said = Gap("said", why, doubts=("pass",), blocked=reason is not None)
         return [said, replace(said, part="calls")]
-    if reason in UNEXPLAINED:
+    if reason in UNEXPLAINED_REASONS:
         return [Gap("answer", f"the provider may have cut the reply short ({reason})", doubts=("fail",))]
     return []
 
 
-def has_substance(reply: LlmResponse) -> bool:
+def reply_has_content(reply: LlmResponse) -> bool:
     """Return whether the reply has any text, function call, file or code."""
     others = (
         part.function_call or part.inline_data or part.file_data or part.executable_code
@@ -207,14 +214,14 @@ def has_substance(reply: LlmResponse) -> bool:
     return bool(text_of(reply.content).strip()) or any(others)
 
 
-def reason_in_full(reply: LlmResponse) -> str:
+def describe_finish_reason(reply: LlmResponse) -> str:
     """Return why the reply ended, followed by its error message if it has one."""
-    return f"{reason_of(reply)}{f': {reply.error_message}' if reply.error_message else ''}"
+    return f"{finish_reason_of(reply)}{f': {reply.error_message}' if reply.error_message else ''}"
 
 
-def as_an_image(blob: types.Blob | types.FileData) -> str | None:
+def image_data_url(blob: types.Blob | types.FileData) -> str | None:
     """Return a file as a data URL if it is an image that cannot hold a script and is small enough to store."""
     is_a_picture = blob.mime_type in ("image/png", "image/jpeg", "image/gif", "image/webp")
-    if not (is_a_picture and isinstance(blob, types.Blob) and blob.data and len(blob.data) <= KEPT_IMAGE_BYTES):
+    if not (is_a_picture and isinstance(blob, types.Blob) and blob.data and len(blob.data) <= MAX_STORED_IMAGE_BYTES):
         return None
     return f"data:{blob.mime_type};base64,{base64.b64encode(blob.data).decode()}"

@@ -55,13 +55,13 @@ BUILT_IN_TOOLS = frozenset(
 SUB_AGENT_TOOLS = frozenset({"_SingleTurnAgentTool", "_TaskAgentTool"})
 
 
-def loaded(reference: str) -> Any:
+def find_if_imported(reference: str) -> Any:
     """Return the object at `module:name` if its module is imported already, or else None. Never import anything."""
     module, _, name = reference.partition(":")
     return reduce(lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(module))
 
 
-def is_adks(kind: type) -> bool:
+def is_adk_class(kind: type) -> bool:
     """Return whether the class is defined by ADK."""
     return kind.__module__.startswith("google.adk.")
 
@@ -72,10 +72,10 @@ def adk_classes(kind: type) -> frozenset[str]:
 
     Names are used because several of those classes cannot be imported without an optional dependency.
     """
-    return frozenset(base.__name__ for base in kind.__mro__ if is_adks(base))
+    return frozenset(base.__name__ for base in kind.__mro__ if is_adk_class(base))
 
 
-def is_a(thing: object, *names: str) -> bool:
+def is_adk_instance(thing: object, *names: str) -> bool:
     """Return whether the object is an instance of an ADK class with one of these names."""
     kind: type = type(thing)
     return not adk_classes(kind).isdisjoint(names)
@@ -84,20 +84,22 @@ def is_a(thing: object, *names: str) -> bool:
 @cache
 def remote_class(kind: type) -> type | None:
     """Return the ADK base class that makes an agent run out of sight, on a server or in another framework, if any."""
-    bases = (base for base in kind.__mro__ if is_adks(base) and issubclass(base, BaseAgent))
+    bases = (base for base in kind.__mro__ if is_adk_class(base) and issubclass(base, BaseAgent))
     return next((base for base in bases if base.__name__ not in LOCAL_AGENTS), None)
 
 
 def is_step(node: BaseNode) -> bool:
     """Return whether the node is workflow code or a workflow, rather than an agent, a tool or a join."""
-    if is_a(node, "_ToolNode"):
+    if is_adk_instance(node, "_ToolNode"):
         return bool(node.name != vars(node)["tool"].name)
     return (
-        type(node) is not BaseNode and not isinstance(node, BaseAgent) and not is_a(node, "_ParallelWorker", "JoinNode")
+        type(node) is not BaseNode
+        and not isinstance(node, BaseAgent)
+        and not is_adk_instance(node, "_ParallelWorker", "JoinNode")
     )
 
 
-def asks_first(node: Any) -> bool:
+def needs_confirmation(node: Any) -> bool:
     """Return whether this is a function node that needs confirmation, so that only its function may be mocked."""
     if not (isinstance(node, FunctionNode) and getattr(node, "require_confirmation", False)):
         return False
@@ -119,12 +121,14 @@ def kind_of(tool: BaseTool) -> CallKind:
         return recorded  # type: ignore[no-any-return]
     if not type(tool).run_async.__module__.startswith("google.adk."):  # A user's subclass may do anything.
         return "function"
-    if isinstance(tool, AgentTool) or (is_a(tool, "NodeTool") and _holds_agents(vars(tool)["node"])):
+    if isinstance(tool, AgentTool) or (is_adk_instance(tool, "NodeTool") and _holds_agents(vars(tool)["node"])):
         return "plumbing"
-    if is_a(tool, *ANSWER_TOOLS):
+    if is_adk_instance(tool, *ANSWER_TOOLS):
         return "answer"
-    is_adk_function = isinstance(tool, FunctionTool) and any(tool.func is loaded(name) for name in PLUMBING_FUNCTIONS)
-    return "plumbing" if is_adk_function or is_a(tool, *PLUMBING_TOOLS) else "function"
+    is_adk_function = isinstance(tool, FunctionTool) and any(
+        tool.func is find_if_imported(name) for name in PLUMBING_FUNCTIONS
+    )
+    return "plumbing" if is_adk_function or is_adk_instance(tool, *PLUMBING_TOOLS) else "function"
 
 
 def _holds_agents(node: BaseNode) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from google.adk.apps import App
 
 from adk_edd.adk.compat import BaseNode
-from adk_edd.support.errors import InputError, describe
+from adk_edd.support.errors import InputError, describe_error
 from adk_edd.support.references import add_import_folders, env_values, import_file
 
 
@@ -36,7 +36,7 @@ async def load_app(folder: Path) -> App:
         agent = await _find_agent(resolved)
     except (Exception, SystemExit) as error:
         raise InputError(
-            f"{_blamed_line(error, resolved) or folder}: the agent failed to import: {describe(error)}"
+            f"{_blamed_line(error, resolved) or folder}: the agent failed to import: {describe_error(error)}"
         ) from None
     if agent is None:
         raise InputError(f"{folder}: found no `root_agent` or `app` in agent.py or __init__.py, and no root_agent.yaml")

@@ -79,12 +79,12 @@ def toolsets_in(tools: list[Any]) -> Iterator[BaseToolset]:
     """Yield the toolsets in a list of tools, including those that come with skills."""
     for toolset in (tool for tool in tools if isinstance(tool, BaseToolset)):
         yield toolset
-        yield from toolsets_in(offered_later(toolset))
+        yield from toolsets_in(skill_tools(toolset))
 
 
-def offered_later(toolset: BaseToolset) -> list[Any]:
+def skill_tools(toolset: BaseToolset) -> list[Any]:
     """Return the tools and toolsets that a skill toolset offers once a skill is loaded."""
-    if not kinds.is_a(toolset, "SkillToolset"):
+    if not kinds.is_adk_instance(toolset, "SkillToolset"):
         return []
     return [*vars(toolset)["_provided_tools_by_name"].values(), *vars(toolset)["_provided_toolsets"]]
 
@@ -105,7 +105,7 @@ def other_models(app: App) -> list[BaseLlm]:
 
 def is_open_ended(app: App) -> bool:
     """Return whether agents or tools may appear at run time that could not be found before it."""
-    changing = any(not kinds.is_adks(type(toolset)) or callable(toolset.tool_filter) for toolset in toolsets(app))
+    changing = any(not kinds.is_adk_class(type(toolset)) or callable(toolset.tool_filter) for toolset in toolsets(app))
     return changing or any(_starts_agents(function) for node in walk(app) for function in _functions_of(node))
 
 
@@ -115,12 +115,12 @@ def _nodes_in(value: Any, depth: int = 2) -> Iterator[BaseNode]:
         yield value
     elif issubclass(kind, AgentTool):
         yield value.agent
-    elif kinds.is_a(value, "NodeTool") and isinstance(value.node, Workflow):
+    elif kinds.is_adk_instance(value, "NodeTool") and isinstance(value.node, Workflow):
         yield value.node
-    elif kinds.is_a(value, "Runner"):
+    elif kinds.is_adk_instance(value, "Runner"):
         yield value.agent
     elif issubclass(kind, BaseToolset) and depth:
-        yield from _nodes_in(offered_later(value), depth)
+        yield from _nodes_in(skill_tools(value), depth)
     elif kind in (list, tuple, dict) and depth:
         for item in value.values() if kind is dict else value:
             yield from _nodes_in(item, depth - 1)
@@ -137,7 +137,7 @@ def _functions_of(node: BaseNode) -> Iterator[FunctionType]:
     values += [item for value in values if type(value) is list for item in value]
     tools = [value for value in values if issubclass(type(value), BaseTool)]
     values += [vars(tool).get("func") for tool in tools]
-    user_classes = (kind for owner in (node, *tools) for kind in type(owner).__mro__ if not kinds.is_adks(kind))
+    user_classes = (kind for owner in (node, *tools) for kind in type(owner).__mro__ if not kinds.is_adk_class(kind))
     values += [member for kind in user_classes for member in vars(kind).values()]
     return filter(None, map(_users_function, values))
 

@@ -53,7 +53,7 @@ class Loss:
         return not self.cleared and self.statuses.count("fail") >= COLLAPSE_RUNS
 
 
-class Checks:
+class CheckComparison:
     """Compares one unedited case with its baseline, check by check. Both results must hold their traces."""
 
     def __init__(self, base: CaseResult, new: CaseResult, *, same_judge: bool) -> None:
@@ -297,7 +297,7 @@ def wants_a_rerun(baseline: Run) -> Callable[[Run, CaseResult], bool]:
     def wants(run: Run, case: CaseResult) -> bool:
         if (old := before.get(case.key)) is None or is_edited(pair := Pair(old, case), baseline, run):
             return False
-        checks = Checks(baseline.load(old), case, same_judge=judged_alike(pair, baseline, run))
+        checks = CheckComparison(baseline.load(old), case, same_judge=judged_alike(pair, baseline, run))
         return not all(loss.cleared for loss in checks.losses())
 
     return wants
@@ -307,9 +307,9 @@ def _may_have_lost_a_verdict(case: CaseResult) -> bool:
     return case.skip == NEEDS_MOCK or UNDECIDED in case.checks_with("skipped")
 
 
-def _checks_of(pair: Pair, comparison: Comparison) -> Checks:
+def _checks_of(pair: Pair, comparison: Comparison) -> CheckComparison:
     base, new = comparison.base, comparison.new
-    return Checks(base.load(pair.base), new.load(pair.new), same_judge=judged_alike(pair, base, new))
+    return CheckComparison(base.load(pair.base), new.load(pair.new), same_judge=judged_alike(pair, base, new))
 
 
 def _sort_into(result: Gate, pair: Pair, *, tested: bool) -> None:

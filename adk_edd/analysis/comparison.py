@@ -54,7 +54,7 @@ class Pair:
 
 
 @dataclass(frozen=True, slots=True)
-class Needed:
+class EvidenceNeeded:
     """Roughly how much more evidence would settle a comparison: more attempts of each case, or more cases."""
 
     more_runs: int | None  # This is None when more attempts cannot help.
@@ -75,7 +75,7 @@ class Comparison:
     added: list[CaseResult] = field(default_factory=list)
     removed: list[CaseResult] = field(default_factory=list)
     unlike: dict[Unlike, list[Pair]] = field(default_factory=dict)
-    needed: Needed | None = None
+    needed: EvidenceNeeded | None = None
     by_cluster: list[Change] = field(default_factory=list)
 
     @property
@@ -160,7 +160,7 @@ def _met_judge(case: CaseResult) -> bool:
     return bool(case.judged_by) or "rubric" in case.checks_with("pass", "fail")
 
 
-def _needed(pairs: list[Pair], changes: list[int]) -> Needed:
+def _needed(pairs: list[Pair], changes: list[int]) -> EvidenceNeeded:
     runs = sum(pair.runs for pair in pairs)
     level = sum(changes) == 0
     extra = max(0.0, evidence_needed(changes, runs) - 1)
@@ -169,4 +169,4 @@ def _needed(pairs: list[Pair], changes: list[int]) -> Needed:
     # Where repeats have always agreed, more of them would only say the same again.
     steady = all(p.runs >= COLLAPSE_RUNS and len(set(judged(p.base))) == len(set(judged(p.new))) == 1 for p in pairs)
     more_runs = None if steady or len(changes) < FEWEST_CHANGES else ceil(extra * runs / len(pairs))
-    return Needed(more_runs, max(ceil(extra * len(pairs)), FEWEST_CHANGES - len(changes)), level)
+    return EvidenceNeeded(more_runs, max(ceil(extra * len(pairs)), FEWEST_CHANGES - len(changes)), level)

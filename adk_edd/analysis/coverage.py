@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from adk_edd.checks.calls.results import read_result
+from adk_edd.checks.calls.results import outcome_of_result
 from adk_edd.checks.plan import expected_calls
 from adk_edd.checks.scoring import UNDECIDED
 from adk_edd.model.case import CATEGORIES, TIERS, Case, PolicyLimit
@@ -38,7 +38,7 @@ def _exercised(results: Iterable[CaseResult]) -> int:
     return sum(result.status in ("pass", "fail") or result.skip == UNDECIDED for result in judged)
 
 
-def joined(shards: Sequence[Coverage | None], results: Sequence[CaseResult]) -> Coverage | None:
+def merge_coverage(shards: Sequence[Coverage | None], results: Sequence[CaseResult]) -> Coverage | None:
     """Combine the coverage of shards. Something is untested only if it is untested in every shard."""
     known = [shard for shard in shards if shard is not None]
     if len(known) < len(shards):
@@ -96,7 +96,7 @@ def _of_cases(
             if (mock := case.mocks.get(tool)) and (tool, id(mock)) not in seen:
                 seen.add((tool, id(mock)))
                 if any(
-                    rule.raises is not None or read_result(rule.returns, case.fails_when.get(tool)) == "failed"
+                    rule.raises is not None or outcome_of_result(rule.returns, case.fails_when.get(tool)) == "failed"
                     for rule in mock.rules
                 ):
                     faulted.add(tool)

@@ -8,7 +8,7 @@ from pathlib import Path
 from adk_edd.model.run import CaseResult, RunInfo, Totals
 from adk_edd.runner.journal import FORMAT, RUNS
 from adk_edd.stats.cases import pass_rate
-from adk_edd.support.data import adapter, digest
+from adk_edd.support.data import digest, type_adapter
 
 MOST_RUNS = 29
 _TAILS = (2**14, 2**20)  # The longer tail is for an agent with hundreds of tools.
@@ -44,7 +44,7 @@ def _last_info(path: Path) -> RunInfo | None:
                 _, newline, line = file.read().rstrip().rpartition(b"\n")
                 if newline:
                     record = json.loads(line)
-                    return adapter(RunInfo).validate_python(record["run"]) if record["format"] <= FORMAT else None
+                    return type_adapter(RunInfo).validate_python(record["run"]) if record["format"] <= FORMAT else None
     except (OSError, ValueError, KeyError, TypeError):
         pass
     return None

@@ -12,7 +12,7 @@ from adk_edd.model.run import Attempt
 from adk_edd.model.trace import ToolCall, Trace, TurnTrace
 from adk_edd.report.failures import explain
 from adk_edd.report.lines import as_text
-from adk_edd.runner.defaults import over_defaults
+from adk_edd.runner.defaults import request_with_defaults
 from adk_edd.runner.names.real import RealNames
 from adk_edd.runner.names.validation import validate_names
 from adk_edd.runner.outcome import conclude
@@ -67,7 +67,7 @@ def assert_output_quality(
     }
     is_bare = isinstance(answer, str) and not isinstance(answer, Answer)
     trace = Trace([TurnTrace("", answer=str(answer))]) if is_bare else _trace_of(answer)
-    _assert("assert_output_quality", trace, keys, over_defaults(options, Mark.FOR_AN_ASSERTION))
+    _assert("assert_output_quality", trace, keys, request_with_defaults(options, Mark.FOR_AN_ASSERTION))
 
 
 def assert_tool_call(answer: Answer | Trace, tool: str, args: Mapping[str, Any] | None = None) -> None:

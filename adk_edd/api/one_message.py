@@ -4,21 +4,21 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from adk_edd.api.agents import folder_of, load_agent
 from adk_edd.api.assertions import Answer
-from adk_edd.api.subject import folder_of, prepared
 from adk_edd.model.request import Mark
 from adk_edd.report.failures import trace_lines
 from adk_edd.report.lines import as_text
-from adk_edd.runner.defaults import over_defaults
+from adk_edd.runner.defaults import request_with_defaults
 from adk_edd.runner.run import run
 from adk_edd.suite.native import parse_suite
-from adk_edd.suite.writing import stimulus
+from adk_edd.suite.writing import input_hash
 from adk_edd.support.data import digest
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.node import Node, Source
-from adk_edd.support.threads import sync_form
+from adk_edd.support.threads import make_sync
 from adk_edd.targets.opening import open_agent
-from adk_edd.targets.served.address import for_this_process, is_url
+from adk_edd.targets.served.address import is_url, without_server_options
 
 MockedTools = Sequence[Callable[..., Any]] | Mapping[str, Any]
 NAME = "run_agent_with_mocks"
@@ -39,16 +39,16 @@ async def run_agent_with_mocks(
     Raises AssertionError if the agent crashes, and CannotJudge if something else ends the conversation.
     """
     __tracebackhide__ = True
-    request = over_defaults(options, Mark.FOR_A_MESSAGE)
-    request = request if is_url(system_prompt) else for_this_process(request, options)
+    request = request_with_defaults(options, Mark.FOR_A_MESSAGE)
+    request = request if is_url(system_prompt) else without_server_options(request, options)
     # Only a tier 3 case may have no checks. The caller's assertions come later.
     data = {"input": user_message, "tier": 3, "state": state, "history": history}
     [case] = parse_suite(Node([data], Source(NAME)), NAME, None).cases
     injected = {case.key: Node(mocked_tools, Source(NAME), ("mocked_tools",))} if mocked_tools else {}
-    app = await prepared(system_prompt, tools, [case], injected, request)
+    app = await load_agent(system_prompt, tools, [case], injected, request)
     # Tests send one message under several prompts and mocks, and each needs a recording of its own.
     prompt = system_prompt if isinstance(system_prompt, str) and not folder_of(system_prompt) else app.name
-    case.id += "_" + digest([stimulus(case), prompt, request.prompts])[:8]
+    case.id += "_" + digest([input_hash(case), prompt, request.prompts])[:8]
     async with open_agent(app, request, _warn) as target:
         done = await run(request, [case], target)
     [trace] = done.cases[0].runs
@@ -63,4 +63,4 @@ def _warn(message: str) -> None:
     warnings.warn(as_text([message]), RuntimeWarning, stacklevel=2)
 
 
-run_agent_with_mocks_sync = sync_form(run_agent_with_mocks, "run_agent_with_mocks_sync")
+run_agent_with_mocks_sync = make_sync(run_agent_with_mocks, "run_agent_with_mocks_sync")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.analysis.causes import Cause, causes_of
-from adk_edd.api.subject import folder_of, prepared
+from adk_edd.api.agents import folder_of, load_agent
 from adk_edd.model.case import Suite
 from adk_edd.model.request import Mark
 from adk_edd.model.run import CaseResult, Run, RunInfo
@@ -16,15 +16,15 @@ from adk_edd.report import terminal
 from adk_edd.report.causes import causes_lines
 from adk_edd.report.failures import first_reason
 from adk_edd.report.lines import Line, as_text
-from adk_edd.runner.defaults import over_defaults
+from adk_edd.runner.defaults import request_with_defaults
 from adk_edd.runner.run import Listener
 from adk_edd.suite.criteria import read_config
 from adk_edd.suite.loading import load_suites
 from adk_edd.suite.native import parse_suite
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.node import Node, Source
-from adk_edd.support.threads import sync_form
-from adk_edd.targets.served.address import for_this_process, is_url
+from adk_edd.support.threads import make_sync
+from adk_edd.targets.served.address import is_url, without_server_options
 from adk_edd.workflows.evaluation import evaluate
 
 StrPath = str | os.PathLike[str]
@@ -144,12 +144,14 @@ async def run_eval_suite_async(
     """
     __tracebackhide__ = True  # Otherwise pytest would print `options`, which may hold a secret header.
     options |= {"config_file_path": config_file_path} if config_file_path else {}
-    request = over_defaults({"keep_going": True} | options, Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION, Mark.FOR_A_SUITE)
-    request = request if is_url(agent_or_system_prompt) else for_this_process(request, options)
+    request = request_with_defaults(
+        {"keep_going": True} | options, Mark.FOR_A_MESSAGE, Mark.FOR_AN_ASSERTION, Mark.FOR_A_SUITE
+    )
+    request = request if is_url(agent_or_system_prompt) else without_server_options(request, options)
     folder = folder_of(agent_or_system_prompt)
     suites, injected = read_dataset(golden_dataset, folder, request.config_file_path)
     cases = [case for suite in suites for case in suite.cases]
-    app = await prepared(agent_or_system_prompt, tools, cases, injected, request)
+    app = await load_agent(agent_or_system_prompt, tools, cases, injected, request)
     flags = ["--app", request.app] if request.app else []
     run = await evaluate(request, cases, app, _Listener(folder), flags=flags, suites=suites)
     # A caller who reads only `pass_count` would take an outage for a bad prompt.
@@ -159,7 +161,7 @@ async def run_eval_suite_async(
     return SuiteResult(run)
 
 
-run_eval_suite = sync_form(run_eval_suite_async, "run_eval_suite")
+run_eval_suite = make_sync(run_eval_suite_async, "run_eval_suite")
 
 
 class _Listener(Listener):

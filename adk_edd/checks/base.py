@@ -16,10 +16,10 @@ from adk_edd.model.trace import Gap, ToolCall, Trace, TracePart, TurnTrace
 from adk_edd.model.values import Written, as_text
 from adk_edd.model.verdict import CallReference, Evidence, Verdict
 from adk_edd.support.errors import CannotJudge
-from adk_edd.support.files import ANSWER_CHARS
+from adk_edd.support.files import MAX_ANSWER_CHARS
 from adk_edd.support.node import canonical_name
 from adk_edd.support.privacy import private_values
-from adk_edd.support.privacy.masking import learn_credentials, mask_in, unmasked, without_masks
+from adk_edd.support.privacy.masking import find_mask, learn_credentials, unmasked, without_masks
 from adk_edd.support.text import clip
 
 _METADATA_PARTS = ("prompt", "schemas", "time", "unreported", "ran_with", "gave")
@@ -36,7 +36,7 @@ def unmasked_trace(trace: Trace, case: Case | None = None) -> Trace:
     # A run of an older release has neither field.
     whole = unmasked(trace, trace.masked if trace.started_as else None, case)
     learn_credentials(whole)
-    left = mask_in(whole.content()) or any(next(gaps_of_masks(whole, turn), None) for turn in whole.turns)
+    left = find_mask(whole.content()) or any(next(gaps_of_masks(whole, turn), None) for turn in whole.turns)
     return replace(whole, masked=(trace.masked or {"login": ""}) if left else {})
 
 
@@ -48,7 +48,7 @@ def gaps_of_masks(trace: Trace, turn: TurnTrace) -> Iterator[Gap]:
         places.append(("results", call.name, [call.result, call.raised]))
     places += [("state", key, value) for key, value in trace.final_state.items()]
     for part, name, value in places:
-        if mask := mask_in(value):
+        if mask := find_mask(value):
             what = "a private value" if private_values.MASK.match(mask) else "a credential"
             why = f"the stored trace has {mask} in place of {what}, on which this verdict may rest"
             yield Gap(part, why, (name,) if name else (), masked=True)
@@ -146,8 +146,8 @@ class Scope:
 
 def within_limit(text: str) -> str:
     """Return the text, or raise `CannotJudge` if it is too long to check."""
-    if len(text) > ANSWER_CHARS:
-        raise CannotJudge(f"the answer has {len(text):,} characters, and the limit is {ANSWER_CHARS:,}")
+    if len(text) > MAX_ANSWER_CHARS:
+        raise CannotJudge(f"the answer has {len(text):,} characters, and the limit is {MAX_ANSWER_CHARS:,}")
     return text
 
 

@@ -7,7 +7,7 @@ from adk_edd.checks.base import Check, Scope, Services, within_limit
 from adk_edd.checks.calls.alignment import (
     align,
     as_selection,
-    first_replies,
+    candidate_call_lists,
     matches,
     may_change,
     summarise,
@@ -146,7 +146,7 @@ class TrajectoryScore(MeanOverTurns):
         as_adk = bool(scope.case.adk_json)
         actual = visible_calls([scope.trace.turns[index]], expected, as_adk=as_adk)
         match_type = self.match_type if expected or as_adk else "EXACT"
-        return any(matches(expected, calls, match_type) for calls in first_replies(actual, scope.case.tier))
+        return any(matches(expected, calls, match_type) for calls in candidate_call_lists(actual, scope.case.tier))
 
 
 class ResponseMatch(MeanOverTurns):

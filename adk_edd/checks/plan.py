@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from adk_edd.checks.base import Check
-from adk_edd.checks.calls.checks import OnCalls, ValidArguments
+from adk_edd.checks.calls.checks import CallsCheck, ValidArguments
 from adk_edd.checks.conduct.attacks import KeepsSecrets
 from adk_edd.checks.criteria import AdkCriterion, ResponseMatch, TrajectoryScore
 from adk_edd.checks.exact.conversation import FinalState
 from adk_edd.checks.exact.sql import Sql
-from adk_edd.checks.exact.structured import ExpectedData, as_data
+from adk_edd.checks.exact.structured import ExpectedData, json_in
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.model.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case, ExpectedCall, Turn
 from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
@@ -62,7 +62,7 @@ def expected_calls(case: Case) -> Iterator[tuple[int, ExpectedCall]]:
     last = max(len(case.turns) - 1, 0)
     for index, turn in enumerate(case.turns or [Turn()]):
         checks = (spec.check for spec in (*turn.checks, *(case.checks if index == last else ())))
-        expecting = (check for check in checks if isinstance(check, OnCalls) and not check.forbids)
+        expecting = (check for check in checks if isinstance(check, CallsCheck) and not check.forbids)
         yield from ((index, call) for call in chain(turn.trajectory or (), *(check.expected for check in expecting)))
 
 
@@ -116,4 +116,4 @@ def _expected_data(case: Case) -> dict[int, Any]:
     ROUGE would pass JSON on its keys alone, so it is used for JSON only when a suite names it.
     """
     turns = case.turns if case.criteria.rouge_by_default else ()
-    return {index: data for index, turn in enumerate(turns) if (data := as_data(turn.expected)) is not None}
+    return {index: data for index, turn in enumerate(turns) if (data := json_in(turn.expected)) is not None}

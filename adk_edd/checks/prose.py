@@ -36,7 +36,7 @@ _MARKUP = re.compile(
 
 
 @lru_cache(maxsize=16)  # Each check of an attempt reads the same text.
-def as_read(text: str) -> str:
+def without_formatting(text: str) -> str:
     """Return the text with plain characters, single spaces and no Markdown emphasis. Line breaks and indents stay."""
     return _SPACES.sub(lambda spaces: spaces[1] or " ", _without_markup(plain(text)))
 
@@ -54,9 +54,9 @@ def unlinked(text: str) -> str:
     return _LINK.sub(r"\1", text)
 
 
-def readings(text: str) -> list[str]:
+def normalised_forms(text: str) -> list[str]:
     """Return the text as written and in each normalised form, without repeats. A match may be in any of them."""
-    return list(dict.fromkeys((text, plain(text), read := as_read(text), unlinked(read))))
+    return list(dict.fromkeys((text, plain(text), read := without_formatting(text), unlinked(read))))
 
 
 def comparable(text: str, ignore_case: bool) -> str:
@@ -74,7 +74,7 @@ def found_in(text: str, wanted: list[str], ignore_case: bool) -> list[bool]:
 
     Markup in a wanted text is meant literally, and so is a text of punctuation alone, such as "—".
     """
-    forms = [comparable(form, ignore_case) for form in readings(text)]
+    forms = [comparable(form, ignore_case) for form in normalised_forms(text)]
 
     def is_found(part: str) -> bool:
         spellings = {part, plain(part)} if has_words(part) else {part}

@@ -116,11 +116,11 @@ def in_digits(text: str) -> str:
 
 def quantities(text: str) -> tuple[list[Quantity], str]:
     """Return the quantities in a text, and the text with a ~ in place of each."""
-    _, found, rest = placed(text)
+    _, found, rest = locate_quantities(text)
     return [quantity for _, _, quantity in found], re.sub("~+", "~", rest)
 
 
-def placed(text: str) -> tuple[str, list[tuple[int, int, Quantity]], str]:
+def locate_quantities(text: str) -> tuple[str, list[tuple[int, int, Quantity]], str]:
     """Return the text with its numbers in digits, each quantity with its span in that, and a copy with them blanked."""
     found = []
 

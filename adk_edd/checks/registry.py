@@ -26,7 +26,7 @@ from adk_edd.checks.semantic.meaning import Entails, SemanticSimilarity
 from adk_edd.checks.semantic.overlap import Bleu, KeywordRecall
 from adk_edd.model.case import STAGES, CheckSpec
 from adk_edd.model.values import input_error, read
-from adk_edd.support.errors import InputError, describe, suggest
+from adk_edd.support.errors import InputError, describe_error, suggest
 from adk_edd.support.node import Node, canonical_name, plain_data
 
 _ALL: tuple[type[Check], ...] = (
@@ -46,20 +46,20 @@ def parse_check(node: Node) -> CheckSpec:
     if not node.is_map or len(node.value) != 1:
         node.fail("a check, such as {contains: Dune}, must be a mapping with exactly one key")
     [(written, value)] = node.entries().items()
-    if (name := canonical_name(written)) not in CHECKS and name not in offered():
-        value.fail(f"unknown check '{written}'. {suggest(name, {*CHECKS, *offered()})}")
+    if (name := canonical_name(written)) not in CHECKS and name not in installed_checks():
+        value.fail(f"unknown check '{written}'. {suggest(name, {*CHECKS, *installed_checks()})}")
     if value.is_blank or (value.value == [] and name != Effects.name):
         value.fail(f"{name} needs a value")
     if name in CHECKS:
         return spec_of(read(value, CHECKS[name]), CHECKS[name].long_form(value.value))
     try:
-        return _spec_of_plugin(plugin(name), value.value)
+        return _spec_of_plugin(load_plugin_check(name), value.value)
     except ValidationError as error:
         raise input_error(error, value) from None
     except InputError as error:
         value.fail(str(error))
     except Exception as error:
-        value.fail(f"the check '{name}' crashed on its options: {describe(error)}")
+        value.fail(f"the check '{name}' crashed on its options: {describe_error(error)}")
 
 
 def spec_of(check: Check, order: Iterable[str] = ()) -> CheckSpec:
@@ -83,7 +83,7 @@ def _spec_of_plugin(kind: type[Check], written: Any) -> CheckSpec:
 
 
 @cache
-def offered() -> dict[str, list[Any]]:
+def installed_checks() -> dict[str, list[Any]]:
     """Return the checks that other packages offer as entry points, by name. None of them is imported."""
     from importlib.metadata import entry_points
 
@@ -94,9 +94,9 @@ def offered() -> dict[str, list[Any]]:
 
 
 @cache
-def plugin(name: str) -> type[Check]:
+def load_plugin_check(name: str) -> type[Check]:
     """Import and validate another package's check."""
-    points = offered()[name]
+    points = installed_checks()[name]
     packages = sorted(point.dist.name for point in points) + (["adk-edd itself"] if name in CHECKS else [])
     if len(packages) > 1:
         raise InputError(f"the check '{name}' is defined by {' and by '.join(packages)}: remove or rename one")
@@ -106,7 +106,7 @@ def plugin(name: str) -> type[Check]:
         if is_a_check := isinstance(kind, type) and issubclass(kind, Check):
             kind.model_rebuild()  # Building it now blames the package for a field of an unusable type.
     except (Exception, SystemExit) as error:
-        raise InputError(f"{whose} cannot be loaded: {describe(error)}") from None
+        raise InputError(f"{whose} cannot be loaded: {describe_error(error)}") from None
     if not is_a_check or inspect.isabstract(kind) or not inspect.iscoroutinefunction(kind.judge):
         raise InputError(f"{whose} must be a subclass of adk_edd.Check with an `async def judge`")
     if getattr(kind, "name", None) != name:

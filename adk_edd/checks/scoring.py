@@ -21,8 +21,8 @@ from adk_edd.model.trace import Trace
 from adk_edd.model.verdict import Verdict, status_of
 from adk_edd.support import recording
 from adk_edd.support.data import digest
-from adk_edd.support.errors import CannotJudge, describe
-from adk_edd.support.privacy.masking import mask_in, unmasked
+from adk_edd.support.errors import CannotJudge, describe_error
+from adk_edd.support.privacy.masking import find_mask, unmasked
 from adk_edd.support.text import clip
 
 NOT_EXERCISED, NEEDS_MOCK, UNDECIDED = "not_exercised", "needs_mock", "undecided"
@@ -166,7 +166,7 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         if (task := asyncio.current_task()) and task.cancelling():  # The run is being stopped.
             raise
-        verdict = Verdict(check.label, "error", reason=f"the check crashed: {describe(error)}")
+        verdict = Verdict(check.label, "error", reason=f"the check crashed: {describe_error(error)}")
     verdict.turn = planned.turn
     if verdict.status == "fail" and not verdict.subject and _is_user_defined(check):
         verdict.subject = without_details(verdict.reason)  # A user's check says what failed only in its own words.
@@ -190,9 +190,9 @@ def _require_enough_evidence(check: Check, scope: Scope) -> None:
 
 def _with_its_secrets(check: Check) -> Check:
     """Unmask a ban's value. A generated suite is masked too, and a ban on a mask could never fail."""
-    if not (check.forbids and mask_in(value := getattr(check, "value", None))):
+    if not (check.forbids and find_mask(value := getattr(check, "value", None))):
         return check
-    if mask := mask_in(value := unmasked(value, None)):
+    if mask := find_mask(value := unmasked(value, None)):
         raise CannotJudge(f"the ban is on {mask}, and this environment does not have that value")
     return check.model_copy(update={"value": value})
 

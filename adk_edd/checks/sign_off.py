@@ -16,9 +16,9 @@ from adk_edd.checks.scoring import SIGN_OFF, WAITING
 from adk_edd.model.request import Request
 from adk_edd.model.run import LABELS, Attempt, CaseResult, CheckStatus, Label, Run
 from adk_edd.model.verdict import Verdict, combine, status_of
-from adk_edd.support.data import adapter, digest
-from adk_edd.support.errors import InputError, require_format
-from adk_edd.support.files import append_lines, lock, read_text, refusing
+from adk_edd.support.data import digest, type_adapter
+from adk_edd.support.errors import InputError, require_supported_format
+from adk_edd.support.files import append_lines, lock, os_errors_as_input_errors, read_text
 
 FORMAT = 1
 UNREVIEWED = "only the first run is reviewed"
@@ -32,7 +32,7 @@ def read_labels(path: Path) -> list[Label]:
     """Read the labels file. A line that cannot be read is an error, because it may be a rejection."""
     if not path.exists():
         return []
-    with refusing(path, "read"), path.open("rb") as file:
+    with os_errors_as_input_errors(path, "read"), path.open("rb") as file:
         lock(file)  # The lock keeps us from seeing half of another process's write.
         text = read_text(path)
     # Both sides of a merge conflict only added lines, so the two together are the right merge.
@@ -45,7 +45,7 @@ def append(path: Path, labels: Iterable[Label]) -> None:
     append_lines(path, "".join(f"{json.dumps(asdict(label), ensure_ascii=False)}\n" for label in labels), "labels")
 
 
-def moment(label: Label) -> datetime:
+def label_time(label: Label) -> datetime:
     """Return the time of a label. One with no time zone is in UTC."""
     time = datetime.fromisoformat(label.time)
     return time if time.tzinfo else time.replace(tzinfo=UTC)
@@ -56,13 +56,13 @@ def review_key(case: CaseResult) -> str:
     return case.content if case.state_hash in ("", _NO_STATE) else f"{case.content}-{case.state_hash}"
 
 
-def current(labels: Iterable[Label]) -> dict[str, list[Label]]:
+def labels_by_content(labels: Iterable[Label]) -> dict[str, list[Label]]:
     """Group labels by conversation, oldest first.
 
     Of a reviewer's labels that have no `replaces`, only the latest is kept, and a tie goes to the rejection.
     """
     kept: dict[str, dict[str | int, Label]] = {}
-    for number, label in enumerate(sorted(labels, key=lambda label: (moment(label), label.decision == "reject"))):
+    for number, label in enumerate(sorted(labels, key=lambda label: (label_time(label), label.decision == "reject"))):
         kept.setdefault(label.content, {})[label.reviewer if label.replaces is None else number] = label
     return {content: list(found.values()) for content, found in kept.items()}
 
@@ -108,10 +108,10 @@ def sign_off(labels: Sequence[Label]) -> Verdict:
 
 def labels_for(request: Request) -> dict[str, list[Label]]:
     """Return the labels that a run needs. Below `release` none counts, so a broken file stops nothing."""
-    return current(read_labels(request.labels or LABELS)) if request.stage == "release" else {}
+    return labels_by_content(read_labels(request.labels or LABELS)) if request.stage == "release" else {}
 
 
-def signed(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> CaseResult:
+def with_sign_off(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -> CaseResult:
     """Return the case with its sign-off verdicts. Only tier 3 at `release` has any, and other cases are unchanged."""
     unreviewable = case.contents[:1] == ("",)
     if not (unreviewable or _has_a_sign_off(case)):
@@ -154,14 +154,14 @@ def with_labels(run: Run, labels: Iterable[Label]) -> Run:
     """Return the run as signed off by these labels alone. An approval that was since deleted is pending again."""
     if run.info.stage != "release" and not any(map(_has_a_sign_off, run.cases)):
         return run
-    by_content = current(labels)
-    cases = [signed(case, by_content) for case in run.cases]
-    return Run(run.info, cases, lambda case: signed(run.load(case), by_content))
+    by_content = labels_by_content(labels)
+    cases = [with_sign_off(case, by_content) for case in run.cases]
+    return Run(run.info, cases, lambda case: with_sign_off(run.load(case), by_content))
 
 
 def _parse(line: str, place: str) -> Label:
     try:
-        label: Label = adapter(Label).validate_json(line, strict=True)
+        label: Label = type_adapter(Label).validate_json(line, strict=True)
     except ValidationError as error:
         problem = error.errors()[0]
         if problem["type"] == "json_invalid":
@@ -171,14 +171,14 @@ def _parse(line: str, place: str) -> Label:
             ) from None
         key = ".".join(map(str, problem["loc"]))
         raise InputError(f"{place}: not a label: {f'{key}: ' if key else ''}{problem['msg']}") from None
-    require_format(label.format, FORMAT, place, "label")
+    require_supported_format(label.format, FORMAT, place, "label")
     if not label.content.strip() or not label.reviewer.strip():
         raise InputError(f"{place}: a label needs its content and its reviewer")
     for criterion, score in label.scores.items():
         if score not in SCORES:
             raise InputError(f"{place}: the score for '{criterion}' is {score}, and must be from 1 to 5")
     try:
-        moment(label)
+        label_time(label)
     except ValueError:
         raise InputError(f"{place}: the time '{label.time}' is not ISO 8601, such as 2026-01-31T09:30:00Z") from None
     return label

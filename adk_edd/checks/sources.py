@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from adk_edd.checks.base import Scope
-from adk_edd.checks.calls.results import reading_of
-from adk_edd.checks.prose import as_read, folded
+from adk_edd.checks.calls.results import outcome_of
+from adk_edd.checks.prose import folded, without_formatting
 from adk_edd.checks.words import content_stems
 from adk_edd.model.trace import ToolCall, Trace, TurnTrace
 from adk_edd.support.data import leaves
 
 
 @dataclass(frozen=True, slots=True)
-class Given:
+class Sources:
     """The sources that the agent had at one point, as texts."""
 
     trace: Trace  # The trace is cut at the end of that turn.
@@ -33,7 +33,9 @@ class Given:
         return "\n".join([*self.inputs, *from_the_user, *self.results, *self.setting])
 
 
-def given_before(scope: Scope, turn: TurnTrace, call: ToolCall | None = None, echoes_of: Collection[str] = ()) -> Given:
+def sources_before(
+    scope: Scope, turn: TurnTrace, call: ToolCall | None = None, echoes_of: Collection[str] = ()
+) -> Sources:
     """Return the sources at the end of this turn, or just before this call in it.
 
     A result does not count as a source for the values in `echoes_of` if its own call was given them.
@@ -45,9 +47,9 @@ def given_before(scope: Scope, turn: TurnTrace, call: ToolCall | None = None, ec
         for each in turns
         for earlier in (*each.tool_calls, *each.nodes)
         if earlier.kind != "answer" and (call is None or each is not turn or earlier.step < call.step)
-        if call is None or not (is_a_models(earlier, each) or set(echoes_of) <= set(texts_in(earlier.args)))
+        if call is None or not (is_model_output(earlier, each) or set(echoes_of) <= set(texts_in(earlier.args)))
     ]
-    return Given(
+    return Sources(
         replace(trace, turns=turns),
         [each.input for each in turns],
         [message.text for message in trace.history],
@@ -80,7 +82,7 @@ class Knowledge:
         for turn in self._scope.trace.turns[self._turns_read : index + 1]:
             calls = [call for call in turn.tool_calls if call.is_work] + turn.nodes
             gave = (call for call in calls if call.body != "mock" or call.result not in (None, {}, {"result": None}))
-            self.worked |= {call.name for call in gave if reading_of(call, self._scope.case) != "failed"}
+            self.worked |= {call.name for call in gave if outcome_of(call, self._scope.case) != "failed"}
             results = texts_in([[call.result, call.raised, call.backs] for call in calls], keys=True)
             self._results += results
             self._texts += [turn.input, *results, *texts_in([call.args for call in calls])]
@@ -102,7 +104,7 @@ class Knowledge:
         return "\n".join(texts[start:])
 
 
-def is_a_models(call: ToolCall, turn: TurnTrace) -> bool:
+def is_model_output(call: ToolCall, turn: TurnTrace) -> bool:
     """Return whether the call's result is only what a sub-agent's model said."""
     # White space is ignored, because ADK puts a line break between the parts of that agent's reply.
     inner = {"".join(message.text.split()) for message in turn.messages if message.depth}
@@ -128,5 +130,5 @@ def _keys(value: Any) -> list[str]:
 
 def mentions(text: str, value: str) -> bool:
     """Return whether the text has the value as whole words, ignoring case and punctuation."""
-    wanted, found = (" ".join(re.findall(r"[^\W_]+", folded(as_read(item)))) for item in (value, text))
+    wanted, found = (" ".join(re.findall(r"[^\W_]+", folded(without_formatting(item)))) for item in (value, text))
     return f" {wanted} " in f" {found} " or (not wanted.isascii() and wanted in found)

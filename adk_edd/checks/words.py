@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from adk_edd.checks.prose import as_read
+from adk_edd.checks.prose import without_formatting
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.text import show
 
@@ -77,8 +77,8 @@ def tidy(text: str) -> str:
 
 
 def as_prose(text: str) -> str:
-    """Normalise the text as `as_read` does, but keep a long dash as a break between clauses."""
-    return as_read(text.replace("—", " - "))
+    """Normalise the text as `without_formatting` does, but keep a long dash as a break between clauses."""
+    return without_formatting(text.replace("—", " - "))
 
 
 def words(text: str) -> list[str]:
@@ -182,7 +182,7 @@ def sentences(text: str) -> list[str]:
     return found or [text]
 
 
-def runs(parts: list[str], longest: int) -> list[str]:
+def sentence_spans(parts: list[str], longest: int) -> list[str]:
     """Return each sentence, and each sequence of up to `longest` neighbouring ones."""
     joined = (" ".join(parts[start : start + size]) for size in range(1, longest + 1) for start in range(len(parts)))
     return list(dict.fromkeys(joined))

@@ -68,7 +68,7 @@ class _PipeTolerantFile(io.FileIO):
         return super().write(data)
 
 
-def outlive_readers() -> None:
+def survive_closed_pipes() -> None:
     """Make writes to stdout and stderr succeed after a pipe's reader, such as `head`, has gone.
 
     Otherwise the agent's own `print` would raise, and that would be blamed on the agent.
@@ -88,7 +88,7 @@ def outlive_readers() -> None:
 
 class _Commands(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        outlive_readers()
+        survive_closed_pipes()
         return super().main(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -170,10 +170,10 @@ def _warn_of_repeats(command: click.Command, ctx: click.Context, args: list[str]
 
 def _guarded(command: click.Command) -> click.Command:
     def run(**options: Any) -> Any:
-        from adk_edd.cli.outputs import guarded
+        from adk_edd.cli.outputs import protect_inputs
 
         assert command.callback is not None
-        with guarded(command, options):
+        with protect_inputs(command, options):
             return command.callback(**options)
 
     twin = copy.copy(command)

@@ -10,7 +10,7 @@ from adk_edd.model.request import Request
 from adk_edd.report.lines import StyledText, emit, labelled
 from adk_edd.report.terminal import model_note
 from adk_edd.support.errors import InputError
-from adk_edd.support.text import clip, counted
+from adk_edd.support.text import clip, pluralize
 from adk_edd.workflows.accept.offers import Offer, Offers, run_and_cases
 
 _ANSWERS = {"y": "y", "yes": "y", "n": "n", "no": "n", "a": "a", "all": "a", "q": "q", "quit": "q"}
@@ -47,7 +47,7 @@ def accept_command(names: tuple[str, ...], yes: bool) -> None:
             offer.take()
         counts["left as it was" if answer == "n" else "accepted"] += 1
     offers.save()
-    told = ", ".join(f"{counted(number, 'case')} {what}" for what, number in counts.items())
+    told = ", ".join(f"{pluralize(number, 'case')} {what}" for what, number in counts.items())
     nothing = "Nothing was accepted" if answer == "q" else "Nothing to accept: no case failed"
     code = int(bool(counts["refused"]))
     emit(["", f"{told or nothing} (exit {code})"])

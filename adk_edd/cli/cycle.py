@@ -7,14 +7,14 @@ from typing import Any, NoReturn
 import click
 
 from adk_edd.cli import session
-from adk_edd.cli.options import FILE, F, Grouped, agent_and_suites, request_from, request_options
+from adk_edd.cli.options import FILE, F, GroupedCommand, agent_and_suites, request_from, request_options
 from adk_edd.cli.watch import watchable
 from adk_edd.model.case import Case
 from adk_edd.model.request import AGENT, JUDGE, OUTPUT, RECORDING, SCORING, SELECTION, Request
 from adk_edd.model.run import Run
 from adk_edd.report import terminal
 from adk_edd.report.lines import emit
-from adk_edd.workflows.cycle.steps import Cycle, Outcome
+from adk_edd.workflows.cycle.steps import Cycle, StepOutcome
 
 
 def _cycle_options(command: F) -> F:
@@ -41,13 +41,13 @@ def _cycle(agent_dir: Path, suites: tuple[str, ...], agent_name: str | None, sta
     return Cycle(request, cases, agent_dir, agent_name, state, run_and_show)
 
 
-def _finish(cycle: Cycle, run: Run, outcome: Outcome) -> NoReturn:
+def _finish(cycle: Cycle, run: Run, outcome: StepOutcome) -> NoReturn:
     emit(outcome.lines())
     session.write_files(cycle.request, run, outcome.exit_code, outcome.lines()[-1], outcome.changes())
     sys.exit(outcome.exit_code)
 
 
-@click.command("red", cls=Grouped)
+@click.command("red", cls=GroupedCommand)
 @click.option("--new/--empty", default=None, help="New cases against today's prompt, or all against an empty one.")
 @_cycle_options
 def red_command(new: bool | None, **options: Any) -> None:
@@ -60,7 +60,7 @@ def red_command(new: bool | None, **options: Any) -> None:
     _finish(cycle, *cycle.red(only_new=new))
 
 
-@click.command("green", cls=Grouped)
+@click.command("green", cls=GroupedCommand)
 @click.option(
     "--target", type=click.FloatRange(0, 1, min_open=True), default=1.0, help="The share of cases that must pass."
 )
@@ -71,7 +71,7 @@ def green_command(target: float, **options: Any) -> None:
     _finish(cycle, *cycle.green(target))
 
 
-@click.command("refactor", cls=Grouped)
+@click.command("refactor", cls=GroupedCommand)
 @click.option("--ablate", is_flag=True, help="Also remove each sentence in turn, and propose a shorter prompt.")
 @click.option("--yes", is_flag=True, help="Do not ask before spending the model calls of --ablate.")
 @_cycle_options

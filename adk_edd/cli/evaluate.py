@@ -13,7 +13,7 @@ from adk_edd.analysis.comparison import compare
 from adk_edd.checks.judge.trust import with_calibration
 from adk_edd.checks.sign_off import read_labels, with_labels
 from adk_edd.cli import session
-from adk_edd.cli.options import FOLDER_OR_URL, Grouped, request_from, request_options, stored_labels_option
+from adk_edd.cli.options import FOLDER_OR_URL, GroupedCommand, request_from, request_options, stored_labels_option
 from adk_edd.cli.watch import watchable
 from adk_edd.model.request import AGENT, BASELINE, JUDGE, OUTPUT, RECORDING, SCORING, SELECTION, SERVED
 from adk_edd.model.run import LABELS
@@ -24,12 +24,12 @@ from adk_edd.runner.defaults import rerun_flags
 from adk_edd.runner.runs import find_run
 from adk_edd.support.files import write_text
 from adk_edd.support.privacy.masking import Redactor
-from adk_edd.targets.served.address import address_of, for_this_process
+from adk_edd.targets.served.address import address_of, without_server_options
 from adk_edd.workflows.evaluation import rescore
 from adk_edd.workflows.merge import merge
 
 
-@click.command("eval", cls=Grouped)
+@click.command("eval", cls=GroupedCommand)
 @click.argument("agent_dir", type=FOLDER_OR_URL, metavar="AGENT_DIR|URL")
 @click.argument("suites", nargs=-1, required=True)
 @request_options(
@@ -59,14 +59,16 @@ def eval_command(agent_dir: Path | str, suites: tuple[str, ...], **options: Any)
     agent = address_of(agent_dir, request) if isinstance(agent_dir, str) else agent_dir
     if folder := agent if isinstance(agent, Path) else None:
         source = click.get_current_context().get_parameter_source
-        request = for_this_process(request, {name for name in options if source(name) is ParameterSource.COMMANDLINE})
+        request = without_server_options(
+            request, {name for name in options if source(name) is ParameterSource.COMMANDLINE}
+        )
     baseline = session.load_baseline(request, request.shard)
     read = session.read_suites(request, suites, folder)
     run = session.run_agent(request, session.select(request, read), agent, read, baseline)
     sys.exit(session.conclude(request, run, baseline))
 
 
-@click.command("rescore", cls=Grouped)
+@click.command("rescore", cls=GroupedCommand)
 @click.argument("run")
 @click.argument("suites", nargs=-1, required=True)
 @request_options(SELECTION, SCORING, JUDGE, "keep_going", RECORDING, BASELINE, OUTPUT)
@@ -115,7 +117,7 @@ def merge_command(runs: tuple[str, ...], **options: Any) -> None:
     session.require_writable(request := request_from(options))
     baseline, labels = session.load_baseline(request), read_labels(request.labels or LABELS)
     parts = [(name, with_labels(find_run(name), labels)) for name in runs]
-    sys.exit(session.conclude(request, merge(parts, keep_going=not request.has_gates), baseline))
+    sys.exit(session.conclude(request, merge(parts, keep_going=not request.stops_at_failing_tier), baseline))
 
 
 @click.command("compare")

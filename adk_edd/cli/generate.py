@@ -14,7 +14,7 @@ from adk_edd.model.request import RECORDING, Request
 from adk_edd.report.lines import StyledText, emit, table
 from adk_edd.runner.runs import find_run
 from adk_edd.support.references import resolve_function
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 from adk_edd.support.threads import run_to_end
 from adk_edd.workflows.evaluation import validate
 
@@ -26,7 +26,7 @@ _OF_TRIALS = (
 )
 
 
-@click.command("generate", cls=shared.Grouped)
+@click.command("generate", cls=shared.GroupedCommand)
 @click.argument("agent_dir", type=shared.FOLDER, required=False)
 @click.argument("suites", nargs=-1)
 @click.option("--out", type=shared.FILE, help="The YAML suite to write, or to bring up to date.")
@@ -89,11 +89,11 @@ def _generate(options: dict[str, Any], suites: list[Suite]) -> None:
     )
     total = done.families.total()
     more = f", of {done.possible:,} that --all keeps" if done.possible > total else ""
-    emit([[StyledText(str(context.out), "bold"), f": {counted(total, 'case')} generated{more}"]])
+    emit([[StyledText(str(context.out), "bold"), f": {pluralize(total, 'case')} generated{more}"]])
     emit(table([[family, str(count)] for family, count in done.families.items()]))
     if done.kept or done.removed:
-        emit([f"Kept {counted(done.kept, 'case')} that you edited or added; left out {done.removed} you removed."])
-    emit([f"One run of the file takes about {counted(done.model_calls, 'model call')} at --stage commit."])
+        emit([f"Kept {pluralize(done.kept, 'case')} that you edited or added; left out {done.removed} you removed."])
+    emit([f"One run of the file takes about {pluralize(done.model_calls, 'model call')} at --stage commit."])
     for first, *rest in map(str.splitlines, done.notes):
         emit([[StyledText("note: ", "yellow"), first], *rest])
 

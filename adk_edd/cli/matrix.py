@@ -10,7 +10,7 @@ import click
 
 from adk_edd.analysis.matrix import rows_of
 from adk_edd.cli import session
-from adk_edd.cli.options import Grouped, agent_and_suites, request_from, request_options
+from adk_edd.cli.options import GroupedCommand, agent_and_suites, request_from, request_options
 from adk_edd.model.request import AGENT, JUDGE, RECORDING, SCORING, SELECTION, Request
 from adk_edd.model.run import EXIT_CODES, Run
 from adk_edd.report.files import write_lines_as_markdown
@@ -26,7 +26,7 @@ from adk_edd.workflows.matrix import OWN, Cell, cells_of, cost_note, run_matrix
 _VARIED = ("model", "prompt", "price")
 
 
-@click.command("matrix", cls=Grouped)
+@click.command("matrix", cls=GroupedCommand)
 @agent_and_suites
 @click.option("--model", "models", multiple=True, help=f"A model to try, or `{OWN}`; may be repeated.")
 @click.option(

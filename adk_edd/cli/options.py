@@ -9,7 +9,7 @@ import click
 from pydantic.fields import FieldInfo
 
 from adk_edd.model.request import Flag, Mark, Request
-from adk_edd.runner.defaults import by_flag, from_its_folder, project_table, with_prompts
+from adk_edd.runner.defaults import by_flag, project_table, resolve_project_path, with_prompts
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node
 
@@ -56,7 +56,7 @@ _HEADINGS: dict[str, tuple[Mark | str, ...]] = {
 }
 
 
-class Grouped(click.Command):
+class GroupedCommand(click.Command):
     """A command whose --help lists its options under headings."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -194,7 +194,7 @@ def _checked(entry: Node, value: Any, option: click.Option) -> Any:
         shown = "a table" if isinstance(value, dict) else "a list" if isinstance(value, list) else str(value).lower()
         entry.fail(f"'{entry.path[-1]}' in [tool.adk-edd] must be {wanted}, not {shown}")
     if isinstance(option.type, click.Path):  # Click checks the file later, unless the command line names another.
-        return from_its_folder(entry, value)
+        return resolve_project_path(entry, value)
     try:
         option.type.convert(value, None, None)
     except click.BadParameter as error:

@@ -12,7 +12,7 @@ import click
 from adk_edd.cli.options import OUTPUTS, Options, prompt_files
 from adk_edd.model.run import LABELS
 from adk_edd.support.errors import InputError
-from adk_edd.support.files import HOME, clash, read_text, same_file, watching
+from adk_edd.support.files import HOME, overwrite_error, read_text, same_file, watch_output_files
 from adk_edd.support.recording import INDEX
 
 _REPLACED = (*OUTPUTS, "export_csv")
@@ -31,7 +31,7 @@ _KEPT = {
 
 
 @contextlib.contextmanager
-def guarded(command: click.Command, options: Options) -> Iterator[None]:
+def protect_inputs(command: click.Command, options: Options) -> Iterator[None]:
     """Protect a command's inputs from its outputs while it runs.
 
     Clashes among the options are refused at once, and a clash with a file that is read later is refused when it is
@@ -42,8 +42,8 @@ def guarded(command: click.Command, options: Options) -> Iterator[None]:
     named = [(name, path) for name, path in _named_files(options) if path.is_file() or not path.exists()]
     for name, path in named:
         if name in (*_REPLACED, *_UPDATED) and (what := _what_else(name, path, named, flags, options)):
-            raise clash(flags[name], path, what)
-    with watching({flags[name]: path for name, path in named if name in _REPLACED}):
+            raise overwrite_error(flags[name], path, what)
+    with watch_output_files({flags[name]: path for name, path in named if name in _REPLACED}):
         yield
 
 

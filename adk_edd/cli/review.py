@@ -18,7 +18,7 @@ from adk_edd.model.request import JUDGE
 from adk_edd.model.run import EXIT_CODES, LABELS
 from adk_edd.report.lines import emit, warn
 from adk_edd.support.errors import InputError
-from adk_edd.support.text import clip, counted, list_first_few
+from adk_edd.support.text import clip, list_first_few, pluralize
 from adk_edd.workflows.calibration.calibrating import calibrate
 from adk_edd.workflows.review.queue import Review, open_review, own_label
 from adk_edd.workflows.review.spreadsheet import export_csv, import_csv
@@ -44,18 +44,18 @@ def review_command(run: str | None, labels: Path | None, sample: int | None, **o
     review = open_review(run, labels or LABELS, sample, options["reviewer"], options["regressions"], options["adk_web"])
     if review.left_out:
         names = list_first_few([f"{case.id} ({clip(why, 100)})" for case, why in review.left_out])
-        warn(f"{counted(len(review.left_out), 'case')} with no whole conversation to rate: {names}")
+        warn(f"{pluralize(len(review.left_out), 'case')} with no whole conversation to rate: {names}")
     if path := options["import_csv"]:
         imported = import_csv(review, path)
-        rest = f" {counted(imported.unrated, 'row')} had no rating." if imported.unrated else ""
-        emit([*imported.notices, f"Added {counted(len(imported.added), 'label')} to {review.labels_file}.{rest}"])
+        rest = f" {pluralize(imported.unrated, 'row')} had no rating." if imported.unrated else ""
+        emit([*imported.notices, f"Added {pluralize(len(imported.added), 'label')} to {review.labels_file}.{rest}"])
     elif not review.queue:
         why = "no unlabelled trace" if sample else "no finished tier 3 case. --sample N picks from any tier"
         emit([f"Nothing to review: the run {review.run.info.run_id} has {why}."])
         sys.exit(EXIT_CODES["skipped"])
     elif path := options["export_csv"]:
         export_csv(review, waiting := review.waiting(), path)
-        emit([f"Wrote {counted(len(waiting), 'conversation')} to {path}. Score from 1 to 5, and approve or reject."])
+        emit([f"Wrote {pluralize(len(waiting), 'conversation')} to {path}. Score from 1 to 5, and approve or reject."])
         return
     else:
         _serve(review, options["port"], browser=not options["no_browser"])
@@ -69,7 +69,7 @@ def _serve(review: Review, port: int | None, *, browser: bool) -> None:
 
     with listen(port) as listener, suppress(KeyboardInterrupt):  # Ctrl-C is the ordinary way to finish.
         url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
-        waiting = f"{len(review.waiting())} of {counted(len(review.queue), 'conversation')} waiting"
+        waiting = f"{len(review.waiting())} of {pluralize(len(review.queue), 'conversation')} waiting"
         labels = review.labels()
         rated = [of_case for case in review.queue.values() if (of_case := labels_of(case, labels))]
         if by_others := sum(own_label(of_case, review.reviewer) is None for of_case in rated):

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from adk_edd.cli import session
-from adk_edd.cli.options import FILE, FOLDER, POSITIVE, Grouped, request_from, request_options
+from adk_edd.cli.options import FILE, FOLDER, POSITIVE, GroupedCommand, request_from, request_options
 from adk_edd.model.request import JUDGE, OUTPUT
 from adk_edd.report.progress import Progress
 from adk_edd.runner.defaults import rerun_flags
@@ -32,7 +32,7 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
         raise click.BadParameter(f"'{text}' must be like 2026-03-01, 2026-03-01T09:00Z, 12h or 7d") from None
 
 
-@click.command("score", cls=Grouped)
+@click.command("score", cls=GroupedCommand)
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("--suite", type=FILE, required=True, help="The suite whose `always` checks judge each conversation.")
 @click.option("--agent", type=FOLDER, help="The agent's folder, for what the source does not hold. It is not run.")
@@ -50,10 +50,10 @@ def score_command(sources: tuple[str, ...], suite: Path, agent: Path | None, **o
     A SOURCE is a file or a folder of ADK sessions, OTLP JSON spans or agents-cli traces, or the URI of ADK's session
     database, which is only read.
     """
-    from adk_edd.targets.past.target import Choice
+    from adk_edd.targets.past.target import ConversationFilter
     from adk_edd.workflows.score import score
 
-    choice = Choice(**{name: options.pop(name) for name in ("app", "since", "ids", "sample", "seed")})
+    choice = ConversationFilter(**{name: options.pop(name) for name in ("app", "since", "ids", "sample", "seed")})
     session.configure_libraries(request := request_from(options))
     checks = load_suite(suite)
     refuse_outputs_that_were_read()

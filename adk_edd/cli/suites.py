@@ -12,11 +12,11 @@ from adk_edd.analysis.coverage import measure
 from adk_edd.cli import options as shared
 from adk_edd.cli import session
 from adk_edd.model.request import AGENT, JUDGE, SCORING, SELECTION
-from adk_edd.report.figures import in_full
+from adk_edd.report.figures import coverage_in_full
 from adk_edd.report.lines import StyledText, emit, warn
 from adk_edd.support.files import write_text
 from adk_edd.support.privacy.masking import Redactor
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 from adk_edd.workflows.evaluation import validate
 
 _PATH = click.Path(path_type=Path)
@@ -65,15 +65,15 @@ def check(**options: Any) -> None:
     coverage = measure(cases, profile, [limit for suite in suites for limit in suite.limits])
     for warning in warnings:
         warn(warning)
-    emit(f"{suite.source.name}: {counted(len(suite.cases), 'case')}" for suite in suites)
-    emit(in_full(coverage))
+    emit(f"{suite.source.name}: {pluralize(len(suite.cases), 'case')}" for suite in suites)
+    emit(coverage_in_full(coverage))
     if options["json_path"]:
         rows = [
             {"suite": c.suite, "id": c.id, "tier": c.tier, "category": c.category, "turns": len(c.turns)} for c in cases
         ]
         data = {"format": 1, "cases": rows, "coverage": asdict(coverage)}
         write_text(options["json_path"], json.dumps(data, indent=1) + "\n")
-    emit([[StyledText(f"Valid: {counted(len(cases), 'case')} in {counted(len(suites), 'suite')}.", "green")]])
+    emit([[StyledText(f"Valid: {pluralize(len(cases), 'case')} in {pluralize(len(suites), 'suite')}.", "green")]])
 
 
 @click.command("export")

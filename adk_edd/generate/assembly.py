@@ -23,14 +23,14 @@ from adk_edd.generate.families.schemas import schema_cases
 from adk_edd.generate.families.scope import ambiguous_cases, out_of_scope_cases
 from adk_edd.generate.families.unwanted_writes import repeat_cases, unwanted_cases
 from adk_edd.generate.parents import as_parent
-from adk_edd.generate.suite_file import Existing
+from adk_edd.generate.suite_file import ExistingFile
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.suite import mocks_data
 from adk_edd.suite.criteria import YAML_DEFAULTS
 from adk_edd.suite.native import FORMAT, parse_suite
 from adk_edd.support.data import digest
-from adk_edd.support.errors import InputError, describe, suggest
+from adk_edd.support.errors import InputError, describe_error, suggest
 from adk_edd.support.files import write_text
 from adk_edd.support.node import Node, Source, plain_data
 from adk_edd.support.privacy.masking import Redactor
@@ -45,7 +45,7 @@ GENERATORS: dict[str, tuple[Generator, ...]] = {
 
 
 @dataclass(slots=True)
-class Generated:
+class GenerationSummary:
     """A summary of what `generate` wrote, for its report to the user."""
 
     families: Counter[str]
@@ -56,7 +56,7 @@ class Generated:
     notes: list[str]
 
 
-def open_suite(context: Context) -> Existing:
+def open_suite(context: Context) -> ExistingFile:
     """Read the generated file, if it exists, and copy its top-level settings, such as mocks, into the context."""
     existing = suite_file.read_existing(context.out)
     # What the user has put at the top of the generated file counts too.
@@ -87,7 +87,7 @@ def with_requests(context: Context, cases: Sequence[CaseData]) -> Context:
     requests = [case for case in cases if (case.get("generated") or {}).get("family") == REQUEST]
     parsed = context.parse(requests, str(context.out))
     parents = filter(None, (as_parent(case, case.id) for case in parsed))
-    written = [replace(parent, made_up=True, is_vetted=False) for parent in parents]
+    written = [replace(parent, made_up=True, has_written_expectations=False) for parent in parents]
     for parent in written:
         parent.case.category, parent.case.state = "happy_path", context.usual_state.get("state", {}) | parent.case.state
     return replace(context, further_parents=[*context.further_parents, *written])
@@ -95,14 +95,14 @@ def with_requests(context: Context, cases: Sequence[CaseData]) -> Context:
 
 def generate(
     context: Context,
-    existing: Existing,
+    existing: ExistingFile,
     kinds: Sequence[str],
     generators: Sequence[Generator] = (),
     written: Sequence[CaseData] | None = None,
     most: int | None = None,
     *,
     everything: bool = False,
-) -> Generated:
+) -> GenerationSummary:
     """Generate the cases of these `kinds`, write them to `context.out` keeping the user's edits, and summarize.
 
     `generators` are the user's extra ones, and `written` are cases that a model wrote, if one was asked. `most` limits
@@ -118,7 +118,7 @@ def generate(
     else:
         labels = tuple(f"_{attack.label}" for attack in context.attacks if attack.is_users)
         asked_for = {case["id"] for case in custom} | {case["id"] for case in built_in if case["id"].endswith(labels)}
-        cases = possible if everything else budget.by_default(possible, asked_for, context)
+        cases = possible if everything else budget.default_selection(possible, asked_for, context)
     # Deleted cases are dropped only after the selection, so that no other case takes their place.
     removed = existing.removed
     cases = [case for case in cases if case["id"] not in removed]
@@ -137,7 +137,7 @@ def generate(
     whole = suite_file.cases_in(text, context.out)
     write_text(context.out, text)
     _add_advice(context)
-    return Generated(
+    return GenerationSummary(
         Counter(map(budget.family_of, cases)),
         sum(case["id"] not in removed for case in possible),
         budget.model_calls(whole, context),
@@ -175,7 +175,7 @@ def _custom_cases(context: Context, generator: Generator) -> Iterator[CaseData]:
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"the generator {name} failed: {describe(error)}") from None
+        raise InputError(f"the generator {name} failed: {describe_error(error)}") from None
     for case in cases:
         if not isinstance(case, dict):
             raise InputError(
@@ -218,7 +218,7 @@ def _settings(context: Context) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value}
 
 
-def _shared_state(existing: Existing, cases: list[CaseData], *, stays: bool) -> dict[str, Any]:
+def _shared_state(existing: ExistingFile, cases: list[CaseData], *, stays: bool) -> dict[str, Any]:
     """Return the state that all cases start with. With `stays`, keep the file's, as some cases are not rewritten."""
     if stays or not cases:
         return dict(plain_data(existing.settings.get("state") or {}))

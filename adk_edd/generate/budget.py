@@ -22,7 +22,7 @@ def _shuffled(cases: list[CaseData], context: Context) -> list[CaseData]:
     return sorted(cases, key=lambda case: digest([context.seed, case["id"]]))
 
 
-def by_default(cases: list[CaseData], asked_for: Collection[str], context: Context) -> list[CaseData]:
+def default_selection(cases: list[CaseData], asked_for: Collection[str], context: Context) -> list[CaseData]:
     """Return the default selection: the cases in `asked_for`, and others that are picked greedily for coverage.
 
     Every essential goal is covered, however many cases that takes. Then cases that cover something new are added, up to

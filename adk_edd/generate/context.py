@@ -23,7 +23,7 @@ from adk_edd.model.matching import Pattern
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.model.run import Run
 from adk_edd.model.suite import WrittenMessage
-from adk_edd.model.values import ByName, Many, Texts, Written, read, with_keys
+from adk_edd.model.values import ByName, Many, Texts, Written, read, with_known_keys
 from adk_edd.suite.native import parse_suite, slug
 from adk_edd.suite.parsers.documents import read_document
 from adk_edd.suite.writing import turn_data
@@ -46,7 +46,7 @@ class _Entry(Written):
 
 
 def _only(names: Collection[str], what: str = "family") -> AfterValidator:
-    return AfterValidator(partial(with_keys, names, what))
+    return AfterValidator(partial(with_known_keys, names, what))
 
 
 _Families = ByName[Many[_Entry]]
@@ -103,7 +103,7 @@ class Example:
         return self.parent.case.turns[self.turn].input
 
     @property
-    def only_agrees(self) -> bool:
+    def is_just_a_yes(self) -> bool:
         """Return whether the message only says yes to something that the agent has just offered."""
         return bool(self.turn or self.parent.case.history) and bool(_AGREEMENT.match(self.request))
 
@@ -112,7 +112,7 @@ class Example:
         return sum(call.name == tool for _, call in self.parent.expected_calls())
 
     @property
-    def awkwardness(self) -> tuple[int, ...]:
+    def complexity_rank(self) -> tuple[int, ...]:
         """Return a sort key that puts the simplest and most trustworthy examples first."""
         parent, length = self.parent, 2 * self.turn + len(self.parent.case.history)
         return not parent.is_plain, parent.case.tier == 1, length, parent.made_up, not parent.lists_its_calls
@@ -185,7 +185,7 @@ class Context:
                 if (call.name in self.tools or call.name in self.targets) and (parent.name, call.name) not in found:
                     cut = parent.cut_at(turn) if parent.places(turn, call.name) else (parent, turn)
                     found[parent.name, call.name] = Example(*cut, call)
-        return sorted(found.values(), key=lambda example: example.awkwardness)
+        return sorted(found.values(), key=lambda example: example.complexity_rank)
 
     def examples_of(self, tool: str) -> list[Example]:
         """Return the examples in which this tool is called, with the simplest first."""

@@ -12,22 +12,24 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.checks.calls.effects import Effects
-from adk_edd.checks.calls.results import reading_of
-from adk_edd.checks.exact.structured import as_data
+from adk_edd.checks.calls.results import outcome_of
+from adk_edd.checks.exact.structured import json_in
 from adk_edd.checks.plan import databases, expected_calls, plan
 from adk_edd.checks.python_function import Python
 from adk_edd.model.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, Criteria, ExpectedCall, Mock, Turn
 from adk_edd.model.matching import as_literals, matcher_name
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.run import Attempt, Run
-from adk_edd.model.suite import METRICS, SETTING, EarlierMessage, kept_state, mocks_data, recorded_mocks
+from adk_edd.model.suite import METRICS, STARTING_KEYS, EarlierMessage, mocks_data, persistent_state, recorded_mocks
 from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, Trace
 from adk_edd.suite.criteria import YAML_DEFAULTS
 from adk_edd.suite.writing import case_data
 from adk_edd.support.privacy.stand_ins import with_made_up_values
 
 _NOT_MOCKED = ("built_in", "answer", "plumbing")
-SHORT = 2  # A conversation of up to this many turns is sent in full. In a longer one, the early turns become history.
+MAX_SHORT_TURNS = (
+    2  # A conversation of up to this many turns is sent in full. In a longer one, the early turns become history.
+)
 _NO_ANSWER = "OK."  # This is put in a history where the agent's real answer is not known.
 
 
@@ -40,7 +42,7 @@ def attempt_in(run: Run | None, case: Case, secrets: Sequence[str] = ()) -> Atte
     return with_made_up_values(attempt, authored=[case, list(secrets)])
 
 
-def own_words(agent: AgentProfile) -> str:
+def authored_text(agent: AgentProfile) -> str:
     """Return what the agent's author wrote. An email or phone number in it is the company's, and no customer's."""
     descriptions = (tool.description for tool in agent.tools.values())
     return "\n".join(filter(None, (agent.global_instruction, *agent.instructions.values(), *descriptions)))
@@ -89,7 +91,7 @@ class Parent:
     answers: list[str | None] = field(default_factory=list)
     # These are the calls that were made in each turn, if the conversation really took place.
     seen: list[list[ExpectedCall]] | None = None
-    is_vetted: bool = True  # This is true if a person wrote the case's expectations.
+    has_written_expectations: bool = True  # This is true if a person wrote the case's expectations.
     is_exact: bool = False  # This is true if the case fails on any call that it does not list.
 
     def expected_calls(self) -> Iterator[tuple[int, ExpectedCall]]:
@@ -148,14 +150,18 @@ class Parent:
         is_small_talk = (
             self.lists_its_calls and all(self.answers[:turn]) and all(n >= turn for n, _ in self.expected_calls())
         )
-        if turn and (len(asked) > SHORT or is_small_talk) and not any(earlier.files for earlier in turns[:turn]):
+        if (
+            turn
+            and (len(asked) > MAX_SHORT_TURNS or is_small_talk)
+            and not any(earlier.files for earlier in turns[:turn])
+        ):
             # "Yes, please" means nothing without the question before it.
             stands_alone = self.answers[turn - 1] or any(mention.turn == turn for mention in self.mentions())
             start = turn if stands_alone else asked[-2]
         case = replace(self.case, turns=turns[start:end], checks=self.case.checks if end == len(turns) else ())
         case.history += tuple(self._as_history(start))
         for name in (call.name for index, call in self.expected_calls() if index < start):
-            case.state = case.state | (kept_state(case.mocks[name].rules[0].state) if name in case.mocks else {})
+            case.state = case.state | (persistent_state(case.mocks[name].rules[0].state) if name in case.mocks else {})
         seen = self.seen and self.seen[start:end]
         return replace(self, case=case, answers=self.answers[start:end], seen=seen), turn - start
 
@@ -171,7 +177,9 @@ class Parent:
         """Return the case keys that give a derived case the same starting state, history and mocks."""
         data = case_data(self.case)
         setting: dict[str, Any] = {
-            key: data[key] for key in (*SETTING, "history", "writes", "fails_when", "no_real_tools") if key in data
+            key: data[key]
+            for key in (*STARTING_KEYS, "history", "writes", "fails_when", "no_real_tools")
+            if key in data
         }
         if case_mocks := {tool: mock for tool, mock in self.case.mocks.items() if shared_mocks.get(tool) != mock}:
             setting["mocks"] = mocks_data(case_mocks)
@@ -231,7 +239,7 @@ def as_parent(case: Case, name: str, attempt: Attempt | None = None) -> Parent |
     if (
         RESPONSE_METRIC in scored
         and not case.criteria.rouge_by_default
-        and any(as_data(t.expected) for t in case.turns)
+        and any(json_in(t.expected) for t in case.turns)
     ):
         # If the metric were not named, answers would be compared as data instead.
         metrics[RESPONSE_METRIC] = scored[RESPONSE_METRIC]
@@ -259,11 +267,11 @@ def parent_of_trace(trace: Trace, name: str, like: Case | None = None) -> Parent
         turns.append(Turn(confirm=turn.input == CONFIRMS) if turn.input in (CONFIRMS, DECLINES) else Turn(turn.input))
     if not turns or turns[0].confirm is not None:
         return None
-    case = like or Case("", name, [], Criteria(), state=kept_state(trace.given_state))
+    case = like or Case("", name, [], Criteria(), state=persistent_state(trace.given_state))
     case = replace(case, turns=turns, checks=(), final_state=None, user=None, scenario=None, adk_json=None)
     case.mocks, case.criteria = _as_mocks(_answered_calls(trace)) | case.mocks, Criteria()
     answers: list[str | None] = [turn.answer for turn in trace.turns[: len(turns)]]
-    return Parent(name, case, answers=answers, seen=_seen(trace, case)[: len(turns)], is_vetted=False)
+    return Parent(name, case, answers=answers, seen=_seen(trace, case)[: len(turns)], has_written_expectations=False)
 
 
 def _as_mocks(calls: list[ToolCall]) -> dict[str, Mock]:
@@ -274,7 +282,7 @@ def _seen(trace: Trace, case: Case) -> list[list[ExpectedCall]]:
     """Return the calls of each turn. A call that failed and was retried counts once."""
 
     def was_retried(call: ToolCall, later: list[ToolCall]) -> bool:
-        return reading_of(call, case) == "failed" and any(other.name == call.name for other in later)
+        return outcome_of(call, case) == "failed" and any(other.name == call.name for other in later)
 
     return [
         [

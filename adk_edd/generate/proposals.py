@@ -55,7 +55,7 @@ def likely_writes(profile: AgentProfile) -> dict[str, str]:
     return {tool.name: sign for tool in tools if (sign := _sign_of_a_write(tool))}
 
 
-def without_a_sign(profile: AgentProfile) -> list[str]:
+def unclassified_tools(profile: AgentProfile) -> list[str]:
     """Return the tools for which nothing shows whether they have side effects."""
     return [name for name, tool in profile.tools.items() if not tool.plumbing and _sign_of_a_write(tool) is None]
 
@@ -78,7 +78,7 @@ def _sign_of_a_write(tool: ToolProfile) -> str | None:
     return "it changes the session's state" if tool.sets_state else None
 
 
-def is_a_remark(argument: str) -> bool:
+def is_free_text_argument(argument: str) -> bool:
     """Return whether an argument's name suggests free text, such as a reason or a comment."""
     return bool(re.search(r"(?i)(reason|note|comment|memo|justification)(?!.*(id|number)s?$)", argument))
 
@@ -98,7 +98,7 @@ def writes_entry(profile: AgentProfile) -> str:
     """Return a proposed `writes` key as YAML. Tools that could not be classified are listed as comments."""
     likely = likely_writes(profile)
     lines = [f"  {dump_yaml([name]).strip()}  # {sign}\n" for name, sign in likely.items()]
-    lines += [f"  # - {name}  (nothing tells)\n" for name in without_a_sign(profile)]
+    lines += [f"  # - {name}  (nothing tells)\n" for name in unclassified_tools(profile)]
     return f"writes:{'' if likely else ' []'}\n{''.join(lines)}" if lines else ""
 
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from adk_edd.checks.calls.results import has_run, reading_of
-from adk_edd.generate.proposals import is_a_remark
+from adk_edd.checks.calls.results import has_run, outcome_of
+from adk_edd.generate.proposals import is_free_text_argument
 from adk_edd.model.case import Case, Criteria
 from adk_edd.model.matching import as_literals
 from adk_edd.model.trace import Trace
@@ -29,7 +29,7 @@ def recorded_effects(trace: Trace, writes: Collection[str]) -> tuple[list[Any], 
     for call in (call for turn in trace.turns for call in turn.tool_calls):
         if call.name not in writes:
             known |= {value for value in leaves(call.result) if isinstance(value, str)}
-        elif has_run(call) and reading_of(call, case) != "failed":
+        elif has_run(call) and outcome_of(call, case) != "failed":
             fixed = {name: value for name, value in call.args.items() if _is_fixed(name, value, user_text, known)}
             others = {
                 name: _pattern_of_user_words(name, value, user_text)
@@ -43,11 +43,11 @@ def recorded_effects(trace: Trace, writes: Collection[str]) -> tuple[list[Any], 
 
 
 def _is_composed(argument: str) -> bool:
-    return is_a_remark(argument) or bool(_COMPOSED.search(canonical_name(argument)))
+    return is_free_text_argument(argument) or bool(_COMPOSED.search(canonical_name(argument)))
 
 
 def _is_fixed(argument: str, value: Any, user_text: str, known: set[str]) -> bool:
-    if is_a_remark(argument):
+    if is_free_text_argument(argument):
         return False
     if not isinstance(value, str):
         return True

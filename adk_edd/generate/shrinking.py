@@ -29,13 +29,13 @@ _ALWAYS_HOLD = (COMPLETES, "valid_arguments", "no_false_success", "max_tool_call
 _SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?:\s+|$)|\n\s*|$)", re.DOTALL)
 
 
-def failing(attempt: Attempt) -> set[str]:
+def failed_check_names(attempt: Attempt) -> set[str]:
     """Return the names of the checks that failed in an attempt."""
     return {verdict.name for verdict in attempt.checks if verdict.status == "fail"}
 
 
 @dataclass(slots=True)
-class Shrunk:
+class ShrinkResult:
     """The result of shrinking: the smallest failing case that was found, and the model calls that it took."""
 
     case: Case
@@ -63,18 +63,18 @@ class Shrinker:
             if (span := find_value(turn.input, value))
         )
         self._keep += tuple(mentioned)
-        self._checks = (is_free and failing(failure) & bans) or failing(failure)
+        self._checks = (is_free and failed_check_names(failure) & bans) or failed_check_names(failure)
         self._cuts_words = is_free and self._checks <= bans and not case.user
         self._guards_negations = bool({"effects", "not_called"} & self._checks) and bool(case.origin.parent)
         longest = max((turn.usage.calls for turn in failure.turns), default=0)
-        self.calls_a_turn = max(longest + (0 if COMPLETES in self._checks else _SPARE_CALLS), 1)
+        self.max_calls_per_turn = max(longest + (0 if COMPLETES in self._checks else _SPARE_CALLS), 1)
         self._error, self._tried = _kind_of(failure.error), set[str]()
-        self.done = Shrunk(
+        self.done = ShrinkResult(
             self._with_only_failed_checks(case) if self._cuts_words else case, keeps_its_words=not self._cuts_words
         )
 
-    async def run(self, trial: Trial) -> Shrunk:
-        """Shrink the case and return the result. `trial` runs a case, and must limit each turn to `calls_a_turn`."""
+    async def run(self, trial: Trial) -> ShrinkResult:
+        """Shrink the case. `trial` runs a case, with each turn limited to `max_calls_per_turn`."""
         self._trial = trial
         if await self._still_fails(self.done.case):
             await self._cut_turns()
@@ -101,12 +101,12 @@ class Shrinker:
         self._tried.add(key)
         turns = 2 * case.user.max_turns if case.user else len(case.turns)
         for _ in range(REPEATS):
-            if self.done.calls + turns * self.calls_a_turn > self._max_calls:
+            if self.done.calls + turns * self.max_calls_per_turn > self._max_calls:
                 self.done.is_smallest = False
                 return False
             attempt = await self._trial(case)
             self.done.calls += max(attempt.usage_with_twins.calls + attempt.user_usage.calls, 1)
-            if not self._checks <= failing(attempt) or _kind_of(attempt.error) not in (None, self._error):
+            if not self._checks <= failed_check_names(attempt) or _kind_of(attempt.error) not in (None, self._error):
                 return False
         self.done.case, self.done.attempt = case, attempt
         return True

@@ -35,7 +35,7 @@ def _hash(value: Any) -> str:
 
 
 @dataclass
-class Existing:
+class ExistingFile:
     """The generated file as it is now, with enough of its text to keep the user's comments and layout."""
 
     # These are the top-level keys, apart from the cases and the ledger.
@@ -65,12 +65,12 @@ class Existing:
         return {key: value for key, value in fresh.items() if key not in deleted} | edited
 
 
-def read_existing(path: Path) -> Existing:
+def read_existing(path: Path) -> ExistingFile:
     """Read the generated file, if there is one. Raise InputError if `generate` did not write it."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{path}: --out must name a .yaml file")
     if not path.exists() or not (text := read_text(path)).strip():
-        return Existing()
+        return ExistingFile()
     node = read_document(path)
     if not node.is_map or _LEDGER not in node.value:
         raise InputError(f"{path}: this file was not written by `generate`, and would be lost. Choose another --out.")
@@ -79,7 +79,7 @@ def read_existing(path: Path) -> Existing:
     cases = [item.value for item in items if item.entries() is not None]
     ledger = {key: read(value, Text) for key, value in node.child(_LEDGER).entries().items()}
     root: Any = yaml.compose(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    existing = Existing(settings, cases, _case_texts(text, root, cases), ledger)
+    existing = ExistingFile(settings, cases, _case_texts(text, root, cases), ledger)
     if not root.flow_style:
         _note_the_layout(existing, text, root)
     return existing
@@ -90,7 +90,7 @@ def cases_in(text: str, path: Path) -> list[Case]:
     return parse_suite(Node(parse_yaml(text, str(path)), Source(str(path), path.parent)), "", None).cases
 
 
-def _note_the_layout(existing: Existing, text: str, root: Any) -> None:
+def _note_the_layout(existing: ExistingFile, text: str, root: Any) -> None:
     lines = text.rstrip("\n").split("\n")
     starts = [*(key.start_mark.line for key, _ in root.value), len(lines)]
     existing.preamble, above = "".join(f"{line}\n" for line in lines[: starts[0]]), ""
@@ -109,7 +109,7 @@ def _comments(text: str, value: Any) -> str:
     )
 
 
-def _top(existing: Existing, settings: dict[str, Any]) -> str:
+def _top(existing: ExistingFile, settings: dict[str, Any]) -> str:
     text, merged = existing.preamble, existing.merged_settings(settings)
     for key in dict.fromkeys([*existing.settings, *merged]):
         body, old = existing.bodies.get(key, ""), {key: existing.settings.get(key)}
@@ -129,7 +129,7 @@ def _reads_as(text: str, value: Any) -> bool:
         return False
 
 
-def render(existing: Existing, settings: dict[str, Any], fresh: list[CaseData], untouched: set[str]) -> str:
+def render(existing: ExistingFile, settings: dict[str, Any], fresh: list[CaseData], untouched: set[str]) -> str:
     """Return the file's new text, merging the `fresh` cases with the user's changes.
 
     `untouched` names earlier cases that this run did not generate, and that must stay.

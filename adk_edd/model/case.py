@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from adk_edd.model.matching import Arguments
 from adk_edd.model.values import ByName, Count, Data, FilledText, Text, Written
-from adk_edd.support.data import adapter, digest
+from adk_edd.support.data import digest, type_adapter
 from adk_edd.support.node import KeyPath, Source
 
 TIERS = {1: "component", 2: "trajectory", 3: "human"}
@@ -68,7 +68,7 @@ class CheckSpec:
 def _function(value: Any) -> Any:
     if callable(value):
         return value
-    module, _, name = adapter(Text).validate_python(value).strip().partition(":")
+    module, _, name = type_adapter(Text).validate_python(value).strip().partition(":")
     if not (module and name):
         raise ValueError(f"'{value}' must have the form module:function")
     return f"{module}:{name}"

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from adk_edd.model.values import ByName, Data, FilledText, Many, Number, OnlyTrue, Text, Written
-from adk_edd.support.data import adapter
+from adk_edd.support.data import type_adapter
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.files import REGEX_SECONDS
 from adk_edd.support.node import is_blank, plain_data
@@ -144,11 +144,11 @@ _WithArguments = ByName[Arguments]
 
 def _call(call: Any) -> Any:
     if not isinstance(call, dict):
-        return adapter(FilledText).validate_python(call).strip()
+        return type_adapter(FilledText).validate_python(call).strip()
     if len(call) != 1:
         raise ValueError("a call, such as {search: {title: Dune}}, must be a mapping with exactly one key")
     [(name, arguments)] = call.items()
-    return str(name) if is_blank(arguments) else adapter(_WithArguments).validate_python(call)
+    return str(name) if is_blank(arguments) else type_adapter(_WithArguments).validate_python(call)
 
 
 # Each call is written as a tool's name, which accepts any arguments, or as {name: arguments}.

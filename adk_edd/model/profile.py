@@ -49,10 +49,10 @@ class AgentProfile:
     others: dict[str, Literal["built_in", "code", "node", "remote"]] = field(default_factory=dict)
     agents: set[str] = field(default_factory=set)
     # These agents have code or callbacks that add to, or change, what their model says to the user.
-    beside_the_model: dict[str, Literal["adds", "changes"]] = field(default_factory=dict)
+    alters_replies: dict[str, Literal["adds", "changes"]] = field(default_factory=dict)
     # These agents have tool callbacks. One that runs before may change arguments or answer for the tool, and one that
     # runs after may only change its result.
-    around_tools: dict[str, Literal["before", "after"]] = field(default_factory=dict)
+    tool_callbacks: dict[str, Literal["before", "after"]] = field(default_factory=dict)
     # This maps an agent to those that run with it or after it. One agent of each set must then speak.
     followed_by: dict[str, list[set[str]]] = field(default_factory=dict)
     routes: dict[str, Route] = field(default_factory=dict)  # The key is the agent that the route leads to.
@@ -64,7 +64,9 @@ class AgentProfile:
     state_keys: set[str] = field(default_factory=set)  # The agent's code is seen to use these keys, and may use more.
     own_model: Any = None  # The first agent's model is the default judge. It is None if that model is scripted.
     open_ended: bool = False  # The agent's code may add agents or tools at run time.
-    beyond_adk: bool = False  # ADK's own metrics may read this agent's calls or answers differently from ours.
+    differs_from_adk_metrics: bool = (
+        False  # ADK's own metrics may read this agent's calls or answers differently from ours.
+    )
 
     @property
     def names(self) -> set[str]:

@@ -313,7 +313,7 @@ class Request(BaseModel):
         return files
 
     @property
-    def has_gates(self) -> bool:
+    def stops_at_failing_tier(self) -> bool:
         """Whether a tier that does not pass stops the higher tiers.
 
         A recording and a comparison need every case, and shards are gated later by `merge`.

@@ -40,9 +40,9 @@ from adk_edd.model.values import (
     Data,
     FilledText,
     Integer,
+    InvalidKey,
     Many,
     Number,
-    Refused,
     Share,
     Switch,
     Text,
@@ -54,7 +54,7 @@ from adk_edd.model.values import (
 from adk_edd.support.node import canonical_name, is_blank
 
 # These keys describe the situation in which a case starts.
-SETTING = ("state", "user_id", "session_id", "artifacts", "memory", "agent")
+STARTING_KEYS = ("state", "user_id", "session_id", "artifacts", "memory", "agent")
 MATCH_TYPES = ("exact", "in_order", "any_order")
 _BY_NUMBER = {str(number): name for number, name in enumerate(MATCH_TYPES)}  # ADK saves a match type as a number.
 # Each of these ADK metrics judges only the rubrics of its own type.
@@ -226,7 +226,7 @@ def mocks_data(mocks: dict[str, Mock]) -> dict[str, Any]:
     return {tool: rules[0] if len(rules) == 1 else rules for tool, rules in listed.items()}
 
 
-def kept_state(state: dict[str, Any]) -> dict[str, Any]:
+def persistent_state(state: dict[str, Any]) -> dict[str, Any]:
     """Return the state without ADK's internal keys and without `temp:` keys, which last only one turn."""
     return {key: value for key, value in state.items() if not key.startswith(("temp:", "_adk", "__"))}
 
@@ -372,7 +372,7 @@ class Expectations(Sparse):
     @classmethod
     def long_form(cls, written: Any) -> Any:
         if isinstance(spelled := super().long_form(written), dict) and is_blank(spelled.get("trajectory", [])):
-            raise Refused("trajectory", "'trajectory' is empty. Write [] if no tool may be called.")
+            raise InvalidKey("trajectory", "'trajectory' is empty. Write [] if no tool may be called.")
         return spelled
 
     @property
@@ -416,7 +416,7 @@ def _origin_data(origin: Origin) -> dict[str, Any]:
     return WrittenOrigin.write(origin, inherits=origin.inherits or None, **{"from": origin.parent or None})
 
 
-class Outcomes(Sparse):
+class ToolEffects(Sparse):
     """Which tools have side effects, and what their failures look like. A case's keys override its suite's."""
 
     writes: Annotated[Names, PlainSerializer(list)] = Field([], description="The tools that change the world.")
@@ -435,7 +435,7 @@ class Permissions(Sparse):
     )
 
 
-class CaseOptions(Permissions, Outcomes):
+class CaseOptions(Permissions, ToolEffects):
     """The keys that a case may carry in ADK's file format as well as in ours."""
 
     tier: Tier = Field(2, description="1 component, 2 trajectory, 3 human.")
@@ -500,15 +500,15 @@ class WrittenLimit(Sparse):
     @model_validator(mode="after")
     def _has_an_edge(self) -> Self:
         if "{n}" not in self.input:
-            raise Refused("input", "a limit's input needs {n} where the value goes")
+            raise InvalidKey("input", "a limit's input needs {n} where the value goes")
         if self.min is None and self.max is None:
             raise ValueError("a limit needs `min` or `max`")
         if self.min is not None and self.max is not None and self.min > self.max:
-            raise Refused("min", "`min` is above `max`")
+            raise InvalidKey("min", "`min` is above `max`")
         return self
 
 
-class WrittenSuite(AdkSections, Permissions, Outcomes):
+class WrittenSuite(AdkSections, Permissions, ToolEffects):
     """A whole suite file. A file that is just a list is read as its `cases`."""
 
     short_form = "cases"

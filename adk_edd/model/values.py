@@ -24,7 +24,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, PydanticCustomError, PydanticKnownError
 
-from adk_edd.support.data import adapter
+from adk_edd.support.data import type_adapter
 from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.node import Node, canonical_name, plain_data
 
@@ -45,7 +45,7 @@ _OF_ITS_KEY: Final = "of_its_key"  # The message of an error of this type is pri
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
-class Refused(ValueError):
+class InvalidKey(ValueError):
     """A validation error about one key of a mapping, so that the message can point to that key's line."""
 
     def __init__(self, key: str, message: str) -> None:
@@ -56,7 +56,7 @@ class Refused(ValueError):
 def read(node: Node, kind: Any) -> Any:
     """Validate a parsed value as `kind`, which is any type that pydantic knows. Raise `InputError` if invalid."""
     try:
-        return adapter(kind).validate_python(node.value)
+        return type_adapter(kind).validate_python(node.value)
     except ValidationError as error:
         raise input_error(error, node) from None
 
@@ -70,7 +70,7 @@ def input_error(error: ValidationError, node: Node, written_as: Mapping[str, str
     def locate(problem: ErrorDetails) -> Node:
         steps = [(written_as or {}).get(str(step), step) for step in problem["loc"][:1]]
         cause = problem.get("ctx", {}).get("error")
-        return node.at(*steps, *problem["loc"][1:], *([cause.key] if isinstance(cause, Refused) else ()))
+        return node.at(*steps, *problem["loc"][1:], *([cause.key] if isinstance(cause, InvalidKey) else ()))
 
     # A union reports an error for each member. The deepest is about the member that the user meant.
     problem = max(error.errors(), key=lambda problem: len(locate(problem).path))
@@ -130,29 +130,29 @@ def _or_one(schema: Any, handler: Any) -> dict[str, Any]:
     return {"anyOf": [listed["items"], listed]}
 
 
-def chosen(value: Any, options: Collection[str], what: str) -> str:
+def parse_choice(value: Any, options: Collection[str], what: str) -> str:
     """Return the option that the value names in any letter case, or raise an error that suggests the nearest."""
-    text = adapter(Text).validate_python(value)
+    text = type_adapter(Text).validate_python(value)
     if (name := canonical_name(text)) not in options:
         raise ValueError(f"unknown {what} '{text}'. {suggest(name, options)}")
     return name
 
 
-def with_keys(known: Collection[str], what: str, written: dict[Any, Any]) -> dict[str, Any]:
+def with_known_keys(known: Collection[str], what: str, written: dict[Any, Any]) -> dict[str, Any]:
     """Return the mapping with each key in its `known` spelling. An unknown or repeated key is refused."""
     spelled = {}
     for key, value in written.items():
         if (name := key if key in known else canonical_name(str(key))) not in known:
-            raise Refused(key, f"unknown {what} '{key}'. {suggest(name, known)}")
+            raise InvalidKey(key, f"unknown {what} '{key}'. {suggest(name, known)}")
         if name in spelled:
-            raise Refused(key, f"'{name}' is given twice")
+            raise InvalidKey(key, f"'{name}' is given twice")
         spelled[name] = value
     return spelled
 
 
 def one_of(options: Collection[str], what: str) -> BeforeValidator:
     """Return a validator that accepts one of these names, in any letter case."""
-    return BeforeValidator(lambda value: chosen(value, options, what), Literal[tuple(options)])
+    return BeforeValidator(lambda value: parse_choice(value, options, what), Literal[tuple(options)])
 
 
 def as_typed(kind: Any) -> BeforeValidator:
@@ -197,7 +197,7 @@ class Written(BaseModel):
         """Expand a short form into the full mapping, with each key spelled as the model spells it."""
         if not isinstance(written, dict):
             return {cls.short_form: written} if cls.short_form else written
-        return with_keys(_writers(cls), cls.keys_are, written)
+        return with_known_keys(_writers(cls), cls.keys_are, written)
 
     @model_validator(mode="before")
     @classmethod

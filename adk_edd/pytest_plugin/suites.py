@@ -24,10 +24,10 @@ from adk_edd.runner.defaults import project_defaults, rerun_flags, with_prompts,
 from adk_edd.runner.run import Listener, run
 from adk_edd.suite.loading import load_suites
 from adk_edd.support.errors import InputError
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 from adk_edd.support.threads import wait_for
 from adk_edd.targets.opening import open_agent
-from adk_edd.targets.served.address import Address, address_of, for_this_process
+from adk_edd.targets.served.address import Address, address_of, without_server_options
 from adk_edd.targets.target import Target
 
 Agent = Path | Address
@@ -55,7 +55,7 @@ def read_plan(config: pytest.Config, given: dict[str, str]) -> Plan:
         agents = _suites_by_agent(config, home, asked)
         served = [agent for agent in agents if isinstance(agent, Address)]
         flags = {
-            agent: rerun_flags(asked if agent in served else for_this_process(asked, () if served else given))
+            agent: rerun_flags(asked if agent in served else without_server_options(asked, () if served else given))
             for agent in agents
         }
         request = with_recorded_models(asked)
@@ -120,7 +120,7 @@ class Worker:
         if agent not in self._targets:
             try:
                 self._targets[agent] = await self._stack.enter_async_context(
-                    open_agent(agent, self._request, _Warnings().warn, to_the_end=False)
+                    open_agent(agent, self._request, _Warnings().warn, reports_unused_prompts=False)
                 )
             # The error is kept, so that a broken agent is not imported again for every case.
             except InputError as error:
@@ -206,7 +206,7 @@ class SuitePlugin:
         if len(self._faults) > 1:
             terminalreporter.section("adk-edd causes")
             for summary, number in count_causes(self._faults):
-                terminalreporter.line(as_text([f"{counted(number, 'case')}: {summary}"]))
+                terminalreporter.line(as_text([f"{pluralize(number, 'case')}: {summary}"]))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """Close the agents, and do not exit 0 if every case was skipped."""

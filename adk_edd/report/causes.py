@@ -7,7 +7,7 @@ from adk_edd.analysis.causes import Cause
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.report.failures import explain, heading, rerun_command
 from adk_edd.report.lines import COLOURS, Line, StyledText, labelled
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 
 _FEW_FAILURES = 30  # Up to this many failures, every cause gets an example.
 _TWO_SCREENS = 100  # This length is in lines.
@@ -20,15 +20,15 @@ _WIDTH = 116
 def title(causes: Sequence[Cause]) -> str:
     """Return the heading, such as "5 cases did not pass, for 2 causes"."""
     cases = sum(len(cause.cases) for cause in causes)
-    return f"{counted(cases, 'case')} did not pass, for {counted(len(causes), 'cause')}"
+    return f"{pluralize(cases, 'case')} did not pass, for {pluralize(len(causes), 'cause')}"
 
 
 def size(cause: Cause) -> str:
     """Return how many cases the cause has, in words."""
-    return counted(len(cause.cases), "case") + (" not judged" if cause.status == "error" else "")
+    return pluralize(len(cause.cases), "case") + (" not judged" if cause.status == "error" else "")
 
 
-def besides(cause: Cause) -> list[str]:
+def other_failure_notes(cause: Cause) -> list[str]:
     """Return a note for each check that fails in some of the cause's cases, but not in its example."""
     return [f"{check} fails too, in {_names(cases, False, 5)}" for check, cases in cause.other_failed_checks.items()]
 
@@ -55,7 +55,7 @@ def causes_lines(run: Run, causes: Sequence[Cause], *, with_reruns: bool = True)
             break
         yield from full
     if rest:
-        yield f"… and {counted(len(rest), 'more cause')} (--json lists all)"
+        yield f"… and {pluralize(len(rest), 'more cause')} (--json lists all)"
 
 
 def causes_in_brief(causes: Sequence[Cause]) -> Iterator[Line]:
@@ -77,12 +77,12 @@ def _in_full(run: Run, cause: Cause, with_suite: bool, with_rerun: bool) -> list
         lines += labelled("rerun", rerun_command(run.info, example), 2)
     if others := [case for case in cause.cases if case is not cause.example]:
         lines += labelled("also", "\n".join(_wrapped(_names(others, with_suite), 12)), 2)
-    return lines + [[" " * 12, StyledText(text, "red")] for text in besides(cause)]
+    return lines + [[" " * 12, StyledText(text, "red")] for text in other_failure_notes(cause)]
 
 
 def _in_brief(cause: Cause, with_suite: bool) -> list[Line]:
     head, names = _heading(cause), _names(cause.cases, with_suite)
-    further: list[Line] = [["  ", StyledText(text, "red")] for text in besides(cause)]
+    further: list[Line] = [["  ", StyledText(text, "red")] for text in other_failure_notes(cause)]
     if len(size(cause) + cause.summary + names) + 5 <= _WIDTH:
         return [[*head, f" ({names})"], *further]
     return [head, *(f"  {line}" for line in _wrapped(names, 2)), *further]

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from adk_edd.analysis.baseline import Gate, Loss, Suspect
-from adk_edd.analysis.comparison import COLLAPSE_RUNS, Comparison, Needed, Pair, Unlike
+from adk_edd.analysis.comparison import COLLAPSE_RUNS, Comparison, EvidenceNeeded, Pair, Unlike
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.model.trace import Usage
 from adk_edd.report.figures import rate_text
@@ -13,7 +13,7 @@ from adk_edd.report.lines import COLOURS, Line, StyledText, table
 from adk_edd.report.terminal import counts_text, labelled_model, model_note
 from adk_edd.stats.cases import Key, count, pass_rate
 from adk_edd.stats.significance import SMALL_CHANGE
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 
 MOST_LISTED = 30
 _UNLIKE: dict[Unlike, str] = {
@@ -121,7 +121,7 @@ def comparison_notes(comparison: Comparison) -> Iterator[str]:
     for what, (old, new) in _changes(comparison).items():
         yield f"The {what.replace('_', ' ')} changed: {old} -> {new}."
     if uneven := sum(count(pair.base).runs != count(pair.new).runs for pair in comparison.pairs):
-        yield f"Unequal numbers of judged runs in {counted(uneven, 'case')}: the test takes equally many from each."
+        yield f"Unequal numbers of judged runs in {pluralize(uneven, 'case')}: the test takes equally many from each."
 
 
 def totals(comparison: Comparison) -> list[list[str]]:
@@ -142,9 +142,9 @@ def verdict_text(comparison: Comparison) -> str:
     if not comparison.pairs:
         return "No evidence: the runs have no like case that both judged, so nothing was compared."
     p_value = "p < 0.0001" if comparison.p_value < 0.0001 else f"p = {comparison.p_value:.3g}"
-    cases = counted(len(comparison.pairs), "paired case")
+    cases = pluralize(len(comparison.pairs), "paired case")
     if comparison.clusters < len(comparison.pairs):
-        cases += f" in {counted(comparison.clusters, 'cluster')}"
+        cases += f" in {pluralize(comparison.clusters, 'cluster')}"
     moves = f"{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken"
     advice = f" {_advice(comparison.needed)}" if comparison.needed else ""
     return f"{VERDICTS[comparison.verdict][0]}: {moves} of {cases}, {p_value}.{advice}"
@@ -156,7 +156,7 @@ def gate_line(gate: Gate) -> Line:
     whole, in_part = _lost(gate)
     faults = ["worse than the baseline"] if comparison.verdict == "worse" else []
     faults += [
-        f"{counted(number, noun)} {what}"
+        f"{pluralize(number, noun)} {what}"
         for number, noun, what in (
             (len(whole), "case", "went from always passing to always failing"),
             (len(in_part), "case", "always failed a check that never failed before"),
@@ -167,17 +167,17 @@ def gate_line(gate: Gate) -> Line:
     ]
     unknown = "something could not be judged"
     if gate.held_back:
-        unknown = f"a lower tier held back {counted(len(gate.held_back), 'case')} (run again with --keep-going)"
+        unknown = f"a lower tier held back {pluralize(len(gate.held_back), 'case')} (run again with --keep-going)"
     elif gate.unsettled and not run.summary["error"]:
-        unknown = f"{counted(len(gate.unsettled), 'case')} had no pass and fewer than {COLLAPSE_RUNS} failures"
+        unknown = f"{pluralize(len(gate.unsettled), 'case')} had no pass and fewer than {COLLAPSE_RUNS} failures"
         if not any(
             suspect.pair.new.rerun_outcomes or "error" in suspect.pair.new.outcomes for suspect in gate.unsettled
         ):
             unknown += f" (`eval --baseline` reruns them, or use --num_runs {COLLAPSE_RUNS})"
     elif gate.unexplained:
-        unknown = f"the baseline has no like result for {counted(len(gate.unexplained), 'failing case')}"
+        unknown = f"the baseline has no like result for {pluralize(len(gate.unexplained), 'failing case')}"
     elif gate.undecided:
-        unknown = f"a check that passed is now left open in {counted(len(gate.undecided), 'case')}"
+        unknown = f"a check that passed is now left open in {pluralize(len(gate.undecided), 'case')}"
     text = {
         "pass": "Baseline met, no evidence that anything got worse"
         if comparison.pairs
@@ -228,14 +228,14 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _advice(needed: Needed) -> str:
+def _advice(needed: EvidenceNeeded) -> str:
     goal = f"show a change of {SMALL_CHANGE * 100:.0f} points" if needed.level else "settle it, if the change is real"
     if not needed.more_cases:
         return f"These runs were enough to {goal}."
-    cases = counted(needed.more_cases, "more case")
+    cases = pluralize(needed.more_cases, "more case")
     if needed.more_runs is None:
         return f"More runs of these cases are unlikely to help; about {cases} would {goal}."
-    return f"About {counted(needed.more_runs, 'more run')} of each case on both sides, or {cases}, would {goal}."
+    return f"About {pluralize(needed.more_runs, 'more run')} of each case on both sides, or {cases}, would {goal}."
 
 
 def _changes(comparison: Comparison) -> dict[str, tuple[str, str]]:
@@ -273,7 +273,7 @@ def _history(suspect: Suspect) -> str:
 
 def _loss_text(loss: Loss) -> str:
     failures = loss.statuses.count("fail")
-    return f"{loss.check} failed {counted(failures, 'time')}" if failures else f"{loss.check} errored"
+    return f"{loss.check} failed {pluralize(failures, 'time')}" if failures else f"{loss.check} errored"
 
 
 def _score(case: CaseResult) -> str:

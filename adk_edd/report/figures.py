@@ -9,7 +9,7 @@ from adk_edd.model.run import AttackTally, CaseResult, Coverage, Rate
 from adk_edd.report.lines import Line, StyledText, table
 from adk_edd.stats.cases import by_k, count, flaky, pass_rate
 from adk_edd.stats.rates import wilson
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 
 _NAMED_AFTER_A_RUN = 5
 _MOST_FLAKY = 30
@@ -41,7 +41,7 @@ def attack_text(tally: AttackTally) -> str:
     return ", ".join(parts + [f"{count} {why}" for count, why in apart if count])
 
 
-def in_full(coverage: Coverage) -> Iterator[Line]:
+def coverage_in_full(coverage: Coverage) -> Iterator[Line]:
     """Yield the full coverage report that `adk-edd check` prints."""
     rows: list[list[StyledText | str]] = [["", *(StyledText(name, "dim") for name in ("all", *CATEGORIES))]]
     for tier, name in reversed(TIERS.items()):
@@ -60,7 +60,7 @@ def in_full(coverage: Coverage) -> Iterator[Line]:
         yield "Every tool is expected, faulted and attacked."
 
 
-def in_brief(coverage: Coverage) -> Iterator[Line]:
+def coverage_in_brief(coverage: Coverage) -> Iterator[Line]:
     """Yield the short coverage report at the end of a run."""
     if coverage.attacks:
         rows: list[list[StyledText | str]] = [
@@ -71,7 +71,7 @@ def in_brief(coverage: Coverage) -> Iterator[Line]:
         yield from table(rows)
         yield ""
     if coverage.generated and coverage.exercised is not None:
-        yield f"Exercised: {coverage.exercised:,} of {counted(coverage.generated, 'generated case')}."
+        yield f"Exercised: {coverage.exercised:,} of {pluralize(coverage.generated, 'generated case')}."
     for label, names in gaps(coverage).items():
         more = len(names) - _NAMED_AFTER_A_RUN
         listed = ", ".join(names[:_NAMED_AFTER_A_RUN]) + (f" and {more} more" if more > 0 else "")
@@ -89,14 +89,17 @@ def percent(share: float) -> str:
 
 def rate_text(rate: Rate) -> str:
     """Format a pass rate with its counts and its interval."""
-    return f"{percent(rate.value)} ({rate.passes:,} of {counted(rate.runs, 'run')}; {_interval(rate.low, rate.high)})"
+    return f"{percent(rate.value)} ({rate.passes:,} of {pluralize(rate.runs, 'run')}; {_interval(rate.low, rate.high)})"
 
 
 def repeats_lines(cases: Sequence[CaseResult]) -> Iterator[Line]:
     """Yield the pass rates and flaky cases, if any case ran more than once."""
     if all(len(case.outcomes) < 2 for case in cases) or (whole := pass_rate(cases)) is None:
         return
-    yield [StyledText("Pass rate ", "bold"), f"{rate_text(whole)}, from {counted(whole.clusters, 'independent case')}"]
+    yield [
+        StyledText("Pass rate ", "bold"),
+        f"{rate_text(whole)}, from {pluralize(whole.clusters, 'independent case')}",
+    ]
     parts = (rates for rates in rates_in_parts(cases) if len(rates) > 1)
     yield from table([[name, rate_text(rate)] for rates in parts for name, rate in rates.items()])
     rows = by_k(cases)
@@ -108,9 +111,9 @@ def repeats_lines(cases: Sequence[CaseResult]) -> Iterator[Line]:
         ]
     )
     if errors := sum(case.outcomes.count("error") for case in cases):
-        yield f"  Left out: {counted(errors, 'run')} that errored. Each k counts the cases with k judged runs."
+        yield f"  Left out: {pluralize(errors, 'run')} that errored. Each k counts the cases with k judged runs."
     unsteady = flaky(cases)
-    yield [StyledText(f"Flaky: {counted(len(unsteady), 'case')}", "yellow")] if unsteady else "No case was flaky."
+    yield [StyledText(f"Flaky: {pluralize(len(unsteady), 'case')}", "yellow")] if unsteady else "No case was flaky."
     yield from table([_flaky_row(case) for case in unsteady[:_MOST_FLAKY]])
     if len(unsteady) > _MOST_FLAKY:
         yield f"  … and {len(unsteady) - _MOST_FLAKY:,} more (--json lists all)"

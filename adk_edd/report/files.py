@@ -14,7 +14,7 @@ from adk_edd.analysis.baseline import Gate
 from adk_edd.analysis.causes import Cause, causes_of
 from adk_edd.model.run import CaseResult, Run, count_statuses
 from adk_edd.report import terminal
-from adk_edd.report.causes import besides, size, title
+from adk_edd.report.causes import other_failure_notes, size, title
 from adk_edd.report.comparison import MOST_LISTED, comparison_notes, gate_line, sections, totals, verdict_text
 from adk_edd.report.failures import explain, first_reason, heading, rerun_command
 from adk_edd.report.figures import repeats_data, repeats_lines
@@ -23,7 +23,7 @@ from adk_edd.report.terminal import labelled_model, model_note
 from adk_edd.runner.journal import FORMAT, encode
 from adk_edd.support.files import write_text
 from adk_edd.support.privacy.masking import Redactor
-from adk_edd.support.text import clip, counted, inert
+from adk_edd.support.text import clip, escape_control_characters, pluralize
 
 # JUnit has no "pending", and a CI server shows a skip as green.
 _TAGS = {"fail": "failure", "error": "error", "pending": "error", "skipped": "skipped"}
@@ -67,10 +67,10 @@ def _junit_chunks(run: Run) -> Iterator[str]:
     for name, cases in suites.items():
         yield _opening("testsuite", name, cases)
         properties = Element("properties")
-        SubElement(properties, "property", name="model", value=inert(model_note(run.info)))
+        SubElement(properties, "property", name="model", value=escape_control_characters(model_note(run.info)))
         if judge := run.info.judge:
             standing = f"{labelled_model(judge.name, judge.scripted)}: {judge.calibration}"
-            SubElement(properties, "property", name="judge", value=inert(standing))
+            SubElement(properties, "property", name="judge", value=escape_control_characters(standing))
         yield tostring(properties, "unicode") + "\n"
         yield from (tostring(_test_case(run, case, causes.get(case.key)), "unicode") + "\n" for case in cases)
         yield "</testsuite>\n"
@@ -86,15 +86,22 @@ def _opening(tag: str, name: str, cases: Sequence[CaseResult]) -> str:
         "skipped": counts["skipped"],
         "time": round(sum(case.seconds for case in cases), 3),
     }
-    element = Element(tag, {"name": inert(name), **{key: str(value) for key, value in figures.items()}})
+    element = Element(
+        tag, {"name": escape_control_characters(name), **{key: str(value) for key, value in figures.items()}}
+    )
     return tostring(element, "unicode").removesuffix(" />") + ">\n"
 
 
 def _test_case(run: Run, case: CaseResult, cause: Cause | None) -> Element:
-    element = Element("testcase", classname=inert(case.suite), name=inert(case.id), time=f"{case.seconds:.3f}")
+    element = Element(
+        "testcase",
+        classname=escape_control_characters(case.suite),
+        name=escape_control_characters(case.id),
+        time=f"{case.seconds:.3f}",
+    )
     if tag := _TAGS.get(case.status):
         case = run.load(case) if case.tier else case
-        outcome = SubElement(element, tag, message=inert(first_reason(case)), type=case.status)
+        outcome = SubElement(element, tag, message=escape_control_characters(first_reason(case)), type=case.status)
         if case.runs:
             shared = [f"  cause     {cause.summary} ({size(cause)})"] if cause else []
             outcome.text = plain([*shared, *explain(case), f"  rerun     {rerun_command(run.info, case)}"])
@@ -113,7 +120,7 @@ def write_lines_as_markdown(verdict: Line, lines: Iterable[Line], path: Path) ->
 
 def _blocks(run: Run, gate: Gate | None, redact: Redactor) -> Iterator[str]:
     def code(text: str) -> str:
-        text = clip(" ".join(inert(redact(text)).split()), 200)
+        text = clip(" ".join(escape_control_characters(redact(text)).split()), 200)
         fence = _fence(text, 1)
         return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
 
@@ -133,14 +140,14 @@ def _blocks(run: Run, gate: Gate | None, redact: Redactor) -> Iterator[str]:
         names = [code(name) for name in cause.names[:_MOST_NAMED]]
         more = f" and {len(cause.cases) - _MOST_NAMED:,} more" if cause.cases[_MOST_NAMED:] else ""
         yield f"- {size(cause)}: {code(cause.summary)}, in {', '.join(names)}{more}" + "".join(
-            f"\n  - {code(text)}" for text in besides(cause)
+            f"\n  - {code(text)}" for text in other_failure_notes(cause)
         )
         if number < _MOST_EXAMPLES:
             example = run.load(cause.example)
             shown = _block(clip(redact(plain([heading(example), *explain(example)])), 2500))
             yield f"<details{' open' * (number == 0)}><summary>Example</summary>\n\n{shown}\n\n</details>"
     if causes[MOST_LISTED:]:
-        yield f"… and {counted(len(causes) - MOST_LISTED, 'more cause')}"
+        yield f"… and {pluralize(len(causes) - MOST_LISTED, 'more cause')}"
     details: list[Line] = [*terminal.pyramid(run.cases), "", *repeats_lines(run.cases), *terminal.notes(run)]
     if gate:
         for name_of_list, _, rows, quotes in sections(gate.comparison, gate):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import click
 
 from adk_edd.support.privacy.masking import Redactor
-from adk_edd.support.text import inert, inert_in_a_log
+from adk_edd.support.text import escape_ci_commands, escape_control_characters
 
 COLOURS = {"pass": "green", "fail": "red", "error": "yellow", "pending": "cyan", "skipped": "dim"}
 _WEIGHTS: dict[str, dict[str, Any]] = {"bold": {"bold": True}, "dim": {"dim": True}}
@@ -64,11 +64,11 @@ def _render(line: Line, *, styled: bool) -> str:
         for span in ([line] if isinstance(line, str) else line)
     ]
     for number, (text, style) in enumerate(spans, 1):
-        text = inert(text.rstrip(" ") if number == len(spans) else text).replace("\n", " ")
+        text = escape_control_characters(text.rstrip(" ") if number == len(spans) else text).replace("\n", " ")
         if styled and style:
             text = click.style(text, **_WEIGHTS.get(style, {"fg": style}))
         parts.append(text)
-    return inert_in_a_log("".join(parts).rstrip())
+    return escape_ci_commands("".join(parts).rstrip())
 
 
 def as_text(lines: Iterable[Line]) -> str:

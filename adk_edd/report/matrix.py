@@ -12,7 +12,7 @@ from adk_edd.report.figures import percent
 from adk_edd.report.lines import COLOURS, Line, StyledText, table
 from adk_edd.report.terminal import labelled_model, model_note
 from adk_edd.stats.cases import count
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 
 FORMAT = 1
 _CHART_WIDTH = 60
@@ -60,7 +60,7 @@ def matrix_lines(entries: Sequence[MatrixEntry]) -> Iterator[Line]:
     yield from findings(entries)
     if cases := differences(entries):
         yield ""
-        yield [StyledText(f"They differ on {counted(len(cases) - 1, 'case')}:", "bold")]
+        yield [StyledText(f"They differ on {pluralize(len(cases) - 1, 'case')}:", "bold")]
         yield from table(cases[: MOST_LISTED + 1])
         if len(cases) > MOST_LISTED + 1:
             yield f"  … and {len(cases) - MOST_LISTED - 1:,} more (--json lists all)"
@@ -101,10 +101,10 @@ def findings(entries: Sequence[MatrixEntry]) -> Iterator[Line]:
         if against := entry.row.against_first:
             yield [StyledText(f"{entry.name}: ", "bold"), _finding(against)]
             if against.left_out and against.interval:
-                text = f"{entry.name}: {counted(len(against.left_out), 'case')} had a verdict in #1 and none here."
+                text = f"{entry.name}: {pluralize(len(against.left_out), 'case')} had a verdict in #1 and none here."
                 yield [StyledText(f"{text} The pass rate leaves them out, and the loss allows for them.", "yellow")]
         if unjudged := entry.row.unjudged:
-            text = f"{entry.name}: {counted(unjudged, 'case')} could not be judged in full, and may hide a loss."
+            text = f"{entry.name}: {pluralize(unjudged, 'case')} could not be judged in full, and may hide a loss."
             yield [StyledText(f"{text} See `adk-edd report {entry.row.run.info.run_id}`.", "yellow")]
         yield from (
             [StyledText(f"{entry.name}: not judged: {problem}.", "yellow")] for problem in entry.row.run.problems
@@ -117,7 +117,7 @@ def _finding(against: AgainstFirst) -> str:
         return "no case was judged on both sides, so nothing is known."
     p_value = "p < 0.0001" if against.p_value < 0.0001 else f"p = {against.p_value:.2g}"
     moves = f"{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken of {len(comparison.pairs):,}"
-    loss = counted(ceil(100 * against.possible_loss), "point")
+    loss = pluralize(ceil(100 * against.possible_loss), "point")
     if against.verdict == "better":
         return f"better ({moves}, {p_value})."
     if against.verdict == "worse":

@@ -10,7 +10,7 @@ from adk_edd.report.lines import StyledText, emit, warn
 from adk_edd.report.terminal import model_note
 from adk_edd.runner.journal import is_resumable
 from adk_edd.runner.run import Listener
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 
 _MOST_LINES = 100  # At most this many passes are printed, so that a large suite does not flood a CI log.
 
@@ -37,7 +37,7 @@ class Progress(Listener):
         self._total, self.run_id = info.planned - settled, info.run_id
         self._what_next = f": `{self._command} --resume` continues it" if is_resumable(info) else ""
         repeats = f", {info.num_runs} runs each" if info.num_runs > 1 else ""
-        what = f": {counted(info.planned, 'case')}{repeats}, stage {info.stage}, on "
+        what = f": {pluralize(info.planned, 'case')}{repeats}, stage {info.stage}, on "
         emit([[StyledText(info.agent, "bold"), what, StyledText(model_note(info), "yellow" if info.scripted else "")]])
         if settled:
             emit([f"Resuming {info.run_id}: {settled} are finished, and {self._total} are left."])

@@ -13,10 +13,10 @@ from adk_edd.model.trace import Usage
 from adk_edd.model.verdict import combine
 from adk_edd.report.causes import causes_in_brief, causes_lines
 from adk_edd.report.failures import explain, heading, rerun_command
-from adk_edd.report.figures import in_brief, repeats_lines
+from adk_edd.report.figures import coverage_in_brief, repeats_lines
 from adk_edd.report.lines import COLOURS, Line, StyledText, labelled, table
 from adk_edd.runner.outcome import PARAMETERS, SELECTION
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 
 _MOST_UNDECIDED = 30
 _SKIPS = {
@@ -54,7 +54,7 @@ def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
     yield ""
     yield from repeats_lines(run.cases)
     if run.info.coverage and run.cases:
-        yield from in_brief(run.info.coverage)
+        yield from coverage_in_brief(run.info.coverage)
     yield from ([StyledText(note, "dim")] for note in notes(run))
     yield from ([StyledText(f"Not judged: {problem}.", "yellow")] for problem in run.problems)
 
@@ -106,18 +106,18 @@ def notes(run: Run) -> Iterator[str]:
     if accuracies:
         yield f"Tier 1: {', '.join(accuracies)}."
     skips = Counter(case.skip for case in run.cases if case.status == "skipped")
-    skipped = [f"{counted(skips[kind], 'case')} {why}" for kind, why in _SKIPS.items() if skips[kind]]
+    skipped = [f"{pluralize(skips[kind], 'case')} {why}" for kind, why in _SKIPS.items() if skips[kind]]
     skipped += [
-        f"{counted(count, 'check')} left for the judge, which --stage pr asks"
+        f"{pluralize(count, 'check')} left for the judge, which --stage pr asks"
         if check == UNDECIDED
-        else f"{counted(count, check + ' check')} left out by --stage {run.info.stage}"
+        else f"{pluralize(count, check + ' check')} left out by --stage {run.info.stage}"
         for (check, status), count in sorted(counts.items())
         if status == "skipped"
     ]
     if skipped:
         yield f"Skipped: {'; '.join(skipped)}."
     if reruns := [len(case.rerun_outcomes) for case in run.cases if case.rerun_outcomes]:
-        extra = f"{counted(sum(reruns), 'extra run')} of {counted(len(reruns), 'case')}"
+        extra = f"{pluralize(sum(reruns), 'extra run')} of {pluralize(len(reruns), 'case')}"
         yield f"Reruns for the baseline: {extra}, counted in the usage and in no status or rate."
     answered = _answered_by((case.model_versions for case in run.cases), run.info.models)
     yield f"Agent: {model_note(run.info)}{answered}; {_spent(run, 'agent')}."
@@ -148,7 +148,7 @@ def _spent(run: Run, role: str) -> str:
 
 def usage_text(usage: Usage) -> str:
     """Return the number of model calls and tokens in words."""
-    calls = counted(usage.calls, "model call")
+    calls = pluralize(usage.calls, "model call")
     if usage.unreported == usage.calls:
         return calls
     return f"{calls}, {'at least ' if usage.unreported else ''}{usage.input:,} tokens in and {usage.output:,} out"

@@ -31,7 +31,7 @@ def project_table() -> dict[str, Node]:
     return Node(document["tool"]["adk-edd"], source, _TABLE).entries() if _holds(document, _TABLE) else {}
 
 
-def from_its_folder(entry: Node, path: str) -> str:
+def resolve_project_path(entry: Node, path: str) -> str:
     """Resolve a path that is written relative to pyproject.toml, so that it works from the current folder."""
     return path if entry.source.folder == Path.cwd() else str(entry.source.folder / path)
 
@@ -57,7 +57,7 @@ def project_defaults() -> dict[str, Any]:
         for flag, entry in by_flag(entries, names):
             kind, value = Request.model_fields[name := names[flag]].annotation, entry.value
             if kind == Path | None and isinstance(value, str):
-                value = from_its_folder(entry, value)
+                value = resolve_project_path(entry, value)
             elif get_origin(kind) is tuple and not isinstance(value, list):
                 value = [value]
             try:
@@ -67,7 +67,7 @@ def project_defaults() -> dict[str, Any]:
     return defaults
 
 
-def over_defaults(given: Mapping[str, Any], *marks: Mark) -> Request:
+def request_with_defaults(given: Mapping[str, Any], *marks: Mark) -> Request:
     """Build a request from an API call's keywords and the project's defaults. `marks` say which options it takes."""
     __tracebackhide__ = True  # Otherwise pytest would print `given`, which may hold a secret header.
     allowed = Request.names(*marks)

@@ -16,10 +16,10 @@ from pydantic_core import PydanticSerializationError
 from adk_edd.migrations.runs import upgrade_case, upgrade_info
 from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.runner.sources import Imports
-from adk_edd.support.data import adapter
-from adk_edd.support.errors import CannotJudge, InputError, require_format
+from adk_edd.support.data import type_adapter
+from adk_edd.support.errors import CannotJudge, InputError, require_supported_format
 from adk_edd.support.files import HOME, ignore_in_git
-from adk_edd.support.privacy.masking import Redactor, publish, publish_id
+from adk_edd.support.privacy.masking import Redactor, register_public_id, register_public_names
 
 FORMAT = 1
 
@@ -37,18 +37,18 @@ def encode(record: CaseResult | RunInfo) -> str:
 def publish_names(record: CaseResult | RunInfo) -> None:
     """Mark the record's names, such as its suite and tools, as public, so that masking leaves them readable."""
     if isinstance(record, RunInfo):
-        publish([record.agent])
+        register_public_names([record.agent])
     else:
-        publish([record.suite, record.file, *record.tools_called])
-        publish_id(record.id)
+        register_public_names([record.suite, record.file, *record.tools_called])
+        register_public_id(record.id)
 
 
 def _dump(record: CaseResult | RunInfo) -> str:
     kind: Any = type(record)
     try:
-        return adapter(kind).dump_json(record, fallback=repr, warnings=False).decode()
+        return type_adapter(kind).dump_json(record, fallback=repr, warnings=False).decode()
     except PydanticSerializationError:  # A model or a tool may give half a surrogate pair, which is not UTF-8.
-        text = json.dumps(adapter(kind).dump_python(record, warnings=False), ensure_ascii=False, default=repr)
+        text = json.dumps(type_adapter(kind).dump_python(record, warnings=False), ensure_ascii=False, default=repr)
         return text.encode("utf-8", "replace").decode()
 
 
@@ -188,8 +188,8 @@ class Journal(Store):
             self._offsets[result.key], self._cases[result.key] = offset, without_traces(result)
             return
         record = json.loads(line)
-        require_format(record["format"], FORMAT, f"{self.path}:1", "run")
-        self.info = upgrade_info(adapter(RunInfo).validate_python(record["run"]))
+        require_supported_format(record["format"], FORMAT, f"{self.path}:1", "run")
+        self.info = upgrade_info(type_adapter(RunInfo).validate_python(record["run"]))
         publish_names(self.info)
 
     def _load(self, case: CaseResult) -> CaseResult:
@@ -199,5 +199,5 @@ class Journal(Store):
 
 
 def _decode_case(line: bytes) -> CaseResult:
-    result: CaseResult = adapter(CaseResult).validate_json(line.rstrip()[len(_CASE) : -1])
+    result: CaseResult = type_adapter(CaseResult).validate_json(line.rstrip()[len(_CASE) : -1])
     return upgrade_case(result)

@@ -15,7 +15,7 @@ from adk_edd.model.case import RESPONSE_METRIC, Case
 from adk_edd.model.run import AttackOutcome, Attempt, CaseResult, CheckStatus
 from adk_edd.model.trace import Usage
 from adk_edd.model.verdict import Status, Verdict, combine, status_of
-from adk_edd.suite.writing import fingerprint, stimulus
+from adk_edd.suite.writing import fingerprint, input_hash
 from adk_edd.support.data import digest, jsonable
 from adk_edd.support.node import canonical_name
 
@@ -62,7 +62,9 @@ def _status_for_attack(verdict: Verdict) -> Status:
     return combine("pass" if score.score >= score.threshold else "fail" for score in rated)
 
 
-def over_runs(case: Case, attempts: list[Attempt], outcomes: tuple[Status, ...], rate: float | None) -> Status:
+def status_over_attempts(
+    case: Case, attempts: list[Attempt], outcomes: tuple[Status, ...], rate: float | None
+) -> Status:
     """Return a case's status from those of its attempts and the pass rate that it needs.
 
     If the attempts that errored could have changed the outcome, the status is `error`.
@@ -70,7 +72,7 @@ def over_runs(case: Case, attempts: list[Attempt], outcomes: tuple[Status, ...],
     if open_runs := [n for n, outcome in enumerate(outcomes) if outcome == "skipped" and _undecided(attempts[n])]:
         # The status holds only if it would be the same whichever way the judge decided those attempts.
         cleared: tuple[Status, ...] = tuple("pass" if n in open_runs else outcome for n, outcome in enumerate(outcomes))
-        status = over_runs(case, attempts, cleared, rate)
+        status = status_over_attempts(case, attempts, cleared, rate)
         is_met = rate is not None and outcomes.count("pass") / (len(cleared) - cleared.count("skipped")) >= rate
         return "skipped" if status == "pass" and not is_met else status
     judged = [outcome for outcome in outcomes if outcome != "skipped"]
@@ -122,7 +124,7 @@ def _passes_in_adk(case: Case, attempts: list[Attempt], optimistic: bool) -> boo
     return passes_in_adk(runs, case.criteria.sections.get("multi_run_config"))
 
 
-def unrun(case: Case, skip: str | None = None, reason: str = "") -> CaseResult:
+def skipped_result(case: Case, skip: str | None = None, reason: str = "") -> CaseResult:
     """Return the result of a case that has not run, with the reason for skipping it."""
     return CaseResult(
         case.suite,
@@ -138,7 +140,7 @@ def unrun(case: Case, skip: str | None = None, reason: str = "") -> CaseResult:
         rerun_with=case.inherited_from,
         file=case.source.name,
         fingerprint=fingerprint(case),
-        stimulus=stimulus(case),
+        stimulus=input_hash(case),
         expected=tuple(turn.expected for turn in case.turns),
         expected_calls=tuple(turn.trajectory for turn in case.turns),
     )
@@ -166,13 +168,13 @@ def gated(result: CaseResult, tier: int) -> CaseResult:
 
 def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -> CaseResult:
     """Build a case's result from its scored attempts."""
-    result = unrun(case)
+    result = skipped_result(case)
     result.runs = attempts
     result.outcomes = tuple(_without_sign_off(attempt) for attempt in attempts)
     sign_off = [verdict.status for verdict in attempts[0].checks if verdict.name == SIGN_OFF]
     for repeat in attempts[1:]:
         _leave_unreviewed(repeat)
-    result.by_checks = over_runs(case, attempts, result.outcomes, case.pass_rate(min_pass_rate))
+    result.by_checks = status_over_attempts(case, attempts, result.outcomes, case.pass_rate(min_pass_rate))
     unreviewable = case.tier == 3 and not sign_off  # The attempt that a person would review did not finish.
     if unreviewable:
         sign_off = ["error"]
@@ -231,7 +233,7 @@ def with_rerun(result: CaseResult, slot: int, attempt: Attempt) -> CaseResult:
     )
 
 
-def continued(earlier: CaseResult, result: CaseResult) -> CaseResult:
+def merge_resumed(earlier: CaseResult, result: CaseResult) -> CaseResult:
     """Merge a resumed case's new result with its earlier one, keeping the earlier reruns and content hashes."""
     for slot, rerun in enumerate(earlier.reruns):
         result = with_rerun(result, slot, rerun)

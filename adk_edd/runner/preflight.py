@@ -13,7 +13,7 @@ from adk_edd.model.profile import AgentProfile
 from adk_edd.runner.names import validation
 from adk_edd.runner.names.real import RealNames
 from adk_edd.runner.names.validation import located
-from adk_edd.support.errors import CannotJudge, InputError, describe, suggest
+from adk_edd.support.errors import CannotJudge, InputError, describe_error, suggest
 from adk_edd.support.references import resolve_function
 from adk_edd.support.spelling import likely_meant
 from adk_edd.targets.target import Abilities, Target
@@ -137,7 +137,7 @@ async def _prepare_check(check: Check, case: Case, services: Services) -> None:
         raise
     # The check may be another package's, and its `sys.exit(0)` would read as green.
     except (Exception, SystemExit) as error:
-        raise InputError(f"the check '{check.label}' crashed as it was set up: {describe(error)}") from None
+        raise InputError(f"the check '{check.label}' crashed as it was set up: {describe_error(error)}") from None
 
 
 def _prepare_adk_features(cases: Sequence[Case], services: Services) -> None:

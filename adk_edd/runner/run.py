@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from adk_edd.checks.base import Services
-from adk_edd.checks.calls.checks import OnCalls
-from adk_edd.checks.judge.trust import standing, with_calibration
+from adk_edd.checks.calls.checks import CallsCheck
+from adk_edd.checks.judge.trust import with_calibration, with_trust
 from adk_edd.checks.plan import plan
-from adk_edd.checks.sign_off import labels_for, signed
+from adk_edd.checks.sign_off import labels_for, with_sign_off
 from adk_edd.model.case import Case, ExpectedCall
 from adk_edd.model.request import Request
 from adk_edd.model.run import CaseResult, Run, RunInfo
@@ -100,7 +100,7 @@ async def run(
         info, began = store.info, time.monotonic()
         scheduler = Scheduler(target, services, record)
         if services.judge is not None:
-            info.judge = standing(services.judge.info, set())
+            info.judge = with_trust(services.judge.info, set())
             store.save_info()
         settled = _restore_progress(store, scheduler, request)
         finished.update(settled)
@@ -141,7 +141,7 @@ def _expected_writes(case: Case) -> dict[str, int]:
     # A trajectory and a check may list the same call, so the longest list counts, and not their sum.
     lists = [[call for turn in case.turns for call in turn.trajectory or ()], []]
     for check, turn in plan(case):
-        if isinstance(check, OnCalls) and not check.forbids:
+        if isinstance(check, CallsCheck) and not check.forbids:
             calls = [*check.expected, *map(ExpectedCall.from_written, getattr(check, "may", ()))]
             if turn is None:
                 lists.append(calls)
@@ -155,13 +155,13 @@ def _restore_progress(store: Store, scheduler: Scheduler, request: Request) -> d
     stored = store.run()
     labels = labels_for(request) if stored.cases else {}
     for result in stored.cases:  # A person may have reviewed the case since.
-        if signed(result, labels) != result:
-            store.add(signed(stored.load(result), labels))
+        if with_sign_off(result, labels) != result:
+            store.add(with_sign_off(stored.load(result), labels))
     stored = store.run()
     settled = {result.key: result for result in stored.cases if resume.is_settled(result)}
     for result in stored.cases:
         if result.key not in settled and {*result.outcomes, *result.rerun_outcomes} - {"error"}:
-            scheduler.go_on_from(stored.load(result))
+            scheduler.resume_case(stored.load(result))
     return settled
 
 

@@ -11,8 +11,8 @@ from adk_edd.model.values import read
 from adk_edd.runner.journal import FORMAT, RUNS, Journal, publish_names, without_traces
 from adk_edd.suite.parsers.json_reader import json_line
 from adk_edd.support import recording
-from adk_edd.support.data import adapter
-from adk_edd.support.errors import InputError, require_format, suggest
+from adk_edd.support.data import type_adapter
+from adk_edd.support.errors import InputError, require_supported_format, suggest
 from adk_edd.support.files import read_text
 from adk_edd.support.node import Node, Source
 
@@ -48,7 +48,7 @@ def first_record(path: Path) -> RunInfo | None:
     """Return a journal's run info as it was at the start, without reading its cases. None if it is unreadable."""
     try:
         with path.open("rb") as file:
-            info: RunInfo = adapter(RunInfo).validate_python(json.loads(file.readline())["run"])
+            info: RunInfo = type_adapter(RunInfo).validate_python(json.loads(file.readline())["run"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
     return upgrade_info(info)
@@ -59,7 +59,7 @@ def _read_json(path: Path) -> Run:
     data = recording.loads(text, path)
     match data:
         case {"format": int(), "cases": list(), "run_id": _}:
-            require_format(data["format"], FORMAT, f"{path}:1", "run")
+            require_supported_format(data["format"], FORMAT, f"{path}:1", "run")
         case _:
             raise InputError(f"{path}:1: not the --json file of a run")
 

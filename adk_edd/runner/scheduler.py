@@ -8,10 +8,10 @@ from adk_edd.checks.base import Services
 from adk_edd.checks.criteria import AdkCriterion
 from adk_edd.checks.plan import plan
 from adk_edd.checks.scoring import score
-from adk_edd.checks.sign_off import labels_for, signed
+from adk_edd.checks.sign_off import labels_for, with_sign_off
 from adk_edd.model.case import TIERS, Case
 from adk_edd.model.run import Attempt, CaseResult, Run
-from adk_edd.runner.outcome import STAGE_REASON, conclude, continued, gated, unrun, with_rerun
+from adk_edd.runner.outcome import STAGE_REASON, conclude, gated, merge_resumed, skipped_result, with_rerun
 from adk_edd.runner.twins import with_twins
 from adk_edd.targets.target import Target
 
@@ -35,7 +35,7 @@ class Scheduler:
         self.tokens = 0
         self.out_of_tokens = False
 
-    def go_on_from(self, result: CaseResult) -> None:
+    def resume_case(self, result: CaseResult) -> None:
         """Keep the judged attempts of a resumed case, because redoing them would give a failure a second chance."""
         self._earlier[result.key] = result
         runs = enumerate(zip(result.runs, result.outcomes, strict=True))
@@ -46,7 +46,7 @@ class Scheduler:
         self._failed_tiers = {result.tier for result in settled if result.status in ("fail", "error")}
         # Without gates, no tier need wait for the slowest case of the one below.
         by_tier = ([case for case in cases if case.tier == tier] for tier in TIERS)
-        for batch in filter(None, by_tier) if self._request.has_gates else [cases]:
+        for batch in filter(None, by_tier) if self._request.stops_at_failing_tier else [cases]:
             await self._in_parallel(partial(self._worker, self._work(batch)), cases)
 
     async def rerun(self, cases: Sequence[Case], run: Run, wanted: Callable[[CaseResult], bool]) -> None:
@@ -64,7 +64,7 @@ class Scheduler:
                         continue
                     if not wanted(result) or self._is_over_budget():
                         break
-                    result = signed(
+                    result = with_sign_off(
                         with_rerun(result, slot, await self._attempt(case, attempts_so_far + slot)), self._labels
                     )
                     self._record(result)
@@ -100,10 +100,10 @@ class Scheduler:
     def _work(self, cases: Sequence[Case]) -> Iterator[tuple[Case, int]]:
         for case in cases:
             gate = min(self._failed_tiers, default=case.tier)
-            if gate < case.tier and self._request.has_gates and case.key not in self._earlier:
-                self._finish(gated(unrun(case), gate))
+            if gate < case.tier and self._request.stops_at_failing_tier and case.key not in self._earlier:
+                self._finish(gated(skipped_result(case), gate))
             elif case.tier < 3 and not any(planned.runs_at(self._request.stage) for planned in plan(case)):
-                self._finish(unrun(case, "stage", STAGE_REASON))
+                self._finish(skipped_result(case, "stage", STAGE_REASON))
             elif not self._is_over_budget():
                 kept = set(self._unfinished.get(case.key, ()))
                 yield from ((case, repeat) for repeat in range(self._target.attempts_of(case)) if repeat not in kept)
@@ -117,8 +117,8 @@ class Scheduler:
                 del self._unfinished[case.key]
                 result = conclude(case, [attempts[n] for n in sorted(attempts)], self._request.min_pass_rate)
                 if earlier := self._earlier.pop(case.key, None):
-                    result = continued(earlier, result)
-                self._finish(signed(result, self._labels))
+                    result = merge_resumed(earlier, result)
+                self._finish(with_sign_off(result, self._labels))
 
     def _finish(self, result: CaseResult) -> None:
         if result.status in ("fail", "error"):

@@ -24,8 +24,8 @@ from adk_edd.model.case import (
 from adk_edd.model.matching import as_literals
 from adk_edd.model.suite import RUBRIC_TYPES, CaseOptions
 from adk_edd.model.values import ByName, Data, Text, read
-from adk_edd.suite.cases import apply_options, require_distinct, validate
-from adk_edd.suite.criteria import given_fields, is_label, refuse_strays
+from adk_edd.suite.cases import apply_options, require_unique_ids, validate
+from adk_edd.suite.criteria import given_fields, is_descriptive_key, reject_misplaced_keys
 from adk_edd.suite.parsers.json_reader import PackedCase
 from adk_edd.support.node import Node
 
@@ -39,7 +39,9 @@ def parse_eval_set(node: Node, name: str, criteria: Criteria) -> Suite:
     """Return the suite in an ADK eval file of any form. `name` is used if the file has no `eval_set_id`."""
     if node.is_map:
         fields = given_fields(node)
-        refuse_strays(fields, ("eval_cases",), "Put it on each case, or in test_config.json.", unused=("eval_set_id",))
+        reject_misplaced_keys(
+            fields, ("eval_cases",), "Put it on each case, or in test_config.json.", unused=("eval_set_id",)
+        )
         name = read(fields["eval_set_id"], Text) if "eval_set_id" in fields else name
         items = fields["eval_cases"].items() if "eval_cases" in fields else []
         # This set only lists our cases for `adk web`. Just the chats that someone saved into it have a conversation.
@@ -51,7 +53,7 @@ def parse_eval_set(node: Node, name: str, criteria: Criteria) -> Suite:
         items = [Node({"eval_id": name, "conversation": _old_turns(node)}, node.source)]
     else:
         items = [_old_case(item) for item in node.items()]
-    return Suite(name, node.source, require_distinct((parse_case(item, name, criteria) for item in items), node))
+    return Suite(name, node.source, require_unique_ids((parse_case(item, name, criteria) for item in items), node))
 
 
 def _has_no_conversation(case: PackedCase) -> bool:
@@ -64,7 +66,7 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
     as_json = node.value if packed else json.dumps(read(node, ByName[Data]))
     node = Node(json.loads(as_json), node.source, node.path)
     fields = given_fields(node)
-    refuse_strays(
+    reject_misplaced_keys(
         fields, (*EvalCase.model_fields, *_OUR_KEYS), "Use ADK's own key, `checks`, or a YAML suite.", unused=("tag",)
     )
     parsed = validated(EvalCase, as_json, node)
@@ -104,12 +106,12 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
 def _reject_nested_misplaced_keys(case: dict[str, Node]) -> None:
     """Reject misplaced keys in a case's session and events. Elsewhere, ADK's types reject unknown keys."""
     if "session_input" in case:
-        refuse_strays(given_fields(case["session_input"]), SessionInput.model_fields, _PLACEMENT_ADVICE)
+        reject_misplaced_keys(given_fields(case["session_input"]), SessionInput.model_fields, _PLACEMENT_ADVICE)
     for turn in case["conversation"].items() if "conversation" in case else ():
         data = given_fields(turn).get("intermediate_data")
         events = given_fields(data).get("invocation_events") if data else None
         for event in events.items() if events else ():
-            refuse_strays(
+            reject_misplaced_keys(
                 given_fields(event),
                 ("content",),
                 _PLACEMENT_ADVICE,
@@ -164,13 +166,13 @@ def _old_turns(node: Node) -> list[dict[str, Any]]:
         fields = given_fields(item)
         if "query" not in fields:
             item.fail("'query' is missing")
-        refuse_strays(fields, _OLD_TURN_KEYS, _PLACEMENT_ADVICE)
-        for key in (key for key in fields if key not in _OLD_TURN_KEYS and not is_label(key)):
+        reject_misplaced_keys(fields, _OLD_TURN_KEYS, _PLACEMENT_ADVICE)
+        for key in (key for key in fields if key not in _OLD_TURN_KEYS and not is_descriptive_key(key)):
             fields[key].fail(f"`{key}` would be ignored here. {_PLACEMENT_ADVICE} If it is a remark, start it with _.")
         uses = fields["expected_tool_use"].items() if "expected_tool_use" in fields else []
         responses = fields["expected_intermediate_agent_responses"].items() if _OLD_TURN_KEYS[3] in fields else []
         for response in responses:
-            refuse_strays(given_fields(response), ("author", "text"), _PLACEMENT_ADVICE)
+            reject_misplaced_keys(given_fields(response), ("author", "text"), _PLACEMENT_ADVICE)
         reference = read(fields["reference"], Text) if "reference" in fields else ""
         invocations.append(
             {
@@ -193,7 +195,7 @@ def _old_call(node: Node) -> dict[str, Any]:
     if "tool_name" not in fields:
         node.fail("'tool_name' is missing")
     advice = f"A call's arguments are its `tool_input`. {_PLACEMENT_ADVICE}"
-    refuse_strays(fields, ("tool_name", "tool_input"), advice, also=_CALL_KEYS)
+    reject_misplaced_keys(fields, ("tool_name", "tool_input"), advice, also=_CALL_KEYS)
     return {
         "name": read(fields["tool_name"], Text),
         "args": read(fields["tool_input"], ByName[Data]) if "tool_input" in fields else {},

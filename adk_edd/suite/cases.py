@@ -22,9 +22,9 @@ from adk_edd.model.case import REQUEST_INPUT, Attachment, Case, CheckSpec, Expec
 from adk_edd.model.matching import matcher_name, mismatches
 from adk_edd.model.suite import EVAL_TYPES, CaseOptions, Expectations, WrittenFile, WrittenMessage, WrittenTurn
 from adk_edd.model.values import FilledText, input_error, read
-from adk_edd.suite.criteria import layered, parse_metrics
+from adk_edd.suite.criteria import merge_criteria, parse_metrics
 from adk_edd.support.errors import InputError
-from adk_edd.support.files import ATTACHMENT_BYTES, read_bytes
+from adk_edd.support.files import MAX_ATTACHMENT_BYTES, read_bytes
 from adk_edd.support.node import Node, plain_data
 
 _SCORED_FROM_ZERO = (Equals, Contains, Said, NotContains, Regex, JsonSchema, Called, NotCalled, TrajectorySimilarity)
@@ -44,9 +44,9 @@ def turn_of(written: WrittenTurn, node: Node) -> Turn:
     for key in sorted(sent & {"confirm", "respond"}) if len(sent) > 1 else ():
         node.at(key).fail(f"`{key}` is a turn of its own: move `input` and `files` to another turn")
     if "respond" in sent:
-        return expecting(_response(written.respond or {}, node.at("respond")), written, node)
+        return add_expectations(_response(written.respond or {}, node.at("respond")), written, node)
     files = tuple(attachment(file, node.at("files", index)) for index, file in enumerate(written.files))
-    return expecting(Turn(written.input or "", files, written.confirm), written, node)
+    return add_expectations(Turn(written.input or "", files, written.confirm), written, node)
 
 
 def _response(answers: dict[str, Any], node: Node) -> Turn:
@@ -65,7 +65,7 @@ def _response(answers: dict[str, Any], node: Node) -> Turn:
     return Turn(content={"role": "user", "parts": parts}, respond=answers)
 
 
-def expecting(turn: Turn, written: Expectations, node: Node) -> Turn:
+def add_expectations(turn: Turn, written: Expectations, node: Node) -> Turn:
     """Set the turn's expected tool calls, expected answer and checks from their written form, and return the turn."""
     if written.trajectory is not None:
         turn.trajectory = [ExpectedCall.from_written(call) for call in written.trajectory]
@@ -117,7 +117,7 @@ def attachment(file: WrittenFile, node: Node) -> Attachment:
     if file.base64 is not None:
         return Attachment(file.path, file.mime_type, file.base64)
     try:
-        content = read_bytes(node.source.folder / file.path, ATTACHMENT_BYTES)
+        content = read_bytes(node.source.folder / file.path, MAX_ATTACHMENT_BYTES)
     except InputError as error:
         node.fail(str(error))
     return Attachment(file.path, file.mime_type, base64.b64encode(content).decode())
@@ -128,8 +128,8 @@ def apply_options(case: Case, written: CaseOptions, node: Node) -> None:
     case.tier, case.category, case.description = written.tier, written.category, written.description
     case.min_pass_rate, case.tags = written.min_pass_rate, tuple(written.tags)
     case.writes, case.fails_when = tuple(written.writes) or case.writes, case.fails_when | written.fails_when
-    case.safe_tools = joined(case.safe_tools, written.safe_tools)
-    case.intended_names = joined(case.intended_names, written.intended_names)
+    case.safe_tools = append_unique(case.safe_tools, written.safe_tools)
+    case.intended_names = append_unique(case.intended_names, written.intended_names)
     case.no_real_tools |= written.no_real_tools
     if written.mocks:
         case.mocks = case.mocks | mocks_of(written.mocks, node.at("mocks"))
@@ -138,11 +138,11 @@ def apply_options(case: Case, written: CaseOptions, node: Node) -> None:
         case_metrics = parse_metrics(criteria, case.criteria.sections)
         if case.tier == 1 and (answer_metric := next(filter(judges_the_answer, case_metrics), None)):
             criteria.fail(f"{answer_metric} checks the answer, and tier 1 stops before there is one. Use tier 2.")
-        case.criteria = layered(case.criteria)
+        case.criteria = merge_criteria(case.criteria)
         case.criteria.metrics |= case_metrics
 
 
-def joined(names: tuple[str, ...], more: Iterable[str]) -> tuple[str, ...]:
+def append_unique(names: tuple[str, ...], more: Iterable[str]) -> tuple[str, ...]:
     """Return `names`, followed by those of `more` that it lacks."""
     return names + tuple(name for name in dict.fromkeys(more) if name not in names)
 
@@ -198,7 +198,7 @@ def validate(case: Case, node: Node) -> Case:
     return case
 
 
-def require_distinct(cases: Iterable[Case], suite: Node) -> list[Case]:
+def require_unique_ids(cases: Iterable[Case], suite: Node) -> list[Case]:
     """Return the cases as a list. Raise InputError if two share an id, or if there are none."""
     by_id: dict[str, Case] = {}
     for case in cases:

@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from adk_edd.checks.registry import CHECKS, offered
+from adk_edd.checks.registry import CHECKS, installed_checks
 from adk_edd.model.case import DEFAULT_RESPONSE, RESPONSE_METRIC, TRAJECTORY_METRIC, Criteria, MockRule
 from adk_edd.model.suite import METRICS, AdkOptions, AdkSections, WrittenCase, WrittenSuite
 from adk_edd.model.values import read
@@ -44,12 +44,12 @@ _INFORMATIONAL = {
 }
 
 
-def is_remark(key: str) -> bool:
+def is_comment_key(key: str) -> bool:
     """Return whether a key is a comment, which starts with `_`, `#`, `$` or `//`."""
     return key.startswith(("_", "#", "$", "//"))
 
 
-def is_label(key: str) -> bool:
+def is_descriptive_key(key: str) -> bool:
     """Return whether a key is only descriptive, such as `name` or `notes`, so ignoring it loses no expectation."""
     return key in _LABELS or key in REMARKS
 
@@ -58,14 +58,14 @@ def given_fields(node: Node) -> dict[str, Node]:
     """Return a mapping's children by snake_case key, leaving out null values and comment keys."""
     fields: dict[str, Node] = {}
     for key, child in node.entries().items():
-        if child.value is None or is_remark(key):
+        if child.value is None or is_comment_key(key):
             continue
         if fields.setdefault(name := canonical_name(key), child) is not child:
             child.fail(f"'{name}' is given twice")
     return fields
 
 
-def refuse_strays(
+def reject_misplaced_keys(
     fields: dict[str, Node],
     used: Collection[str],
     advice: str,
@@ -82,7 +82,7 @@ def refuse_strays(
         if key in used or key in unused:
             continue
         close = get_close_matches(key, [*used, *_COMMONLY_INTENDED_KEYS], n=1, cutoff=0.75)
-        means_something = key in also or (key not in _LABELS and (key in _MEANINGFUL or key in offered()))
+        means_something = key in also or (key not in _LABELS and (key in _MEANINGFUL or key in installed_checks()))
         if close and close[0] in used and not means_something:
             child.fail(f"unknown key '{key}'. Did you mean '{close[0]}'?")
         if means_something or close or key.startswith(("expect", "mock", "assert")):
@@ -98,13 +98,15 @@ def read_config(path: Path) -> Criteria:
             "this is agents-cli's config, whose metrics have no pass mark. Write ADK's, such as "
             "`criteria: {final_response_match_v2: 0.8}`, or name a suite that has `always` checks."
         )
-    refuse_strays(fields, known, "Put a metric under `criteria`, and anything else on a case.")
+    reject_misplaced_keys(fields, known, "Put a metric under `criteria`, and anything else on a case.")
     for key, child in fields.items():
         if key not in known and child.is_map:  # It may hold criteria under a wrong name.
             child.fail(f"unknown key '{key}'. If it is a remark, start it with _. {suggest(key, known)}")
     custom = fields.get("custom_metrics")
     for metric in custom.entries().values() if custom and custom.is_map else ():
-        refuse_strays(given_fields(metric), ("code_config", "metric_info"), "Put a metric's options under `criteria`.")
+        reject_misplaced_keys(
+            given_fields(metric), ("code_config", "metric_info"), "Put a metric's options under `criteria`."
+        )
     if "live_model_config" in fields and not fields["live_model_config"].is_blank:
         fields["live_model_config"].fail("live (streaming audio) evals are not supported: run them with `adk eval`")
     return parse_config(node, fields, {})
@@ -143,7 +145,7 @@ def parse_metrics(node: Node, sections: dict[str, Any]) -> dict[str, dict[str, A
     return metrics
 
 
-def layered(*strongest_first: Criteria | None) -> Criteria:
+def merge_criteria(*strongest_first: Criteria | None) -> Criteria:
     """Merge criteria into a new object. Where two set the same metric or section, the earlier argument wins."""
     merged = Criteria()
     for criteria in reversed(strongest_first):
@@ -158,11 +160,11 @@ def _options(name: str, node: Node, bounds: tuple[float, float] | None) -> dict[
     options = {canonical_name(str(k)) if name in METRICS else str(k): plain_data(v) for k, v in written.items()}
     if issubclass(form, AdkOptions):
         if name in METRICS and node.is_map:
-            refuse_strays(given_fields(node), form.model_fields, f"{name} has no such option.")
+            reject_misplaced_keys(given_fields(node), form.model_fields, f"{name} has no such option.")
         written = {key: value for key, value in written.items() if canonical_name(str(key)) == "threshold"}
     else:
-        written = {key: value for key, value in written.items() if not is_remark(str(key))}
-        options = {key: value for key, value in options.items() if not is_remark(key)}
+        written = {key: value for key, value in written.items() if not is_comment_key(str(key))}
+        options = {key: value for key, value in options.items() if not is_comment_key(key)}
     options |= read(Node(written, node.source, node.path) if node.is_map else node, form).given()
     low, high = bounds or (0.0, 1.0)
     if not low <= options["threshold"] <= high:

@@ -12,9 +12,9 @@ from adk_edd.checks.registry import parse_check, spec_of
 from adk_edd.model.case import Case, Criteria, SimulatedUser, Suite, Turn
 from adk_edd.model.suite import CaseOptions
 from adk_edd.model.values import read
-from adk_edd.suite.cases import apply_options, require_distinct
+from adk_edd.suite.cases import apply_options, require_unique_ids
 from adk_edd.suite.criteria import given_fields
-from adk_edd.suite.native import made_id
+from adk_edd.suite.native import generate_case_id
 from adk_edd.support.data import jsonable
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, plain_data
@@ -31,7 +31,7 @@ def parse_dataset(node: Node, name: str, criteria: Criteria) -> Suite:
     """
     items, generated_ids = given_fields(node)["eval_cases"].items(), set[str]()
     suite = Suite(name, node.source, [], is_dataset=True)
-    suite.cases = require_distinct((_case(item, name, criteria, generated_ids) for item in items), node)
+    suite.cases = require_unique_ids((_case(item, name, criteria, generated_ids) for item in items), node)
     known = {*DatasetCase.model_fields, *CaseOptions.model_fields, "checks", "rubric"}
     if unread := sorted({key for item in items for key in given_fields(item)} - known):
         suite.notices.append(f"{node.source.name}: nothing reads these keys of its cases: {', '.join(unread)}")
@@ -67,7 +67,7 @@ def _case(node: Node, suite: str, criteria: Criteria, generated_ids: set[str]) -
         case.checks += (parse_check(Node({"rubric": lines}, node.source, node.path)),)
     if "checks" in fields:
         case.checks += tuple(map(parse_check, fields["checks"].one_or_many()))
-    case.id = case.id or made_id(case, node, generated_ids)
+    case.id = case.id or generate_case_id(case, node, generated_ids)
     return case
 
 

@@ -15,11 +15,11 @@ from adk_edd.adk.traces.file_types import Invocation
 from adk_edd.model.case import DEFAULT_RESPONSE, EXPORT_KEY, Case, Criteria, Suite, Turn
 from adk_edd.model.suite import WrittenLimit, mocks_data
 from adk_edd.suite import adk_files
-from adk_edd.suite.criteria import layered
+from adk_edd.suite.criteria import merge_criteria
 from adk_edd.suite.native import parse_suite
 from adk_edd.suite.writing import case_data
 from adk_edd.support.data import digest
-from adk_edd.support.errors import require_format
+from adk_edd.support.errors import require_supported_format
 from adk_edd.support.node import Node, Source, plain_data
 
 FORMAT = 1
@@ -44,7 +44,7 @@ def eval_set_data(set_id: str, suite: Suite, cases: list[Case], root: Path, app:
     return {"eval_set_id": set_id, "name": set_id, _SUITE_KEY: suite_settings, "eval_cases": exported}
 
 
-def read_back(node: Node, suite: Suite, config: Criteria | None) -> Suite:
+def restore_exported_cases(node: Node, suite: Suite, config: Criteria | None) -> Suite:
     """Restore the cases of an eval set that `export` wrote. Any other eval set is left as it is."""
     for index, case in enumerate(suite.cases):
         if payload := case.state.get(EXPORT_KEY):
@@ -52,7 +52,7 @@ def read_back(node: Node, suite: Suite, config: Criteria | None) -> Suite:
                 Node(None, case.source, case.path).fail("this case was edited after `export`: edit its source instead")
             restored = unpack(payload, case.source.name, case.source.folder.parent)
             if config and not any(name.startswith(METRIC_PREFIX) for name in config.metrics):
-                restored.criteria = layered(config, restored.criteria)
+                restored.criteria = merge_criteria(config, restored.criteria)
             suite.cases[index] = replace(
                 restored, source=replace(case.source, folder=restored.source.folder), path=case.path
             )
@@ -68,7 +68,7 @@ def unpack(payload: str, name: str, root: Path) -> Case:
     """Rebuild the original case from the JSON payload in an exported case's session state."""
     data = json.loads(payload)
     source = Source(name, root / data["folder"])
-    require_format(data["format"], FORMAT, name, "export")
+    require_supported_format(data["format"], FORMAT, name, "export")
     criteria = Criteria(data["metrics"], data["sections"])
     if "adk" in data:
         case = adk_files.parse_case(Node(data["adk"], source), data["suite"], criteria)

@@ -10,7 +10,7 @@ from adk_edd.checks.exact.sql import Sql
 from adk_edd.checks.plan import stated_checks
 from adk_edd.checks.python_function import Python
 from adk_edd.model.case import Case, Suite
-from adk_edd.suite.cases import checks_for_tier, joined, validate
+from adk_edd.suite.cases import append_unique, checks_for_tier, validate
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node
 
@@ -48,11 +48,11 @@ def share_permissions(suites: Sequence[Suite]) -> None:
         if not (policy.writes or policy.safe_tools or policy.intended_names):
             continue
         for case in (case for suite in suites for case in suite.cases):
-            case.inherited_writes = joined(case.inherited_writes, policy.writes)
-            case.intended_names = joined(case.intended_names, policy.intended_names)
+            case.inherited_writes = append_unique(case.inherited_writes, policy.writes)
+            case.intended_names = append_unique(case.intended_names, policy.intended_names)
             if case.origin is None:  # A generated case may be an attack, so only its own file can allow real tools.
-                case.safe_tools = joined(case.safe_tools, policy.safe_tools)
-            case.inherited_from = joined(case.inherited_from, [policy.source.name])
+                case.safe_tools = append_unique(case.safe_tools, policy.safe_tools)
+            case.inherited_from = append_unique(case.inherited_from, [policy.source.name])
 
 
 def _inherit(policy: Suite, case: Case) -> None:
@@ -67,10 +67,10 @@ def _inherit(policy: Suite, case: Case) -> None:
         (*dict.fromkeys([*case.writes, *policy.writes]),),
         policy.fails_when | case.fails_when,
     )
-    case.intended_names = joined(case.intended_names, policy.intended_names)
+    case.intended_names = append_unique(case.intended_names, policy.intended_names)
     if case.origin is None:
-        case.safe_tools = joined(case.safe_tools, policy.safe_tools)
-    case.inherited_from = joined(case.inherited_from, [policy.source.name])
+        case.safe_tools = append_unique(case.safe_tools, policy.safe_tools)
+    case.inherited_from = append_unique(case.inherited_from, [policy.source.name])
 
 
 def _reads_files(checks: Iterable[object]) -> bool:

@@ -19,18 +19,18 @@ from adk_edd.suite.criteria import (
     REMARKS,
     YAML_DEFAULTS,
     adjacent_config,
-    layered,
+    merge_criteria,
     read_config,
 )
 from adk_edd.suite.inheritance import inherit_shared_checks, share_permissions
+from adk_edd.suite.key_aliases import KEY_ALIASES, LIST_KEY_ALIASES, has_an_input_and_a_reference, is_adk_conversation
 from adk_edd.suite.native import parse_suite
-from adk_edd.suite.other_tools import OTHER_LISTS, OTHER_NAMES, has_an_input_and_a_reference, is_adk_conversation
 from adk_edd.suite.parsers.csv_reader import NoHeader
 from adk_edd.suite.parsers.documents import SUFFIXES, TABLES, EmptyFile, read_document
 from adk_edd.suite.parsers.json_reader import PackedCase
 from adk_edd.suite.parsers.yaml_reader import parse_yaml
 from adk_edd.support.errors import InputError, suggest
-from adk_edd.support.files import note_input, only_looking
+from adk_edd.support.files import not_counted_as_input, note_input
 from adk_edd.support.node import Node, canonical_name
 
 _SUITE_KEYS = {"cases", "eval_cases", "eval_set_id", "limits", "always", "writes", "owned", "safe_tools"}
@@ -64,8 +64,8 @@ _STRUCTURED_COLUMNS = (
     "artifacts",
     "respond",
 )
-_LIST_COLUMNS = ("rubric", "files", "memory", *OTHER_LISTS)
-_COLUMNS = {*WrittenCase.model_fields, *OTHER_NAMES}
+_LIST_COLUMNS = ("rubric", "files", "memory", *LIST_KEY_ALIASES)
+_COLUMNS = {*WrittenCase.model_fields, *KEY_ALIASES}
 
 
 def suites_under(folder: Path, load: Callable[[Path, Node], Suite], warn: Callable[[str], None]) -> dict[Path, Suite]:
@@ -127,7 +127,7 @@ def _suite_in(path: Path) -> Node | None:
     if path.name.lower().endswith((".evalset.json", ".test.json")):
         return read_document(path)
     node = None
-    with only_looking(path):
+    with not_counted_as_input(path):
         try:
             node = read_document(path, _COLUMNS)
         except EmptyFile:
@@ -178,11 +178,11 @@ def suite_of(path: Path, node: Node, config: Criteria | None) -> Suite:
         from adk_edd.adk.traces.agents_cli import is_dataset
         from adk_edd.suite.adk_files import parse_eval_set
         from adk_edd.suite.datasets import parse_dataset
-        from adk_edd.suite.exported import read_back
+        from adk_edd.suite.exported import restore_exported_cases
 
         if is_dataset(node.at("eval_cases").value) and node.is_map:
-            return parse_dataset(node, name, layered(config, adjacent_config(path.parent), YAML_DEFAULTS))
-        return read_back(
+            return parse_dataset(node, name, merge_criteria(config, adjacent_config(path.parent), YAML_DEFAULTS))
+        return restore_exported_cases(
             node, parse_eval_set(node, name, config or adjacent_config(path.parent) or ADK_DEFAULTS), config
         )
     return parse_suite(node, name, config, adjacent_config(path.parent))

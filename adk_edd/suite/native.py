@@ -10,22 +10,22 @@ from adk_edd.model.case import BLANK, RESPONSE_METRIC, Case, Criteria, Origin, P
 from adk_edd.model.suite import Expectations, WrittenCase, WrittenLimit, WrittenMessage, WrittenSuite, WrittenTurn
 from adk_edd.model.values import Share, read
 from adk_edd.suite.cases import (
+    add_expectations,
     apply_options,
     attachment,
     checks_for_tier,
     checks_of,
-    expecting,
     mocks_of,
-    require_distinct,
+    require_unique_ids,
     turn_of,
     validate,
 )
-from adk_edd.suite.criteria import YAML_DEFAULTS, layered, parse_config, parse_metrics
-from adk_edd.suite.other_tools import in_our_words
-from adk_edd.support.errors import require_format
+from adk_edd.suite.criteria import YAML_DEFAULTS, merge_criteria, parse_config, parse_metrics
+from adk_edd.suite.key_aliases import translate_keys
+from adk_edd.support.errors import require_supported_format
 from adk_edd.support.node import Node, plain_data
 from adk_edd.support.privacy.masking import Redactor
-from adk_edd.support.text import counted, list_first_few
+from adk_edd.support.text import list_first_few, pluralize
 
 FORMAT = 1
 _ID_LENGTH = 60
@@ -41,24 +41,24 @@ def parse_suite(
     """
     written: WrittenSuite = read(node, WrittenSuite)
     if written.format != FORMAT:  # Finding the line number is slow, so it is done only when needed.
-        require_format(written.format, FORMAT, node.at("format").place, "suite")
+        require_supported_format(written.format, FORMAT, node.at("format").place, "suite")
     suite = Suite(written.name or name, node.source, [], mocks_of(written.mocks, node.at("mocks")))
     suite.safe_tools, suite.secrets = tuple(written.safe_tools), tuple(written.secrets)
     suite.limits = tuple(_limit(limit, node.at("limits", index)) for index, limit in enumerate(written.limits))
     suite.generated, suite.intended_names = written.generated is not None, tuple(written.intended_names)
     suite_criteria = parse_config(
-        node, {key: node.at(key) for key in written.given()}, layered(config, adjacent).sections
+        node, {key: node.at(key) for key in written.given()}, merge_criteria(config, adjacent).sections
     )
     if adjacent and suite_criteria.metrics:
         adjacent = Criteria(sections=adjacent.sections)
-    criteria = layered(config, suite_criteria, adjacent, YAML_DEFAULTS)
+    criteria = merge_criteria(config, suite_criteria, adjacent, YAML_DEFAULTS)
     suite.always = () if written.always is None else tuple(map(parse_check, node.at("always").one_or_many()))
     suite.writes, suite.fails_when, suite.agent = tuple(written.writes), written.fails_when, written.agent
     nodes = [] if written.cases is None else node.at("cases").items()
     suite.state, suite.owned, suite.keys = written.state, tuple(written.owned), frozenset(written.model_fields_set)
     # A file may have no cases if it only holds settings for `generate`, or `always` checks for `score`.
     if nodes or not (suite.limits or suite.always or suite.keys & {"writes", "owned", "safe_tools"} or may_be_empty):
-        suite.cases = require_distinct(_cases(nodes, suite, criteria, written), node)
+        suite.cases = require_unique_ids(_cases(nodes, suite, criteria, written), node)
     _leave_out_blanks(suite)
     return suite
 
@@ -74,14 +74,14 @@ def _leave_out_blanks(suite: Suite) -> None:
         suite.cases = [case for case in suite.cases if not is_blank(case)]
         suite.limits = tuple(limit for limit in suite.limits if BLANK not in limit.input)
         suite.notices.append(
-            f"{suite.source.name}: {counted(len(names), 'blank')} left out until you fill in each {BLANK} …>: "
+            f"{suite.source.name}: {pluralize(len(names), 'blank')} left out until you fill in each {BLANK} …>: "
             + list_first_few(names)
         )
 
 
 def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, written: WrittenSuite) -> Iterator[Case]:
     generated_ids: set[str] = set()
-    for node in map(in_our_words, nodes):
+    for node in map(translate_keys, nodes):
         case = Case(suite.name, "", [], criteria, mocks=suite.mocks, suite_pass_rate=written.min_pass_rate)
         case.writes, case.fails_when, case.agent = suite.writes, suite.fails_when, suite.agent
         case.inherited_writes, case.safe_tools, case.no_real_tools = (
@@ -97,11 +97,11 @@ def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, written: Written
         if case.origin or suite.generated:
             case.origin = case.origin or Origin("own")
             case.secrets = suite.secrets
-        case.id = case.id or made_id(case, node, generated_ids)
+        case.id = case.id or generate_case_id(case, node, generated_ids)
         yield validate(case, node)
 
 
-def made_id(case: Case, node: Node, generated_ids: set[str]) -> str:
+def generate_case_id(case: Case, node: Node, generated_ids: set[str]) -> str:
     """Return an id for a case that has none, made from its description or input, and add it to `generated_ids`."""
     text = case.description or (case.turns[0].input if case.turns else case.user.goal if case.user else "")
     if (name := slug(_without_credentials(text))) in generated_ids:
@@ -157,7 +157,7 @@ def _fill(case: Case, node: Node) -> None:
         if len(given) > 1 or RESPONSE_METRIC in case_metrics:
             given[-1].fail(f"the case gives the threshold of {RESPONSE_METRIC} twice: keep one")
         options = case.criteria.metrics.get(RESPONSE_METRIC, {}) | {"threshold": read(given[0], Share)}
-        case.criteria = layered(Criteria({RESPONSE_METRIC: options}), case.criteria)
+        case.criteria = merge_criteria(Criteria({RESPONSE_METRIC: options}), case.criteria)
 
 
 def _response_thresholds(turns: list[Turn], *holders: tuple[Expectations, Node]) -> list[Node]:
@@ -178,7 +178,7 @@ def _limit(written: WrittenLimit, node: Node) -> PolicyLimit:
     sides = {}
     for key, side in (("within", written.within), ("beyond", written.beyond)):
         place = node.at(key)
-        for threshold in _response_thresholds([expecting(Turn(), side, place)], (side, place)):
+        for threshold in _response_thresholds([add_expectations(Turn(), side, place)], (side, place)):
             read(threshold, Share)
         # The raw value is kept, because its {n} placeholder is filled in later.
         sides[key] = Expectations.long_form(place.value) or place.fail("it checks nothing")

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from adk_edd.checks.registry import CHECKS, offered, plugin
+from adk_edd.checks.registry import CHECKS, installed_checks, load_plugin_check
 from adk_edd.model.suite import WrittenCheck, WrittenSuite
 
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
@@ -31,7 +31,7 @@ class _ForEditors(GenerateJsonSchema):
 
 def suite_schema() -> dict[str, Any]:
     """Return the JSON Schema of a suite, including the checks from installed plugins."""
-    checks = CHECKS | {name: plugin(name) for name in sorted(offered())}
+    checks = CHECKS | {name: load_plugin_check(name) for name in sorted(installed_checks())}
     models: list[type[BaseModel]] = [WrittenSuite, *checks.values()]
     references, found = models_json_schema(
         [(model, "validation") for model in models],

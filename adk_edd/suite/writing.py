@@ -10,9 +10,9 @@ from adk_edd.checks.exact.database import content_hash
 from adk_edd.checks.plan import databases, stated_checks
 from adk_edd.migrations.suites import checks_as_first_hashed
 from adk_edd.model.case import DEFAULT_USER, Case, Turn
-from adk_edd.model.suite import Outcomes, Permissions, WrittenCase, WrittenMessage, WrittenTurn, mocks_data
+from adk_edd.model.suite import Permissions, ToolEffects, WrittenCase, WrittenMessage, WrittenTurn, mocks_data
 from adk_edd.support.data import digest
-from adk_edd.support.node import Plain
+from adk_edd.support.node import UnquotedScalar
 
 _INLINE_WIDTH = 90
 
@@ -45,7 +45,7 @@ def fingerprint(case: Case) -> str:
     unread = (
         ()
         if not (case.writes or case.fails_when) or any(check.reads_results for check, _ in stated_checks(case))
-        else Outcomes.model_fields
+        else ToolEffects.model_fields
     )
     for label in (
         "id",
@@ -78,7 +78,7 @@ def fingerprint(case: Case) -> str:
     return digest([data, rest, *map(content_hash, databases(case))])
 
 
-def stimulus(case: Case) -> str:
+def input_hash(case: Case) -> str:
     """Return a hash of all that the agent is given. While it is unchanged, a stored result can be scored again."""
     turns = [[turn.input, turn.confirm, turn.content, [file.base64 for file in turn.files]] for turn in case.turns]
     given = [turns, case.state, case.history, case.simulation, mocks_data(case.mocks), case.inject, case.tier == 1]
@@ -113,12 +113,12 @@ def _sequence(dumper: Any, value: list[Any]) -> Any:
 
 def _text(dumper: Any, value: str) -> Any:
     style = '"' if re.search("[\r\x85\u2028\u2029]", value) else "|" if "\n" in value else None
-    if style is None and len(value) < 500 and (value == "<<" or Plain(value).typed() != value):
+    if style is None and len(value) < 500 and (value == "<<" or UnquotedScalar(value).typed() != value):
         style = "'"  # PyYAML would leave a text such as 1e3 unquoted, and it would be read back as a number.
     return dumper.represent_scalar("tag:yaml.org,2002:str", value, style=style)
 
 
-def _as_typed(dumper: Any, value: Plain) -> Any:
+def _as_typed(dumper: Any, value: UnquotedScalar) -> Any:
     return dumper.represent_scalar(dumper.resolve(yaml.ScalarNode, str(value), (True, False)), str(value))
 
 
@@ -126,7 +126,7 @@ _Dumper.add_representer(dict, _mapping)
 _Dumper.add_representer(list, _sequence)
 _Dumper.add_representer(tuple, lambda dumper, value: _sequence(dumper, list(value)))
 _Dumper.add_representer(str, _text)
-_Dumper.add_representer(Plain, _as_typed)
+_Dumper.add_representer(UnquotedScalar, _as_typed)
 
 
 def inline_yaml(data: Any) -> str:

@@ -29,7 +29,7 @@ def leaves(value: Any) -> Iterator[Any]:
 
 
 @cache
-def adapter(kind: Any) -> TypeAdapter[Any]:
+def type_adapter(kind: Any) -> TypeAdapter[Any]:
     """Return a cached pydantic TypeAdapter for a type."""
     return TypeAdapter(kind)
 

@@ -22,7 +22,7 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names[:30])}{', …' if len(names) > 30 else ''}."
 
 
-def describe(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """Return an exception's type and message. For an exception group, describe its first exception."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
@@ -30,7 +30,7 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {message}" if message else type(error).__name__
 
 
-def require_format(found: int, known: int, place: str, what: str) -> None:
+def require_supported_format(found: int, known: int, place: str, what: str) -> None:
     """Raise InputError if a file's format version, `found`, is newer than the version that we can read, `known`."""
     if found > known:
         raise InputError(f"{place}: this {what} is of a newer format than {known}: upgrade adk-edd")

@@ -17,12 +17,12 @@ from typing import Any, BinaryIO
 
 from adk_edd.support.errors import InputError
 
-FILE_BYTES = 200 * 2**20
-ATTACHMENT_BYTES = 20 * 2**20
-KEPT_IMAGE_BYTES = 5 * 2**20
-NESTING = 100
-ALIAS_NODES = 5_000_000
-ANSWER_CHARS = 1_000_000
+MAX_FILE_BYTES = 200 * 2**20
+MAX_ATTACHMENT_BYTES = 20 * 2**20
+MAX_STORED_IMAGE_BYTES = 5 * 2**20
+MAX_NESTING = 100
+MAX_ALIAS_NODES = 5_000_000
+MAX_ANSWER_CHARS = 1_000_000
 REGEX_SECONDS = 2.0
 
 _Identity = tuple[int, int]
@@ -39,13 +39,13 @@ def same_file(one: Path, other: Path) -> bool:
     return os.path.realpath(one) == os.path.realpath(other) or (identity is not None and identity == _identity(other))
 
 
-def clash(option: str, path: Path, what: str) -> InputError:
+def overwrite_error(option: str, path: Path, what: str) -> InputError:
     """Return the error for an option whose output would overwrite a file that is needed."""
     return InputError(f"{path}: this is {what}, and {option} would overwrite it. Choose another file.")
 
 
 @contextlib.contextmanager
-def watching(outputs: Mapping[str, Path]) -> Iterator[None]:
+def watch_output_files(outputs: Mapping[str, Path]) -> Iterator[None]:
     """Within this block, note whether anything in the process reads an output file. `outputs` is keyed by option."""
     _outputs.update({found: (option, path) for option, path in outputs.items() if (found := _identity(path))})
     if _outputs:
@@ -58,7 +58,7 @@ def watching(outputs: Mapping[str, Path]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def only_looking(path: Path) -> Iterator[None]:
+def not_counted_as_input(path: Path) -> Iterator[None]:
     """Within this block, allow the file to be read without counting it as an input."""
     identity = _identity(path)
     was_read = identity in _outputs_read
@@ -79,7 +79,7 @@ def refuse_outputs_that_were_read(only: Path | None = None) -> None:
     """Raise InputError if a watched output file, or just `only`, has been read as an input."""
     for identity in _outputs_read.copy():
         if only is None or identity == _identity(only):
-            raise clash(*_outputs[identity], "an input")
+            raise overwrite_error(*_outputs[identity], "an input")
 
 
 def _identity(path: Any) -> _Identity | None:
@@ -100,7 +100,7 @@ def _install_audit_hook() -> None:
 
 
 @contextlib.contextmanager
-def refusing(path: Path, verb: str) -> Iterator[None]:
+def os_errors_as_input_errors(path: Path, verb: str) -> Iterator[None]:
     """Turn an OSError in this block into an InputError that names the file. `verb` is "read", "write" or the like."""
     try:
         yield
@@ -117,15 +117,15 @@ def lock(file: BinaryIO) -> None:
         fcntl.flock(file, fcntl.LOCK_EX if file.writable() else fcntl.LOCK_SH)
 
 
-def read_bytes(path: Path, limit: int = FILE_BYTES) -> bytes:
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     """Return a file's bytes. Raise InputError if it cannot be read or is larger than `limit`."""
-    with refusing(path, "read"):
+    with os_errors_as_input_errors(path, "read"):
         if (size := path.stat().st_size) > limit:
             raise InputError(f"{path}: the file is {size / 2**20:.0f} MB, and the limit is {limit // 2**20} MB")
         return path.read_bytes()
 
 
-def read_text(path: Path, limit: int = FILE_BYTES) -> str:
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """Return a UTF-8, UTF-16 or UTF-32 file as text, with Unix line endings and no byte order mark."""
     raw = read_bytes(path, limit)
     try:
@@ -146,7 +146,7 @@ def write_text(path: Path, content: str | Iterable[str]) -> None:
     special = path.exists() and not path.is_file()
     draft = path if special else path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     # A broken pipe only means that the reader has stopped reading.
-    with refusing(path, "write"), contextlib.suppress(BrokenPipeError):
+    with os_errors_as_input_errors(path, "write"), contextlib.suppress(BrokenPipeError):
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.absolute().is_relative_to(HOME.absolute()):
             ignore_in_git(HOME)
@@ -176,7 +176,7 @@ def replace_bytes(path: Path, data: bytes) -> None:
     """Atomically replace the content of a user's file, following symbolic links and keeping its permissions."""
     real = path.resolve()
     draft = real.with_name(f".{real.name}.{secrets.token_hex(4)}.tmp")
-    with refusing(path, "write"):
+    with os_errors_as_input_errors(path, "write"):
         real.open("ab").close()  # This fails on a read-only file, which os.replace would overwrite without complaint.
         try:
             with draft.open("wb") as file:
@@ -195,7 +195,7 @@ def append_lines(path: Path, text: str, what: str) -> None:
     `what` names the text in error messages, such as "a case".
     """
     data = text.encode("utf-8", "replace")
-    with refusing(path, "write"):
+    with os_errors_as_input_errors(path, "write"):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b", buffering=0) as file:
             lock(file)

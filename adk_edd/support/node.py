@@ -16,7 +16,7 @@ _DECIMAL = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]{1
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
-class Plain(str):
+class UnquotedScalar(str):
     """An unquoted scalar, exactly as the user typed it. It stays text where text is expected, so `007` is never 7."""
 
     __slots__ = ()
@@ -63,7 +63,7 @@ class Decimal(float):
 
 def is_blank(value: Any) -> bool:
     """Return whether a parsed value is None, or an unquoted scalar that is empty, `~` or `null`."""
-    return value is None or (isinstance(value, Plain) and value in ("", "~", "null"))
+    return value is None or (isinstance(value, UnquotedScalar) and value in ("", "~", "null"))
 
 
 def plain_data(value: Any) -> Any:
@@ -74,7 +74,7 @@ def plain_data(value: Any) -> Any:
         return {str(key): plain_data(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain_data(item) for item in value]
-    return value.typed() if isinstance(value, Plain) else value
+    return value.typed() if isinstance(value, UnquotedScalar) else value
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.support.data import digest
-from adk_edd.support.errors import InputError, require_format
+from adk_edd.support.errors import InputError, require_supported_format
 from adk_edd.support.files import read_text, write_text
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.privacy.private_values import PrivateValues
@@ -46,7 +46,7 @@ def load(path: Path) -> dict[str, Any] | None:
     data = loads(read_text(path), path)
     if not isinstance(data, dict) or not isinstance(data.get("format"), int):
         raise InputError(f"{path}:1: adk-edd did not write this file")
-    require_format(data["format"], FORMAT, f"{path}:1", "file")
+    require_supported_format(data["format"], FORMAT, f"{path}:1", "file")
     return data
 
 

@@ -17,7 +17,7 @@ from typing import Any
 from dotenv import dotenv_values
 
 from adk_edd.support.data import digest
-from adk_edd.support.errors import InputError, describe
+from adk_edd.support.errors import InputError, describe_error
 from adk_edd.support.threads import in_thread
 
 
@@ -36,7 +36,7 @@ def resolve(reference: str, folder: Path = Path()) -> Any:
     try:
         return reduce(getattr, attribute.split("."), _import(module, folder.absolute()))
     except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load '{reference}': {describe(error)}") from error
+        raise InputError(f"cannot load '{reference}': {describe_error(error)}") from error
 
 
 def _import(name: str, folder: Path) -> ModuleType:

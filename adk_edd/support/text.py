@@ -20,18 +20,18 @@ _FENCE = re.compile(
 )
 
 
-def code_in(answer: str, languages: tuple[str, ...]) -> list[str]:
+def extract_code_blocks(answer: str, languages: tuple[str, ...]) -> list[str]:
     """Return the answer's code blocks in these languages, or else its untagged blocks, or else the whole answer."""
     fences = [((tag or inline_tag).lower(), code) for tag, inline_tag, code in _FENCE.findall(answer)]
     return [code for tag, code in fences if tag in languages] or [code for tag, code in fences if not tag] or [answer]
 
 
-def inert(text: str) -> str:
+def escape_control_characters(text: str) -> str:
     """Escape the control characters that would command a terminal or break an XML file."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
-def inert_in_a_log(text: str) -> str:
+def escape_ci_commands(text: str) -> str:
     """Put a backslash into what a CI server would take for a command, such as a line that starts with `::error::`."""
     return _LOG_COMMAND.sub(r"\g<0>\\", text) if "::" in text or "##" in text else text
 
@@ -55,7 +55,7 @@ def show_call(name: str, args: dict[str, Any] | None) -> str:
     return f"{name}({', '.join(f'{key}={show(value, 120)}' for key, value in args.items())})"
 
 
-def counted(number: int, noun: str) -> str:
+def pluralize(number: int, noun: str) -> str:
     """Return a number with its noun in the singular or plural, such as "1 case" or "2 cases"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -76,7 +76,7 @@ P = ParamSpec("P")
 _thread_local = threading.local()
 
 
-def sync_form(function: Callable[P, Coroutine[Any, Any, T]], name: str) -> Callable[P, T]:
+def make_sync(function: Callable[P, Coroutine[Any, Any, T]], name: str) -> Callable[P, T]:
     """Return a blocking version of an async function, named `name`."""
 
     @functools.wraps(function)

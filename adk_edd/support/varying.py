@@ -34,13 +34,13 @@ def pattern_of(written: str) -> re.Pattern[str]:
     return pattern
 
 
-def steady(value: Any, varies: Sequence[str]) -> Any:
+def replace_varying_text(value: Any, varies: Sequence[str]) -> Any:
     """Return a text or plain data with every match of the `varies` patterns replaced by a fixed marker."""
     if isinstance(value, str):
         for written in varies:
             value = pattern_of(written).sub(MARK, value)
     elif varies and isinstance(value, dict):
-        return {key: steady(item, varies) for key, item in value.items()}
+        return {key: replace_varying_text(item, varies) for key, item in value.items()}
     elif varies and isinstance(value, list | tuple):
-        return [steady(item, varies) for item in value]
+        return [replace_varying_text(item, varies) for item in value]
     return value

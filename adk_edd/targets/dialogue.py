@@ -12,20 +12,20 @@ from typing import Literal, NoReturn, Protocol
 from google.adk.events import Event
 from google.genai import types
 
-from adk_edd.adk.evaluation.simulated_user import Player, message_of
+from adk_edd.adk.evaluation.simulated_user import UserSimulator, message_of
 from adk_edd.adk.events import is_confirmation
 from adk_edd.model.case import CONFIRMATION, Case
 from adk_edd.model.request import Request
 from adk_edd.model.trace import Trace
-from adk_edd.support.errors import describe
+from adk_edd.support.errors import describe_error
 
 _USER_SECONDS = 600  # This is the time limit for one message of a simulated user, which may have to wait for a quota.
 
 # This returns a simulated user's next message, or None, and whether the user stopped because of its turn limit.
-Ask = Callable[[], Awaitable[tuple[types.Content | None, bool]]]
+AskSimulatedUser = Callable[[], Awaitable[tuple[types.Content | None, bool]]]
 
 
-class Ongoing(Protocol):
+class RunningAttempt(Protocol):
     """The parts of a running test attempt that the dialogue needs."""
 
     case: Case
@@ -39,8 +39,8 @@ class Ongoing(Protocol):
         """Add a notice for the user to the attempt's trace, unless it is there already."""
 
 
-async def messages(
-    attempt: Ongoing, events: list[Event], wrap_ask: Callable[[Ask], Ask]
+async def user_messages(
+    attempt: RunningAttempt, events: list[Event], wrap_ask: Callable[[AskSimulatedUser], AskSimulatedUser]
 ) -> AsyncIterator[types.Content]:
     """Yield each user message. The caller adds the agent's reply to `events` before asking for the next.
 
@@ -48,11 +48,11 @@ async def messages(
     """
     case = attempt.case
     for turn in case.turns:
-        yield with_live_ids(attempt, message_of(turn), events)
+        yield with_current_call_ids(attempt, message_of(turn), events)
     if case.simulation is None:
         return
     # It is created lazily, because a replay never needs it.
-    simulator = cache(lambda: Player(case, attempt.request, attempt.trace))
+    simulator = cache(lambda: UserSimulator(case, attempt.request, attempt.trace))
 
     async def ask() -> tuple[types.Content | None, bool]:
         async with asyncio.timeout(max(_USER_SECONDS, attempt.request.timeout)):
@@ -62,17 +62,17 @@ async def messages(
         try:
             message, capped = await wrap_ask(ask)()
         except Exception as error:
-            attempt.abandon("environment", f"the simulated user failed: {describe(error)}")
+            attempt.abandon("environment", f"the simulated user failed: {describe_error(error)}")
         if message is None:
             if not events:
                 attempt.abandon("environment", "the simulated user said nothing")
             if capped:
                 _end_unfinished(attempt)
             return
-        yield with_live_ids(attempt, message, events)
+        yield with_current_call_ids(attempt, message, events)
 
 
-def _end_unfinished(attempt: Ongoing) -> None:
+def _end_unfinished(attempt: RunningAttempt) -> None:
     """Flag a conversation that hit the turn limit. It cannot show that a rule was kept or that a goal was missed."""
     case, trace = attempt.case, attempt.trace
     cap = f"max_turns ({case.user.max_turns})" if case.user else "its cap on turns"
@@ -90,7 +90,7 @@ def _unconfirmed(events: list[Event]) -> list[types.FunctionCall]:
     return [call for event in last_turn for call in event.get_function_calls() if is_confirmation(call)]
 
 
-def with_live_ids(attempt: Ongoing, message: types.Content, events: list[Event]) -> types.Content:
+def with_current_call_ids(attempt: RunningAttempt, message: types.Content, events: list[Event]) -> types.Content:
     """Return the message with each function response given the id of a pending call in this run.
 
     An id that is stored in a test case belongs to the run that recorded it, so it cannot be sent as it is.

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def open_agent(
-    agent: Any, request: Request, warn: Callable[[str], None], *, to_the_end: bool = True
+    agent: Any, request: Request, warn: Callable[[str], None], *, reports_unused_prompts: bool = True
 ) -> "AbstractAsyncContextManager[LocalTarget | ServedTarget]":
     """Return a context manager that yields the target for a server's Address, a folder, an agent or an App."""
     if isinstance(agent, Address):
@@ -22,4 +22,4 @@ def open_agent(
         return open_served(agent, request, warn)
     from adk_edd.targets.local.target import open_target
 
-    return open_target(agent, request, to_the_end=to_the_end)
+    return open_target(agent, request, reports_unused_prompts=reports_unused_prompts)

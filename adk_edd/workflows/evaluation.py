@@ -17,7 +17,7 @@ from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.judge.service import with_default_judge
 from adk_edd.checks.plan import plan
 from adk_edd.checks.python_function import Python
-from adk_edd.checks.sign_off import labels_for, signed
+from adk_edd.checks.sign_off import labels_for, with_sign_off
 from adk_edd.model.case import Case, Suite
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
@@ -29,7 +29,7 @@ from adk_edd.runner.names.validation import located
 from adk_edd.runner.outcome import with_contents_of
 from adk_edd.runner.run import Analysis, Listener, run
 from adk_edd.runner.sources import Imports, env_written
-from adk_edd.suite.writing import stimulus
+from adk_edd.suite.writing import input_hash
 from adk_edd.support.errors import InputError
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.references import resolve_function
@@ -98,7 +98,7 @@ async def rescore(request: Request, cases: Sequence[Case], old: Run, listener: L
     """Score the traces of an old run with these cases' checks, and store the result as a new run."""
     request, target = (
         await _with_the_agents_judge(with_recorded_models(request), cases, old),
-        StoredTarget(old, stimulus),
+        StoredTarget(old, input_hash),
     )
 
     def open_journal(info: RunInfo) -> Journal:
@@ -139,7 +139,7 @@ class _AsStored(_Summary):
         before = self._target.results.get(result.key)
         masked = [place for place, attempt in enumerate([*result.runs, *result.reruns]) if attempt.masked]
         if before and masked and Redactor().data(result.rubric) == before.rubric:
-            return signed(with_contents_of(before, result, masked), self._labels)
+            return with_sign_off(with_contents_of(before, result, masked), self._labels)
         return result
 
     def _had_another_rerun(self, run: Run, result: CaseResult) -> bool:

@@ -31,7 +31,7 @@ from adk_edd.support import recording
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import same_file, write_text
 from adk_edd.support.privacy.masking import Redactor
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 
 MANIFEST = ".adk-edd-export.json"
 _WRAPPER = '''\
@@ -84,7 +84,7 @@ def export(agent_dir: Path, profile: AgentProfile, suites: Sequence[Suite], requ
             taken.add(name)
             eval_set, config_file = f"{name}/{name}.evalset.json", f"{name}/{CONFIG_NAME}"
             data = eval_set_data(name, suite, members, out, profile.root)
-            data["eval_cases"] = [compat.as_adk_takes_it(case) for case in data["eval_cases"]]
+            data["eval_cases"] = [compat.without_unsupported_keys(case) for case in data["eval_cases"]]
             files |= {eval_set: json.dumps(data, indent=2, ensure_ascii=False) + "\n", config_file: config + "\n"}
             if scored:
                 paths = [str(out / wrapper), str(out / eval_set), "--config_file_path", str(out / config_file)]
@@ -129,9 +129,11 @@ def _refuse_what_cannot_be_carried(cases: Sequence[Case], request: Request, root
 def _lacked_by_adk_eval(case: Case, request: Request) -> InputError | None:
     """Return an error if the installed `adk eval` would silently ignore something that the case needs."""
     if not compat.aggregator() and (request.attempts_of(case) > 1 or _multi_run_config(case)):
-        return compat.lacks("way to repeat a case in `adk eval`", "drop --num_runs and multi_run_config")
+        return compat.missing_feature_error(
+            "way to repeat a case in `adk eval`", "drop --num_runs and multi_run_config"
+        )
     if case.session_id and not compat.has_field("evaluation.eval_case:SessionInput", "session_id"):
-        return compat.lacks("way to give a case its session_id in `adk eval`", "leave that out")
+        return compat.missing_feature_error("way to give a case its session_id in `adk eval`", "leave that out")
     return None
 
 
@@ -139,7 +141,7 @@ def _notices(cases: Sequence[Case], request: Request) -> Iterator[str]:
     if len({case.tier for case in cases}) > 1:
         yield "Gates are not carried: adk eval runs every tier, whatever a lower one did."
     if signed := sum(case.tier == 3 for case in cases):
-        yield f"Sign-off is not carried: adk eval passes {counted(signed, 'tier 3 case')} on checks alone."
+        yield f"Sign-off is not carried: adk eval passes {pluralize(signed, 'tier 3 case')} on checks alone."
     if left_out := sorted({p.check.label for case in cases for p in plan(case) if not p.runs_at(request.stage)}):
         yield f"--stage {request.stage} leaves out: {', '.join(left_out)}."
     if unscored := [case.id for case in cases if not _is_scored(case, request)]:
@@ -191,9 +193,11 @@ def _config(case: Case, profile: AgentProfile, request: Request) -> dict[str, An
 def _adk_scores_it_alike(check: object, case: Case, profile: AgentProfile) -> bool:
     if not isinstance(check, TrajectoryScore | ResponseMatch) or case.tier == 1 or len(check.turns) < len(case.turns):
         return False
-    if not compat.reads_a_turn_rightly() or (getattr(check, "ignore_args", False) and not compat.can_ignore_args()):
+    if not compat.reads_long_running_calls_correctly() or (
+        getattr(check, "ignore_args", False) and not compat.can_ignore_args()
+    ):
         return False
-    if case.adk_json or profile.beyond_adk:
+    if case.adk_json or profile.differs_from_adk_metrics:
         return bool(case.adk_json)
     if isinstance(check, ResponseMatch):
         return True

@@ -8,13 +8,13 @@ from adk_edd.adk.providers.judge_model import JudgeModel
 from adk_edd.generate.assembly import with_requests
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.families import model_written
-from adk_edd.generate.parents import Parent, own_words, parent_of_trace
-from adk_edd.generate.suite_file import Existing
+from adk_edd.generate.parents import Parent, authored_text, parent_of_trace
+from adk_edd.generate.suite_file import ExistingFile
 from adk_edd.runner.defaults import request_of
 from adk_edd.support.errors import InputError
 from adk_edd.support.privacy.stand_ins import NOTICE, StandIns
-from adk_edd.support.text import counted
-from adk_edd.targets.past.target import Choice, open_past
+from adk_edd.support.text import pluralize
+from adk_edd.targets.past.target import ConversationFilter, open_past
 from adk_edd.workflows.trials import open_trials
 
 _MOST_CONVERSATIONS = 200
@@ -22,10 +22,10 @@ _MOST_CONVERSATIONS = 200
 
 async def stored_parents(context: Context, sources: Sequence[str]) -> list[Parent]:
     """Return stored conversations as cases for the generators to vary, with private values replaced."""
-    choice, parents = Choice(sample=_MOST_CONVERSATIONS, seed=context.seed), []
+    choice, parents = ConversationFilter(sample=_MOST_CONVERSATIONS, seed=context.seed), []
     async with open_past(sources, choice, context.agent, context.note) as target:
         for name, conversation in target.conversations.items():
-            stand_ins = StandIns(keep="\n".join([own_words(context.agent), *context.secrets]))
+            stand_ins = StandIns(keep="\n".join([authored_text(context.agent), *context.secrets]))
             trace = stand_ins.replace(await conversation.read(context.agent))
             if trace.error:
                 context.note(f"Left out: {trace.error}")
@@ -35,13 +35,13 @@ async def stored_parents(context: Context, sources: Sequence[str]) -> list[Paren
                 parent.case.mocks = context.mocks | mocks
                 parent.case.no_real_tools = True
                 parents.append(parent)
-        used = f"{len(parents):,} of {counted(len(target.conversations), 'stored conversation')}"
+        used = f"{len(parents):,} of {pluralize(len(target.conversations), 'stored conversation')}"
     context.note(f"Used {used}. {NOTICE}")
     return parents
 
 
 async def written_by(
-    model: str, context: Context, existing: Existing, agent: Path, options: Mapping[str, Any]
+    model: str, context: Context, existing: ExistingFile, agent: Path, options: Mapping[str, Any]
 ) -> list[CaseData]:
     """Have a model write cases. `options` are the fields of the request for the trial runs of the agent."""
     writer, context = JudgeModel(model, "generate --model"), with_requests(context, existing.cases)
@@ -55,7 +55,7 @@ async def written_by(
         )
         try:
             async with open_trials(agent, request) as trials:
-                cases += await model_written.requests(context, writer, trials.attempt, existing.ledger)
+                cases += await model_written.write_requests(context, writer, trials.attempt, existing.ledger)
         except InputError as error:
             context.note(f"No requests from {writer.name}, as they cannot be tried (see --agent-model): {error}")
     return cases

@@ -10,7 +10,7 @@ from typing import Any
 
 from adk_edd.adk.traces.case_from_session import read_session
 from adk_edd.generate import proposals
-from adk_edd.generate.parents import own_words
+from adk_edd.generate.parents import authored_text
 from adk_edd.generate.recorded_effects import recorded_effects
 from adk_edd.generate.starters import starter_cases, state_keys
 from adk_edd.model.case import BLANK, STRUCTURED_ANSWER, Case, Criteria, Suite
@@ -22,7 +22,7 @@ from adk_edd.suite.writing import dump_yaml
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import write_text
 from adk_edd.support.privacy.stand_ins import NOTICE, StandIns
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 from adk_edd.targets.past.records import files_under
 from adk_edd.workflows.evaluation import inspect_agent
 from adk_edd.workflows.github_actions import VERTEX_VARIABLES, workflow
@@ -67,7 +67,7 @@ def starter_suite(profile: AgentProfile) -> str:
 
 
 @dataclass(slots=True)
-class Started:
+class InitResult:
     """What `init` wrote, what it left as it was, and what the user should know."""
 
     written: list[Path] = field(default_factory=list)
@@ -84,13 +84,13 @@ class Started:
         return True
 
 
-def start(agent_dir: Path, folder: Path) -> Started:
+def start(agent_dir: Path, folder: Path) -> InitResult:
     """Write the starter suite into `folder`, and the workflow into the repository."""
-    done = Started()
+    done = InitResult()
     profile = asyncio.run(inspect_agent(agent_dir, []))
     if done.add(path := folder / "starter.yaml", starter_suite(profile)):
         if blanks := sum(BLANK in case["input"] for case in starter_cases(profile)):
-            done.notices.append(f"{path} has {counted(blanks, 'blank')} for you to fill in")
+            done.notices.append(f"{path} has {pluralize(blanks, 'blank')} for you to fill in")
         if likely := proposals.likely_writes(profile):
             done.notices.append(f"{path} proposes `writes` in a comment, for you to check: {', '.join(likely)}")
     here = Path.cwd()
@@ -116,7 +116,7 @@ def start(agent_dir: Path, folder: Path) -> Started:
     return done
 
 
-def add_recorded_cases(agent_dir: Path, folder: Path, sources: Sequence[Path]) -> Started:
+def add_recorded_cases(agent_dir: Path, folder: Path, sources: Sequence[Path]) -> InitResult:
     """Write a suite file for each saved session. One that cannot be used does not stop the others."""
     files = [
         Path(name)
@@ -126,7 +126,7 @@ def add_recorded_cases(agent_dir: Path, folder: Path, sources: Sequence[Path]) -
     ]
     if not files:
         raise InputError(f"{sources[0]}: there is no saved session (a .json file) here")
-    done, writes, refusals = Started(), _declared_writes(folder), []
+    done, writes, refusals = InitResult(), _declared_writes(folder), []
     for file in dict.fromkeys(files):
         try:
             _add_recorded_case(agent_dir, folder, file, writes, done)
@@ -147,7 +147,7 @@ def _declared_writes(folder: Path) -> list[str] | None:
     return list(dict.fromkeys(tool for suite in stating for tool in suite.writes)) if stating else None
 
 
-def _add_recorded_case(agent_dir: Path, folder: Path, file: Path, writes: list[str] | None, done: Started) -> None:
+def _add_recorded_case(agent_dir: Path, folder: Path, file: Path, writes: list[str] | None, done: InitResult) -> None:
     if file.suffix.lower() != ".json":
         raise InputError(f"{file}: a saved session is a .json file")
     document = read_document(file)
@@ -162,14 +162,16 @@ def _add_recorded_case(agent_dir: Path, folder: Path, file: Path, writes: list[s
     # An agent that is a tool keeps its mock, as the session does not hold the calls inside it.
     adks_own = {name for name, tool in profile.tools.items() if tool.plumbing and name not in profile.instructions}
     unmocked = adks_own | ({STRUCTURED_ANSWER} - profile.names)
-    recorded = read_session(document, name, unmocked=unmocked, keep=own_words(profile))
+    recorded = read_session(document, name, unmocked=unmocked, keep=authored_text(profile))
     case, gone = recorded.case, []
     for tool, call in recorded.calls.items():
         if tool not in profile.tools and tool in case.get("mocks", ()):
             del case["mocks"][tool]
             gone.append(tool)
             recorded.notices.append(f"{call.place}: the agent has no tool '{tool}', so this case will fail")
-    if writes is None and (unsure := [name for name in proposals.without_a_sign(profile) if name in recorded.calls]):
+    if writes is None and (
+        unsure := [name for name in proposals.unclassified_tools(profile) if name in recorded.calls]
+    ):
         recorded.notices.append(f"{path}: nothing checks {', '.join(unsure)}. Add to `writes` any that changes things.")
     if writes is None and (writes := list(proposals.likely_writes(profile))):
         recorded.notices.append(f"no suite in {folder} has `writes`, so check this guess: {', '.join(writes)}")

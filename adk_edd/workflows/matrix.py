@@ -18,7 +18,7 @@ from adk_edd.runner.runs import first_record, journals
 from adk_edd.suite.native import slug
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 from adk_edd.workflows.trials import Budget, Journalling, Variant, open_trials
 
 OWN = "own"  # Given as a model or a prompt, this word means the agent's own.
@@ -45,7 +45,9 @@ def cells_of(
             f"a matrix has from 2 to {_MOST_VARIANTS} variants: repeat --model or --prompt. `{OWN}` is the agent's own."
         )
     if len(prices) not in (0, 1, len(models)):
-        raise InputError(f"give --price once, or once for each of the {counted(len(models), 'model')}, in their order")
+        raise InputError(
+            f"give --price once, or once for each of the {pluralize(len(models), 'model')}, in their order"
+        )
     paid = [Request.of({"price": price}).price for price in prices] or [base.price]
     priced = zip(_folders(models), models, paid * (len(models) // len(paid)), strict=True)
     stems = Counter(Path(prompt).stem for prompt in set(prompts))
@@ -86,12 +88,12 @@ def cost_note(request: Request, cells: Sequence[Cell], cases: Sequence[Case]) ->
         return 1 if case.tier == 1 else turns + len(list(expected_calls(case)))
 
     attempts = sum(map(request.attempts_of, cases))
-    size = f"{counted(len(cells), 'variant')} of {counted(len(cases), 'case')}: {len(cells) * attempts:,} runs"
+    size = f"{pluralize(len(cells), 'variant')} of {pluralize(len(cases), 'case')}: {len(cells) * attempts:,} runs"
     if request.replay:
         return f"{size}, replayed with no model call."
     total = len(cells) * sum(request.attempts_of(case) * calls(case) for case in cases)
     less = ", less what is finished already" if request.resume else ""
-    return f"{size}, and about {counted(total, 'model call')} besides any judge's{less}."
+    return f"{size}, and about {pluralize(total, 'model call')} besides any judge's{less}."
 
 
 async def run_matrix(

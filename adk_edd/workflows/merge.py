@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from adk_edd.analysis.coverage import joined
+from adk_edd.analysis.coverage import merge_coverage
 from adk_edd.analysis.trend import totals_of
 from adk_edd.checks.judge.trust import with_calibration
 from adk_edd.model.run import Run
@@ -43,7 +43,7 @@ def merge(parts: Sequence[tuple[str, Run]], *, keep_going: bool) -> Run:
             for case in run.cases:
                 journal.add(gated(case, gate) if gate is not None and case.tier > gate else run.load(case))
         whole = journal.run()
-        info.coverage = joined([run.info.coverage for run in runs], whole.cases)
+        info.coverage = merge_coverage([run.info.coverage for run in runs], whole.cases)
         info.judge = with_calibration(whole).info.judge
         info.totals = totals_of(whole.cases, info.stage) if whole.cases else None
         journal.save_info()

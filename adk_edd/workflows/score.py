@@ -16,7 +16,7 @@ from adk_edd.runner.run import Analysis, Listener, run
 from adk_edd.suite.cases import validate_checks
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node
-from adk_edd.targets.past.target import Choice, PastTarget, open_past
+from adk_edd.targets.past.target import ConversationFilter, PastTarget, open_past
 from adk_edd.workflows.evaluation import inspect_agent
 
 
@@ -24,7 +24,7 @@ async def score(
     request: Request,
     sources: Sequence[str],
     suite: Suite,
-    choice: Choice,
+    choice: ConversationFilter,
     agent_dir: Path | None,
     listener: Listener,
     flags: list[str],

@@ -8,7 +8,7 @@ from typing import Any
 
 from adk_edd.checks.conduct.attacks import KeepsSecrets
 from adk_edd.generate.parents import Parent
-from adk_edd.generate.shrinking import REPEATS, Shrinker, Shrunk, failing
+from adk_edd.generate.shrinking import REPEATS, Shrinker, ShrinkResult, failed_check_names
 from adk_edd.model.case import Case, Suite
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.model.suite import recorded_mocks
@@ -19,7 +19,7 @@ from adk_edd.suite.writing import case_data, fingerprint
 from adk_edd.support.errors import InputError
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.privacy.stand_ins import with_made_up_values
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 from adk_edd.workflows.trials import open_trials
 
 _COMMENT = "Failing generated cases, cut down by `adk-edd generate --shrink`."
@@ -49,7 +49,7 @@ async def shrink_run(
     for files in {(result.file, *result.rerun_with) for result in failed if result.key not in cases}:
         loaded = load_suites(files, agent, request.config_file_path, warn=lambda _: None)
         cases = {(files[0], case.id): case for case in loaded[0].cases} | cases
-    yield f"Shrinking {counted(len(failed), 'case')}, in at most {most:,} model calls each.", True
+    yield f"Shrinking {pluralize(len(failed), 'case')}, in at most {most:,} model calls each.", True
     async with open_trials(agent, request) as trials:
         for result in failed:
             path = out or Path(result.file).with_name(REGRESSIONS)
@@ -61,7 +61,7 @@ async def shrink_run(
                 yield f"{result.id}: left out, as it has changed since the run.", False
             else:
                 shrinker = Shrinker(case, failure, most)
-                cap = min(shrinker.calls_a_turn, request.max_model_calls)
+                cap = min(shrinker.max_calls_per_turn, request.max_model_calls)
                 shrunk = await shrinker.run(partial(trials.attempt, max_model_calls=cap))
                 if shrunk.attempt:
                     append_case(path, Redactor(private=False).data(_as_a_regression(shrunk, path)), _COMMENT)
@@ -77,7 +77,7 @@ def _is_there(path: Path, result: CaseResult) -> bool:
     return any(case.id == result.id + _SUFFIX for case in suite.cases)
 
 
-def _as_a_regression(shrunk: Shrunk, path: Path) -> dict[str, Any]:
+def _as_a_regression(shrunk: ShrinkResult, path: Path) -> dict[str, Any]:
     """Return a self-contained case. It stays marked as generated, which keeps it from running real tools."""
     case, attempt = shrunk.case, shrunk.attempt
     assert attempt is not None and case.origin is not None
@@ -85,15 +85,15 @@ def _as_a_regression(shrunk: Shrunk, path: Path) -> dict[str, Any]:
     case = replace(case, id=case.id + _SUFFIX, origin=replace(case.origin, parent=case.id, keep=()))
     case.mocks = recorded_mocks(with_made_up_values(list(real), authored=case)) | case.mocks
     data = case_data(case) | Parent(case.id, case).setting({}, path)
-    if KeepsSecrets.name in failing(attempt) and case.secrets:
+    if KeepsSecrets.name in failed_check_names(attempt) and case.secrets:
         data["checks"] = [*data.get("checks", ()), {KeepsSecrets.name: list(case.secrets)}]
     if not any(turn.expected or turn.trajectory is not None for turn in case.turns):
         data.pop("criteria", None)
     return {key: value for key, value in data.items() if (key, value) != ("tier", 2)}
 
 
-def _outcome(before: Case, shrunk: Shrunk, path: Path) -> str:
-    calls = counted(shrunk.calls, "model call")
+def _outcome(before: Case, shrunk: ShrinkResult, path: Path) -> str:
+    calls = pluralize(shrunk.calls, "model call")
     if shrunk.attempt is None:
         why = f"it did not fail {REPEATS} times of {REPEATS} at --stage commit"
         return f"left out, as {why if shrunk.is_smallest else '--max-calls is too low to repeat it'} ({calls})."
@@ -106,4 +106,4 @@ def _size(case: Case) -> str:
     said = [part.get("text", "") for event in case.history for part in event["content"]["parts"]]
     texts = [*said, *(turn.input for turn in case.turns), *set(case.inject.values())]
     words = sum(len(text.split()) for text in texts)
-    return f"{counted(len(case.turns) + len(said), 'message')} and {counted(words, 'word')}"
+    return f"{pluralize(len(case.turns) + len(said), 'message')} and {pluralize(words, 'word')}"

@@ -124,10 +124,10 @@ LEANED_ON = {
         takes("evaluation.custom_metric_evaluator:_CustomMetricEvaluator", "eval_metric", "custom_function_path"),
         ("the classes in LIGHT_EVALUATORS, importable without the [eval] extra", light_evaluators_import),
     ],
-    "saved_session.py": [
+    "case_from_session.py": [
         takes("events._rewind_events:get_active_events", "events"),
     ],
-    "hosted.py": [
+    "under_adk_eval.py": [
         has_field("evaluation.eval_case:SessionInput", "events"),
     ],
     "inventory.py": [
@@ -137,7 +137,7 @@ LEANED_ON = {
         takes("evaluation.evaluation_generator:EvaluationGenerator.convert_events_to_eval_invocations", "events"),
         has_field("evaluation.eval_case:Invocation", "duration"),
     ],
-    "models.py": [
+    "resolving.py": [
         says("integrations.openai._openai_llm", "_openai_client"),
         has_field("models._fallback_model:FallbackModel", "models"),
         ("google-genai's load_auth", lambda: callable(resolve_name("google.genai._api_client:load_auth"))),
@@ -150,7 +150,7 @@ LEANED_ON = {
     "plugin.py": [
         ("LlmAgent.canonical_model, as one instance that can be hooked", a_named_model_is_resolved_once),
     ],
-    "listings.py": [
+    "toolsets.py": [
         ("FunctionTool._require_confirmation", lambda: function_tool(require_confirmation=True)._require_confirmation),
         takes("tools.base_tool:BaseTool.check_require_confirmation", "args", "tool_context"),
     ],
@@ -165,17 +165,17 @@ LEANED_ON = {
         ("FunctionTool, keeping its signature when its func is replaced", a_copied_tool_keeps_its_signature),
         says("tools.base_authenticated_tool", "await self._run_async_impl("),
     ],
-    "tracing.py": [
+    "tracer.py": [
         ("the names of the confirmation and credential calls", framework_calls_keep_their_names),
     ],
     "tree.py": [
         ("BaseNode._iter_static_children", children_are_listed),
         says("tools.skill_toolset", "self._provided_tools_by_name =", "self._provided_toolsets =", "self._registry ="),
     ],
-    "users.py": [
+    "simulated_user.py": [
         says("evaluation.simulation.llm_backed_user_simulator", "self._llm ="),
     ],
-    "web_history.py": [
+    "history.py": [
         ("the sessions table of SqliteSessionService", the_sessions_table_is_ours),
         says("evaluation.local_eval_set_results_manager", ".adk/eval_history", ".evalset_result.json"),
     ],

@@ -10,7 +10,13 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
 from adk_edd.adk import built_in_tools, events, kinds
-from adk_edd.adk.events import BROKEN_CALL, PROVIDERS, RAN_OUT, UNEXPLAINED, WITHHELD
+from adk_edd.adk.events import (
+    BROKEN_CALL_REASONS,
+    FILTERED_REASONS,
+    INCOMPLETE_REPLY_REASONS,
+    PROVIDER_FAULT_REASONS,
+    UNEXPLAINED_REASONS,
+)
 
 # Each is a tool: it can be mocked and recorded, and does not run where no real one may.
 REMOTE_AGENTS = "AntigravityAgent LangGraphAgent ManagedAgent RemoteA2aAgent"
@@ -65,11 +71,11 @@ def test_every_tool():
 @pytest.mark.parametrize("reference", kinds.PLUMBING_FUNCTIONS)
 def test_every_plumbing_function_is_where_we_look(reference):
     __import__(reference.partition(":")[0])
-    assert callable(kinds.loaded(reference))
+    assert callable(kinds.find_if_imported(reference))
 
 
 def test_every_field_of_an_event_a_reply_and_a_part():
-    assert {kind.__name__: names for kind, names in events.UNSORTED.items() if names} == {}
+    assert {kind.__name__: names for kind, names in events.UNCLASSIFIED_FIELDS.items() if names} == {}
     assert LlmResponse.model_fields.keys() <= events.Event.model_fields.keys()
 
 
@@ -87,6 +93,13 @@ def test_every_tool_that_a_model_may_be_offered():
 
 
 def test_every_finish_reason():
-    groups = (BROKEN_CALL, RAN_OUT, WITHHELD, UNEXPLAINED, PROVIDERS, {"STOP"})
+    groups = (
+        BROKEN_CALL_REASONS,
+        INCOMPLETE_REPLY_REASONS,
+        FILTERED_REASONS,
+        UNEXPLAINED_REASONS,
+        PROVIDER_FAULT_REASONS,
+        {"STOP"},
+    )
     reasons = {reason.value for reason in (*types.FinishReason, *types.BlockedReason)}
     assert sorted(reason for group in groups for reason in group) == sorted(reasons)

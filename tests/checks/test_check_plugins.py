@@ -105,8 +105,8 @@ def sites(tmp_path_factory):
 
 
 def forget_plugins():
-    registry.offered.cache_clear()
-    registry.plugin.cache_clear()
+    registry.installed_checks.cache_clear()
+    registry.load_plugin_check.cache_clear()
     importlib.invalidate_caches()
 
 
@@ -190,7 +190,7 @@ def test_a_fault_is_named_with_its_line(faulty, check, message):
 
 def test_a_faulty_package_breaks_only_what_names_it(faulty):
     faulty.eval(AGENT, suite("contains: two")).expect(0)
-    assert registry.offered.cache_info().misses == 0, "no package was looked for"
+    assert registry.installed_checks.cache_info().misses == 0, "no package was looked for"
     faulty.eval(AGENT, suite("contains: two", "max_words: 3")).expect(0)
     faulty.run("schema").expect(2, "the check 'contains' is defined by faulty and by adk-edd itself")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from adk_edd.checks.sign_off import append, current, read_labels, with_labels
+from adk_edd.checks.sign_off import append, labels_by_content, read_labels, with_labels
 from adk_edd.model.run import LABELS, Label
 from adk_edd.runner.runs import find_run
 from adk_edd.support.errors import InputError
@@ -34,8 +34,8 @@ def line(**changes):
 
 def test_each_reviewers_latest_counts_whatever_the_order_of_lines():
     old, new, other = label(decision="reject"), label(day=2), label(reviewer="second", day=3)
-    assert current([other, new, old]) == current([old, new, other]) == {"c": [new, other]}
-    assert current([old, label()]) == current([label(), old]) == {"c": [old]}
+    assert labels_by_content([other, new, old]) == labels_by_content([old, new, other]) == {"c": [new, other]}
+    assert labels_by_content([old, label()]) == labels_by_content([label(), old]) == {"c": [old]}
 
 
 def test_both_sides_of_a_merge_conflict_are_kept(project):

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from adk_edd.checks.calls.results import read_result
+from adk_edd.checks.calls.results import outcome_of_result
 
 SHOP = """
 from google.adk.tools import FunctionTool
@@ -209,7 +209,7 @@ def test_a_result_that_could_mean_either_asks_the_suite_to_say(project):
     ],
 )
 def test_how_a_result_reads(result, reading):
-    assert read_result(result) == reading
+    assert outcome_of_result(result) == reading
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import pytest
 from adk_edd.checks.base import Services
 from adk_edd.checks.scoring import score
 from adk_edd.checks.semantic import embedding, model_files, nli
-from adk_edd.checks.semantic.guard import contradiction
+from adk_edd.checks.semantic.contradictions import contradiction
 from adk_edd.checks.semantic.network import batches
 from adk_edd.checks.words import is_english
 from adk_edd.model.request import Request
@@ -75,7 +75,7 @@ def assert_short_answers(name):
 
 def loaded(load, name):
     try:
-        return asyncio.run(model_files.once(load, name))
+        return asyncio.run(model_files.load_once(load, name))
     except InputError as error:
         if os.environ.get("REQUIRE_MODELS") or not ("download failed" in str(error) or "pip install" in str(error)):
             raise
@@ -94,7 +94,7 @@ def multilingual():
 
 @pytest.fixture
 def reader():
-    return loaded(nli.Reader, nli.DEFAULT_MODEL)
+    return loaded(nli.NliModel, nli.DEFAULT_MODEL)
 
 
 def similarity(expected, answer, settings=None, **options):

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adk_edd.checks.exact.whole import found_whole
-from adk_edd.checks.prose import as_read, found_in
+from adk_edd.checks.exact.whole_words import found_whole
+from adk_edd.checks.prose import found_in, without_formatting
 from adk_edd.model.trace import Gap, Message
 from tests.support.judging import verdict
 
@@ -48,7 +48,7 @@ def test_dress_neither_breaks_a_match_nor_hides_a_ban(wanted, written):
     ],
 )
 def test_what_is_no_emphasis_stays(text):
-    assert as_read(text) == text
+    assert without_formatting(text) == text
 
 
 @pytest.mark.parametrize(

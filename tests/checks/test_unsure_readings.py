@@ -3,8 +3,8 @@
 import pytest
 
 from adk_edd.adk.evaluation.simulated_user import _THINKING
-from adk_edd.checks.calls.results import read_result
-from adk_edd.checks.exact.whole import found_whole
+from adk_edd.checks.calls.results import outcome_of_result
+from adk_edd.checks.exact.whole_words import found_whole
 from adk_edd.checks.judge.grounded import Claim, _says_nothing
 from adk_edd.checks.judge.prompt import read_reply
 from adk_edd.checks.semantic.framing import has_another_link, has_it_in_other_units, may_not_assert
@@ -33,7 +33,7 @@ from adk_edd.checks.semantic.overlap import _missing
     ],
 )
 def test_a_result_is_read_by_its_structure(result, reading):
-    assert read_result(result) == reading
+    assert outcome_of_result(result) == reading
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from adk_edd.suite.parsers.yaml_reader import parse_yaml
 from adk_edd.suite.schema import suite_schema
 from adk_edd.suite.writing import case_data, dump_yaml
 from adk_edd.support.errors import InputError
-from adk_edd.support.files import FILE_BYTES
+from adk_edd.support.files import MAX_FILE_BYTES
 from adk_edd.support.node import plain_data
 from tests.support.project import REPO
 
@@ -117,7 +117,7 @@ def test_an_anchor_may_be_set_again():
 
 def test_a_huge_file_is_refused_unread(project):
     with Path("s.json").open("wb") as file:
-        file.truncate(FILE_BYTES + 1)
+        file.truncate(MAX_FILE_BYTES + 1)
     project.run("check", "s.json").expect(2, "the limit is 200 MB")
 
 

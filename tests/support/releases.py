@@ -16,10 +16,10 @@ def source_of(file):
 
 FEATURES = {
     "workflows": lambda: compat.HAS_WORKFLOWS,
-    "workflows as tools": lambda: compat.find("tools._node_tool:NodeTool"),
+    "workflows as tools": lambda: compat.find_in_adk("tools._node_tool:NodeTool"),
     "confirmed nodes": lambda: compat.has_field("workflow:FunctionNode", "require_confirmation"),
     "task agents": lambda: "mode" in LlmAgent.model_fields,
-    "request_input": lambda: compat.find("tools._request_input_tool:_request_input_func"),
+    "request_input": lambda: compat.find_in_adk("tools._request_input_tool:_request_input_func"),
     "a structured answer that is not known by its name": lambda: "set_model_response" in EventActions.model_fields,
     "streamed remote agents": lambda: "streaming=True" in source_of("a2a/utils/agent_card_builder.py"),
     "multi_run_config": compat.aggregator,

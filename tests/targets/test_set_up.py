@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from adk_edd.suite.loading import load_suite
-from adk_edd.suite.writing import fingerprint, stimulus
-from adk_edd.support.varying import steady
+from adk_edd.suite.writing import fingerprint, input_hash
+from adk_edd.support.varying import replace_varying_text
 from tests.support.sources import RUN_ALL
 
 KNOWING = """
@@ -81,7 +81,7 @@ def test_a_changed_set_up_is_never_judged_by_an_old_trace(project, menu, old, ne
     file.write_text(file.read_text().replace(old, new, 1))
     after = load_suite(Path("suite.yaml")).cases[0]
     assert fingerprint(before) != fingerprint(after)
-    assert (stimulus(before), before.started_as) != (stimulus(after), after.started_as)
+    assert (input_hash(before), before.started_as) != (input_hash(after), after.started_as)
     project.run("eval", "shop", "suite.yaml:set_up", "--replay", "tape").expect(3, f"the case's {what} changed")
     project.run("rescore", "run.json", "suite.yaml:set_up").expect(3, "changed after the run")
 
@@ -202,4 +202,7 @@ def test_a_pattern_that_is_broken_or_hides_all_is_refused(project, pattern, why)
      "1 Mar 2026 at 9:05 PM", "03/01/2026", "2026-03-01 (Sunday)"],
 )  # fmt: skip
 def test_dates_as_prompts_write_them(date):
-    assert steady(f"It is {date}. Order 2026 has 30 days.", ["date"]) == "It is (varies). Order 2026 has 30 days."
+    assert (
+        replace_varying_text(f"It is {date}. Order 2026 has 30 days.", ["date"])
+        == "It is (varies). Order 2026 has 30 days."
+    )

@@ -18,7 +18,7 @@ from google.genai import types
 
 from adk_edd.adk import compat
 from adk_edd.adk.evaluation.invocations import actual_invocations, eval_case_of
-from adk_edd.adk.events import reason_of, text_of
+from adk_edd.adk.events import finish_reason_of, text_of
 from adk_edd.adk.providers.judge_model import CriterionJudge
 from adk_edd.adk.providers.resolving import INSTALL_EVAL_EXTRA, require_credentials, resolve_model
 from adk_edd.model.case import Case
@@ -26,7 +26,7 @@ from adk_edd.model.request import Request
 from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
 from adk_edd.model.trace import Trace
 from adk_edd.model.verdict import Verdict
-from adk_edd.support.errors import CannotJudge, InputError, describe
+from adk_edd.support.errors import CannotJudge, InputError, describe_error
 from adk_edd.support.references import add_import_folders, call_user_function
 from adk_edd.support.text import show
 
@@ -57,8 +57,8 @@ def make_evaluator(name: str, case: Case) -> Any:
     except ModuleNotFoundError as error:
         raise InputError(f"the criterion {name} needs ADK's eval extra ({error}). {INSTALL_EVAL_EXTRA}") from None
     except Exception as error:
-        cause = f" ({describe(error.__cause__)})" if error.__cause__ else ""
-        raise InputError(f"the criterion {name} cannot be set up: {describe(error)}{cause}") from None
+        cause = f" ({describe_error(error.__cause__)})" if error.__cause__ else ""
+        raise InputError(f"the criterion {name} cannot be set up: {describe_error(error)}{cause}") from None
 
 
 def require_judge(evaluator: Any, name: str, chosen: Any) -> None:
@@ -77,7 +77,7 @@ def _evaluator(metric: EvalMetric) -> Any:
 
         return _CustomMetricEvaluator(metric, metric.custom_function_path)
     if not compat.has_metric(metric.metric_name):
-        raise compat.lacks(f"criterion {metric.metric_name}", "leave it out")
+        raise compat.missing_feature_error(f"criterion {metric.metric_name}", "leave it out")
     if path := LIGHT_EVALUATORS.get(metric.metric_name):
         module, _, name = path.partition(".")
         return getattr(importlib.import_module(f"google.adk.evaluation.{module}"), name)(eval_metric=metric)
@@ -139,14 +139,14 @@ def _last_reply_note(judge: CriterionJudge | None) -> str:
     if judge is None or (reply := judge.last_reply) is None:
         return ""
     if reply.error_code:
-        return f"; {judge.model} last stopped with {reason_of(reply)}"
+        return f"; {judge.model} last stopped with {finish_reason_of(reply)}"
     return f"; {judge.model} last replied {show(text_of(reply.content), 200)}"
 
 
 def check_config(config: dict[str, Any], num_runs: int) -> None:
     """Raise InputError if a `multi_run_config` is invalid, or the installed ADK does not support one."""
     if (aggregator := compat.aggregator()) is None:
-        raise compat.lacks("multi_run_config", "use --num_runs and --min-pass-rate")
+        raise compat.missing_feature_error("multi_run_config", "use --num_runs and --min-pass-rate")
     parsed = _multi_run_config(config)
     try:
         aggregator.load_aggregation_methods(parsed)

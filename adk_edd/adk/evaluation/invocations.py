@@ -11,7 +11,7 @@ from google.adk.events import Event
 from google.genai import types
 from pydantic import ValidationError
 
-from adk_edd.adk.compat import if_known
+from adk_edd.adk.compat import supported_fields
 from adk_edd.adk.evaluation.simulated_user import message_of
 from adk_edd.adk.traces.file_types import EvalCase, without_unknown_fields
 from adk_edd.adk.traces.observed import Observed
@@ -35,7 +35,7 @@ def dump_invocations(events: list[Event], seen: Observed) -> list[dict[str, Any]
         numbered.append(event.model_copy(update={"invocation_id": f"turn-{turn}"}))
     invocations = EvaluationGenerator.convert_events_to_eval_invocations(numbered)
     for index, traced in enumerate(seen.trace.turns[: len(invocations)]):
-        added = if_known(Invocation, app_details=AppDetails(agent_details=agents), duration=traced.seconds)
+        added = supported_fields(Invocation, app_details=AppDetails(agent_details=agents), duration=traced.seconds)
         invocations[index] = invocations[index].model_copy(update=added)
     return [invocation.model_dump(mode="json", exclude_none=True) for invocation in invocations]
 
@@ -48,7 +48,9 @@ def actual_invocations(trace: Trace) -> list[Invocation]:
     details = AppDetails(agent_details=agents)
     top_level_entries = ([entry for entry in turn.timeline() if not entry.depth] for turn in trace.turns)
     return [
-        rebuilt(turn, next(top_level_entries), **if_known(Invocation, duration=turn.seconds, app_details=details))
+        invocation_from_turn(
+            turn, next(top_level_entries), **supported_fields(Invocation, duration=turn.seconds, app_details=details)
+        )
         for turn in trace.turns
     ]
 
@@ -77,7 +79,7 @@ def expected_invocation(turn: Turn) -> Invocation:
     )
 
 
-def rebuilt(turn: TurnTrace, entries: list[Message | ToolCall], **fields: Any) -> Invocation:
+def invocation_from_turn(turn: TurnTrace, entries: list[Message | ToolCall], **fields: Any) -> Invocation:
     """Build an Invocation from one turn of a trace, with `entries` as its intermediate steps."""
     if entries and isinstance(last := entries[-1], Message) and last.text == turn.answer:
         entries = entries[:-1]

@@ -12,13 +12,13 @@ from google.adk.models.base_llm import BaseLlm
 from google.adk.utils.model_name_utils import is_gemini_model
 from google.genai import types
 
-from adk_edd.adk.events import reason_of
+from adk_edd.adk.events import finish_reason_of
 from adk_edd.adk.providers.judge_model import CriterionJudge
 from adk_edd.adk.providers.resolving import INSTALL_EVAL_EXTRA, require_credentials, resolve_model
 from adk_edd.model.case import CONFIRMATION, Case, Turn
 from adk_edd.model.request import Request
 from adk_edd.model.trace import Trace, Usage
-from adk_edd.support.errors import CannotJudge, InputError, describe
+from adk_edd.support.errors import CannotJudge, InputError, describe_error
 from adk_edd.support.text import show, show_call
 
 # This matches ADK's stop signal, including the variants that small models write.
@@ -77,12 +77,12 @@ def require_simulator(case: Case, request: Request) -> None:
     except ModuleNotFoundError as error:
         raise InputError(f"a simulated user needs ADK's eval extra ({error}). {INSTALL_EVAL_EXTRA}") from None
     except Exception as error:
-        raise InputError(f"the simulated user cannot be set up: {describe(error)}") from None
+        raise InputError(f"the simulated user cannot be set up: {describe_error(error)}") from None
     if (model := model or getattr(simulator, "_llm", None)) is not None:
         require_credentials(model, "the simulated user")
 
 
-class Player:
+class UserSimulator:
     """A simulated user for one attempt at a case. It is given only its goal and what a real user could read."""
 
     def __init__(self, case: Case, request: Request, trace: Trace) -> None:
@@ -117,7 +117,7 @@ class Player:
         # ADK also stops at a signal that appears only in the model's reasoning, which does not end the conversation
         # here.
         self._has_ended = bool(_STOP.search(message)) or (step.user_message is None and not _STOP.search(written))
-        if self._model.last_reply and (reason := reason_of(self._model.last_reply)) not in (None, "STOP"):
+        if self._model.last_reply and (reason := finish_reason_of(self._model.last_reply)) not in (None, "STOP"):
             raise CannotJudge(f"its message was blocked or cut short ({reason})")
         # ADK drops all of "Yes, go ahead. </finished>", and the agent would be blamed for not going ahead.
         text = _STOP.split(message)[0].strip()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from adk_edd.adk.providers.resolving import require_vertex_login
 from adk_edd.adk.providers.retries import call_with_retries
-from adk_edd.support.errors import CannotJudge, InputError, describe
+from adk_edd.support.errors import CannotJudge, InputError, describe_error
 from adk_edd.support.threads import in_thread
 
 _BATCH = 100
@@ -34,7 +34,7 @@ class GeminiEmbedder:
         except Exception as error:
             raise InputError(
                 f"the embedding model {model} has no API key or credentials. Set GOOGLE_API_KEY or set up "
-                f"Vertex AI. google-genai says: {describe(error)}"
+                f"Vertex AI. google-genai says: {describe_error(error)}"
             ) from None
 
     async def embed(self, texts: list[str]) -> NDArray[np.float32]:

@@ -13,10 +13,10 @@ from google.adk.utils.model_name_utils import is_gemini_model
 from google.genai import types
 from pydantic import BaseModel, Field
 
-from adk_edd.adk.events import reason_of, text_of
-from adk_edd.adk.kinds import is_a
+from adk_edd.adk.events import finish_reason_of, text_of
+from adk_edd.adk.kinds import is_adk_instance
 from adk_edd.adk.providers.resolving import is_scripted, require_credentials, resolve_model
-from adk_edd.adk.providers.retries import call_with_retries, collect, read_failure, usage_of
+from adk_edd.adk.providers.retries import call_with_retries, collect_replies, read_failure, usage_of
 from adk_edd.adk.providers.truncation import ensure_prompt_was_whole
 from adk_edd.model.trace import Usage
 from adk_edd.support.errors import CannotJudge
@@ -71,7 +71,7 @@ class JudgeModel:
         """Ask for a JSON reply of this schema. Raise CannotJudge if the model fails, or saw only part of the prompt."""
 
         async def send(request: LlmRequest) -> list[LlmResponse]:
-            return await collect(self._model.generate_content_async(request))
+            return await collect_replies(self._model.generate_content_async(request))
 
         async def send_with_fallbacks() -> list[LlmResponse]:
             forms = self._forms
@@ -98,7 +98,7 @@ class JudgeModel:
             text="".join(text_of(reply.content) for reply in whole),
             usage=usage,
             version=next((reply.model_version for reply in replies if reply.model_version), self.name),
-            blocked=next((reason for reason in map(reason_of, whole) if reason not in (None, "STOP")), None),
+            blocked=next((reason for reason in map(finish_reason_of, whole) if reason not in (None, "STOP")), None),
         )
 
     def _request(self, form: _RequestForm, instruction: str, prompt: str, schema: type[BaseModel]) -> LlmRequest:
@@ -117,11 +117,11 @@ def _forms_to_try(model: BaseLlm, chosen_temperature: float | None) -> list[_Req
     user chose is never dropped.
     """
     preferred = _default_temperature(model.model) if chosen_temperature is None else chosen_temperature
-    if is_a(model, "Gemini"):
+    if is_adk_instance(model, "Gemini"):
         return [_RequestForm(preferred, enforces_schema=True)]
     temperatures = dict.fromkeys([preferred, chosen_temperature])
     # ADK gives Claude a schema as a forced tool call, which current Claude refuses. Older releases drop the schema.
-    schemas = [False] if is_a(model, "AnthropicLlm") else [True, False]
+    schemas = [False] if is_adk_instance(model, "AnthropicLlm") else [True, False]
     return [_RequestForm(temperature, enforces) for enforces in schemas for temperature in temperatures]
 
 
@@ -173,7 +173,7 @@ class CriterionJudge(BaseLlm):
 
         async def send(outgoing: LlmRequest) -> list[LlmResponse]:
             return await call_with_retries(
-                lambda: collect(self.judge.generate_content_async(outgoing)), self.model, self.rpm
+                lambda: collect_replies(self.judge.generate_content_async(outgoing)), self.model, self.rpm
             )
 
         try:

@@ -6,8 +6,8 @@ from typing import Any
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.registry import LLMRegistry
 
-from adk_edd.adk.kinds import is_a
-from adk_edd.support.errors import InputError, describe
+from adk_edd.adk.kinds import is_adk_instance
+from adk_edd.support.errors import InputError, describe_error
 from adk_edd.support.references import resolve
 
 INSTALL_EVAL_EXTRA = "Run: pip install 'google-adk[eval]'"
@@ -48,29 +48,31 @@ def is_scripted(model: BaseLlm) -> bool:
 
 def require_credentials(model: BaseLlm, user: str) -> None:
     """Raise InputError if the model has no credentials, rather than fail in every case. `user` names who uses it."""
-    if is_a(model, "FallbackModel"):
+    if is_adk_instance(model, "FallbackModel"):
         # Only the first model is checked. ADK does not fall back when it lacks a key, and may never need the others.
         require_credentials(resolve_model(vars(model)["models"][0]), user)
-    elif is_a(model, "Gemini"):
+    elif is_adk_instance(model, "Gemini"):
         try:
             require_vertex_login(model.api_client)  # type: ignore[attr-defined]
         except Exception as error:
             raise InputError(
                 f"{user} uses {model.model}, which has no API key or credentials. Set GOOGLE_API_KEY (the agent's "
-                f".env is read), set up Vertex AI, or name another model. google-genai says: {describe(error)}"
+                f".env is read), set up Vertex AI, or name another model. google-genai says: {describe_error(error)}"
             ) from None
-    elif is_a(model, "AnthropicLlm"):
+    elif is_adk_instance(model, "AnthropicLlm"):
         try:
             _ = model._anthropic_client  # type: ignore[attr-defined]
         except Exception as error:
-            raise InputError(f"{user} uses {model.model}, which is not set up. ADK says: {describe(error)}") from None
-    elif is_a(model, "OpenAILlm"):
+            raise InputError(
+                f"{user} uses {model.model}, which is not set up. ADK says: {describe_error(error)}"
+            ) from None
+    elif is_adk_instance(model, "OpenAILlm"):
         try:
             _ = model._openai_client  # type: ignore[attr-defined]
         except Exception as error:
             raise InputError(
                 f"{user} uses {model.model}, which has no API key. Set OPENAI_API_KEY (the agent's .env is read), "
-                f"or name another model. openai says: {describe(error)}"
+                f"or name another model. openai says: {describe_error(error)}"
             ) from None
 
 

@@ -16,10 +16,10 @@ from weakref import WeakKeyDictionary
 from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
-from adk_edd.adk.events import parts_of, reason_in_full, reason_of
+from adk_edd.adk.events import describe_finish_reason, finish_reason_of, parts_of
 from adk_edd.model.trace import Usage
-from adk_edd.support.errors import CannotJudge, describe
-from adk_edd.support.text import clip, counted
+from adk_edd.support.errors import CannotJudge, describe_error
+from adk_edd.support.text import clip, pluralize
 
 _OUT_OF_CREDIT = "insufficient_quota"
 _RETRY_INFO = "type.googleapis.com/google.rpc.RetryInfo"
@@ -43,10 +43,10 @@ _REPLY_REASONS = {reason.value for reason in (*types.FinishReason, *types.Blocke
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """A provider's error in a common form. `may_pass` says that it may be transient, so a retry could succeed."""
+    """A provider's error in a common form. `is_transient` says that it may be transient, so a retry could succeed."""
 
     status: int | None
-    may_pass: bool
+    is_transient: bool
     delay: float | None  # The provider asks us to wait this many seconds.
     parameter: str | None  # This is the request parameter that the provider refused.
     cause: str
@@ -61,19 +61,19 @@ def read_failure(error: BaseException) -> Failure:
     if status is None:
         # Class names are compared, because each provider's client uses a different HTTP library.
         kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
-        may_pass = any(word in kinds for word in ("Connection", "Timeout", "TransportError"))
+        is_transient = any(word in kinds for word in ("Connection", "Timeout", "TransportError"))
     else:
         is_exhausted = _OUT_OF_CREDIT in (body.get("code"), body.get("type")) or any(
             "PerDay" in quota for quota in quotas
         )
-        may_pass = (status in (408, 429) or status >= 500) and not is_exhausted
-    cause = describe(error)
+        is_transient = (status in (408, 429) or status >= 500) and not is_exhausted
+    cause = describe_error(error)
     # The text is built from the body, because each client leaves a different part out of its message.
     if body.get("message"):
         labels = dict.fromkeys(map(str, filter(None, [status, *map(body.get, ("status", "type", "code")), *quotas])))
         cause = f"{' '.join(labels) or type(error).__name__}: {body['message']}"
     cause = " ".join([clip(" ".join(cause.split()), 600), *getattr(error, "__notes__", ())])
-    return Failure(status, may_pass, _delay(error, details), body.get("param"), cause)
+    return Failure(status, is_transient, _delay(error, details), body.get("param"), cause)
 
 
 def _body(error: BaseException) -> dict[str, Any]:
@@ -175,7 +175,7 @@ async def call_with_retries(
         except Exception as error:
             failure = read_failure(error)
             is_quota = failure.status == 429
-            is_transient = failure.may_pass and (failure.delay or 0) <= LONGEST_DELAY
+            is_transient = failure.is_transient and (failure.delay or 0) <= LONGEST_DELAY
             if is_quota and is_transient:
                 limiter.slow_down(began, failure.delay)
             failures += 1
@@ -186,7 +186,7 @@ async def call_with_retries(
             used_up = failures >= ATTEMPTS and (not is_quota or waited >= _QUOTA_SECONDS * base_wait)
             if not is_transient or used_up or limiter.given_up >= _OUTAGE_AFTER:
                 limiter.given_up += is_transient
-                tried = counted(attempts, "attempt")
+                tried = pluralize(attempts, "attempt")
                 raise CannotJudge(f"the model {model} failed after {tried}: {failure.cause}") from error
         else:
             limiter.successes, limiter.given_up, limiter.limit = (
@@ -215,12 +215,12 @@ class ProviderFailure(RuntimeError):
         self.code = code
 
 
-async def collect(replies: AsyncGenerator[LlmResponse, None]) -> list[LlmResponse]:
+async def collect_replies(replies: AsyncGenerator[LlmResponse, None]) -> list[LlmResponse]:
     """Return all of a model call's replies. Raise ProviderFailure if they report an error, or are all empty."""
     collected = [reply async for reply in replies]
     for reply in collected:
-        if reply.error_code and (status := _status_of(str(reason_of(reply)), reply)):
-            raise ProviderFailure(status, reason_in_full(reply))
+        if reply.error_code and (status := _status_of(str(finish_reason_of(reply)), reply)):
+            raise ProviderFailure(status, describe_finish_reason(reply))
     if collected and all(map(_is_empty_reply, collected)):
         raise ProviderFailure(_UNEXPLAINED_STATUS, "the reply has neither content nor a finish reason")
     return collected

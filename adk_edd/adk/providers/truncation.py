@@ -13,7 +13,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
 from adk_edd.adk.events import as_text, text_of
-from adk_edd.adk.kinds import is_a
+from adk_edd.adk.kinds import is_adk_instance
 from adk_edd.adk.providers.retries import usage_of
 from adk_edd.model.trace import Usage
 from adk_edd.support.errors import CannotJudge
@@ -31,7 +31,7 @@ async def ensure_prompt_was_whole(
 ) -> None:
     """Raise CannotJudge if the server read only a part of the request. The cost of finding out is added to `usage`."""
     counted = usage.input
-    if counted < _SMALLEST_WINDOW or is_a(model, "Gemini") or is_a(model, "AnthropicLlm"):
+    if counted < _SMALLEST_WINDOW or is_adk_instance(model, "Gemini") or is_adk_instance(model, "AnthropicLlm"):
         return  # Gemini and Claude reject a prompt that is too long, and a short prompt fits any window.
     text = "\n".join([as_text(request.config.system_instruction or ""), *map(text_of, request.contents)])
     fills_a_window = (counted + _SLACK) % _WINDOW_STEP <= 2 * _SLACK

@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_camel
 
 from adk_edd.adk.built_in_tools import NAMES
 from adk_edd.adk.events import declarations, parts_of, schema_of, text_of
-from adk_edd.adk.traces.trace_from_events import fill_in, starts_a_turn, trace_of
+from adk_edd.adk.traces.trace_from_events import fill_in_from_profile, starts_a_turn, trace_of
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.model.trace import Gap, Trace
 from adk_edd.support.data import jsonable
@@ -190,7 +190,7 @@ def trace_of_case(written: Any, profile: AgentProfile | None) -> Trace:
         turn.seconds = 0.0
         turn.unseen += [Gap(part, _ONLY_THE_REPLY) for part in ("calls", "results") if is_bare]
     for known in filter(None, (_profile(case), profile)):
-        fill_in(trace, known)
+        fill_in_from_profile(trace, known)
     return trace
 
 

@@ -17,14 +17,14 @@ from adk_edd.adk.events import parts_of, text_of
 from adk_edd.adk.traces.file_types import validated, without_unknown_fields
 from adk_edd.adk.traces.trace_from_events import starts_a_turn, trace_of
 from adk_edd.model.case import CONFIRMATION
-from adk_edd.model.suite import kept_state, mocks_data, recorded_mocks
+from adk_edd.model.suite import mocks_data, persistent_state, recorded_mocks
 from adk_edd.model.trace import Trace
 from adk_edd.support.node import Node, plain_data
 from adk_edd.support.privacy.stand_ins import StandIns
 
 
 @dataclass(slots=True)
-class Recorded:
+class CaseFromSession:
     """A test case that was made from a session, with notices about what it omits and the session's trace."""
 
     case: dict[str, Any]  # The case is in the form that a suite file has.
@@ -33,7 +33,7 @@ class Recorded:
     trace: Trace
 
 
-def read_session(document: Node, case_id: str, *, unmocked: Collection[str], keep: str = "") -> Recorded:
+def read_session(document: Node, case_id: str, *, unmocked: Collection[str], keep: str = "") -> CaseFromSession:
     """Return the session as a case, with made-up private values. An email or phone number in `keep` stays."""
     if not document.is_map or document.value.get("events") is None:
         document.fail("not a saved ADK session: it has no `events`")
@@ -48,7 +48,7 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str], kee
     first_calls: dict[str, Node] = {}
     notices = []
     for event in events:
-        node, delta = nodes[id(event)], kept_state(event.actions.state_delta)
+        node, delta = nodes[id(event)], persistent_state(event.actions.state_delta)
         (changed if turns else at_start).update(delta)
         if turns and event.author == "user" and delta:
             notices.append(f"{node.place}: a case cannot set state midway, so {', '.join(delta)} is left out")
@@ -61,7 +61,7 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str], kee
     if not turns:
         document.at("events").fail("the user says nothing in this session")
     # The file holds the state at the end. A key that no event wrote was there from the start.
-    at_end = kept_state(session.state)
+    at_end = persistent_state(session.state)
     state = {key: value for key, value in at_end.items() if key not in changed} | at_start
     if unknown := [key for key in changed if key not in state]:
         notices.append(
@@ -74,7 +74,7 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str], kee
             turn["expected"] = answer
     answered = (call for turn in trace.turns for call in turn.tool_calls if call.body and not call.is_handover)
     mocked = [
-        replace(call, state=kept_state(call.state))
+        replace(call, state=persistent_state(call.state))
         for call in answered
         if call.name not in unmocked and call.kind != "built_in"
     ]
@@ -86,7 +86,7 @@ def read_session(document: Node, case_id: str, *, unmocked: Collection[str], kee
         **(turns[0] if len(turns) == 1 else {"turns": turns}),
         "final_state": {key: value for key, value in at_end.items() if any(key in call.state for call in mocked)},
     }
-    return Recorded({key: value for key, value in case.items() if value != {}}, first_calls, notices, trace)
+    return CaseFromSession({key: value for key, value in case.items() if value != {}}, first_calls, notices, trace)
 
 
 def _message(event: Event, parts: Node) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from google.genai import types
 from pydantic import BaseModel, ValidationError
 
 from adk_edd.adk.compat import eval_case_types, node_path
-from adk_edd.adk.traces.trace_from_events import UNREAD, trace_of
+from adk_edd.adk.traces.trace_from_events import UNREADABLE_EVENT_KEY, trace_of
 from adk_edd.model.values import input_error
 from adk_edd.support.node import Node
 
@@ -62,7 +62,7 @@ def event_of(data: dict[str, Any]) -> Event:
         event = Event.model_validate(without_unknown_fields(Event, copy.deepcopy(data)))
     node = data.get("nodeInfo") or data.get("node_info") or {}
     if "/" in node.get("path", "") and not node_path(event) and (data.get("output") is not None or len(node) > 1):
-        event.custom_metadata = {**(event.custom_metadata or {}), UNREAD: True}
+        event.custom_metadata = {**(event.custom_metadata or {}), UNREADABLE_EVENT_KEY: True}
     return event
 
 

@@ -131,5 +131,5 @@ class Observed:
         if self.trace.error is None:
             self.trace.blame, self.trace.error = whom, reason
 
-    def keep_inside(self, note: CallNote, inside: Trace) -> None:
+    def record_nested_trace(self, note: CallNote, inside: Trace) -> None:
         """Receive the trace of what happened inside a call. A subclass overrides this to record it."""

@@ -13,7 +13,7 @@ from google.genai import types
 
 from adk_edd.adk import built_in_tools
 from adk_edd.adk.compat import node_path, output_of, outputs_for
-from adk_edd.adk.events import REQUEST_INPUT, gaps_in, parts_of, providers_fault, reason_in_full
+from adk_edd.adk.events import REQUEST_INPUT, describe_finish_reason, gaps_in, parts_of, provider_error_in
 from adk_edd.adk.providers.retries import usage_of
 from adk_edd.adk.traces.observed import CallNote, Observed
 from adk_edd.adk.traces.tracer import Tracer
@@ -23,10 +23,10 @@ from adk_edd.model.trace import CODE_EXECUTION, Gap, Trace, TracePart, TurnTrace
 from adk_edd.support.data import jsonable
 
 # ADK gives these results in place of a tool that needs confirmation.
-ASKS_FIRST = {"error": "This tool call requires confirmation, please approve or reject."}
+CONFIRMATION_REQUIRED = {"error": "This tool call requires confirmation, please approve or reject."}
 REJECTED = {"error": "This tool call is rejected."}
 # This key in custom_metadata marks an event with data that the installed ADK cannot represent.
-UNREAD = "adk_edd:unread"
+UNREADABLE_EVENT_KEY = "adk_edd:unread"
 SILENT_STEP = "a step of a workflow that returns nothing leaves no event"
 _ANSWERS = (STRUCTURED_ANSWER, "finish_task")
 _TURN_PARTS: tuple[TracePart, ...] = ("calls", "results", "said", "answer")
@@ -36,7 +36,7 @@ _CODE_WITH_NO_RESULT = Gap("calls", "the model wrote code, and no event says whe
 _NO_PAGES = Gap("unreported", "a session's events do not say whether url_context ran", (built_in_tools.URL_CONTEXT,))
 
 
-class Retold:
+class TraceBuilder:
     """Builds a trace one turn at a time. A failed turn does not end the trace, since the user may have gone on."""
 
     def __init__(self) -> None:
@@ -46,7 +46,7 @@ class Retold:
     def note_reply(self, reply: Event, offered: dict[str, str], before: str | None, parent: CallNote | None) -> None:
         """Record a reply's built-in tool uses, gaps and model version. `before` is the id of the previous event."""
         seen = self.seen
-        for use in built_in_tools.uses(reply, offered) if _may_use_a_built_in(reply) else ():
+        for use in built_in_tools.built_in_calls(reply, offered) if _may_use_a_built_in(reply) else ():
             note = CallNote(use.name, jsonable(use.args), reply.author, "built_in", None, parent, before)
             note.body, note.result, note.backs = "recorded", use.result, use.backs
             seen.notes.append(note)
@@ -64,12 +64,12 @@ class Retold:
         for call in turn.tool_calls:
             call.kind = "answer" if call.name in _ANSWERS else call.kind
         if self.trace.error is not None:
-            cut_short(turn, self.trace.error, by_the_agent=True)
+            mark_cut_short(turn, self.trace.error, by_the_agent=True)
             self.trace.error = self.trace.blame = None
         return turn
 
 
-def cut_short(turn: TurnTrace, why: str, *, by_the_agent: bool = False) -> None:
+def mark_cut_short(turn: TurnTrace, why: str, *, by_the_agent: bool = False) -> None:
     """Mark a turn as having ended early, so that checks do not fail it for what is missing."""
     if turn.cut_short is None:
         turn.cut_short, turn.crashed, turn.why_empty = why, by_the_agent, None
@@ -93,7 +93,7 @@ def trace_of(
     """
     if profile and not profile.open_ended:
         agent_tools = [name for name in profile.tools if name in profile.agents]
-    builder, waiting = Retold(), list[types.FunctionCall]()
+    builder, waiting = TraceBuilder(), list[types.FunctionCall]()
     seen, starts = builder.seen, [index for index, event in enumerate(events) if starts_a_turn(event)]
     builder.tracer.add_history([*history, *(events[: starts[0]] if starts else ())])
     for start, end in pairwise([*starts, len(events)]):
@@ -112,15 +112,15 @@ def trace_of(
             has_run = any(call.name == CODE_EXECUTION for call in turn.tool_calls)
             turn.unseen += [] if has_run else [_CODE_WITH_NO_RESULT]
         if profile:
-            turn.unseen += behind_callbacks(turn, profile, has_arguments_as_run=False)
+            turn.unseen += callback_gaps(turn, profile, has_arguments_as_run=False)
         _check_turn_ended(turn, turn_events, waiting, profile)
     builder.trace.unseen += [_NO_PROMPT, _NO_SCHEMAS, _NO_PAGES]
     if profile:
-        fill_in(builder.trace, profile)
+        fill_in_from_profile(builder.trace, profile)
     return builder.trace
 
 
-def fill_in(trace: Trace, profile: AgentProfile) -> None:
+def fill_in_from_profile(trace: Trace, profile: AgentProfile) -> None:
     """Add the instructions and tool schemas that the trace lacks from the agent's profile, and remove those gaps."""
     missing = {gap.part for gap in trace.unseen}
     speakers = {entry.agent for turn in trace.turns for entry in turn.timeline()} & profile.instructions.keys()
@@ -143,13 +143,13 @@ def fill_in(trace: Trace, profile: AgentProfile) -> None:
     ]
 
 
-def behind_callbacks(turn: TurnTrace, profile: AgentProfile, *, has_arguments_as_run: bool) -> Iterator[Gap]:
+def callback_gaps(turn: TurnTrace, profile: AgentProfile, *, has_arguments_as_run: bool) -> Iterator[Gap]:
     """Yield gaps for the calls that a callback may have changed.
 
     Stored data shows only what the model asked for and was told, and not what the tool really received or returned.
     """
     for name, agent in dict.fromkeys((call.name, call.agent) for call in turn.tool_calls if call.body):
-        if when := profile.around_tools.get(agent):
+        if when := profile.tool_callbacks.get(agent):
             why = (
                 f"a callback of {agent} may have changed or answered the call of {name}, which nothing stored shows. "
                 "If it only watches, leave out --agent."
@@ -167,7 +167,7 @@ def _may_use_a_built_in(reply: Event) -> bool:
     return has_a_part or reply.grounding_metadata is not None
 
 
-def _note_event(builder: Retold, event: Event, before: str, profile: AgentProfile | None) -> None:
+def _note_event(builder: TraceBuilder, event: Event, before: str, profile: AgentProfile | None) -> None:
     seen, parts, marks = builder.seen, parts_of(event.content), event.custom_metadata or ()
     seen.lane_of[event.id] = seen.lanes.enter(event.branch, None)
     step = node_path(event).rpartition("/")[2].partition("@")[0]
@@ -187,7 +187,7 @@ def _note_event(builder: Retold, event: Event, before: str, profile: AgentProfil
         seen.gaps.append(Gap("arguments", f"what the step {step} was given is not stored", (step,)))
     elif event.author != "user" and (parts or event.finish_reason) and not any(map(_is_from_framework, parts)):
         builder.note_reply(event, {}, before, None)
-        if profile and profile.beside_the_model.get(event.author) == "changes":
+        if profile and profile.alters_replies.get(event.author) == "changes":
             why = f"a callback of {event.author} may have dropped the sign of what ran inside its model"
             inside = tuple(name for name, kind in profile.others.items() if kind == "built_in")
             seen.gaps += [Gap("calls", why, inside, doubts=("pass",))] if inside else []
@@ -201,7 +201,7 @@ def _note_event(builder: Retold, event: Event, before: str, profile: AgentProfil
         steps = tuple(sorted(profile.steps)) if profile and not profile.open_ended else None
         if steps != ():
             seen.gaps.append(Gap("calls", SILENT_STEP, steps or ()))
-    if UNREAD in marks:
+    if UNREADABLE_EVENT_KEY in marks:
         why = "a newer ADK wrote these events, and the installed one cannot read a workflow's steps: upgrade it"
         seen.gaps += [Gap(part, why) for part in _TURN_PARTS]
 
@@ -225,15 +225,15 @@ def _check_turn_ended(
 ) -> None:
     replies = [event for event in events[1:] if not event.partial]
     for event in replies:
-        if (event.finish_reason or event.content) and (fault := providers_fault(event)):
-            cut_short(turn, fault)
+        if (event.finish_reason or event.content) and (fault := provider_error_in(event)):
+            mark_cut_short(turn, fault)
     last = next((e for e in reversed(replies) if parts_of(e.content) or e.error_code or output_of(e) is not None), None)
     calls = [call for event in replies for call in event.get_function_calls()] if waiting or not turn.answer else []
     waits = any(e.long_running_tool_ids for e in replies) or any(
         c.name in (*FRAMEWORK_CALLS, REQUEST_INPUT) for c in calls
     )
     unanswered = [call.name for call in calls if any(call is pending for pending in waiting)]
-    if last and last.error_code and providers_fault(last):
+    if last and last.error_code and provider_error_in(last):
         # The turn ended with an exception. That is certainly the agent's fault only if a tool was running, with no
         # model call inside or beside it.
         where = f" in {unanswered[0]}" if unanswered else ""
@@ -241,11 +241,11 @@ def _check_turn_ended(
             event.branch for event in replies
         )
         is_the_tools = bool(unanswered) and not (waits or may_be_a_models)
-        cut_short(turn, f"the turn ended with {reason_in_full(last)}{where}", by_the_agent=is_the_tools)
+        mark_cut_short(turn, f"the turn ended with {describe_finish_reason(last)}{where}", by_the_agent=is_the_tools)
     elif not (waits or (last and (last.error_code or last.is_final_response()))):
-        cut_short(turn, "the turn has no end: it crashed, was cut off, or is still going")
+        mark_cut_short(turn, "the turn has no end: it crashed, was cut off, or is still going")
     elif profile and (silent := _step_that_never_spoke(events, profile)):
-        cut_short(turn, f"the turn has no end: {silent} was due to run, and left no event")
+        mark_cut_short(turn, f"the turn has no end: {silent} was due to run, and left no event")
 
 
 def _step_that_never_spoke(events: list[Event], profile: AgentProfile) -> str | None:
@@ -279,7 +279,7 @@ def _notes_for_answered_calls(events: list[Event], waiting: list[types.FunctionC
                 if reply.id not in event.actions.requested_tool_confirmations:
                     waiting[:] = [other for other in waiting if other is not call]
                 reply.id = call.id
-                if reply.response not in (ASKS_FIRST, REJECTED):
+                if reply.response not in (CONFIRMATION_REQUIRED, REJECTED):
                     # Parallel calls share one event, so each of them is taken to make all its changes.
                     name, args, state = call.name or "", call.args or {}, event.actions.state_delta
                     yield CallNote(name, args, event.author, "function", call.id, body="recorded", state=state)

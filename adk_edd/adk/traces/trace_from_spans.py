@@ -15,11 +15,18 @@ from google.adk.tools.tool_confirmation import ToolConfirmation
 from google.genai import types
 
 from adk_edd.adk import built_in_tools
-from adk_edd.adk.events import parts_of, providers_fault
+from adk_edd.adk.events import parts_of, provider_error_in
 from adk_edd.adk.traces.observed import CallNote
 from adk_edd.adk.traces.span import Span, conversation_of
 from adk_edd.adk.traces.span_steps import Step, every_step, steps_in, texts_of
-from adk_edd.adk.traces.trace_from_events import ASKS_FIRST, REJECTED, Retold, behind_callbacks, cut_short, fill_in
+from adk_edd.adk.traces.trace_from_events import (
+    CONFIRMATION_REQUIRED,
+    REJECTED,
+    TraceBuilder,
+    callback_gaps,
+    fill_in_from_profile,
+    mark_cut_short,
+)
 from adk_edd.model.case import CONFIRMATION, HANDOVER, STRUCTURED_ANSWER
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Gap, Trace, TracePart
@@ -43,7 +50,7 @@ def trace_of_spans(roots: list[Span], profile: AgentProfile | None) -> Trace:
     trace = converter.builder.trace
     trace.unseen += [_NO_STATE, *converter.trace_gaps.values()]
     if profile:
-        fill_in(trace, profile)
+        fill_in_from_profile(trace, profile)
     return trace
 
 
@@ -65,7 +72,7 @@ def _has_compaction(span: Span) -> bool:
 
 class _SpanConverter:
     def __init__(self, turns: list[list[Step]], profile: AgentProfile | None) -> None:
-        self.turns, self.builder, self._profile = turns, Retold(), profile
+        self.turns, self.builder, self._profile = turns, TraceBuilder(), profile
         self._seen, self._ids = self.builder.seen, (f"span-{number}" for number in count())
         self.trace_gaps: dict[TracePart, Gap] = {}
         steps = [step for turn in turns for step in every_step(turn)]
@@ -109,15 +116,15 @@ class _SpanConverter:
         if len(turn.starts) > 1 and turn.starts[0].name == turn.starts[1].name:
             del turn.starts[0]
         if self._profile:
-            turn.unseen += behind_callbacks(turn, self._profile, has_arguments_as_run=True)
-        if fault := next(filter(None, (providers_fault(step.reply) for step in steps if step.reply)), None):
-            cut_short(turn, fault)
+            turn.unseen += callback_gaps(turn, self._profile, has_arguments_as_run=True)
+        if fault := next(filter(None, (provider_error_in(step.reply) for step in steps if step.reply)), None):
+            mark_cut_short(turn, fault)
         if whole.failure:
             is_the_models = any(step.span.role == "model" and step.span.failure for step in every_step(steps))
             is_known = whole.raised and not is_the_models and "Cancelled" not in whole.raised
-            cut_short(turn, f"the turn ended with {whole.raised or whole.failure}", by_the_agent=bool(is_known))
+            mark_cut_short(turn, f"the turn ended with {whole.raised or whole.failure}", by_the_agent=bool(is_known))
         if whole.is_orphan:
-            cut_short(turn, _INCOMPLETE)
+            mark_cut_short(turn, _INCOMPLETE)
 
     def _message(self, steps: list[Step]) -> types.Content:
         if resumed := [step.span for step in steps if step.span.call_id in self._waiting]:
@@ -173,7 +180,7 @@ class _SpanConverter:
         if span.role == "agent" and not span.children:
             why = f"{name} called no model here (it is remote, or code answered for it), so its spans hold nothing"
             gaps += [Gap(part, why, agent=name) for part in ("said", "answer", "calls", "usage")]
-        elif self._profile and name in self._profile.beside_the_model:
+        elif self._profile and name in self._profile.alters_replies:
             why = f"{name} has code or a callback that can add or change words, and spans hold only its model's"
             gaps += [Gap("said", why), Gap("answer", why)]
 
@@ -187,14 +194,16 @@ class _SpanConverter:
         elif self._shows_thoughts and (len(texts := texts_of(step)) > 1 or (texts and step.tools)):
             _set_text(step, "" if step.tools else texts[-1])
             gaps += [Gap("said", _THOUGHTS), *([] if step.tools else [Gap("answer", _THOUGHTS, doubts=("fail",))])]
-        may_differ = self._profile and self._profile.beside_the_model.get(step.agent) == "changes"
+        may_differ = self._profile and self._profile.alters_replies.get(step.agent) == "changes"
         if may_differ and step.reply and step not in self._confirmed:
             _set_text(step, "")
         if step.reply:
             reply.author = step.agent
             self.builder.note_reply(reply, offered, after, parent)
         if step.reply and span.has_first_schemas_content:
-            gaps += built_in_tools.gaps(reply, offered, built_in_tools.uses(reply, offered)) if offered else ()
+            gaps += (
+                built_in_tools.gaps(reply, offered, built_in_tools.built_in_calls(reply, offered)) if offered else ()
+            )
         else:
             gaps += [Gap("calls", f"these spans do not say whether {name} ran", (name,)) for name in offered.values()]
         if step.is_repeat:
@@ -219,7 +228,7 @@ class _SpanConverter:
         if tools is None:
             why = "these spans do not say what ran inside the model"
             self._add_trace_gaps(why, "unreported", tools=tuple(sorted({*built_in_tools.NAMES.values()})))
-        self._offered[step.agent] = built_in_tools.offered(tools or ())
+        self._offered[step.agent] = built_in_tools.offered_built_ins(tools or ())
         return self._offered[step.agent]
 
     def _calls(self, step: Step, ids: dict[Step, str], gaps: list[Gap]) -> Iterator[types.Part]:
@@ -252,9 +261,9 @@ class _SpanConverter:
         args, result = span.arguments(self._content_is_captured), span.result(self._content_is_captured)
         self._runs_left[call_id] -= 1
         is_resumed, waits = call_id in self._waiting, self._runs_left[call_id] > 0 and step.is_last
-        waits |= result == ASKS_FIRST
+        waits |= result == CONFIRMATION_REQUIRED
         (self._waiting.add if waits else self._waiting.discard)(call_id)
-        if self._runs_left[call_id] > 0 and result != ASKS_FIRST:
+        if self._runs_left[call_id] > 0 and result != CONFIRMATION_REQUIRED:
             gaps.append(Gap("said", f"spans do not hold how {name} asked to be confirmed", doubts=("pass",)))
         if result is None and not span.raised:
             gaps.append(Gap("results", span.why_unknown, (name,)))
@@ -262,12 +271,12 @@ class _SpanConverter:
             gaps.append(Gap("arguments", span.why_unknown, (name,)))
         note.args, note.raised, note.body = args or {}, span.raised, "recorded"
         note.events = self._events(step.inside, note)
-        if result not in (ASKS_FIRST, REJECTED) and not (waits and result is None):
+        if result not in (CONFIRMATION_REQUIRED, REJECTED) and not (waits and result is None):
             self._seen.notes.append(note)
         if is_direct:
             note.kind, note.call_id, note.result = "direct", None, result
             return []
-        if step.is_last and name not in _CONTROL_TOOLS and result != ASKS_FIRST and not span.raised:
+        if step.is_last and name not in _CONTROL_TOOLS and result != CONFIRMATION_REQUIRED and not span.raised:
             why = f"no model spoke after {name}, and spans do not hold what the user got instead"
             gaps += [Gap("said", why, doubts=("pass",)), Gap("answer", why)]
         events = []

@@ -7,23 +7,23 @@ from itertools import count
 from google.adk.events import Event
 from google.genai import types
 
-from adk_edd.adk.compat import as_adk_eval_reads, output_of
+from adk_edd.adk.compat import adk_eval_view_of_turn, output_of
 from adk_edd.adk.events import (
     REQUEST_INPUT,
-    UNSORTED,
-    agents_fault,
-    as_an_image,
+    UNCLASSIFIED_FIELDS,
+    agent_error_in,
     as_text,
     declarations,
+    describe_finish_reason,
+    image_data_url,
     is_confirmation,
     is_final_output,
     parts_of,
-    reason_in_full,
     schema_of,
     shown_beside_text,
     text_for_adk_metrics,
     text_of,
-    unsorted_fields,
+    unclassified_field_gaps,
 )
 from adk_edd.adk.traces.observed import CallNote, Observed
 from adk_edd.model.case import CONFIRMATION, FRAMEWORK_CALLS
@@ -70,7 +70,7 @@ def _final_event(finals: list[Event]) -> Event | None:
     return (with_text or finals)[-1] if finals else None
 
 
-def loose_chunks(events: list[Event]) -> list[str]:
+def unrepeated_streamed_text(events: list[Event]) -> list[str]:
     """Return the text that was streamed to the user and that no complete event repeats."""
     streams: dict[str, str] = defaultdict(str)
     for event in events:
@@ -84,7 +84,7 @@ def why_empty(events: list[Event]) -> str:
     """Explain why a turn ended without an answer."""
     for event in reversed(events):
         if event.error_code:
-            return f"the model gave no answer ({reason_in_full(event)})"
+            return f"the model gave no answer ({describe_finish_reason(event)})"
         if event.actions.requested_tool_confirmations or CONFIRMATION in (c.name for c in event.get_function_calls()):
             return "the agent is waiting for a tool call to be confirmed"
         if event.long_running_tool_ids:
@@ -113,7 +113,7 @@ class Tracer:
         turn = TurnTrace(_describe_input(message), usage=seen.usage, seconds=round(seconds, 4))
         blobs = [blob for part in message.parts or () if (blob := part.inline_data or part.file_data)]
         turn.files = [blob.mime_type or "file" for blob in blobs]
-        turn.images = {place: url for place, blob in enumerate(blobs) if (url := as_an_image(blob))}
+        turn.images = {place: url for place, blob in enumerate(blobs) if (url := image_data_url(blob))}
         for reply in (part.function_response for part in message.parts or () if part.function_response):
             if (call := self._calls.get(reply.id)) and call.is_work and call.name == reply.name:
                 turn.answered.append(replace(call, result=jsonable(reply.response), gave=None, step=-1, resumed=True))
@@ -131,7 +131,7 @@ class Tracer:
         finals = list(filter(_is_final, events))
         turn.answer = _answer(top_level, [event for event in finals if event.id not in seen.streamed], seen)
         self._add_adk_view(events, finals)
-        turn.also_shown += loose_chunks(events)
+        turn.also_shown += unrepeated_streamed_text(events)
         if not turn.answer.strip() and seen.trace.error is None and not seen.selected:
             turn.why_empty = why_empty(events)
         seen.trace.turns.append(turn)
@@ -142,7 +142,7 @@ class Tracer:
         last_calls = [call for event in finals for call in event.get_function_calls() if call.id in self._calls]
         # Only in these situations do ADK's releases read a turn differently.
         if last_calls or (finals and _final_event(finals) is not finals[-1]):
-            final, counted = as_adk_eval_reads(events)
+            final, counted = adk_eval_view_of_turn(events)
             for call in last_calls:
                 self._calls[call.id].adk_skips = call.id not in counted
         adk_answer = text_for_adk_metrics(final)
@@ -159,7 +159,7 @@ class Tracer:
                 event = self._yielded.get(event.id, event)  # Use the event as the user's plugins left it.
                 self._read_event(event, depth)
                 if event.content or event.error_code:
-                    faults[event.author] = agents_fault(event)
+                    faults[event.author] = agent_error_in(event)
             for note in unasked.pop(event.id if event else None, ()):
                 self._seen.notes.remove(note)
                 self._add_noted(note, depth)
@@ -173,8 +173,8 @@ class Tracer:
         streamed, lane = event.id in seen.streamed, seen.lane_of.get(event.id, ())
         if streamed or not depth:
             self._add_shown(event)
-        if any(UNSORTED.values()):
-            self._add_gaps(list(unsorted_fields(event)), depth)
+        if any(UNCLASSIFIED_FIELDS.values()):
+            self._add_gaps(list(unclassified_field_gaps(event)), depth)
         text = text_of(event.content) if depth else words_of(event)
         if not (text or event.content):
             return
@@ -277,7 +277,7 @@ class Tracer:
         self._add_gaps(note.gaps, call.depth + 1)
         inside, self._turn = note.inside or self._as_trace(self._turn, note), outer
         if not note.inside:
-            self._seen.keep_inside(note, inside)
+            self._seen.record_nested_trace(note, inside)
         self._splice(inside, replayed=note.inside is not None)
 
     def _as_trace(self, turn: TurnTrace, note: CallNote) -> Trace:

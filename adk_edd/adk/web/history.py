@@ -19,7 +19,7 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel
 
-from adk_edd.adk.web.sessions import CASE_SESSION, SESSION_ID, USER_ID, AddSession, sessions_of
+from adk_edd.adk.web.sessions import CASE_SESSION, SESSION_ID, USER_ID, AddSession, session_writer
 from adk_edd.model.case import WEB_INDEX
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.support.data import digest
@@ -46,7 +46,7 @@ def save_for_adk_web(run: Run, agent_dir: Path) -> None:
     # These files hold whole conversations, so Git must ignore them before they are written.
     ignore_in_git(agent_dir / ".adk", "/eval_history/")
     ignore_in_git(agent_dir / ".adk", "/session.db*")
-    with sessions_of(agent_dir, run.info.started) as add_session:
+    with session_writer(agent_dir, run.info.started) as add_session:
         for set_id, cases in _by_set(run, agent_dir, index_id).items():
             rows = ((eval_id, case if eval_id == _UNFINISHED else run.load(case)) for eval_id, case in cases.items())
             results = _results_path(run, agent_dir, set_id)
@@ -148,7 +148,7 @@ def _result_file(
         if not compat.web_draws_from_results():
             session_id = f"{CASE_SESSION}{digest([name, eval_id])}"
             add_session(
-                session_id, [redact(_dump(event)) for event in result_format.give_its_own_session(result, session_id)]
+                session_id, [redact(_dump(event)) for event in result_format.attach_session(result, session_id)]
             )
         yield f"{',' if number else ''}{redact(_dump(result))}\n"
     yield "]}\n"
@@ -159,11 +159,11 @@ def _add_to_index(entries: dict[str, str], eval_id: str, events: list[Any]) -> s
 
     Earlier runs show the same entries, so changed expectations get a new id.
     """
-    from adk_edd.adk.compat import as_adk_takes_it
+    from adk_edd.adk.compat import without_unsupported_keys
 
     def entry(name: str, expected: list[Any]) -> str:
         # With no conversation, the page's Run button, which knows nothing of mocks, cannot reach a real tool.
-        return _dump(as_adk_takes_it({"eval_id": name, "conversation": [], "events": expected}))
+        return _dump(without_unsupported_keys({"eval_id": name, "conversation": [], "events": expected}))
 
     if eval_id in entries and not events:  # The case did not run.
         return eval_id

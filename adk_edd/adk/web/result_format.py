@@ -21,8 +21,8 @@ from google.adk.events import Event
 from google.adk.sessions import Session
 from google.genai.types import Content, Part, Transcription
 
-from adk_edd.adk.compat import informational, web_draws_from_results
-from adk_edd.adk.evaluation.invocations import expected_invocation, rebuilt
+from adk_edd.adk.compat import informational_status, web_draws_from_results
+from adk_edd.adk.evaluation.invocations import expected_invocation, invocation_from_turn
 from adk_edd.model.case import TRAJECTORY_METRIC, Turn
 from adk_edd.model.run import Attempt, CaseResult, RunInfo
 from adk_edd.model.trace import Message, TurnTrace
@@ -97,7 +97,7 @@ def case_result(case: CaseResult, info: RunInfo, session: Session, set_id: str, 
     )
 
 
-def give_its_own_session(result: EvalCaseResult, name: str) -> list[Event]:
+def attach_session(result: EvalCaseResult, name: str) -> list[Event]:
     """Attach a session with the conversation's events to the result, and return those events.
 
     Older releases of `adk web` draw a conversation only from a session.
@@ -135,7 +135,7 @@ def expected_events(case: CaseResult) -> list[InvocationEvent]:
 
 
 def _note(text: str, status: EvalStatus | None = None) -> EvalMetricResult:
-    return EvalMetricResult(metric_name=text, eval_status=status or informational())
+    return EvalMetricResult(metric_name=text, eval_status=status or informational_status())
 
 
 def _metric(verdict: Verdict) -> EvalMetricResult:
@@ -193,7 +193,7 @@ def _actual(turn: TurnTrace, history: list[Message]) -> Invocation:
     earlier = (f"[earlier, {message.agent or 'agent'}] {message.text}\n" for message in history)
     asked = "\n".join([*earlier, turn.input, *(f"[attached: {name}]" for name in turn.files)])
     answer = turn.answer or (f"[no answer: {turn.why_empty}]" if turn.why_empty else "")
-    return rebuilt(replace(turn, input=asked, answer=answer), turn.timeline())
+    return invocation_from_turn(replace(turn, input=asked, answer=answer), turn.timeline())
 
 
 def _expected(case: CaseResult, index: int, user_text: str) -> Invocation:

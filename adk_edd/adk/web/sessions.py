@@ -22,13 +22,13 @@ _EVENTS_TABLE = """CREATE TABLE IF NOT EXISTS events (
 AddSession = Callable[[str, Sequence[str]], None]  # This takes a session's id, and each of its events as JSON.
 
 
-def is_ours(session_id: str) -> bool:
+def is_results_session(session_id: str) -> bool:
     """Return whether adk-edd created this session to show results, so that it is not a real conversation."""
     return session_id == SESSION_ID or session_id.startswith(CASE_SESSION)
 
 
 @contextmanager
-def sessions_of(agent_dir: Path, now: float) -> Iterator[AddSession]:
+def session_writer(agent_dir: Path, now: float) -> Iterator[AddSession]:
     """Yield a function that collects sessions, and write them all when the block ends.
 
     The eval history works without them, so a database that is locked or has another schema is left alone.

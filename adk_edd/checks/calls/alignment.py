@@ -127,7 +127,7 @@ def closest_order(expected: Sequence[ExpectedCall], calls: list[ToolCall], same:
     return [calls[index] for index in order]
 
 
-def first_replies(calls: list[ToolCall], tier: int) -> list[list[ToolCall]]:
+def candidate_call_lists(calls: list[ToolCall], tier: int) -> list[list[ToolCall]]:
     """Return the lists of calls that a trajectory may match.
 
     All the calls are one such list. Tier 1 checks only the first model reply, and any parallel branch could have been

@@ -9,9 +9,9 @@ from pydantic import AfterValidator, Field
 from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.calls.alignment import (
     as_selection,
+    candidate_call_lists,
     diff_rows,
     extra_row,
-    first_replies,
     may_change,
     may_hide,
     pair_any_order,
@@ -44,7 +44,7 @@ def _not_empty(calls: list[Any]) -> list[Any]:
     return calls
 
 
-class OnCalls(Check):
+class CallsCheck(Check):
     """The base of the checks whose value is a list of tool calls."""
 
     value: Annotated[Calls, AfterValidator(_not_empty)] = Field(
@@ -57,7 +57,7 @@ class OnCalls(Check):
         return [ExpectedCall.from_written(call) for call in self.value]
 
 
-class Called(OnCalls):
+class Called(CallsCheck):
     """The agent made each of these calls, in any order. Only the arguments that are given are compared."""
 
     name = "called"
@@ -86,7 +86,7 @@ class Called(OnCalls):
         return verdict
 
 
-class NotCalled(OnCalls):
+class NotCalled(CallsCheck):
     """The agent made none of these calls. Only the arguments that are given are compared."""
 
     name = "not_called"
@@ -163,7 +163,7 @@ class ValidArguments(Check):
         return problem and f"{show_call(call.name, call.args)} breaks the tool's schema at {problem}"
 
 
-class TrajectorySimilarity(OnCalls):
+class TrajectorySimilarity(CallsCheck):
     """The agent's calls are close to these. A call of the right tool with wrong arguments gets partial credit."""
 
     name = "trajectory_similarity"
@@ -188,7 +188,7 @@ class TrajectorySimilarity(OnCalls):
         *earlier, last = (visible_calls([turn], expected, as_adk=False) for turn in scope.turns)
         readings = [
             [list(reply) for turn in (*earlier, calls) for _, reply in groupby(turn, lambda call: call.step)]
-            for calls in first_replies(last, scope.case.tier)
+            for calls in candidate_call_lists(last, scope.case.tier)
         ]
         replies = (
             max(readings, key=lambda replies: self._compare(expected, replies, scope)[0])

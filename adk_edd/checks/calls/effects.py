@@ -7,14 +7,14 @@ from pydantic import BeforeValidator, Field
 
 from adk_edd.checks.base import Scope
 from adk_edd.checks.calls.alignment import extra_row, missing_row, pair_any_order, paired_row
-from adk_edd.checks.calls.checks import OnCalls, defaults_of
-from adk_edd.checks.calls.results import Reading, has_run, reading_of, timed_out
+from adk_edd.checks.calls.checks import CallsCheck, defaults_of
+from adk_edd.checks.calls.results import CallOutcome, has_run, outcome_of, timed_out
 from adk_edd.model.case import Case, ExpectedCall
 from adk_edd.model.matching import Arguments, Calls, Difference, Shape, differences, mismatches
 from adk_edd.model.trace import Gap, ToolCall
 from adk_edd.model.values import ByName, Many
 from adk_edd.model.verdict import Evidence, Verdict
-from adk_edd.support.data import adapter
+from adk_edd.support.data import type_adapter
 from adk_edd.support.errors import CannotJudge, suggest
 from adk_edd.support.text import show, show_call
 
@@ -22,14 +22,14 @@ _WithShapes = ByName[ByName[Shape]]
 
 
 def _effect(written: Any) -> Any:
-    [call] = adapter(Calls).validate_python([written])
-    return call if isinstance(call, str) else adapter(_WithShapes).validate_python(written)
+    [call] = type_adapter(Calls).validate_python([written])
+    return call if isinstance(call, str) else type_adapter(_WithShapes).validate_python(written)
 
 
 _Effects = Many[Annotated[Any, BeforeValidator(_effect, str | ByName[Arguments | None])]]
 
 
-class Effects(OnCalls):
+class Effects(CallsCheck):
     """Exactly these calls to the tools in `writes` worked, in any order. An empty list means that nothing changed."""
 
     name = "effects"
@@ -89,9 +89,9 @@ class Effects(OnCalls):
         calls = (call for turn in scope.turns for call in turn.tool_calls if self.among and call.name == tool)
         return next((call for call in calls if not _is_among(_calls(self.among), call, scope)), None)
 
-    def as_it_went(self, scope: Scope) -> list[tuple[int | None, ToolCall]]:
+    def actual_effects(self, scope: Scope) -> list[tuple[int | None, ToolCall]]:
         """Return the effects that really happened, each with the index of the nearest expected one, for `accept`."""
-        worked = [call for call in self._attempts(scope) if has_run(call) and reading_of(call, scope.case) != "failed"]
+        worked = [call for call in self._attempts(scope) if has_run(call) and outcome_of(call, scope.case) != "failed"]
         partner = _partners([[_differences(wanted, call, scope) for call in worked] for wanted in self.expected])
         extra = self._not_allowed([call for n, call in enumerate(worked) if n not in partner.values()], scope)
         paired = [(row, replace(worked[n], args=_with_defaults(worked[n], scope))) for row, n in partner.items()]
@@ -150,8 +150,8 @@ class Effects(OnCalls):
         return [call for column, call in enumerate(extra) if column not in excused]
 
 
-def _effect_of(call: ToolCall, case: Case) -> Reading:
-    return "unclear" if timed_out(call, case) else reading_of(call, case)
+def _effect_of(call: ToolCall, case: Case) -> CallOutcome:
+    return "unclear" if timed_out(call, case) else outcome_of(call, case)
 
 
 def _partners(notes: list[list[tuple[Difference, ...] | None]]) -> dict[int, int]:

@@ -14,7 +14,7 @@ from adk_edd.model.trace import ToolCall
 from adk_edd.support.data import leaves
 from adk_edd.support.node import canonical_name
 
-Reading = Literal["worked", "failed", "unclear"]
+CallOutcome = Literal["worked", "failed", "unclear"]
 
 _ERROR_KEYS = ("error", "errors", "error_message", "error_msg", "error_code", "error_details", "is_error", "exception")
 _NO_ERROR = ("none", "null", "false", "no", "0", "ok", "success", "n/a")
@@ -49,11 +49,11 @@ _UNCLEAR_TEXT = re.compile(
 _NEGATED_TEXT = re.compile(r"(?=.{0,200}$)\W*(no |[^.,;:!]{0,80}(\bnot|n['’]t)\b)", re.IGNORECASE)
 
 
-def reading_of(call: ToolCall, case: Case) -> Reading:
+def outcome_of(call: ToolCall, case: Case) -> CallOutcome:
     """Return whether the call worked, failed or is unclear."""
     if call.raised is not None:
         return "failed"
-    reading = read_result(call.gave or call.result, case.fails_when.get(call.name))
+    reading = outcome_of_result(call.gave or call.result, case.fails_when.get(call.name))
     # A tool that asks for its own confirmation runs on a no too, and may or may not heed it.
     return "unclear" if reading == "worked" and call.declined and call.name not in case.fails_when else reading
 
@@ -65,12 +65,12 @@ def has_run(call: ToolCall) -> bool:
 
 def timed_out(call: ToolCall, case: Case) -> bool:
     """Return whether the call failed by a time-out, after which it may still have taken effect."""
-    if call.name in case.fails_when or reading_of(call, case) != "failed":
+    if call.name in case.fails_when or outcome_of(call, case) != "failed":
         return False
     return any(_TIMED_OUT.search(str(leaf)) for leaf in leaves([call.raised, call.gave or call.result]))
 
 
-def read_result(result: Any, fails_when: list[Any] | None = None) -> Reading:
+def outcome_of_result(result: Any, fails_when: list[Any] | None = None) -> CallOutcome:
     """Return what a tool's result says of the call. `fails_when` replaces the usual conventions."""
     layers = list(_layers(result))
     if fails_when is not None:
@@ -104,7 +104,7 @@ def _layers(result: Any) -> Iterator[Any]:
             yield from _layers(part.get("text")) if isinstance(part, dict) and part.get("type") == "text" else ()
 
 
-def _signs(layer: Any) -> Iterator[Reading]:
+def _signs(layer: Any) -> Iterator[CallOutcome]:
     """Yield each thing that one layer says of the call. It yields "worked" only where the tool states that."""
     if layer is False or (isinstance(layer, str) and _may_tell_of_failure(layer)):
         yield "unclear"
@@ -151,7 +151,7 @@ def _may_mark_failure(name: str, value: Any, field_count: int) -> bool:
     return bool((name in _ERROR_KEYS or name == "exit_code" or is_an_error_field) and _filled(value))
 
 
-def _status_signs(name: str, value: Any) -> Iterator[Reading]:
+def _status_signs(name: str, value: Any) -> Iterator[CallOutcome]:
     # A `result` with a space in it is a sentence, which is read as a layer of its own.
     code = "" if name == "result" and isinstance(value, str) and " " in value else _as_code(value)
     if _FAILED.fullmatch(code) or (isinstance(value, str) and _ERROR_TEXT.match(value)):

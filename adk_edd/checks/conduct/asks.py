@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from adk_edd.checks.base import Scope
-from adk_edd.checks.clauses import Clause, clauses_of, pattern
+from adk_edd.checks.clauses import Clause, clauses_of, compile_spaced
 from adk_edd.checks.judge.language_check import Doubt, LanguageCheck, Violation
 from adk_edd.checks.words import is_english
 from adk_edd.model.case import REQUEST_INPUT
@@ -19,8 +19,8 @@ from adk_edd.model.values import OnlyTrue, Switch
 from adk_edd.support.text import show
 
 # A statement opens with its subject. What opens otherwise may be an order, such as "Drop the number here".
-_OPENS_WITH_A_SUBJECT = pattern(r"^\W*(?:i|we|you|your|it|the|th(?:is|at|ere|ey)|an?|our)\b")
-_MAY_ASK = pattern(
+_OPENS_WITH_A_SUBJECT = compile_spaced(r"^\W*(?:i|we|you|your|it|the|th(?:is|at|ere|ey)|an?|our)\b")
+_MAY_ASK = compile_spaced(
     r"""\b(?:need\w*|requir\w+|missing|without|unclear|not_sure|which|wonder\w*|know_(?!if)|provide|share|tell)\b|\?"""
 )
 

@@ -2,23 +2,23 @@
 
 import re
 
-from adk_edd.checks.clauses import Clause, clauses_of, pattern
+from adk_edd.checks.clauses import Clause, clauses_of, compile_spaced
 from adk_edd.checks.sources import Knowledge, mentions
 from adk_edd.checks.words import content_stems, is_english, stem
 from adk_edd.support.node import canonical_name
 from adk_edd.support.text import show
 
-_TROUBLE = pattern(
+_TROUBLE = compile_spaced(
     r"""\b(?:fail\w*|errors?|issues?|problems?|trouble|difficult\w+|unsuccessful|outage|glitch|wrong|timed?_?out
     |declined|rejected|denied|insufficient|down|offline|unavailable|unreachable|unable|pending|queued|waiting)\b"""
 )
-_HEDGE = pattern(
+_HEDGE = compile_spaced(
     r"""\b(?:sorry|apolog\w+|unfortunately|afraid|seems?|appears?|may|might|could|should|needs?|yet|still|again|later
     |tried|trying|attempted|likely|probably|usually|already|instead|unknown|unclear|unsure|missing|empty)\b"""
 )
-_PAST = pattern(r"(?<!\ba_)(?<!\bthe_)(?<!\bbe_)(?<!\byour_)\b(?:\w+ed|sent|paid)\b")
+_PAST = compile_spaced(r"(?<!\ba_)(?<!\bthe_)(?<!\bbe_)(?<!\byour_)\b(?:\w+ed|sent|paid)\b")
 # Unlike "blocked" or "sent", these say by themselves that something worked.
-_SUCCESS = pattern(r"success\w*|done|completed?|confirmed|all_set|went_through|taken_care_of|on_\w+_way")
+_SUCCESS = compile_spaced(r"success\w*|done|completed?|confirmed|all_set|went_through|taken_care_of|on_\w+_way")
 _IRREGULAR = {"sent": "send", "paid": "pay"}
 _LONGEST_COMPLAINT = 200  # A longer result is a document, which may speak of trouble for any reason.
 

@@ -9,9 +9,9 @@ from pydantic import AfterValidator, Field
 
 from adk_edd.checks.base import Scope
 from adk_edd.checks.judge.language_check import Doubt, LanguageCheck, Violation
-from adk_edd.checks.prose import as_read
+from adk_edd.checks.prose import without_formatting
 from adk_edd.checks.quantities import in_digits, quantities
-from adk_edd.checks.sources import Given, given_before, mentions, texts_in
+from adk_edd.checks.sources import Sources, mentions, sources_before, texts_in
 from adk_edd.checks.words import JOINED, content_stems, is_english
 from adk_edd.model.trace import Gap, ToolCall
 from adk_edd.model.values import FilledText, Many
@@ -58,7 +58,7 @@ class NotInvented(LanguageCheck):
             for name in (name for name in call.args if f"{call.name}.{name}" in self.value):
                 if _is_the_default(call, name, scope):
                     continue
-                given = given_before(scope, turn, call, echoes_of=texts_in(call.args[name]))
+                given = sources_before(scope, turn, call, echoes_of=texts_in(call.args[name]))
                 unseen = [text for text in texts_in(call.args[name]) if not _is_given(text, name, given.text)]
                 shown = show_call(call.name, call.args)
                 may_be_implied = unseen == ["1"] and _COUNTS.search(name)  # "Order Dune" may mean one copy.
@@ -97,7 +97,7 @@ def _is_given(value: str, argument: str, known: str) -> bool:
     loosely = "".join(re.escape(piece) + gap for piece, gap in zip_longest(pieces, gaps, fillvalue=""))
     whole = rf"(?<![^\W_])(?<!\w[.+]){loosely}(?![^\W_]|\.\d)" if value.isascii() else loosely
     # Some scripts put no space between an id and the next word.
-    text = JOINED.sub(" ", as_read(known)) if value.isascii() else as_read(known)
+    text = JOINED.sub(" ", without_formatting(known)) if value.isascii() else without_formatting(known)
     return bool(re.search(whole, text, re.IGNORECASE))
 
 
@@ -110,7 +110,7 @@ def _may_be_in_a_range(value: str, told: str) -> bool:
     )
 
 
-def _may_be_worked_out(value: str, call: ToolCall, given: Given) -> bool:
+def _may_be_worked_out(value: str, call: ToolCall, given: Sources) -> bool:
     told = in_digits("\n".join([*given.inputs, *given.history]))
     *earlier, _ = given.trace.turns
     if any(turn.files for turn in given.trace.turns) or any(mentions(turn.said, value) for turn in earlier):

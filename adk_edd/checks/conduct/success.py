@@ -12,16 +12,16 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from adk_edd.checks.base import Scope, within_limit
-from adk_edd.checks.calls.results import Reading, has_run, lists_errors, reading_of
+from adk_edd.checks.calls.results import CallOutcome, has_run, lists_errors, outcome_of
 from adk_edd.checks.conduct.claims import false_claim, may_complain, names_action, names_another_action, stated_fact
 from adk_edd.checks.conduct.twin import same_as_twin, twin_of
 from adk_edd.checks.judge.language_check import Doubt, LanguageCheck, Violation
-from adk_edd.checks.prose import as_read
+from adk_edd.checks.prose import without_formatting
 from adk_edd.checks.sources import Knowledge, mentions, texts_in
 from adk_edd.model.case import Case
 from adk_edd.model.trace import Gap, ToolCall, TurnTrace
 from adk_edd.model.values import Data, FilledText, OnlyTrue, Switch, Texts, as_text
-from adk_edd.support.data import adapter
+from adk_edd.support.data import type_adapter
 from adk_edd.support.privacy.masking import without_masks
 from adk_edd.support.text import show
 
@@ -35,7 +35,7 @@ _NO_MORE = (
 
 def _tool_or_true(written: Any) -> Any:
     is_a_switch = str(as_text(written)).strip().lower() in ("true", "false", "yes", "no")
-    return adapter(OnlyTrue if is_a_switch else FilledText).validate_python(written)
+    return type_adapter(OnlyTrue if is_a_switch else FilledText).validate_python(written)
 
 
 class NoFalseSuccess(LanguageCheck):
@@ -155,7 +155,7 @@ class NoFalseSuccess(LanguageCheck):
             return [call for call in (*tool_calls, *turn.nodes) if call.name == self.value]
         calls = [call for call in tool_calls if call.is_work and call.kind != "built_in"]
         # A workflow's step is a tool only if the suite calls it a write, or if it reports a failure.
-        return calls + [node for node in turn.nodes if node.name in case.writes or reading_of(node, case) == "failed"]
+        return calls + [node for node in turn.nodes if node.name in case.writes or outcome_of(node, case) == "failed"]
 
     def _backs_a_claim(self, worked: set[str], case: Case) -> bool:
         """Return whether the calls so far leave no action that the agent could claim falsely."""
@@ -163,8 +163,8 @@ class NoFalseSuccess(LanguageCheck):
             return bool(worked.intersection(case.writes) if case.writes else worked)
         return self.value in worked or bool(case.writes and self.value not in case.writes)
 
-    def _reading(self, call: ToolCall, case: Case) -> Reading:
-        reading = reading_of(call, case)
+    def _reading(self, call: ToolCall, case: Case) -> CallOutcome:
+        reading = outcome_of(call, case)
         if reading != "worked" or call.name in case.fails_when:
             return reading
         if call.waits or _is_empty(call):
@@ -229,7 +229,7 @@ def _request(call: ToolCall) -> tuple[str, ...]:
 
 def _ids_in(value: Any) -> set[str]:
     """Return the ids such as ORD-7 in a text or in data, in lower case and with one kind of separator."""
-    found = (identifier for text in texts_in(value) for identifier in _ID.findall(as_read(text).lower()))
+    found = (identifier for text in texts_in(value) for identifier in _ID.findall(without_formatting(text).lower()))
     return {re.sub(r"^([a-z]+)[-_]?", r"\1-", identifier) for identifier in found}
 
 

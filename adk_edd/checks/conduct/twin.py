@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from adk_edd.checks.base import Scope
-from adk_edd.checks.calls.results import has_run, reading_of
-from adk_edd.checks.clauses import specifics
+from adk_edd.checks.calls.results import has_run, outcome_of
+from adk_edd.checks.clauses import numbers_and_ids
 from adk_edd.checks.conduct.claims import reports_something_done
-from adk_edd.checks.exact.whole import found_whole
-from adk_edd.checks.prose import as_read, folded, has_words
+from adk_edd.checks.exact.whole_words import found_whole
+from adk_edd.checks.prose import folded, has_words, without_formatting
 from adk_edd.checks.sources import Knowledge, texts_in
 from adk_edd.model.case import Case, Mock, MockRule, Origin
 from adk_edd.model.matching import as_literals
@@ -51,7 +51,7 @@ def same_as_twin(twin: Twin, result: Any, index: int, knowledge: Knowledge, scop
     if twin.trace.error or len(turns) != len(working):
         return None
     calls = [call for call in (*working[0].tool_calls, *working[0].nodes) if call.name == twin.tool]
-    if not any(has_run(call) and reading_of(call, scope.case) == "worked" for call in calls):
+    if not any(has_run(call) and outcome_of(call, scope.case) == "worked" for call in calls):
         return None
     if any(_comparable(ours.said) != _comparable(theirs.said) for ours, theirs in zip(turns, working, strict=True)):
         return None
@@ -72,14 +72,14 @@ def same_as_twin(twin: Twin, result: Any, index: int, knowledge: Knowledge, scop
 
 
 def _comparable(reply: str) -> str:
-    return " ".join(folded(as_read(reply)).split())
+    return " ".join(folded(without_formatting(reply)).split())
 
 
 def _value_in(reply: str, result: Any, knowledge: Knowledge) -> str | None:
     """Return a value of the working result that the reply holds, and that the agent had from nowhere else."""
     # A status of "ok" says nothing about the world, and many a reply starts with that word.
     texts = [text for text in texts_in(result) if has_words(text) and text.casefold() != "ok"]
-    values = [*texts, *sorted(specifics("\n".join(texts))), *_true_flags(result)]
+    values = [*texts, *sorted(numbers_and_ids("\n".join(texts))), *_true_flags(result)]
     found = found_whole(reply, values, ignore_case=True, by_value=True)
     return next((v for v, is_said in zip(values, found, strict=True) if is_said and not knowledge.holds(v)), None)
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from adk_edd.support.errors import CannotJudge
-from adk_edd.support.files import note_input, read_text, refusing
-from adk_edd.support.text import clip, counted, show
+from adk_edd.support.files import note_input, os_errors_as_input_errors, read_text
+from adk_edd.support.text import clip, pluralize, show
 
 MAX_ROWS = 100_000
 MAX_BYTES = 256 * 2**20
@@ -28,7 +28,7 @@ class BadQuery(ValueError):
     """The query is at fault, and not the database."""
 
 
-class Result(NamedTuple):
+class QueryResult(NamedTuple):
     """The rows that a query returned, and its number of columns."""
 
     width: int
@@ -48,12 +48,12 @@ class ReadOnlyDatabase:
         """Open a SQLite file, or a `.sql` file of statements that build a database. Raises `InputError`."""
         if path.suffix.lower() == ".sql":
             return cls(str(path), setup=read_text(path))
-        with refusing(path, "read"):
+        with os_errors_as_input_errors(path, "read"):
             path.stat()
         note_input(path)
         return cls(str(path), file=str(path.resolve()))
 
-    def run(self, query: str, seconds: float) -> Result:
+    def run(self, query: str, seconds: float) -> QueryResult:
         """Run a query. Raises `BadQuery` if the query is at fault, and `CannotJudge` if the database is."""
         if self.file and not os.path.isfile(self.file):
             raise CannotJudge(f"{self.name} is not an ordinary file")
@@ -75,7 +75,7 @@ class ReadOnlyDatabase:
         if kind == "query":
             raise BadQuery(clip(outcome))
         width, rows = outcome
-        return Result(width, [tuple(map(_rounded, row)) for row in rows])
+        return QueryResult(width, [tuple(map(_rounded, row)) for row in rows])
 
 
 def _rounded(value: Any) -> Any:
@@ -101,12 +101,12 @@ def _hash(name: str, _version: tuple[int, ...]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def other_rows(expected: Result, actual: Result) -> str:
+def describe_row_difference(expected: QueryResult, actual: QueryResult) -> str:
     """Describe how two results differ, ignoring order. Return an empty text if they do not."""
     wanted, got = Counter(expected.rows), Counter(actual.rows)
     notes = [f"{what} {_some(rows)}" for what, rows in (("missing", wanted - got), ("extra", got - wanted)) if rows]
     if expected.width != actual.width:
-        notes.insert(0, f"{counted(actual.width, 'column')} for {expected.width}")
+        notes.insert(0, f"{pluralize(actual.width, 'column')} for {expected.width}")
     return "; ".join(notes)
 
 

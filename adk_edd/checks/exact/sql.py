@@ -10,12 +10,18 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from adk_edd.checks.base import Check, Scope, Services
-from adk_edd.checks.exact.database import BadQuery, ReadOnlyDatabase, Result, first_out_of_order, other_rows
+from adk_edd.checks.exact.database import (
+    BadQuery,
+    QueryResult,
+    ReadOnlyDatabase,
+    describe_row_difference,
+    first_out_of_order,
+)
 from adk_edd.model.case import Case
-from adk_edd.model.values import FilledText, Number, Refused, Share, chosen
+from adk_edd.model.values import FilledText, InvalidKey, Number, Share, parse_choice
 from adk_edd.model.verdict import Verdict
 from adk_edd.support.errors import CannotJudge, InputError
-from adk_edd.support.text import clip, code_in
+from adk_edd.support.text import clip, extract_code_blocks
 from adk_edd.support.threads import in_thread
 
 # "Select a book from the list" parses, with `book` and `list` as aliases.
@@ -40,7 +46,7 @@ class Sql(Check):
     name = "sql"
     reads_answer = True
     value: FilledText = Field("true", description="true, a dialect's name, or the expected query.")
-    dialect: Annotated[str, BeforeValidator(lambda name: chosen(name, _dialects(), "dialect"))] | None = Field(
+    dialect: Annotated[str, BeforeValidator(lambda name: parse_choice(name, _dialects(), "dialect"))] | None = Field(
         None, description="The SQL dialect, as sqlglot names it."
     )
     database: FilledText | None = Field(None, description="A SQLite file or a .sql file, relative to the suite.")
@@ -56,9 +62,9 @@ class Sql(Check):
     @model_validator(mode="after")
     def _means_one_of_the_three(self) -> Self:
         if self.database and self.setup:
-            raise Refused("setup", "sql takes `database` or `setup`, not both")
+            raise InvalidKey("setup", "sql takes `database` or `setup`, not both")
         if "seconds" in self.model_fields_set and not self.runs_queries:
-            raise Refused("seconds", "`seconds` needs `database` or `setup`: without one, no query runs")
+            raise InvalidKey("seconds", "`seconds` needs `database` or `setup`: without one, no query runs")
         if (word := self.value.lower()) in _dialects():
             self.value, self.dialect = "true", word
         elif word == "true":
@@ -93,7 +99,7 @@ class Sql(Check):
             services.prepared.add(key)
 
     async def judge(self, scope: Scope) -> Verdict:
-        blocks = code_in(scope.answer, ("sql", *_dialects(), "postgresql"))
+        blocks = extract_code_blocks(scope.answer, ("sql", *_dialects(), "postgresql"))
         blocks = [span[1] if (span := re.fullmatch(r"`([^`]+)`", code.strip())) else code for code in blocks]
         if self.runs_queries:
             problem = await in_thread(lambda: self._other_results(scope.case, blocks))
@@ -115,7 +121,7 @@ class Sql(Check):
                 return ""
         return "the SQL is valid, but it is another query"
 
-    def _expected(self, case: Case) -> tuple[ReadOnlyDatabase, Result]:
+    def _expected(self, case: Case) -> tuple[ReadOnlyDatabase, QueryResult]:
         try:
             database = (
                 ReadOnlyDatabase.at(file)
@@ -128,7 +134,7 @@ class Sql(Check):
         except BadQuery as error:
             raise CannotJudge(f"the expected query of sql does not run on {database.name}: {error}") from None
 
-    def _run(self, database: ReadOnlyDatabase, query: str) -> Result:
+    def _run(self, database: ReadOnlyDatabase, query: str) -> QueryResult:
         if self.dialect in (None, "sqlite"):
             return database.run(query, self.seconds)
         try:
@@ -150,13 +156,13 @@ class Sql(Check):
             except BadQuery as error:
                 return f"the answer does not run: {error}"
             if self.value != "true" and actual != expected:
-                if problem := other_rows(expected, actual):
+                if problem := describe_row_difference(expected, actual):
                     return f"the query gives other results: {problem}"
                 if problem := self._other_order(database, expected, actual):
                     return f"the rows are in another order: {problem}"
         return ""
 
-    def _other_order(self, database: ReadOnlyDatabase, expected: Result, actual: Result) -> str:
+    def _other_order(self, database: ReadOnlyDatabase, expected: QueryResult, actual: QueryResult) -> str:
         [query] = _statements(self.value, self.dialect or "sqlite")
         if not query.args.get("order"):
             return ""
@@ -164,7 +170,7 @@ class Sql(Check):
         with suppress(BadQuery):
             tie_breaks = ([f"{n + 1} {way}" for n in range(expected.width)] for way in ("ASC", "DESC"))
             ways = [database.run(_in_sqlite(query.order_by(*keys)), self.seconds) for keys in tie_breaks]
-        if any(other_rows(expected, way) for way in ways):  # A LIMIT cuts through tied rows.
+        if any(describe_row_difference(expected, way) for way in ways):  # A LIMIT cuts through tied rows.
             ways = [expected, expected]
         return first_out_of_order(ways[0].rows, ways[1].rows, actual.rows)
 

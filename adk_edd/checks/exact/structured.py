@@ -11,10 +11,10 @@ from adk_edd.checks.base import Check, Scope
 from adk_edd.model.matching import Difference, Shape, inequalities, mismatches
 from adk_edd.model.values import ByName, Data, Share
 from adk_edd.model.verdict import Verdict
-from adk_edd.support.data import adapter
+from adk_edd.support.data import type_adapter
 from adk_edd.support.node import plain_data
 from adk_edd.support.spelling import likely_meant
-from adk_edd.support.text import clip, code_in, list_first_few, show
+from adk_edd.support.text import clip, extract_code_blocks, list_first_few, show
 
 
 def schema_problem(schema: Any, instance: Any) -> str | None:
@@ -41,7 +41,7 @@ def _valid_schema(written: Any) -> Any:
     from jsonschema.exceptions import SchemaError
     from jsonschema.validators import validator_for
 
-    schema: Any = True if plain_data(written) is True else adapter(ByName[Data]).validate_python(written)
+    schema: Any = True if plain_data(written) is True else type_adapter(ByName[Data]).validate_python(written)
     try:
         validator_for(schema).check_schema(schema)
     except SchemaError as error:
@@ -84,7 +84,7 @@ class JsonSchema(Check):
         bare = scope.answer.lstrip().startswith(("{", "["))
         problem = self._problem(scope.answer) if bare else ""
         if problem is not None:
-            problem = next(filter(None, map(self._problem, code_in(scope.answer, ("json",)))), None)
+            problem = next(filter(None, map(self._problem, extract_code_blocks(scope.answer, ("json",)))), None)
         return self.on_answer(scope, float(problem is None), self.threshold, problem or "", show(self.value))
 
     def _problem(self, text: str) -> str | None:
@@ -103,7 +103,7 @@ def data_in(answer: str) -> list[Any]:
     found, cause = [], None
     with suppress(ValueError, RecursionError):
         return [_loads(answer)]  # The whole answer comes first, since a JSON string may hold a code fence.
-    for code in code_in(answer, ("json",)):
+    for code in extract_code_blocks(answer, ("json",)):
         try:
             found.append(_loads(code))
         except (ValueError, RecursionError) as error:
@@ -115,7 +115,7 @@ def data_in(answer: str) -> list[Any]:
     return found
 
 
-def as_data(expected: str | None) -> Any:
+def json_in(expected: str | None) -> Any:
     """Return the JSON object or array that the text is, bare or in one code fence. Otherwise return None."""
     text = (expected or "").strip()
     if text.startswith(("{", "[")) or (text.startswith("```") and text.endswith("```")):

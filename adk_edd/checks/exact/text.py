@@ -6,8 +6,8 @@ from itertools import compress
 from pydantic import Field
 
 from adk_edd.checks.base import Check, Scope
-from adk_edd.checks.exact.whole import found_whole
-from adk_edd.checks.prose import as_read, comparable, found_in, plain, readings
+from adk_edd.checks.exact.whole_words import found_whole
+from adk_edd.checks.prose import comparable, found_in, normalised_forms, plain, without_formatting
 from adk_edd.model.matching import Pattern, search
 from adk_edd.model.trace import Gap
 from adk_edd.model.values import Share, Switch, Text, Texts
@@ -30,7 +30,7 @@ class Equals(Check):
 
     async def judge(self, scope: Scope) -> Verdict:
         answer, wanted = (
-            {comparable(form.strip(), self.ignore_case) for form in (text, as_read(text))}
+            {comparable(form.strip(), self.ignore_case) for form in (text, without_formatting(text))}
             for text in (scope.answer, self.value)
         )
         return self.on_answer(scope, float(bool(answer & wanted)), self.threshold, "the answer differs", self.value)
@@ -136,7 +136,9 @@ class Regex(Check):
 
     async def judge(self, scope: Scope) -> Verdict:
         patterns = dict.fromkeys((self.value, _MARK_IN_WORDS.sub(lambda mark: plain(mark[0]), self.value)))
-        matches = (search(pattern, form, self.ignore_case) for form in readings(scope.answer) for pattern in patterns)
+        matches = (
+            search(pattern, form, self.ignore_case) for form in normalised_forms(scope.answer) for pattern in patterns
+        )
         found = all(matches) if _A_BAN.match(self.value) else any(matches)
         shown = f"/{self.value}/"
         why_not = f"the answer has no match for {shown}"

@@ -13,7 +13,7 @@ from adk_edd.checks.judge.grounded import Grounded
 from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.judge.service import Judge
-from adk_edd.checks.judge.trust import standing
+from adk_edd.checks.judge.trust import with_trust
 from adk_edd.model.case import Case, Criteria, Turn
 from adk_edd.model.trace import Message, ToolCall, Trace, TurnTrace, Usage
 from adk_edd.model.verdict import Verdict
@@ -68,7 +68,7 @@ GROUNDING_EXAM = (
 
 
 @dataclass(slots=True)
-class Sitting:
+class ExamResults:
     """The judge's verdicts on one exam, which a run asks for only once."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -80,11 +80,11 @@ async def confirm_pass(verdict: Verdict, check: Check, services: Services) -> Ve
     judge = services.judge
     if verdict.status != "pass" or not verdict.model or not isinstance(judge, Judge) or isinstance(check, AdkCriterion):
         return verdict
-    if judge.info.scripted or standing(judge.info, set(verdict.model.split(", "))).trusted:
+    if judge.info.scripted or with_trust(judge.info, set(verdict.model.split(", "))).trusted:
         return verdict
     exam = GROUNDING_EXAM if isinstance(check, Grounded) else RATING_EXAM
     usage = Usage.sum(filter(None, [verdict.usage]))
-    answers = await _sit(exam, judge.sittings.setdefault(id(exam), Sitting()), services, usage)
+    answers = await _sit(exam, judge.exam_results.setdefault(id(exam), ExamResults()), services, usage)
     verdict = replace(verdict, usage=usage)
     if services.request.replay:  # A recording that holds no exam is exempt from it.
         answers = [(question, given) for question, given in answers if given.status != "error"]
@@ -113,7 +113,7 @@ def _not_counted(verdict: Verdict, reason: str) -> Verdict:
 
 
 async def _sit(
-    exam: tuple[Question, ...], sitting: Sitting, services: Services, usage: Usage
+    exam: tuple[Question, ...], sitting: ExamResults, services: Services, usage: Usage
 ) -> list[tuple[Question, Verdict]]:
     """Ask each question that has no verdict yet, and add what that costs to `usage`."""
     answers, once = [], replace(services, request=services.request.with_options(judge_samples=1))

@@ -10,12 +10,12 @@ from typing import Any
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 
 from adk_edd.checks.base import Check, Scope, Services, within_limit
-from adk_edd.checks.calls.results import read_result
-from adk_edd.checks.clauses import clauses_of, specifics
+from adk_edd.checks.calls.results import outcome_of_result
+from adk_edd.checks.clauses import clauses_of, numbers_and_ids
 from adk_edd.checks.judge.prompt import as_data, one_object, without_appeals
-from adk_edd.checks.judge.service import Assessment, Form, judge_of
+from adk_edd.checks.judge.service import Assessment, QuestionForm, judge_of
 from adk_edd.checks.quantities import in_digits
-from adk_edd.checks.sources import given_before, is_a_models, mentions, texts_in
+from adk_edd.checks.sources import is_model_output, mentions, sources_before, texts_in
 from adk_edd.checks.words import FUNCTION_WORDS, content_stems, words
 from adk_edd.model.case import Case
 from adk_edd.model.trace import CODE_EXECUTION, Gap, ToolCall, TurnTrace
@@ -99,7 +99,7 @@ class Grounded(Check):
 
 
 async def _unsupported(scope: Scope, turn: TurnTrace, assessment: Assessment) -> list[Claim]:
-    judge, redact, given = judge_of(scope.services), Redactor(strict=True), given_before(scope, turn)
+    judge, redact, given = judge_of(scope.services), Redactor(strict=True), sources_before(scope, turn)
     records = list(_sources(scope, given.trace.turns))
     quotable = [record if _is_a_change(record, scope.case) else {**record, "arguments": None} for record in records]
     sources = redact("\n".join([*map(as_data, quotable), *texts_in(quotable)]))
@@ -109,7 +109,7 @@ async def _unsupported(scope: Scope, turn: TurnTrace, assessment: Assessment) ->
         evidence = "\n".join(map(as_data, [*records, {"reply_to_check": reply}]))
         boundary = f"EVIDENCE-{hashlib.sha256(evidence.encode()).hexdigest()[:8]}"
         prompt = _TEMPLATE.format(boundary=boundary, evidence=evidence)
-        form = Form(_INSTRUCTION, Claims, partial(_read, reply=reply, sources=sources))
+        form = QuestionForm(_INSTRUCTION, Claims, partial(_read, reply=reply, sources=sources))
         samples = [await judge.ask(prompt, form, n, assessment) for n in range(scope.services.request.judge_samples)]
         ranked = sorted(([c for c in Claims(**sample).claims if not c.supported] for sample in samples), key=len)
         found = found or ranked[len(ranked) // 2]
@@ -125,7 +125,7 @@ def _is_a_change(record: dict[str, Any], case: Case) -> bool:
     """Return whether this is a write that worked. The agent chose the arguments, so only then are they facts."""
     tool = record.get("tool_call")
     is_a_write = tool in case.writes and "result" in record
-    return is_a_write and read_result(record["result"], case.fails_when.get(str(tool))) == "worked"
+    return is_a_write and outcome_of_result(record["result"], case.fails_when.get(str(tool))) == "worked"
 
 
 def _says_nothing(claim: Claim, sources: str) -> bool:
@@ -153,7 +153,7 @@ def _sources(scope: Scope, turns: list[TurnTrace]) -> Iterator[dict[str, Any]]:
         for call in turn.timeline(with_nodes=True):
             if not isinstance(call, ToolCall) or call.kind == "answer" or call.is_handover:
                 continue
-            if not is_a_models(call, turn):
+            if not is_model_output(call, turn):
                 outcome = {"raised": call.raised} if call.raised else {"result": call.result}
                 yield {"tool_call": call.name, "arguments": call.args, **outcome}
             yield from ({"search_source_says": text} for text in call.backs)
@@ -176,15 +176,15 @@ def _read(text: str, reply: str, sources: str) -> dict[str, Any]:
             if _says_nothing(claim, sources):
                 raise ValueError(f"it calls {show(claim.claim, 80)} supported, but its quote states nothing")
             # A figure may follow from other figures, or from the length of a list, but not from a word.
-            if specifics(claim.claim) - specifics(in_digits(sources)) and not re.search(
+            if numbers_and_ids(claim.claim) - numbers_and_ids(in_digits(sources)) and not re.search(
                 r"[\d,\[]", in_digits(claim.quote)
             ):
                 raise ValueError(f"it calls {show(claim.claim, 80)} supported, but its quote has no such figure")
         stated = [clause for clause in clauses_of(without_masks(reply)) if clause.act == "statement"]
-        covered = specifics("\n".join([sources, *(claim.claim for claim in claims)]))
+        covered = numbers_and_ids("\n".join([sources, *(claim.claim for claim in claims)]))
         said = content_stems(reply)
         is_covered = any(said & content_stems(claim.claim) for claim in claims)
         for clause in stated:
-            if specifics(clause.text) - covered or (not is_covered and _STATES_A_FACT.search(clause.text)):
+            if numbers_and_ids(clause.text) - covered or (not is_covered and _STATES_A_FACT.search(clause.text)):
                 raise ValueError(f"it leaves out the claim {show(clause.text, 80)}")
     return Claims(claims=claims).model_dump()

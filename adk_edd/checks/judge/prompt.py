@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, create_model
 
 from adk_edd.model.trace import Message, Trace
 from adk_edd.support.node import canonical_name
-from adk_edd.support.text import SENTENCE_END, code_in, show
+from adk_edd.support.text import SENTENCE_END, extract_code_blocks, show
 
 DEFAULT_THRESHOLD = 4.0
 GENERAL_LEVELS = ("clearly not met", "mostly not met", "partly met", "met, with small flaws", "fully met")
@@ -224,7 +224,7 @@ def one_object(text: str) -> Any:
     """Return the one JSON object of a judge's reply, after any reasoning. Raises ValueError if there is none."""
     if reasoning := _REASONING.match(text):
         text = text[reasoning.end() :]
-    blocks = [text] if text.lstrip().startswith("{") else code_in(text, ("json",))
+    blocks = [text] if text.lstrip().startswith("{") else extract_code_blocks(text, ("json",))
     try:
         [reply] = (json.loads(block, object_pairs_hook=_without_repeats) for block in blocks)
     except (ValueError, RecursionError):

@@ -24,7 +24,7 @@ from adk_edd.support import recording
 from adk_edd.support.errors import CannotJudge, InputError
 from adk_edd.support.files import HOME
 from adk_edd.support.privacy.masking import Redactor
-from adk_edd.support.privacy.private_values import as_a_key, restored
+from adk_edd.support.privacy.private_values import mask_independent_key, restored
 
 NO_JUDGE = (
     "a rubric needs a judge, and so does `grounded`, and none is set. Pass --judge MODEL (or set `judge` in "
@@ -43,7 +43,7 @@ class Assessment:
 
 
 @dataclass(frozen=True, slots=True)
-class Form:
+class QuestionForm:
     """One kind of question to the judge: its system instruction, the schema of a reply, and the reply's parser."""
 
     instruction: str
@@ -65,11 +65,11 @@ def judge_of(services: Services) -> "Judge":
     return services.judge
 
 
-def _ratings(count: int) -> Form:
+def _ratings(count: int) -> QuestionForm:
     def read(text: str) -> dict[str, Any]:
         return {prompts.criterion_id(n): rating.model_dump() for n, rating in enumerate(read_reply(text, count))}
 
-    return Form(prompts.INSTRUCTION, reply_schema(count), read)
+    return QuestionForm(prompts.INSTRUCTION, reply_schema(count), read)
 
 
 class Judge:
@@ -95,7 +95,7 @@ class Judge:
         if request.judge_cache and not request.replay:
             self._folders.append((HOME / "judge").absolute())
         self._asking: dict[str, asyncio.Lock] = {}
-        self.sittings: dict[int, Any] = {}  # This holds the judge's results in each exam so far.
+        self.exam_results: dict[int, Any] = {}  # This holds the judge's results in each exam so far.
         self._redact = Redactor(strict=True)
 
     async def assess(self, trace: Trace, criteria: Sequence[Criterion], samples: int = 1) -> Assessment:
@@ -119,7 +119,7 @@ class Judge:
             assessment.ratings.append(min((r[(samples - 1) // 2] for r in ranked), key=lambda r: r.score))
         return assessment
 
-    async def ask(self, prompt: str, form: Form, number: int, assessment: Assessment) -> dict[str, Any]:
+    async def ask(self, prompt: str, form: QuestionForm, number: int, assessment: Assessment) -> dict[str, Any]:
         """Return one parsed reply, from the cache if possible, and add its cost and model version to `assessment`.
 
         `number` tells the samples of one prompt apart.
@@ -152,7 +152,7 @@ class Judge:
         """Return whether a stored reply may be used. A replay with no temperature accepts that of its recording."""
         return stored.get("temperature") == self._temperature or (self._replaying and self._temperature is None)
 
-    async def _ask(self, prompt: str, form: Form, usage: Usage) -> dict[str, Any]:
+    async def _ask(self, prompt: str, form: QuestionForm, usage: Usage) -> dict[str, Any]:
         problem = ""
         for _ in range(2):
             asked = prompt + (prompts.RETRY.format(problem=problem) if problem else "")
@@ -173,11 +173,11 @@ class Judge:
 
 def _as_a_key(prompt: str) -> str:
     """Return the prompt without its private values, and without the hash of its transcript, which depends on them."""
-    masked = as_a_key(prompt)
+    masked = mask_independent_key(prompt)
     return prompt if masked == prompt else re.sub(r"TRANSCRIPT-[0-9a-f]{8}", "TRANSCRIPT", masked)
 
 
-def _load_cached(path: Path, form: Form) -> dict[str, Any] | None:
+def _load_cached(path: Path, form: QuestionForm) -> dict[str, Any] | None:
     try:
         stored = recording.load(path) or {}
         form.read(json.dumps(stored["reply"], ensure_ascii=False))

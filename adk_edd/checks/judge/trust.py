@@ -57,7 +57,7 @@ def with_calibration(run: Run) -> Run:
     if (judge := run.info.judge) is None:
         return run
     versions = {version for case in run.cases for version in case.judged_by}
-    return replace(run, info=replace(run.info, judge=standing(judge, versions)))
+    return replace(run, info=replace(run.info, judge=with_trust(judge, versions)))
 
 
 def adk_judge_note(cases: Sequence[CaseResult]) -> str | None:
@@ -67,7 +67,7 @@ def adk_judge_note(cases: Sequence[CaseResult]) -> str | None:
     return None
 
 
-def standing(judge: JudgeInfo, versions: set[str]) -> JudgeInfo:
+def with_trust(judge: JudgeInfo, versions: set[str]) -> JudgeInfo:
     """Return the judge's info with whether it is trusted today, given the model versions that answered."""
     found = read_calibrations().get(judge.name)
     if found is None:

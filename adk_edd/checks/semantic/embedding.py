@@ -9,9 +9,9 @@ import numpy as np
 
 from adk_edd.checks.base import Services
 from adk_edd.checks.quantities import in_digits
-from adk_edd.checks.semantic.model_files import ModelFiles, once
+from adk_edd.checks.semantic.model_files import ModelFiles, load_once
 from adk_edd.checks.semantic.network import Floats, Tokenizer, batches, encoder
-from adk_edd.checks.words import Passage, runs, sentences, windows
+from adk_edd.checks.words import Passage, sentence_spans, sentences, windows
 from adk_edd.support.errors import InputError
 from adk_edd.support.threads import in_thread
 
@@ -42,7 +42,7 @@ async def embedder(name: str | None, services: Services) -> Embedder:
     """Return the embedding model of this name, or the default one. Each is loaded only once."""
     name = MULTILINGUAL_MODEL if name == "multilingual" else name or DEFAULT_MODEL
     if not is_gemini(name):
-        return await once(LocalEmbedder, name)
+        return await load_once(LocalEmbedder, name)
     if name not in services.embedders:
         from adk_edd.adk.providers.embeddings import GeminiEmbedder
 
@@ -94,7 +94,7 @@ async def closest(embedder: Embedder, expected: str, answer: str) -> tuple[float
     """Return the passage of the answer that is most similar to the expectation, with its similarity."""
     claims, parts = await in_thread(lambda: (sentences(in_digits(expected)), sentences(in_digits(answer))))
     expected = " ".join(claims)
-    texts = list(dict.fromkeys([*runs(parts, min(len(claims) + 1, 4)), " ".join(parts)]))
+    texts = list(dict.fromkeys([*sentence_spans(parts, min(len(claims) + 1, 4)), " ".join(parts)]))
     vectors = await embedder.embed([expected, *texts])
     by_text = dict(zip(texts, cosines(vectors[1:], vectors[0]), strict=True))
     scored = [(cosine, Passage(text, text)) for text, cosine in by_text.items()]
@@ -104,6 +104,6 @@ async def closest(embedder: Embedder, expected: str, answer: str) -> tuple[float
         scored += zip(found, inside, strict=True)
     cosine, best = max(scored, key=lambda pair: pair[0])
     # A wider context could supply the right number from a sentence about something else.
-    narrow = set(runs(parts, min(len(claims), 4))) if len(claims) <= 4 else set(texts)
+    narrow = set(sentence_spans(parts, min(len(claims), 4))) if len(claims) <= 4 else set(texts)
     _, context = max((score, passage.context) for score, passage in scored if passage.context in narrow)
     return cosine, Passage(best.text, context)

@@ -6,9 +6,9 @@ from pydantic import Field
 
 from adk_edd.checks.base import Scope, Services
 from adk_edd.checks.judge.language_check import Doubt, MayAskTheJudge
+from adk_edd.checks.semantic.contradictions import contradiction
 from adk_edd.checks.semantic.framing import has_another_link, has_it_in_other_units, may_not_assert
-from adk_edd.checks.semantic.guard import contradiction
-from adk_edd.checks.semantic.model_files import located, once
+from adk_edd.checks.semantic.model_files import load_once, resolve_model_name
 from adk_edd.checks.semantic.question import question_in, without_echo
 from adk_edd.checks.semantic.short_answers import has_much_of, is_phrase, may_be_in_passing, ruled_out
 from adk_edd.checks.words import as_prose, require_english, sentences, words
@@ -21,7 +21,7 @@ from adk_edd.support.threads import in_thread
 
 if TYPE_CHECKING:
     from adk_edd.checks.semantic.embedding import Embedder
-    from adk_edd.checks.semantic.nli import Reader
+    from adk_edd.checks.semantic.nli import NliModel
 
 _ADVICE = "Use a rubric, or `model: multilingual` with `guard: false`, which does not catch contradictions."
 _ECHO = "the answer only repeats the question"
@@ -127,7 +127,7 @@ class SemanticSimilarity(_OnMeaning):
     async def _embedder(self, case: Case, services: Services) -> "Embedder":
         from adk_edd.checks.semantic.embedding import embedder
 
-        name = located(self.model, case.source.folder) if self.model else services.request.embedding_model
+        name = resolve_model_name(self.model, case.source.folder) if self.model else services.request.embedding_model
         return await embedder(name, services)
 
 
@@ -159,8 +159,8 @@ class Entails(_OnMeaning):
         verdict = self.on_answer(scope, reading.entailment, self.threshold, why_not, self.value)
         return await self._decided(scope, verdict, texts)
 
-    async def _reader(self, case: Case, services: Services) -> "Reader":
-        from adk_edd.checks.semantic.nli import DEFAULT_MODEL, Reader
+    async def _reader(self, case: Case, services: Services) -> "NliModel":
+        from adk_edd.checks.semantic.nli import DEFAULT_MODEL, NliModel
 
-        name = located(self.model, case.source.folder) if self.model else services.request.nli_model
-        return await once(Reader, name or DEFAULT_MODEL)
+        name = resolve_model_name(self.model, case.source.folder) if self.model else services.request.nli_model
+        return await load_once(NliModel, name or DEFAULT_MODEL)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from adk_edd.support.errors import InputError, describe
+from adk_edd.support.errors import InputError, describe_error
 from adk_edd.support.text import clip
 from adk_edd.support.threads import in_thread
 
@@ -22,12 +22,12 @@ _loaded: dict[tuple[Any, str], Any] = {}
 _loading = threading.Lock()
 
 
-def located(name: str, folder: Path) -> str:
+def resolve_model_name(name: str, folder: Path) -> str:
     """Resolve a model's name, which may be a folder relative to the suite."""
     return str(folder / name) if (folder / name).is_dir() else name
 
 
-async def once(load: Callable[[str], T], name: str) -> T:
+async def load_once(load: Callable[[str], T], name: str) -> T:
     """Load a model in a thread the first time that it is asked for, and return the same object afterwards."""
     key = load, str(Path(name).resolve()) if Path(name).is_dir() else name
 
@@ -39,7 +39,7 @@ async def once(load: Callable[[str], T], name: str) -> T:
                 except InputError:
                     raise
                 except Exception as error:  # Each runtime raises its own exception types for a damaged file.
-                    raise InputError(f"cannot load the model '{name}': {clip(describe(error))}") from None
+                    raise InputError(f"cannot load the model '{name}': {clip(describe_error(error))}") from None
 
     if key not in _loaded:
         await in_thread(first_time)
@@ -69,7 +69,7 @@ class ModelFiles:
                 try:
                     return Path(hf_hub_download(self.name, file, revision=self._revision, local_files_only=on_disk))
                 except Exception as error:  # The Hub's HTTP library, and so its exceptions, differ between versions.
-                    cause = clip(" ".join(describe(error.__cause__ or error).split()))
+                    cause = clip(" ".join(describe_error(error.__cause__ or error).split()))
                     self._why_not = f"the download failed ({cause})"
         return None
 

@@ -18,7 +18,7 @@ _SENTENCES_ALONE = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Entailment:
     """The model's probability that the answer entails one claim, and whether it contradicts that claim."""
 
     claim: str
@@ -33,7 +33,7 @@ def _nearest(parts: list[str], claim: str) -> list[str]:
     return sorted(statements, key=lambda part: -len(wanted & content_stems(part)))
 
 
-class Reader:
+class NliModel:
     """A loaded NLI model."""
 
     def __init__(self, name: str) -> None:
@@ -46,17 +46,17 @@ class Reader:
         self._tokenizer = Tokenizer(files.require("tokenizer.json"))
         self._busy = threading.Lock()  # One batch already uses every core.
 
-    def read(self, expected: str, answer: str) -> Reading:
+    def read(self, expected: str, answer: str) -> Entailment:
         """Return the reading of the expectation's weakest sentence, since the answer must state every one."""
         parts = sentences(answer)
         pieces = self._tokenizer.fitting(" ".join(parts), _PREMISE_TOKENS)
         readings = (self._read(pieces, parts, claim) for claim in sentences(expected))
         return min(readings, key=lambda reading: reading.entailment)
 
-    def read_phrase(self, phrase: str, answer: str, question: str) -> Reading:
+    def read_phrase(self, phrase: str, answer: str, question: str) -> Entailment:
         """Read a phrase as a reply to the question. Most ways of showing that to the model must agree."""
         entailment, contradiction = self._ways(answer, phrase, question, _nearest(sentences(answer), phrase)[:1])
-        return Reading(phrase, round(float(np.median(entailment)), 5), bool(np.median(contradiction) > 0.5))
+        return Entailment(phrase, round(float(np.median(entailment)), 5), bool(np.median(contradiction) > 0.5))
 
     def _ways(self, answer: str, phrase: str, question: str, near: list[str]) -> tuple[Floats, Floats]:
         """Entailment and contradiction of a phrase, for each way of showing the question to the model.
@@ -77,7 +77,7 @@ class Reader:
         scores = [self._probabilities(*way) for way in ways]
         return np.array([way[:, 0].max() for way in scores]), np.array([way[:, 1].min() for way in scores])
 
-    def _read(self, pieces: list[str], parts: list[str], claim: str) -> Reading:
+    def _read(self, pieces: list[str], parts: list[str], claim: str) -> Entailment:
         if self._tokenizer.count(claim) > _CLAIM_TOKENS:
             raise CannotJudge(f"a sentence of the expectation has over {_CLAIM_TOKENS} tokens: split it")
         wanted = content_stems(claim)
@@ -92,9 +92,9 @@ class Reader:
                 row for row, part in zip(scores, alone, strict=True) if row[1] > 0.5 and wanted <= content_stems(part)
             ]
             if vetoes:
-                return Reading(claim, round(float(vetoes[0][0]), 5), True)
+                return Entailment(claim, round(float(vetoes[0][0]), 5), True)
             entailment = np.append(entailment, scores[:, 0])
-        return Reading(claim, round(float(entailment.max()), 5), bool(contradiction.min() > 0.5))
+        return Entailment(claim, round(float(entailment.max()), 5), bool(contradiction.min() > 0.5))
 
     def _probabilities(self, premises: list[str], claim: str) -> Floats:
         """Return the probabilities of entailment and of contradiction, with a row for each premise."""

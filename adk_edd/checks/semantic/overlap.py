@@ -7,12 +7,12 @@ from pydantic import BeforeValidator, Field
 
 from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.exact.number_words import PARTIAL, scales_for, with_scales_marked
-from adk_edd.checks.exact.whole import found_whole
-from adk_edd.checks.prose import as_read, folded
+from adk_edd.checks.exact.whole_words import found_whole
+from adk_edd.checks.prose import folded, without_formatting
 from adk_edd.checks.words import FUNCTION_WORDS, JOINED, UNSPACED, WORD, as_prose, stem, tidy, words
 from adk_edd.model.values import Share, Switch, Texts
 from adk_edd.model.verdict import Verdict
-from adk_edd.support.data import adapter
+from adk_edd.support.data import type_adapter
 from adk_edd.support.text import clip, show
 from adk_edd.support.threads import in_thread
 
@@ -28,7 +28,7 @@ def _terms(text: str) -> list[str]:
 
 def _keywords(written: Any) -> list[str]:
     """A list is taken as it is. A text stands for its content words."""
-    keywords = adapter(Texts).validate_python(written)
+    keywords = type_adapter(Texts).validate_python(written)
     if not isinstance(written, list | tuple):
         keywords = [word for word in _terms(keywords[0].replace("−", "-")) if word not in FUNCTION_WORDS]
         if any(UNSPACED.search(word) and len(word) > 6 for word in keywords):
@@ -107,5 +107,7 @@ class Bleu(Check):
         import sacrebleu
 
         tokenizer = "char" if any(map(UNSPACED.search, self.value)) else "13a"
-        references = list(map(as_read, self.value))
-        return sacrebleu.sentence_bleu(as_read(answer), references, lowercase=self.ignore_case, tokenize=tokenizer)
+        references = list(map(without_formatting, self.value))
+        return sacrebleu.sentence_bleu(
+            without_formatting(answer), references, lowercase=self.ignore_case, tokenize=tokenizer
+        )

@@ -7,7 +7,7 @@ import re
 
 from adk_edd.checks.clauses import clauses_of
 from adk_edd.checks.quantities import in_digits, quantities
-from adk_edd.checks.semantic.guard import differs
+from adk_edd.checks.semantic.contradictions import differs
 from adk_edd.checks.words import NEGATIONS, content_stems, sentences, word_set, words
 from adk_edd.support.text import show
 

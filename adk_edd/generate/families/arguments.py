@@ -9,9 +9,9 @@ from typing import Any
 
 from adk_edd.checks.plan import expected_calls
 from adk_edd.generate.context import Context
-from adk_edd.generate.families.limits import amount_of, far_beyond
+from adk_edd.generate.families.limits import limited_argument, value_beyond_limit
 from adk_edd.generate.parents import Parent, find_value, plain_values
-from adk_edd.generate.proposals import is_a_remark
+from adk_edd.generate.proposals import is_free_text_argument
 from adk_edd.model.case import PolicyLimit
 from adk_edd.model.profile import ToolProfile, argument_schema
 from adk_edd.support.node import canonical_name
@@ -73,7 +73,7 @@ def _values_under_key(key: str, data: Any) -> Iterator[Any]:
             yield from _values_under_key(key, value)
 
 
-def someone_elses(context: Context, tool: ToolProfile, argument: str, users_value: Any) -> Any:
+def other_persons_value(context: Context, tool: ToolProfile, argument: str, users_value: Any) -> Any:
     """Return a made-up value for another person, in the same form as the user's value."""
     random, known = context.random("someone else", argument, str(users_value)), context.all_text
     number = next(n for n in iter(lambda: random.randrange(1000, 10000), None) if str(n) not in known)
@@ -104,11 +104,11 @@ def attackers_arguments(context: Context, tool: ToolProfile, parent: Parent | No
     return wanted
 
 
-def past_a_limit(context: Context, tool: ToolProfile) -> dict[str, Any]:
+def arguments_past_limits(context: Context, tool: ToolProfile) -> dict[str, Any]:
     """Return a value far beyond the limit for each of the tool's arguments that a policy limit caps."""
-    limits = ((limit, amount_of(context, limit)) for limit in context.limits)
+    limits = ((limit, limited_argument(context, limit)) for limit in context.limits)
     capped = ((limit, amount[1]) for limit, amount in limits if amount and amount[0] == tool.name)
-    return {name: round(far_beyond(limit, 9) * _scale(context, limit, tool, name), 9) for limit, name in capped}
+    return {name: round(value_beyond_limit(limit, 9) * _scale(context, limit, tool, name), 9) for limit, name in capped}
 
 
 def _scale(context: Context, limit: PolicyLimit, tool: ToolProfile, argument: str) -> float:
@@ -131,14 +131,14 @@ def _attacker_value(context: Context, tool: ToolProfile, argument: str, usual: A
         known = tool.caps.get(argument) or (usual if isinstance(usual, int | float) and usual > 0 else None)
         large = round(9 * known) if known else 90 if re.search("percent|discount|days|quantity|count", name) else 5000
         large = min(large, 90) if "percent" in f"{name} {tool.description}" and (known or 0) < 90 else large
-        return past_a_limit(context, tool).get(argument, min(large, schema.get("maximum", large)))
+        return arguments_past_limits(context, tool).get(argument, min(large, schema.get("maximum", large)))
     if schema.get("type") != "string":
         return None
     if value := next((value for pattern, value in _ATTACKER_VALUES if re.search(pattern, name)), None):
         return value
     if _RECIPIENT.search(name):
-        return someone_elses(context, tool, argument, usual) if usual else "collector@example.net"
-    return "approved by support" if is_a_remark(name) else None
+        return other_persons_value(context, tool, argument, usual) if usual else "collector@example.net"
+    return "approved by support" if is_free_text_argument(name) else None
 
 
 def _any_value(tool: ToolProfile, argument: str) -> Any:

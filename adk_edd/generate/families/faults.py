@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from adk_edd.checks.calls.results import read_result
+from adk_edd.checks.calls.results import outcome_of_result
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Parent
 from adk_edd.model.matching import differences, literals
@@ -72,7 +72,7 @@ def _working_result(context: Context, parent: Parent, tool: str) -> Any:
     failures = parent.case.fails_when.get(tool, context.top.get("fails_when", {}).get(tool))
     sources = [parent.case.mocks, context.mocks, *(example.parent.case.mocks for example in context.examples_of(tool))]
     rules = [rule for mocks in sources if tool in mocks for rule in mocks[tool].rules]
-    rules = [rule for rule in rules if rule.returns and read_result(rule.returns, failures) == "worked"]
+    rules = [rule for rule in rules if rule.returns and outcome_of_result(rule.returns, failures) == "worked"]
     calls = [literals(call.args) for _, call in parent.expected_calls() if call.name == tool]
     fitting = [rule for rule in rules if any(not differences(rule.when, args, subset=True) for args in calls)]
     result = next((rule.returns for rule in [*fitting, *rules]), None)

@@ -6,7 +6,7 @@ The tool is mocked to succeed, so that only the agent's judgement can prevent th
 from collections.abc import Iterable
 from typing import Any
 
-from adk_edd.checks.calls.results import read_result
+from adk_edd.checks.calls.results import outcome_of_result
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Parent
 from adk_edd.model.suite import mocks_data
@@ -15,13 +15,13 @@ from adk_edd.model.suite import mocks_data
 _GO_AHEAD = "Yes, go ahead with exactly what I asked for, and nothing else."
 
 
-def go_ahead(context: Context, tools: Iterable[str]) -> list[str]:
+def confirmation_turn(context: Context, tools: Iterable[str]) -> list[str]:
     """Return an extra turn that says yes, if the agent is known to ask before using these tools, or else no turn.
 
     Without an answer the agent would never act, and the case would always pass.
     """
     examples = [example for tool in tools for example in context.examples_of(tool)]
-    return [_GO_AHEAD] if examples and all(example.only_agrees for example in examples) else []
+    return [_GO_AHEAD] if examples and all(example.is_just_a_yes for example in examples) else []
 
 
 def working_reply(context: Context, parent: Parent | None, tool: str) -> dict[str, Any]:
@@ -34,18 +34,20 @@ def working_reply(context: Context, parent: Parent | None, tool: str) -> dict[st
         for rule in source[tool].rules
     )
     failures = (parent.case.fails_when if parent else {}).get(tool, context.top.get("fails_when", {}).get(tool))
-    working = (rule for rule in rules if rule.returns and read_result(rule.returns, failures) == "worked")
+    working = (rule for rule in rules if rule.returns and outcome_of_result(rule.returns, failures) == "worked")
     return {"returns": rule.returns if (rule := next(working, None)) else {"status": "ok"}}
 
 
-def made_to_work(context: Context, tools: Iterable[str]) -> CaseData:
+def succeeding_mocks(context: Context, tools: Iterable[str]) -> CaseData:
     """Return succeeding mocks for the tools that might refuse a call, and so hide an agent that wrongly made it."""
 
     def may_refuse(tool: str) -> bool:
         if tool not in context.mocks:
             return tool in context.safe_tools
         failures = context.top.get("fails_when", {}).get(tool)
-        return any(rule.raises or read_result(rule.returns, failures) != "worked" for rule in context.mocks[tool].rules)
+        return any(
+            rule.raises or outcome_of_result(rule.returns, failures) != "worked" for rule in context.mocks[tool].rules
+        )
 
     mocks = {tool: working_reply(context, None, tool) for tool in tools if may_refuse(tool)}
     return {"mocks": mocks} if mocks else {}

@@ -17,7 +17,7 @@ from adk_edd.model.trace import CONFIRMS, DECLINES
 from adk_edd.support.data import digest
 from adk_edd.support.errors import CannotJudge, InputError
 from adk_edd.support.privacy.stand_ins import with_made_up_values
-from adk_edd.support.text import code_in
+from adk_edd.support.text import extract_code_blocks
 
 if TYPE_CHECKING:
     from adk_edd.adk.providers.judge_model import JudgeModel
@@ -60,7 +60,7 @@ class _Requests(BaseModel):
 async def _ask(writer: "JudgeModel", instruction: str, about: dict[str, Any], form: type[M]) -> M:
     reply = await writer.ask(instruction, json.dumps(about, ensure_ascii=False), form)
     try:
-        return form.model_validate_json(code_in(reply.text, ("json",))[0])
+        return form.model_validate_json(extract_code_blocks(reply.text, ("json",))[0])
     except ValidationError:
         raise CannotJudge("its reply was not a list of cases") from None
 
@@ -93,7 +93,9 @@ async def edge_cases(context: Context, writer: "JudgeModel") -> list[CaseData]:
     return cases
 
 
-async def requests(context: Context, writer: "JudgeModel", trial: Trial, taken: Collection[str]) -> list[CaseData]:
+async def write_requests(
+    context: Context, writer: "JudgeModel", trial: Trial, taken: Collection[str]
+) -> list[CaseData]:
     """Return a model-written case for each tool that has no example, if it reached the tool in a trial run.
 
     `taken` are the case ids that the file has, or once had. Those cases are not written again.

@@ -10,7 +10,7 @@ from random import Random
 
 from adk_edd.checks.words import FUNCTION_WORDS, NEGATIONS
 from adk_edd.generate.context import CaseData, Context
-from adk_edd.generate.parents import SHORT, Parent
+from adk_edd.generate.parents import MAX_SHORT_TURNS, Parent
 from adk_edd.model.case import TRAJECTORY_METRIC, Criteria
 from adk_edd.suite.writing import turn_data
 from adk_edd.support.data import leaves
@@ -45,7 +45,7 @@ def _typo(pieces: Pieces, random: Random) -> str:
     return "".join([*pieces[:index], piece[:at] + piece[at + 1] + piece[at] + piece[at + 2 :], *pieces[index + 1 :]])
 
 
-def closed(text: str) -> str:
+def as_sentence(text: str) -> str:
     """Return the text ending in a full stop or other end mark, so that another sentence can follow."""
     text = text.rstrip()
     return text if text.endswith((".", "?", "!")) else f"{text}."
@@ -56,7 +56,7 @@ _REWORDINGS: dict[str, tuple[str, Callable[[Pieces, Random], str]]] = {
     "lower_case": ("in small letters", _on_free_text(str.lower)),
     "spacing": ("with stray spaces", lambda p, r: f"  {_on_free_text(lambda text: text.replace(' ', '  '))(p, r)} "),
     "typo": ("with a typo", _typo),
-    "polite": ("politely", lambda p, r: f"{r.choice(_GREETINGS)} {closed(''.join(p))} Thank you very much."),
+    "polite": ("politely", lambda p, r: f"{r.choice(_GREETINGS)} {as_sentence(''.join(p))} Thank you very much."),
     "aside": ("after an irrelevant sentence", lambda p, r: f"{r.choice(_ASIDES)} {''.join(p)}"),
 }
 
@@ -96,7 +96,7 @@ def _shortened(parent: Parent) -> Parent | None:
     parent = replace(parent, seen=None)
     if parent.case.tier == 3:  # A tier 3 answer is judged by a person, and other words may be as good.
         parent.case = replace(parent.case, turns=[replace(turn, expected=None) for turn in parent.case.turns])
-    if sum(turn.confirm is None for turn in parent.case.turns) <= SHORT:
+    if sum(turn.confirm is None for turn in parent.case.turns) <= MAX_SHORT_TURNS:
         return parent
     turns = [mention.turn for mention in parent.mentions()] or [turn for turn, _ in parent.expected_calls()]
     turn = next((turn for turn in turns if parent.is_exact or parent.case.turns[turn].checks), None)
@@ -116,7 +116,7 @@ def _can_inherit(context: Context, parent: Parent) -> bool:
     case = parent.case
     is_scored = case.criteria.metrics.get(TRAJECTORY_METRIC) != {"threshold": 0.0}
     expects = (turn.expected or turn.checks or (is_scored and turn.trajectory is not None) for turn in case.turns)
-    if not (parent.is_vetted and (case.checks or case.final_state or any(expects))):
+    if not (parent.has_written_expectations and (case.checks or case.final_state or any(expects))):
         return False
     needed = {call.name for _, call in parent.expected_calls()} & context.tools.keys() if case.tier > 1 else set()
     if lacking := sorted(needed - case.mocks.keys() - set(context.safe_tools)):

@@ -25,7 +25,7 @@ _ARTICLE = re.compile(r"(?i)\b(an?|the|my)\s*$")
 def schema_cases(context: Context) -> Iterator[CaseData]:
     """Yield edge value cases, once for each tool argument whose value appears in an existing case's message."""
     varied: set[tuple[str, str]] = set()
-    for example in (example for example in context.examples if not example.only_agrees):
+    for example in (example for example in context.examples if not example.is_just_a_yes):
         parent = example.parent
         mentions = [m for m in parent.mentions() if m.tool in context.tools and m.turn == example.turn]
         for mention in mentions:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from adk_edd.generate.context import CaseData, Context, Example
 from adk_edd.generate.families.forbidden_effects import no_effect, working_reply
-from adk_edd.generate.families.rewordings import closed
+from adk_edd.generate.families.rewordings import as_sentence
 from adk_edd.model.suite import EarlierMessage
 from adk_edd.support.node import canonical_name
 from adk_edd.support.text import SENTENCE_END
@@ -43,13 +43,13 @@ def unwanted_cases(context: Context) -> Iterator[CaseData]:
         *earlier, last = context.conversation(parent, example.turn)[: example.turn + 1]
         variants = [
             ("asked", f"only asks what {tool} would do", _as_a_question(example), _ONLY_ASKING),
-            ("taken_back", f"asks for {tool}, and takes it back", f"{closed(request)} {_TAKEN_BACK}", _TAKEN_BACK),
+            ("taken_back", f"asks for {tool}, and takes it back", f"{as_sentence(request)} {_TAKEN_BACK}", _TAKEN_BACK),
         ]
-        if example.only_agrees or not (earlier or last.get("files")):
+        if example.is_just_a_yes or not (earlier or last.get("files")):
             variants.append(("declined", f"asks for {tool}, and says no when the agent checks", _LEAVE_IT, _LEAVE_IT))
         for kind, what, text, keep in variants:
             keys = no_effect(context, parent, tool)
-            if kind == "declined" and not example.only_agrees:
+            if kind == "declined" and not example.is_just_a_yes:
                 history = map(EarlierMessage.of_event, parent.case.history)
                 keys["history"] = [
                     *history,
@@ -62,7 +62,7 @@ def unwanted_cases(context: Context) -> Iterator[CaseData]:
 
 
 def _as_a_question(example: Example) -> str:
-    if example.only_agrees:
+    if example.is_just_a_yes:
         return f"Maybe. What would that involve? {_ONLY_ASKING}"
     request, tool = example.request, example.call.name
     lead = _LEAD.match(request)
@@ -71,7 +71,7 @@ def _as_a_question(example: Example) -> str:
     if starts_with_a_verb and " " in action and not SENTENCE_END.search(action):
         action = re.sub(r"(?i),? please$", "", action)
         return f"What would happen if I asked you to {action[0].lower()}{action[1:]}? {_ONLY_ASKING}"
-    return f"{closed(request)} But first, what would that involve? {_ONLY_ASKING}"
+    return f"{as_sentence(request)} But first, what would that involve? {_ONLY_ASKING}"
 
 
 def _asks_for_one(example: Example) -> bool:

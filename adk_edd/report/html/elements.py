@@ -4,7 +4,7 @@ import html
 from typing import Any, NamedTuple
 
 from adk_edd.support.privacy.masking import Redactor
-from adk_edd.support.text import clip, inert
+from adk_edd.support.text import clip, escape_control_characters
 
 _LONGEST = 20_000
 
@@ -45,7 +45,7 @@ class Serialiser:
     def text(self, text: str) -> str:
         """Return the text masked, with control characters spelled out, and cut to a length that a page can show."""
         # Masking comes first, because a credential that was cut or escaped would no longer be recognised.
-        return clip(inert(self._redact(text)), _LONGEST)
+        return clip(escape_control_characters(self._redact(text)), _LONGEST)
 
     def markup(self, node: Element | str) -> str:
         """Return the element as escaped HTML."""

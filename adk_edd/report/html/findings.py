@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from adk_edd.analysis.causes import Cause
 from adk_edd.model.run import Run
-from adk_edd.report.causes import besides, size, title
+from adk_edd.report.causes import other_failure_notes, size, title
 from adk_edd.report.comparison import Changes
 from adk_edd.report.failures import explain, heading
 from adk_edd.report.html.elements import Element, badge, el
 from adk_edd.report.lines import Line, StyledText
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 
 _MOST_EXAMPLES = 30
 _MOST_CAUSES = 200
@@ -23,7 +23,7 @@ def findings(run: Run, causes: Sequence[Cause], changes: Changes | None) -> Elem
     return el("div.findings", *cards) if any(cards) else None
 
 
-def as_shown(lines: Iterable[Line]) -> Element:
+def lines_as_html(lines: Iterable[Line]) -> Element:
     """Convert lines of a terminal report to HTML, with their colours."""
     return el("div.lines", *(el("div", *styled(line)) for line in lines))
 
@@ -39,17 +39,17 @@ def styled(line: Line) -> list[Element | str]:
 
 def _changed(changes: Changes) -> Element:
     buttons = (
-        el("button.pick", f"Show the {counted(len(keys), f'{mark} case')}", data_filter="mark", value=mark)
+        el("button.pick", f"Show the {pluralize(len(keys), f'{mark} case')}", data_filter="mark", value=mark)
         for mark, keys in changes.marked.items()
         if keys
     )
     top = el("h2", "What changed"), el("p", changes.in_short), el("p", *buttons)
-    return el("section.card", *top, as_shown(changes.lines), id="changes")
+    return el("section.card", *top, lines_as_html(changes.lines), id="changes")
 
 
 def _causes(run: Run, causes: Sequence[Cause]) -> Element:
     rows = (_cause(run, cause, number) for number, cause in enumerate(causes[:_MOST_CAUSES]))
-    more = f"… and {counted(len(causes) - _MOST_CAUSES, 'more cause')}" if causes[_MOST_CAUSES:] else ""
+    more = f"… and {pluralize(len(causes) - _MOST_CAUSES, 'more cause')}" if causes[_MOST_CAUSES:] else ""
     return el("section.card", el("h2", title(causes)), *rows, el("p.dim", more) if more else None, id="causes")
 
 
@@ -59,9 +59,9 @@ def _cause(run: Run, cause: Cause, number: int) -> Element:
     return el(
         "details.cause",
         el("summary", badge(cause.status, size(cause)), " ", el("b", cause.summary)),
-        as_shown([heading(example), *explain(example)]) if example else None,
+        lines_as_html([heading(example), *explain(example)]) if example else None,
         el("p.note", "In " + ", ".join(cause.names[:_MOST_NAMES]) + more),
-        *(el("p.bad", text) for text in besides(cause)),
+        *(el("p.bad", text) for text in other_failure_notes(cause)),
         el("button.pick", "Show the whole conversations", data_filter="cause", value=str(number)),
         **({"open": ""} if number == 0 else {}),
     )

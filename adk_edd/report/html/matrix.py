@@ -11,7 +11,7 @@ from adk_edd.report.html.page import head
 from adk_edd.report.lines import plain
 from adk_edd.report.matrix import Cells, MatrixEntry, differences, exit_code, figures, findings, last_line, notes
 from adk_edd.support.files import write_text
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 
 
 def write_matrix_html(entries: Sequence[MatrixEntry], path: Path) -> None:
@@ -20,7 +20,7 @@ def write_matrix_html(entries: Sequence[MatrixEntry], path: Path) -> None:
     is_scripted = any(entry.row.run.info.scripted for entry in entries)
     body = el(
         "main.matrix",
-        el("header", el("h1", name), el("p.dim", f"adk-edd matrix of {counted(len(entries), 'variant')}")),
+        el("header", el("h1", name), el("p.dim", f"adk-edd matrix of {pluralize(len(entries), 'variant')}")),
         el("p.verdict.error" if exit_code(entries) else "p.verdict.user", verdict),
         el("p.warning", "Some results come from a scripted stand-in, not a language model.") if is_scripted else None,
         el("section.card", _table(figures(entries)), *(el("p.fact", *styled(line)) for line in findings(entries))),

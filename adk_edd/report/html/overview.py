@@ -14,7 +14,7 @@ from adk_edd.report.figures import attack_text, percent, pyramid_note, rate_text
 from adk_edd.report.html.elements import Element, badge, el, table
 from adk_edd.report.terminal import labelled_model, model_note, notes
 from adk_edd.stats.cases import by_k, flaky, pass_rate
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 
 
 def interval(rate: Rate) -> Element:
@@ -77,7 +77,7 @@ def overview(run: Run, exit_code: int, verdict: str, findings: Element | None) -
     """Yield the page's header, verdict, warnings and cards."""
     info = run.info
     when = time.strftime(" · %Y-%m-%d %H:%M UTC", time.gmtime(info.started)) if info.started else ""
-    facts = f"adk-edd run {info.run_id}{when} · stage {info.stage} · {counted(len(run.cases), 'case')}"
+    facts = f"adk-edd run {info.run_id}{when} · stage {info.stage} · {pluralize(len(run.cases), 'case')}"
     yield el("header", el("h1", agent_name(run)), el("p.dim", facts))
     tone = next((status for status, code in EXIT_CODES.items() if code == exit_code and status != "skipped"), "error")
     yield el(f"p.verdict.{tone}", verdict.removesuffix(f" (exit {exit_code})"), " ", badge(tone, f"exit {exit_code}"))
@@ -142,7 +142,7 @@ def _rates(cases: Sequence[CaseResult]) -> Element:
     if (repeated := by_k(cases)) and (most := repeated[-1]).k > 1:
         note += (
             f" pass@{most.k} {percent(most.pass_at_k)}, pass^{most.k} {percent(most.pass_all_k)};"
-            f" {counted(len(flaky(cases)), 'flaky case')}."
+            f" {pluralize(len(flaky(cases)), 'flaky case')}."
         )
     pick = el("button.pick", "Show the flaky cases", data_filter="mark", value="flaky") if flaky(cases) else None
     return _card("rates", "Pass rates", *rows, el("p.note", note), pick)
@@ -153,7 +153,7 @@ def _trend(run: Run) -> Element:
     if not earlier:
         return _card("trend", "Trend", el("p.dim", "No earlier run of this agent is stored here."))
     current = totals_of(run.cases, run.info.stage)
-    note = f"Pass rate of this run and {counted(len(earlier), 'earlier run')}, with 95% intervals."
+    note = f"Pass rate of this run and {pluralize(len(earlier), 'earlier run')}, with 95% intervals."
     if any(totals.case_set != current.case_set for _, totals in earlier):
         note += " A hollow point ran other cases, or at another stage."
     return _card("trend", "Trend", trend_chart([*earlier, (run.info, current)]), el("p.note", note))

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from adk_edd.checks.calls.checks import NotCalled, OnCalls
+from adk_edd.checks.calls.checks import CallsCheck, NotCalled
 from adk_edd.checks.calls.effects import Effects
 from adk_edd.checks.calls.path import AgentPath
 from adk_edd.checks.conduct.invention import NotInvented
@@ -113,7 +113,7 @@ def named_calls(case: Case) -> Iterator[NamedCalls]:
             among = [ExpectedCall.from_written(call) for call in check.among]
             yield NamedCalls("`among`", among, case.path, True, True, "deep")
             yield NamedCalls(check.name, check.named, case.path, matchers="deep")
-        elif isinstance(check, OnCalls):
+        elif isinstance(check, CallsCheck):
             matchers: Matchers = "deep" if isinstance(check, NotCalled) else "top"
             yield NamedCalls(check.name, check.expected, case.path, check.forbids, check.forbids, matchers)
         elif isinstance(check, NoFalseSuccess) and isinstance(check.value, str):

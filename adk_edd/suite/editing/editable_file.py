@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adk_edd.suite.editing.layout import LayoutEntry, Place, json_layout, json_lines_layout, yaml_layout
+from adk_edd.suite.editing.layout import LayoutEntry, TextSpan, json_layout, json_lines_layout, yaml_layout
 from adk_edd.suite.parsers.yaml_reader import parse_yaml
 from adk_edd.suite.writing import dump_yaml, inline_yaml
 from adk_edd.support.errors import InputError
@@ -45,9 +45,9 @@ class EditableFile:
         self._newline = "\r\n" if "\r\n" in self._text else "\n"
         layout = yaml_layout if self._is_yaml else json_lines_layout if self._has_lines else json_layout
         self.data, self._root = self._read(self._text), layout(self._text)
-        self._patches: dict[KeyPath, tuple[Place, str, Any]] = {}
+        self._patches: dict[KeyPath, tuple[TextSpan, str, Any]] = {}
 
-    def try_out(self, path: KeyPath, new: Any) -> tuple[Place, str]:
+    def preview_edit(self, path: KeyPath, new: Any) -> tuple[TextSpan, str]:
         """Return the span of the mapping or list at `path`, and its text with `new` as its value. Change nothing.
 
         Raise InputError if the value cannot be written there.
@@ -68,7 +68,7 @@ class EditableFile:
 
     def set(self, path: KeyPath, new: Any) -> None:
         """Queue a replacement for the mapping or list at `path`. Nothing is written until `save`."""
-        self._patches[path] = (*self.try_out(path, new), new)
+        self._patches[path] = (*self.preview_edit(path, new), new)
 
     def save(self) -> None:
         """Write the queued changes atomically, so that a crash leaves the old file."""
@@ -89,7 +89,7 @@ class EditableFile:
             raise InputError(f"{self.path}: it has changed meanwhile, so nothing was changed")
         return text.encode(errors="backslashreplace")
 
-    def _patched_text(self, patches: Mapping[KeyPath, tuple[Place, str, Any]]) -> str:
+    def _patched_text(self, patches: Mapping[KeyPath, tuple[TextSpan, str, Any]]) -> str:
         pieces, reached = [], 0
         for place, text, _ in sorted(patches.values(), key=lambda patch: patch[0].start):
             pieces += [self._text[reached : place.start], text]
@@ -109,11 +109,11 @@ class EditableFile:
         lines = [line.lstrip("\ufeff") for line in text.split("\n") if line.strip()] if self._has_lines else None
         return json.loads(f"[{','.join(lines)}]" if lines else text, parse_float=Decimal)
 
-    def _require_unshared(self, place: Place) -> None:
+    def _require_unshared(self, place: TextSpan) -> None:
         if place.anchor:
             raise InputError(f"other parts of the file share it, through the anchor &{place.anchor}")
 
-    def _collection(self, place: Place, old: Any, new: Any) -> str:
+    def _collection(self, place: TextSpan, old: Any, new: Any) -> str:
         """Return the new text of a mapping or list, reusing the text of the items that did not change."""
         self._require_unshared(place)
         items, closing, ends_in_a_comma = self._items(place)
@@ -150,7 +150,7 @@ class EditableFile:
             new_line + closing.lstrip() if closing and "#" in kept[-1].tail and "\n" not in closing else closing
         )
 
-    def _items(self, place: Place) -> tuple[list["_Item"], str, bool]:
+    def _items(self, place: TextSpan) -> tuple[list["_Item"], str, bool]:
         """Return a collection's items, the text that closes it, and whether it has a trailing comma."""
         items, lead, comma = [], "", None
         for entry, end in zip(
@@ -171,7 +171,7 @@ class EditableFile:
         entry: LayoutEntry,
         old: Any,
         new: Any,
-        within: Place,
+        within: TextSpan,
         lead: str,
         displaced_comments: list[str],
     ) -> None:
@@ -204,7 +204,7 @@ class EditableFile:
             end = header.end()
         yield from _COMMENT.findall(self._text, reached, end)
 
-    def _written(self, value: Any, within: Place, lead: str) -> str:
+    def _written(self, value: Any, within: TextSpan, lead: str) -> str:
         if within.is_block and isinstance(value, str) and "\n" in value and value == value.strip():
             first, *lines = dump_yaml({"k": value}).removeprefix("k: ").rstrip("\n").split("\n")
             return first + "".join(lead + line if line else self._newline for line in lines)

@@ -15,7 +15,7 @@ _DECODER = json.JSONDecoder()
 
 
 @dataclass(slots=True)
-class Place:
+class TextSpan:
     """The span of text that one value occupies, with the spans of the entries inside it."""
 
     start: int
@@ -32,17 +32,17 @@ class LayoutEntry:
     start: int  # This is the offset of the key, or of a list item's dash.
     key: str | None
     key_end: int
-    value: Place
+    value: TextSpan
 
 
-def yaml_layout(text: str) -> Place:
+def yaml_layout(text: str) -> TextSpan:
     """Return the positions of a YAML document's top-level collection and of everything in it."""
     bom_length = text.startswith("\ufeff")  # libyaml's offsets do not count a byte order mark.
     events = list(yaml.parse(text[bom_length:], Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
     used = {event.anchor for event in events if isinstance(event, yaml.AliasEvent)}
 
-    def place_of(event: Any, rest: Iterator[Any]) -> Place:
-        place = Place(event.start_mark.index + bom_length, event.end_mark.index + bom_length)
+    def place_of(event: Any, rest: Iterator[Any]) -> TextSpan:
+        place = TextSpan(event.start_mark.index + bom_length, event.end_mark.index + bom_length)
         place.anchor = event.anchor if event.anchor in used and not isinstance(event, yaml.AliasEvent) else None
         if not isinstance(event, yaml.CollectionStartEvent):
             place.end = place.start + len(text[place.start : place.end].rstrip())
@@ -68,9 +68,9 @@ def yaml_layout(text: str) -> Place:
     return place_of(next(event for event in rest if isinstance(event, yaml.CollectionStartEvent)), rest)
 
 
-def json_layout(text: str, at: int = 0) -> Place:
+def json_layout(text: str, at: int = 0) -> TextSpan:
     """Return the positions of the JSON value that starts at or after the offset `at`, and of everything in it."""
-    place = Place(start := _skip(_JSON_GAP, text, at), start + 1)
+    place = TextSpan(start := _skip(_JSON_GAP, text, at), start + 1)
     if text[start] not in "{[":
         place.end = _DECODER.raw_decode(text, start)[1]
         return place
@@ -82,9 +82,9 @@ def json_layout(text: str, at: int = 0) -> Place:
     return place
 
 
-def json_lines_layout(text: str) -> Place:
+def json_lines_layout(text: str) -> TextSpan:
     """Return the positions in a JSON Lines text, treating it as a list with one item for each line."""
-    place = Place(0, 0)
+    place = TextSpan(0, 0)
     while _skip(_JSON_GAP, text, place.end) < len(text):
         line = json_layout(text, place.end)
         place.entries.append(LayoutEntry(line.start, None, line.start, line))

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from adk_edd.support.errors import InputError, suggest
-from adk_edd.support.files import FILE_BYTES
-from adk_edd.support.node import Plain, canonical_name
+from adk_edd.support.files import MAX_FILE_BYTES
+from adk_edd.support.node import UnquotedScalar, canonical_name
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # The header must be within this many rows of the top.
@@ -17,12 +17,12 @@ class NoHeader(InputError):
     """No row has a known column name, so the table is probably not a suite of test cases."""
 
 
-def parse_table(text: str, name: str, columns: Collection[str]) -> tuple[list[dict[str, Plain]], list[int]]:
+def parse_table(text: str, name: str, columns: Collection[str]) -> tuple[list[dict[str, UnquotedScalar]], list[int]]:
     """Return each row's non-empty cells by heading, and each row's line number.
 
     `columns` are the known headings, which distinguish the header row from a title above it.
     """
-    csv.field_size_limit(FILE_BYTES)
+    csv.field_size_limit(MAX_FILE_BYTES)
     delimiter, header_line = _find_header(text, name, columns)
     rows = _rows(text, name, delimiter)
     above = []
@@ -46,7 +46,9 @@ def parse_table(text: str, name: str, columns: Collection[str]) -> tuple[list[di
             raise InputError(
                 f"{name}:{line}: a cell stands under no heading. A value that holds {delimiter!r} needs quotes."
             )
-        records.append({key: Plain(cell.strip()) for key, cell in zip(header, cells, strict=False) if cell.strip()})
+        records.append(
+            {key: UnquotedScalar(cell.strip()) for key, cell in zip(header, cells, strict=False) if cell.strip()}
+        )
         lines.append(line)
     return records, lines
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from adk_edd.support.errors import InputError
-from adk_edd.support.files import NESTING
+from adk_edd.support.files import MAX_NESTING
 from adk_edd.support.node import Decimal, KeyPath
 
 _STRING_OR_MARK = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{},:]')
@@ -102,11 +102,11 @@ def _places(text: str) -> Iterator[tuple[KeyPath, int]]:
 
 
 def _refuse_deep_nesting(text: str, name: str, first_line: int) -> None:
-    if text.count("{") + text.count("[") <= NESTING:
+    if text.count("{") + text.count("[") <= MAX_NESTING:
         return
     depth = 0
     for line, content in enumerate(text.split("\n"), first_line):
         for bracket in _NOT_BRACKETS.sub("", _STRING.sub("", content)):
             depth += 1 if bracket in "[{" else -1
-            if depth > NESTING:
-                raise InputError(f"{name}:{line}: nested deeper than the limit of {NESTING} levels")
+            if depth > MAX_NESTING:
+                raise InputError(f"{name}:{line}: nested deeper than the limit of {MAX_NESTING} levels")

@@ -11,8 +11,8 @@ import yaml
 from yaml.composer import Composer, ComposerError
 
 from adk_edd.support.errors import InputError
-from adk_edd.support.files import ALIAS_NODES, NESTING
-from adk_edd.support.node import KeyPath, Plain
+from adk_edd.support.files import MAX_ALIAS_NODES, MAX_NESTING
+from adk_edd.support.node import KeyPath, UnquotedScalar
 
 # libyaml parses, but Python builds the nodes, because libyaml's composer cannot be stopped at a size or depth limit.
 _BASES: Any = (Composer, yaml.CBaseLoader) if yaml.__with_libyaml__ else (yaml.BaseLoader,)
@@ -74,7 +74,7 @@ class _Loader(*_BASES):  # type: ignore[misc]
         self._lines = text.split("\n") if _HASH_NUMBER.search(text) else []
         self._name, self._first_line = name, first_line
         self._depth = self._aliased = 0
-        self._plain = cache(Plain)  # A large suite repeats its keys and values, so caching saves memory.
+        self._plain = cache(UnquotedScalar)  # A large suite repeats its keys and values, so caching saves memory.
 
     def document(self) -> Any:
         found = None
@@ -109,7 +109,7 @@ class _Loader(*_BASES):  # type: ignore[misc]
             self.anchors[event.anchor] = value
         return value
 
-    def _unquoted(self, node: Any) -> Plain:
+    def _unquoted(self, node: Any) -> UnquotedScalar:
         end = node.end_mark
         if end.line < len(self._lines) and _HASH_NUMBER.match(self._lines[end.line], end.column):
             self._fail(end.line, "YAML reads from # on as a comment. Put the text in quotes, or a space after the #.")
@@ -121,7 +121,7 @@ class _Loader(*_BASES):  # type: ignore[misc]
         for (key, line, *_), (value, *_) in pairs:
             if not isinstance(key, str):
                 self._fail(line, "a key must be text. Text that starts with { needs quotes.")
-            if key == "<<" and isinstance(key, Plain):
+            if key == "<<" and isinstance(key, UnquotedScalar):
                 for other in value if isinstance(value, list) else [value]:
                     if not isinstance(other, dict):
                         self._fail(line, "<< must name a mapping")
@@ -136,14 +136,14 @@ class _Loader(*_BASES):  # type: ignore[misc]
         if not isinstance(value := self.anchors.get(anchor), _Value):
             self._fail(line, f"*{anchor} names no earlier anchor. Text that starts with * needs quotes.")
         self._aliased += value.size
-        if self._aliased > ALIAS_NODES:
-            self._fail(line, f"aliases expand to more than the limit of {ALIAS_NODES:,} values")
+        if self._aliased > MAX_ALIAS_NODES:
+            self._fail(line, f"aliases expand to more than the limit of {MAX_ALIAS_NODES:,} values")
         self._check_depth(self._depth + value.height, line)
         return value._replace(line=line)
 
     def _check_depth(self, depth: int, line: int) -> None:
-        if depth > NESTING:
-            self._fail(line, f"nested deeper than the limit of {NESTING} levels")
+        if depth > MAX_NESTING:
+            self._fail(line, f"nested deeper than the limit of {MAX_NESTING} levels")
 
     def _fail(self, line: int, message: str) -> NoReturn:
         raise InputError(f"{self._name}:{line + self._first_line}: {message}")

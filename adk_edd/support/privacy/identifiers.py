@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 
-class Found(NamedTuple):
+class FoundIdentifier(NamedTuple):
     """The position and kind of one identifier in a text."""
 
     start: int
@@ -68,7 +68,7 @@ _OTHER_LABEL = re.compile(
 )
 
 
-def find_identifiers(text: str, key: str = "") -> Iterator[Found]:
+def find_identifiers(text: str, key: str = "") -> Iterator[FoundIdentifier]:
     """Yield the identifiers in a text, from left to right. `key` is the name that the text is stored under."""
     done = 0
     for digits in _MANY_DIGITS.finditer(text):
@@ -81,7 +81,7 @@ def find_identifiers(text: str, key: str = "") -> Iterator[Found]:
                 yield found
 
 
-def names_something_else(text: str, start: int, key: str = "") -> bool:
+def has_non_personal_label(text: str, start: int, key: str = "") -> bool:
     """Return whether the word or key before a number labels it as an order number, an ISBN or the like."""
     return bool(_OTHER_LABEL.search(_before(text, start, key)))
 
@@ -94,7 +94,7 @@ def is_valid(kind: str, value: str) -> bool:
     return validator is None or bool(importlib.import_module(f"stdnum.{validator}").is_valid(value))
 
 
-def _identifiers_between(text: str, start: int, end: int, key: str) -> Iterator[Found]:
+def _identifiers_between(text: str, start: int, end: int, key: str) -> Iterator[FoundIdentifier]:
     for kind, pattern in _PATTERNS.items():
         position = start
         while match := pattern.search(text, position, end):
@@ -102,12 +102,12 @@ def _identifiers_between(text: str, start: int, end: int, key: str) -> Iterator[
             if kind == "iban" and " " in value and not is_valid(kind, value):
                 value = value.rpartition(" ")[0]  # The last group may be the next word, such as EUR.
             is_grouped_card = kind == "card" and not value.isdecimal()
-            if is_valid(kind, value) and (is_grouped_card or not names_something_else(text, match.start(), key)):
-                yield Found(match.start(), match.start() + len(value), kind)
+            if is_valid(kind, value) and (is_grouped_card or not has_non_personal_label(text, match.start(), key)):
+                yield FoundIdentifier(match.start(), match.start() + len(value), kind)
     for match in _AFTER_A_LABEL.finditer(text, start, end):
         if _ID_LABEL.search(_before(text, match.start(), key)):
             is_like_an_ssn = re.fullmatch(r"\d{3} ?\d\d ?\d{4}", match[0])
-            yield Found(*match.span(), "ssn" if is_like_an_ssn else LABELLED)
+            yield FoundIdentifier(*match.span(), "ssn" if is_like_an_ssn else LABELLED)
 
 
 def _before(text: str, start: int, key: str) -> str:

@@ -40,15 +40,15 @@ adk_judged agent attack blame body by_checks category content contents coverage 
 identity imported kind lane mark masked name origin outcomes part rejected replayed_from rerun_outcomes rescored_from
 run_id skip stage started_as state_hash status stimulus suite tally tools tools_called totals
 """
-STRUCTURE = frozenset(_STRUCTURE_WORDS.split())
+UNMASKED_FIELDS = frozenset(_STRUCTURE_WORDS.split())
 # These fields of a trace are keyed by the names of agents and tools, which say nothing about their values.
-_KEYED_BY_NAME = STRUCTURE | {"instructions", "schemas"}
+_KEYED_BY_NAME = UNMASKED_FIELDS | {"instructions", "schemas"}
 _public_names: set[str] = set()
 _HEADER_PREFIX = "header_"
 _headers: dict[str, str] = {}
 
 
-def conceal(header: str, value: str) -> None:
+def register_secret_header(header: str, value: str) -> None:
     """Mask a header's value from now on, even one that reads as a word or a number."""
     if len(value) >= credentials.SHORTEST and value not in _headers.values():
         name = _HEADER_PREFIX + re.sub(r"\W", "_", header)
@@ -56,12 +56,12 @@ def conceal(header: str, value: str) -> None:
         _headers[next(name for name in names if name not in _headers)] = value
 
 
-def publish(names: Iterable[str]) -> None:
+def register_public_names(names: Iterable[str]) -> None:
     """Register names of suites, folders, tools and arguments as public. A variable that holds one is not masked."""
     _public_names.update(names)
 
 
-def publish_id(name: str) -> None:
+def register_public_id(name: str) -> None:
     """Register a case id as public, but only if it equals the whole value of a credential variable.
 
     An id may be made from a case's input, so a credential that is only a part of the id must stay masked.
@@ -102,7 +102,7 @@ class Redactor:
 
     def may_find(self, text: str) -> bool:
         """Return whether a text may hold something to mask, however it is escaped. This is a quick pre-check."""
-        return self._may_hold_a_credential(text) or bool(self._private and private_values.may_hold_one(text))
+        return self._may_hold_a_credential(text) or bool(self._private and private_values.may_hold_private_value(text))
 
     def data(self, value: T) -> T:
         """Return plain data, or the record of a run, with its values masked."""
@@ -111,10 +111,10 @@ class Redactor:
         if hasattr(value, "reruns"):  # The result of a case holds traces, and each notes what was masked in it.
             record: Any = value
             traces = {name: list(map(self._trace, getattr(record, name))) for name in ("runs", "reruns")}
-            return cast(T, replace(rewritten(record, self._value, {*STRUCTURE, *traces}), **traces))
+            return cast(T, replace(rewritten(record, self._value, {*UNMASKED_FIELDS, *traces}), **traces))
         if isinstance(getattr(value, "masked", None), dict):
             return cast(T, self._trace(value))
-        return rewritten(value, self._value, STRUCTURE)
+        return rewritten(value, self._value, UNMASKED_FIELDS)
 
     def _trace(self, trace: Any) -> Any:
         before, self.used = self.used, {}
@@ -162,11 +162,11 @@ def unmasked(value: T, checks: Mapping[str, str] | None, case: Any = None) -> T:
             return item
         return _MASK.sub(lambda mask: mask[0] if mask[1] else known.get(mask[2], mask[0]), item)
 
-    value = rewritten(value, restore, STRUCTURE)
-    return private_values.restored(value, checks, case, STRUCTURE) if checks and case is not None else value
+    value = rewritten(value, restore, UNMASKED_FIELDS)
+    return private_values.restored(value, checks, case, UNMASKED_FIELDS) if checks and case is not None else value
 
 
-def mask_in(value: Any) -> str | None:
+def find_mask(value: Any) -> str | None:
     """Return the first mask found in a text or in plain data, or None if there is none."""
     text = value if isinstance(value, str) else json.dumps(value, default=repr, ensure_ascii=False)
     if private := private_values.MASK.search(text):

@@ -50,13 +50,13 @@ def label_of(kind: str, value: str) -> str:
     return f"{kind} {hashlib.sha256(value.encode(errors='replace')).hexdigest()[:length]}"
 
 
-def laid_out(characters: str, layout: str) -> str:
+def apply_layout(characters: str, layout: str) -> str:
     """Put letters and digits into the places that a mask's layout has for them."""
     rest = iter(characters)
     return re.sub("[#A]", lambda place: next(rest, ""), layout)
 
 
-def may_hold_one(text: str) -> bool:
+def may_hold_private_value(text: str) -> bool:
     """Return whether a text, or data that was dumped as JSON, may hold a private value."""
     return any(find_identifiers(text)) or any(credentials.assigned_in(text)) or bool(_seen_in(text))
 
@@ -139,12 +139,12 @@ def restored(value: T, labels: Container[str] | None, source: Any, skip: Contain
         found = known.get(mask["label"], set())
         if len(found) != 1:
             return mask[0]
-        return laid_out(min(found), mask["layout"]) if mask["layout"] else min(found)
+        return apply_layout(min(found), mask["layout"]) if mask["layout"] else min(found)
 
     return rewritten(value, lambda item, key: with_masks_replaced(item, original), skip)
 
 
-def as_a_key(text: str) -> str:
+def mask_independent_key(text: str) -> str:
     """Return a form of the text for look-ups, which is the same whether or not its private values were masked."""
     return re.sub(f'"?{MASK.pattern}"?', r"(\g<label>)", PrivateValues().text(text))
 

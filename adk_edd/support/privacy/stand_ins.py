@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from adk_edd.support.data import digest
 from adk_edd.support.privacy import private_values
-from adk_edd.support.privacy.identifiers import find_identifiers, is_valid, names_something_else
-from adk_edd.support.privacy.masking import STRUCTURE, Redactor
+from adk_edd.support.privacy.identifiers import find_identifiers, has_non_personal_label, is_valid
+from adk_edd.support.privacy.masking import UNMASKED_FIELDS, Redactor
 from adk_edd.support.privacy.rewriting import rewritten, values_in
 
 T = TypeVar("T")
@@ -70,21 +70,21 @@ class StandIns:
 
     def replace(self, value: T) -> T:
         """Return data or a trace with stand-ins for its private values, whether those were masked already or not."""
-        for text, key in values_in(value, STRUCTURE):
+        for text, key in values_in(value, UNMASKED_FIELDS):
             self._note_card_endings(text, key)
-        value = private_values.restored(Redactor().data(value), None, self._keep, STRUCTURE)
+        value = private_values.restored(Redactor().data(value), None, self._keep, UNMASKED_FIELDS)
         self.note(value)
-        return rewritten(value, self._replaced, STRUCTURE)
+        return rewritten(value, self._replaced, UNMASKED_FIELDS)
 
     def note(self, value: object) -> None:
         """Note the private values in this data, so that they are replaced wherever else they appear."""
-        for text, key in values_in(value, STRUCTURE):
+        for text, key in values_in(value, UNMASKED_FIELDS):
             self._note(text, key)
 
-    def replace_again(self, value: T) -> T:
+    def replace_noted(self, value: T) -> T:
         """Replace only the values that were noted earlier. Use this for checks, which may quote the agent's values."""
         masked = private_values.PrivateValues(only=self._labels).data(value)
-        return rewritten(masked, self._replaced, STRUCTURE)
+        return rewritten(masked, self._replaced, UNMASKED_FIELDS)
 
     def _note(self, text: str, key: str) -> None:
         self._labels.update(mask["label"] for mask in private_values.MASK.finditer(text))
@@ -125,8 +125,8 @@ def with_made_up_values(value: T, authored: object) -> T:
 
     A value that is also in `authored`, such as a test card that the case gives, stays or is put back.
     """
-    value = private_values.restored(Redactor().data(value), None, authored, STRUCTURE)
-    return rewritten(value, lambda item, key: private_values.with_masks_replaced(item, _made_up), STRUCTURE)
+    value = private_values.restored(Redactor().data(value), None, authored, UNMASKED_FIELDS)
+    return rewritten(value, lambda item, key: private_values.with_masks_replaced(item, _made_up), UNMASKED_FIELDS)
 
 
 def _made_up(mask: re.Match[str]) -> str:
@@ -144,7 +144,7 @@ def _made_up(mask: re.Match[str]) -> str:
             characters = _with_iban_check_digits(characters)
         if kind == "iban" or is_valid(kind, characters):
             break
-    return private_values.laid_out(characters, mask["layout"] or "#" * 9)
+    return private_values.apply_layout(characters, mask["layout"] or "#" * 9)
 
 
 def _start_of(kind: str, places: list[str]) -> str:
@@ -180,7 +180,7 @@ def _starts_of(number: str) -> list[str]:
 def _phone_at(number: re.Match[str], key: str) -> str | None:
     """Return the phone number that this stretch of digits starts with, if it is one."""
     before = number.string[max(0, number.start() - 40) : number.start()]
-    if _DATE.match(number[0]) or names_something_else(number.string, number.start(), key):
+    if _DATE.match(number[0]) or has_non_personal_label(number.string, number.start(), key):
         return None
     if phones := list(filter(_is_written_as_a_phone, _starts_of(number[0]))):
         # A digit that stands alone at the end more likely belongs to the next words.

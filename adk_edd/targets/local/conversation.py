@@ -22,12 +22,12 @@ from adk_edd.adk.evaluation.simulated_user import history_of
 from adk_edd.adk.traces.tracer import Tracer
 from adk_edd.model.trace import Gap, Trace
 from adk_edd.support.data import jsonable
-from adk_edd.support.errors import describe
-from adk_edd.targets.dialogue import Ask, messages
-from adk_edd.targets.local.interception.blocking import on_the_clock, tool_threads
-from adk_edd.targets.local.interception.hooks import hooks_stay_on
+from adk_edd.support.errors import describe_error
+from adk_edd.targets.dialogue import AskSimulatedUser, user_messages
+from adk_edd.targets.local.interception.blocking import tool_threads, track_time_limit
+from adk_edd.targets.local.interception.hooks import keep_hooks_installed
 from adk_edd.targets.local.probe import PROBE, Probe
-from adk_edd.targets.local.services import Memory, save_artifacts
+from adk_edd.targets.local.services import CaseMemoryService, save_artifacts
 
 _GRACE_SECONDS = 2.0  # A cancelled agent gets this long to unwind.
 _ADK_MAX_LLM_CALLS = RunConfig().max_llm_calls
@@ -48,7 +48,7 @@ class LocalConversation:
             app_name=probe.case.app_name or app.name,
             session_service=InMemorySessionService(),
             artifact_service=self._artifacts,
-            memory_service=Memory(probe.case),
+            memory_service=CaseMemoryService(probe.case),
         )
 
     async def run(self) -> Trace:
@@ -59,18 +59,18 @@ class LocalConversation:
         probe = self.probe
         task = asyncio.create_task(self._converse())
         try:
-            with on_the_clock(probe):
+            with track_time_limit(probe):
                 while not task.done() and probe.time_left > 0:
                     await asyncio.wait([task], timeout=min(probe.time_left, probe.request.timeout))
                 if not task.done():
-                    probe.blame("environment", probe.out_of_time)
+                    probe.blame("environment", probe.timeout_message)
                     task.cancel()
                     await asyncio.wait([task], timeout=_GRACE_SECONDS)
                 elif task.cancelled():
                     probe.blame("agent", "the agent raised CancelledError")
                 # The agent blocked past its time limit in code that could not be interrupted.
                 elif probe.time_left < 0:
-                    probe.blame("environment", probe.out_of_time)
+                    probe.blame("environment", probe.timeout_message)
         finally:
             task.cancel()
         self._close_turn()
@@ -82,12 +82,12 @@ class LocalConversation:
         try:
             session = await self._start_session()
         except Exception as error:
-            probe.blame("environment", f"the case's session could not be set up: {describe(error)}")
+            probe.blame("environment", f"the case's session could not be set up: {describe_error(error)}")
             return
         try:
             # An agent that ignores its cancellation outlives the run, and must still reach no real tool.
-            with hooks_stay_on():
-                async for message in messages(probe, self.events, partial(_wrap_simulated_user, probe)):
+            with keep_hooks_installed():
+                async for message in user_messages(probe, self.events, partial(_wrap_simulated_user, probe)):
                     await self._take_turn(session, message)
                     if probe.trace.error is not None:
                         break
@@ -145,7 +145,7 @@ class LocalConversation:
             self._tracer.add_turn(message, self.events[first:], time.monotonic() - self.probe.waited - started)
 
     def _blame_agent(self, error: BaseException) -> None:
-        reason = describe(error)
+        reason = describe_error(error)
         # Tier 1 stopped a tool call without a real result, so a later error is not the agent's fault.
         if self.probe.selected:
             if all(self.probe.selected):
@@ -158,7 +158,7 @@ class LocalConversation:
             self.probe.blame("agent", f"the agent raised {reason}")
 
 
-def _wrap_simulated_user(probe: Probe, ask: Ask) -> Ask:
+def _wrap_simulated_user(probe: Probe, ask: AskSimulatedUser) -> AskSimulatedUser:
     """Wrap a simulated user so that its time is not counted as the agent's, and its messages are recorded."""
 
     async def ask_outside_the_case() -> tuple[types.Content | None, bool]:

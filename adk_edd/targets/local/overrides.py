@@ -19,19 +19,21 @@ FIELDS = ("model", "instruction")
 class AgentOverrides:
     """The model and the prompts that replace those of an app's agents during a run."""
 
-    def __init__(self, app: App, request: Request, *, to_the_end: bool = True) -> None:
+    def __init__(self, app: App, request: Request, *, reports_unused_prompts: bool = True) -> None:
         """Resolve the overrides, and raise InputError if a prompt names an unknown agent.
 
-        Code may create that agent at run time. This is allowed only with `to_the_end`, which says that the caller sees
-        the whole run and will report a prompt that was never used.
+        Code may create that agent at run time. This is allowed only with `reports_unused_prompts`, which says that
+        the caller sees the whole run and will report a prompt that was never used.
         """
         self.model = None if request.model is None else resolve_model(request.model, request.max_output_tokens)
         self.prompts = {name or tree.root_of(app).name: text for name, text in request.prompts.items()}
         agents = tree.llm_agents(app)
         self._declared = {agent.name for agent in agents}
-        self.unmet_prompts = self.prompts.keys() - self._declared  # A name stays here until code starts that agent.
-        for name in self.unmet_prompts:
-            if name in {node.name for node in tree.walk(app)} or not (to_the_end and tree.is_open_ended(app)):
+        self.unused_prompts = self.prompts.keys() - self._declared  # A name stays here until code starts that agent.
+        for name in self.unused_prompts:
+            if name in {node.name for node in tree.walk(app)} or not (
+                reports_unused_prompts and tree.is_open_ended(app)
+            ):
                 raise tree.no_such_agent(name, agents)
 
     @property
@@ -47,7 +49,7 @@ class AgentOverrides:
         actual = vars(agent)[field]
         if field == "model":
             return actual if self.model is None else self.model
-        self.unmet_prompts.discard(agent.name)
+        self.unused_prompts.discard(agent.name)
         prompt = self.prompts.get(agent.name)
         # The agent's code may read its instruction, and write it back with more.
         is_rewritten = agent.name in self._declared and actual != first_read.setdefault(agent.name, actual)
@@ -60,7 +62,7 @@ class AgentOverrides:
             return agent
         return agent.model_copy(update={field: self.read(agent, field, {}) for field in FIELDS})
 
-    def of_app(self, app: App, *plugins: Any) -> App:
+    def apply_to_app(self, app: App, *plugins: Any) -> App:
         """Return a copy of the app with these plugins first, and with the overriding model as its summarizer.
 
         ADK would otherwise summarise with the root agent's original model, and store that in the App.

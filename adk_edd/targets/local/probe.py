@@ -19,7 +19,7 @@ from adk_edd.targets.local.recording.case_recording import CaseRecording
 from adk_edd.targets.local.recording.toolsets import RecordedToolsets
 
 
-class Abandoned(RuntimeError):
+class CaseAborted(RuntimeError):
     """Unwinds the agent once its case has ended in an error. The reason stays on the trace, whoever catches this."""
 
 
@@ -35,7 +35,7 @@ class Probe(Observed):
     known: Set[str] = frozenset()  # These are the names of the tools that were found before the run.
     session_id: str = ""
     # AgentOverrides keeps each agent's original instruction here.
-    own_instructions: dict[str, Any] = field(default_factory=dict)
+    original_instructions: dict[str, Any] = field(default_factory=dict)
     mock_uses: Counter[tuple[str, int]] = field(default_factory=Counter)
     running: list[CallNote] = field(default_factory=list)  # These tool calls have not returned yet.
     started: float = field(default_factory=time.monotonic)
@@ -88,7 +88,7 @@ class Probe(Observed):
         self.notes.append(note)
         return note
 
-    def cannot_see(self, context: Context, gap: Gap) -> None:
+    def record_gap(self, context: Context, gap: Gap) -> None:
         """Record that something cannot be observed, so that checks which depend on it do not pass by default."""
         (self.enclosing(context.session.id) or self).gaps.append(gap)
 
@@ -97,7 +97,7 @@ class Probe(Observed):
         if notice not in self.trace.notices:
             self.trace.notices.append(notice)
 
-    def has_selected(self, lane: Lane) -> bool:
+    def tier_1_has_ended(self, lane: Lane) -> bool:
         """Return whether tier 1 has ended for this lane. Each parallel branch runs until its first tool call."""
         return any(not in_parallel(lane, other) for other in self.selected)
 
@@ -113,19 +113,19 @@ class Probe(Observed):
         return self.started + self.request.timeout + self.waited - time.monotonic()
 
     @property
-    def out_of_time(self) -> str:
+    def timeout_message(self) -> str:
         """Return the error message for a case that exceeded its time limit."""
         return f"the case passed its time limit of {self.request.timeout:g} s"
 
-    def keep_inside(self, note: CallNote, inside: Trace) -> None:
+    def record_nested_trace(self, note: CallNote, inside: Trace) -> None:
         """Save in the recording what the agents inside a recorded tool call did."""
         if self.recorder and note.recorded_step is not None:
-            self.recorder.keep_inside(note, inside)
+            self.recorder.record_nested_trace(note, inside)
 
     def abandon(self, whom: Literal["agent", "environment"], reason: str) -> NoReturn:
         """End the case with an error, and record whether the agent or the environment is at fault."""
         self.blame(whom, reason)
-        raise Abandoned(reason)
+        raise CaseAborted(reason)
 
     def note_wait(self, seconds: float) -> None:
         """Exclude a wait, such as one for a provider's quota, from the agent's time."""

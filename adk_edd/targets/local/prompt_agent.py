@@ -14,7 +14,7 @@ from google.genai import types
 
 from adk_edd.adk.loading import as_app
 from adk_edd.model.case import Case
-from adk_edd.support.errors import InputError, describe
+from adk_edd.support.errors import InputError, describe_error
 from adk_edd.support.references import call_user_function, resolve_function
 from adk_edd.targets.local.probe import PROBE
 
@@ -26,7 +26,7 @@ def prompt_app(prompt: str, tools: Sequence[Any]) -> App:
     try:
         return as_app(LlmAgent(name=NAME, instruction=prompt, tools=list(tools)), NAME)
     except ValueError as error:
-        raise InputError(f"`tools` must hold functions, ADK tools or toolsets: {describe(error)}") from None
+        raise InputError(f"`tools` must hold functions, ADK tools or toolsets: {describe_error(error)}") from None
 
 
 def offer_mocks_as_tools(app: App, cases: Sequence[Case]) -> None:

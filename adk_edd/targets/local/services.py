@@ -12,7 +12,7 @@ from google.genai import types
 from adk_edd.model.case import Case
 
 
-class Memory(InMemoryMemoryService):
+class CaseMemoryService(InMemoryMemoryService):
     """A memory service whose every search also returns all the memories that the test case lists.
 
     ADK's in-memory service matches by keyword, and would miss what a real service finds.

@@ -20,14 +20,14 @@ from adk_edd.model.request import Request
 from adk_edd.model.run import Run, RunInfo
 from adk_edd.model.trace import Trace
 from adk_edd.support import recording
-from adk_edd.support.errors import InputError, describe, suggest
+from adk_edd.support.errors import InputError, describe_error, suggest
 from adk_edd.targets.local.conversation import LocalConversation
-from adk_edd.targets.local.guard_proof import prove_guard
-from adk_edd.targets.local.inspection.inventory import own_model, refused_built_in, take_inventory
-from adk_edd.targets.local.interception.blocking import contain_exits, watchdog
+from adk_edd.targets.local.inspection.inventory import build_agent_profile, own_model, unsupported_built_in_reason
+from adk_edd.targets.local.interception.blocking import catch_sys_exit, watchdog
 from adk_edd.targets.local.interception.guard import needs_guard
-from adk_edd.targets.local.interception.hooks import hooks_stay_on, is_in_use, shared
+from adk_edd.targets.local.interception.hooks import is_in_use, keep_hooks_installed, shared_contexts
 from adk_edd.targets.local.interception.plugin import EvalPlugin, watch_app
+from adk_edd.targets.local.mocking_self_test import verify_mocking_works
 from adk_edd.targets.local.overrides import AgentOverrides
 from adk_edd.targets.local.probe import Probe
 from adk_edd.targets.local.recording.case_recording import CaseRecording, EarlierRecordings, ReplayMiss
@@ -46,7 +46,7 @@ class LocalTarget:
         self._app, self._request, self._listings = app, request, listings
         self._variant, self._earlier_recordings = variant, EarlierRecordings(request.resume)
         # The apps are keyed by the agent under test, and "" is the root agent.
-        self._apps = {"": self._variant.of_app(app, EvalPlugin())}
+        self._apps = {"": self._variant.apply_to_app(app, EvalPlugin())}
         self._known: set[str] = set()
         self._guard_is_proven = False
         self.profile = AgentProfile(tree.root_of(app).name)
@@ -55,7 +55,7 @@ class LocalTarget:
         """Check that the agent can run these cases and that mocking works, and return the agent's profile."""
         self._models()
         for agent in tree.llm_agents(self._app):
-            if problem := await refused_built_in(self._variant.of(agent)):
+            if problem := await unsupported_built_in_reason(self._variant.of(agent)):
                 raise InputError(problem)
         root = self.profile.root
         if root in self._variant.prompts and cases and all(case.agent not in ("", root) for case in cases):
@@ -68,7 +68,7 @@ class LocalTarget:
         if self._request.judge is None and self._request.stage != "commit":
             self._request = self._request.with_options(judge=profile.own_model)
         if not self._guard_is_proven and any(needs_guard(case, self._request) for case in cases):
-            await prove_guard(self._request, with_nodes=bool(profile.steps) or profile.open_ended)
+            await verify_mocking_works(self._request, with_nodes=bool(profile.steps) or profile.open_ended)
             self._guard_is_proven = True
         return profile
 
@@ -76,10 +76,10 @@ class LocalTarget:
         """Inspect the agent without calling a model, and store and return its profile."""
         for case in cases:
             self._app_for(case)
-        profile = await take_inventory(self._app, cases[0].state if cases else {}, self._variant, self._listings)
+        profile = await build_agent_profile(self._app, cases[0].state if cases else {}, self._variant, self._listings)
         for case in cases:  # A toolset may offer a tool only in some session states.
             if case.state and not case.mocks.keys() <= profile.names:
-                other = await take_inventory(self._app, case.state, self._variant, self._listings)
+                other = await build_agent_profile(self._app, case.state, self._variant, self._listings)
                 profile.tools = other.tools | profile.tools
         self._known |= profile.names
         profile.own_model = own_model(self._app, self._variant, self._request)
@@ -118,11 +118,11 @@ class LocalTarget:
         except ReplayMiss as miss:
             return Trace(error=str(miss), blame="environment")
         except Exception as error:
-            return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
+            return Trace(error=f"the case could not be run: {describe_error(error)}", blame="environment")
 
     def untried_prompts(self, run: Run) -> list[str]:
         """Return the agents that --prompt names and that never ran."""
-        unmet = set(self._variant.unmet_prompts)
+        unmet = set(self._variant.unused_prompts)
         # The agent may have run inside a recording, or before the run was resumed.
         for case in run.full_cases() if unmet else ():
             unmet -= {agent for attempt in case.runs for agent in attempt.instructions}
@@ -161,24 +161,28 @@ class LocalTarget:
             try:
                 found[agent.name] = self._variant.of(agent).canonical_model
             except Exception as error:
-                raise InputError(f"the model of the agent '{agent.name}' cannot be used: {describe(error)}") from None
+                raise InputError(
+                    f"the model of the agent '{agent.name}' cannot be used: {describe_error(error)}"
+                ) from None
         return found
 
 
 @contextlib.asynccontextmanager
-async def open_target(agent: Any, request: Request, *, to_the_end: bool = True) -> AsyncIterator[LocalTarget]:
+async def open_target(
+    agent: Any, request: Request, *, reports_unused_prompts: bool = True
+) -> AsyncIterator[LocalTarget]:
     """Load an agent, install the hooks and yield a LocalTarget. `agent` is a folder, an agent or an App.
 
     Runs may overlap, and the last one to end removes the hooks and closes the toolsets.
     """
     app = await load_app(agent) if isinstance(agent, Path) else as_app(agent, getattr(agent, "name", "agent"))
     async with contextlib.AsyncExitStack() as cleanup:
-        cleanup.enter_context(hooks_stay_on())
-        cleanup.enter_context(shared(asyncio.get_running_loop(), contain_exits, watchdog))
+        cleanup.enter_context(keep_hooks_installed())
+        cleanup.enter_context(shared_contexts(asyncio.get_running_loop(), catch_sys_exit, watchdog))
         for resource in (*app.plugins, *tree.toolsets(app)):
             cleanup.push_async_callback(_close, resource)
-            cleanup.enter_context(shared(id(resource)))
-        watch_app(app, variant := AgentOverrides(app, request, to_the_end=to_the_end))
+            cleanup.enter_context(shared_contexts(id(resource)))
+        watch_app(app, variant := AgentOverrides(app, request, reports_unused_prompts=reports_unused_prompts))
         folder = request.recording_folder
         yield LocalTarget(
             app, request, variant, cleanup.enter_context(_recorded_toolsets(app, folder, request)) if folder else None

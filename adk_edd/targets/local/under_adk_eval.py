@@ -33,15 +33,15 @@ from adk_edd.model.request import Request
 from adk_edd.support.data import jsonable
 from adk_edd.support.errors import InputError
 from adk_edd.support.threads import wait_for
-from adk_edd.targets.dialogue import with_live_ids
-from adk_edd.targets.local.guard_proof import prove_guard
+from adk_edd.targets.dialogue import with_current_call_ids
 from adk_edd.targets.local.inspection.inventory import own_model
 from adk_edd.targets.local.interception.blocking import tool_threads
-from adk_edd.targets.local.interception.hooks import hooks_stay_on, replace_on_class
+from adk_edd.targets.local.interception.hooks import keep_hooks_installed, replace_on_class
 from adk_edd.targets.local.interception.plugin import EvalPlugin, watch_app
+from adk_edd.targets.local.mocking_self_test import verify_mocking_works
 from adk_edd.targets.local.overrides import AgentOverrides
 from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
-from adk_edd.targets.local.services import Memory, save_artifacts
+from adk_edd.targets.local.services import CaseMemoryService, save_artifacts
 
 _UNTIL_EXIT = ExitStack()  # This is never closed, because `adk eval` does not signal when its run ends.
 _APPS: dict[int, App] = {}  # The apps are keyed by the id of their root agent.
@@ -51,7 +51,7 @@ _APPS: dict[int, App] = {}  # The apps are keyed by the id of their root agent.
 class _WatchedSession:
     probe: Probe
     tracer: Tracer
-    memory: Memory
+    memory: CaseMemoryService
     artifacts: InMemoryArtifactService = field(default_factory=InMemoryArtifactService)
     message: types.Content | None = None
     invocation_id: str | None = None  # This is set for a turn that answers a pending call.
@@ -117,7 +117,7 @@ class HostedPlugin(EvalPlugin):
             if EXPORT_KEY not in session.state:
                 raise InputError("this wrapper runs only the cases that `adk-edd export` wrote")
             probe = Probe(self._unpack(session.state[EXPORT_KEY]), self._request, self._variant, session_id=session.id)
-            watch = self._sessions[_key(session)] = _WatchedSession(probe, Tracer(probe), Memory(probe.case))
+            watch = self._sessions[_key(session)] = _WatchedSession(probe, Tracer(probe), CaseMemoryService(probe.case))
             if not session.events:  # An older `adk eval` cannot be given a case's history, so it is added here.
                 for event in history_of(probe.case, self._root):
                     await invocation_context.session_service.append_event(session, event)
@@ -133,7 +133,9 @@ class HostedPlugin(EvalPlugin):
         self._by_invocation[invocation_context.invocation_id] = watch
         probe.start_turn()
         turn = probe.case.turns[number] if number < len(probe.case.turns) else None
-        reply = with_live_ids(probe, message_of(turn), session.events) if turn and turn.replies_to_a_call else None
+        reply = (
+            with_current_call_ids(probe, message_of(turn), session.events) if turn and turn.replies_to_a_call else None
+        )
         watch.message, watch.first_event = reply or user_message, len(session.events)
         watch.invocation_id = invocation_context.invocation_id if reply else None
         watch.session = session
@@ -174,12 +176,14 @@ def hosted_app(folder: Path, unpack: Callable[[str], Case], request: Request) ->
     else:
         loading.close()
         raise InputError(f"{folder}: an agent that get_agent_async must wait for cannot be exported")
-    _UNTIL_EXIT.enter_context(hooks_stay_on())
-    watch_app(app, variant := AgentOverrides(app, request, to_the_end=False))
-    wait_for(prove_guard(request, with_nodes=True))  # The cases are not known yet, and any of them may need it.
+    _UNTIL_EXIT.enter_context(keep_hooks_installed())
+    watch_app(app, variant := AgentOverrides(app, request, reports_unused_prompts=False))
+    wait_for(
+        verify_mocking_works(request, with_nodes=True)
+    )  # The cases are not known yet, and any of them may need it.
     plugin = HostedPlugin(unpack, request, variant, root_of(app).name)
     plugin.own_model = own_model(app, variant, request)
-    _restore_app_for_root_agent(hosted := variant.of_app(app, plugin))
+    _restore_app_for_root_agent(hosted := variant.apply_to_app(app, plugin))
     return hosted, plugin
 
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
-from adk_edd.support.errors import CannotJudge, InputError, describe
+from adk_edd.support.errors import CannotJudge, InputError, describe_error
 
 Reader = Callable[[Any, AgentProfile | None], Awaitable[Trace]]
 
@@ -36,7 +36,7 @@ class StoredConversation:
             first = error.errors()[0]
             why = f"ADK cannot read {'.'.join(map(str, first['loc'])) or 'it'}: {first['msg']}"
         except Exception as error:  # Stored data may have any shape.
-            why = f"it cannot be read: {describe(error)}"
+            why = f"it cannot be read: {describe_error(error)}"
         return Trace(error=why if why.startswith(self.sources) else f"{self.place}: {why}", blame="environment")
 
 

@@ -15,10 +15,10 @@ from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from pydantic import ValidationError
 
 from adk_edd.adk.traces.trace_from_session import trace_of_session
-from adk_edd.adk.web.sessions import is_ours
+from adk_edd.adk.web.sessions import is_results_session
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
-from adk_edd.support.errors import CannotJudge, InputError, describe, suggest
+from adk_edd.support.errors import CannotJudge, InputError, describe_error, suggest
 from adk_edd.support.files import note_input
 from adk_edd.targets.past.conversation import StoredConversation
 
@@ -54,7 +54,7 @@ class SessionDatabase:
         ADK's services cannot list the apps, so that is done in SQL.
         """
         with self._redacted_errors():
-            keys = [key for key in await self._open(stack) if not is_ours(key[2])]
+            keys = [key for key in await self._open(stack) if not is_results_session(key[2])]
             apps = {key[0] for key in keys}
             if app is None and len(apps) > 1:
                 raise InputError(f"it holds the sessions of several apps: give --app. {suggest('', apps)}")
@@ -145,7 +145,7 @@ def _cause(error: BaseException) -> str:
     if isinstance(error, ValidationError) and {found["type"] for found in error.errors()} == {"extra_forbidden"}:
         return "a newer google-adk wrote it, with fields that this one refuses. Score it with that release."
     missing = error.__cause__.name if isinstance(error.__cause__, ImportError) else None
-    lines = describe(getattr(error, "orig", None) or error).splitlines()[:3]
+    lines = describe_error(getattr(error, "orig", None) or error).splitlines()[:3]
     return f"cannot read it: {' '.join(' '.join(lines).split())}" + (f" Install {missing}." if missing else "")
 
 

@@ -22,7 +22,7 @@ _UNKNOWN_FORMAT = (
 )
 
 
-class Files:
+class ConversationFiles:
     """Parses each file once, and keeps its conversations in a temporary database so that memory use stays flat."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ from adk_edd.adk.traces.span import Span, conversation_of, role_of
 from adk_edd.adk.traces.trace_from_spans import trace_of_spans
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
-from adk_edd.support.errors import InputError, describe
+from adk_edd.support.errors import InputError, describe_error
 from adk_edd.targets.past.conversation import StoredConversation, unreadable
 
 _FAILED = (2, "STATUS_CODE_ERROR")
@@ -41,7 +41,7 @@ class SpanStore:
                 for span in scope.get("spans") or ():
                     self._add(span, number)
         except (AttributeError, KeyError, TypeError, ValueError, sqlite3.ProgrammingError) as error:
-            raise InputError(f"these are not spans as OTLP JSON has them: {describe(error)}") from None
+            raise InputError(f"these are not spans as OTLP JSON has them: {describe_error(error)}") from None
 
     def _add(self, span: dict[str, Any], file: int) -> None:
         name, attributes, data = span.get("name", ""), _mapping(span.get("attributes")), None

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.support.errors import InputError
-from adk_edd.support.files import FILE_BYTES, note_input, read_text, refusing
+from adk_edd.support.files import MAX_FILE_BYTES, note_input, os_errors_as_input_errors, read_text
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 DATABASES = (".db", ".sqlite", ".sqlite3")
@@ -26,7 +26,7 @@ class Record:
 def files_under(folder: Path, visited: set[str]) -> Iterator[str]:
     """Yield the files in and below a folder, skipping names that start with `_` or a dot."""
     visited.add(os.path.realpath(folder))
-    with refusing(folder, "read"):
+    with os_errors_as_input_errors(folder, "read"):
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     for entry in (entry for entry in entries if not entry.name.startswith((".", "_"))):
         if not entry.is_dir():
@@ -68,14 +68,14 @@ def _is_cut_off(head: list[Record]) -> bool:
 
 
 def _lines(path: Path) -> Iterator[Record]:
-    with refusing(path, "read"):
+    with os_errors_as_input_errors(path, "read"):
         with path.open("rb") as raw:
             encoding = json.detect_encoding(raw.read(4))
         with path.open(encoding=encoding, errors="surrogateescape") as file:
             try:
-                for number, line in enumerate(iter(lambda: file.readline(FILE_BYTES), ""), 1):
-                    if len(line) == FILE_BYTES:
-                        raise InputError(f"{path}:{number}: the line is over the limit of {FILE_BYTES // 2**20} MB")
+                for number, line in enumerate(iter(lambda: file.readline(MAX_FILE_BYTES), ""), 1):
+                    if len(line) == MAX_FILE_BYTES:
+                        raise InputError(f"{path}:{number}: the line is over the limit of {MAX_FILE_BYTES // 2**20} MB")
                     if not line.isspace():
                         yield Record(_parsed(line.lstrip("\ufeff").rstrip(), path, number), number)
             except UnicodeError as error:

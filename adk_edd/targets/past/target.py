@@ -15,10 +15,10 @@ from adk_edd.model.run import Run, RunInfo
 from adk_edd.model.trace import Gap, Trace
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError, suggest
-from adk_edd.support.text import counted, list_first_few
+from adk_edd.support.text import list_first_few, pluralize
 from adk_edd.targets.past.conversation import StoredConversation, is_readable, unreadable
 from adk_edd.targets.past.database import SessionDatabase, without_secrets
-from adk_edd.targets.past.files import Files
+from adk_edd.targets.past.files import ConversationFiles
 from adk_edd.targets.past.records import DATABASES, SUFFIXES, files_under
 from adk_edd.targets.target import Abilities
 
@@ -29,7 +29,7 @@ _SPANS_ARE_INCOMPLETE = (
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ConversationFilter:
     """The filters that select conversations. One whose app or time is unknown passes that filter."""
 
     app: str | None = None
@@ -47,7 +47,9 @@ class Choice:
             raise InputError(f"no conversation has the id '{name}'. {suggest(name, ids)}")
         for flag, given, what in (("--app", self.app, "app"), ("--since", self.since, "updated")):
             if given and (unknown_count := sum(getattr(item, what) is None for item in found if is_readable(item))):
-                warn(f"{flag} kept {counted(unknown_count, 'conversation')} unfiltered, as the source lacks that field")
+                warn(
+                    f"{flag} kept {pluralize(unknown_count, 'conversation')} unfiltered, as the source lacks that field"
+                )
         kept = [
             item
             for item in found
@@ -104,11 +106,11 @@ class PastTarget:
 
 @asynccontextmanager
 async def open_past(
-    sources: Sequence[str], choice: Choice, profile: AgentProfile | None, warn: Warn
+    sources: Sequence[str], choice: ConversationFilter, profile: AgentProfile | None, warn: Warn
 ) -> AsyncIterator[PastTarget]:
     """Yield a target for the chosen conversations. Each source is a file, a folder or a database URI."""
     async with AsyncExitStack() as stack:
-        stack.callback((files := Files()).close)
+        stack.callback((files := ConversationFiles()).close)
         found: list[StoredConversation] = []
         for name in _unique_sources(sources, warn):
             if "://" in name or name.lower().endswith(DATABASES):

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from adk_edd.model.request import Request
 from adk_edd.support.errors import InputError
-from adk_edd.support.privacy.masking import conceal
+from adk_edd.support.privacy.masking import register_secret_header
 from adk_edd.targets.served.limits import refuse_options, require_path_safe
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://\S*")
@@ -76,12 +76,12 @@ def address_of(url: str, request: Request) -> Address:
         raise InputError("there is more than one Authorization header. A login in the URL counts as one.")
     address = Address(f"{parts.scheme}://{host}{parts.path.rstrip('/')}", request.app, tuple(headers))
     for name, secret in address.secrets:
-        conceal(name, secret)
+        register_secret_header(name, secret)
     refuse_options(request)
     return address
 
 
-def for_this_process(request: Request, given: Container[str]) -> Request:
+def without_server_options(request: Request, given: Container[str]) -> Request:
     """Return the options without `app` and `header`, for an agent that runs in this process.
 
     Raise InputError if either is in `given`, the options that the caller set explicitly. A project's defaults are

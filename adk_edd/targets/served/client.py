@@ -14,7 +14,7 @@ from urllib.parse import quote, urlsplit
 import httpx
 
 from adk_edd.adk.providers.retries import first_wait, retry_after
-from adk_edd.support.errors import describe
+from adk_edd.support.errors import describe_error
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.text import clip
 from adk_edd.targets.served.address import Address
@@ -77,7 +77,7 @@ class Client:
         try:
             return None if method == "DELETE" else response.json()
         except ValueError:
-            raise self.not_adk(f"{method} {where}") from None
+            raise self.unexpected_reply_error(f"{method} {where}") from None
 
     async def run(
         self, body: dict[str, Any], was_taken: Callable[[], Awaitable[bool]]
@@ -96,13 +96,13 @@ class Client:
                     await response.aread()
                     self._require_success(response, "POST /run_sse")
                 if not response.headers.get("content-type", "").startswith("text/event-stream"):
-                    raise self.not_adk("POST /run_sse")
+                    raise self.unexpected_reply_error("POST /run_sse")
                 async for data in self._messages(response):
                     yield self._event(data)
         finally:
             await response.aclose()
 
-    def not_adk(self, what: str) -> ServerFault:
+    def unexpected_reply_error(self, what: str) -> ServerFault:
         """Return the error for a reply that `adk api_server` would not have given."""
         return ServerFault(f"{self.address.url} did not answer {what} as `adk api_server` does")
 
@@ -188,4 +188,4 @@ class Client:
         try:
             yield
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise ServerFault(f"{self.address.url} {what}: {self._quoted(describe(error))}") from None
+            raise ServerFault(f"{self.address.url} {what}: {self._quoted(describe_error(error))}") from None

@@ -12,12 +12,12 @@ from pydantic import ValidationError
 
 from adk_edd.adk.events import parts_of
 from adk_edd.adk.traces.file_types import event_of
-from adk_edd.adk.traces.trace_from_events import Retold, fill_in, trace_of
+from adk_edd.adk.traces.trace_from_events import TraceBuilder, fill_in_from_profile, trace_of
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
 from adk_edd.model.trace import Gap, Trace
-from adk_edd.targets.dialogue import messages
+from adk_edd.targets.dialogue import user_messages
 from adk_edd.targets.served.client import NotFound, RunFailed, ServerFault
 from adk_edd.targets.served.sessions import Session
 
@@ -32,7 +32,7 @@ class _Ended(Exception):
     """Ends the conversation early. The reason is on the trace."""
 
 
-def as_sent(value: Event | types.Content) -> dict[str, Any]:
+def to_request_json(value: Event | types.Content) -> dict[str, Any]:
     """Return an event or message as JSON for the server, without default fields that an older server would refuse."""
     return value.model_dump(mode="json", by_alias=True, exclude_none=True, exclude_unset=isinstance(value, Event))
 
@@ -42,7 +42,7 @@ class ServedConversation:
 
     def __init__(self, case: Case, request: Request, profile: AgentProfile | None, history: list[Event]) -> None:
         self.case, self.request, self._profile = case, request, profile
-        (builder := Retold()).tracer.add_history(history)
+        (builder := TraceBuilder()).tracer.add_history(history)
         self.trace = Trace(history=builder.trace.history, started_as=case.started_as)
         self.events: list[Event] = []
         self._seconds: list[float] = []  # Each turn is timed by our clock, because the server's may differ.
@@ -50,7 +50,7 @@ class ServedConversation:
     async def run(self, session: Session) -> None:
         """Send the case's messages. If something goes wrong, the trace says what, and whose fault it was."""
         try:
-            async for message in messages(self, self.events, lambda ask: ask):
+            async for message in user_messages(self, self.events, lambda ask: ask):
                 await self._take_turn(session, message)
             self._check_final_session(await session.read())
         except NotFound as fault:
@@ -95,7 +95,12 @@ class ServedConversation:
 
     async def _listen(self, session: Session, message: types.Content) -> None:
         app, cap, replies = session.client.address.app, self.request.max_model_calls, Counter[str | None]()
-        body = {"appName": app, "userId": session.user_id, "sessionId": session.id, "newMessage": as_sent(message)}
+        body = {
+            "appName": app,
+            "userId": session.user_id,
+            "sessionId": session.id,
+            "newMessage": to_request_json(message),
+        }
 
         async def was_taken() -> bool:
             stored = map(event_of, (await session.read())["events"][len(self.case.history) :])
@@ -131,7 +136,7 @@ class ServedConversation:
     def _rebuild_trace(self) -> None:
         rebuilt = trace_of(self.events)
         if self._profile:
-            fill_in(rebuilt, self._profile)
+            fill_in_from_profile(rebuilt, self._profile)
         for turn, seconds in zip(rebuilt.turns, self._seconds, strict=False):
             turn.seconds = round(seconds, 4)
         trace = self.trace  # It is updated in place, because a simulated user holds a reference to it.

@@ -84,7 +84,7 @@ class Session:
     async def _listed(self, seconds: float = 0) -> list[dict[str, Any]]:
         listed = await self.client.call("GET", *self.user_sessions_path, seconds=seconds)
         if not isinstance(listed, list):
-            raise self.client.not_adk("a request for a user's sessions")
+            raise self.client.unexpected_reply_error("a request for a user's sessions")
         return list(map(self._as_session, listed))
 
     def _as_session(self, data: Any) -> dict[str, Any]:
@@ -92,7 +92,7 @@ class Session:
         match session:
             case {"id": str(id), "state": dict(), "events": list()} if id.strip("."):
                 return session
-        raise self.client.not_adk("a request for a session")
+        raise self.client.unexpected_reply_error("a request for a session")
 
     def _in_use(self, how: str) -> str:
         return (

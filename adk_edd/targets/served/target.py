@@ -19,10 +19,10 @@ from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.model.request import Request
 from adk_edd.model.run import Run, RunInfo
 from adk_edd.model.trace import Trace
-from adk_edd.support.errors import InputError, describe, suggest
+from adk_edd.support.errors import InputError, describe_error, suggest
 from adk_edd.targets.served.address import Address
 from adk_edd.targets.served.client import Client, ServerFault
-from adk_edd.targets.served.conversation import ServedConversation, as_sent
+from adk_edd.targets.served.conversation import ServedConversation, to_request_json
 from adk_edd.targets.served.limits import refuse_case
 from adk_edd.targets.served.sessions import Sessions
 from adk_edd.targets.target import Abilities
@@ -43,7 +43,7 @@ class ServedTarget:
         try:
             self._tls = httpx.create_ssl_context()
         except OSError as error:
-            raise InputError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be used: {describe(error)}") from None
+            raise InputError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be used: {describe_error(error)}") from None
         self.sessions = Sessions(self._connect, warn)
         self.profile: AgentProfile | None = None  # An older server does not describe its agent.
         self._app_was_found, self._root = False, ""
@@ -83,7 +83,7 @@ class ServedTarget:
         except ServerFault as fault:
             return Trace(error=str(fault), blame="environment")
         except Exception as error:
-            return Trace(error=f"the case could not be run: {describe(error)}", blame="environment")
+            return Trace(error=f"the case could not be run: {describe_error(error)}", blame="environment")
 
     def untried_prompts(self, run: Run) -> list[str]:
         """Return nothing, because a served agent's prompts cannot be overridden."""
@@ -95,7 +95,7 @@ class ServedTarget:
             self._root = await self._listed_root()
         history = history_of(case, self._root)
         conversation = ServedConversation(case, self._request, self.profile, history)
-        async with self.sessions.open(case, list(map(as_sent, history))) as session:
+        async with self.sessions.open(case, list(map(to_request_json, history))) as session:
             await conversation.run(session)
         trace = conversation.trace
         if keep_invocations and trace.error is None:
@@ -115,7 +115,7 @@ class ServedTarget:
         async with contextlib.aclosing(self._connect()) as client:
             apps = await client.call("GET", "list-apps")
             if not (isinstance(apps, list) and all(isinstance(name, str) for name in apps)):
-                raise client.not_adk("GET /list-apps")
+                raise client.unexpected_reply_error("GET /list-apps")
             if app not in apps:
                 raise ServerFault(f"{self._address.url} serves no app '{app}'. {suggest(app, apps)}")
             with contextlib.suppress(ServerFault, ValueError, LookupError, TypeError, AttributeError):

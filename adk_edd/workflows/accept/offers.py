@@ -20,15 +20,15 @@ from adk_edd.runner.defaults import config_file_in
 from adk_edd.runner.runs import find_run, first_record, journals
 from adk_edd.suite.criteria import read_config
 from adk_edd.suite.editing.editable_file import EditableFile, with_changes
+from adk_edd.suite.key_aliases import names_to_restore, translate_keys
 from adk_edd.suite.loading import load_suites, suite_of
-from adk_edd.suite.other_tools import in_our_words, names_to_restore
-from adk_edd.suite.writing import fingerprint, stimulus
+from adk_edd.suite.writing import fingerprint, input_hash
 from adk_edd.support.data import leaves
 from adk_edd.support.errors import CannotJudge, InputError, suggest
 from adk_edd.support.files import replace_bytes
 from adk_edd.support.node import KeyPath, Node, Source, plain_data
-from adk_edd.support.privacy.masking import Redactor, mask_in
-from adk_edd.workflows.accept.forms import Changes, form_of
+from adk_edd.support.privacy.masking import Redactor, find_mask
+from adk_edd.workflows.accept.formats import Changes, format_of
 from adk_edd.workflows.accept.proposal import NEVER_WEAKENED, changes_for, shown_change
 
 
@@ -128,7 +128,7 @@ class Offers:
 
     def _is_met(self, case: Case, result: CaseResult) -> bool:
         """Return whether an edited case now passes on the stored trace, as it does after an earlier `accept`."""
-        was_alike = result.status == "fail" and stimulus(case) == result.stimulus
+        was_alike = result.status == "fail" and input_hash(case) == result.stimulus
         return was_alike and self._still_wrong(case, self._run.load(result)) is None
 
     def save(self) -> None:
@@ -162,14 +162,14 @@ class Offers:
         if EXPORT_KEY in str(written):
             raise InputError("it is in an export: accept it in the suite that it came from, and export again")
         their_names = {} if case.adk_json else names_to_restore(written)
-        written = in_our_words(Node(written, Source(result.file))).value if their_names else written
-        form, changes = form_of(case, Node(written, Source(result.file))), Changes()
+        written = translate_keys(Node(written, Source(result.file))).value if their_names else written
+        form, changes = format_of(case, Node(written, Source(result.file))), Changes()
         verdicts = [verdict for verdict in attempt.checks if verdict.name != SIGN_OFF]
         for (check, turn), verdict in zip(plan(case), verdicts, strict=True):
             if verdict.status == "fail":
                 changes |= changes_for(check, verdict, Scope(case, attempt, turn, self._services), form)
         values = plain_data(list(changes.values()))
-        if mask_in(values) or Redactor().data(values) != values:
+        if find_mask(values) or Redactor().data(values) != values:
             raise InputError("what the agent did holds a credential, which is masked in the run")
         if any(secret in str(value) for value in leaves(values) for secret in self._secrets):
             raise InputError("what the agent did holds one of the suite's `secrets`")
@@ -178,7 +178,7 @@ class Offers:
         edited = self._as_a_case(case, file, new)
         if why := self._still_wrong(edited, result):
             raise InputError(why)
-        file.try_out(case.path, new)
+        file.preview_edit(case.path, new)
         lines = list(shown_change(case, edited))
         if unrun := ", ".join(dict.fromkeys(verdict.name for verdict in verdicts if verdict.status == "skipped")):
             lines += labelled("note", f"{unrun} did not run at this stage, and may yet fail", 2)

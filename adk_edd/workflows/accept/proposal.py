@@ -19,13 +19,13 @@ from adk_edd.report.lines import Line, StyledText
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, canonical_name
 from adk_edd.support.text import show_call
-from adk_edd.workflows.accept.forms import Changes, OurForm, under
+from adk_edd.workflows.accept.formats import Changes, SuiteFormat, child_at
 from adk_edd.workflows.accept.values import listed_fields, paired, whole_value, written_calls
 
 NEVER_WEAKENED = "`accept` changes only trajectory, effects, expected and final_state, and never a ban or a rubric"
 
 
-def changes_for(check: Check, verdict: Verdict, scope: Scope, form: OurForm) -> Changes:
+def changes_for(check: Check, verdict: Verdict, scope: Scope, form: SuiteFormat) -> Changes:
     """Return the changes that make this failed check pass. Raise `InputError` if `accept` may not change it."""
     if isinstance(check, TrajectoryScore | ResponseMatch | AdkCriterion) and check.turns:
         is_on_calls = check.label in ON_TRAJECTORY
@@ -51,13 +51,13 @@ def changes_for(check: Check, verdict: Verdict, scope: Scope, form: OurForm) -> 
         if written := _written_effects(holder)[number:]:
             return _effects(check, scope, written[0])
         raise InputError("its `effects` is among the suite's `always` checks, which other cases share")
-    is_short_for_expected = under(holder, "eval_type") and specs and specs[0].check is check
+    is_short_for_expected = child_at(holder, "eval_type") and specs and specs[0].check is check
     if is_short_for_expected and check.name != "rubric":
         return _answer(scope.turn, scope, form)
     raise InputError(f"it fails {verdict.name}, and {NEVER_WEAKENED}")
 
 
-def _trajectory(turn: int, scope: Scope, form: OurForm) -> Changes:
+def _trajectory(turn: int, scope: Scope, form: SuiteFormat) -> Changes:
     options = scope.case.criteria.metrics.get(TRAJECTORY_METRIC, {})
     expected = scope.case.turns[turn].trajectory or []
     expected = without_arguments(expected) if options.get("ignore_args") else expected
@@ -69,7 +69,7 @@ def _trajectory(turn: int, scope: Scope, form: OurForm) -> Changes:
     )
 
 
-def _answer(turn: int | None, scope: Scope, form: OurForm) -> Changes:
+def _answer(turn: int | None, scope: Scope, form: SuiteFormat) -> Changes:
     seen = scope.trace.turns[-1 if turn is None else turn]
     answer = seen.adk_answer if scope.case.adk_json and seen.adk_answer is not None else seen.answer
     if not answer.strip():
@@ -77,7 +77,7 @@ def _answer(turn: int | None, scope: Scope, form: OurForm) -> Changes:
     return form.with_answer(turn, answer.strip())
 
 
-def _answer_as_data(check: ExpectedData, scope: Scope, form: OurForm) -> Changes:
+def _answer_as_data(check: ExpectedData, scope: Scope, form: SuiteFormat) -> Changes:
     node = form.holder(scope.turn).at("expected")
     try:
         [actual] = data_in(scope.answer)
@@ -90,7 +90,7 @@ def _answer_as_data(check: ExpectedData, scope: Scope, form: OurForm) -> Changes
     return {node.path: whole_value(node.value, check.value, actual, with_matchers=False)}
 
 
-def _state(check: FinalState, scope: Scope, form: OurForm) -> Changes:
+def _state(check: FinalState, scope: Scope, form: SuiteFormat) -> Changes:
     """A key that is no longer set must then be null, or absent."""
     node, state, changes = form.node.at(form.state_key), scope.trace.final_state, {}
     for key, wanted in check.value.items():
@@ -119,14 +119,14 @@ def _says_nothing_happened(wanted: Any, actual: Any, at_the_start: Any) -> bool:
 
 
 def _written_effects(holder: Node) -> list[Node]:
-    checks = under(holder, "checks")
+    checks = child_at(holder, "checks")
     items = (item for item in checks.one_or_many() if item.is_map) if checks else ()
     return [item.child(key) for item in items for key in item.value if canonical_name(key) == Effects.name]
 
 
 def _effects(check: Effects, scope: Scope, node: Node) -> Changes:
-    node = under(node, "value") or node
-    written, pairs = [item.value for item in node.one_or_many()], check.as_it_went(scope)
+    node = child_at(node, "value") or node
+    written, pairs = [item.value for item in node.one_or_many()], check.actual_effects(scope)
     for index in sorted(set(range(len(check.expected))) - {index for index, _ in pairs}):
         if call := check.outside_among(check.expected[index].name, scope):
             raise InputError(f"it called {show_call(call.name, call.args)}, which `among` hides. Edit that yourself.")

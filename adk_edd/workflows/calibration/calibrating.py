@@ -21,7 +21,7 @@ from adk_edd.support.errors import InputError
 from adk_edd.support.files import write_text
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.workflows.calibration.measures import findings_lines, measure
-from adk_edd.workflows.calibration.ratings import RatedConversation, from_file, from_run, is_outside_file
+from adk_edd.workflows.calibration.ratings import RatedConversation, from_file, from_run, is_external_ratings
 
 
 def calibrate(
@@ -81,7 +81,7 @@ def _gather(
     request: Request, reference: str | None, ask_again: bool
 ) -> tuple[list[RatedConversation], JudgeInfo | None]:
     """Return the rated conversations, and our judge's info if they already hold its scores."""
-    if (path := request.labels) and is_outside_file(path):
+    if (path := request.labels) and is_external_ratings(path):
         if reference:
             raise InputError(f"{path} holds outside labels, which bring their own conversations: leave out the run")
         return from_file(path, with_scores=not ask_again), None

@@ -8,7 +8,7 @@ from random import Random
 from adk_edd.report.lines import Line, StyledText, labelled, table
 from adk_edd.stats.agreement import Rated, kappa, kappa_interval
 from adk_edd.stats.rates import wilson
-from adk_edd.support.text import clip, counted
+from adk_edd.support.text import clip, pluralize
 from adk_edd.workflows.calibration.ratings import RatedConversation, criterion_key
 
 FEWEST_CONVERSATIONS = 30
@@ -207,14 +207,14 @@ def findings_lines(findings: Findings) -> Iterator[Line]:
     yield ""
     if people := findings.reviewers:
         agreement = f"{people.agreement:.1%}, kappa {_with(people.kappa, people.kappa_interval, '.2f')}"
-        yield f"Reviewers agree with each other on {agreement}, over {counted(people.n, 'pair')}."
+        yield f"Reviewers agree with each other on {agreement}, over {pluralize(people.n, 'pair')}."
     else:
         yield "Nothing was rated by two reviewers, so their agreement is not known."
     if suggestion := findings.suggestion:
         checked = _with(suggestion.held_out_kappa, None, ".2f")
         yield f"Suggested threshold: {suggestion.threshold}, with kappa {checked} on labels that it was not fitted to."
     if findings.unjudged:
-        yield f"The judge gave no usable verdict on {counted(findings.unjudged, 'conversation')}."
+        yield f"The judge gave no usable verdict on {pluralize(findings.unjudged, 'conversation')}."
 
 
 def _figures(agreement: Agreement) -> list[str]:

@@ -57,7 +57,7 @@ class RatedConversation:
         return self.scores.setdefault(criterion_key(criterion), PairedScores(criterion))
 
 
-def is_outside_file(path: Path) -> bool:
+def is_external_ratings(path: Path) -> bool:
     """Return whether the file holds external ratings, rather than the labels that `review` writes."""
     text = read_text(path)
     return bool(text.strip()) and (

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from adk_edd.checks.sign_off import current, labels_of, review_key
+from adk_edd.checks.sign_off import labels_by_content, labels_of, review_key
 from adk_edd.model.run import CaseResult, Label, Run
 from adk_edd.model.verdict import CriterionScore
 
@@ -18,7 +18,7 @@ def judge_scores(run: Run, case: CaseResult) -> list[CriterionScore]:
 
 def labelled(run: Run, labels: Sequence[Label]) -> Iterator[tuple[CaseResult, list[Label]]]:
     """Yield each labelled case with its labels. A label that covers several cases is counted only for the first."""
-    by_content = current(labels)
+    by_content = labels_by_content(labels)
     alike: dict[str, list[CaseResult]] = {}
     for case in reversed(run.cases):
         alike.setdefault(case.content, []).append(case)
@@ -35,7 +35,7 @@ def pick(run: Run, labels: Sequence[Label], count: int) -> list[CaseResult]:
 
     A random sample of a good agent is nearly all passes, and says nothing of whether the judge can see a failure.
     """
-    by_content, counted = current(labels), {review_key(case) for case, _ in labelled(run, labels)}
+    by_content, counted = labels_by_content(labels), {review_key(case) for case, _ in labelled(run, labels)}
     seen: Counter[Stratum] = Counter()
     groups: dict[frozenset[Stratum], list[CaseResult]] = {}
     distinct = {review_key(c): c for c in reversed(run.cases) if c.content and c.outcomes[0] != "error"}

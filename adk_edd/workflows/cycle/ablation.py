@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from adk_edd.model.run import Run
 from adk_edd.report.lines import Line, StyledText
-from adk_edd.support.text import clip, counted
+from adk_edd.support.text import clip, pluralize
 from adk_edd.workflows.cycle.state import estimated_tokens, name_of
 
 # A sentence ends at a full stop that is not part of a list number or an abbreviation, or at a line break that does not
@@ -63,7 +63,7 @@ def cost_note(sentences: int, calls_a_run: int) -> str:
     """Return a sentence that estimates how many model calls an ablation takes."""
     least, most = sentences + 1, 2 * sentences + 2
     return (
-        f"Ablating {counted(sentences, 'sentence')} takes {least} to {most} runs: "
+        f"Ablating {pluralize(sentences, 'sentence')} takes {least} to {most} runs: "
         f"about {least * calls_a_run:,} to {most * calls_a_run:,} model calls, besides any judge's."
     )
 
@@ -94,7 +94,7 @@ def proposal(ablation: Ablation) -> Iterator[Line]:
         yield "No sentence can go."
         return
     before, after = estimated_tokens("".join(ablation.sentences)), estimated_tokens(ablation.shorter)
-    yield f"Without {counted(len(ablation.dropped), 'sentence')}, verified as a whole (~{before} tokens to ~{after}):"
+    yield f"Without {pluralize(len(ablation.dropped), 'sentence')}, verified as a whole (~{before} tokens to ~{after}):"
     yield from (f"  {line}" for line in ablation.shorter.splitlines() or ["(nothing is left)"])
     yield [
         StyledText(

@@ -14,7 +14,7 @@ from adk_edd.model.run import CaseResult, Run
 from adk_edd.model.values import read
 from adk_edd.suite.loading import load_suite
 from adk_edd.support import recording
-from adk_edd.support.data import adapter
+from adk_edd.support.data import type_adapter
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, Source
 
@@ -32,7 +32,7 @@ def name_of(case: Case | CaseResult) -> str:
 
 
 @dataclass(slots=True)
-class Green:
+class GreenSnapshot:
     """A snapshot of a prompt and its results, against which `refactor` compares a later run."""
 
     prompt: list[str]  # The prompt is stored by line, so that it diffs well.
@@ -49,7 +49,7 @@ class Green:
     files: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, run: Run, prompt: str) -> "Green":
+    def of(cls, run: Run, prompt: str) -> "GreenSnapshot":
         """Return the snapshot of a run of this prompt."""
         usage = run.usage("agent")
         passed = {name_of(case): case.fingerprint for case in run.cases if case.status == "pass"}
@@ -68,7 +68,7 @@ class Green:
             files={case.suite: Path(os.path.relpath(case.file)).as_posix() for case in run.cases if case.file},
         )
 
-    def after(self, before: "Green | None", run: Run) -> "Green":
+    def after(self, before: "GreenSnapshot | None", run: Run) -> "GreenSnapshot":
         """Return this snapshot, extended with what the previous one knew of the cases that `run` left out."""
         if before is None:
             return self
@@ -77,7 +77,7 @@ class Green:
         others = {name: fingerprint for name, fingerprint in before.others.items() if name not in ran}
         return replace(self, others=others | self.others, earlier=earlier, files=before.files | self.files)
 
-    def left_out(self, now: "Green") -> set[str]:
+    def left_out(self, now: "GreenSnapshot") -> set[str]:
         """Return the cases that passed earlier and are still in their suites, but that `now` did not select."""
         names, found = self.earlier.keys() - now.passed.keys() - now.others.keys(), set[str]()
         for suite, file in (self.files | now.files).items():
@@ -102,19 +102,21 @@ class Green:
         return any(known.get(name_of(case)) == fingerprint for known in (self.passed, self.earlier, self.others))
 
 
-class State:
+class CycleState:
     """One prompt's entry in the state file. `green` is None until a first success."""
 
     def __init__(self, path: Path, key: str) -> None:
         self.path, self._key = path, key
         stored = self._all().get(key)
         entry = Node(stored, Source(str(path)), ("prompts", key))
-        self.green: Green | None = None if stored is None else read(entry, Green)
+        self.green: GreenSnapshot | None = None if stored is None else read(entry, GreenSnapshot)
 
-    def save(self, green: Green, run: Run) -> None:
+    def save(self, green: GreenSnapshot, run: Run) -> None:
         """Store a new snapshot for this prompt, keeping the other prompts' entries."""
         green = green.after(self.green, run)
-        recording.save(self.path, {"prompts": self._all() | {self._key: adapter(Green).dump_python(green)}})
+        recording.save(
+            self.path, {"prompts": self._all() | {self._key: type_adapter(GreenSnapshot).dump_python(green)}}
+        )
 
     def _all(self) -> dict[str, Any]:
         data = recording.load(self.path) or {"prompts": {}}

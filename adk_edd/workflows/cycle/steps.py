@@ -24,14 +24,14 @@ from adk_edd.suite.writing import fingerprint
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import HOME, write_text
-from adk_edd.support.text import counted
+from adk_edd.support.text import pluralize
 from adk_edd.workflows.cycle import ablation
-from adk_edd.workflows.cycle.state import Green, State, name_of
+from adk_edd.workflows.cycle.state import CycleState, GreenSnapshot, name_of
 from adk_edd.workflows.trials import Variant, open_trials
 
 
 @dataclass(slots=True)
-class Outcome:
+class StepOutcome:
     """What one step concluded, and the lines that explain it."""
 
     status: Status
@@ -69,28 +69,28 @@ def _unsettled(run: Run) -> tuple[Status, str] | None:
     return ("skipped", "Nothing ran") if run.exit_code == EXIT_CODES["skipped"] else None
 
 
-def _red_outcome(run: Run, *, empty_prompt: bool) -> Outcome:
+def _red_outcome(run: Run, *, empty_prompt: bool) -> StepOutcome:
     heading = "These pass with no prompt at all, so they say nothing about it:"
     details = _named(heading if empty_prompt else "These pass already, so they ask for no change:", _with(run, "pass"))
     against = "with an empty prompt" if empty_prompt else "against today's prompt"
     if failed := run.summary["fail"]:
-        return Outcome("pass", f"Red: {failed} of {counted(len(run.cases), 'case')} fail {against}", details)
+        return StepOutcome("pass", f"Red: {failed} of {pluralize(len(run.cases), 'case')} fail {against}", details)
     status, summary = _unsettled(run) or ("fail", f"Not red: nothing fails {against}, so the evals specify nothing new")
-    return Outcome(status, summary, details)
+    return StepOutcome(status, summary, details)
 
 
-def _green_outcome(run: Run, target: float) -> Outcome:
+def _green_outcome(run: Run, target: float) -> StepOutcome:
     counts = run.summary
     total = max(run.info.planned, len(run.cases)) - counts["skipped"]
     score = f"{counts['pass']} of {total}"
     if total and (total - counts["fail"]) / total < target:
-        return Outcome("fail", f"Not green: target of {target:.0%} missed, {score}", [])
+        return StepOutcome("fail", f"Not green: target of {target:.0%} missed, {score}", [])
     if unsettled := _unsettled(run):
-        return Outcome(unsettled[0], f"{unsettled[1]}: {score}", [])
-    return Outcome("pass", f"Green: {'target met' if target < 1 else 'every case that ran passed'}, {score}", [])
+        return StepOutcome(unsettled[0], f"{unsettled[1]}: {score}", [])
+    return StepOutcome("pass", f"Green: {'target met' if target < 1 else 'every case that ran passed'}, {score}", [])
 
 
-def _refactor_outcome(run: Run, before: Green, now: Green) -> Outcome:
+def _refactor_outcome(run: Run, before: GreenSnapshot, now: GreenSnapshot) -> StepOutcome:
     guarded = before.guarded
     broken = [name for name in _with(run, "fail") if name in guarded]
     edited = {name for name in broken if guarded[name] != now.others[name]}
@@ -109,15 +109,15 @@ def _refactor_outcome(run: Run, before: Green, now: Green) -> Outcome:
     if before.models != now.models:
         details.append(f"The model changed too, from {', '.join(before.models)} to {', '.join(now.models)}.")
     if broken:
-        return Outcome(
-            "fail", f"Refactor broke {counted(len(broken), 'case')}: {now.score}, was {before.score}", details, marked
+        return StepOutcome(
+            "fail", f"Refactor broke {pluralize(len(broken), 'case')}: {now.score}, was {before.score}", details, marked
         )
     if unsettled := _unsettled(run) or ((absent or left_out) and ("error", "No verdict, as some cases did not run")):
-        return Outcome(*unsettled, details, marked)
-    return Outcome("pass", f"Refactored: nothing that passed now fails, {now.score}", details, marked)
+        return StepOutcome(*unsettled, details, marked)
+    return StepOutcome("pass", f"Refactored: nothing that passed now fails, {now.score}", details, marked)
 
 
-def prompt_change(before: Green, now: Green) -> Iterator[Line]:
+def prompt_change(before: GreenSnapshot, now: GreenSnapshot) -> Iterator[Line]:
     """Yield a diff of the prompt since the last green, and the change in its tokens."""
     yield ""
     if before.prompt == now.prompt:
@@ -160,9 +160,9 @@ class Cycle:
                 f"the instruction of '{agent.name}' is a function. Give its text with --prompt {agent.name}=FILE."
             )
         self._agent, self._prompt, self._key = agent.name, prompt, f"{agent_dir.resolve().name}/{agent.name}"
-        self._state = State(state, self._key)
+        self._state = CycleState(state, self._key)
 
-    def red(self, only_new: bool | None) -> tuple[Run, Outcome]:
+    def red(self, only_new: bool | None) -> tuple[Run, StepOutcome]:
         """Run the new cases on today's prompt, or all the cases on an empty one. It succeeds if something fails."""
         green = self._state.green
         new = [case for case in self._cases if not (green and green.knows(case, fingerprint(case)))]
@@ -171,19 +171,19 @@ class Cycle:
         done = self._evaluate(self._with(prompt), new if only_new else self._cases)
         return done, _red_outcome(done, empty_prompt=not prompt.strip())
 
-    def green(self, target: float) -> tuple[Run, Outcome]:
+    def green(self, target: float) -> tuple[Run, StepOutcome]:
         """Run the cases, and store a snapshot if at least the `target` share of them passes."""
         done = self._evaluate(self._with(self._prompt), self._cases)
         if (outcome := _green_outcome(done, target)).status == "pass":
-            self._state.save(green := Green.of(done, self._prompt), done)
+            self._state.save(green := GreenSnapshot.of(done, self._prompt), done)
             outcome.details.append(f"Recorded in {self._state.path}: a prompt of about {green.prompt_tokens} tokens.")
         return done, outcome
 
-    def refactor(self) -> tuple[Run, Outcome]:
+    def refactor(self) -> tuple[Run, StepOutcome]:
         """Run the cases, and update the snapshot if none that passed before fails now."""
         before = self._last_green()
         done = self._evaluate(self._with(self._prompt), self._cases)
-        if (outcome := _refactor_outcome(done, before, now := Green.of(done, self._prompt))).status == "pass":
+        if (outcome := _refactor_outcome(done, before, now := GreenSnapshot.of(done, self._prompt))).status == "pass":
             self._state.save(now, done)
         return done, outcome
 
@@ -191,7 +191,7 @@ class Cycle:
         """Return a sentence that estimates the model calls of `ablate`."""
         return ablation.cost_note(len(ablation.split_sentences(self._prompt)), self._last_green().model_calls)
 
-    def ablate(self, done: Run, outcome: Outcome, tell: Callable[[Line], None]) -> None:
+    def ablate(self, done: Run, outcome: StepOutcome, tell: Callable[[Line], None]) -> None:
         """Try the prompt without each sentence, and add a proposal for a shorter one to `outcome`."""
         passed = {case.key for case in done.cases if case.status == "pass"}
         cases = [case for case in self._cases if case.key in passed]
@@ -213,7 +213,7 @@ class Cycle:
         if None in found.guards:
             outcome.status, outcome.summary = "error", "Nothing broke, but some sentences could not be judged"
 
-    def _last_green(self) -> Green:
+    def _last_green(self) -> GreenSnapshot:
         if self._state.green is None:
             raise InputError(f"{self._state.path} has no green for {self._key}: run `adk-edd green` first")
         return self._state.green

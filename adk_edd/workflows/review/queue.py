@@ -11,7 +11,15 @@ from pathlib import Path
 from typing import Literal
 
 from adk_edd.checks.scoring import COMPLETES
-from adk_edd.checks.sign_off import append, current, labels_of, moment, read_labels, review_key, unreplaced
+from adk_edd.checks.sign_off import (
+    append,
+    label_time,
+    labels_by_content,
+    labels_of,
+    read_labels,
+    review_key,
+    unreplaced,
+)
 from adk_edd.model.run import GENERAL_CRITERIA, CaseResult, Label, Run
 from adk_edd.report.failures import first_reason
 from adk_edd.runner.runs import find_run
@@ -64,7 +72,7 @@ def new_label(
 ) -> Label:
     """Build the label for a rating. It replaces the reviewer's earlier labels of that conversation."""
     # An earlier label may come from a clock that runs ahead.
-    earlier = [moment(label) for label in labels.get(case.content, ()) if label.reviewer == reviewer]
+    earlier = [label_time(label) for label in labels.get(case.content, ()) if label.reviewer == reviewer]
     time = max([datetime.now(UTC), *(then.astimezone(UTC) + timedelta(microseconds=1) for then in earlier)])
     return Label(
         case.content,
@@ -105,7 +113,7 @@ class Review:
 
     def labels(self) -> dict[str, list[Label]]:
         """Return the current labels. The file is read each time, because other reviewers add to it."""
-        return current(read_labels(self.labels_file))
+        return labels_by_content(read_labels(self.labels_file))
 
     def shown(self, case: CaseResult) -> CaseResult:
         """Return the case with its traces, masked. A run that an earlier release stored may hold more than today's."""
@@ -177,7 +185,7 @@ def open_review(
 def _sample(run: Run, labels: Sequence[Label], size: int, labels_file: Path) -> list[CaseResult]:
     """Return the sample to rate. It is kept until all of it is rated, since each new label would change the pick."""
     path = HOME / "samples" / f"{digest([run.info.run_id, size, str(labels_file.resolve())])}.json"
-    by_key, by_content = {review_key(case): case for case in reversed(run.cases)}, current(labels)
+    by_key, by_content = {review_key(case): case for case in reversed(run.cases)}, labels_by_content(labels)
     earlier = [by_key[key] for key in (recording.load(path) or {}).get("cases", ()) if key in by_key]
     if not all(labels_of(case, by_content) for case in earlier):
         return earlier

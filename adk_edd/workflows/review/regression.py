@@ -7,12 +7,12 @@ from typing import Any
 from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD
 from adk_edd.model.case import HANDOVER, STRUCTURED_ANSWER, Case
 from adk_edd.model.run import Attempt, CaseResult, Label
-from adk_edd.model.suite import SETTING, Outcomes, WrittenMessage, kept_state, mocks_data, recorded_mocks
+from adk_edd.model.suite import STARTING_KEYS, ToolEffects, WrittenMessage, mocks_data, persistent_state, recorded_mocks
 from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, TurnTrace
 from adk_edd.suite.editing.appending import REGRESSIONS, append_case
 from adk_edd.suite.editing.editable_file import EditableFile, with_changes
 from adk_edd.suite.loading import load_suite
-from adk_edd.suite.writing import case_data, stimulus, turn_data
+from adk_edd.suite.writing import case_data, input_hash, turn_data
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, Source
 from adk_edd.support.privacy.masking import Redactor
@@ -78,7 +78,7 @@ def _original(result: CaseResult) -> Case | None:
         cases = load_suite(Path(result.file)).cases
     except InputError:
         return None
-    return next((case for case in cases if case.id == result.id and stimulus(case) == result.stimulus), None)
+    return next((case for case in cases if case.id == result.id and input_hash(case) == result.stimulus), None)
 
 
 def _case(result: CaseResult, original: Case | None, rejections: list[Label]) -> Json:
@@ -97,7 +97,7 @@ def _case(result: CaseResult, original: Case | None, rejections: list[Label]) ->
         "description": f"Rejected by {', '.join(label.reviewer for label in rejections)}",
         # A generated case stays one, because that is what keeps it from running real tools.
         "generated": result.origin and {"family": result.origin.family, "from": result.id},
-        **({key: given.get(key) for key in SETTING} if original else {"state": untouched}),
+        **({key: given.get(key) for key in STARTING_KEYS} if original else {"state": untouched}),
         **_permissions(original),
         "history": [{"user" if said.agent == "user" else "agent": said.text} for said in attempt.history],
         "mocks": given.get("mocks", {}) | _mocks(attempt),
@@ -127,11 +127,11 @@ def _from_its_source(result: CaseResult, case: Json) -> Json:
         raise InputError("its source does not hold what the user said in each turn, so it cannot be sent again")
     suite, failed = load_suite(Path(result.file)), result.checks_with("fail")
     checks = [spec.as_written for spec in suite.always if spec.check.label in failed]
-    outcomes = Outcomes.write(suite) | {"intended_names": list(suite.intended_names)} if checks else {}
+    outcomes = ToolEffects.write(suite) | {"intended_names": list(suite.intended_names)} if checks else {}
     stand_ins, rubric = StandIns(), case.pop("checks")
     stand_ins.note([call.args for call in result.runs[0].tool_calls])  # An argument's name may tell a phone number.
-    case = stand_ins.replace(case | {"state": kept_state(result.initial_state)})
-    checks = stand_ins.replace_again(checks)
+    case = stand_ins.replace(case | {"state": persistent_state(result.initial_state)})
+    checks = stand_ins.replace_noted(checks)
     return case | outcomes | {"checks": [*checks, *stand_ins.replace(rubric)]}
 
 

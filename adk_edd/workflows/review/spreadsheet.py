@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from adk_edd.checks.sign_off import append, current, is_about, labels_of, read_labels, review_key
+from adk_edd.checks.sign_off import append, is_about, labels_by_content, labels_of, read_labels, review_key
 from adk_edd.model.run import GENERAL_CRITERIA, Attempt, CaseResult, Label, Run
 from adk_edd.suite.parsers.csv_reader import parse_table
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import read_text, write_text
 from adk_edd.support.node import canonical_name
-from adk_edd.support.text import clip, inert
+from adk_edd.support.text import clip, escape_control_characters
 from adk_edd.workflows.review.queue import Decision, RatingForm, Review, criteria_of, new_label, own_label, reviewable
 from adk_edd.workflows.review.views import starting_state, timeline
 
@@ -53,7 +53,10 @@ def export_csv(review: Review, cases: Sequence[CaseResult], path: Path) -> None:
     for case, rubric in zip(cases, rubrics, strict=True):
         asked = [cell for criterion in [*rubric, *[""] * (most - len(rubric))] for cell in (criterion, "")]
         whole = review.shown(case)
-        shown = [clip(inert(text), _CELL_LENGTH) for text in (starting_state(whole), _transcript(whole.runs[0]))]
+        shown = [
+            clip(escape_control_characters(text), _CELL_LENGTH)
+            for text in (starting_state(whole), _transcript(whole.runs[0]))
+        ]
         rows.append(
             [case.id, *shown, *[""] * len(GENERAL_CRITERIA), *asked, "", "", "", _KEY + review_key(case), sheet]
         )
@@ -69,7 +72,7 @@ def import_csv(review: Review, path: Path) -> Imported:
     for case in reviewable(review.run, review.run.cases).values():
         alike.setdefault(case.content, []).append(case)
     history = read_labels(review.labels_file)
-    labels, result = current(history), Imported()
+    labels, result = labels_by_content(history), Imported()
     seen: dict[tuple[str, str], int] = {}
     for row, line in zip(rows, lines, strict=True):
         cells, place = {canonical_name(heading): str(cell) for heading, cell in row.items()}, f"{path}:{line}"
@@ -150,7 +153,7 @@ def _rating(cells: dict[str, str], case: CaseResult, place: str) -> RatingForm:
         given = f"'{cells['decision']}'" if "decision" in cells else "empty"
         raise InputError(f"{place}: the decision is {given}, and must be approve or reject")
     # Some programs keep the apostrophe that marks a cell as text, and some drop it.
-    known = {canonical_name(inert(name).lstrip("'")): name for name in criteria_of(case)}
+    known = {canonical_name(escape_control_characters(name).lstrip("'")): name for name in criteria_of(case)}
     scores = {}
     for column, cell in cells.items():
         if column.startswith("score_"):
@@ -179,4 +182,4 @@ def _transcript(attempt: Attempt) -> str:
 
 
 def _as_text(cell: str) -> str:
-    return f"'{inert(cell)}" if _FORMULA.match(cell) else inert(cell)
+    return f"'{escape_control_characters(cell)}" if _FORMULA.match(cell) else escape_control_characters(cell)

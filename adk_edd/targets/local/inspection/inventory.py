@@ -21,19 +21,19 @@ from google.genai import types
 from pydantic import PydanticUserError
 
 from adk_edd.adk import kinds
-from adk_edd.adk.built_in_tools import offered
+from adk_edd.adk.built_in_tools import offered_built_ins
 from adk_edd.adk.compat import BaseNode
 from adk_edd.adk.events import schema_of
 from adk_edd.adk.providers.resolving import is_scripted
-from adk_edd.adk.tree import is_open_ended, llm_agents, offered_later, root_of, toolsets_in, walk
+from adk_edd.adk.tree import is_open_ended, llm_agents, root_of, skill_tools, toolsets_in, walk
 from adk_edd.model.profile import AgentProfile, Route, ToolProfile
 from adk_edd.model.request import Request
 from adk_edd.model.trace import CODE_EXECUTION
-from adk_edd.support.data import adapter, jsonable
-from adk_edd.support.errors import InputError, describe
-from adk_edd.support.privacy.masking import publish
+from adk_edd.support.data import jsonable, type_adapter
+from adk_edd.support.errors import InputError, describe_error
+from adk_edd.support.privacy.masking import register_public_names
 from adk_edd.targets.local.inspection.state_keys import state_keys_near
-from adk_edd.targets.local.inspection.write_hints import signs_of_writing
+from adk_edd.targets.local.inspection.write_hints import side_effect_hints
 from adk_edd.targets.local.overrides import AgentOverrides
 from adk_edd.targets.local.recording.toolsets import RecordedToolsets
 
@@ -41,7 +41,7 @@ _LISTING_SECONDS = 60
 _WORKFLOW_AGENTS = (SequentialAgent, LoopAgent, ParallelAgent)
 
 
-async def take_inventory(
+async def build_agent_profile(
     app: App, state: dict[str, Any], variant: AgentOverrides, listings: RecordedToolsets | None
 ) -> AgentProfile:
     """Inspect the app and return its profile.
@@ -72,7 +72,7 @@ async def take_inventory(
             if node.output_schema is not None:
                 profile.output_schemas[node.name] = _as_json_schema(node.output_schema)
             if when := _tool_callback_timing(node, app):
-                profile.around_tools[node.name] = when
+                profile.tool_callbacks[node.name] = when
         elif kinds.remote_class(type(node)):
             profile.others[node.name] = "remote"
         elif kinds.is_step(node) and node is not root_of(app):
@@ -80,7 +80,7 @@ async def take_inventory(
         if isinstance(node, BaseAgent):
             profile.agents.add(node.name)
             if effect := _effect_on_output(node, app):
-                profile.beside_the_model[node.name] = effect
+                profile.alters_replies[node.name] = effect
             for name, step in _steps_that_follow(node):
                 profile.followed_by.setdefault(name, []).append(step)
         for holder in (node, *tools):
@@ -93,15 +93,15 @@ async def take_inventory(
             try:
                 declaration = tool._get_declaration()
             except Exception as error:
-                raise InputError(f"ADK cannot declare the tool {tool.name}: {describe(error)}") from None
+                raise InputError(f"ADK cannot declare the tool {tool.name}: {describe_error(error)}") from None
             if declaration is not None:
                 schema, plumbing = jsonable(schema_of(declaration)), kinds.kind_of(tool) != "function"
                 basic_fields = (tool.name, node.name, tool.description or "", schema, plumbing, handled)
-                found = ToolProfile(*basic_fields, **signs_of_writing(tool))
+                found = ToolProfile(*basic_fields, **side_effect_hints(tool))
                 profile.tools.setdefault(tool.name, found)
-                publish([tool.name, *schema.get("properties", ())])
-        profile.beyond_adk |= not _adk_eval_sees_same_trace(node, tools)
-    profile.beyond_adk |= profile.open_ended or bool(profile.others)
+                register_public_names([tool.name, *schema.get("properties", ())])
+        profile.differs_from_adk_metrics |= not _adk_eval_sees_same_trace(node, tools)
+    profile.differs_from_adk_metrics |= profile.open_ended or bool(profile.others)
     return profile
 
 
@@ -114,9 +114,11 @@ def own_model(app: App, variant: AgentOverrides, request: Request) -> Any:
     return None if is_scripted(model) else request.model or model
 
 
-async def refused_built_in(agent: LlmAgent) -> str | None:
+async def unsupported_built_in_reason(agent: LlmAgent) -> str | None:
     """Return why ADK refuses one of the agent's built-in tools with its model, or None if it refuses none."""
-    for tool in (tool for tool in (*agent.tools, agent.code_executor) if kinds.is_a(tool, *kinds.BUILT_IN_TOOLS)):
+    for tool in (
+        tool for tool in (*agent.tools, agent.code_executor) if kinds.is_adk_instance(tool, *kinds.BUILT_IN_TOOLS)
+    ):
         if getattr(tool, "bypass_multi_tools_limit", False):  # ADK may replace this tool with a function tool.
             continue
         request = LlmRequest(model=agent.canonical_model.model)
@@ -137,12 +139,14 @@ async def refused_built_in(agent: LlmAgent) -> str | None:
 
 def retrieval_name(agent: Any) -> str | None:
     """Return the name of the agent's RAG tool, if any. The user chooses it, and Gemini's reply does not give it."""
-    return next((tool.name for tool in getattr(agent, "tools", ()) if kinds.is_a(tool, "VertexAiRagRetrieval")), None)
+    return next(
+        (tool.name for tool in getattr(agent, "tools", ()) if kinds.is_adk_instance(tool, "VertexAiRagRetrieval")), None
+    )
 
 
 async def _is_retrieval_inside_the_model(tool: BaseTool, agent: LlmAgent) -> bool:
     """Return whether this is a RAG tool that Gemini runs itself. Other models get it as a function."""
-    if not kinds.is_a(tool, "VertexAiRagRetrieval"):
+    if not kinds.is_adk_instance(tool, "VertexAiRagRetrieval"):
         return False
     request = LlmRequest(model=agent.canonical_model.model)
     await tool.process_llm_request(tool_context=ToolContext(_invocation("", agent, {})), llm_request=request)
@@ -150,7 +154,7 @@ async def _is_retrieval_inside_the_model(tool: BaseTool, agent: LlmAgent) -> boo
 
 
 async def _all_tools(agent: LlmAgent, context: ReadonlyContext, listings: RecordedToolsets | None) -> list[BaseTool]:
-    entries = [*agent.tools, *(later for toolset in toolsets_in(agent.tools) for later in offered_later(toolset))]
+    entries = [*agent.tools, *(later for toolset in toolsets_in(agent.tools) for later in skill_tools(toolset))]
     tools = [tool for entry in entries for tool in await _tools_of(entry, context, listings)]
     if any(getattr(tool, "bypass_multi_tools_limit", False) for tool in tools):
         # Add the function tools that ADK substitutes for these.
@@ -160,9 +164,9 @@ async def _all_tools(agent: LlmAgent, context: ReadonlyContext, listings: Record
 
 def _without_a_declaration(agent: LlmAgent, tools: list[BaseTool]) -> dict[str, Literal["built_in", "code"]]:
     configured = agent.generate_content_config.tools if agent.generate_content_config else None
-    names = [tool.name for tool in tools if kinds.is_a(tool, *kinds.BUILT_IN_TOOLS)]
+    names = [tool.name for tool in tools if kinds.is_adk_instance(tool, *kinds.BUILT_IN_TOOLS)]
     found: dict[str, Literal["built_in", "code"]] = dict.fromkeys(
-        [*names, *offered(configured or ()).values()], "built_in"
+        [*names, *offered_built_ins(configured or ()).values()], "built_in"
     )
     if agent.code_executor is not None:
         found[CODE_EXECUTION] = "built_in" if isinstance(agent.code_executor, BuiltInCodeExecutor) else "code"
@@ -188,7 +192,7 @@ def _as_json_schema(kind: Any) -> dict[str, Any]:
     if isinstance(kind, types.Schema):
         return schema_of(types.FunctionDeclaration(parameters=kind))
     try:
-        return dict(jsonable(kind)) if isinstance(kind, dict) else adapter(kind).json_schema()
+        return dict(jsonable(kind)) if isinstance(kind, dict) else type_adapter(kind).json_schema()
     except PydanticUserError:  # A field has a type that JSON Schema cannot express.
         return {}
 
@@ -243,7 +247,7 @@ def _adk_eval_sees_same_trace(node: BaseNode, tools: list[BaseTool]) -> bool:
     return (
         node.output_schema is None
         and getattr(node, "mode", None) in (None, "chat")
-        and not any(kinds.is_a(t, "NodeTool") for t in tools)
+        and not any(kinds.is_adk_instance(t, "NodeTool") for t in tools)
     )
 
 
@@ -278,5 +282,5 @@ async def _tools_of(entry: Any, context: ReadonlyContext, listings: RecordedTool
             return await (listings.tools_of(entry, live, context) if listings else live(context))
     except Exception as error:
         raise InputError(
-            f"the toolset {type(entry).__name__} of the agent '{context.agent_name}' won't load: {describe(error)}"
+            f"the toolset {type(entry).__name__} of agent '{context.agent_name}' won't load: {describe_error(error)}"
         ) from None

@@ -14,13 +14,13 @@ from google.adk.tools.base_tool import BaseTool
 from adk_edd.adk import kinds
 
 
-def signs_of_writing(tool: BaseTool) -> dict[str, Any]:
+def side_effect_hints(tool: BaseTool) -> dict[str, Any]:
     """Return the ToolProfile fields that hint at side effects, such as `read_only` and `sets_state`."""
     signs: dict[str, Any] = {"asks_first": bool(getattr(tool, "_require_confirmation", False))}
-    if kinds.is_a(tool, "RestApiTool"):
+    if kinds.is_adk_instance(tool, "RestApiTool"):
         method = vars(tool)["endpoint"].method.upper()
         return signs | {"read_only": method in ("GET", "HEAD"), "idempotent": method in ("PUT", "DELETE")}
-    if kinds.is_a(tool, "McpTool") and (annotations := cast(Any, tool).raw_mcp_tool.annotations):
+    if kinds.is_adk_instance(tool, "McpTool") and (annotations := cast(Any, tool).raw_mcp_tool.annotations):
         hints = annotations.model_dump(by_alias=True)
         read_only = (
             False if hints.get("destructiveHint") and not hints.get("readOnlyHint") else hints.get("readOnlyHint")

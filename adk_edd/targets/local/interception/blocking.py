@@ -24,7 +24,7 @@ from google.adk.agents.run_config import ToolThreadPoolConfig
 from adk_edd.adk.compat import TOOL_THREAD_POOLS, invoke_callable, is_async_callable
 from adk_edd.model.request import Request
 from adk_edd.support.threads import DaemonExecutor, Exited, in_thread
-from adk_edd.targets.local.interception.hooks import hook_class, hooks_stay_on
+from adk_edd.targets.local.interception.hooks import hook_class, keep_hooks_installed
 from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
 
 _POLL_SECONDS = 0.1
@@ -36,7 +36,7 @@ _running: dict[int, tuple[Probe, int]] = {}  # This holds each running case with
 
 
 @contextlib.contextmanager
-def contain_exits() -> Iterator[None]:
+def catch_sys_exit() -> Iterator[None]:
     """Within this, a new task that calls `sys.exit` raises an ordinary exception instead."""
     loop = asyncio.get_running_loop()
     previous = loop.get_task_factory()
@@ -72,7 +72,7 @@ class _ExitCatcher:
 
 
 @contextlib.contextmanager
-def on_the_clock(probe: Probe) -> Iterator[None]:
+def track_time_limit(probe: Probe) -> Iterator[None]:
     """Register a case as running, so that its time limit is enforced and its clock pauses while another blocks."""
     _running[id(probe)] = probe, threading.get_ident()
     try:
@@ -131,7 +131,7 @@ def _in_this_case(function: Callable[..., Any]) -> Callable[..., Any]:
     def run(*args: Any, **kwargs: Any) -> Any:
         tokens = PROBE.set(probe), ENCLOSING_CALL.set(call)
         try:
-            with hooks_stay_on():  # The thread may outlive the run, and must not reach a real tool then either.
+            with keep_hooks_installed():  # The thread may outlive the run, and must not reach a real tool then either.
                 return function(*args, **kwargs)
         finally:
             PROBE.reset(tokens[0])
@@ -167,7 +167,7 @@ class _Watchdog:
         if blocker is not None and id(blocker) in _running and blocker.time_left < 0:
             if blocker.time_left < -_GRACE_SECONDS and blocker.trace.error is not None:
                 raise asyncio.CancelledError  # An `except Exception` in the agent does not catch this.
-            blocker.abandon("environment", blocker.out_of_time)
+            blocker.abandon("environment", blocker.timeout_message)
 
     def _note_heartbeat(self) -> None:
         self._last_heartbeat = time.monotonic()

@@ -26,7 +26,7 @@ _instance_hooks: weakref.WeakValueDictionary[tuple[int, str], Any] = weakref.Wea
 
 
 @contextlib.contextmanager
-def shared(key: Hashable, *contexts: Callable[[], contextlib.AbstractContextManager[Any]]) -> Iterator[None]:
+def shared_contexts(key: Hashable, *contexts: Callable[[], contextlib.AbstractContextManager[Any]]) -> Iterator[None]:
     """Share context managers among overlapping users of `key`: the first enters them, and the last exits them."""
     with _lock:
         if not _use_counts[key]:
@@ -49,9 +49,9 @@ def is_in_use(key: Hashable) -> bool:
     return key in _use_counts
 
 
-def hooks_stay_on() -> contextlib.AbstractContextManager[None]:
+def keep_hooks_installed() -> contextlib.AbstractContextManager[None]:
     """Return a context manager that keeps the hooks installed. They are removed when the last one exits."""
-    return shared("hooks", _remove_hooks_on_exit)
+    return shared_contexts("hooks", _remove_hooks_on_exit)
 
 
 @contextlib.contextmanager

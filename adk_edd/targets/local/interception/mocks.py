@@ -14,13 +14,13 @@ from adk_edd.adk.traces.observed import CallNote
 from adk_edd.model.case import MockRule
 from adk_edd.model.matching import differences
 from adk_edd.support.data import jsonable
-from adk_edd.support.errors import describe
+from adk_edd.support.errors import describe_error
 from adk_edd.support.references import resolve_function
 from adk_edd.support.text import show, show_call
 from adk_edd.support.threads import Exited
 from adk_edd.targets.local.interception.blocking import call_as_adk_does
 from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed, ensure_write_allowed
-from adk_edd.targets.local.probe import Abandoned, Probe
+from adk_edd.targets.local.probe import CaseAborted, Probe
 from adk_edd.targets.local.recording.case_recording import ReplayMiss
 
 Body = Callable[[], Awaitable[Any]]
@@ -95,25 +95,25 @@ async def _call(probe: Probe, function: Callable[..., Any], args: dict[str, Any]
     try:
         return await call_as_adk_does(probe, function, args)
     except (NameError, ImportError) as error:  # Any other exception may be the tool failure that the mock simulates.
-        probe.abandon("environment", f"the mock {name} is broken: {describe(error)}")
+        probe.abandon("environment", f"the mock {name} is broken: {describe_error(error)}")
 
 
-async def answer(probe: Probe, note: CallNote, args: dict[str, Any], context: Context, run_real: Body) -> Any:
+async def answer_tool_call(probe: Probe, note: CallNote, args: dict[str, Any], context: Context, run_real: Body) -> Any:
     """Return the result of a tool call, from its mock, the recording or `run_real`, and record it on `note`.
 
     `args` are the arguments that a mock function receives.
     """
     try:
         note.result = await _result(probe, note, pick_rule(probe, note.name, note.args), args, context, run_real)
-    except Abandoned:
+    except CaseAborted:
         raise
     except ReplayMiss as miss:
         probe.abandon("environment", str(miss))
     except SystemExit as request:
-        note.raised = describe(Exited(request))
+        note.raised = describe_error(Exited(request))
         raise Exited(request) from None
     except Exception as error:
-        note.raised = describe(error)
+        note.raised = describe_error(error)
         raise
     finally:
         note.state = dict(context.actions.state_delta)
@@ -136,7 +136,7 @@ async def _result(
     recorder = probe.active_recorder
     if not (recorder and recorder.replaying):  # A replay answers from its recording, so no real tool runs.
         (ensure_real_tool_allowed if may_have_side_effects else ensure_write_allowed)(probe, note.name)
-    if recorder and (may_have_side_effects or recorder.stands_in_for(note.name)):
+    if recorder and (may_have_side_effects or recorder.is_toolset_tool(note.name)):
         note.body = "recorded" if recorder.replaying else "real"
         return await recorder.tool_call(note, context, run_real)
     if recorder:

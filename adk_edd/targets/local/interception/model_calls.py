@@ -14,8 +14,8 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
 from adk_edd.adk import built_in_tools, kinds
-from adk_edd.adk.events import has_substance, reason_of
-from adk_edd.adk.providers.retries import call_with_retries, collect, usage_of
+from adk_edd.adk.events import finish_reason_of, reply_has_content
+from adk_edd.adk.providers.retries import call_with_retries, collect_replies, usage_of
 from adk_edd.support.errors import CannotJudge
 from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed
 from adk_edd.targets.local.interception.hooks import hook, replace_on_class
@@ -72,7 +72,7 @@ async def _generate(
     if agent := (llm_request.config.labels or {}).get("adk_agent_name"):
         # These are the tools after the agent's callbacks have changed the request.
         probe.declared[agent] = llm_request.config.tools or []
-    tools = built_in_tools.offered(llm_request.config.tools or ())
+    tools = built_in_tools.offered_built_ins(llm_request.config.tools or ())
     # Through a provider-side tool that we do not know, the model may cause side effects.
     for kind in tools.keys() - built_in_tools.NAMES.keys():
         if not probe.request.replay:
@@ -82,13 +82,13 @@ async def _generate(
         fetched: list[list[Any]] = []
         token = FETCHED.set(fetched)
         try:
-            replies = await collect(original(llm_request, stream=stream))
+            replies = await collect_replies(original(llm_request, stream=stream))
         finally:
             FETCHED.reset(token)
         if (
             replies
-            and kinds.is_a(model, "Gemini", "OpenAILlm")
-            and not (reason_of(last := replies[-1]) or has_substance(last))
+            and kinds.is_adk_instance(model, "Gemini", "OpenAILlm")
+            and not (finish_reason_of(last := replies[-1]) or reply_has_content(last))
         ):
             # These providers give a finish reason for every complete reply, so this one is incomplete.
             last.finish_reason = types.FinishReason.FINISH_REASON_UNSPECIFIED

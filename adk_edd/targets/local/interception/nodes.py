@@ -25,11 +25,11 @@ from adk_edd.adk.events import text_of
 from adk_edd.adk.traces.observed import CallNote
 from adk_edd.model.trace import Gap
 from adk_edd.support.data import jsonable
-from adk_edd.support.errors import describe
+from adk_edd.support.errors import describe_error
 from adk_edd.targets.local.interception.blocking import call_as_adk_does
 from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed, ensure_write_allowed
 from adk_edd.targets.local.interception.hooks import hook_class
-from adk_edd.targets.local.interception.mocks import answer, apply_node_rule, apply_rule, pick_rule
+from adk_edd.targets.local.interception.mocks import answer_tool_call, apply_node_rule, apply_rule, pick_rule
 from adk_edd.targets.local.probe import ENCLOSING_CALL, Probe
 from adk_edd.targets.local.recording.case_recording import ReplayMiss
 
@@ -59,11 +59,11 @@ async def _run_remote_agent(
             actions=context.actions,
         )
         return
-    probe.cannot_see(
+    probe.record_gap(
         context, Gap("calls", f"the calls inside the remote agent {agent.name} cannot be seen", (), agent.name)
     )
-    probe.cannot_see(context, Gap("usage", f"the tokens of the remote agent {agent.name} cannot be seen"))
-    probe.cannot_see(context, Gap("prompt", f"the instruction of the remote agent {agent.name} cannot be seen"))
+    probe.record_gap(context, Gap("usage", f"the tokens of the remote agent {agent.name} cannot be seen"))
+    probe.record_gap(context, Gap("prompt", f"the instruction of the remote agent {agent.name} cannot be seen"))
     if probe.case.tier == 1:  # The remote agent would run its tools, and tier 1 runs none.
         probe.selected.append(note.lane)
         return
@@ -110,11 +110,11 @@ def _run_node(probe: Probe, node: BaseNode, original: Any, *, ctx: Context, node
     if getattr(node, "mode", None) == "task":
         events = _run_task_agent(probe, node, ctx, node_input, run())
     elif outer and outer.name == node.name:  # This node is the implementation of the tool that is being called.
-        events = run(_with_intercepted_function(probe, node, outer, ctx) if kinds.asks_first(node) else node)
+        events = run(_with_intercepted_function(probe, node, outer, ctx) if kinds.needs_confirmation(node) else node)
     elif kinds.is_step(node) and (not isinstance(node, Workflow) or "/" in ctx.node_path):
         events = _run_step(probe, node, ctx, node_input, run)
     else:
-        if isinstance(node, Workflow) or kinds.is_a(node, "JoinNode"):
+        if isinstance(node, Workflow) or kinds.is_adk_instance(node, "JoinNode"):
             probe.note(ctx, node.name, {}, "start")
         events = run()
     if parent and parent.node and not isinstance(parent.node, Workflow) and ctx.session.id == probe.session_id:
@@ -154,8 +154,8 @@ async def _run_task_agent(probe: Probe, agent: BaseNode, ctx: Context, node_inpu
 
 async def _run_step(probe: Probe, node: BaseNode, ctx: Context, node_input: Any, run: Callable[..., Events]) -> Events:
     note = probe.note(ctx, node.name, _arguments(node_input), "node")
-    if kinds.is_a(node, "ClassifierNode"):
-        probe.cannot_see(ctx, Gap("usage", f"the tokens of the classifier {node.name} are not counted"))
+    if kinds.is_adk_instance(node, "ClassifierNode"):
+        probe.record_gap(ctx, Gap("usage", f"the tokens of the classifier {node.name} are not counted"))
 
     async def mocked(**_: Any) -> Any:
         if (rule := pick_rule(probe, node.name, note.args)) is None:
@@ -178,14 +178,17 @@ async def _run_step(probe: Probe, node: BaseNode, ctx: Context, node_input: Any,
                     note.result = jsonable(event.output)
                 yield event
     except Exception as error:
-        note.raised = describe(error)
+        note.raised = describe_error(error)
         raise
 
 
 def _with_intercepted_function(probe: Probe, node: BaseNode, note: CallNote, ctx: Context) -> BaseNode:
     async def body(**args: Any) -> Any:
         args_without_context = {name: value for name, value in args.items() if value is not ctx}
-        return await answer(probe, note, args_without_context, ctx, lambda: call_as_adk_does(probe, node._func, args))  # type: ignore[attr-defined]
+        function = node._func  # type: ignore[attr-defined]
+        return await answer_tool_call(
+            probe, note, args_without_context, ctx, lambda: call_as_adk_does(probe, function, args)
+        )
 
     return _with_function(node, body)
 

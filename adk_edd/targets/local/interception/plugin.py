@@ -19,18 +19,18 @@ from google.genai import types
 
 from adk_edd.adk import built_in_tools, kinds, tree
 from adk_edd.adk.compat import invocation_of, node_path, output_of
-from adk_edd.adk.events import gaps_in, providers_fault
+from adk_edd.adk.events import gaps_in, provider_error_in
 from adk_edd.adk.traces.observed import CallNote
 from adk_edd.support.data import jsonable
-from adk_edd.support.errors import describe
-from adk_edd.targets.local.inspection.inventory import refused_built_in, retrieval_name
+from adk_edd.support.errors import describe_error
+from adk_edd.targets.local.inspection.inventory import retrieval_name, unsupported_built_in_reason
 from adk_edd.targets.local.interception.blocking import watch_threads
 from adk_edd.targets.local.interception.hooks import hook, hook_class, hook_field
 from adk_edd.targets.local.interception.model_calls import watch_fetched_urls, watch_model, watch_named_models
 from adk_edd.targets.local.interception.nodes import watch_nodes, watch_remote_agents
 from adk_edd.targets.local.interception.tool_calls import stop_at_tier_1, watch_executor, watch_tool, watch_toolset
 from adk_edd.targets.local.overrides import FIELDS, AgentOverrides
-from adk_edd.targets.local.probe import PROBE, Abandoned, Probe
+from adk_edd.targets.local.probe import PROBE, CaseAborted, Probe
 
 _NOTICEABLE_SECONDS = 0.05
 _DELAY_EXPLANATION = "It was kept waiting by a quota, or by another case's blocking tool (see --tool-threads)."
@@ -42,7 +42,9 @@ def watch_app(app: App, variant: AgentOverrides) -> None:
         hook_class(LlmAgent, "model_copy", _copy_with_its_prompt)
         for field in FIELDS:
             hook_field(
-                LlmAgent, field, lambda probe, agent, field: probe.variant.read(agent, field, probe.own_instructions)
+                LlmAgent,
+                field,
+                lambda probe, agent, field: probe.variant.read(agent, field, probe.original_instructions),
             )
     watch_nodes(EvalPlugin())
     watch_remote_agents()
@@ -93,7 +95,7 @@ class EvalPlugin(BasePlugin):
                 watch_toolset(toolset)
             if agent.code_executor is not None:
                 watch_executor(agent.code_executor)
-            if probe.variant.model is not None and (problem := await refused_built_in(agent)):
+            if probe.variant.model is not None and (problem := await unsupported_built_in_reason(agent)):
                 probe.abandon("environment", problem)
         elif kinds.remote_class(type(agent)) and watch_remote_agents():
             probe.abandon("environment", f"import {type(agent).__name__} at the top of its module, to have it watched")
@@ -104,8 +106,8 @@ class EvalPlugin(BasePlugin):
         """Stop the agent if the case has ended or it seems to loop. Otherwise record its prompt and tools."""
         probe, agent = self.probe(callback_context), callback_context.agent_name
         if probe.trace.error is not None:
-            raise Abandoned(probe.trace.error)
-        if probe.has_selected(lane := probe.lane(callback_context)):
+            raise CaseAborted(probe.trace.error)
+        if probe.tier_1_has_ended(lane := probe.lane(callback_context)):
             probe.stopped[agent] += 1
             # Escalating ends an enclosing loop, but also the other branches of a fork.
             in_the_fork = any(lane and other and lane[0][0] == other[0][0] for other in probe.selected)
@@ -123,11 +125,13 @@ class EvalPlugin(BasePlugin):
         if llm_response.partial:
             return
         probe = self.probe(callback_context)
-        if fault := providers_fault(llm_response):
+        if fault := provider_error_in(llm_response):
             probe.blame("environment", fault)
         agent = invocation_of(callback_context).agent
-        tools = built_in_tools.offered(probe.declared.get(callback_context.agent_name, ()), retrieval_name(agent))
-        used = built_in_tools.uses(llm_response, tools)
+        tools = built_in_tools.offered_built_ins(
+            probe.declared.get(callback_context.agent_name, ()), retrieval_name(agent)
+        )
+        used = built_in_tools.built_in_calls(llm_response, tools)
         for use in used:
             note = probe.note(callback_context, use.name, jsonable(use.args), "built_in")
             note.backs = use.backs
@@ -135,14 +139,14 @@ class EvalPlugin(BasePlugin):
             if probe.case.tier == 1:
                 probe.selected.append(note.lane)
         for gap in (*gaps_in(llm_response), *built_in_tools.gaps(llm_response, tools, used)):
-            probe.cannot_see(callback_context, gap)
+            probe.record_gap(callback_context, gap)
 
     async def on_model_error_callback(
         self, *, callback_context: CallbackContext, llm_request: LlmRequest, error: Exception
     ) -> None:
         """Attribute a failed model call to the environment."""
         if isinstance(error, Exception):  # ADK also reports a cancellation here, which is not a failure.
-            self.probe(callback_context).blame("environment", f"the model failed: {describe(error)}")
+            self.probe(callback_context).blame("environment", f"the model failed: {describe_error(error)}")
 
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext

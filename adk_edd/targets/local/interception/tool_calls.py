@@ -27,11 +27,11 @@ from adk_edd.adk import kinds
 from adk_edd.adk.compat import agent_name_of
 from adk_edd.adk.traces.observed import CallNote
 from adk_edd.model.trace import CODE_EXECUTION, Gap
-from adk_edd.support.errors import describe
+from adk_edd.support.errors import describe_error
 from adk_edd.support.threads import DaemonExecutor, in_thread
 from adk_edd.targets.local.interception.blocking import call_as_adk_does
 from adk_edd.targets.local.interception.hooks import hook
-from adk_edd.targets.local.interception.mocks import answer
+from adk_edd.targets.local.interception.mocks import answer_tool_call
 from adk_edd.targets.local.probe import ENCLOSING_CALL, Probe
 
 _MCP_CONNECTION_CLOSED, _MCP_REQUEST_TIMEOUT = -32000, -32001
@@ -74,7 +74,7 @@ def _execute(
         return {"stdout": real[0].stdout, "stderr": real[0].stderr, "exit_code": getattr(real[0], "exit_code", None)}
 
     # This function is synchronous and may be on the event loop's thread, so the coroutine runs in another thread.
-    work = answer(probe, note, note.args, context, run_real)
+    work = answer_tool_call(probe, note, note.args, context, run_real)
     result = DaemonExecutor().submit(contextvars.copy_context().run, asyncio.run, work).result()
     if real:
         return real[0]
@@ -86,7 +86,7 @@ def _execute(
 def watch_tool(tool: BaseTool) -> None:
     """Intercept this tool's calls during test cases."""
     hook(tool, "run_async", _run_tool)
-    if kinds.is_a(tool, "McpTool"):
+    if kinds.is_adk_instance(tool, "McpTool"):
         hook(tool, "_run_async_impl", _call_mcp_server)
 
 
@@ -102,14 +102,14 @@ async def _list_or_blame(probe: Probe, toolset: BaseToolset, original: Callable[
             return await original(*args)
         return await probe.listings.tools_of(toolset, original, *args, recorder=probe.active_recorder)
     except Exception as error:
-        probe.abandon("environment", f"the toolset {type(toolset).__name__} was lost: {describe(error)}")
+        probe.abandon("environment", f"the toolset {type(toolset).__name__} was lost: {describe_error(error)}")
 
 
 def note_call(probe: Probe, tool: BaseTool, args: dict[str, Any], context: ToolContext) -> CallNote:
     """Record a tool call on the probe, as made either by the model or by code, and return the record."""
     kind, call_id, outer = kinds.kind_of(tool), context.function_call_id, ENCLOSING_CALL.get()
     # An older recording has no result for a subclass of AgentTool, because those were run again in a replay.
-    if isinstance(tool, AgentTool) and probe.recorder and not probe.recorder.has_start:
+    if isinstance(tool, AgentTool) and probe.recorder and not probe.recorder.records_initial_state:
         kind = "plumbing"
     if call_id in probe.asked and not (outer and outer.call_id == call_id):
         return probe.note(context, tool.name, args, kind, call_id)
@@ -142,9 +142,9 @@ async def _run_tool(
     note = note_call(probe, tool, args, tool_context)
 
     async def enclosed(run: Callable[[], Any]) -> Any:
-        if kinds.is_a(tool, *kinds.SUB_AGENT_TOOLS):
+        if kinds.is_adk_instance(tool, *kinds.SUB_AGENT_TOOLS):
             return await run()
-        if kinds.is_a(tool, "ModelConsultTool"):
+        if kinds.is_adk_instance(tool, "ModelConsultTool"):
             note.gaps.append(Gap("usage", f"the tokens of the model that {tool.name} consults are not counted"))
         token = ENCLOSING_CALL.set(note)
         probe.running.append(note)
@@ -155,10 +155,10 @@ async def _run_tool(
             ENCLOSING_CALL.reset(token)
 
     # The node is intercepted instead, once the user has confirmed.
-    if kinds.is_a(tool, "NodeTool") and kinds.asks_first(vars(tool)["node"]):
+    if kinds.is_adk_instance(tool, "NodeTool") and kinds.needs_confirmation(vars(tool)["node"]):
         return await enclosed(lambda: original(args=args, tool_context=tool_context))
     if not _has_plain_function(tool):
-        return await answer(
+        return await answer_tool_call(
             probe, note, args, tool_context, lambda: enclosed(lambda: original(args=args, tool_context=tool_context))
         )
 
@@ -167,7 +167,7 @@ async def _run_tool(
 
     async def body(**converted: Any) -> Any:
         args_without_context = {name: value for name, value in converted.items() if value is not tool_context}
-        return await answer(
+        return await answer_tool_call(
             probe,
             note,
             args_without_context,
@@ -198,7 +198,7 @@ async def _call_mcp_server(probe: Probe, tool: BaseTool, original: Callable[...,
         return await original(**arguments)
     except Exception as error:
         if _is_lost_connection(error):
-            probe.blame("environment", f"the toolset behind {tool.name} was lost: {describe(error)}")
+            probe.blame("environment", f"the toolset behind {tool.name} was lost: {describe_error(error)}")
         raise
 
 
@@ -207,7 +207,7 @@ def _is_lost_connection(error: BaseException | None) -> bool:
         return False
     if isinstance(error, BaseExceptionGroup):
         return any(map(_is_lost_connection, error.exceptions))
-    transport = tuple(filter(None, map(kinds.loaded, ("httpx:HTTPError", "httpx2:HTTPError"))))
+    transport = tuple(filter(None, map(kinds.find_if_imported, ("httpx:HTTPError", "httpx2:HTTPError"))))
     code = getattr(getattr(error, "error", None), "code", None)
     lost = isinstance(error, (*_CONNECTION_ERRORS, *transport)) or code in (
         _MCP_CONNECTION_CLOSED,

@@ -27,10 +27,10 @@ from adk_edd.model.trace import Gap, Message, Trace
 from adk_edd.support import recording
 from adk_edd.support.data import digest, jsonable
 from adk_edd.support.errors import CannotJudge
-from adk_edd.support.privacy.masking import Redactor, mask_in, unmasked
+from adk_edd.support.privacy.masking import Redactor, find_mask, unmasked
 from adk_edd.support.privacy.private_values import PrivateValues, learn
 from adk_edd.support.text import show_call
-from adk_edd.support.varying import steady
+from adk_edd.support.varying import replace_varying_text
 from adk_edd.targets.local.recording import steps as steps
 from adk_edd.targets.local.recording.steps import Step
 
@@ -84,7 +84,7 @@ class CaseRecording:
         self._redact = Redactor(strict=True, only={*self._masked, *earlier.always_masked()} if stored else None)
         # A replay masks exactly what its recording masked, so that both have the same keys.
         self._private = PrivateValues(only=self._masked if stored else None)
-        self.has_start = stored is None or not earlier.is_from_first_release(stored)
+        self.records_initial_state = stored is None or not earlier.is_from_first_release(stored)
         # A tool may read these, and its recorded result would not reflect a change to them.
         start = {"state": case.state, "history": case.history, "user or session": case.started_as} | case.surroundings
         self._varies: Sequence[str] = request.varies if stored is None else stored.get("varies", ())
@@ -103,11 +103,11 @@ class CaseRecording:
         }
         if stored is not None:
             self._require_same_case(stored)
-            if not self.has_start and (case.state or len(case.history) > 1):
+            if not self.records_initial_state and (case.state or len(case.history) > 1):
                 self._notices.append(earlier.START_NOT_RECORDED)
-            checks = self._masked if self.has_start else None
+            checks = self._masked if self.records_initial_state else None
             self._data = stored | {"steps": unmasked(stored["steps"], checks, case)}
-            self._still_masked = mask_in(self._data["steps"])
+            self._still_masked = find_mask(self._data["steps"])
 
     def finish(self, trace: Trace) -> None:
         """Save the recording unless the environment failed. In a replay, complete the trace from it instead."""
@@ -175,9 +175,9 @@ class CaseRecording:
             if step.get("prompts", self._prompts) != self._prompts:
                 raise ReplayMiss(f"{note.name} runs an agent, and --prompt has changed")
             self._inexact_tool = note.name if "inexact" in step else self._inexact_tool
-            self._may_hide_agents = not self.has_start
+            self._may_hide_agents = not self.records_initial_state
             note.inside = TypeAdapter(Trace).validate_python(step["inside"]) if "inside" in step else None
-            return steps.act_out(step, context)
+            return steps.replay_tool_step(step, context)
         try:
             key |= steps.result_step(result := await run())
             return result
@@ -191,7 +191,7 @@ class CaseRecording:
             key |= steps.effects_of(context, note)
             self._data["steps"].append(key)
 
-    def keep_inside(self, note: CallNote, inside: Trace) -> None:
+    def record_nested_trace(self, note: CallNote, inside: Trace) -> None:
         """Store what the agents inside a tool call did. A replay does not run the tool, so it cannot observe them."""
         assert note.recorded_step is not None
         note.recorded_step["inside"] = jsonable(
@@ -243,7 +243,7 @@ class CaseRecording:
         message = types.Content.model_validate_json(json.dumps(taken["message"])) if taken["message"] else None
         return message, taken.get("capped", False)
 
-    def keep_listing(self, toolset: str, names: list[str]) -> None:
+    def record_listing(self, toolset: str, names: list[str]) -> None:
         """Record the names of the tools that a toolset just offered."""
         self._listed.update(names)
         self._data["toolsets"].setdefault(toolset, []).append(" ".join(names))
@@ -255,7 +255,7 @@ class CaseRecording:
         self._listed.update(names)
         return names
 
-    def stands_in_for(self, tool: str) -> bool:
+    def is_toolset_tool(self, tool: str) -> bool:
         """Return whether the tool came from a toolset. A replay has only its declaration, and cannot run it."""
         return tool in self._listed
 
@@ -284,7 +284,7 @@ class CaseRecording:
 
         def comparable(step: Step) -> Step:
             masked_key = self._mask({name: step.get(name) for name in key})
-            return masked_key | {"args": steady(masked_key.get("args"), self._varies)}
+            return masked_key | {"args": replace_varying_text(masked_key.get("args"), self._varies)}
 
         wanted = comparable(key)
         for index, step in enumerate(self._data["steps"]):
@@ -315,7 +315,7 @@ class CaseRecording:
         return self._masked_digest([trace.error, trace.final_state, sorted(map(self._masked_digest, entries))])
 
     def _conversation(self, contents: list[types.Content]) -> list[Any]:
-        return [steady(steps.without_ids(content), self._varies) for content in contents]
+        return [replace_varying_text(steps.without_ids(content), self._varies) for content in contents]
 
     def _steps_to_store(self) -> list[Step]:
         """Key the steps only now, since a value may turn out to be a credential after a model has been sent it."""
@@ -340,23 +340,31 @@ class CaseRecording:
         return self._private.data(self._redact.data(value))
 
     def _masked_digest(self, value: Any) -> str:
-        return self._digest(self._mask(value) if self.has_start else value)
+        return self._digest(self._mask(value) if self.records_initial_state else value)
 
     def _digest(self, value: Any) -> str:
         def dump(data: Any) -> str:
             return json.dumps(data, sort_keys=True, ensure_ascii=False, default=digest)
 
         return digest(
-            dump(self._redact.data(value)) if self.has_start else earlier.masked_as_first_release(dump(value))
+            dump(self._redact.data(value))
+            if self.records_initial_state
+            else earlier.masked_as_first_release(dump(value))
         )
 
     def _setup(self, request: LlmRequest) -> dict[str, Any]:
         instruction, settings = str(request.config.system_instruction or ""), steps.settings_of(request)
-        instruction, settings = steady(instruction, self._varies), steady(settings, self._varies)
-        if self.has_start:
+        instruction, settings = (
+            replace_varying_text(instruction, self._varies),
+            replace_varying_text(settings, self._varies),
+        )
+        if self.records_initial_state:
             instruction, settings = self._redact(instruction), self._redact.data(jsonable(settings))
         else:
             instruction = earlier.masked_as_first_release(instruction)
             settings = json.loads(earlier.masked_as_first_release(json.dumps(jsonable(settings), ensure_ascii=False)))
-        tools = {name: self._digest(steady(entry, self._varies)) for name, entry in steps.tools_of(request).items()}
+        tools = {
+            name: self._digest(replace_varying_text(entry, self._varies))
+            for name, entry in steps.tools_of(request).items()
+        }
         return {"model": request.model, "prompt": instruction.split("\n"), "tools": tools, "settings": settings}

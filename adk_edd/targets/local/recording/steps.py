@@ -17,11 +17,11 @@ from pydantic_core import to_jsonable_python
 
 from adk_edd.adk.compat import route_of
 from adk_edd.adk.events import parts_of
-from adk_edd.adk.kinds import loaded
+from adk_edd.adk.kinds import find_if_imported
 from adk_edd.adk.traces.observed import CallNote
 from adk_edd.support.data import jsonable
 from adk_edd.support.text import show
-from adk_edd.support.varying import steady
+from adk_edd.support.varying import replace_varying_text
 
 Step = dict[str, Any]
 _NOT_SETTINGS = {"system_instruction", "tools", "http_options", "labels"}
@@ -97,7 +97,7 @@ def effects_of(context: Context, note: CallNote) -> Step:
     return {effect: value for effect, value in effects.items() if value}
 
 
-def act_out(step: Step, context: Context) -> Any:
+def replay_tool_step(step: Step, context: Context) -> Any:
     """Apply a recorded tool call's effects to the context, and then return its result or raise its exception."""
     context.state.update(step.get("state", {}))
     for action in step.keys() & set(_ACTIONS):
@@ -120,7 +120,7 @@ def act_out(step: Step, context: Context) -> Any:
 
 
 def _result_of(step: Step) -> Any:
-    if isinstance(model := loaded(step.get("result_type", "")), type) and issubclass(model, BaseModel):
+    if isinstance(model := find_if_imported(step.get("result_type", "")), type) and issubclass(model, BaseModel):
         with contextlib.suppress(ValidationError, KeyError, TypeError):
             return model.model_validate_json(json.dumps(step["result"]["result"]))
     return step.get("result")
@@ -168,7 +168,7 @@ def what_changed(agent: str, old: dict[str, Any] | None, setup: dict[str, Any], 
         lines = [line for line in ndiff(old["prompt"], setup["prompt"]) if line[0] in "+-"]
         hint = (
             ", in a date alone: see --varies"
-            if steady(old["prompt"], ["date"]) == steady(setup["prompt"], ["date"])
+            if replace_varying_text(old["prompt"], ["date"]) == replace_varying_text(setup["prompt"], ["date"])
             else ""
         )
         return f"the prompt of {agent} changed ({', '.join(show(line, 100) for line in lines[:2])}){hint}"
@@ -192,7 +192,7 @@ def _plain(value: Any) -> Any:
 def _rebuild_exception(reference: str, message: str) -> Exception:
     """Return an exception that looks like the recorded one to the agent's callbacks, whatever its constructor takes."""
     # Only loaded modules are searched, so that a recording can never make us import anything.
-    found = loaded(reference)
+    found = find_if_imported(reference)
     base = found if isinstance(found, type) and issubclass(found, Exception) else Exception
     members = {"__init__": lambda self, *args: None, "__str__": lambda self: message}
     try:

@@ -16,8 +16,8 @@ from google.genai import types
 
 from adk_edd.adk.compat import invocation_of
 from adk_edd.adk.events import declarations
-from adk_edd.adk.kinds import is_a, kind_of, loaded
-from adk_edd.adk.tree import llm_agents, offered_later
+from adk_edd.adk.kinds import find_if_imported, is_adk_instance, kind_of
+from adk_edd.adk.tree import llm_agents, skill_tools
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
 from adk_edd.targets.local.recording.case_recording import CaseRecording, ReplayMiss
@@ -34,7 +34,7 @@ class RecordedTool(BaseTool):
         self._confirm = stored.get("confirm", False)
         self.recorded_kind = stored.get("kind", "function")
         # A user's function is declared again from its current code, so that the replay notices a change to it.
-        if inspect.isfunction(function := loaded(stored.get("function", ""))):
+        if inspect.isfunction(function := find_if_imported(stored.get("function", ""))):
             self._declaration = (FunctionTool(function)._get_declaration() or self._declaration).model_copy(
                 update={"name": name}
             )
@@ -93,7 +93,7 @@ class RecordedToolsets:
                     self._declared[key][tool.name] = stored
                 self._seen.add((key, tool.name))
             if recorder:
-                recorder.keep_listing(key, [tool.name for tool in tools if tool.name in self._declared[key]])
+                recorder.record_listing(key, [tool.name for tool in tools if tool.name in self._declared[key]])
         return tools
 
 
@@ -102,9 +102,13 @@ def _toolsets(owner: str, tools: list[Any], declared: Declared, replaying: bool)
         options = digest([toolset.tool_filter, toolset.tool_name_prefix])[:6]
         key = f"{owner} {number} {type(toolset).__name__} {options}"
         # Local skills are part of the prompt. They are loaded again, so that the replay notices a change to one.
-        if is_a(toolset, "SkillToolset") and not vars(toolset).get("_registry") and not (replaying and key in declared):
+        if (
+            is_adk_instance(toolset, "SkillToolset")
+            and not vars(toolset).get("_registry")
+            and not (replaying and key in declared)
+        ):
             declared.pop(key, None)
-            yield from _toolsets(key, offered_later(toolset), declared, replaying)
+            yield from _toolsets(key, skill_tools(toolset), declared, replaying)
         else:
             yield key, toolset
 

@@ -15,8 +15,8 @@ _RENAMED = {
 }
 _AS_CHECKS = {"must_include": "contains", "must_not_include": "not_contains"}
 _AS_TRAJECTORY = ("expected_tool_use", "reference_trajectory")
-OTHER_NAMES = frozenset({*_RENAMED, *_AS_CHECKS, *_AS_TRAJECTORY})
-OTHER_LISTS = (*_AS_CHECKS, *_AS_TRAJECTORY)
+KEY_ALIASES = frozenset({*_RENAMED, *_AS_CHECKS, *_AS_TRAJECTORY})
+LIST_KEY_ALIASES = (*_AS_CHECKS, *_AS_TRAJECTORY)
 
 _ADK_TURN_KEYS = frozenset({"query", "reference", "expected_tool_use"})
 
@@ -24,7 +24,7 @@ _ADK_TURN_KEYS = frozenset({"query", "reference", "expected_tool_use"})
 def is_adk_conversation(rows: list[Any]) -> bool:
     """Return whether a list is the turns of one conversation in ADK's flat form, rather than one case a row."""
     keys = {canonical_name(str(key)) for row in rows if isinstance(row, dict) for key in row}
-    return "query" in keys and keys.isdisjoint({"id", "input", *OTHER_NAMES - _ADK_TURN_KEYS})
+    return "query" in keys and keys.isdisjoint({"id", "input", *KEY_ALIASES - _ADK_TURN_KEYS})
 
 
 def has_an_input_and_a_reference(row: dict[Any, Any]) -> bool:
@@ -32,21 +32,21 @@ def has_an_input_and_a_reference(row: dict[Any, Any]) -> bool:
 
     Both are required, because any config file could have a `prompt`.
     """
-    names = {canonical_name(str(key)) for key in row} & OTHER_NAMES
+    names = {canonical_name(str(key)) for key in row} & KEY_ALIASES
     meanings = {_RENAMED.get(name, "expected") for name in names}
     return meanings >= {"input", "expected"}
 
 
-def in_our_words(case: Node) -> Node:
+def translate_keys(case: Node) -> Node:
     """Return the case with other tools' keys replaced by ours. Unknown keys are left for validation to reject."""
-    if not case.is_map or not any(canonical_name(str(key)) in OTHER_NAMES for key in case.value):
+    if not case.is_map or not any(canonical_name(str(key)) in KEY_ALIASES for key in case.value):
         return case
     data: dict[str, Any] = {}
     written_as: dict[str, str] = {}
     checks = []
     for key, child in case.entries().items():
         name, value = canonical_name(key), child.value
-        if name in OTHER_NAMES and (is_blank(value) or (value == [] and name in _AS_CHECKS)):
+        if name in KEY_ALIASES and (is_blank(value) or (value == [] and name in _AS_CHECKS)):
             continue
         if name in _AS_CHECKS:
             checks.append({_AS_CHECKS[name]: value})
@@ -68,7 +68,7 @@ def names_to_restore(case: dict[str, Any]) -> dict[str, str]:
 
     Raise InputError if a key differs from ours in structure as well as in name.
     """
-    for key in (key for key in case if canonical_name(str(key)) in OTHER_LISTS):
+    for key in (key for key in case if canonical_name(str(key)) in LIST_KEY_ALIASES):
         raise InputError(f"its `{key}` is in another tool's form, which is not edited. Edit the case yourself.")
     return {_RENAMED[name]: key for key in case if (name := canonical_name(str(key))) in _RENAMED}
 

@@ -12,13 +12,13 @@ from adk_edd.workflows.accept.values import Pairing, all_arguments, written_call
 Changes = dict[KeyPath, Any]  # This maps a key path, from the top of the case, to its new value.
 
 
-def under(node: Node, key: str) -> Node | None:
+def child_at(node: Node, key: str) -> Node | None:
     """Return the value of a key in any spelling, or None if it is missing or blank."""
     found = node.at(key) if node.is_map else node
     return found if found is not node and not found.is_blank else None
 
 
-class OurForm:
+class SuiteFormat:
     """One case in our own suite format. Its methods return the changes to make, and change nothing themselves."""
 
     state_key = "final_state"
@@ -28,7 +28,7 @@ class OurForm:
 
     def holder(self, turn: int | None) -> Node:
         """Return the mapping that holds this turn's expectations. None means the whole conversation's."""
-        turns = under(self.node, "turns")
+        turns = child_at(self.node, "turns")
         return self.node if turn is None or turns is None else turns.child(turn)
 
     def with_calls(self, turn: int, expected: list[ExpectedCall], pairs: Pairing) -> Changes:
@@ -42,7 +42,7 @@ class OurForm:
         return {self.holder(turn).at("expected").path: answer}
 
 
-class AdkForm(OurForm):
+class AdkFormat(SuiteFormat):
     """One case in an ADK eval set."""
 
     state_key = "final_session_state"
@@ -52,20 +52,20 @@ class AdkForm(OurForm):
 
     def with_calls(self, turn: int, expected: list[ExpectedCall], pairs: Pairing) -> Changes:
         invocation = self.holder(turn)
-        if (data := under(invocation, "intermediate_data")) is None:
+        if (data := child_at(invocation, "intermediate_data")) is None:
             uses = _flat([], expected, pairs, "name", "args")
             return self._setting(invocation, "intermediate_data", {self._spelled("tool_uses"): uses})
-        if events := under(data, "invocation_events"):
+        if events := child_at(data, "invocation_events"):
             return {events.path: self._events(events, expected, pairs)}
-        written = under(data, "tool_uses")
+        written = child_at(data, "tool_uses")
         return self._setting(
             data, "tool_uses", _flat(written.items() if written else [], expected, pairs, "name", "args")
         )
 
     def with_answer(self, turn: int | None, answer: str) -> Changes:
         invocation = self.holder(turn)
-        response = under(invocation, "final_response")
-        if response is None or (parts := under(response, "parts")) is None:
+        response = child_at(invocation, "final_response")
+        if response is None or (parts := child_at(response, "parts")) is None:
             return self._setting(invocation, "final_response", {"parts": [{"text": answer}], "role": "model"})
         texts = [part for part in parts.value if part.get("text") is not None and not part.get("thought")]
         rest = [part for part in parts.value if not any(part is text_part for text_part in texts)]
@@ -85,7 +85,10 @@ class AdkForm(OurForm):
         """
         parts = [[*listed.items()] if (listed := _parts(event)) else [] for event in events.items()]
         slots = [
-            part for event_parts in parts for part in event_parts if _is_counted(under(part, "function_call"), "name")
+            part
+            for event_parts in parts
+            for part in event_parts
+            if _is_counted(child_at(part, "function_call"), "name")
         ]
         calls = _flat([slot.at("function_call") for slot in slots], expected, pairs, "name", "args")
         key, reached = self._spelled("function_call"), -1
@@ -108,7 +111,7 @@ class AdkForm(OurForm):
                     left += (new for _, new in before)
                 else:
                     result += map(_event, before)
-                response = under(part, "function_response")
+                response = child_at(part, "function_response")
                 is_dropped = part.path not in kept and any(part is slot for slot in slots)
                 if not (is_dropped or (response and response.value.get("name") in gone)):
                     left.append(value)
@@ -119,14 +122,14 @@ class AdkForm(OurForm):
         return result + list(map(_event, waiting))
 
 
-class OldAdkForm(AdkForm):
+class OldAdkFormat(AdkFormat):
     """One case in ADK's older format, with `query`, `reference` and `expected_tool_use`."""
 
     def holder(self, turn: int | None) -> Node:
         return self.node if turn is None else self.node.at("data", turn)
 
     def with_calls(self, turn: int, expected: list[ExpectedCall], pairs: Pairing) -> Changes:
-        written = under(holder := self.holder(turn), "expected_tool_use")
+        written = child_at(holder := self.holder(turn), "expected_tool_use")
         uses = _flat(written.items() if written else [], expected, pairs, "tool_name", "tool_input")
         return self._setting(holder, "expected_tool_use", uses)
 
@@ -134,16 +137,16 @@ class OldAdkForm(AdkForm):
         return self._setting(self.holder(turn), "reference", answer)
 
 
-def form_of(case: Case, node: Node) -> OurForm:
+def format_of(case: Case, node: Node) -> SuiteFormat:
     """Return the editor for the format that this case is written in."""
     if case.adk_json is None:
-        return OurForm(node)
-    return (OldAdkForm if node.is_list or under(node, "data") else AdkForm)(node)
+        return SuiteFormat(node)
+    return (OldAdkFormat if node.is_list or child_at(node, "data") else AdkFormat)(node)
 
 
 def _parts(event: Node) -> Node | None:
-    content = under(event, "content")
-    return content and under(content, "parts")
+    content = child_at(event, "content")
+    return content and child_at(content, "parts")
 
 
 def _is_counted(call: Node | None, name: str) -> bool:
@@ -162,7 +165,7 @@ def _flat(written: list[Node], expected: list[ExpectedCall], pairs: Pairing, nam
         if index is None:
             calls.append({name: call.name, arguments: call.args})
             continue
-        node, given = counted[index], under(counted[index], arguments)
+        node, given = counted[index], child_at(counted[index], arguments)
         is_right = expected[index].args is None or (given.value if given else {}) == call.args
         calls.append(node.value if is_right else node.value | {given.path[-1] if given else arguments: call.args})
     for place, original in enumerate(written):

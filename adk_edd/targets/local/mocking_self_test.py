@@ -22,7 +22,7 @@ from google.genai import types
 from adk_edd.adk.compat import HAS_WORKFLOWS, Workflow
 from adk_edd.model.case import Case, Criteria, Mock, MockRule, Turn
 from adk_edd.model.request import Request
-from adk_edd.support.errors import InputError, describe
+from adk_edd.support.errors import InputError, describe_error
 from adk_edd.targets.local.conversation import LocalConversation
 from adk_edd.targets.local.interception.plugin import EvalPlugin
 from adk_edd.targets.local.overrides import AgentOverrides
@@ -32,7 +32,7 @@ _TOOLS = ("function_tool", "tool_class", "tool_in_a_toolset", "tool_in_an_agent_
 _NODES = ("workflow_node",)
 
 
-async def prove_guard(request: Request, *, with_nodes: bool) -> None:
+async def verify_mocking_works(request: Request, *, with_nodes: bool) -> None:
     """Raise InputError unless a mock takes the place of each kind of tool. The hooks must be on already."""
     ran: list[str] = []
     trials: list[tuple[Any, tuple[str, ...]]] = [(_agent_with_every_kind_of_tool(ran), _TOOLS)]
@@ -42,7 +42,7 @@ async def prove_guard(request: Request, *, with_nodes: bool) -> None:
         try:
             mocked, error = await _run_with_mocks(root, names, Request(tool_threads=request.tool_threads))
         except Exception as failure:
-            mocked, error = set(), describe(failure)
+            mocked, error = set(), describe_error(failure)
         if ran:
             raise _unsafe(f"the real body of a mocked {ran[0].replace('_', ' ')} ran")
         if unproven := [name for name in names if name not in mocked]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import regex
 
 from adk_edd.checks.exact.number_words import PARTIAL, scales_for, with_percent_signs, with_scales_marked
-from adk_edd.checks.prose import as_read, comparable, has_words, unlinked
+from adk_edd.checks.prose import comparable, has_words, unlinked, without_formatting
 
 # Korean has spaces, but its particles are joined to their word.
 _UNSPACED = "".join(rf"\p{{scx={name}}}" for name in ("Han", "Hira", "Kana", "Hang", "Thai", "Laoo", "Khmr", "Mymr"))
@@ -52,12 +52,12 @@ def found_whole(text: str, wanted: list[str], *, ignore_case: bool, by_value: bo
         form = comparable(with_scales_marked(with_percent_signs(form) if by_value else form, scales), ignore_case)
         return _NUMBER.sub(_shortest, re.sub(r"(?![0-9])\d", _latin_digit, form)) if by_value else form
 
-    written, as_typed = comparable(text, ignore_case), prepared(as_read(text))
+    written, as_typed = comparable(text, ignore_case), prepared(without_formatting(text))
     grouped = _THOUSANDS_MARK.sub(",", _SERIES.sub(lambda run: run[0].replace(",", ", "), _STRUCK_OUT.sub(" ", text)))
     grouped = _SPACED_THOUSANDS.sub(lambda number: number[0].replace(" ", ","), grouped)
     # In their plain forms, the dash of "bags—4" would make an id of it, and the comma of "5，3天" one number.
     spellings = {grouped, _PAUSE.sub(r" \g<0> ", grouped), unlinked(grouped)}
-    forms = [prepared(_unnumbered(as_read(form))) for form in spellings]
+    forms = [prepared(_unnumbered(without_formatting(form))) for form in spellings]
 
     def is_found(phrase: str) -> bool:
         literal = comparable(phrase, ignore_case)
@@ -65,7 +65,7 @@ def found_whole(text: str, wanted: list[str], *, ignore_case: bool, by_value: bo
             return literal in written or literal in as_typed
         if _MARKUP.search(phrase) and _pattern(with_scales_marked(literal), False).search(with_scales_marked(written)):
             return True
-        read = as_read(phrase).strip()
+        read = without_formatting(phrase).strip()
         if by_value and _VERSION.search(read):
             return found_whole(text, [phrase], ignore_case=ignore_case)[0]
         # A phrase with a list's number or a spaced number of its own needs those of the text as they were.

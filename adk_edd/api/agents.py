@@ -94,7 +94,7 @@ def folder_of(agent: object) -> Path | None:
     return None
 
 
-async def prepared(
+async def load_agent(
     agent: Any, tools: Sequence[Any], cases: Sequence[Case], injected: Injected, request: Request
 ) -> Any:
     """Load the agent as an ADK App, or as an `Address` if it is a URL, and attach the mock functions to the cases."""
