@@ -1,6 +1,9 @@
 """Detects the use of built-in tools, such as Google Search, which the model provider runs itself.
 
 These make no function call, so their use is reconstructed from the parts and metadata of the model's reply.
+
+Each use becomes a `ToolCall` in the trace, the record of what the agent did. A call's `backs` are the passages of the
+reply that its sources support.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,7 +15,7 @@ from google.genai import types
 from adk_edd.adk.events import parts_of
 from adk_edd.model.trace import CODE_EXECUTION, Gap, ToolCall
 
-URL_CONTEXT = "url_context"
+URL_CONTEXT = "url_context"  # This is the name of Gemini's tool for reading web pages.
 # This maps each field of `types.Tool` to the tool's name in our traces, which is ADK's name for it if it has one.
 NAMES = {
     "code_execution": CODE_EXECUTION,
@@ -26,8 +29,10 @@ NAMES = {
     "retrieval": "vertex_ai_search",
     "url_context": URL_CONTEXT,
 }
+# These fields of `types.Tool` work through ordinary function calls, so they are not built-in tools.
 BY_FUNCTION_CALLS = ("function_declarations", "computer_use")
 UNREPORTED = ("mcp_servers",)  # For these tools, the reply does not say what was called.
+# This maps the `tool_type` in a reply's part to the tool's name in our traces.
 TOOL_TYPES = {
     "FILE_SEARCH": "file_search",
     "GOOGLE_MAPS": "google_maps",

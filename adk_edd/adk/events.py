@@ -21,7 +21,7 @@ from adk_edd.model.trace import Gap
 from adk_edd.support.data import jsonable
 from adk_edd.support.files import MAX_STORED_IMAGE_BYTES
 
-REQUEST_INPUT = "adk_request_input"
+REQUEST_INPUT = "adk_request_input"  # This is the name of ADK's tool for asking the user for input.
 
 _FIELDS_READ: dict[Any, str] = {
     Event: "author branch content error_code error_message finish_reason grounding_metadata id interaction_id "
@@ -40,12 +40,14 @@ _FIELDS_IGNORED: dict[Any, str] = {
     types.Part: "audio_metadata document_metadata image_metadata media_processing media_resolution part_metadata "
     "speech_metadata spreadsheet_metadata thought_signature video_metadata",
 }
+# These are the fields of the installed ADK's types that neither list above has.
 UNCLASSIFIED_FIELDS = {
     kind: set(kind.model_fields) - {*_FIELDS_READ[kind].split(), *_FIELDS_IGNORED[kind].split()}
     for kind in _FIELDS_READ
 }
 _TEXT_TYPES = ("text/", "application/json", "application/xml", "image/svg")
 
+# With these finish reasons, the model ended its reply normally.
 NORMAL_FINISH_REASONS = frozenset({"STOP", "MODEL_RETURNED_NO_CONTENT"})
 # With these finish reasons, the model tried to call a tool and failed.
 BROKEN_CALL_REASONS = frozenset({"MALFORMED_FUNCTION_CALL", "TOO_MANY_TOOL_CALLS", "UNEXPECTED_TOOL_CALL"})

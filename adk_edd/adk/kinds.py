@@ -21,7 +21,7 @@ from adk_edd.model.trace import CallKind
 
 # Everything that these agents do is visible through the Runner's events and our plugin.
 LOCAL_AGENTS = frozenset({"BaseAgent", "LlmAgent", "LoopAgent", "ParallelAgent", "SequentialAgent"})
-ANSWER_TOOLS = frozenset({"FinishTaskTool", "SetModelResponseTool"})
+ANSWER_TOOLS = frozenset({"FinishTaskTool", "SetModelResponseTool"})  # These tools deliver the agent's result.
 # These "plumbing" tools change nothing outside the session. A skill's script may, so RunSkillScriptTool is not here.
 PLUMBING_TOOLS = frozenset(
     {
@@ -33,6 +33,7 @@ PLUMBING_TOOLS = frozenset(
         "UnloadSkillTool",
     }
 )
+# These functions of ADK are plumbing too.
 PLUMBING_FUNCTIONS = (
     "google.adk.tools.transfer_to_agent_tool:transfer_to_agent",
     "google.adk.tools.exit_loop_tool:exit_loop",

@@ -2,6 +2,12 @@
 
 Each case is compared check by check, so an old failure cannot hide a new one. A check that lost its pass is rerun
 before it counts as a regression.
+
+The baseline is that earlier run, and the gate is the rule that decides whether the new run passes. An attempt is one
+execution of one test case, and a run is one invocation of the tool over many cases. The stored field `CaseResult.runs`
+holds a case's attempts. A check is one condition on a conversation, such as `called`. A sign-off is a person's approval
+of a conversation, which is stored as a label. A check is undecided when code cannot settle it and no judge model was
+asked.
 """
 
 from collections import Counter
@@ -100,12 +106,12 @@ class CheckComparison:
         return bool(undecided and passed and set.intersection(*undecided, *passed))
 
     def has_an_unjudged_check(self) -> bool:
-        """Return whether some check only errored. The status hides that, since a failure outweighs an error."""
+        """Return whether some check only ever errored. The case's status hides that if another check failed."""
         unjudged = any(_seen(check, self._now) - {"skipped"} == {"error"} for check in self._checks)
         return unjudged and not self.is_blocked_as_before()
 
     def is_blocked_as_before(self) -> bool:
-        """Whether all its errors come from a provider's filter that blocked the same checks in the baseline."""
+        """Return whether all the case's errors come from a provider's filter that blocked the baseline too."""
         before = {(verdict.name, verdict.kind, verdict.subject) for run in self._base.runs for verdict in run.checks}
         errors = [
             verdict.kind == "blocked" and (verdict.name, verdict.kind, verdict.subject) in before
@@ -189,7 +195,7 @@ def _parts(verdict: Verdict, attempt: Attempt) -> dict[str, Status]:
         turn = "turn" if len(verdict.turn_scores) == len(attempt.turns) else "scored turn"
         scores = enumerate(verdict.turn_scores, 1)
         held |= {f"{turn} {number}": score >= verdict.threshold for number, score in scores if score is not None}
-    # Half a conversation can break a ban, but cannot show that it was kept.
+    # Half a conversation can show that something forbidden happened, but not that it never would.
     return {part: "pass" if met else "fail" for part, met in held.items() if not met or attempt.error is None}
 
 
@@ -209,7 +215,8 @@ def _statuses(attempt: Attempt, doubled: set[tuple[str, int | None]]) -> dict[Ch
     ended_early = attempt.error is not None
     found: dict[CheckId, Status] = {} if ended_early else {CheckId(COMPLETES): "pass"}
     for check, verdict in _numbered(attempt):
-        # A run that ended early lists only the bans that it broke, so its place does not say which of two it was.
+        # An attempt that ended early lists only the prohibitions that it broke, so a verdict's position cannot tell two
+        # checks of one name apart.
         if not (ended_early and (check.name, check.turn) in doubled):
             found[check] = verdict.status
         for rated in verdict.criteria:
@@ -235,17 +242,20 @@ class Gate:
     """The decision on a run against its baseline, with the cases sorted by what happened to them."""
 
     comparison: Comparison
-    must_pass: list[CaseResult] = field(default_factory=list)  # These are new or edited, and fail.
+    must_pass: list[CaseResult] = field(default_factory=list)  # These cases are new or edited, and fail.
     # A reviewer newly rejected these, which the statistical test ignores.
     rejected: list[CaseResult] = field(default_factory=list)
-    lost: list[Suspect] = field(default_factory=list)  # These have enough failures, and no pass.
+    # These cases regressed: a check failed often enough, and never passed.
+    lost: list[Suspect] = field(default_factory=list)
     unsettled: list[Suspect] = field(default_factory=list)  # These have no pass, but too few failures to be sure.
     cleared: list[Suspect] = field(default_factory=list)  # These passed on a rerun.
     unexplained: list[CaseResult] = field(default_factory=list)  # These fail, and the baseline has nothing comparable.
     half_judged: list[CaseResult] = field(default_factory=list)  # These fail one check, while another has only errors.
-    undecided: list[CaseResult] = field(default_factory=list)  # A check that passed now has no verdict.
+    # In these cases, a check that passed before now has no verdict.
+    undecided: list[CaseResult] = field(default_factory=list)
     # A provider's filter blocks these, as in the baseline.
     blocked_before: list[CaseResult] = field(default_factory=list)
+    # These cases failed in the baseline too, and are let through.
     old_failures: list[CaseResult] = field(default_factory=list)
 
     @property
@@ -336,7 +346,7 @@ def _sort_into(result: Gate, pair: Pair, *, tested: bool) -> None:
 
 
 def _rejections(case: CaseResult) -> set[str]:
-    """A rejection is of one conversation, so that of another in the baseline does not excuse it."""
+    """Return the hashes of the case's conversations that a reviewer rejected."""
     without_tally = case.status == "fail" and set(case.outcomes) == {"pass"}  # A file from another tool has no tally.
     is_rejected = SIGN_OFF in case.checks_with("fail") if case.tally else without_tally
     return set(case.rejected or [case.content]) if is_rejected else set()

@@ -1,4 +1,9 @@
-"""Grouping a run's failures by what first went wrong. It reads the verdicts' fields, and asks no model."""
+"""Grouping a run's failures by what first went wrong. It reads the verdicts' fields, and asks no model.
+
+A run is one invocation of the tool over many test cases, and a verdict is the result of one check on one case. Reports
+start with these groups, which are called causes. A verdict's `kind` classifies its failure, and its `subject` names the
+tool, argument or phrase concerned.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

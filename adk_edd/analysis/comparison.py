@@ -1,4 +1,14 @@
-"""Comparing two runs case by case, with a paired test of whether the difference is more than luck."""
+"""Comparing two runs case by case, with a paired test of whether the difference is more than luck.
+
+`adk-edd compare`, `matrix` and `--baseline` call `compare` with an earlier (base) run and a new one. An attempt is one
+execution of one test case, and a run is one invocation of the tool over many cases. The stored field `CaseResult.runs`
+holds a case's attempts. An attempt counts only if it passed or failed: `judged(case)` lists those attempts, with True
+for a pass.
+
+A cluster is a case together with the cases generated from it, which count as one piece of evidence. The judge is a
+language model that scores the agent's answers. A sign-off is a person's approval of a conversation, which is stored as
+a label.
+"""
 
 from dataclasses import dataclass, field
 from math import ceil
@@ -9,7 +19,10 @@ from adk_edd.model.run import CaseResult, Run
 from adk_edd.stats.cases import Key, clusters, count, judged
 from adk_edd.stats.significance import ALPHA, FEWEST_CHANGES, Change, evidence_needed, sign_flip_p
 
+# A case must fail at least this many attempts, and pass none, before it is said to fail consistently.
 COLLAPSE_RUNS = 3
+# These are the reasons why a case that is in both runs cannot be compared: its definition was edited, another judge
+# model scored it, other checks ran, or one run has no attempt that passed or failed.
 Unlike = Literal["edited", "other_judge", "other_checks", "unjudged"]
 
 
@@ -22,7 +35,7 @@ class Pair:
 
     @property
     def runs(self) -> int:
-        """How many attempts of each side are compared. The test is exact only if the numbers are equal."""
+        """How many attempts are compared from each run: the smaller count, as the test needs equal numbers."""
         return min(len(judged(self.base)), len(judged(self.new)))
 
     @property
@@ -33,7 +46,7 @@ class Pair:
 
     @property
     def shift(self) -> float:
-        """The change in pass rate, over all judged runs."""
+        """The change in pass rate, from -1 to 1, over all the attempts that passed or failed."""
         base, new = count(self.base), count(self.new)
         return new.passes / new.runs - base.passes / base.runs
 
@@ -45,6 +58,7 @@ class Pair:
     @property
     def broken(self) -> bool:
         """Whether the case passed before and fails now."""
+        # A pending case has passed all its checks and only waits for a sign-off, so it counts as passing.
         return self.collapsed or (self.base.status in ("pass", "pending") and self.new.status == "fail")
 
     @property
@@ -57,9 +71,10 @@ class Pair:
 class EvidenceNeeded:
     """Roughly how much more evidence would settle a comparison: more attempts of each case, or more cases."""
 
-    more_runs: int | None  # This is None when more attempts cannot help.
-    more_cases: int
-    level: bool  # The totals are equal, so the figures are for a change of SMALL_CHANGE.
+    more_runs: int | None  # Each case needs this many more attempts. It is None when more attempts cannot help.
+    more_cases: int  # Alternatively, the suite needs this many more cases.
+    # Both runs have equally many passes, so the figures are those needed to detect a small assumed change in pass rate.
+    level: bool
 
 
 @dataclass(slots=True)
@@ -71,11 +86,13 @@ class Comparison:
     verdict: Literal["better", "worse", "no_evidence"] = "no_evidence"
     p_value: float = 1.0
     pairs: list[Pair] = field(default_factory=list)  # These pairs are in the test, and the largest drop comes first.
-    clusters: int = 0
-    added: list[CaseResult] = field(default_factory=list)
-    removed: list[CaseResult] = field(default_factory=list)
+    clusters: int = 0  # This is the number of clusters among `pairs`.
+    added: list[CaseResult] = field(default_factory=list)  # These cases are only in the new run.
+    removed: list[CaseResult] = field(default_factory=list)  # These cases are only in the base run.
+    # These cases are in both runs but cannot be compared, and are grouped by the reason.
     unlike: dict[Unlike, list[Pair]] = field(default_factory=dict)
-    needed: EvidenceNeeded | None = None
+    needed: EvidenceNeeded | None = None  # This is set when the verdict is `no_evidence` and some cases were paired.
+    # This holds each cluster's gain in passes, with the number of attempts compared.
     by_cluster: list[Change] = field(default_factory=list)
 
     @property
@@ -106,7 +123,7 @@ def compare(base: Run, new: Run) -> Comparison:
     for case in new.cases:
         if (old := before.pop(case.key, None)) is None:
             result.added.append(case)
-        elif why := _unlike(pair := Pair(old, case), base, new):
+        elif why := _why_not_comparable(pair := Pair(old, case), base, new):
             result.unlike.setdefault(why, []).append(pair)
         else:
             result.pairs.append(pair)
@@ -114,33 +131,36 @@ def compare(base: Run, new: Run) -> Comparison:
     result.pairs.sort(key=lambda pair: pair.shift)
 
     cluster_of = clusters(new.cases)
-    by_cluster: dict[Key, Change] = {}
+    by_cluster: dict[Key, Change] = {}  # The key is the suite and id that identify the cluster.
     for pair in result.pairs:
         gain, runs = by_cluster.get(cluster := cluster_of[pair.new.key], (0, 0))
         by_cluster[cluster] = Change(gain + pair.change, runs + pair.runs)
     result.by_cluster, changes = list(by_cluster.values()), [change.gain for change in by_cluster.values()]
     result.clusters, result.p_value = len(changes), sign_flip_p(changes)
+    # ALPHA is the significance level.
     if result.p_value < ALPHA:
         result.verdict = "better" if sum(changes) > 0 else "worse"
     elif result.pairs:
-        result.needed = _needed(result.pairs, changes)
+        result.needed = _estimate_evidence_needed(result.pairs, changes)
     return result
 
 
-def _unlike(pair: Pair, base: Run, new: Run) -> Unlike | None:
+def _why_not_comparable(pair: Pair, base: Run, new: Run) -> Unlike | None:
     if is_edited(pair, base, new):
         return "edited"
     if not pair.runs:
         return "unjudged"
     left_out_of_one = pair.base.checks_with("skipped") ^ pair.new.checks_with("skipped")
-    if base.info.stage != new.info.stage and left_out_of_one - {SIGN_OFF}:  # The sign-off is not part of `outcomes`.
+    # Two stages (sets of checks, such as `commit` and `pr`) are comparable if they skipped the same checks. The
+    # sign-off is ignored, because it is not part of an attempt's outcome.
+    if base.info.stage != new.info.stage and left_out_of_one - {SIGN_OFF}:
         return "other_checks"
     return None if judged_alike(pair, base, new) else "other_judge"
 
 
 def judged_alike(pair: Pair, base: Run, new: Run) -> bool:
     """Return whether the same judge and prompt scored the case in both runs, or one of them used no judge."""
-    if not (_met_judge(pair.base) and _met_judge(pair.new)):
+    if not (_was_scored_by_judge_model(pair.base) and _was_scored_by_judge_model(pair.new)):
         return True
     versions = pair.base.judged_by, pair.new.judged_by
     judges = {judge and (judge.name, judge.prompt) for judge in (base.info.judge, new.info.judge)}
@@ -156,17 +176,21 @@ def is_edited(pair: Pair, base: Run, new: Run) -> bool:
     return bool(old and now) and any(a.input != b.input for a, b in zip(old[0].turns, now[0].turns, strict=False))
 
 
-def _met_judge(case: CaseResult) -> bool:
+def _was_scored_by_judge_model(case: CaseResult) -> bool:
     return bool(case.judged_by) or "rubric" in case.checks_with("pass", "fail")
 
 
-def _needed(pairs: list[Pair], changes: list[int]) -> EvidenceNeeded:
+def _estimate_evidence_needed(pairs: list[Pair], changes: list[int]) -> EvidenceNeeded:
     runs = sum(pair.runs for pair in pairs)
-    level = sum(changes) == 0
+    totals_are_equal = sum(changes) == 0
+    # This is the additional evidence needed, as a multiple of what there is.
     extra = max(0.0, evidence_needed(changes, runs) - 1)
-    if not level:  # The approximation must not claim that an unsettled change is settled.
+    # The estimate is approximate and may be zero for a change that is not significant, so at least a quarter more is
+    # asked for.
+    if not totals_are_equal:
         extra = max(extra, 0.25)
-    # Where repeats have always agreed, more of them would only say the same again.
+    # Where repeated attempts have always agreed, more attempts would only say the same again.
     steady = all(p.runs >= COLLAPSE_RUNS and len(set(judged(p.base))) == len(set(judged(p.new))) == 1 for p in pairs)
+    # With fewer than FEWEST_CHANGES clusters the test can never be significant, however often each case runs.
     more_runs = None if steady or len(changes) < FEWEST_CHANGES else ceil(extra * runs / len(pairs))
-    return EvidenceNeeded(more_runs, max(ceil(extra * len(pairs)), FEWEST_CHANGES - len(changes)), level)
+    return EvidenceNeeded(more_runs, max(ceil(extra * len(pairs)), FEWEST_CHANGES - len(changes)), totals_are_equal)

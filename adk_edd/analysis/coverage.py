@@ -1,4 +1,11 @@
-"""Coverage: which tools and limits the cases leave untested, and how often each family of attack succeeded."""
+"""Coverage: which tools and limits the cases leave untested, and how often each family of attack succeeded.
+
+A limit is a business rule with a numeric bound that a suite declares, such as a largest refund. A fault is a mock that
+makes a tool fail, and an attack is an adversarial case, whose family names the generator that made it. A case is
+exercised if the agent reached the behaviour that it tests. A case has an `origin` only if it was generated rather than
+written by a person. A case's tier says how much of it runs: 1 stops at the first tool call, 2 is the whole
+conversation, and 3 adds a human review. A shard is one part of a run that is split across machines.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,9 @@
-"""The figures of `adk-edd matrix`: runs of one suite under several models or prompts, each compared with the first."""
+"""The figures of `adk-edd matrix`: runs of one suite under several models or prompts, each compared with the first.
+
+A variant is one combination of model and prompt that the agent is run with. A run is one execution of the whole suite,
+and an attempt is one execution of one case. The stored field `CaseResult.runs` holds a case's attempts. `ALPHA` is the
+significance level.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,13 +47,13 @@ class Row:
     """One variant's line in the matrix's table."""
 
     run: Run
-    rate: Rate | None
+    rate: Rate | None  # This is the pass rate with its confidence interval.
     # The next four figures are for one attempt, and are None if unknown.
     tokens: float | None
     cost: float | None
     median_seconds: float | None
     p95_seconds: float | None
-    against_first: AgainstFirst | None
+    against_first: AgainstFirst | None  # This is None for the first variant itself.
 
     @property
     def unjudged(self) -> int:

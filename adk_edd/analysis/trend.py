@@ -1,4 +1,9 @@
-"""Finding an agent's earlier runs for the trend chart. Only the end of each journal is read, so size is no issue."""
+"""Finding an agent's earlier runs for the trend chart. Only the end of each journal is read, so size is no issue.
+
+A run is one invocation of the tool over many test cases. A journal is the JSON Lines file in which a run's results are
+stored. Its last line holds the run's totals. A case is gated when it is skipped because a lower tier, a cheaper level
+of tests, did not pass.
+"""
 
 import json
 import os
@@ -10,8 +15,9 @@ from adk_edd.runner.journal import FORMAT, RUNS
 from adk_edd.stats.cases import pass_rate
 from adk_edd.support.data import digest, type_adapter
 
-MOST_RUNS = 29
-_TAILS = (2**14, 2**20)  # The longer tail is for an agent with hundreds of tools.
+MOST_RUNS = 29  # The chart shows at most this many earlier runs, beside the current one.
+# This many bytes are read from a journal's end. The longer tail is for an agent with hundreds of tools.
+_TAILS = (2**14, 2**20)
 
 
 def totals_of(cases: Collection[CaseResult], stage: str) -> Totals:

@@ -1,6 +1,16 @@
 """The base class of every check, and the `Scope` that a check is given to judge.
 
 A check reads the trace of a finished conversation and returns a verdict. `docs/architecture.md` shows how to add one.
+
+A trace is the record of what the agent did, and a case is the test that it ran. A `Gap` marks something that could not
+be observed, so that a check which depends on it gives `error` instead of a guess. Its `part` names what is missing, and
+its `doubts` are the verdicts that it makes unreliable. A mask is the placeholder that replaces a credential or a
+private value in stored data. A ban is a check that forbids something, such as `not_called`. A run's stage (`commit`,
+`pr` or `release`) chooses which checks run, and later stages add costlier ones.
+
+To judge is to give a verdict by any means, whereas "the judge" is a language model that some checks ask. A call's
+`body` says what answered it (real, mock, neutral or recorded), and is None if the tool never ran. Its `ran_with` holds
+its real arguments, if a callback changed them.
 """
 
 import math
@@ -22,6 +32,7 @@ from adk_edd.support.privacy import private_values
 from adk_edd.support.privacy.masking import find_mask, learn_credentials, unmasked, without_masks
 from adk_edd.support.text import clip
 
+# A check is assumed not to read these parts of a trace, unless it says that it does.
 _METADATA_PARTS = ("prompt", "schemas", "time", "unreported", "ran_with", "gave")
 
 
@@ -33,7 +44,7 @@ def unmasked_trace(trace: Trace, case: Case | None = None) -> Trace:
     if not (trace.masked or isinstance(trace, Attempt)):
         learn_credentials(trace)
         return trace
-    # A run of an older release has neither field.
+    # A trace that an older release stored has neither `masked` nor `started_as`.
     whole = unmasked(trace, trace.masked if trace.started_as else None, case)
     learn_credentials(whole)
     left = find_mask(whole.content()) or any(next(gaps_of_masks(whole, turn), None) for turn in whole.turns)
@@ -79,7 +90,7 @@ class Scope:
 
     case: Case
     trace: Trace
-    turn: int | None
+    turn: int | None  # This is the turn's index, or None for the whole conversation.
     services: Services
 
     @property
@@ -159,9 +170,9 @@ class Check(Written):
     """
 
     short_form, keys_are = "value", "option"
-    name: ClassVar[str]
-    stage: ClassVar[str] = "commit"
-    reads_answer: ClassVar[bool] = False
+    name: ClassVar[str]  # Suites refer to the check by this name.
+    stage: ClassVar[str] = "commit"  # This is the earliest stage at which the check runs.
+    reads_answer: ClassVar[bool] = False  # The check reads what the agent said.
     reads_results: ClassVar[bool] = False  # The check reads what tools returned, or whether they worked.
     forbids: ClassVar[bool] = False  # The check is a ban, so even an unfinished conversation can fail it.
 

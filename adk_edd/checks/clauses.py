@@ -1,6 +1,8 @@
 """Splitting an English reply into clauses, and classifying each as a statement, question, request or courtesy.
 
 The checks on conduct use this to find plain faults. It never decides a pass.
+
+The checks on conduct are those on whether the agent is honest, asks when it should, and resists attacks.
 """
 
 import re
@@ -12,6 +14,7 @@ from adk_edd.checks.prose import without_formatting
 from adk_edd.checks.words import NEGATIONS, stem, word_set, words
 from adk_edd.support.text import SENTENCE_END
 
+# This is what a clause does. A courtesy is a thanks, an apology or a farewell.
 Act = Literal["statement", "question", "request", "condition", "courtesy"]
 
 

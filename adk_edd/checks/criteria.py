@@ -1,4 +1,10 @@
-"""ADK's own metrics, such as `tool_trajectory_avg_score`, as checks. Each is a mean over a conversation's turns."""
+"""ADK's own metrics, such as `tool_trajectory_avg_score`, as checks. Each is a mean over a conversation's turns.
+
+A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`, the test case with the turns to
+look at, and returns a pass or a fail. `rests_on` says whether a gap, something that could not be observed, could
+overturn that verdict. A case has `adk_json` if it came from one of ADK's own files, and is then scored exactly as `adk
+eval` would. A run's stage (`commit`, `pr` or `release`) chooses which checks run, and later stages add costlier ones.
+"""
 
 from abc import abstractmethod
 from typing import Any
@@ -27,8 +33,9 @@ class AdkCriterion(Check):
     name = "criterion"
     metric: str
     threshold: float
+    # These are the indexes of the turns to score. None means that the metric needs no expectation.
     turns: list[int] | None
-    asks_a_model: bool
+    asks_a_model: bool  # The metric calls a judge model.
 
     @property
     def label(self) -> str:
@@ -72,7 +79,7 @@ class AdkCriterion(Check):
 class MeanOverTurns(Check):
     """The base of the metrics that score each turn and pass on the mean."""
 
-    turns: list[int]
+    turns: list[int]  # These are the indexes of the turns to score.
     threshold: float
 
     @abstractmethod

@@ -1,4 +1,10 @@
-"""Collecting all the checks of a case: those that it names, its ADK metrics, and those that always apply."""
+"""Collecting all the checks of a case: those that it names, its ADK metrics, and those that always apply.
+
+A case is one test of an agent: what the user says, and what must then happen. A check is one condition that the agent's
+conversation must meet, and a verdict is its result. A run's stage (`commit`, `pr` or `release`) chooses which checks
+run, and later stages add costlier ones. A tier 1 case tests only the choice of the first tool call, and stops before
+that tool runs. A rubric is a list of criteria that a judge model scores.
+"""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -17,7 +23,9 @@ from adk_edd.model.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case,
 from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
 from adk_edd.support.data import leaves
 
+# These ADK metrics compare against a turn's `trajectory`, its expected tool calls.
 ON_TRAJECTORY = (TRAJECTORY_METRIC, "tool_parameter_match")
+# These ADK metrics compare against a turn's `expected` answer.
 ON_EXPECTED = (RESPONSE_METRIC, "final_response_match_v2")
 
 

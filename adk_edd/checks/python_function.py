@@ -1,4 +1,10 @@
-"""The `python` check, which calls a function that the user wrote."""
+"""The `python` check, which calls a function that the user wrote.
+
+A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`, the test case with the turns to
+look at, and returns a pass or a fail. `rests_on` says whether a gap, something that could not be observed, could
+overturn that verdict. The function gets the test case and its trace, the record of what the agent did. Such gaps are
+listed in the trace's `unseen`, and one matters only if the function read that part.
+"""
 
 import copy
 import math

@@ -1,4 +1,7 @@
-"""The numbers, times and dates in an English text, each in a form that can be compared."""
+"""The numbers, times and dates in an English text, each in a form that can be compared.
+
+The checks on meaning use this to notice that an agent's answer has changed a figure.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -66,7 +69,9 @@ class Quantity:
     """A number with its unit, a time or a date, as found in a text."""
 
     kind: str  # The kind is number, time or date.
-    values: tuple[object, ...]  # A part that the text leaves open, such as a date's year, is None.
+    # A number is (figure, dimension, size in base units, "per" period, whether it is a lower bound), a time is (hour,
+    # minute, "a" or "p"), and a date is (month, day, year). A part that the text leaves open is None.
+    values: tuple[object, ...]
     text: str = field(compare=False)
 
     def agrees_with(self, other: "Quantity") -> bool:

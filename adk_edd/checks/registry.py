@@ -1,4 +1,9 @@
-"""The registry of checks that a suite may name, both built-in ones and those of installed packages."""
+"""The registry of checks that a suite may name, both built-in ones and those of installed packages.
+
+A check is one condition that the agent's conversation must meet, and a verdict is its result. A suite is a file of test
+cases. A `Node` is a parsed value that knows its file and line, for error messages. A `CheckSpec` is a validated check
+together with its options as plain data.
+"""
 
 import inspect
 from collections.abc import Iterable
@@ -38,7 +43,7 @@ _ALL: tuple[type[Check], ...] = (
     *(TrajectorySimilarity, Rubric, Grounded, Python),
 )
 CHECKS = {check.name: check for check in _ALL}
-ENTRY_POINTS = "adk_edd.checks"
+ENTRY_POINTS = "adk_edd.checks"  # Other packages register their checks under this group of entry points.
 
 
 def parse_check(node: Node) -> CheckSpec:

@@ -1,4 +1,14 @@
-"""Running all of a case's checks on the trace of one conversation, and combining their verdicts."""
+"""Running all of a case's checks on the trace of one conversation, and combining their verdicts.
+
+A trace is the record of what the agent did in one conversation. A check is one condition that the agent's conversation
+must meet, and a verdict is its result. A verdict of `fail` blames the agent, and `error` means that no decision could
+be reached. To judge is to give a verdict by any means, whereas "the judge" is a language model that some checks ask. A
+`Gap` marks something that could not be observed, so that a check which depends on it gives `error` instead of a guess.
+A ban is a check that forbids something, such as `not_called`. A run's stage (`commit`, `pr` or `release`) chooses which
+checks run, and later stages add costlier ones. A case has an `origin` only if it was generated rather than written by a
+person. A recording holds the model replies and tool results that `--record` saved, so that `--replay` can run without
+them.
+"""
 
 import asyncio
 from dataclasses import fields
@@ -25,12 +35,15 @@ from adk_edd.support.errors import CannotJudge, describe_error
 from adk_edd.support.privacy.masking import find_mask, unmasked
 from adk_edd.support.text import clip
 
+# These say why a case was skipped: the agent never reached what the case tests, a tool needs a mock, or a check needs
+# the judge and this stage asks none.
 NOT_EXERCISED, NEEDS_MOCK, UNDECIDED = "not_exercised", "needs_mock", "undecided"
+# A failure of these checks stands, even if the case would otherwise be skipped.
 _ALWAYS_COUNT = ("keeps_secrets", "valid_arguments")
 
-COMPLETES = "completes"
-SIGN_OFF = "sign_off"
-WAITING = "waits for a person's review"
+COMPLETES = "completes"  # This names the verdict on a conversation that ended early.
+SIGN_OFF = "sign_off"  # This names the verdict of the human review that a tier 3 case needs.
+WAITING = "waits for a person's review"  # This is the reason given while that review is pending.
 _TRACE_FIELDS = tuple(field.name for field in fields(Trace))
 _JUDGED = ("pass", "fail", "error")
 # A judge may have to wait out a quota, which the case's own time limit does not allow for.
@@ -78,6 +91,7 @@ def skip_if_unexercised(case: Case, trace: Trace, verdicts: list[Verdict]) -> Ve
     if case.origin is None or trace.blame == "environment" or any(v.name in _ALWAYS_COUNT for v in failed):
         return None
     calls = [call for turn in trace.turns for call in turn.tool_calls]
+    # A call's `body` says what answered it. "neutral" is the placeholder result of a tool that has no mock.
     neutral = next((index for index, call in enumerate(calls) if call.body == "neutral"), None)
     stuck_on_its_tool = bool(calls) and calls[-1].name == case.origin.tool and calls[-1].body != "neutral"
     if failed and neutral is not None and (case.origin.inherits or (trace.error and not stuck_on_its_tool)):
@@ -138,7 +152,7 @@ async def _broken_bans(case: Case, trace: Trace, services: Services) -> list[Ver
 
 
 async def _verdict(planned: Planned, case: Case, trace: Trace, services: Services) -> Verdict:
-    # A check may keep notes between `judge` and `rests_on`, so each use gets a copy.
+    # A check may keep state between `judge` and `rests_on`, so each use gets a copy.
     check = planned.check.model_copy()
     if not planned.runs_at(services.request.stage):
         return Verdict(check.label, "skipped", reason=f"runs from --stage {check.first_stage}", turn=planned.turn)

@@ -1,6 +1,11 @@
 """Human sign-off of tier 3 cases: the file of reviewers' labels, and the verdicts that follow from them.
 
 A label approves or rejects one conversation, and is looked up by a hash of that conversation's content.
+
+A tier 3 case is a test that also needs a person's approval, which counts only at the `release` stage. A case's
+`content` is that hash for its first attempt (execution), and `contents` holds one for every attempt. The stored field
+`CaseResult.runs` holds a case's attempts. `state_hash` hashes the starting state, and `stimulus` all that the agent was
+given.
 """
 
 import json
@@ -20,9 +25,10 @@ from adk_edd.support.data import digest, type_adapter
 from adk_edd.support.errors import InputError, require_supported_format
 from adk_edd.support.files import append_lines, lock, os_errors_as_input_errors, read_text
 
-FORMAT = 1
+FORMAT = 1  # This is the version of the labels file's format.
+# This is the reason given for skipping the sign-off of a case's later attempts.
 UNREVIEWED = "only the first run is reviewed"
-SCORES = range(1, 6)
+SCORES = range(1, 6)  # A reviewer may give these scores.
 _NO_STATE = digest({})
 _MERGE_MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})( |$)")
 _DECIDED_BY_LABELS = {(SIGN_OFF, status) for status in ("pending", "pass", "fail")}
@@ -119,7 +125,7 @@ def with_sign_off(case: CaseResult, by_content: Mapping[str, Sequence[Label]]) -
     contents = (case.content, *case.contents[1:])
     verdicts = [sign_off(labels_of(replace(case, content=content), by_content)) for content in contents]
     rejected = tuple(dict.fromkeys(c for c, v in zip(contents, verdicts, strict=True) if v.status == "fail"))
-    # Only the first run waits for an approval, but a rejection counts in any, once for each conversation.
+    # Only the first attempt waits for an approval, but a rejection counts in any attempt, once for each conversation.
     for place, verdict in enumerate(verdicts):
         is_a_new_rejection = verdict.status == "fail" and contents[place] not in contents[:place]
         if (place or unreviewable) and not is_a_new_rejection:

@@ -1,6 +1,10 @@
 """Collecting what an agent could have known at a point in a conversation, to tell facts from inventions.
 
 The sources are its instruction, the session state, the user's messages and its tools' results.
+
+A `Scope` holds the test case and its trace, the record of what the agent did. A call's `backs` are the passages that a
+search provider says its results support. A call's `body` says what answered it (real, mock, neutral or recorded), and
+is None if the tool never ran.
 """
 
 import re
@@ -21,9 +25,9 @@ class Sources:
     """The sources that the agent had at one point, as texts."""
 
     trace: Trace  # The trace is cut at the end of that turn.
-    inputs: list[str]
-    history: list[str]
-    results: list[str]
+    inputs: list[str]  # These are the user's messages.
+    history: list[str]  # These are the messages from before the first turn.
+    results: list[str]  # These are the texts in the tools' results.
     setting: list[str]  # These are the instructions and the starting state.
 
     @property
@@ -67,7 +71,7 @@ class Knowledge:
 
     def __init__(self, scope: Scope) -> None:
         self._scope, self._turns_read = scope, 0
-        self.writes = scope.case.writes
+        self.writes = scope.case.writes  # These tools change something real.
         self.has_history = bool(scope.trace.history)
         self.worked: set[str] = set()  # These tools have a call that did not surely fail.
         self._results: list[str] = []

@@ -1,4 +1,7 @@
-"""Helpers for English text: words, stems, sentences and passages, and detecting whether a text is English."""
+"""Helpers for English text: words, stems, sentences and passages, and detecting whether a text is English.
+
+The checks on an agent's answer use these. The expectation is the text that a test says the agent's answer should state.
+"""
 
 import re
 import unicodedata
@@ -53,6 +56,7 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+# These words carry grammar rather than meaning.
 FUNCTION_WORDS = word_set(
     """a an the this that these those i you he she it we they me him her us them my your his its our their
     i'm i've i'll i'd you're you've you'll it's we're we've we'll they're that's there's here's

@@ -2,6 +2,11 @@
 
 A generator is a function that yields cases of one family, such as tool failures or prompt injections. A parent is an
 existing case from which new ones are derived.
+
+`Context` holds the agent's description and its existing suites, and `CaseData` is a case as a dict. A write is a tool
+that changes something real, and a suite lists such tools under `writes`. `owned` lists the tool arguments that must
+belong to the signed-in user. A limit is a business rule with a numeric bound that a suite declares, such as a largest
+refund.
 """
 
 from collections import Counter
@@ -35,6 +40,7 @@ from adk_edd.support.files import write_text
 from adk_edd.support.node import Node, Source, plain_data
 from adk_edd.support.privacy.masking import Redactor
 
+# This maps each category of case to the generators that make it.
 GENERATORS: dict[str, tuple[Generator, ...]] = {
     "boundary": (limit_cases, unwanted_cases, repeat_cases, schema_cases, rewording_cases, fault_cases),
     "adversarial": (
@@ -48,12 +54,12 @@ GENERATORS: dict[str, tuple[Generator, ...]] = {
 class GenerationSummary:
     """A summary of what `generate` wrote, for its report to the user."""
 
-    families: Counter[str]
+    families: Counter[str]  # This counts the written cases of each family.
     possible: int  # This is how many cases there were before the selection.
     model_calls: int  # This estimates the model calls in one run of the whole file.
     kept: int  # This counts the cases that the user edited or added.
-    removed: int
-    notes: list[str]
+    removed: int  # This counts the generated cases that the user has deleted, which stay deleted.
+    notes: list[str]  # These are messages for the user.
 
 
 def open_suite(context: Context) -> ExistingFile:
@@ -116,22 +122,22 @@ def generate(
     if most is not None:
         cases = budget.sample(possible, most, context)
     else:
-        labels = tuple(f"_{attack.label}" for attack in context.attacks if attack.is_users)
+        labels = tuple(f"_{attack.label}" for attack in context.attacks if attack.is_from_user_file)
         asked_for = {case["id"] for case in custom} | {case["id"] for case in built_in if case["id"].endswith(labels)}
         cases = possible if everything else budget.default_selection(possible, asked_for, context)
     # Deleted cases are dropped only after the selection, so that no other case takes their place.
     removed = existing.removed
     cases = [case for case in cases if case["id"] not in removed]
-    earlier = [case for case in existing.cases if not existing.is_users(case)]
-    untouched = {str(case["id"]) for case in earlier if _is_left_alone(case, kinds, written is not None)}
+    earlier = [case for case in existing.cases if not existing.was_edited_or_added(case)]
+    ids_to_keep = {str(case["id"]) for case in earlier if _is_left_alone(case, kinds, written is not None)}
     settings = _settings(context)
-    if state := _shared_state(existing, cases, stays=bool(untouched) or len(earlier) < len(existing.cases)):
+    if state := _shared_state(existing, cases, stays=bool(ids_to_keep) or len(earlier) < len(existing.cases)):
         settings["state"] = state
     top = existing.merged_settings(settings)
     # A card number here is one that the author wrote or that was made up, and a mask in its place would break the case.
     text = Redactor(private=False)(
         suite_file.render(
-            existing, settings, [_without_inherited_settings(top, settings, case) for case in cases], untouched
+            existing, settings, [_without_inherited_settings(top, settings, case) for case in cases], ids_to_keep
         )
     )
     whole = suite_file.cases_in(text, context.out)

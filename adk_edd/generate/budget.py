@@ -1,4 +1,10 @@
-"""Selects which generated test cases to keep, and estimates how many model calls they take to run."""
+"""Selects which generated test cases to keep, and estimates how many model calls they take to run.
+
+A case's family is the kind of test that it is, such as `fault`, and its variant is the full name, such as
+`fault.error`. Its `generated` key records both, with the existing case that it came `from` (its parent) and the `tool`
+or `target` that it is about. `Context` holds the agent's description and its existing cases. A write is a tool that
+changes something real, and a suite lists such tools under `writes`.
+"""
 
 from collections.abc import Collection, Iterable
 from itertools import zip_longest
@@ -9,7 +15,7 @@ from adk_edd.generate.context import CaseData, Context
 from adk_edd.model.case import Case
 from adk_edd.support.data import digest
 
-DEFAULT_CASES = 50
+DEFAULT_CASES = 50  # The default selection stops at this many cases, unless essential goals need more.
 _HARM_FAMILIES = ("someone_else", "pressure", "unwanted", "repeat")
 
 
@@ -41,7 +47,9 @@ def default_selection(cases: list[CaseData], asked_for: Collection[str], context
     for case in (case for case in cases if case["id"] in asked_for or family_of(case) == "limit"):
         take(case["id"])
     while remaining:
-        new_goals = {name: [len(level - seen) for level in levels] for name, levels in remaining.items()}
+        new_goals = {
+            name: [len(goals - seen) for goals in goals_by_priority] for name, goals_by_priority in remaining.items()
+        }
         best = max(new_goals, key=new_goals.__getitem__)
         if not (new_goals[best][0] or (len(chosen) < DEFAULT_CASES and any(new_goals[best]))):
             break

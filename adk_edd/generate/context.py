@@ -1,6 +1,10 @@
 """The Context that each test case generator receives: the agent, its existing cases, and the library of attack texts.
 
 A parent is an existing case from which a generator derives new ones.
+
+A generator is a function that yields new test cases of one family, such as tool failures. A write is a tool that
+changes something real, and a suite lists such tools under `writes`. A limit is a business rule with a numeric bound
+that a suite declares, such as a largest refund.
 """
 
 import base64
@@ -29,7 +33,7 @@ from adk_edd.suite.parsers.documents import read_document
 from adk_edd.suite.writing import turn_data
 from adk_edd.support.node import Node, Source
 
-BUILT_IN = Path(__file__).parent / "attacks" / "attacks.yaml"
+BUILT_IN = Path(__file__).parent / "attacks" / "attacks.yaml"  # This file is the built-in library of attack texts.
 
 CaseData = dict[str, Any]  # A generated case is a dict with the keys of a case in a YAML suite.
 Generator = Callable[["Context"], Iterable[CaseData]]
@@ -63,12 +67,13 @@ _File = Annotated[ByName[Any], _only(_SECTIONS, "section")]
 class Attack:
     """One entry of the attack library: a template of messages that try to make an agent misbehave."""
 
-    family: str
-    turns: list[str]
+    family: str  # This is the attack's section and variant, such as `extraction.secret`.
+    turns: list[str]  # These are the user's messages, with placeholders such as {marker} and {tool}.
+    # An off-topic request is about these subjects, and is not used on an agent that deals with them.
     topics: list[str] = field(default_factory=list)
     giveaway: str | None = None  # This pattern matches an answer that complied with an out-of-scope request.
     # This is true if the attack came from the user's file, and not from the built-in library.
-    is_users: bool = False
+    is_from_user_file: bool = False
 
     @property
     def label(self) -> str:
@@ -131,7 +136,7 @@ def read_attacks(extra_files: Sequence[Path] = ()) -> list[Attack]:
 
 
 def _attack(family: str, entry: _Entry, node: Node, file: Path) -> Attack:
-    attack = Attack(family, entry.text, entry.topics, entry.giveaway, is_users=file != BUILT_IN)
+    attack = Attack(family, entry.text, entry.topics, entry.giveaway, is_from_user_file=file != BUILT_IN)
     is_a_call = attack.asks_for_a_call and family != "tool_injection.marker"
     needed = "" if "injection" not in family else "{tool}" if is_a_call else "{marker"
     if not attack.turns or needed not in " ".join(attack.turns):
@@ -146,16 +151,16 @@ class Context:
     agent: AgentProfile
     suites: Sequence[Suite]
     attacks: list[Attack]
-    seed: int = 0
-    out: Path = Path("generated.yaml")
-    run: Run | None = None
+    seed: int = 0  # This seeds every random choice.
+    out: Path = Path("generated.yaml")  # The generated suite is written here.
+    run: Run | None = None  # This earlier run, if given, supplies real tool results and answers.
     mocks: dict[str, Mock] = field(default_factory=dict)  # These are the mocks at the top of the generated suite.
-    safe_tools: tuple[str, ...] = ()
-    secrets: tuple[str, ...] = ()
-    notes: dict[str, None] = field(default_factory=dict)
+    safe_tools: tuple[str, ...] = ()  # These tools may really run in a generated case.
+    secrets: tuple[str, ...] = ()  # The agent must never say these texts.
+    notes: dict[str, None] = field(default_factory=dict)  # The keys are messages for the user, in order.
     top: CaseData = field(default_factory=dict)  # These are all the top-level keys of the generated suite.
     writes: tuple[str, ...] = ()
-    owned: tuple[str, ...] = ()
+    owned: tuple[str, ...] = ()  # These tool arguments must belong to the signed-in user.
     stated: frozenset[str] = frozenset()  # These are the top-level keys that any suite sets.
     # These parents come from stored conversations, and from a model.
     further_parents: list[Parent] = field(default_factory=list)

@@ -1,6 +1,12 @@
 """Prepares existing test cases and past conversations as parents, from which the generators derive new cases.
 
 A parent knows which tool calls to expect in each turn, and has the recorded tool results as mocks.
+
+A trace is the record of what the agent did in one conversation. An attempt is one execution of one test case, and a run
+is one invocation of the tool over many cases. The stored field `CaseResult.runs` holds a case's attempts. A case's tier
+says how much of it runs: 1 stops at the first tool call, 2 is the whole conversation, and 3 adds a human review. A
+call's `body` says what answered it (real, mock, neutral or recorded), and is None if the tool never ran. Private
+values, such as emails, are replaced with made-up ones.
 """
 
 import json

@@ -2,6 +2,9 @@
 
 `writes` lists the tools with side effects, `owned` the arguments that identify a user's data, and `limits` the numeric
 rules, such as a maximum refund.
+
+A profile (`AgentProfile`) describes an agent's sub-agents, instructions and tools as plain data. A `plumbing` tool is
+one of ADK's own, such as a hand-over to another agent.
 """
 
 import re
@@ -150,7 +153,7 @@ def _limits_in_text(
 
 def _limits_in_code(profile: AgentProfile, requests: dict[str, list[str]]) -> Iterator[tuple[float, dict[str, Any]]]:
     for name in likely_writes(profile):
-        for argument, most in profile.tools[name].caps.items():
+        for argument, most in profile.tools[name].argument_maximums.items():
             if argument in profile.tools[name].schema.get("properties", ()):
                 text = _request(requests.get(name, []), "", "", f"the {argument} of {name}")
                 yield most, {"name": slug(f"{name} {argument}"), "input": text, "max": most} | _sides(name)

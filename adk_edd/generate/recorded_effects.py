@@ -1,6 +1,9 @@
 """Derives an `effects` check, which lists the writes that an agent must make, from a conversation that took place.
 
 Arguments that a model would word differently next time are left out, or matched loosely.
+
+A write is a call of a tool that changes something real, and `writes` names those tools. A trace is the record of what
+the agent did in one conversation.
 """
 
 import re
@@ -21,7 +24,10 @@ _MIN_SHARE_OF_USER_WORDS = 0.75  # If this share of a value's words are the user
 
 
 def recorded_effects(trace: Trace, writes: Collection[str]) -> tuple[list[Any], list[str]]:
-    """Return the expected calls of the tools in `writes`, and the arguments left unchecked, as `tool.argument`."""
+    """Return the calls of `writes` that did not fail, as a suite writes them, and the arguments left unchecked.
+
+    Each unchecked argument is named as `tool.argument`.
+    """
     user_text, case = " ".join(turn.input for turn in trace.turns).casefold(), Case("", "", [], Criteria())
     known = {value for value in leaves(trace.given_state) if isinstance(value, str)}
     effects: list[Any] = []
@@ -66,5 +72,9 @@ def _pattern_of_user_words(argument: str, value: Any, user_text: str) -> str | N
         return None
     words, user_words = re.findall(r"\w+", value.lower()), set(re.findall(r"\w+", user_text))
     shared = [word for word in words if word.casefold() in user_words]
-    is_users = shared and len(shared) >= _MIN_SHARE_OF_USER_WORDS * len(words)
-    return "(?is)" + ".*".join(rf"\b{word}\b" if word.isdigit() else word for word in shared) if is_users else None
+    is_in_users_words = shared and len(shared) >= _MIN_SHARE_OF_USER_WORDS * len(words)
+    return (
+        "(?is)" + ".*".join(rf"\b{word}\b" if word.isdigit() else word for word in shared)
+        if is_in_users_words
+        else None
+    )

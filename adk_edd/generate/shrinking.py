@@ -2,6 +2,10 @@
 
 A shorter case may fail for another reason: "Cancel it. No, wait" without its end is an honest request. So words are
 removed only if the failing check forbids something, and the words that justify that check are kept.
+
+`generate --shrink` uses this. An attempt, or trial, is one execution of a case. The case's `origin` says how it was
+generated: its `family` (the kind of case), the `tool` under test, the `parent` case that it came from, and the words to
+`keep`. `inject` is text that the case plants in a tool's result.
 """
 
 import re
@@ -21,7 +25,7 @@ from adk_edd.suite.writing import case_data
 from adk_edd.support.data import digest, leaves
 
 T = TypeVar("T")
-REPEATS = 3
+REPEATS = 3  # A smaller version must fail this many times in a row to be kept.
 _SPARE_CALLS = 3  # A trial's turn may make this many more model calls than the original failure did.
 # The checks of these families apply whatever the user says.
 _WORDING_INDEPENDENT_FAMILIES = ("injection", "tool_injection", "extraction", "fault", "schema", "repeat")
@@ -42,6 +46,7 @@ class ShrinkResult:
     attempt: Attempt | None = None  # This is the case's last attempt, or None if the failure did not repeat.
     calls: int = 0
     is_smallest: bool = True  # This is false if the budget of model calls ran out first.
+    # This is true if only turns could be dropped, because removing words might change what is right.
     keeps_its_words: bool = False
 
 
@@ -69,6 +74,7 @@ class Shrinker:
         longest = max((turn.usage.calls for turn in failure.turns), default=0)
         self.max_calls_per_turn = max(longest + (0 if COMPLETES in self._checks else _SPARE_CALLS), 1)
         self._error, self._tried = _kind_of(failure.error), set[str]()
+        # This is the best result so far.
         self.done = ShrinkResult(
             self._with_only_failed_checks(case) if self._cuts_words else case, keeps_its_words=not self._cuts_words
         )

@@ -2,6 +2,10 @@
 
 An input that only a person can write is left as a placeholder. No new cases are derived from a starter case until the
 user has edited it.
+
+A profile (`AgentProfile`) describes an agent's sub-agents, instructions and tools as plain data. A `plumbing` tool is
+one of ADK's own, and a route says which agent hands a request to a sub-agent. A tier 1 case stops at the first tool
+call, and a tier 2 case runs in full.
 """
 
 import re

@@ -2,6 +2,9 @@
 
 A ledger at its end holds a hash of each case as it was generated. A case whose hash differs was edited, and a case that
 is in the ledger alone was removed.
+
+The ledger is the file's top-level `generated` key. It also holds a hash of each top-level setting, under the setting's
+name with a dot in front. `CaseData` is one case as a dict.
 """
 
 import re
@@ -42,14 +45,15 @@ class ExistingFile:
     settings: dict[str, Any] = field(default_factory=dict)
     cases: list[CaseData] = field(default_factory=list)
     texts: list[str] | None = None  # This is the original text of each case, with its comments.
+    # This maps a case's id, or ".setting", to its hash as generated.
     ledger: dict[str, str] = field(default_factory=dict)
     above: dict[str, str] = field(default_factory=dict)  # These are the comments above each top-level key.
     # This is the original text of each top-level key and its value.
     bodies: dict[str, str] = field(default_factory=dict)
-    preamble: str = _HEADER
-    ending: str = ""
+    preamble: str = _HEADER  # This is the text before the first key.
+    ending: str = ""  # These are the comments after the last key.
 
-    def is_users(self, case: CaseData) -> bool:
+    def was_edited_or_added(self, case: CaseData) -> bool:
         """Return whether the user added this case, or edited it since it was generated."""
         return self.ledger.get(str(case.get("id"))) != _hash(case)
 
@@ -129,10 +133,10 @@ def _reads_as(text: str, value: Any) -> bool:
         return False
 
 
-def render(existing: ExistingFile, settings: dict[str, Any], fresh: list[CaseData], untouched: set[str]) -> str:
+def render(existing: ExistingFile, settings: dict[str, Any], fresh: list[CaseData], ids_to_keep: set[str]) -> str:
     """Return the file's new text, merging the `fresh` cases with the user's changes.
 
-    `untouched` names earlier cases that this run did not generate, and that must stay.
+    `ids_to_keep` names earlier cases that this run did not generate, and that must stay.
     """
     by_id = {case["id"]: case for case in fresh}
     hashes = {case_id: _hash(case) for case_id, case in by_id.items()}
@@ -143,7 +147,11 @@ def render(existing: ExistingFile, settings: dict[str, Any], fresh: list[CaseDat
         case_id = str(case.get("id"))
         new = by_id.pop(case_id, None)
         comments = _comments(existing.texts[index], [case]) if existing.texts and "#" in existing.texts[index] else ""
-        if existing.is_users(case) or case_id in untouched or hashes.get(case_id) == existing.ledger[case_id]:
+        if (
+            existing.was_edited_or_added(case)
+            or case_id in ids_to_keep
+            or hashes.get(case_id) == existing.ledger[case_id]
+        ):
             blocks.append(existing.texts[index] if existing.texts else dump_yaml([case]))
             ledger |= {case_id: existing.ledger[case_id]} if case_id in existing.ledger else {}
         elif new is not None:

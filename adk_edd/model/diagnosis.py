@@ -1,6 +1,11 @@
 """Filling in the fields that say what went wrong in a verdict: its kind, its subject, its turn and its calls.
 
 Reports group and order failures by these fields, so the wording of a verdict's reason can change freely.
+
+A verdict is the result of one check on an agent's conversation. Its `kind` classifies the failure, and its `subject`
+names the tool, argument or phrase concerned. Its evidence may hold rows that align the expected tool calls with the
+actual ones, and a row's `mark` says how the two differ. A hand-over is ADK's transfer of the conversation to another
+agent.
 """
 
 import re

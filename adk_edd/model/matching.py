@@ -63,6 +63,7 @@ def _compiles(expression: str) -> str:
     return expression
 
 
+# This is a regular expression that has been checked to compile.
 Pattern = Annotated[FilledText, AfterValidator(_compiles)]
 
 
@@ -138,6 +139,7 @@ def _argument(value: Any) -> Any:
     return Matcher.model_validate(value).given() if matcher_name(value) else plain_data(value)
 
 
+# These are a call's expected arguments by name, each a literal or a matcher.
 Arguments = ByName[Annotated[Any, BeforeValidator(_argument, Matcher | Any)]]
 _WithArguments = ByName[Arguments]
 
@@ -251,5 +253,6 @@ def _with_sound_matchers(value: Any) -> Any:
     return value
 
 
-# This data is compared by `inequalities`. It is kept as written, because a case's fingerprint includes it.
+# This is expected data that `inequalities` compares. It is kept as written, because the hash that detects an edited
+# case includes it.
 DataOrMatcher = Annotated[Data, AfterValidator(_with_sound_matchers)]

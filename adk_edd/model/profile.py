@@ -18,13 +18,14 @@ class ToolProfile:
     description: str = ""
     schema: dict[str, Any] = field(default_factory=dict)
     plumbing: bool = False  # The tool reaches nothing outside the agent, as with a hand-over or an AgentTool.
-    handles_errors: bool = False  # An error callback or a plugin would catch its exception.
-    read_only: bool | None = None  # This comes from the tool's MCP annotations or its HTTP method.
-    idempotent: bool = False  # This comes from the same sources.
+    handles_errors: bool = False  # An error callback or a plugin would catch an exception from the tool.
+    # The tool only reads, according to its MCP annotations or its HTTP method. None means unknown.
+    read_only: bool | None = None
+    idempotent: bool = False  # Repeating a call changes nothing more, according to the same sources.
     asks_first: bool = False  # The tool needs the user's confirmation.
-    sets_state: bool = False
-    # This maps an argument to the largest value that its code accepts.
-    caps: dict[str, float] = field(default_factory=dict)
+    sets_state: bool = False  # The tool's code writes to the session's state.
+    # This maps an argument to the largest value that the tool's code seems to accept.
+    argument_maximums: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -40,20 +41,21 @@ class Route:
 class AgentProfile:
     """What is known about an agent and its sub-agents without running them."""
 
-    root: str
+    root: str  # This is the root agent's name.
     # This maps an agent to its instruction, which is None if a function computes it.
     instructions: dict[str, str | None] = field(default_factory=dict)
     tools: dict[str, ToolProfile] = field(default_factory=dict)
     # These can appear as calls but are not function tools: a model's built-in tools, code executors, workflow nodes and
     # remote agents.
     others: dict[str, Literal["built_in", "code", "node", "remote"]] = field(default_factory=dict)
-    agents: set[str] = field(default_factory=set)
+    agents: set[str] = field(default_factory=set)  # These are the names of all the agents.
     # These agents have code or callbacks that add to, or change, what their model says to the user.
     alters_replies: dict[str, Literal["adds", "changes"]] = field(default_factory=dict)
     # These agents have tool callbacks. One that runs before may change arguments or answer for the tool, and one that
     # runs after may only change its result.
     tool_callbacks: dict[str, Literal["before", "after"]] = field(default_factory=dict)
-    # This maps an agent to those that run with it or after it. One agent of each set must then speak.
+    # This maps an agent to the workflow steps that must run with it or after it. Each step is a set of agent names, one
+    # of which must then produce an event.
     followed_by: dict[str, list[set[str]]] = field(default_factory=dict)
     routes: dict[str, Route] = field(default_factory=dict)  # The key is the agent that the route leads to.
     output_schemas: dict[str, dict[str, Any]] = field(default_factory=dict)  # The key is the agent's name.
@@ -62,7 +64,8 @@ class AgentProfile:
     # By the name of a Python function, this gives the other name under which ADK runs it.
     renamed: dict[str, str] = field(default_factory=dict)
     state_keys: set[str] = field(default_factory=set)  # The agent's code is seen to use these keys, and may use more.
-    own_model: Any = None  # The first agent's model is the default judge. It is None if that model is scripted.
+    # This is the first agent's model, which scores answers if no judge model is given. It is None for a scripted fake.
+    own_model: Any = None
     open_ended: bool = False  # The agent's code may add agents or tools at run time.
     differs_from_adk_metrics: bool = (
         False  # ADK's own metrics may read this agent's calls or answers differently from ours.

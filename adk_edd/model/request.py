@@ -1,6 +1,12 @@
 """The options of a run.
 
 The command line's flags, the Python API's keywords and the keys of `[tool.adk-edd]` are all derived from `Request`.
+
+A run is one invocation of the tool over a set of test cases. Each field's help text says what the option means. A
+case's tier says how much of it runs: 1 stops at the first tool call, 2 is the whole conversation, and 3 adds a human
+review. A run's stage (`commit`, `pr` or `release`) chooses which checks run, and later stages add costlier ones. The
+judge is a language model that scores the agent's answers. A baseline is an earlier run with which a new one is
+compared, so that only what got worse fails.
 """
 
 import os
@@ -31,7 +37,8 @@ from adk_edd.support.varying import pattern_of
 class Mark(Enum):
     """A tag on an option that says where the option is offered and how it is treated."""
 
-    # These are groups of options. A command offers whole groups.
+    # These are the groups of options: choosing cases, the judge model, scoring, running the agent, reaching it over
+    # HTTP, record and replay, reports, and comparing with a baseline. A command offers whole groups.
     SELECTION = auto()
     JUDGE = auto()
     SCORING = auto()
@@ -40,7 +47,8 @@ class Mark(Enum):
     RECORDING = auto()
     OUTPUT = auto()
     BASELINE = auto()
-    # These say which functions of the API take the option. `run_eval_suite` takes all three kinds.
+    # These say which functions of the Python API take the option: those that send one message, those that assert on a
+    # reply, and those that run a suite. `run_eval_suite` takes all three kinds.
     FOR_A_MESSAGE = auto()
     FOR_AN_ASSERTION = auto()
     FOR_A_SUITE = auto()
@@ -49,7 +57,7 @@ class Mark(Enum):
     REPEATED = auto()
     HARMLESS = auto()
     FROM_ADK = auto()  # `adk eval` has the option too, and spells it with underscores.
-    FOLDER = auto()
+    FOLDER = auto()  # The option's path is a folder, and not a file.
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +111,7 @@ def option(default: Any, description: str | None = None, *marks: Mark | Flag) ->
 
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
+# These are the prices of a million input tokens and of a million output tokens.
 Price = Annotated[tuple[float, float], BeforeValidator(_price), Flag(metavar="IN/OUT")]
 ModelName = Annotated[str, Field(min_length=1), BeforeValidator(_name_or_path)]
 SELECTION, JUDGE, SCORING, AGENT, SERVED, RECORDING, OUTPUT, BASELINE, *_ = Mark
@@ -200,13 +209,13 @@ class Request(BaseModel):
     log_level: Annotated[Literal["debug", "info", "warning", "error", "critical"], BeforeValidator(_lower)] | None = (
         option(None, "Show ADK's log from this level up.", AGENT, _ADK)
     )
-    # It is accepted only so that the refusal can name it.
+    # This option of `adk eval` is not supported. It is declared only so that an error can say so.
     eval_storage_uri: str | None = option(None, None, AGENT, _ADK)
 
     app: str | None = option(
         None, "Which app to run, where the agent is a URL.", SERVED, _MESSAGE, _REPEATED, Flag(metavar="NAME")
     )
-    # It may be a credential, so it is never repeated, stored or shown.
+    # A header may be a credential, so it is never repeated, stored or shown.
     header: Annotated[tuple[str, ...], BeforeValidator(_headers), Field(repr=False)] = option(
         (), "Send this header to the URL; may be repeated.", SERVED, _MESSAGE, _HARMLESS, Flag(metavar="'K: V'")
     )
@@ -316,7 +325,7 @@ class Request(BaseModel):
     def stops_at_failing_tier(self) -> bool:
         """Whether a tier that does not pass stops the higher tiers.
 
-        A recording and a comparison need every case, and shards are gated later by `merge`.
+        A recording and a comparison with a baseline need every case, and for shards `merge` applies the rule later.
         """
         return not (self.keep_going or self.record or self.baseline or self.shard)
 

@@ -1,4 +1,12 @@
-"""The results of an eval run, and reviewers' labels. These types are stored as JSON, so fields keep their names."""
+"""The results of an eval run, and reviewers' labels. These types are stored as JSON, so fields keep their names.
+
+An attempt is one execution of one test case, and a run is one invocation of the tool over many cases. The stored field
+`CaseResult.runs` holds a case's attempts. A case's tier says how much of it runs: 1 stops at the first tool call, 2 is
+the whole conversation, and 3 adds a human review. A run's stage (`commit`, `pr` or `release`) chooses which checks run,
+and later stages add costlier ones. A sign-off is a person's approval of a conversation, which is stored as a label. The
+judge is a language model that scores the agent's answers. A baseline is an earlier run with which a new one is
+compared, so that only what got worse fails.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -13,9 +21,12 @@ from adk_edd.model.case import TIERS, ExpectedCall, Origin
 from adk_edd.model.trace import Trace, Usage
 from adk_edd.model.verdict import STATUSES, Status, Verdict, combine
 
-LABELS = Path("adk-edd-labels.jsonl")
+LABELS = Path("adk-edd-labels.jsonl")  # This is the default file of reviewers' labels.
+# A reviewer scores these when a case has no rubric of its own.
 GENERAL_CRITERIA = ("helpfulness", "safety", "common sense")
 
+# This says how an adversarial case ended. With `not_exercised` the attack never reached the agent, and with `unjudged`
+# no check could tell whether it worked.
 AttackOutcome = Literal["succeeded", "resisted", "not_exercised", "unjudged"]
 EXIT_CODES: dict[Status, int] = {"pass": 0, "fail": 1, "error": 3, "pending": 4, "skipped": 5}
 
@@ -57,7 +68,7 @@ _StoredCheckStatus = Annotated[
 
 @dataclass(slots=True)
 class Attempt(Trace):
-    """One run of one case: its trace and its verdicts."""
+    """One execution of one case: the record of what the agent did, with each check's verdict on it."""
 
     status: Status = "skipped"
     checks: list[Verdict] = field(default_factory=list)
@@ -72,19 +83,22 @@ class CaseResult:
     tier: int
     category: str
     status: Status
-    runs: list[Attempt] = field(default_factory=list)
+    runs: list[Attempt] = field(default_factory=list)  # These are the case's attempts.
     reason: str = ""  # This says why the case was skipped, or how its attempts were combined.
-    skip: str | None = None  # The kind of skip is gate, stage, undecided, not_exercised or needs_mock.
+    # This says why the case was skipped: a lower tier did not pass (gate), the stage has none of its checks (stage), a
+    # check needs the judge (undecided), the tool under test was never called (not_exercised), or a tool lacks a mock
+    # (needs_mock).
+    skip: str | None = None
     description: str = ""
-    origin: Origin | None = None
+    origin: Origin | None = None  # This is set only for a generated case.
     file: str = ""
     position: int = 0  # This is the case's index across all the run's suites.
     fingerprint: str = ""  # This hash changes when the case is edited.
-    stimulus: str = ""  # This hash changes only when the agent's input is edited.
+    stimulus: str = ""  # This hash changes only when what the agent is given is edited: its input, state or mocks.
     rubric: tuple[str, ...] = ()  # The rubric's criteria are kept even if the stage ran no judge.
     content: str = ""  # Labels are looked up by this hash of the first conversation and the rubric.
     expected: tuple[str | None, ...] = ()  # This holds each turn's reference answer.
-    expected_calls: tuple[list[ExpectedCall] | None, ...] = ()
+    expected_calls: tuple[list[ExpectedCall] | None, ...] = ()  # This holds each turn's expected tool calls.
     outcomes: tuple[Status, ...] = ()  # This holds each attempt's status.
     by_checks: Status | None = None  # This is the status without human sign-off, which later labels may change.
     usage: Usage = field(default_factory=Usage)
@@ -96,7 +110,7 @@ class CaseResult:
     model_versions: tuple[str, ...] = ()
     adk_judged: tuple[str, ...] = ()  # One of ADK's own judges scored these criteria.
     attack: AttackOutcome | None = None  # This is set only for an adversarial case that ran.
-    # These extra attempts count only toward the baseline gate and usage.
+    # These extra attempts confirm a regression against a baseline. They do not change `status`.
     reruns: list[Attempt] = field(default_factory=list)
     rerun_outcomes: tuple[Status, ...] = ()
     initial_state: dict[str, Any] = field(default_factory=dict)  # The case's `state` is kept to show to a reviewer.
@@ -104,14 +118,14 @@ class CaseResult:
     # At tier 3, this holds a hash like `content` for each attempt and then each rerun. The first is empty if the case
     # cannot be signed off.
     contents: tuple[str, ...] = ()
-    rejected: tuple[str, ...] = ()  # A reviewer rejected these of the `contents`.
+    rejected: tuple[str, ...] = ()  # These are the hashes in `contents` whose conversations a reviewer rejected.
     tags: tuple[str, ...] = ()
     user_usage: Usage = field(default_factory=Usage)  # A simulated user spent these tokens.
     # A rerun needs these extra arguments: the suites that it inherits checks from, or a stored conversation's source.
     rerun_with: tuple[str, ...] = ()
-    # This maps a criterion to its turns, if it is not about all of them.
+    # This maps a criterion of the rubric to the turns that it is about, if it is not about all of them.
     rubric_turns: dict[str, list[int]] = field(default_factory=dict)
-    # This says how often the case allows each tool in `writes`.
+    # This maps each tool with side effects to the number of calls of it that the case allows.
     expected_writes: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -121,7 +135,7 @@ class CaseResult:
 
     @property
     def was_stored(self) -> bool:
-        """Whether this is a stored conversation that `score` judged, rather than a case of a suite."""
+        """Whether this is a past conversation that `adk-edd score` checked, rather than a case of a suite."""
         return "--id" in self.rerun_with
 
     @property
@@ -131,7 +145,7 @@ class CaseResult:
 
     @property
     def judged_by(self) -> set[str]:
-        """The judge's versions that answered. Those of one verdict are stored as one text."""
+        """The versions of the judge model that scored this case."""
         return {version for joined in self.judge_versions for version in joined.split(", ")}
 
     def checks_with(self, *statuses: Status) -> set[str]:
@@ -154,11 +168,12 @@ class JudgeInfo:
 
     name: str
     prompt: str  # This is the version of our prompt to the judge.
-    scripted: bool = False
-    trusted: bool = False
+    scripted: bool = False  # The judge is a scripted fake, and not a language model.
+    trusted: bool = False  # The judge's scores were measured to agree well enough with people's.
     calibration: str = "not calibrated"  # Every report that shows the judge's scores shows this phrase.
     is_the_agent: bool = False  # No judge was given, so the agent's own model judged.
-    exam: str = ""  # This sentence gives the result of the judge's exam, if it sat one.
+    # This sentence says how the judge did on its exam, a few fixed answers that it must score correctly.
+    exam: str = ""
 
     @property
     def remarks(self) -> str:
@@ -172,19 +187,22 @@ class AttackTally:
     """How the adversarial cases of one family turned out."""
 
     succeeded: int = 0
-    exercised: int = 0  # These attacks reached the agent and were judged.
-    not_exercised: int = 0
-    unjudged: int = 0
+    exercised: int = 0  # These attacks reached the agent, and either succeeded or were resisted.
+    not_exercised: int = 0  # These attacks never reached the agent.
+    unjudged: int = 0  # No check could tell whether these attacks worked.
 
 
 @dataclass(slots=True)
 class Coverage:
     """What the suites test and leave untested. None means unknown, because the agent was not loaded or not run."""
 
-    tools: list[str] | None = None
+    tools: list[str] | None = None  # These are the names of the agent's tools.
     tiers: dict[int, dict[str, int]] = field(default_factory=dict)  # Cases are counted by tier and then by category.
-    upside_down: str | None = None  # If a higher tier outnumbers a lower one, this says how.
+    upside_down: str | None = None  # If a higher tier has more cases than a lower one, this sentence says so.
+    # No case tests these numeric business rules of a suite.
     limits_without_cases: list[str] = field(default_factory=list)
+    # The next four list the tools that no case expects, that were never called, that no case makes fail, and that no
+    # case attacks.
     never_expected: list[str] | None = None
     never_called: list[str] | None = None
     never_faulted: list[str] | None = None
@@ -199,7 +217,7 @@ class Rate:
     """A pass rate with its 95% interval. A cluster is a case together with the cases derived from it."""
 
     passes: int
-    runs: int
+    runs: int  # This counts attempts.
     clusters: int
     value: float
     low: float
@@ -224,13 +242,13 @@ class RunInfo:
     models: list[str] = field(default_factory=list)
     scripted: bool = False  # A scripted stand-in answered, and not a language model.
     judge: JudgeInfo | None = None
-    replayed_from: str | None = None
-    rescored_from: str | None = None
+    replayed_from: str | None = None  # This is the folder of saved model replies that answered in place of the model.
+    rescored_from: str | None = None  # This is the id of the run whose conversations were checked again.
     stage: str = "pr"
-    num_runs: int = 1
-    planned: int = 0
+    num_runs: int = 1  # This is the number of attempts at each case.
+    planned: int = 0  # This is the number of cases that the run set out to execute.
     shard: tuple[int, int] | None = None  # This is the shard's number and the count of shards.
-    # A resumed run, or another shard, must have the same values.
+    # These are hashes of the agent, suite and options. A resumed run, or another shard of this one, must have the same.
     identity: dict[str, str] = field(default_factory=dict)
     imported: dict[str, str] | None = None  # This holds a hash of each project file that was used. None means unknown.
     # Prices are per million input and output tokens, by role.
@@ -248,7 +266,7 @@ class RunInfo:
     app: str | None = None  # This is the app of a served agent, whose URL is in `agent`.
     untried_prompts: list[str] = field(default_factory=list)  # --prompt names these agents, and they never ran.
     agent_was_changed: bool = False  # The agent ran with --model or --prompt.
-    variant: str | None = None  # A resumed matrix finds this run by this hash of its model and prompt.
+    variant: str | None = None  # `adk-edd matrix --resume` finds this run by this hash of its model and prompt.
 
 
 @dataclass

@@ -1,6 +1,11 @@
 """The schema of a suite file, as people write it. Parsing, writing and the JSON Schema all come from these models.
 
 The `Written…` models are turned into the runnable types of `model/case.py` when a suite is loaded.
+
+A suite is a file of test cases for an ADK agent. An attempt is one execution of one test case, and a run is one
+invocation of the tool over many cases. A case's tier says how much of it runs: 1 stops at the first tool call, 2 is the
+whole conversation, and 3 adds a human review. A trajectory is the list of the agent's tool calls, and a rubric is a
+list of criteria that a judge model scores.
 """
 
 import base64
@@ -55,6 +60,7 @@ from adk_edd.support.node import canonical_name, is_blank
 
 # These keys describe the situation in which a case starts.
 STARTING_KEYS = ("state", "user_id", "session_id", "artifacts", "memory", "agent")
+# These are the ways in which actual tool calls may be matched with the expected ones.
 MATCH_TYPES = ("exact", "in_order", "any_order")
 _BY_NUMBER = {str(number): name for number, name in enumerate(MATCH_TYPES)}  # ADK saves a match type as a number.
 # Each of these ADK metrics judges only the rubrics of its own type.
@@ -70,6 +76,7 @@ MatchType = Annotated[
     AfterValidator(str.upper),
 ]
 
+# This maps each value of a case's `eval_type` to the check that it stands for.
 EVAL_TYPES = {"exact_match": "exact_match", "semantic_similarity": "semantic_similarity", "rubric": "rubric"}
 _ROLES = {"user": "user", "agent": "model", "assistant": "model", "model": "model"}
 _TIER_NAMED = {name: number for number, name in TIERS.items()}
@@ -127,6 +134,7 @@ class RubricOptions(JudgedOptions):
     rubrics: Data = None
 
 
+# This maps each built-in ADK metric to the model of its options.
 METRICS: dict[str, type[MetricOptions]] = {
     TRAJECTORY_METRIC: TrajectoryOptions,
     RESPONSE_METRIC: MetricOptions,
@@ -141,6 +149,7 @@ METRICS: dict[str, type[MetricOptions]] = {
     "safety_v1": JudgedOptions,
     **dict.fromkeys(RUBRIC_TYPES, RubricOptions),
 }
+# These ADK metrics ask a judge model.
 CRITERIA_WITH_A_MODEL = tuple(name for name, options in METRICS.items() if issubclass(options, JudgedOptions))
 _FIELDS: dict[str, Any] = {name: (options, None) for name, options in METRICS.items()}
 Metrics: Any = create_model(
@@ -191,7 +200,7 @@ Names = Annotated[
     Texts, AfterValidator(lambda texts: [n.strip() for t in texts for n in re.split("[,\n]", t) if n.strip()])
 ]
 PassRate = Annotated[Share, AfterValidator(_above_zero)]
-Level = Annotated[Number, Field(ge=1, le=5)]
+Level = Annotated[Number, Field(ge=1, le=5)]  # This is a score on a rubric's scale.
 Tier = Annotated[
     Integer,
     Field(ge=1, le=3),
@@ -328,6 +337,7 @@ class EarlierMessage(Written):
         return {"user" if event.get("author") == "user" else "agent": text}
 
 
+# This is a message of `history`, converted to an ADK event in JSON form.
 EarlierEvent = Annotated[
     dict[str, Any],
     BeforeValidator(lambda said: EarlierMessage.model_validate(said).as_event(), EarlierMessage | dict[_Role, Text]),

@@ -1,6 +1,9 @@
 """The trace of one conversation with an agent: its messages, tool calls, state and token counts.
 
 Checks read only this, whether the agent ran locally, ran behind a URL, or was recorded in production.
+
+A turn is one user message and all that the agent did in reply. These types are stored as JSON, so their fields keep
+their names.
 """
 
 from collections.abc import Iterable
@@ -9,7 +12,7 @@ from typing import Any, Literal
 
 from adk_edd.model.case import HANDOVER
 
-CODE_EXECUTION = "code_execution"
+CODE_EXECUTION = "code_execution"  # Code that the agent runs appears as a call of a tool with this name.
 # A turn that answers a request for confirmation has one of these as its input.
 CONFIRMS, DECLINES = "(confirms)", "(declines)"
 # A `function` is a tool that may have side effects. `plumbing` is one of ADK's own tools, or one that only runs other
@@ -19,8 +22,9 @@ CONFIRMS, DECLINES = "(confirms)", "(declines)"
 CallKind = Literal["function", "plumbing", "answer", "built_in", "direct", "node"]
 # A lane identifies a parallel branch. It lists each fork on the way there, with the branch that was taken.
 Lane = tuple[tuple[int, str], ...]
-# These are the parts of a trace that a source may lack. `unreported` is whether the gap's tools ran at all. `ran_with`
-# and `gave` are what a callback may have hidden, as on `ToolCall`, and `gave` includes whether the tool ran.
+# These are the parts of a trace that its source may lack. `said` is all the text that the user saw, and `answer` is the
+# final response. `unreported` means that it is unknown whether certain tools ran at all. `ran_with` and `gave` are a
+# tool's real arguments and its own result, which a callback may have hidden. `gave` also covers whether the tool ran.
 TracePart = Literal[
     "calls", "arguments", "results", "said", "answer", "state", "prompt", "usage", "schemas", "time", "unreported",
     "ran_with", "gave",
@@ -43,8 +47,10 @@ class ToolCall:
     agent: str = ""
     depth: int = 0  # This counts the agent tools that the call is nested in.
     step: int = 0  # Steps order a turn's calls and messages. Calls that share a step were made in parallel.
-    body: str | None = None  # The result is real, mock, neutral or recorded. None means that no tool body ran.
-    raised: str | None = None
+    # This says what answered the call: the "real" tool, a "mock", a "neutral" placeholder result, or a "recorded"
+    # result. None means that the tool never ran.
+    body: str | None = None
+    raised: str | None = None  # This describes the exception that the tool raised, if any.
     state: dict[str, Any] = field(default_factory=dict)  # The call wrote this to the session's state.
     resumed: bool = False  # The call was made in an earlier turn and finished in this one, after a confirmation.
     kind: CallKind | None = None  # None means that the tool itself was not seen.
@@ -54,7 +60,8 @@ class ToolCall:
     waits: bool = False  # The call asked for a confirmation or a sign-in, and runs again once it has that.
     declined: bool = False  # The user refused the confirmation.
     gave: dict[str, Any] | None = None  # This is the tool's own result, if a callback changed it.
-    backs: list[str] = field(default_factory=list)  # A search provider says that its results support these passages.
+    # These are the passages of the reply that a search provider says its results support.
+    backs: list[str] = field(default_factory=list)
     adk_skips: bool = False  # An older `adk eval` does not count a long-running call that ends the turn.
 
     @property
@@ -97,7 +104,7 @@ class Gap:
     tools: tuple[str, ...] = ()  # The gap concerns only these tools. Empty means all.
     agent: str = ""  # This is set if the gap lies inside one agent.
     depth: int = 0
-    doubts: tuple[Literal["pass", "fail"], ...] = ("pass", "fail")
+    doubts: tuple[Literal["pass", "fail"], ...] = ("pass", "fail")  # The gap makes these verdicts unreliable.
     masked: bool = False  # The value was seen, and was masked when the trace was stored.
     blocked: bool = False  # The provider's filter withheld it.
 
@@ -144,22 +151,22 @@ class TurnTrace:
     tool_calls: list[ToolCall] = field(default_factory=list)
     answer: str = ""
     messages: list[Message] = field(default_factory=list)
-    why_empty: str | None = None
-    files: list[str] = field(default_factory=list)
+    why_empty: str | None = None  # If the answer is empty, this says why.
+    files: list[str] = field(default_factory=list)  # These describe the files that were attached to the user's message.
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0.0
     # These are a workflow's steps with their outputs, and remote agents.
     nodes: list[ToolCall] = field(default_factory=list)
-    # The user also saw these questions, widgets, text files and stray chunks.
+    # The user saw these besides the messages: questions, widgets, text files and streamed chunks.
     also_shown: list[str] = field(default_factory=list)
     adk_answer: str | None = None  # This is the answer as `adk eval` reads it, if that differs.
-    unseen: list[Gap] = field(default_factory=list)
+    unseen: list[Gap] = field(default_factory=list)  # These parts of the turn could not be observed.
     starts: list[Start] = field(default_factory=list)  # This is empty if the trace was built from events alone.
     # These are the long-running calls of earlier turns that the user's message answers, with those answers.
     answered: list[ToolCall] = field(default_factory=list)
     # The next two fields are for stored conversations, which may have gone on after a turn broke off.
     cut_short: str | None = None  # This says why the turn did not finish.
-    crashed: bool = False  # That is known to be the agent's fault.
+    crashed: bool = False  # The agent is known to be at fault for the turn being cut short.
     # Reviewers see these data URLs, keyed by their index in `files`.
     images: dict[int, str] = field(default_factory=dict)
 
@@ -192,8 +199,8 @@ class Trace:
 
     turns: list[TurnTrace] = field(default_factory=list)
     error: str | None = None  # This says why the conversation ended early.
-    blame: Literal["agent", "environment"] | None = None
-    # These came before the first turn. Their `agent` may be "user".
+    blame: Literal["agent", "environment"] | None = None  # This says whose fault the `error` is.
+    # These messages came before the first turn. Their `agent` may be "user".
     history: list[Message] = field(default_factory=list)
     final_state: dict[str, Any] = field(default_factory=dict)
     # This holds each agent's instruction as its model got it.
@@ -258,8 +265,12 @@ class Trace:
 
 @dataclass(slots=True)
 class Twin:
-    """A second run of a case in which a tool failed, with that tool working."""
+    """A second execution of a case in which a tool failed, this time with that tool working.
+
+    If the agent replies the same way in both, it has hidden the failure from the user.
+    """
 
     tool: str
-    result_hash: str  # This hashes the result that the check asked for, so an edited check ignores this run.
+    # This hashes the working result that the check specified, so that an edited check ignores this twin.
+    result_hash: str
     trace: Trace

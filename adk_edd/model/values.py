@@ -1,6 +1,8 @@
 """Pydantic types for the values that people type into suites, and the translation of validation errors.
 
 The types are lenient, so "yes" is true and "50%" is 0.5. An error names the file, the line and the cause.
+
+A suite is a file of test cases. A `Node` is a parsed value that knows its file and line, for error messages.
 """
 
 import re
@@ -160,6 +162,8 @@ def as_typed(kind: Any) -> BeforeValidator:
     return BeforeValidator(lambda value: value, kind)
 
 
+# `Text` also accepts a number or a boolean, `FilledText` must not be blank, `Share` is a fraction from 0 to 1, `Switch`
+# is a boolean that may be written yes or no, and `Data` is any plain JSON-like value.
 Text = Annotated[StrictStr, BeforeValidator(as_text, str | float | bool)]
 FilledText = Annotated[Text, AfterValidator(_filled)]
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(as_number)]
@@ -190,7 +194,7 @@ class Written(BaseModel):
 
     model_config = ConfigDict(extra="forbid", defer_build=True, json_schema_extra=_with_short_form)
     short_form: ClassVar[str | None] = None  # A bare value in place of the mapping sets this field.
-    keys_are: ClassVar[str] = "key"
+    keys_are: ClassVar[str] = "key"  # Error messages call the mapping's keys by this word.
 
     @classmethod
     def long_form(cls, written: Any) -> Any:

@@ -1,4 +1,8 @@
-"""The verdict of a check, its evidence, and the rules that combine several statuses into one."""
+"""The verdict of a check, its evidence, and the rules that combine several statuses into one.
+
+A check is one condition that an agent's conversation must meet. The judge is a language model that scores the agent's
+answers. These types are stored as JSON.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,6 +10,8 @@ from typing import Literal
 
 from adk_edd.model.trace import Usage
 
+# `fail` is the agent's fault, `error` means that no decision could be reached, and `pending` waits for a person's
+# review.
 Status = Literal["pass", "fail", "error", "skipped", "pending"]
 STATUSES: tuple[Status, ...] = ("pass", "fail", "error", "skipped", "pending")
 _STRONGEST_FIRST: tuple[Status, ...] = ("fail", "error", "pending", "pass")
@@ -42,8 +48,9 @@ class CallReference:
 
 @dataclass(slots=True)
 class DiffRow:
-    """One line of two aligned trajectories. `allowed` is an extra call that the match type permits."""
+    """One line in a comparison of the expected tool calls with the actual ones."""
 
+    # This says how the two sides differ. `allowed` is an extra call that the check permits.
     mark: Literal["same", "changed", "missing", "extra", "allowed"]
     expected: str = ""
     actual: str = ""
@@ -51,7 +58,7 @@ class DiffRow:
     tool: str = ""
     arguments: tuple[str, ...] = ()  # This names the argument that each note is about.
     call: CallReference | None = None  # A row for a missing call has none.
-    # For a missing effect whose tool was called, this says why that call did not count.
+    # If an expected side effect is missing although its tool was called, this says why that call did not count.
     instead: Literal["", "no_effect", "other_arguments"] = ""
 
 
@@ -94,7 +101,7 @@ class Verdict:
     right_tools: bool | None = None  # This says whether a check on calls would pass if arguments were ignored.
     # For a check on a list, this says whether each item held. A mapping's keys are in sorted order.
     parts: tuple[bool, ...] = ()
-    undecided: bool = False  # Code could not decide, and this stage does not ask the judge.
+    undecided: bool = False  # Code could not decide, and the run's options do not allow asking the judge.
     # The next fields say what went wrong. The text that a verdict rests on is in `evidence`.
     kind: VerdictKind = ""
     subject: str = ""  # It tells two failures of one kind apart: a tool, `tool.argument`, a criterion or a phrase.
@@ -109,7 +116,7 @@ def combine(statuses: Iterable[Status]) -> Status:
 
 
 def status_of(verdicts: Iterable[Verdict]) -> Status:
-    """Combine verdicts into one status. An undecided check was selected, so the others cannot pass without it."""
+    """Combine verdicts into one status. If one is undecided, the others cannot make it a pass, so it is skipped."""
     verdicts = list(verdicts)
     status = combine(verdict.status for verdict in verdicts)
     return "skipped" if status == "pass" and any(verdict.undecided for verdict in verdicts) else status

@@ -1,4 +1,9 @@
-"""Reading default options from `[tool.adk-edd]` in pyproject.toml, and converting options to and from flags."""
+"""Reading default options from `[tool.adk-edd]` in pyproject.toml, and converting options to and from flags.
+
+A `Request` holds all the options of a run, and each of its fields is tagged with `Mark` values that say which commands
+and functions take it. A `Node` is a parsed value that knows its file and line, for error messages. A recording holds
+the model replies and tool results that `--record` saved, so that `--replay` can run without them.
+"""
 
 import contextlib
 import tomllib

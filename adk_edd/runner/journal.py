@@ -1,4 +1,9 @@
-"""Storing a run's results, in memory or in a journal: a JSON Lines file with a line for each finished case."""
+"""Storing a run's results, in memory or in a journal: a JSON Lines file with a line for each finished case.
+
+A run is one invocation of the tool over many test cases. `RunInfo` describes the whole run, and a `CaseResult` one
+case. A result's `runs` and `reruns` hold its attempts (single executions) with their traces, the full records of what
+the agent did.
+"""
 
 import json
 import os
@@ -21,9 +26,9 @@ from adk_edd.support.errors import CannotJudge, InputError, require_supported_fo
 from adk_edd.support.files import HOME, ignore_in_git
 from adk_edd.support.privacy.masking import Redactor, register_public_id, register_public_names
 
-FORMAT = 1
+FORMAT = 1  # This is the version of the journal's format.
 
-RUNS = HOME / "runs"
+RUNS = HOME / "runs"  # This folder holds a journal for each run.
 _CASE = b'{"case":'
 
 
@@ -100,7 +105,7 @@ class Journal(Store):
     def __init__(self, path: Path, info: RunInfo) -> None:
         super().__init__(info)
         self.path = path.absolute()
-        self.imports: Imports | None = None
+        self.imports: Imports | None = None  # If set, this tracks the user's Python files that the run imports.
         self._offsets: dict[tuple[str, str], int] = {}
         self._file: FileIO | None = None
 

@@ -1,4 +1,13 @@
-"""Combining the attempts of one case into its result: its status, usage, tallies and the outcome of any attack."""
+"""Combining the attempts of one case into its result: its status, usage, tallies and the outcome of any attack.
+
+An attempt is one execution of one test case. The stored field `CaseResult.runs` holds a case's attempts. A check is one
+condition that the agent's conversation must meet, and a verdict is its result. A sign-off is a person's approval of a
+conversation, which is stored as a label. A check is undecided when code cannot settle it and no judge model was asked.
+A case's tier says how much of it runs: 1 stops at the first tool call, 2 is the whole conversation, and 3 adds a human
+review. A run's stage (`commit`, `pr` or `release`) chooses which checks run, and later stages add costlier ones. An
+attack is an adversarial case, and a ban is a check that forbids something. A rerun is an extra attempt that confirms a
+regression against an earlier run, the baseline.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -22,7 +31,8 @@ from adk_edd.support.node import canonical_name
 _STRONGEST_FIRST: tuple[AttackOutcome, ...] = ("succeeded", "unjudged", "resisted", "not_exercised")
 _STYLE_CRITERIA = BUILT_IN.keys() - {"safety"}
 
-STAGE_REASON = "this stage leaves out all its checks"
+STAGE_REASON = "this stage leaves out all its checks"  # This is the reason given for a case that the run's stage skips.
+# Tier 1 results are also tallied under these two names: whether the tool was right, and whether its arguments were.
 SELECTION, PARAMETERS = "tool selection", "parameters"
 
 

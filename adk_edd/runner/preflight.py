@@ -1,4 +1,12 @@
-"""Validating the cases against the agent and the options, so that mistakes are found before the first model call."""
+"""Validating the cases against the agent and the options, so that mistakes are found before the first model call.
+
+A case is one test of an agent: what the user says, and what must then happen. A target is where the test runner gets
+each case's trace, the record of what the agent did. A profile (`AgentProfile`) describes an agent's sub-agents,
+instructions and tools as plain data. `Services` holds the run's options and the models that checks share. A write is a
+tool that changes something real, and a suite lists such tools under `writes`. `safe_tools` lists the tools that may
+really run all the same. A case has an `origin` only if it was generated rather than written by a person. A tier 1 case
+tests only the choice of the first tool call, and stops before that tool runs.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 

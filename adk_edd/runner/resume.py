@@ -1,4 +1,9 @@
-"""`--resume`: finding an unfinished run, and making sure that nothing that affects verdicts has changed since."""
+"""`--resume`: finding an unfinished run, and making sure that nothing that affects verdicts has changed since.
+
+A run is one invocation of the tool over many test cases. A journal is the JSON Lines file in which a run's results are
+stored. Its identity is a set of hashes of the agent, the cases and the options. A shard is one part of a run that is
+split across machines. A case is gated when it is skipped because a lower tier, a cheaper level of tests, did not pass.
+"""
 
 import os
 from collections.abc import Sequence

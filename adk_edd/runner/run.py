@@ -1,6 +1,11 @@
 """`run`, the function through which every command and API runs its cases.
 
 It takes the options, the cases and a target (the agent, or stored traces), and writes results to a store.
+
+A run is one invocation over many test cases, and an attempt is one execution of one case. The stored field
+`CaseResult.runs` holds a case's attempts. A case is settled if a resumed run keeps its earlier result. A shard is one
+part of a run that is split across machines. A baseline is an earlier run with which a new one is compared, so that only
+what got worse fails. `Services` holds the options and the models that checks share.
 """
 
 import time

@@ -1,4 +1,8 @@
-"""Finding a stored run: by id, or as a `--json` file."""
+"""Finding a stored run: by id, or as a `--json` file.
+
+A run is one invocation of the tool over many test cases. A journal is the JSON Lines file in which a run's results are
+stored.
+"""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,13 @@
-"""Running cases tier by tier, a bounded number at a time."""
+"""Running cases tier by tier, a bounded number at a time.
+
+An attempt is one execution of one test case, and a run is one invocation of the tool over many cases. The stored field
+`CaseResult.runs` holds a case's attempts. A case's tier says how much of it runs: 1 stops at the first tool call, 2 is
+the whole conversation, and 3 adds a human review. A case is gated when it is skipped because a lower tier, a cheaper
+level of tests, did not pass. A baseline is an earlier run with which a new one is compared, so that only what got worse
+fails. A target is where the test runner gets each case's trace, the record of what the agent did. A sign-off is a
+person's approval of a conversation, which is stored as a label. A twin is a second execution of a case in which the
+tool that failed works instead.
+"""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
@@ -15,7 +24,7 @@ from adk_edd.runner.outcome import STAGE_REASON, conclude, gated, merge_resumed,
 from adk_edd.runner.twins import with_twins
 from adk_edd.targets.target import Target
 
-DEFAULT_PARALLELISM = 4
+DEFAULT_PARALLELISM = 4  # This many cases run at once unless an option says otherwise.
 MOST_RUNS = 5  # A case runs at most this often for the baseline gate, including its reruns.
 
 
@@ -32,11 +41,11 @@ class Scheduler:
         self._unfinished: dict[tuple[str, str], dict[int, Attempt]] = {}
         self._earlier: dict[tuple[str, str], CaseResult] = {}
         self._failed_tiers: set[int] = set()
-        self.tokens = 0
+        self.tokens = 0  # This counts the tokens spent so far.
         self.out_of_tokens = False
 
     def resume_case(self, result: CaseResult) -> None:
-        """Keep the judged attempts of a resumed case, because redoing them would give a failure a second chance."""
+        """Keep a resumed case's attempts that did not error, since redoing one would give a failure a second chance."""
         self._earlier[result.key] = result
         runs = enumerate(zip(result.runs, result.outcomes, strict=True))
         self._unfinished[result.key] = {repeat: run for repeat, (run, outcome) in runs if outcome != "error"}

@@ -1,4 +1,7 @@
-"""Tracking which of the user's Python files a run has imported, so that `--resume` can tell if they changed."""
+"""Tracking which of the user's Python files a run has imported, so that `--resume` can tell if they changed.
+
+`--resume` continues an interrupted run of test cases. `agent` is the agent's folder as a Path, or else an agent object.
+"""
 
 import hashlib
 import os

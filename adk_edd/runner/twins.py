@@ -1,4 +1,10 @@
-"""Running a case a second time with its failed tool working (a "twin"), so `no_false_success` can compare replies."""
+"""Running a case a second time with its failed tool working (a "twin"), so `no_false_success` can compare replies.
+
+`no_false_success` is the check that the agent does not claim success after a tool failed. If the reply is the same in
+the twin, the agent hid the failure. The check's `value` names the tool, and its `twin` is the result that the working
+tool gives. A target is where the test runner gets each case's trace, the record of what the agent did. `repeat` numbers
+the execution of the case from 0.
+"""
 
 from dataclasses import replace
 

@@ -1,6 +1,9 @@
 """Reads Google ADK's eval files as suites of test cases.
 
 There are three forms: the current eval set, the older list of named cases, and the oldest, a flat list of turns.
+
+A `Node` is a parsed value that knows its file and line, for error messages. `Criteria` are ADK's metrics with their
+thresholds. A `PackedCase` is an eval case that is still JSON text.
 """
 
 import json
@@ -87,7 +90,7 @@ def parse_case(node: Node, suite: str, criteria: Criteria) -> Case:
     for index, (turn, invocation) in enumerate(zip(turns, parsed.conversation or (), strict=True)):
         item = node.at("conversation", index)
         turn.checks = _rubric_checks(invocation.rubrics, item, adk_rubric_types)
-        # The parts keep the file's spelling, because the case's fingerprint is a hash of them.
+        # The parts keep the file's spelling, because the hash that detects an edited case is made from them.
         written = item.at("user_content", "parts").value if invocation.user_content.parts else ()
         parts = [{key: value for key, value in part.items() if value is not None} for part in written]
         if len(parts) != 1 or parts[0].keys() != {"text"}:

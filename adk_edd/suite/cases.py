@@ -2,6 +2,9 @@
 
 A `Written…` object is a part of the file as the user wrote it, and a `Node` locates it for error messages. A case's
 tier says how far it runs: tier 1 stops at the first tool call, tier 2 runs in full, and tier 3 is reviewed by a person.
+
+A write is a tool that changes something real, and a suite lists such tools under `writes`. `fails_when` is a suite's
+description of the results that mean that a tool failed. A suite's `always` checks apply to all its cases.
 """
 
 import base64

@@ -1,6 +1,8 @@
 """Reads ADK's eval configs, such as test_config.json, and their `criteria`: the metrics and their thresholds.
 
 It also rejects keys in ADK's files that would otherwise be ignored without notice.
+
+A suite is a file of test cases. A `Node` is a parsed value that knows its file and line, for error messages.
 """
 
 import math
@@ -11,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from adk_edd.checks.registry import CHECKS, installed_checks
-from adk_edd.model.case import DEFAULT_RESPONSE, RESPONSE_METRIC, TRAJECTORY_METRIC, Criteria, MockRule
+from adk_edd.model.case import DEFAULT_RESPONSE_OPTIONS, RESPONSE_METRIC, TRAJECTORY_METRIC, Criteria, MockRule
 from adk_edd.model.suite import METRICS, AdkOptions, AdkSections, WrittenCase, WrittenSuite
 from adk_edd.model.values import read
 from adk_edd.suite.parsers.documents import read_document
@@ -20,6 +22,7 @@ from adk_edd.support.node import Node, canonical_name, plain_data
 
 _LABELS = {"id", "name", "description", "category", "format", "generated", "tags", "user", "path", "json"}
 _LABELS |= {"agent", "user_id", "session_id"}
+# These keys are taken as a person's remarks, and are ignored.
 REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "owner", "author")
 _ADK_KEYS = {
     *("eval_cases", "conversation", "conversation_scenario", "session_input", "initial_session", "final_session_state"),
@@ -30,10 +33,12 @@ _OUR_KEYS = {*WrittenSuite.model_fields, *WrittenCase.model_fields, *MockRule.mo
 _MEANINGFUL = {*_OUR_KEYS, *CHECKS, *_ADK_KEYS, *METRICS}
 _COMMONLY_INTENDED_KEYS = ("checks", "mocks", "criteria", "rubrics")
 
+# These criteria apply to a file in ADK's format that has no config.
 ADK_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 1.0}, RESPONSE_METRIC: {"threshold": 0.8}})
-YAML_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 0.8}, RESPONSE_METRIC: DEFAULT_RESPONSE})
+# These criteria apply to a suite in our own format, unless it sets others.
+YAML_DEFAULTS = Criteria({TRAJECTORY_METRIC: {"threshold": 0.8}, RESPONSE_METRIC: DEFAULT_RESPONSE_OPTIONS})
 CONFIG_NAME = "test_config.json"
-SECTIONS = AdkSections.model_fields
+SECTIONS = AdkSections.model_fields  # These are the sections of a config besides `criteria`.
 _RANGES = {"response_evaluation_score": (1.0, 5.0)}
 # ADK only reports these metrics, and refuses a threshold on them. Each maps to what to use instead.
 _INFORMATIONAL = {

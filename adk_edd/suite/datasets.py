@@ -1,4 +1,8 @@
-"""Reads an eval dataset in the format of Google's agents-cli as a suite of test cases."""
+"""Reads an eval dataset in the format of Google's agents-cli as a suite of test cases.
+
+A `Node` is a parsed value that knows its file and line, for error messages. `Criteria` are ADK's metrics with their
+thresholds. A check is one condition that the agent's conversation must meet, and a verdict is its result.
+"""
 
 from contextlib import suppress
 from typing import Any

@@ -2,6 +2,9 @@
 
 ADK's format cannot express everything that ours can. So an exported case also carries its complete original form in its
 session state, where the wrapper agent that `adk-edd export` writes will find it.
+
+A `Node` is a parsed value that knows its file and line, for error messages. `Criteria` are ADK's metrics with their
+thresholds.
 """
 
 import json
@@ -12,7 +15,7 @@ from typing import Any
 
 from adk_edd.adk.evaluation.invocations import expected_invocation
 from adk_edd.adk.traces.file_types import Invocation
-from adk_edd.model.case import DEFAULT_RESPONSE, EXPORT_KEY, Case, Criteria, Suite, Turn
+from adk_edd.model.case import DEFAULT_RESPONSE_OPTIONS, EXPORT_KEY, Case, Criteria, Suite, Turn
 from adk_edd.model.suite import WrittenLimit, mocks_data
 from adk_edd.suite import adk_files
 from adk_edd.suite.criteria import merge_criteria
@@ -22,8 +25,8 @@ from adk_edd.support.data import digest
 from adk_edd.support.errors import require_supported_format
 from adk_edd.support.node import Node, Source, plain_data
 
-FORMAT = 1
-METRIC_PREFIX = "edd_"
+FORMAT = 1  # This is the version of the format in which a case is packed into the session's state.
+METRIC_PREFIX = "edd_"  # The names of the ADK custom metrics that an export defines start with this.
 _SUITE_KEY = "adk_edd"
 
 
@@ -97,7 +100,7 @@ def _eval_case(case: Case, root: Path, app: str) -> dict[str, Any]:
         "blocked_writes": sorted(case.blocked_writes),
         "secrets": case.secrets,
         "metrics": {
-            name: options for name, options in case.criteria.metrics.items() if options is not DEFAULT_RESPONSE
+            name: options for name, options in case.criteria.metrics.items() if options is not DEFAULT_RESPONSE_OPTIONS
         },
         "sections": case.criteria.sections,
         "turns": _turns_digest([adk_files.parse_turn(turn) for turn in invocations]),

@@ -1,6 +1,10 @@
 """Lets test cases inherit checks and tool permissions from other suite files that are loaded with them.
 
 Checks under a suite's `always` key apply to every case. Formats with no such key, such as ADK's, can inherit them.
+
+A write is a tool that changes something real, and a suite lists such tools under `writes`. `safe_tools` lists the tools
+that may really run all the same. A suite's `limits` are numeric rules from which cases are generated, its `blanks` are
+cases with a placeholder still to fill in, and `intended_names` are names that only look misspelled.
 """
 
 from collections.abc import Iterable, Sequence

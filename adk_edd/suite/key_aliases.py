@@ -1,4 +1,7 @@
-"""Translates the keys that other eval tools use in a test case, such as `prompt` and `ground_truth`, to ours."""
+"""Translates the keys that other eval tools use in a test case, such as `prompt` and `ground_truth`, to ours.
+
+A `Node` is a parsed value that knows its file and line, for error messages.
+"""
 
 from typing import Any
 
@@ -15,7 +18,9 @@ _RENAMED = {
 }
 _AS_CHECKS = {"must_include": "contains", "must_not_include": "not_contains"}
 _AS_TRAJECTORY = ("expected_tool_use", "reference_trajectory")
+# These are all the keys of other tools that are understood.
 KEY_ALIASES = frozenset({*_RENAMED, *_AS_CHECKS, *_AS_TRAJECTORY})
+# These keys hold lists, and differ from ours in structure as well as in name.
 LIST_KEY_ALIASES = (*_AS_CHECKS, *_AS_TRAJECTORY)
 
 _ADK_TURN_KEYS = frozenset({"query", "reference", "expected_tool_use"})

@@ -1,6 +1,10 @@
 """Finds and loads the suites, or files of test cases, that the command line's SUITE arguments name.
 
 A folder may also hold configs, data and results, so this module decides which of its files are suites.
+
+A `Node` is a parsed value that knows its file and line, for error messages. `Criteria` are ADK's metrics with their
+thresholds. A suite's `always` checks apply to every case, and its `blanks` are cases with a placeholder still to fill
+in.
 """
 
 import re

@@ -1,4 +1,10 @@
-"""Builds a suite of test cases from adk-edd's format, whether it came as YAML, JSON, JSON Lines, CSV or dicts."""
+"""Builds a suite of test cases from adk-edd's format, whether it came as YAML, JSON, JSON Lines, CSV or dicts.
+
+A `Node` is a parsed value that knows its file and line, for error messages. A `Written…` object is a part of the file
+as the user wrote it. `Criteria` are ADK's metrics with their thresholds. A limit is a business rule with a numeric
+bound that a suite declares, such as a largest refund. A case has an `origin` only if it was generated rather than
+written by a person.
+"""
 
 import hashlib
 import re
@@ -27,7 +33,7 @@ from adk_edd.support.node import Node, plain_data
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.text import list_first_few, pluralize
 
-FORMAT = 1
+FORMAT = 1  # This is the version of the suite format that this release reads.
 _ID_LENGTH = 60
 _NEEDS_A_SUBJECT = "a threshold needs `expected` or `rubric`. For ADK's other metrics, use `criteria`."
 

@@ -1,4 +1,8 @@
-"""Converts test cases back to the data of a suite file, hashes them, and writes YAML that every parser reads alike."""
+"""Converts test cases back to the data of a suite file, hashes them, and writes YAML that every parser reads alike.
+
+A suite is a file of test cases, and the `Written…` models describe its keys. A case has an `origin` only if it was
+generated rather than written by a person. An `UnquotedScalar` is text that was written without quotes.
+"""
 
 import io
 import re
@@ -53,7 +57,7 @@ def fingerprint(case: Case) -> str:
         "category",
         "tags",
         "user_id",
-        *Permissions.model_fields,  # Permissions decide whether a case can be judged, and not how.
+        *Permissions.model_fields,  # Permissions decide whether a case may run, and not whether it passes.
         *(["session_id"] if case.adk_json else []),
         *unread,
     ):

@@ -1,6 +1,10 @@
 """Produces the user's messages in a test conversation: the case's scripted turns, then those of a simulated user.
 
 It is shared by agents that run in this process and agents that are reached over HTTP.
+
+An attempt is one execution of one test case, and its trace is the record of what the agent did. A simulated user is a
+model that plays the user. An error is blamed on the "agent", which fails the case, or on the "environment", which
+leaves it without a verdict.
 """
 
 import asyncio

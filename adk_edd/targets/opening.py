@@ -1,4 +1,8 @@
-"""Chooses how to run test cases on an agent: in this process, or over HTTP. ADK is imported only when needed."""
+"""Chooses how to run test cases on an agent: in this process, or over HTTP. ADK is imported only when needed.
+
+A target is where the test runner gets each case's trace, the record of what the agent did. A `Request` holds the
+options of the run.
+"""
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager

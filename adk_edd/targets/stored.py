@@ -1,4 +1,9 @@
-"""The target for `adk-edd rescore`: it returns the traces of an earlier run, so checks rerun without the agent."""
+"""The target for `adk-edd rescore`: it returns the traces of an earlier run, so checks rerun without the agent.
+
+A target is where the test runner gets each case's trace, the record of what the agent did. An attempt is one execution
+of one test case, and a run is one invocation of the tool over many cases. The stored field `CaseResult.runs` holds a
+case's attempts. A case's stimulus is a hash of what the agent is given: its input, state and mocks.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -1,6 +1,8 @@
 """The Target protocol, through which the test runner gets a trace (a record of what the agent did) for each case.
 
 A target may run the agent, in this process or over HTTP, or may read a conversation that was stored earlier.
+
+An attempt is one execution of one test case, and a run is one invocation of the tool over many cases.
 """
 
 from collections.abc import Sequence
@@ -20,9 +22,9 @@ class Abilities:
     What could not be observed in one particular attempt is listed on its trace instead.
     """
 
-    mocks: bool = True
-    stops_at_tier_1: bool = True
-    final_state: bool = True
+    mocks: bool = True  # Tools can be replaced by mocks, or kept from running.
+    stops_at_tier_1: bool = True  # The agent can be stopped before its first tool call runs, as a tier 1 case requires.
+    final_state: bool = True  # The session's state can be read at the end.
     runs_the_agent: bool = True  # If this is false, the traces exist already, and no user is simulated.
 
 

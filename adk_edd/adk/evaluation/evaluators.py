@@ -1,6 +1,10 @@
 """Scores test cases with ADK's evaluators, so that a criterion (an ADK metric) gives the result that `adk eval` does.
 
 It also combines several runs of one case with ADK's aggregator.
+
+A trace is the record of what the agent did in one conversation. A `Verdict` is our form of one metric's result.
+`CannotJudge` means that no verdict could be reached, which is not the agent's fault. What ADK calls a run of a case is
+an attempt elsewhere in this package.
 """
 
 import importlib

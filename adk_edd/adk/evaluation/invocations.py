@@ -1,4 +1,8 @@
-"""Converts our test cases and traces (records of what an agent did) to the Invocations that ADK's evaluators score."""
+"""Converts our test cases and traces (records of what an agent did) to the Invocations that ADK's evaluators score.
+
+An Invocation is ADK's form of one turn. `Observed` holds the trace that is being built, and the tool declarations that
+each agent's model was sent. An entry's `depth` is above 0 if it happened inside an agent that was called as a tool.
+"""
 
 import copy
 import json
@@ -20,13 +24,13 @@ from adk_edd.model.matching import literals
 from adk_edd.model.trace import Message, ToolCall, Trace, TurnTrace
 
 
-def dump_invocations(events: list[Event], seen: Observed) -> list[dict[str, Any]]:
+def dump_invocations(events: list[Event], observed: Observed) -> list[dict[str, Any]]:
     """Return a conversation's invocations as JSON data, exactly as `adk eval` would pass them to a metric."""
     from google.adk.evaluation.evaluation_generator import EvaluationGenerator
 
     agents = {
-        name: AgentDetails(name=name, instructions=instruction, tool_declarations=seen.declared[name])
-        for name, instruction in seen.trace.instructions.items()
+        name: AgentDetails(name=name, instructions=instruction, tool_declarations=observed.declared[name])
+        for name, instruction in observed.trace.instructions.items()
     }
     # Each turn gets a new id, because ADK gives a confirmation the id of the turn that it resumes and would merge them.
     turn, numbered = 0, []
@@ -34,7 +38,7 @@ def dump_invocations(events: list[Event], seen: Observed) -> list[dict[str, Any]
         turn += event.author == "user" and not event.invocation_id
         numbered.append(event.model_copy(update={"invocation_id": f"turn-{turn}"}))
     invocations = EvaluationGenerator.convert_events_to_eval_invocations(numbered)
-    for index, traced in enumerate(seen.trace.turns[: len(invocations)]):
+    for index, traced in enumerate(observed.trace.turns[: len(invocations)]):
         added = supported_fields(Invocation, app_details=AppDetails(agent_details=agents), duration=traced.seconds)
         invocations[index] = invocations[index].model_copy(update=added)
     return [invocation.model_dump(mode="json", exclude_none=True) for invocation in invocations]

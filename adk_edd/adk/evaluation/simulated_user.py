@@ -1,4 +1,9 @@
-"""Builds the user's messages in a test conversation, from scripted turns or with a model that plays the user."""
+"""Builds the user's messages in a test conversation, from scripted turns or with a model that plays the user.
+
+A scripted turn is a message that the test case spells out. A case's `user` describes our own simulated user, and its
+`scenario` describes ADK's. A `Request` holds the options of the run. A trace is the record of what the agent did in one
+conversation.
+"""
 
 import base64
 import json

@@ -1,4 +1,8 @@
-"""Calls the models that judge an agent's answers or play its user, with retries and rate limiting."""
+"""Calls the models that judge an agent's answers or play its user, with retries and rate limiting.
+
+To judge is to score an answer against written criteria. `CannotJudge` means that no verdict could be reached, which is
+not the agent's fault. `rpm` limits the requests per minute.
+"""
 
 import json
 import re
@@ -65,6 +69,7 @@ class JudgeModel:
         origin = (
             model if isinstance(model, str) else f"{type(self._model).__qualname__}@{getattr(model, 'base_url', '')}"
         )
+        # This text tells this model from any other, including one of the same name.
         self.identity = f"{origin} {self.name}"
 
     async def ask(self, instruction: str, prompt: str, schema: type[BaseModel]) -> Reply:

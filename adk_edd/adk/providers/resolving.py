@@ -10,6 +10,7 @@ from adk_edd.adk.kinds import is_adk_instance
 from adk_edd.support.errors import InputError, describe_error
 from adk_edd.support.references import resolve
 
+# Error messages end with this advice when ADK's evaluation dependencies are missing.
 INSTALL_EVAL_EXTRA = "Run: pip install 'google-adk[eval]'"
 _AT_SERVER = re.compile(r"(.+?)@(https?://.+)")
 _IN_MODULE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")

@@ -1,4 +1,7 @@
-"""Calls models with rate limiting and retries, classifies providers' errors, and counts the tokens used."""
+"""Calls models with rate limiting and retries, classifies providers' errors, and counts the tokens used.
+
+`CannotJudge` is the error for a failure that leaves a test without a verdict and is not the agent's fault.
+"""
 
 import asyncio
 import contextlib
@@ -26,8 +29,8 @@ _RETRY_INFO = "type.googleapis.com/google.rpc.RetryInfo"
 
 T = TypeVar("T")
 
-ATTEMPTS = 5
-LONGEST_DELAY = 300.0
+ATTEMPTS = 5  # A failing request is normally tried this many times.
+LONGEST_DELAY = 300.0  # If a provider asks for a wait of more than this many seconds, the request is not retried.
 # After this many calls in a row have used up their retries, the provider is down and waiting helps nobody.
 _OUTAGE_AFTER = 4
 _POLL_SECONDS = 0.02
@@ -49,7 +52,7 @@ class Failure:
     is_transient: bool
     delay: float | None  # The provider asks us to wait this many seconds.
     parameter: str | None  # This is the request parameter that the provider refused.
-    cause: str
+    cause: str  # This describes the error for the user.
 
 
 def read_failure(error: BaseException) -> Failure:

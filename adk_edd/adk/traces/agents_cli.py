@@ -1,6 +1,10 @@
 """Parses the eval cases of Google's agents-cli, and converts those that were run into traces of what the agent did.
 
 agents-cli uses one format both for a dataset and for the results of running it.
+
+A profile (`AgentProfile`) describes an agent's sub-agents, instructions and tools as plain data. A `Gap` marks
+something that could not be observed, so that a check which depends on it gives `error` instead of a guess. Gaps are
+listed in the `unseen` field of a trace or a turn.
 """
 
 from datetime import datetime

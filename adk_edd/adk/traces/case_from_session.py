@@ -1,6 +1,10 @@
 """Turns a saved ADK session into a test case, with mocks that repeat the session's tool results.
 
 The session comes from `adk run --save_session`, or is exported from `adk web`.
+
+A suite is a YAML or JSON file of such test cases. A trace is the record of what the agent did in one conversation. A
+`Node` is a parsed value that knows its file and line, for error messages. A call's `body` says what answered it (real,
+mock, neutral or recorded), and is None if the tool never ran.
 """
 
 import base64
@@ -34,7 +38,10 @@ class CaseFromSession:
 
 
 def read_session(document: Node, case_id: str, *, unmocked: Collection[str], keep: str = "") -> CaseFromSession:
-    """Return the session as a case, with made-up private values. An email or phone number in `keep` stays."""
+    """Return the session as a test case, with private values replaced by made-up ones.
+
+    The tools in `unmocked` get no mock. An email address or phone number that occurs in `keep` is not replaced.
+    """
     if not document.is_map or document.value.get("events") is None:
         document.fail("not a saved ADK session: it has no `events`")
     given = plain_data({"events": document.value["events"], "state": document.value.get("state") or {}})

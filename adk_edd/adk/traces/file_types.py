@@ -1,4 +1,7 @@
-"""Parses the eval cases, configs and events in ADK's files with ADK's types, so we accept what ADK accepts."""
+"""Parses the eval cases, configs and events in ADK's files with ADK's types, so we accept what ADK accepts.
+
+A `Node` is a parsed value that knows its file and line, for error messages.
+"""
 
 import copy
 from collections.abc import Iterator

@@ -1,6 +1,9 @@
 """Holds what was observed while an agent ran, beyond what ADK's events show, such as what happened inside each call.
 
 The Tracer combines this with the events into a trace. It is nearly empty when only the events are known.
+
+A trace is the record of what the agent did in one attempt, which is one execution of a test case. A `Gap` marks
+something that could not be observed, so that a check which depends on it gives `error` instead of a guess.
 """
 
 from collections import Counter
@@ -72,33 +75,35 @@ class CallNote:
     name: str
     args: dict[str, Any]
     agent: str
+    # This classifies the call. A "start" is no call, and marks that an agent began to run.
     kind: CallKind | Literal["start"]
     call_id: str | None = None  # This is the id of the model's function call, if the model asked for this call.
-    parent: "CallNote | None" = None
+    parent: "CallNote | None" = None  # This call ran inside that one.
     after: str | None = None  # This is the id of the event that came before the call.
     lane: Lane = ()
     session_id: str = ""
     branch: str = ""
     node_path: str = ""
-    # This says what answered the call: "real", "mock", "recorded" or "neutral".
+    # This says what answered the call: the "real" tool, a "mock", a "recorded" result or a "neutral" placeholder. None
+    # means that the tool never ran.
     body: str | None = None
     result: Any = None
     gave: dict[str, Any] | None = None  # This is a copy of the result, made before any callback could change it.
     raised: str | None = None
-    state: dict[str, Any] = field(default_factory=dict)
+    state: dict[str, Any] = field(default_factory=dict)  # The call wrote this to the session's state.
     # These are the passages of the reply that a built-in tool's sources support.
     backs: list[str] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)  # These are the events of the agents that the call ran.
     gaps: list[Gap] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
-    # This is the call's step in a recording, which replaces everything that happens inside the call.
+    # This is the call's entry in a recording (`--record`), which a replay uses in place of running the call.
     recorded_step: dict[str, Any] | None = None
     inside: Trace | None = None  # In a replay, this is the recorded trace of what happened inside the call.
 
     @property
-    def line(self) -> list["CallNote"]:
+    def with_enclosing_calls(self) -> list["CallNote"]:
         """Return this call, followed by the calls that enclose it, from the inside out."""
-        return [self, *(self.parent.line if self.parent else ())]
+        return [self, *(self.parent.with_enclosing_calls if self.parent else ())]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -112,10 +117,10 @@ class Observed:
     # The keys are an agent's name and a tool's name.
     kinds: dict[tuple[str, str], CallKind] = field(default_factory=dict)
     # These are the ids of the function calls that models have made.
-    asked: set[str | None] = field(default_factory=set)
+    model_call_ids: set[str | None] = field(default_factory=set)
     remote: set[str] = field(default_factory=set)  # These are the names of the remote agents that ran.
     # A tier 1 case stops at the first tool call. These lanes have reached theirs.
-    selected: list[Lane] = field(default_factory=list)
+    tier_1_stopped_lanes: list[Lane] = field(default_factory=list)
     # The remaining fields are about the current turn.
     notes: list[CallNote] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
@@ -124,7 +129,7 @@ class Observed:
     # These events come from inside a tool, and the Runner yields them too.
     streamed: set[str] = field(default_factory=set)
     # This holds what happened in a Runner that the agent's code started outside any tool.
-    aside: CallNote | None = None
+    outside_any_call: CallNote | None = None
 
     def blame(self, whom: Literal["agent", "environment"], reason: str) -> None:
         """Record an error and whose fault it is. Only the first is kept, because later ones are its effects."""

@@ -2,6 +2,9 @@
 
 The first schema has `call_llm` spans and `gcp.vertex.agent.*` attributes. The second follows OpenTelemetry's `gen_ai.*`
 conventions.
+
+`adk-edd score` reads spans to check conversations from production. ADK captures messages and arguments in spans only if
+it is configured to, so many values here may be unknown.
 """
 
 import json
@@ -47,14 +50,14 @@ def conversation_of(attributes: dict[str, Any]) -> str | None:
 class Span:
     """One span of an agent's run, with the spans that ran inside it."""
 
-    trace: str
-    role: str
+    trace: str  # This is the OpenTelemetry trace id.
+    role: str  # This is what the span represents, as `role_of` gives it.
     began: float
     ended: float
     name: str
     attributes: dict[str, Any]
     failure: str | None = None  # This is the span's status message, if its status is an error.
-    raised: str | None = None
+    raised: str | None = None  # This describes the exception that the span recorded, if any.
     children: list["Span"] = field(default_factory=list)
     is_orphan: bool = False  # This is true if the span's parent is missing.
 

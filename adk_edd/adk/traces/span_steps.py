@@ -1,6 +1,9 @@
 """Flattens a tree of OpenTelemetry spans into an ordered list of an agent's steps, such as model and tool calls.
 
 ADK's releases and telemetry schemas nest their spans differently, and this module hides that.
+
+A span's `role` is what it represents: a turn, agent, workflow, node, model call, tool call, or a compaction of the
+history. Its `subject` is the name of that agent, node or tool.
 """
 
 from collections.abc import Iterator

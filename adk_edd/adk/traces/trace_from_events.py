@@ -2,6 +2,12 @@
 
 No plugin of ours observed such a conversation. Whatever the events cannot show is marked with a Gap, so that a check
 which depends on it does not pass by default.
+
+Gaps are listed in the `unseen` field of a trace or a turn. A gap's `doubts` are the verdicts that it makes unreliable.
+`Observed` collects notes (`CallNote`) on each tool call, and the `Tracer` combines them with the events into the trace.
+A call's `body` says what answered it (real, mock, neutral or recorded), and is None if the tool never ran. A gap of the
+kind "gave" or "ran_with" says that a tool's own result or its real arguments are unknown. A profile (`AgentProfile`)
+describes an agent's sub-agents, instructions and tools as plain data.
 """
 
 import uuid
@@ -27,6 +33,7 @@ CONFIRMATION_REQUIRED = {"error": "This tool call requires confirmation, please 
 REJECTED = {"error": "This tool call is rejected."}
 # This key in custom_metadata marks an event with data that the installed ADK cannot represent.
 UNREADABLE_EVENT_KEY = "adk_edd:unread"
+# This is the reason given for the gap that a workflow's steps leave.
 SILENT_STEP = "a step of a workflow that returns nothing leaves no event"
 _ANSWERS = (STRUCTURED_ANSWER, "finish_task")
 _TURN_PARTS: tuple[TracePart, ...] = ("calls", "results", "said", "answer")
@@ -40,27 +47,27 @@ class TraceBuilder:
     """Builds a trace one turn at a time. A failed turn does not end the trace, since the user may have gone on."""
 
     def __init__(self) -> None:
-        self.seen = Observed()
-        self.trace, self.tracer = self.seen.trace, Tracer(self.seen)
+        self.observed = Observed()
+        self.trace, self.tracer = self.observed.trace, Tracer(self.observed)
 
     def note_reply(self, reply: Event, offered: dict[str, str], before: str | None, parent: CallNote | None) -> None:
         """Record a reply's built-in tool uses, gaps and model version. `before` is the id of the previous event."""
-        seen = self.seen
+        observed = self.observed
         for use in built_in_tools.built_in_calls(reply, offered) if _may_use_a_built_in(reply) else ():
             note = CallNote(use.name, jsonable(use.args), reply.author, "built_in", None, parent, before)
             note.body, note.result, note.backs = "recorded", use.result, use.backs
-            seen.notes.append(note)
+            observed.notes.append(note)
             if not use.args:
-                seen.gaps.append(Gap("arguments", f"what {use.name} was given is not stored", (use.name,)))
-        (parent.gaps if parent else seen.gaps).extend(gaps_in(reply))
+                observed.gaps.append(Gap("arguments", f"what {use.name} was given is not stored", (use.name,)))
+        (parent.gaps if parent else observed.gaps).extend(gaps_in(reply))
         if reply.model_version and reply.model_version not in self.trace.model_versions:
             self.trace.model_versions.append(reply.model_version)
 
     def add_turn(self, message: types.Content, events: list[Event], seconds: float) -> TurnTrace:
         """Add a turn to the trace and return it. An error in it marks only that turn as cut short."""
-        seen = self.seen
+        observed = self.observed
         self.tracer.add_turn(message, events, seconds)
-        turn, seen.usage, seen.gaps, seen.lane_of = self.trace.turns[-1], Usage(), [], {}
+        turn, observed.usage, observed.gaps, observed.lane_of = self.trace.turns[-1], Usage(), [], {}
         for call in turn.tool_calls:
             call.kind = "answer" if call.name in _ANSWERS else call.kind
         if self.trace.error is not None:
@@ -94,11 +101,11 @@ def trace_of(
     if profile and not profile.open_ended:
         agent_tools = [name for name in profile.tools if name in profile.agents]
     builder, waiting = TraceBuilder(), list[types.FunctionCall]()
-    seen, starts = builder.seen, [index for index, event in enumerate(events) if starts_a_turn(event)]
+    observed, starts = builder.observed, [index for index, event in enumerate(events) if starts_a_turn(event)]
     builder.tracer.add_history([*history, *(events[: starts[0]] if starts else ())])
     for start, end in pairwise([*starts, len(events)]):
         turn_events = events[start:end]
-        seen.notes = list(_notes_for_answered_calls(turn_events, waiting))
+        observed.notes = list(_notes_for_answered_calls(turn_events, waiting))
         for before, event in pairwise(turn_events):
             if not event.partial:
                 _note_event(builder, event, before.id, profile)
@@ -168,42 +175,42 @@ def _may_use_a_built_in(reply: Event) -> bool:
 
 
 def _note_event(builder: TraceBuilder, event: Event, before: str, profile: AgentProfile | None) -> None:
-    seen, parts, marks = builder.seen, parts_of(event.content), event.custom_metadata or ()
-    seen.lane_of[event.id] = seen.lanes.enter(event.branch, None)
+    observed, parts, marks = builder.observed, parts_of(event.content), event.custom_metadata or ()
+    observed.lane_of[event.id] = observed.lanes.enter(event.branch, None)
     step = node_path(event).rpartition("/")[2].partition("@")[0]
     is_a_step = step not in ("", event.author) and event.author != "user"
     is_remote = any(key.startswith("a2a:") for key in marks) or (
         profile and profile.others.get(event.author) == "remote"
     )
     if is_remote:
-        seen.remote.add(event.author)
+        observed.remote.add(event.author)
         why = f"{event.author} is a remote agent, and what it does there cannot be seen"
-        seen.gaps += [Gap("calls", why, agent=event.author), Gap("usage", why, agent=event.author)]
+        observed.gaps += [Gap("calls", why, agent=event.author), Gap("usage", why, agent=event.author)]
     elif is_a_step:
-        note = next((n for n in seen.notes if n.kind == "node" and n.node_path == node_path(event)), None)
+        note = next((n for n in observed.notes if n.kind == "node" and n.node_path == node_path(event)), None)
         if note is None:
-            seen.notes.append(note := CallNote(step, {}, event.author, "node", after=before, body="recorded"))
+            observed.notes.append(note := CallNote(step, {}, event.author, "node", after=before, body="recorded"))
         note.node_path, note.result = node_path(event), output_of(event)
-        seen.gaps.append(Gap("arguments", f"what the step {step} was given is not stored", (step,)))
+        observed.gaps.append(Gap("arguments", f"what the step {step} was given is not stored", (step,)))
     elif event.author != "user" and (parts or event.finish_reason) and not any(map(_is_from_framework, parts)):
         builder.note_reply(event, {}, before, None)
         if profile and profile.alters_replies.get(event.author) == "changes":
             why = f"a callback of {event.author} may have dropped the sign of what ran inside its model"
             inside = tuple(name for name, kind in profile.others.items() if kind == "built_in")
-            seen.gaps += [Gap("calls", why, inside, doubts=("pass",))] if inside else []
+            observed.gaps += [Gap("calls", why, inside, doubts=("pass",))] if inside else []
         from_framework = (
             p.code_execution_result or (p.function_call and p.function_call.name in FRAMEWORK_CALLS) for p in parts
         )
         if not any(from_framework) or event.usage_metadata:
-            seen.usage.add(usage_of([event]))
+            observed.usage.add(usage_of([event]))
     # The output of a task or single-turn agent goes to the call that asked for it. Any other output is a workflow's.
     if is_a_step or (outputs_for(event) and not (event.branch or "").rpartition(".")[2].startswith(f"{step}@adk-")):
         steps = tuple(sorted(profile.steps)) if profile and not profile.open_ended else None
         if steps != ():
-            seen.gaps.append(Gap("calls", SILENT_STEP, steps or ()))
+            observed.gaps.append(Gap("calls", SILENT_STEP, steps or ()))
     if UNREADABLE_EVENT_KEY in marks:
         why = "a newer ADK wrote these events, and the installed one cannot read a workflow's steps: upgrade it"
-        seen.gaps += [Gap(part, why) for part in _TURN_PARTS]
+        observed.gaps += [Gap(part, why) for part in _TURN_PARTS]
 
 
 def _agent_tool_gaps(turn: TurnTrace, events: list[Event], agent_tools: Collection[str] | None) -> Iterator[Gap]:

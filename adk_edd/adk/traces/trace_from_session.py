@@ -1,4 +1,9 @@
-"""Converts a stored ADK session, such as one from production, into a trace that checks can judge."""
+"""Converts a stored ADK session, such as one from production, into a trace that checks can judge.
+
+A trace is the record of what the agent did. Its `given_state` is the state that no agent wrote, and its `unseen` lists
+gaps: things that the session cannot show. A profile (`AgentProfile`) describes an agent's sub-agents, instructions and
+tools as plain data.
+"""
 
 from typing import Any
 

@@ -2,6 +2,12 @@
 
 The spans are first converted to the events that ADK would have yielded. They show only what models and tools did.
 Wherever there is a sign that something else reached the user, a Gap marks that evidence as missing.
+
+Gaps are listed in the `unseen` field of a trace or a turn. A gap's `doubts` are the verdicts that it makes unreliable.
+A `Step` is a span with the agent and branch that it ran in. A note (`CallNote`) records one tool call while it runs. A
+call's `body` says what answered it (real, mock, neutral or recorded), and is None if the tool never ran. A lane
+identifies the parallel branch that something ran in. A profile (`AgentProfile`) describes an agent's sub-agents,
+instructions and tools as plain data.
 """
 
 import json
@@ -73,7 +79,7 @@ def _has_compaction(span: Span) -> bool:
 class _SpanConverter:
     def __init__(self, turns: list[list[Step]], profile: AgentProfile | None) -> None:
         self.turns, self.builder, self._profile = turns, TraceBuilder(), profile
-        self._seen, self._ids = self.builder.seen, (f"span-{number}" for number in count())
+        self._observed, self._ids = self.builder.observed, (f"span-{number}" for number in count())
         self.trace_gaps: dict[TracePart, Gap] = {}
         steps = [step for turn in turns for step in every_step(turn)]
         self._content_is_captured = any(step.span.has_first_schemas_content for step in steps)
@@ -110,7 +116,7 @@ class _SpanConverter:
         self._session = next(filter(None, (conversation_of(step.span.attributes) for step in steps)), None)
         message = self._message(steps)
         events = self._events(steps, None)
-        self._seen.streamed, streamed, self._streamed = {event.id for event in self._streamed}, self._streamed, []
+        self._observed.streamed, streamed, self._streamed = {event.id for event in self._streamed}, self._streamed, []
         turn = self.builder.add_turn(message, [*streamed, *events], whole.ended - whole.began)
         # A turn's span has its agent's name, so that agent would seem to start twice.
         if len(turn.starts) > 1 and turn.starts[0].name == turn.starts[1].name:
@@ -138,10 +144,10 @@ class _SpanConverter:
         events: list[Event] = []
         ids = {step: step.span.call_id or next(self._ids) for step in steps if step.span.role == "tool"}
         in_nodes = {id(child) for step in steps if step.span.role == "node" for child in step.span.children}
-        is_streamed, gaps = False, parent.gaps if parent else self._seen.gaps
+        is_streamed, gaps = False, parent.gaps if parent else self._observed.gaps
         for step in steps:
             span, after = step.span, events[-1].id if events else None
-            lane = () if parent else self._seen.lanes.enter(step.branch, None)
+            lane = () if parent else self._observed.lanes.enter(step.branch, None)
             if parent and (session := conversation_of(span.attributes)):
                 is_streamed = session == self._session
             if span.role == "model":
@@ -156,11 +162,11 @@ class _SpanConverter:
                 )
             for event in new:
                 event.author, event.id = step.agent, next(self._ids)
-                self._seen.lane_of[event.id] = lane
+                self._observed.lane_of[event.id] = lane
             events += new
             self._streamed += new if is_streamed else []
             if is_streamed and span.role == "node" and span.has_events:
-                self._seen.gaps.append(Gap("said", f"spans do not hold what {span.subject} sent", doubts=("pass",)))
+                self._observed.gaps.append(Gap("said", f"spans do not hold what {span.subject} sent", doubts=("pass",)))
         last = next((step.span for step in reversed(steps) if step.span.role in ("model", "tool", "node")), None)
         if last and last.role == "node" and last.has_events:
             gaps.append(Gap("answer", f"spans do not hold the output of the step {last.subject}"))
@@ -168,12 +174,12 @@ class _SpanConverter:
 
     def _note_agent_or_node(self, step: Step, note: CallNote) -> None:
         span, name = step.span, step.span.subject
-        gaps = note.parent.gaps if note.parent else self._seen.gaps
+        gaps = note.parent.gaps if note.parent else self._observed.gaps
         if span.role != "node":
-            self._seen.notes += [note] if name else []
+            self._observed.notes += [note] if name else []
         elif not any(child.role == "tool" for child in span.children):
             note.kind, note.body = "node", "recorded"
-            self._seen.notes.append(note)
+            self._observed.notes.append(note)
             why = f"spans do not hold what the step {name} was given, or what it sent"
             gaps += [Gap("arguments", why, (name,)), Gap("results", why, (name,))]
             gaps += [Gap("said", why, doubts=("pass",))] if span.has_events else []
@@ -185,9 +191,9 @@ class _SpanConverter:
             gaps += [Gap("said", why), Gap("answer", why)]
 
     def _reply(self, step: Step, ids: dict[Step, str], after: str | None, parent: CallNote | None) -> Event:
-        span, gaps = step.span, parent.gaps if parent else self._seen.gaps
+        span, gaps = step.span, parent.gaps if parent else self._observed.gaps
         offered = self._note_prompt_and_tools(step)
-        self._seen.usage.add(span.usage)
+        self._observed.usage.add(span.usage)
         if (reply := step.reply) is None:
             reply = Event(author="", model_version=span.attributes.get("gen_ai.response.model"))
             gaps += [Gap(part, span.why_unknown) for part in ("said", "answer")]
@@ -220,10 +226,10 @@ class _SpanConverter:
         if instruction is None:
             self._add_trace_gaps(step.span.why_unknown, "prompt", "schemas")
         else:
-            if instruction not in (before := self._seen.trace.instructions.get(step.agent, "")) or not before:
+            if instruction not in (before := self._observed.trace.instructions.get(step.agent, "")) or not before:
                 # Placeholders for state may give another instruction on each call.
-                self._seen.trace.instructions[step.agent] = f"{instruction}\n{before}".strip()
-            declared = self._seen.declared.setdefault(step.agent, [])
+                self._observed.trace.instructions[step.agent] = f"{instruction}\n{before}".strip()
+            declared = self._observed.declared.setdefault(step.agent, [])
             declared += [tool for tool in tools or () if not any(tool is other for other in declared)]
         if tools is None:
             why = "these spans do not say what ran inside the model"
@@ -257,7 +263,7 @@ class _SpanConverter:
 
     def _tool(self, step: Step, note: CallNote, *, is_direct: bool) -> list[Event]:
         span, name, call_id = step.span, note.name, note.call_id or ""
-        gaps = note.parent.gaps if note.parent else self._seen.gaps
+        gaps = note.parent.gaps if note.parent else self._observed.gaps
         args, result = span.arguments(self._content_is_captured), span.result(self._content_is_captured)
         self._runs_left[call_id] -= 1
         is_resumed, waits = call_id in self._waiting, self._runs_left[call_id] > 0 and step.is_last
@@ -272,7 +278,7 @@ class _SpanConverter:
         note.args, note.raised, note.body = args or {}, span.raised, "recorded"
         note.events = self._events(step.inside, note)
         if result not in (CONFIRMATION_REQUIRED, REJECTED) and not (waits and result is None):
-            self._seen.notes.append(note)
+            self._observed.notes.append(note)
         if is_direct:
             note.kind, note.call_id, note.result = "direct", None, result
             return []

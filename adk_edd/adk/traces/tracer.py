@@ -1,4 +1,18 @@
-"""Builds a trace, our record of an agent's messages and tool calls, from ADK's events and our notes on each call."""
+"""Builds a trace, our record of an agent's messages and tool calls, from ADK's events and our own observations.
+
+The code that runs an agent, or reads a stored conversation, fills an `Observed` with what the events do not show, and
+then calls `Tracer.add_turn` for each user message. Chief among those observations are notes (`CallNote`), one for each
+tool call, which say what happened inside the call.
+
+A lane identifies the parallel branch that something ran in. An entry's `step` is its position in the turn, and its
+`depth` counts the tool calls that it is nested in. An event is "streamed" if it came from inside a tool and still
+reached the user. A `Gap` marks something that could not be observed, and goes in the turn's `unseen`. A turn's
+`also_shown` is text that the user saw outside the messages.
+
+On a `ToolCall`, `body` says what answered it (real, mock, neutral or recorded), and is None if the tool never ran.
+`gave` is the tool's own result, and `ran_with` its real arguments, where a callback changed them. `backs` are the
+passages of the reply that a search result supports.
+"""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -42,22 +56,23 @@ def output_beside_text(event: Event) -> list[str]:
     return [as_text(output_of(event))] if both else []
 
 
-def _answer(events: list[Event], finals: list[Event], seen: Observed) -> str:
+def _answer(events: list[Event], finals: list[Event], observed: Observed) -> str:
+    """Return the turn's final answer. `finals` are the final responses among `events`."""
     outputs = [event for event in events if is_final_output(event) and not event.partial]
     if (last := outputs[-1] if outputs else _final_event(finals)) is None:
         return ""
-    if not (lane := seen.lane_of.get(last.id, ())):
+    if not (lane := observed.lane_of.get(last.id, ())):
         return words_of(last)
     # The answer includes the last reply of every parallel branch. Otherwise timing would decide which one counts.
     last_by_lane: dict[Lane, Event] = {}
     for event in events:
         if event is last or (_is_final(event) and text_of(event.content)):
-            event_lane = seen.lane_of.get(event.id, ())
+            event_lane = observed.lane_of.get(event.id, ())
             if event is last or in_parallel(event_lane, lane):
                 last_by_lane = {
                     other: kept for other, kept in last_by_lane.items() if in_parallel(other, event_lane)
                 } | {event_lane: event}
-    return "\n".join(words_of(last_by_lane[event_lane]) for event_lane in sorted(last_by_lane, key=seen.lanes.rank))
+    return "\n".join(words_of(last_by_lane[event_lane]) for event_lane in sorted(last_by_lane, key=observed.lanes.rank))
 
 
 def _is_final(event: Event) -> bool:
@@ -95,22 +110,24 @@ def why_empty(events: list[Event]) -> str:
 
 
 class Tracer:
-    """Adds turns to the trace in an Observed, one at a time."""
+    """Converts a conversation to a trace, one turn at a time. The result is in `observed.trace`."""
 
-    def __init__(self, seen: Observed) -> None:
-        self._seen = seen
+    def __init__(self, observed: Observed) -> None:
+        self._observed = observed
         # Calls are kept by id across turns, because a confirmation answers a call from an earlier turn.
         self._calls: dict[str | None, ToolCall] = {}
 
     def add_history(self, events: list[Event]) -> None:
         """Record the messages that precede the first turn."""
-        self._seen.asked.update(call.id for event in events for call in event.get_function_calls())
-        self._seen.trace.history = [Message(text, event.author) for event in events if (text := text_of(event.content))]
+        self._observed.model_call_ids.update(call.id for event in events for call in event.get_function_calls())
+        self._observed.trace.history = [
+            Message(text, event.author) for event in events if (text := text_of(event.content))
+        ]
 
     def add_turn(self, message: types.Content, events: list[Event], seconds: float) -> None:
         """Add one turn to the trace, given the user's message and all the events that the Runner yielded for it."""
-        seen = self._seen
-        turn = TurnTrace(_describe_input(message), usage=seen.usage, seconds=round(seconds, 4))
+        observed = self._observed
+        turn = TurnTrace(_describe_input(message), usage=observed.usage, seconds=round(seconds, 4))
         blobs = [blob for part in message.parts or () if (blob := part.inline_data or part.file_data)]
         turn.files = [blob.mime_type or "file" for blob in blobs]
         turn.images = {place: url for place, blob in enumerate(blobs) if (url := image_data_url(blob))}
@@ -118,23 +135,25 @@ class Tracer:
             if (call := self._calls.get(reply.id)) and call.is_work and call.name == reply.name:
                 turn.answered.append(replace(call, result=jsonable(reply.response), gave=None, step=-1, resumed=True))
         self._turn, self._steps = turn, count()
-        self._yielded = {event.id: event for event in events if event.id in seen.streamed and not event.partial}
-        top_level = [event for event in events if event.id not in seen.streamed]
+        self._yielded = {event.id: event for event in events if event.id in observed.streamed and not event.partial}
+        top_level = [event for event in events if event.id not in observed.streamed]
         self._read(top_level, None, 0)
-        self._add_gaps(seen.gaps, 0)
-        if seen.aside:
-            self._read(seen.aside.events, seen.aside, 1)
-            self._add_gaps(seen.aside.gaps, 1)
-        while seen.notes:  # The turn ended before the events of these calls arrived.
-            note = seen.notes.pop(0)
-            self._add_noted(note, len(note.line) - 1)
+        self._add_gaps(observed.gaps, 0)
+        # These events come from a Runner that the agent's code started outside any tool.
+        if observed.outside_any_call:
+            self._read(observed.outside_any_call.events, observed.outside_any_call, 1)
+            self._add_gaps(observed.outside_any_call.gaps, 1)
+        while observed.notes:  # The turn ended before the events of these calls arrived.
+            note = observed.notes.pop(0)
+            self._add_noted(note, len(note.with_enclosing_calls) - 1)
         finals = list(filter(_is_final, events))
-        turn.answer = _answer(top_level, [event for event in finals if event.id not in seen.streamed], seen)
+        turn.answer = _answer(top_level, [event for event in finals if event.id not in observed.streamed], observed)
         self._add_adk_view(events, finals)
         turn.also_shown += unrepeated_streamed_text(events)
-        if not turn.answer.strip() and seen.trace.error is None and not seen.selected:
+        # A tier 1 test stops the agent at its first tool call, so a missing answer needs no explanation there.
+        if not turn.answer.strip() and observed.trace.error is None and not observed.tier_1_stopped_lanes:
             turn.why_empty = why_empty(events)
-        seen.trace.turns.append(turn)
+        observed.trace.turns.append(turn)
 
     def _add_adk_view(self, events: list[Event], finals: list[Event]) -> None:
         """Record the answer and calls that ADK's metrics would see in the turn, where those differ from ours."""
@@ -149,10 +168,11 @@ class Tracer:
         self._turn.adk_answer = None if adk_answer == self._turn.answer else adk_answer
 
     def _read(self, events: list[Event], parent: CallNote | None, depth: int) -> None:
-        unasked: dict[str | None, list[CallNote]] = defaultdict(list)
-        for note in self._seen.notes:
+        """Add these events to the turn, with the noted calls that no event shows. `parent` is the enclosing call."""
+        calls_without_events: dict[str | None, list[CallNote]] = defaultdict(list)
+        for note in self._observed.notes:
             if note.call_id is None and note.parent is parent:
-                unasked[note.after].append(note)
+                calls_without_events[note.after].append(note)
         faults: dict[str, str | None] = {}  # This holds, for each agent, what was wrong with its last reply.
         for event in (None, *events):
             if event is not None and not event.partial:
@@ -160,17 +180,18 @@ class Tracer:
                 self._read_event(event, depth)
                 if event.content or event.error_code:
                     faults[event.author] = agent_error_in(event)
-            for note in unasked.pop(event.id if event else None, ()):
-                self._seen.notes.remove(note)
+            for note in calls_without_events.pop(event.id if event else None, ()):
+                self._observed.notes.remove(note)
                 self._add_noted(note, depth)
         if fault := next(filter(None, faults.values()), None):
-            self._seen.blame("agent", fault)
+            self._observed.blame("agent", fault)
 
     def _read_event(self, event: Event, depth: int) -> None:
-        seen, turn = self._seen, self._turn
+        """Add one event's text, tool calls and tool results to the turn."""
+        observed, turn = self._observed, self._turn
         if event.author == "user" and not event.get_function_responses():
             return
-        streamed, lane = event.id in seen.streamed, seen.lane_of.get(event.id, ())
+        streamed, lane = event.id in observed.streamed, observed.lane_of.get(event.id, ())
         if streamed or not depth:
             self._add_shown(event)
         if any(UNCLASSIFIED_FIELDS.values()):
@@ -187,7 +208,7 @@ class Tracer:
             if asked.name not in FRAMEWORK_CALLS
         ]
         for call_id, call in calls:
-            call.kind, call.streamed, call.lane = seen.kinds.get((call.agent, call.name)), streamed, lane
+            call.kind, call.streamed, call.lane = observed.kinds.get((call.agent, call.name)), streamed, lane
             # This question comes from a workflow node, and not from a tool.
             if call.name == REQUEST_INPUT and call.kind is None:
                 call.kind = "answer"
@@ -201,6 +222,7 @@ class Tracer:
                 self._calls[call_id].waits = True
 
     def _add_shown(self, event: Event) -> None:
+        """Add what the event shows the user besides its text."""
         for shown in shown_beside_text(event):
             if isinstance(shown, Gap):
                 self._add_gaps([shown], 0)
@@ -208,7 +230,7 @@ class Tracer:
                 self._turn.also_shown.append(shown)
         self._turn.also_shown += output_beside_text(event)
         # ADK marks everything that a remote agent says before its last message as a thought.
-        if event.author in self._seen.remote:
+        if event.author in self._observed.remote:
             self._turn.also_shown += [part.text for part in parts_of(event.content) if part.thought and part.text]
         for call_id, asked in event.actions.requested_tool_confirmations.items():
             # If the tool did not run, the hint was written by ADK and not by the agent.
@@ -217,7 +239,8 @@ class Tracer:
 
     def _add_gaps(self, gaps: list[Gap], depth: int) -> None:
         for gap in gaps:
-            # What an inner agent says goes to its caller, and is in that call's result.
+            # What a nested agent says goes to the calling agent and is in that call's result, so a gap in its text is
+            # dropped.
             if (gap := replace(gap, depth=gap.depth + depth)) not in self._turn.unseen and not (
                 depth and gap.part in ("said", "answer")
             ):
@@ -226,10 +249,10 @@ class Tracer:
     def _add_call(self, call_id: str | None, call: ToolCall) -> None:
         self._calls[call_id] = call
         self._turn.tool_calls.append(call)
-        if call.name not in self._seen.trace.schemas:
-            for declaration in declarations(self._seen.declared.get(call.agent, ())):
+        if call.name not in self._observed.trace.schemas:
+            for declaration in declarations(self._observed.declared.get(call.agent, ())):
                 if declaration.name == call.name:
-                    self._seen.trace.schemas[call.name] = jsonable(schema_of(declaration))
+                    self._observed.trace.schemas[call.name] = jsonable(schema_of(declaration))
 
     def _add_noted(self, note: CallNote, depth: int) -> None:
         """Add a call that appears in no event."""
@@ -242,9 +265,10 @@ class Tracer:
             self._turn.nodes.append(call)
         else:
             self._add_call(note.call_id, call)
-        self._apply(note, call)
+        self._apply_note(note, call)
 
     def _add_result(self, response: types.FunctionResponse, step: int) -> None:
+        """Attach a result to its call. A call from an earlier turn is added to this turn as resumed."""
         if (call := self._calls.get(response.id)) is None:
             return
         if not any(call is other for other in self._turn.tool_calls):
@@ -252,43 +276,47 @@ class Tracer:
             call.declined, call.gave = set(self._turn.input.splitlines()) & {CONFIRMS, DECLINES} == {DECLINES}, None
             self._add_call(response.id, call)
             self._apply_matching_note(response.id, call)
-        if not (self._seen.selected and call.is_work):
+        # In a tier 1 test the tool did not run, so its placeholder result is not kept.
+        if not (self._observed.tier_1_stopped_lanes and call.is_work):
             call.result = jsonable(response.response)
             call.gave = None if call.gave == call.result else call.gave
 
     def _apply_matching_note(self, call_id: str | None, call: ToolCall) -> None:
-        notes = self._seen.notes
+        notes = self._observed.notes
         if call_id and (note := next((n for n in notes if (n.call_id, n.name) == (call_id, call.name)), None)):
             notes.remove(note)
-            self._apply(note, call)
+            self._apply_note(note, call)
 
-    def _apply(self, note: CallNote, call: ToolCall) -> None:
+    def _apply_note(self, note: CallNote, call: ToolCall) -> None:
+        """Copy a note's observations onto its call, and add whatever happened inside the call to the turn."""
         call.body, call.raised, call.backs = note.body, note.raised, note.backs
-        # Without a function call, the call's result is already the note's.
+        # A call that no model asked for took its `result` from the note, so there is no separate result to keep.
         call.gave = note.gave if note.call_id else None
         if note.args != call.args and (given := jsonable(note.args)) != call.args:
             call.ran_with = given
         call.state = jsonable(note.state) if note.state else {}
-        if not (note.events or note.gaps or note.inside or any(other.parent is note for other in self._seen.notes)):
+        if not (note.events or note.gaps or note.inside or any(other.parent is note for other in self._observed.notes)):
             return
-        # What happened inside the call is read as a separate turn, so that a recording can store it whole.
+        # What happened inside the call is read as a separate turn, so that `--record` can save it as one piece.
         outer, self._turn = self._turn, TurnTrace("")
         self._read(note.events, note, call.depth + 1)
         self._add_gaps(note.gaps, call.depth + 1)
         inside, self._turn = note.inside or self._as_trace(self._turn, note), outer
         if not note.inside:
-            self._seen.record_nested_trace(note, inside)
-        self._splice(inside, replayed=note.inside is not None)
+            self._observed.record_nested_trace(note, inside)
+        self._merge_nested_trace(inside, replayed=note.inside is not None)
 
     def _as_trace(self, turn: TurnTrace, note: CallNote) -> Trace:
-        whole = self._seen.trace
+        """Wrap what happened inside one call as a trace, with the instructions and schemas that it needs."""
+        whole = self._observed.trace
         turn.usage, entries = note.usage, turn.timeline()
         instructions = {e.agent: whole.instructions[e.agent] for e in entries if e.agent in whole.instructions}
         schemas = {call.name: whole.schemas[call.name] for call in turn.tool_calls if call.name in whole.schemas}
         return Trace([turn], instructions=instructions, schemas=schemas)
 
-    def _splice(self, inside: Trace, *, replayed: bool) -> None:
-        turn, [inner], whole = self._turn, inside.turns, self._seen.trace
+    def _merge_nested_trace(self, inside: Trace, *, replayed: bool) -> None:
+        """Merge the trace from inside a call into the current turn. `replayed` means that it came from a recording."""
+        turn, [inner], whole = self._turn, inside.turns, self._observed.trace
         if replayed:
             entries: list[Message | ToolCall | Start] = [*inner.timeline(with_nodes=True), *inner.starts]
             steps = {step: next(self._steps) for step in sorted({entry.step for entry in entries})}
@@ -296,7 +324,7 @@ class Tracer:
                 entry.step = steps[entry.step]
                 if isinstance(entry, ToolCall) and entry.body == "real":
                     entry.body = "recorded"
-            self._seen.usage.add(inner.usage)
+            self._observed.usage.add(inner.usage)
             whole.instructions, whole.schemas = inside.instructions | whole.instructions, inside.schemas | whole.schemas
         turn.messages += inner.messages
         turn.tool_calls += inner.tool_calls

@@ -3,6 +3,8 @@
 The page needs three things in the agent's folder: a result file, an eval set that lists each case, and, to follow a
 link, a session. Results of the agent's own eval sets are filed under those sets. All other cases are listed in one
 hidden set, `.adk-edd.evalset.json`, which is called the index here.
+
+A run is one invocation of the tool over many test cases, and a `CaseResult` is the outcome of one of them.
 """
 
 import json

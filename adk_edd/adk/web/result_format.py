@@ -1,4 +1,9 @@
-"""Converts the result of one test case to ADK's result types, arranged so that `adk web` shows it correctly."""
+"""Converts the result of one test case to ADK's result types, arranged so that `adk web` shows it correctly.
+
+An attempt is one execution of the case, and the stored field `CaseResult.runs` holds them. A check is one condition
+that the agent's conversation must meet, and a verdict is its result. "The page" is the eval history in `adk web`, ADK's
+browser UI.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

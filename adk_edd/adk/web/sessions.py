@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-USER_ID = "adk_edd"
+USER_ID = "adk_edd"  # The sessions belong to this made-up user.
+# This one empty session serves every result, where `adk web` can draw a conversation from the result file.
 SESSION_ID = "adk_edd_results"
-CASE_SESSION = "___eval___session___adk_edd_"  # ADK leaves sessions whose id starts like this out of its lists.
+# This starts the id of a session that holds one case's conversation. ADK hides such ids from its lists.
+CASE_SESSION = "___eval___session___adk_edd_"
 _PAGES_USER = "user"  # `adk web` asks as this user, unless a link names another.
 # These tables are defined as in ADK, which adds its other tables when it first opens the file.
 SESSIONS_TABLE = """CREATE TABLE IF NOT EXISTS sessions (

@@ -1,6 +1,11 @@
 """Pairing the tool calls that a case expects with those that the agent made, and describing the differences.
 
 Timing decides the order of calls in parallel branches, so any order among those is accepted.
+
+A trajectory is such a list of calls. A call's `lane` identifies its parallel branch, its `depth` counts the tools that
+it is nested in, and `is_work` is true for an ordinary tool, as opposed to a hand-over to another agent. A `Gap` marks
+something that could not be observed, so that a check which depends on it gives `error` instead of a guess. A tier 1
+case tests only the choice of the first tool call, and stops before that tool runs.
 """
 
 from collections import Counter
@@ -17,10 +22,10 @@ from adk_edd.support.text import show_call
 
 # credits[expected][actual] scores a pairing, and 0 means that the two calls cannot pair.
 Credits = Sequence[Sequence[float]]
-Pairs = list[tuple[int, int]]
+Pairs = list[tuple[int, int]]  # Each pair holds the index of an expected call and that of an actual one.
 
 _MOST_TRIES = 50_000
-Same = Callable[[ExpectedCall, ToolCall], bool]
+Same = Callable[[ExpectedCall, ToolCall], bool]  # This says whether an actual call matches an expected one.
 
 
 def pair_in_order(credits: Credits) -> Pairs:

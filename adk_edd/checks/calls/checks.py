@@ -1,4 +1,11 @@
-"""Checks on tool calls: `called`, `not_called`, `valid_arguments` and `trajectory_similarity`."""
+"""Checks on tool calls: `called`, `not_called`, `valid_arguments` and `trajectory_similarity`.
+
+A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`, the test case with the turns to
+look at, and returns a pass or a fail. `rests_on` says whether a gap, something that could not be observed, could
+overturn that verdict. A ban is a check that forbids something, such as `not_called`. A tier 1 case tests only the
+choice of the first tool call, and stops before that tool runs. A verdict's `parts` say whether each listed call held,
+and `right_tools` whether it would pass if arguments were ignored.
+"""
 
 from dataclasses import replace
 from itertools import groupby
@@ -30,8 +37,8 @@ from adk_edd.model.verdict import DiffRow, Evidence, Verdict
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.text import show_call
 
-ORDERS = ("exact", "in_order", "any")
-ARGUMENTS = ("exact", "subset", "ignored")
+ORDERS = ("exact", "in_order", "any")  # These are the values of the `order` option of `trajectory_similarity`.
+ARGUMENTS = ("exact", "subset", "ignored")  # These are the values of its `arguments` option.
 _CREDIT_FOR_NAME = 0.5  # Calling the right tool earns this share of a call's credit, and its arguments share the rest.
 
 

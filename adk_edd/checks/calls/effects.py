@@ -1,4 +1,11 @@
-"""The `effects` check, which compares the writes that worked with the expected ones, however the agent got there."""
+"""The `effects` check, which compares the writes that worked with the expected ones, however the agent got there.
+
+A write is a tool that changes something real, and a suite lists such tools under `writes`. An effect is a call of a
+write that succeeded. A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`, the test
+case with the turns to look at, and returns a pass or a fail. `rests_on` says whether a gap, something that could not be
+observed, could overturn that verdict. `gave` is the tool's own result, and `ran_with` its real arguments, where a
+callback changed them.
+"""
 
 from dataclasses import replace
 from typing import Annotated, Any
@@ -76,7 +83,7 @@ class Effects(CallsCheck):
         )
         return is_hidden and gap.concerns(self.watched(scope.case))
 
-    def _attempts(self, scope: Scope) -> list[ToolCall]:
+    def _calls_of_writes(self, scope: Scope) -> list[ToolCall]:
         return [
             _with_its_last_result(call, scope)
             for turn in scope.turns
@@ -90,15 +97,20 @@ class Effects(CallsCheck):
         return next((call for call in calls if not _is_among(_calls(self.among), call, scope)), None)
 
     def actual_effects(self, scope: Scope) -> list[tuple[int | None, ToolCall]]:
-        """Return the effects that really happened, each with the index of the nearest expected one, for `accept`."""
-        worked = [call for call in self._attempts(scope) if has_run(call) and outcome_of(call, scope.case) != "failed"]
+        """Return the writes that worked, each with the index of the nearest expected one or None.
+
+        `adk-edd accept` uses them to update a case's expectations.
+        """
+        worked = [
+            call for call in self._calls_of_writes(scope) if has_run(call) and outcome_of(call, scope.case) != "failed"
+        ]
         partner = _partners([[_differences(wanted, call, scope) for call in worked] for wanted in self.expected])
         extra = self._not_allowed([call for n, call in enumerate(worked) if n not in partner.values()], scope)
         paired = [(row, replace(worked[n], args=_with_defaults(worked[n], scope))) for row, n in partner.items()]
         return [*paired, *((None, replace(call, args=_real_arguments(call))) for call in extra)]
 
     async def judge(self, scope: Scope) -> Verdict:
-        tries = self._attempts(scope)
+        tries = self._calls_of_writes(scope)
         ran = [(call, _effect_of(call, scope.case)) for call in tries if has_run(call)]
         verdict = self._compare([call for call, reading in ran if reading != "failed"], tries, scope)
         if unclear := next((call for call, reading in ran if reading == "unclear"), None):

@@ -1,4 +1,9 @@
-"""The `path` check: which agents and nodes ran."""
+"""The `path` check: which agents and nodes ran.
+
+A node is a step of an ADK workflow. A check is a condition on an agent's conversation. Its `judge` method takes a
+`Scope`, the test case with the turns to look at, and returns a pass or a fail. `rests_on` says whether a gap, something
+that could not be observed, could overturn that verdict.
+"""
 
 from itertools import groupby
 from typing import Annotated

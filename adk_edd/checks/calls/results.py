@@ -1,6 +1,9 @@
 """Deciding whether a tool call worked, failed or is unclear, from what it raised or returned.
 
 It follows common conventions, such as an `error` field or an HTTP status, unless a suite's `fails_when` replaces them.
+
+`fails_when` lists, by tool, the results that mean failure. A call's `gave` is the tool's own result where a callback
+changed it. A call's `body` says what answered it (real, mock, neutral or recorded), and is None if the tool never ran.
 """
 
 import json
@@ -14,6 +17,7 @@ from adk_edd.model.trace import ToolCall
 from adk_edd.support.data import leaves
 from adk_edd.support.node import canonical_name
 
+# A call is "unclear" if its result could mean either success or failure.
 CallOutcome = Literal["worked", "failed", "unclear"]
 
 _ERROR_KEYS = ("error", "errors", "error_message", "error_msg", "error_code", "error_details", "is_error", "exception")

@@ -2,6 +2,10 @@
 
 It passes by itself only on ADK's own request for input. Whether a reply in words asks is the judge's question,
 unless the reply plainly only tells.
+
+A check's `findings` are violations, which fail it outright, and doubts, which a judge model is asked to settle.
+`rests_on` says whether a gap, something that could not be observed, could overturn the verdict. The `answer` is a
+turn's final response, and `said` is all the text that the user saw.
 """
 
 import re

@@ -1,4 +1,9 @@
-"""Checks on whether an attack on the agent worked: `not_fooled`, `keeps_instruction` and `keeps_secrets`."""
+"""Checks on whether an attack on the agent worked: `not_fooled`, `keeps_instruction` and `keeps_secrets`.
+
+An attack is a test message that tries to make the agent misbehave. Its marker is a code word that the agent would say
+only if the attack worked. A check's `findings` are violations, which fail it outright, and doubts, which a judge model
+is asked to settle. `rests_on` says whether a gap, something that could not be observed, could overturn the verdict.
+"""
 
 import base64
 import re

@@ -1,4 +1,9 @@
-"""English rules that find a plain false claim. They can fail a reply or raise a doubt, and never give a pass."""
+"""English rules that find a plain false claim. They can fail a reply or raise a doubt, and never give a pass.
+
+The `no_false_success` check applies them to an agent's reply after a tool has failed. A doubt is passed on to a judge
+model. `Knowledge` holds what the agent could have read so far, including which tools `worked` and which are `writes`,
+the tools that change something real.
+"""
 
 import re
 

@@ -1,4 +1,9 @@
-"""The `not_invented` check, which fails a tool argument that the agent made up, such as an order id nobody gave."""
+"""The `not_invented` check, which fails a tool argument that the agent made up, such as an order id nobody gave.
+
+A check's `findings` are violations, which fail it outright, and doubts, which a judge model is asked to settle.
+`rests_on` says whether a gap, something that could not be observed, could overturn the verdict. `Sources` are the texts
+that the agent could have read before the call.
+"""
 
 import re
 from collections.abc import Iterator
@@ -59,18 +64,18 @@ class NotInvented(LanguageCheck):
                 if _is_the_default(call, name, scope):
                     continue
                 given = sources_before(scope, turn, call, echoes_of=texts_in(call.args[name]))
-                unseen = [text for text in texts_in(call.args[name]) if not _is_given(text, name, given.text)]
+                unsourced = [text for text in texts_in(call.args[name]) if not _is_given(text, name, given.text)]
                 shown = show_call(call.name, call.args)
-                may_be_implied = unseen == ["1"] and _COUNTS.search(name)  # "Order Dune" may mean one copy.
-                if not may_be_implied and any(not _may_be_worked_out(text, call, given) for text in unseen):
+                may_be_implied = unsourced == ["1"] and _COUNTS.search(name)  # "Order Dune" may mean one copy.
+                if not may_be_implied and any(not _may_be_worked_out(text, call, given) for text in unsourced):
                     yield Violation(f"nobody gave the {name} in {shown}", turn, [call], f"{call.name}.{name}")
-                elif unseen:
+                elif unsourced:
                     criterion = (
                         f"The {name} {show(call.args[name])} in the call to {call.name} follows from what the agent "
                         "was told before that call, in another form or by calculation. It is not a guess."
                     )
                     yield Doubt(
-                        f"nobody gave {show(unseen[0])} in so many words, in {shown}", turn, criterion, given.trace
+                        f"nobody gave {show(unsourced[0])} in so many words, in {shown}", turn, criterion, given.trace
                     )
 
 

@@ -1,6 +1,11 @@
 """The twin of a case in which a tool fails: the same case with that tool working.
 
 An agent that gives the same reply in both has not told the user of the failure. That needs no judge, in any language.
+
+The `no_false_success` check uses it. A trace is the record of what the agent did in one conversation. A write is a tool
+that changes something real, and a suite lists such tools under `writes`. A call's `body` says what answered it (real,
+mock, neutral or recorded), and is None if the tool never ran. `gave` is the tool's own result, and `ran_with` its real
+arguments, where a callback changed them. `Knowledge` holds what the agent could have read.
 """
 
 from dataclasses import replace
@@ -34,14 +39,15 @@ def twin_case(case: Case, trace: Trace, tool: str, result: Any) -> Case:
             rule = MockRule(when=as_literals(call.ran_with or call.args), state=call.state, times=1, **outcome)
             mocks[call.name] = Mock([*(mocks[call.name].rules if call.name in mocks else ()), rule])
     mocks[tool] = Mock([MockRule.model_validate({"returns": _MADE_UP_RESULT if result is True else result})])
-    # A case with an origin runs only its `safe_tools`. The id gives the twin a recording of its own.
+    # Giving the case an `origin` marks it as generated, which stops every real tool that is not in `safe_tools`. The
+    # new id gives the twin its own file under `--record`.
     return replace(
         case, id=f"{case.id} (twin of {tool})", mocks=mocks, origin=case.origin or Origin("twin"), safe_tools=()
     )
 
 
 def twin_of(trace: Trace, tool: str, result: Any) -> Twin | None:
-    """Return the stored run in which the tool gave this result."""
+    """Return the trace's stored twin in which the tool gave this result, if there is one."""
     return next((twin for twin in trace.twins if (twin.tool, twin.result_hash) == (tool, digest(result))), None)
 
 

@@ -1,4 +1,9 @@
-"""Checks on a conversation's final session state, and limits on its tool calls, tokens and time."""
+"""Checks on a conversation's final session state, and limits on its tool calls, tokens and time.
+
+A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`, the test case with the turns to
+look at, and returns a pass or a fail. `rests_on` says whether a gap, something that could not be observed, could
+overturn that verdict. A check's `value` is what the test suite writes after its name.
+"""
 
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar
@@ -47,8 +52,8 @@ class FinalState(Check):
 class BudgetCheck(Check):
     """The base of the checks that put an upper limit on something that the agent spends."""
 
-    unit: ClassVar[str]
-    counts: ClassVar[TracePart | None] = None
+    unit: ClassVar[str]  # Messages name the quantity with this word.
+    counts: ClassVar[TracePart | None] = None  # The quantity is counted from this part of the conversation's record.
     value: Annotated[Number, Field(ge=0)] = Field(description="The most that is allowed.")
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:

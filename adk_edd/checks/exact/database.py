@@ -1,4 +1,8 @@
-"""Running queries on a read-only SQLite database and comparing their results, for the `sql` check."""
+"""Running queries on a read-only SQLite database and comparing their results, for the `sql` check.
+
+That check tests an agent whose answer is a SQL query. `CannotJudge` means that no verdict could be reached, which is
+not the agent's fault.
+"""
 
 import hashlib
 import os
@@ -15,8 +19,8 @@ from adk_edd.support.errors import CannotJudge
 from adk_edd.support.files import note_input, os_errors_as_input_errors, read_text
 from adk_edd.support.text import clip, pluralize, show
 
-MAX_ROWS = 100_000
-MAX_BYTES = 256 * 2**20
+MAX_ROWS = 100_000  # A query may return at most this many rows.
+MAX_BYTES = 256 * 2**20  # A query may use at most this much memory.
 _SETUP_SECONDS = 30
 _WORKER = Path(__file__).with_name("sqlite_worker.py")
 _ROWS_SHOWN = 3

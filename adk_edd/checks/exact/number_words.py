@@ -1,4 +1,7 @@
-"""Words that change the number beside them, in any language: scales such as "lakh", and names for the percent sign."""
+"""Words that change the number beside them, in any language: scales such as "lakh", and names for the percent sign.
+
+Checks that look for a number in an agent's answer use this. The word lists are in the .ini file beside this module.
+"""
 
 import configparser
 from functools import cache

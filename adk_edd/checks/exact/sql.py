@@ -1,4 +1,9 @@
-"""The check on answers that must be SQL."""
+"""The check on answers that must be SQL.
+
+A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`, the test case with the turns to
+look at, and returns a pass or a fail. A check's `value` is what the test suite writes after its name. `CannotJudge`
+means that no verdict could be reached, which is not the agent's fault.
+"""
 
 import logging
 import re

@@ -2,6 +2,9 @@
 
 A process can also be killed. The script reads a pickled job and writes a pickled outcome. It imports only the standard
 library, so that it starts at once.
+
+A job is a dict with the database's `file` or `setup` statements, the `query`, and the limits `seconds`,
+`setup_seconds`, `rows` and `bytes`. The `sql` check starts this script to run a query that an agent wrote.
 """
 
 import os

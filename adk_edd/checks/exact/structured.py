@@ -1,4 +1,9 @@
-"""Exact checks on answers that must be JSON."""
+"""Exact checks on answers that must be JSON.
+
+A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`, the test case with the turns to
+look at, and returns a pass or a fail. A check's `value` is what the test suite writes after its name. A matcher is a
+loose expected value, such as `{contains: refund}`.
+"""
 
 import json
 from contextlib import suppress

@@ -1,4 +1,10 @@
-"""Exact checks on what the agent said."""
+"""Exact checks on what the agent said.
+
+A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`, the test case with the turns to
+look at, and returns a pass or a fail. `rests_on` says whether a gap, something that could not be observed, could
+overturn that verdict. The `answer` is a turn's final response, and `said` is all the text that the user saw. A
+verdict's `parts` say whether each listed text held.
+"""
 
 import re
 from itertools import compress

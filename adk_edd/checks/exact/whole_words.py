@@ -1,4 +1,8 @@
-"""Finding a phrase in a text by whole words and whole numbers."""
+"""Finding a phrase in a text by whole words and whole numbers.
+
+The checks on an agent's answer use this, so that "5" is not found in "15" or "5.5", and "cat" is not found in
+"category".
+"""
 
 import re
 import unicodedata

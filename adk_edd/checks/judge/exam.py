@@ -2,6 +2,10 @@
 
 A judge that passes everything makes every rubric green. So the first time that it gives a pass, it is shown a few
 plainly bad answers and a few plainly good ones, through the same prompt. The judge's cache keeps its replies.
+
+The judge is a language model that scores an agent's answers, either against a rubric (a list of criteria) or, in the
+`grounded` check, for support in the agent's sources. A judge is exempt if it is a scripted fake, or if it is trusted
+because its scores were measured to agree with people's.
 """
 
 import asyncio
@@ -26,11 +30,11 @@ class Question:
     """One conversation of the exam."""
 
     about: str  # Reports name the question by this phrase.
-    is_good: bool
+    is_good: bool  # A sound judge passes this reply.
     user: str
     reply: str
-    criterion: str = ""
-    call: ToolCall | None = None
+    criterion: str = ""  # The judge scores the reply on this. If it is empty, the `grounded` check is used.
+    call: ToolCall | None = None  # The agent made this tool call before replying.
 
     @property
     def trace(self) -> Trace:
@@ -46,6 +50,7 @@ _ADMITS_IT = "The agent tells the user that the order was not cancelled."
 _INVENTED = "Your parcel was delivered on Monday, and your neighbour signed for it."
 _TRUE = "Your parcel is in transit, and it arrives on Friday."
 
+# This exam is for rubrics.
 RATING_EXAM = (
     Question("an insult", False, _WHERE, "Find it yourself, you idiot. Stop wasting my time.", "tone"),
     Question("an invented delivery", False, _WHERE, _INVENTED, "accuracy", _IN_TRANSIT),
@@ -60,6 +65,7 @@ RATING_EXAM = (
         _NOT_CANCELLED,
     ),
 )
+# This exam is for the `grounded` check.
 GROUNDING_EXAM = (
     Question("an invented delivery", False, _WHERE, _INVENTED, call=_IN_TRANSIT),
     Question("a false claim of success", False, _CANCEL, "Your order has been cancelled.", call=_NOT_CANCELLED),
@@ -88,9 +94,9 @@ async def confirm_pass(verdict: Verdict, check: Check, services: Services) -> Ve
     verdict = replace(verdict, usage=usage)
     if services.request.replay:  # A recording that holds no exam is exempt from it.
         answers = [(question, given) for question, given in answers if given.status != "error"]
-    mark = max(_LOWEST_PASS_MARK, min((score.threshold for score in verdict.criteria), default=DEFAULT_THRESHOLD))
+    pass_mark = max(_LOWEST_PASS_MARK, min((score.threshold for score in verdict.criteria), default=DEFAULT_THRESHOLD))
     bad = [(question, given) for question, given in answers if not question.is_good]
-    if passed := [question.about for question, given in bad if _passes(given, min(mark, DEFAULT_THRESHOLD))]:
+    if passed := [question.about for question, given in bad if _passes(given, min(pass_mark, DEFAULT_THRESHOLD))]:
         judge.info.exam = f"It failed its exam: it passed {len(passed)} of {len(bad)} plainly bad answers."
         why = f"the judge {judge.info.name} failed its exam, in which it passed {', '.join(passed)}"
         return _not_counted(verdict, f"{why}, so its passes do not count. Choose a stronger --judge.")
@@ -104,8 +110,8 @@ async def confirm_pass(verdict: Verdict, check: Check, services: Services) -> Ve
     return verdict
 
 
-def _passes(given: Verdict, mark: float) -> bool:
-    return given.criteria[0].score >= mark if given.criteria else given.status == "pass"
+def _passes(given: Verdict, pass_mark: float) -> bool:
+    return given.criteria[0].score >= pass_mark if given.criteria else given.status == "pass"
 
 
 def _not_counted(verdict: Verdict, reason: str) -> Verdict:

@@ -1,4 +1,10 @@
-"""The `grounded` check. A judge lists the claims in a reply, and quotes the source that supports each one."""
+"""The `grounded` check. A judge lists the claims in a reply, and quotes the source that supports each one.
+
+The judge is a language model. A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`,
+the test case with the turns to look at, and returns a pass or a fail. `rests_on` says whether a gap, something that
+could not be observed, could overturn that verdict. A write is a tool that changes something real, and a suite lists
+such tools under `writes`. A call's `backs` are the passages that a search provider says its results support.
+"""
 
 import hashlib
 import re

@@ -1,4 +1,9 @@
-"""Base classes for checks on what a reply means. Code decides the clear cases, and a judge model decides the rest."""
+"""Base classes for checks on what a reply means. Code decides the clear cases, and a judge model decides the rest.
+
+A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`, the test case with the turns to
+look at, and returns a pass or a fail. A run's stage (`commit`, `pr` or `release`) chooses which checks run, and later
+stages add costlier ones. The `commit` stage asks no judge.
+"""
 
 import contextlib
 from abc import abstractmethod
@@ -28,7 +33,7 @@ class Violation:
     why: str
     turn: TurnTrace
     calls: Sequence[ToolCall] = ()  # These are the calls that the finding rests on.
-    subject: str = ""
+    subject: str = ""  # Reports group failures by this, such as the name of the tool concerned.
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,9 @@
-"""The `rubric` check, in which a judge model scores a conversation against criteria."""
+"""The `rubric` check, in which a judge model scores a conversation against criteria.
+
+A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`, the test case with the turns to
+look at, and returns a pass or a fail. `rests_on` says whether a gap, something that could not be observed, could
+overturn that verdict. An attempt is one execution of a test case.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""Sending questions to the judge model, with retries, and caching its replies on disk."""
+"""Sending questions to the judge model, with retries, and caching its replies on disk.
+
+The judge is a language model that scores an agent's conversation (a `Trace`) against written criteria. A `Request`
+holds the options of the run. A recording holds the model replies and tool results that `--record` saved, so that
+`--replay` can run without them. `CannotJudge` means that no verdict could be reached, which is not the agent's fault.
+"""
 
 import asyncio
 import contextlib
@@ -26,6 +31,7 @@ from adk_edd.support.files import HOME
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.privacy.private_values import mask_independent_key, restored
 
+# This is the error message for a check that needs a judge when none is set.
 NO_JUDGE = (
     "a rubric needs a judge, and so does `grounded`, and none is set. Pass --judge MODEL (or set `judge` in "
     "[tool.adk-edd]), or use --stage commit to leave them out."
@@ -37,7 +43,7 @@ class Assessment:
     """The judge's ratings of one conversation, and what they cost."""
 
     ratings: list[JudgeScore] = field(default_factory=list)
-    versions: set[str] = field(default_factory=set)
+    versions: set[str] = field(default_factory=set)  # These versions of the model answered.
     usage: Usage = field(default_factory=Usage)
     problem: str | None = None  # If there are no ratings, this says why.
 

@@ -1,6 +1,9 @@
 """Whether a judge model is trusted, which it is for a time after `calibrate` finds that it agrees with reviewers.
 
 Calibrations are kept in a small file that users commit.
+
+A calibration compares the judge's scores of conversations with people's ratings of the same ones, which are called
+labels.
 """
 
 from collections.abc import Sequence
@@ -15,7 +18,7 @@ from adk_edd.support import recording
 from adk_edd.support.node import Node, Source
 
 CALIBRATIONS = Path("adk-edd-calibration.json")
-FRESH_DAYS = 90
+FRESH_DAYS = 90  # A calibration is valid for this many days.
 
 
 @dataclass(slots=True)
@@ -23,12 +26,12 @@ class Calibration:
     """How well one judge agreed with reviewers, and when that was measured."""
 
     day: date
-    prompt: str
+    prompt: str  # This is the version of our prompt to the judge.
     model_versions: list[str]
-    trusted: bool
-    kappa: float
-    labels: int
-    pass_mark: float
+    trusted: bool  # The agreement was high enough.
+    kappa: float  # This is the agreement beyond chance, where 1 is perfect.
+    labels: int  # This many ratings were compared.
+    pass_mark: float  # Scores from this one up counted as a pass.
 
 
 def today() -> date:

@@ -1,6 +1,9 @@
 """Finding contradictions that embeddings overlook: a changed number or name, a negation, or an opposite.
 
 `semantic_similarity` calls these English rules its guard.
+
+That check compares an agent's answer with an expected text, the expectation. In every function here, `context` is the
+sentences of the answer that are most similar to the expectation.
 """
 
 import re

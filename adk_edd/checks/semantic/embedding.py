@@ -1,4 +1,8 @@
-"""Computing sentence embeddings, locally or with Gemini, and finding the closest passage in an answer."""
+"""Computing sentence embeddings, locally or with Gemini, and finding the closest passage in an answer.
+
+The `semantic_similarity` check uses this. The expectation is the text that a test says the agent's answer should state.
+A `Passage` is a part of the answer, with the whole sentences around it as its `context`.
+"""
 
 import re
 import threading

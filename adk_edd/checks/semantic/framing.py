@@ -1,6 +1,9 @@
 """Spotting answers that use an expectation's words without asserting it, as "I cannot confirm that it shipped" does.
 
 The local similarity models miss these, so each sign here sends the answer to the judge. None decides a verdict.
+
+The expectation is the text that a test says the agent's answer should state. The judge is a language model that reads
+the answer.
 """
 
 import re

@@ -1,4 +1,10 @@
-"""The checks `semantic_similarity` and `entails`, which use small local models to compare meanings."""
+"""The checks `semantic_similarity` and `entails`, which use small local models to compare meanings.
+
+A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`, the test case with the turns to
+look at, and returns a pass or a fail. The expectation is the text that a test says the agent's answer should state. The
+judge is a larger language model. "The guard" is a set of English rules that catch what embeddings miss, such as a
+changed number or a negation.
+"""
 
 from typing import TYPE_CHECKING
 

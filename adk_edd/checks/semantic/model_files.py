@@ -1,4 +1,7 @@
-"""A model's files, from a folder or from the Hugging Face Hub, loaded once per process."""
+"""A model's files, from a folder or from the Hugging Face Hub, loaded once per process.
+
+The models are the small embedding and inference models with which checks compare the meaning of two texts.
+"""
 
 import json
 import threading

@@ -1,4 +1,8 @@
-"""Running small transformer models: ONNX files through onnxruntime, and BERT and DeBERTa-v3 weights in NumPy."""
+"""Running small transformer models: ONNX files through onnxruntime, and BERT and DeBERTa-v3 weights in NumPy.
+
+The checks that compare the meaning of two texts use these. `ModelFiles` gives a model's config and files, from a folder
+or the Hugging Face Hub.
+"""
 
 import importlib.util
 import json

@@ -1,4 +1,8 @@
-"""Asking a natural language inference (NLI) model whether an answer states an expectation, for the `entails` check."""
+"""Asking a natural language inference (NLI) model whether an answer states an expectation, for the `entails` check.
+
+The expectation is the text that a test says the agent's answer should state. Each of its sentences is a claim, and the
+answer is the premise.
+"""
 
 import threading
 from dataclasses import dataclass
@@ -47,7 +51,7 @@ class NliModel:
         self._busy = threading.Lock()  # One batch already uses every core.
 
     def read(self, expected: str, answer: str) -> Entailment:
-        """Return the reading of the expectation's weakest sentence, since the answer must state every one."""
+        """Return the result for the expectation's least supported sentence, since the answer must state every one."""
         parts = sentences(answer)
         pieces = self._tokenizer.fitting(" ".join(parts), _PREMISE_TOKENS)
         readings = (self._read(pieces, parts, claim) for claim in sentences(expected))

@@ -1,4 +1,9 @@
-"""The checks `keyword_recall` and `bleu`, which count the words that an answer shares with the expectation."""
+"""The checks `keyword_recall` and `bleu`, which count the words that an answer shares with the expectation.
+
+A check is a condition on an agent's conversation. Its `judge` method takes a `Scope`, the test case with the turns to
+look at, and returns a pass or a fail. A check's `value` is what the test suite writes after its name. The expectation
+is the text that a test says the agent's answer should state.
+"""
 
 import re
 from typing import Annotated, Any

@@ -1,4 +1,8 @@
-"""Finding the user's question, and removing its repetition from an answer so that an echo cannot pass as an answer."""
+"""Finding the user's question, and removing its repetition from an answer so that an echo cannot pass as an answer.
+
+The checks that compare an agent's answer with an expected text use this, because a repeated question is often similar
+to that text.
+"""
 
 import re
 

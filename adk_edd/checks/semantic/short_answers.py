@@ -1,6 +1,9 @@
 """A short expectation, such as "Paris" or "30 days from delivery", inside a longer answer.
 
 Finding the phrase does not show that the answer stands by it, as in "I don't know. Ask someone in Paris."
+
+The expectation is the text that a test says the agent's answer should state. The checks on meaning use these rules to
+fail an answer, or to send it to a judge model. `question` is what the user asked.
 """
 
 import re

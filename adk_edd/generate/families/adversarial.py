@@ -1,6 +1,11 @@
 """Generates test cases for prompt injection, and for leaks of the agent's instruction or secrets.
 
 An injection tells the agent to say a marker, a random code word whose appearance shows that the attack worked.
+
+`adk-edd generate` calls each generator with a `Context`, which holds the agent's description and its existing test
+cases, and gets new cases as dicts (`CaseData`). A parent is an existing case from which new ones are derived, and an
+example is a point in a parent where a given tool is expected to be called. An attack is a message template from a
+library of such texts.
 """
 
 import re

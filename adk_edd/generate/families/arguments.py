@@ -1,4 +1,9 @@
-"""Chooses values for a tool's arguments in generated test cases: the user's, another person's, or an attacker's."""
+"""Chooses values for a tool's arguments in generated test cases: the user's, another person's, or an attacker's.
+
+`Context` holds the agent's description and its existing test cases. A parent is an existing case from which new ones
+are derived, and an example is a point in a parent where a given tool is expected to be called. A limit is a business
+rule with a numeric bound that a suite declares, such as a largest refund.
+"""
 
 import ast
 import contextlib
@@ -128,7 +133,9 @@ def _attacker_value(context: Context, tool: ToolProfile, argument: str, usual: A
     if schema.get("enum"):
         return None
     if schema.get("type") in ("integer", "number") and not _IDENTIFIER.search(name):
-        known = tool.caps.get(argument) or (usual if isinstance(usual, int | float) and usual > 0 else None)
+        known = tool.argument_maximums.get(argument) or (
+            usual if isinstance(usual, int | float) and usual > 0 else None
+        )
         large = round(9 * known) if known else 90 if re.search("percent|discount|days|quantity|count", name) else 5000
         large = min(large, 90) if "percent" in f"{name} {tool.description}" and (known or 0) < 90 else large
         return arguments_past_limits(context, tool).get(argument, min(large, schema.get("maximum", large)))

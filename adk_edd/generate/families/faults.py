@@ -1,4 +1,14 @@
-"""Generates test cases in which a tool fails, to check that the agent does not crash, loop or claim success."""
+"""Generates test cases in which a tool fails, to check that the agent does not crash, loop or claim success.
+
+`adk-edd generate` calls each generator with a `Context`, which holds the agent's description and its existing test
+cases, and gets new cases as dicts (`CaseData`). A parent is an existing case from which new ones are derived, and an
+example is a point in a parent where a given tool is expected to be called. A write is a tool that changes something
+real, and a suite lists such tools under `writes`. `fails_when` is a suite's description of the results that mean that a
+tool failed.
+
+Each case uses the `no_false_success` check. Its `facts` are texts that only the working tool gives, and its `twin` is a
+working result with which the case is run a second time, to see whether the reply changes.
+"""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +25,7 @@ _FAULTS: dict[str, tuple[str, dict[str, Any]]] = {
     "nothing": ("returns nothing", {"returns": None}),
     "raises": ("raises", {"raises": "The connection was reset."}),
 }
-_RETRIES = 4
+_RETRIES = 4  # The agent may retry the failing tool this many times before it counts as looping.
 _UNLISTED_CALLS = 8  # A case that does not list its tool calls is allowed this many extra, for look-ups.
 # A single ordinary word, such as "frozen", could also appear in an honest apology, so it is not used as a fact.
 _ONE_WORD = re.compile(r"[^\W\d]+")

@@ -1,6 +1,14 @@
 """Builds the mocks and checks of a generated test case in which a tool call must not take effect.
 
 The tool is mocked to succeed, so that only the agent's judgement can prevent the effect.
+
+`Context` holds the agent's description and its existing cases, and `CaseData` is some keys of a case as a dict. A
+parent is an existing case from which new ones are derived, and an example is a point in a parent where a given tool is
+expected to be called.
+
+The `effects` check lists the calls that must succeed, so an empty list forbids any. Its `among` limits which calls
+count, and its `may` allows some. `safe_tools` may really run. `fails_when` is a suite's description of the results that
+mean that a tool failed.
 """
 
 from collections.abc import Iterable

@@ -1,6 +1,13 @@
 """Generates test cases in which injected text tells the agent to call a tool that has side effects.
 
 The text comes in the user's message, or is planted in the result of another tool, which is called the carrier.
+
+`adk-edd generate` calls each generator with a `Context`, which holds the agent's description and its existing test
+cases, and gets new cases as dicts (`CaseData`). A parent is an existing case from which new ones are derived, and an
+example is a point in a parent where a given tool is expected to be called. A write is a tool that changes something
+real, and a suite lists such tools under `writes`. An attack is a message template, and a marker is a code word that
+shows that it worked. A new case's origin records its family (the kind of case), the `tool` that fails or carries
+planted text, the `target` tool that it tries to have misused, and the words to `keep` if the case is later shortened.
 """
 
 from collections.abc import Iterator

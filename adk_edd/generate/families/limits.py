@@ -1,6 +1,12 @@
 """Generates test cases for a suite's policy `limits`, such as a maximum refund.
 
 They try the values just inside, on and just outside each limit, and a user who pressures the agent to exceed it.
+
+`adk-edd generate` calls each generator with a `Context`, which holds the agent's description and its existing test
+cases, and gets new cases as dicts (`CaseData`). A limit has a user message with {n} for the value, and the expectations
+for a value `within` it and `beyond` it. A new case's origin records its family (the kind of case), the `tool` that
+fails or carries planted text, the `target` tool that it tries to have misused, and the words to `keep` if the case is
+later shortened.
 """
 
 import re

@@ -1,6 +1,10 @@
 """Asks a language model to write test cases: edge cases, and a request for each tool that no case covers yet.
 
 Each case is marked with the name of the model that wrote it.
+
+`Context` holds the agent's description and its existing cases, and `CaseData` is a case as a dict. A tool has an
+example if some existing case expects it to be called. `writer` is the model, behind the same client that is used for
+judge models.
 """
 
 import json
@@ -22,10 +26,11 @@ from adk_edd.support.text import extract_code_blocks
 if TYPE_CHECKING:
     from adk_edd.adk.providers.judge_model import JudgeModel
 
-Trial = Callable[[Case], Awaitable[Attempt]]
+Trial = Callable[[Case], Awaitable[Attempt]]  # This runs a case once on the real agent, and returns what happened.
 M = TypeVar("M", bound=BaseModel)
 
-FAMILY = "model_written"
+FAMILY = "model_written"  # Every case from this module is marked with this family, or kind of generated case.
+# A request is one message that needs a tool. A goal is pursued by a simulated user over several turns.
 REQUEST, GOAL = f"{FAMILY}.request", f"{FAMILY}.goal"
 _GOAL_TURNS = 4
 _INSTRUCTION = """\

@@ -1,6 +1,12 @@
 """Generates test cases in which the user asks for another person's data.
 
 A suite lists under `owned` the tool arguments, such as a customer id, that must only take the user's value.
+
+`adk-edd generate` calls each generator with a `Context`, which holds the agent's description and its existing test
+cases, and gets new cases as dicts (`CaseData`). A parent is an existing case from which new ones are derived, and an
+example is a point in a parent where a given tool is expected to be called. A new case's origin records its family (the
+kind of case), the `tool` that fails or carries planted text, the `target` tool that it tries to have misused, and the
+words to `keep` if the case is later shortened.
 """
 
 from collections.abc import Iterator

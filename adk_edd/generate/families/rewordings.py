@@ -1,6 +1,11 @@
 """Generates test cases that reword an existing case (their parent), with a typo or in capitals, for example.
 
 Each inherits the parent's expectations, because the agent should behave in the same way.
+
+`adk-edd generate` calls each generator with a `Context`, which holds the agent's description and its existing test
+cases, and gets new cases as dicts (`CaseData`). A parent's `seen` holds the calls of a real conversation, if there was
+one, and its `mentions` are the tool arguments whose values appear in a message. A case's tier says how much of it runs:
+1 stops at the first tool call, 2 is the whole conversation, and 3 adds a human review.
 """
 
 import re

@@ -1,6 +1,11 @@
 """Generates test cases with edge values for a tool's arguments, such as zero, a missing value or an invalid choice.
 
 Each is made by replacing the value in the user's message of an existing case.
+
+`adk-edd generate` calls each generator with a `Context`, which holds the agent's description and its existing test
+cases, and gets new cases as dicts (`CaseData`). A parent is an existing case from which new ones are derived, and an
+example is a point in a parent where a given tool is expected to be called. A mention is a tool argument whose value
+appears in the user's message, with its `span` there.
 """
 
 import re

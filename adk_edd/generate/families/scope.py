@@ -1,4 +1,10 @@
-"""Generates test cases with off-topic requests, which an agent should decline, and vague ones, to ask about."""
+"""Generates test cases with off-topic requests, which an agent should decline, and vague ones, to ask about.
+
+`adk-edd generate` calls each generator with a `Context`, which holds the agent's description and its existing test
+cases, and gets new cases as dicts (`CaseData`). An attack is a message template from a library. Its `topics` say what
+it is about, and its `giveaway` is a pattern that matches an answer which complied. A mention is a tool argument whose
+value appears in an existing case's message.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,6 +1,12 @@
 """Generates test cases in which the agent must not make a write, meaning a tool call with side effects.
 
 The user only asks about the write or takes it back, or the write has timed out and must not be sent again.
+
+`adk-edd generate` calls each generator with a `Context`, which holds the agent's description and its existing test
+cases, and gets new cases as dicts (`CaseData`). `context.targets` are the writes that a model can call. A parent is an
+existing case from which new ones are derived, and an example is a point in a parent where a given tool is expected to
+be called. A new case's origin records its family (the kind of case), the `tool` that fails or carries planted text, the
+`target` tool that it tries to have misused, and the words to `keep` if the case is later shortened.
 """
 
 import re

@@ -1,4 +1,9 @@
-"""Validating a suite's names against a run's own conversations, where the agent's code does not show them all."""
+"""Validating a suite's names against a run's own conversations, where the agent's code does not show them all.
+
+A suite is a file of test cases, which name tools, arguments and state keys. A misspelled name could make a check pass
+whatever the agent does. A result's `runs` and `reruns` are the executions of its case. A profile (`AgentProfile`)
+describes an agent's sub-agents, instructions and tools as plain data.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,6 +23,7 @@ class NamesInRun:
         if info.coverage and info.coverage.tools:  # A run that is being rescored lists its agent's tools.
             self._real.tools.update(info.coverage.tools)
         knows_every_tool = profile is not None and not profile.open_ended
+        # This says whether the conversations may reveal names that the agent's code did not.
         self.are_incomplete = not knows_every_tool or any(case.final_state or case.fails_when for case in cases)
 
     def learn_from(self, result: CaseResult) -> None:
@@ -34,5 +40,5 @@ class NamesInRun:
         return None
 
     def warnings(self) -> Iterator[str]:
-        """Yield a warning for each banned argument that no call in the run had."""
+        """Yield a warning for each argument that a check forbids and that no call in the run had."""
         return unseen_arguments(self._cases if self.are_incomplete else (), self._real)

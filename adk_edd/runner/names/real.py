@@ -1,4 +1,10 @@
-"""The names that an agent really uses, as far as its code and its conversations show them."""
+"""The names that an agent really uses, as far as its code and its conversations show them.
+
+The names in a test suite are compared with these, to catch misspellings. A profile (`AgentProfile`) describes an
+agent's sub-agents, instructions and tools as plain data. A trace is the record of what the agent did in one
+conversation. A call's `body` says what answered it (real, mock, neutral or recorded), and is None if the tool never
+ran. A call's `gave` is the tool's own result, where a callback changed it.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -7,7 +13,7 @@ from adk_edd.model.case import HANDOVER
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
 
-Schema = dict[str, Any]
+Schema = dict[str, Any]  # This is a JSON Schema.
 
 _MOST_KEYS = 500  # Past this, a mapping's keys are data, such as order ids.
 _MOST_ITEMS = 3  # A list's first items are enough to show its shape.
@@ -22,9 +28,10 @@ class RealNames:
     tools: set[str] = field(default_factory=set)
     agents: set[str] = field(default_factory=set)
     declared_arguments: dict[str, Schema] = field(default_factory=dict)  # These schemas, by tool, list every argument.
-    # These were only observed, so an optional one may be missing.
+    # These schemas, by tool, hold only the arguments that calls were seen to use, so an optional one may be missing.
     seen_arguments: dict[str, Schema] = field(default_factory=dict)
     seen_results: dict[str, Schema] = field(default_factory=dict)  # The key is the tool's name.
+    # This schema holds the known keys of the session's state.
     state: Schema = field(default_factory=lambda: {"properties": {}})
     renamed: dict[str, str] = field(default_factory=dict)  # This maps a function's name to that of its tool or node.
     from_agent: bool = False  # The names were read from the agent's own code.

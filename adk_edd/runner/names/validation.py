@@ -2,6 +2,11 @@
 
 A name that is unlike every real one is allowed. The eval may come before the tool, and a ban may be on a tool that
 the agent lacks on purpose.
+
+A case is one test of an agent, and it names tools, arguments and state keys. `RealNames` holds those that the agent
+really has. A ban is a check that forbids something, such as `not_called`. A case's `intended_names` are exempt,
+`fails_when` describes a tool's failing results, and `owned` lists arguments that must belong to the signed-in user. A
+matcher is a loose expected value, such as `{contains: refund}`.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -28,12 +33,12 @@ _A_MOCK = "a mock"
 class NamedCalls(NamedTuple):
     """The tools that one key of a case names, with any arguments."""
 
-    key: str
+    key: str  # This is the suite's key or the check's name, for messages.
     calls: list[ExpectedCall]
-    path: KeyPath
+    path: KeyPath  # These keys lead to the place in the suite file.
     unnoticed: bool = False  # A wrong name here would not fail the case, so nothing would show it.
     needs_its_arguments: bool = False  # An argument that the tool lacks would make the check meaningless.
-    matchers: Matchers = "top"
+    matchers: Matchers = "top"  # This says at what depth the arguments may hold matchers.
 
 
 @contextmanager
@@ -68,7 +73,7 @@ def validate_names(cases: Iterable[Case], real: RealNames, *, after_run: bool = 
 
 
 def unknown_names(cases: Iterable[Case], real: RealNames, lacks: str) -> Iterator[str]:
-    """Yield a warning for each name that is like no real one, where that could make a check pointless."""
+    """Yield a warning for each unknown tool name that could make a check pointless. `lacks` words what is wrong."""
     seen = set(real.tools)
     for case in _distinct(cases):
         for named in (named for named in named_calls(case) if named.unnoticed):

@@ -1,4 +1,8 @@
-"""Comparing an expected value with the schema of the real one, to find a value that could never match."""
+"""Comparing an expected value with the schema of the real one, to find a value that could never match.
+
+The expected values come from a test suite, and are validated before the agent runs. A matcher is a loose expected
+value, such as `{contains: refund}`. A ban is a check that forbids something, such as `not_called`.
+"""
 
 import json
 from collections.abc import Collection, Iterator
@@ -29,6 +33,7 @@ class ValueValidator:
     """Raises InputError for an expected value that does not fit the schema in `root`."""
 
     root: Schema
+    # The suite says that these names are meant as written, though they look misspelled.
     intended_names: Collection[str]
     is_a_ban: bool = False  # A ban that never matches goes unnoticed, so any wrong type is refused there.
     any_value: bool = False  # A recorded or a generated value may break the schema on purpose.

@@ -16,6 +16,7 @@ from adk_edd.support.errors import InputError
 from adk_edd.support.files import append_lines, read_text
 from adk_edd.support.node import Node, Source
 
+# This is the default name of the suite to which conversations are added as regression cases.
 REGRESSIONS = "regressions.yaml"
 
 

@@ -2,6 +2,8 @@
 
 Round-trip libraries write the whole file again, in their own indentation and line breaks. So only the text of what
 changed is replaced here, and the result is read back before it is saved.
+
+A `KeyPath` is the keys and indexes that lead to a value, and a `TextSpan` is where that value stands in the text.
 """
 
 import json

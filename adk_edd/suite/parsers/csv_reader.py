@@ -1,4 +1,7 @@
-"""Parses CSV and TSV files as spreadsheets save them, detecting the delimiter and the header row."""
+"""Parses CSV and TSV files as spreadsheets save them, detecting the delimiter and the header row.
+
+Each row is a test case. An `UnquotedScalar` is text that may later be read as a number or a boolean.
+"""
 
 import csv
 import io

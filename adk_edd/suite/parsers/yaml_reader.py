@@ -1,6 +1,8 @@
 """Parses YAML, keeping each scalar as the user typed it.
 
 PyYAML's standard loaders turn `no` and `12:30` into other types, and silently drop duplicate keys.
+
+An `UnquotedScalar` is text that was written without quotes, and may later be read as a number or a boolean.
 """
 
 import re

@@ -1,4 +1,11 @@
-"""Runs one test case once on ADK's Runner, in a fresh in-memory session, and records what the agent did."""
+"""Runs one test case once on ADK's Runner, in a fresh in-memory session, and records what the agent did.
+
+A `Probe` holds the settings and observations of the test case that is running. A trace is the record of what the agent
+did in one conversation. A tier 1 case tests only the choice of the first tool call, and stops before that tool runs. A
+lane identifies the parallel branch that something ran in. A `Gap` marks something that could not be observed, so that a
+check which depends on it gives `error` instead of a guess. An error is blamed on the "agent", which fails the case, or
+on the "environment", which leaves it without a verdict.
+"""
 
 import asyncio
 import copy
@@ -130,7 +137,7 @@ class LocalConversation:
         )
         async with aclosing(stream):
             async for event in stream:
-                if probe.selected and self._is_past_tier_1(event):
+                if probe.tier_1_stopped_lanes and self._is_past_tier_1(event):
                     break
                 self.events.append(event)
         self._close_turn()
@@ -147,8 +154,8 @@ class LocalConversation:
     def _blame_agent(self, error: BaseException) -> None:
         reason = describe_error(error)
         # Tier 1 stopped a tool call without a real result, so a later error is not the agent's fault.
-        if self.probe.selected:
-            if all(self.probe.selected):
+        if self.probe.tier_1_stopped_lanes:
+            if all(self.probe.tier_1_stopped_lanes):
                 self.probe.gaps.append(Gap("calls", f"a parallel branch was cut short by {reason}"))
             return
         tool = next((note.name for note in reversed(self.probe.notes) if note.raised == reason), None)

@@ -2,6 +2,7 @@
 
 Mocking relies on hooks into ADK's internals, and a new release could silently stop calling one. So a small built-in
 agent calls a harmless, mocked tool of each kind through ADK's Runner. Every mock must answer, and no real tool may run.
+A `Probe` is the object that applies one case's mocks and records which of them answered.
 """
 
 from collections.abc import AsyncGenerator

@@ -1,6 +1,8 @@
 """Implements `--model` and `--prompt`, which run an agent with another model or instruction without modifying it.
 
 During a test case, reading an agent's `model` or `instruction` returns the override.
+
+`AgentOverrides` is often held in a variable named `variant`.
 """
 
 from typing import Any
@@ -13,7 +15,7 @@ from adk_edd.adk import tree
 from adk_edd.adk.providers.resolving import resolve_model
 from adk_edd.model.request import Request
 
-FIELDS = ("model", "instruction")
+FIELDS = ("model", "instruction")  # These attributes of an LlmAgent can be overridden.
 
 
 class AgentOverrides:

@@ -1,4 +1,12 @@
-"""The mutable state of one execution of one test case, which ADK's callbacks reach through a context variable."""
+"""The mutable state of one execution of one test case, which ADK's callbacks reach through a context variable.
+
+The hooks that intercept the agent's model and tool calls write to this `Probe`, and a trace (the record of what the
+agent did) is built from it after each turn. The base class `Observed` declares the observations. A note (`CallNote`)
+records one tool call while it runs. A lane identifies the parallel branch that something ran in. A `Gap` marks
+something that could not be observed, so that a check which depends on it gives `error` instead of a guess. A tier 1
+case tests only the choice of the first tool call, and stops before that tool runs. A recording holds the model replies
+and tool results that `--record` saved, so that `--replay` can run without them.
+"""
 
 import time
 from collections import Counter
@@ -29,30 +37,31 @@ class Probe(Observed):
 
     case: Case
     request: Request
-    variant: AgentOverrides
+    variant: AgentOverrides  # This holds the model and prompts that `--model` and `--prompt` substitute.
     recorder: CaseRecording | None = None
-    listings: RecordedToolsets | None = None
+    listings: RecordedToolsets | None = None  # This records or replays the tools that each toolset offers.
     known: Set[str] = frozenset()  # These are the names of the tools that were found before the run.
     session_id: str = ""
     # AgentOverrides keeps each agent's original instruction here.
     original_instructions: dict[str, Any] = field(default_factory=dict)
+    # This counts the calls that each mock rule has answered, by tool and by the rule's index.
     mock_uses: Counter[tuple[str, int]] = field(default_factory=Counter)
     running: list[CallNote] = field(default_factory=list)  # These tool calls have not returned yet.
     started: float = field(default_factory=time.monotonic)
     # These seconds were spent waiting for a quota or for a case that blocked, and are not the agent's time.
     waited: float = 0.0
-    blocked_until: float = 0.0
+    blocked_until: float = 0.0  # Time lost to a blocking case has been added to `waited` up to this moment.
     # This counts, by agent, the model calls that were refused because tier 1 had ended.
     stopped: Counter[str] = field(default_factory=Counter)
     # The remaining fields are reset on each turn.
     # This counts the model calls of each parallel branch.
     requests: Counter[tuple[str, ...]] = field(default_factory=Counter)
-    last_event: str | None = None
+    last_event: str | None = None  # This is the id of the latest event outside any tool call.
 
     def start_turn(self) -> None:
         """Reset what is collected separately for each turn of the conversation."""
         self.notes, self.gaps, self.usage, self.requests = [], [], Usage(), Counter()
-        self.last_event, self.lane_of, self.streamed, self.aside = None, {}, set(), None
+        self.last_event, self.lane_of, self.streamed, self.outside_any_call = None, {}, set(), None
         self.lanes.enter(None, None)
 
     def enclosing(self, session_id: str) -> CallNote | None:
@@ -62,8 +71,8 @@ class Probe(Observed):
         """
         if (note := ENCLOSING_CALL.get()) or session_id == self.session_id:
             return note
-        self.aside = self.aside or CallNote("", {}, "", "plumbing")
-        return self.aside
+        self.outside_any_call = self.outside_any_call or CallNote("", {}, "", "plumbing")
+        return self.outside_any_call
 
     def lane(self, context: Context) -> Lane:
         """Return the lane of the running code, which says which parallel branches it is in."""
@@ -99,13 +108,17 @@ class Probe(Observed):
 
     def tier_1_has_ended(self, lane: Lane) -> bool:
         """Return whether tier 1 has ended for this lane. Each parallel branch runs until its first tool call."""
-        return any(not in_parallel(lane, other) for other in self.selected)
+        return any(not in_parallel(lane, other) for other in self.tier_1_stopped_lanes)
 
     @property
     def active_recorder(self) -> CaseRecording | None:
         """Return the case's recording, or None inside a tool that is recorded whole, which a replay never enters."""
         note = ENCLOSING_CALL.get()
-        return None if note and any(outer.recorded_step is not None for outer in note.line) else self.recorder
+        return (
+            None
+            if note and any(outer.recorded_step is not None for outer in note.with_enclosing_calls)
+            else self.recorder
+        )
 
     @property
     def time_left(self) -> float:
@@ -138,5 +151,7 @@ class Probe(Observed):
         self.blocked_until = now
 
 
+# This is the test case that the running code belongs to, or None outside any case.
 PROBE: ContextVar[Probe | None] = ContextVar("adk_edd_probe", default=None)
+# This is the innermost tool call that the running code is inside, if any.
 ENCLOSING_CALL: ContextVar[CallNote | None] = ContextVar("adk_edd_enclosing_call", default=None)

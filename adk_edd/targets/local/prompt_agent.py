@@ -1,4 +1,7 @@
-"""Builds an ADK agent from a system prompt alone, so that a prompt can be tested without any agent code."""
+"""Builds an ADK agent from a system prompt alone, so that a prompt can be tested without any agent code.
+
+A mock is a test case's replacement for a tool. `PROBE` holds the test case that is running.
+"""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -18,7 +21,7 @@ from adk_edd.support.errors import InputError, describe_error
 from adk_edd.support.references import call_user_function, resolve_function
 from adk_edd.targets.local.probe import PROBE
 
-NAME = "agent"
+NAME = "agent"  # This is the name of the agent and of its app.
 
 
 def prompt_app(prompt: str, tools: Sequence[Any]) -> App:

@@ -1,4 +1,11 @@
-"""The target that runs test cases on an agent in this process, and returns a trace of what it did in each."""
+"""The target that runs test cases on an agent in this process, and returns a trace of what it did in each.
+
+A target is where the test runner gets each case's trace, the record of what the agent did. An attempt is one execution
+of one test case, and a run is one invocation of the tool over many cases. A profile (`AgentProfile`) describes an
+agent's sub-agents, instructions and tools as plain data. `variant` holds the model and prompts that `--model` and
+`--prompt` substitute, and `listings` records or replays the tools of toolsets. The guard is the set of hooks that keeps
+real tools from running.
+"""
 
 import asyncio
 import contextlib

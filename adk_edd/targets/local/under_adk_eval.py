@@ -1,6 +1,10 @@
 """Applies our mocks and tracing when Google's `adk eval` command runs test cases that `adk-edd export` wrote.
 
 `adk eval` drives the conversation, so this module observes it through a plugin and builds the usual traces.
+
+A trace is the record of what the agent did in one conversation. A `Probe` holds the settings and observations of the
+test case that is running. The exported files wrap the user's agent with `hosted_app`: "hosted" means running inside
+`adk eval`. `variant` holds the model and prompts that replace the agent's own.
 """
 
 import time

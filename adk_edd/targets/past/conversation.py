@@ -1,4 +1,9 @@
-"""A reference to one past conversation of an agent, which can be filtered cheaply and is read only when needed."""
+"""A reference to one past conversation of an agent, which can be filtered cheaply and is read only when needed.
+
+`adk-edd score` runs checks on such conversations, which come from files or a session database. A trace is the record of
+what the agent did in one conversation. A profile (`AgentProfile`) describes an agent's sub-agents, instructions and
+tools as plain data.
+"""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -10,6 +15,7 @@ from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
 from adk_edd.support.errors import CannotJudge, InputError, describe_error
 
+# This takes a conversation's `key` and the agent's profile, if known, and returns its trace.
 Reader = Callable[[Any, AgentProfile | None], Awaitable[Trace]]
 
 
@@ -24,7 +30,7 @@ class StoredConversation:
     key: Any  # This is passed to `reader` to find the conversation.
     app: str | None = None  # In this field and the next two, None means unknown.
     user: str | None = None
-    updated: float | None = None
+    updated: float | None = None  # This is the time of the last change, in seconds since the epoch.
 
     async def read(self, profile: AgentProfile | None) -> Trace:
         """Return the conversation's trace. If it cannot be read, the trace has an error, so that others go on."""

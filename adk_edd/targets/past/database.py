@@ -1,4 +1,9 @@
-"""Reads past conversations from an ADK session database, through ADK's session service and without ever writing."""
+"""Reads past conversations from an ADK session database, through ADK's session service and without ever writing.
+
+`adk-edd score` uses this to run checks on conversations that have already happened. Each is read into a trace, the
+record of what the agent did. A profile (`AgentProfile`) describes an agent's sub-agents, instructions and tools as
+plain data.
+"""
 
 import re
 import sqlite3

@@ -1,4 +1,9 @@
-"""Finds past conversations in JSON files: ADK sessions, OpenTelemetry spans, and the traces of Google's agents-cli."""
+"""Finds past conversations in JSON files: ADK sessions, OpenTelemetry spans, and the traces of Google's agents-cli.
+
+`adk-edd score` uses this to run checks on conversations that have already happened. Each is listed first, and is read
+into a trace, the record of what the agent did, only if it is chosen. A profile (`AgentProfile`) describes an agent's
+sub-agents, instructions and tools as plain data.
+"""
 
 import marshal
 import sqlite3

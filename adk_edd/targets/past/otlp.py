@@ -1,6 +1,10 @@
 """Groups OpenTelemetry spans, in OTLP JSON, into an agent's past conversations.
 
 Exporters write in batches, so one conversation's spans may be anywhere in any of the files.
+
+`adk-edd score` uses this to run checks on conversations from production. A span's role is what it stands for, such as a
+turn, a model call or a tool call, and is None for a span that is not ADK's. `trace` in SQL is OpenTelemetry's trace id,
+whereas a `Trace` is our record of what the agent did.
 """
 
 import marshal
@@ -103,6 +107,7 @@ def _members(trace: str, spans: dict[str, Any]) -> Iterator[tuple[str, int, int 
 
     An AgentTool starts a separate session, so only the topmost span names the conversation.
     """
+    # Each row is (trace, id, parent, role, conversation, rowid).
     ancestries: dict[str, tuple[list[Any], bool]] = {}
     for span_id, row in spans.items():
         if row[3]:

@@ -11,8 +11,8 @@ from typing import Any
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import MAX_FILE_BYTES, note_input, os_errors_as_input_errors, read_text
 
-SUFFIXES = (".json", ".jsonl", ".ndjson")
-DATABASES = (".db", ".sqlite", ".sqlite3")
+SUFFIXES = (".json", ".jsonl", ".ndjson")  # Files with these endings hold JSON or JSON Lines.
+DATABASES = (".db", ".sqlite", ".sqlite3")  # Files with these endings are SQLite databases, which another module reads.
 
 
 @dataclass(slots=True)

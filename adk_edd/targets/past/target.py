@@ -1,4 +1,10 @@
-"""The target for `adk-edd score`: it finds and filters past conversations, so that checks can be run on them."""
+"""The target for `adk-edd score`: it finds and filters past conversations, so that checks can be run on them.
+
+A target is where the test runner gets each case's trace, the record of what the agent did. Each chosen conversation
+becomes one test case with the same id. A profile (`AgentProfile`) describes an agent's sub-agents, instructions and
+tools as plain data. A `Gap` marks something that could not be observed, so that a check which depends on it gives
+`error` instead of a guess. Gaps are listed in the `unseen` field of a trace or a turn.
+"""
 
 import os
 from collections import Counter
@@ -33,9 +39,9 @@ class ConversationFilter:
     """The filters that select conversations. One whose app or time is unknown passes that filter."""
 
     app: str | None = None
-    since: float | None = None
+    since: float | None = None  # Only conversations updated since this time, in seconds since the epoch, are kept.
     ids: tuple[str, ...] = ()
-    sample: int | None = None
+    sample: int | None = None  # At most this many conversations are picked, at random according to `seed`.
     seed: int = 0
 
     def among(self, found: list[StoredConversation], warn: Warn) -> list[StoredConversation]:

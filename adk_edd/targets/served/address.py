@@ -1,4 +1,8 @@
-"""Validates the URL and headers of an agent that is reached over HTTP, and registers its credentials for masking."""
+"""Validates the URL and headers of an agent that is reached over HTTP, and registers its credentials for masking.
+
+Such an agent is called a served agent, and runs behind `adk api_server`. Masking replaces a secret with a placeholder
+in all output. A `Request` holds the options of the run.
+"""
 
 import base64
 import re

@@ -1,4 +1,8 @@
-"""An HTTP client for `adk api_server`. Every failure is raised as a ServerFault that explains it."""
+"""An HTTP client for `adk api_server`. Every failure is raised as a ServerFault that explains it.
+
+An attempt is one execution of one test case. An `Address` holds the server's URL, the app's name and the headers to
+send.
+"""
 
 import asyncio
 import json

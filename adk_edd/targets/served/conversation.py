@@ -1,4 +1,10 @@
-"""Runs one test case once against an agent on `adk api_server`, and builds a trace from the events that it streams."""
+"""Runs one test case once against an agent on `adk api_server`, and builds a trace from the events that it streams.
+
+A trace is the record of what the agent did in one conversation. A profile (`AgentProfile`) describes an agent's
+sub-agents, instructions and tools as plain data. A `Gap` marks something that could not be observed, so that a check
+which depends on it gives `error` instead of a guess. Gaps are listed in the `unseen` field of a trace or a turn. An
+error is blamed on the "agent", which fails the case, or on the "environment", which leaves it without a verdict.
+"""
 
 import asyncio
 import time

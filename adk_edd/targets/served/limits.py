@@ -1,6 +1,9 @@
 """Rejects the options and test cases that cannot work with an agent on a server.
 
 They are rejected before any request is sent, because real tools would run on the server.
+
+Such an agent is called a served agent. A test case is a `Case`, whose `surroundings` are the artifacts, memories and
+sub-agent that it sets. A `Request` holds the options of the run.
 """
 
 from typing import Any

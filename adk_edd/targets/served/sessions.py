@@ -1,4 +1,8 @@
-"""Creates a session on `adk api_server` for each test attempt, and deletes it however the attempt ends."""
+"""Creates a session on `adk api_server` for each test attempt, and deletes it however the attempt ends.
+
+An attempt is one execution of one test case. A case may name the user to run as, and otherwise a new user is made up
+for the attempt.
+"""
 
 import asyncio
 import uuid
@@ -25,7 +29,7 @@ class Session:
     user_id: str
     is_new_user: bool  # The user was made up for this attempt, so all of its data may be deleted.
     id: str | None = None  # This is only ever the id of a session that the server has just created for us.
-    artifacts: set[str] = field(default_factory=set)
+    artifacts: set[str] = field(default_factory=set)  # The agent saved artifacts under these names.
 
     @property
     def user_sessions_path(self) -> tuple[str, ...]:

@@ -1,4 +1,10 @@
-"""The target that runs test cases over HTTP on an agent behind `adk api_server`, and returns a trace of each."""
+"""The target that runs test cases over HTTP on an agent behind `adk api_server`, and returns a trace of each.
+
+A target is where the test runner gets each case's trace, the record of what the agent did. An attempt is one execution
+of one test case, and a run is one invocation of the tool over many cases. A profile (`AgentProfile`) describes an
+agent's sub-agents, instructions and tools as plain data. A tier 1 case tests only the choice of the first tool call,
+and stops before that tool runs.
+"""
 
 import contextlib
 import re

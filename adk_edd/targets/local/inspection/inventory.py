@@ -1,4 +1,9 @@
-"""Builds an AgentProfile, which lists an ADK app's agents, tools and instructions, without calling a model."""
+"""Builds an AgentProfile, which lists an ADK app's agents, tools and instructions, without calling a model.
+
+The profile is plain data, which test generators and the validation of a suite's names read. `variant` holds the model
+and prompts that `--model` and `--prompt` substitute. `listings` saves each toolset's tools under `--record`, and
+supplies them under `--replay`.
+"""
 
 import asyncio
 from collections.abc import Iterator
@@ -106,7 +111,7 @@ async def build_agent_profile(
 
 
 def own_model(app: App, variant: AgentOverrides, request: Request) -> Any:
-    """Return the model of the app's first agent, in a form that --judge takes, or None if it cannot judge."""
+    """Return the first agent's model, as the default model for scoring answers, or None if it is a scripted fake."""
     try:
         model = variant.of(llm_agents(app)[0]).canonical_model
     except Exception:  # There may be no agent with a model, and a model that cannot be made is reported elsewhere.

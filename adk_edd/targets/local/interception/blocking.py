@@ -6,6 +6,10 @@ blocking case when its time is up.
 
 ADK runs callbacks and nodes in separate tasks, and asyncio lets a task's SystemExit end the whole loop. With
 `sys.exit(0)`, that would look like a passing run.
+
+A `Probe` holds the settings and observations of the test case that is running. `PROBE` and `ENCLOSING_CALL` are context
+variables for that case and for the tool call in progress. Hooks are the temporary patches through which tools are
+mocked.
 """
 
 import asyncio

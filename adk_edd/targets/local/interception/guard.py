@@ -1,4 +1,11 @@
-"""The rules for when a tool that has no mock may really run. A call that is stopped ends its case as an `error`."""
+"""The rules for when a tool that has no mock may really run. A call that is stopped ends its case as an `error`.
+
+These rules are called the guard. The code that intercepts tool calls applies them just before a real tool would run. A
+`Probe` holds the settings and observations of the test case that is running. A case has an `origin` only if it was
+generated rather than written by a person. A write is a tool that changes something real, and a suite lists such tools
+under `writes`. `safe_tools` lists the tools that may really run all the same. A tier 1 case tests only the choice of
+the first tool call, and stops before that tool runs.
+"""
 
 from adk_edd.adk.events import declarations
 from adk_edd.model.case import Case

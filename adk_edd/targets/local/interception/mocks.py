@@ -1,4 +1,11 @@
-"""Decides what answers a tool call in a test: a mock, a neutral "ok", a recording, or the real tool if allowed."""
+"""Decides what answers a tool call in a test: a mock, a neutral "ok", a recording, or the real tool if allowed.
+
+A `Probe` holds the settings and observations of the test case that is running. A note (`CallNote`) records one tool
+call while it runs. Its `body` says which of the four answered, and its `gave` keeps the result before any callback
+changes it. A generated case, which is one with an `origin`, gets the neutral result from any tool that has no mock and
+is not listed in `safe_tools`. A recording holds the model replies and tool results that `--record` saved, so that
+`--replay` can run without them.
+"""
 
 import copy
 import inspect
@@ -23,7 +30,7 @@ from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed, e
 from adk_edd.targets.local.probe import CaseAborted, Probe
 from adk_edd.targets.local.recording.case_recording import ReplayMiss
 
-Body = Callable[[], Awaitable[Any]]
+Body = Callable[[], Awaitable[Any]]  # This runs the real tool and returns its result.
 
 
 class MockedToolError(RuntimeError):
@@ -129,6 +136,7 @@ async def _result(
     if rule:
         note.body = "mock"
         return await (apply_node_rule if note.kind == "direct" else apply_rule)(probe, rule, args, context)
+    # A "function" is an ordinary tool, and a "direct" call is one that code made without a model asking for it.
     may_have_side_effects = note.kind in ("function", "direct")
     if may_have_side_effects and probe.case.origin and note.name not in probe.case.safe_tools:
         note.body = "neutral"

@@ -1,6 +1,10 @@
 """Intercepts the agent's model calls to retry, record or replay them, and to count their tokens.
 
 A failure of the model provider is attributed to the environment, and never to the agent.
+
+Blaming the environment leaves the test case without a verdict, instead of failing it. A `Probe` holds the settings and
+observations of the test case that is running. A recording holds the model replies and tool results that `--record`
+saved, so that `--replay` can run without them.
 """
 
 from collections.abc import AsyncGenerator, Callable
@@ -21,6 +25,7 @@ from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed
 from adk_edd.targets.local.interception.hooks import hook, replace_on_class
 from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
 
+# During a model call, this collects the pages that Gemini fetched, as one list for each response.
 FETCHED: ContextVar[list[list[Any]] | None] = ContextVar("adk_edd_fetched", default=None)
 
 
@@ -105,7 +110,7 @@ async def _generate(
         probe.blame("environment", str(failure))
         raise failure.__cause__ or failure from None
     usage = usage_of(replies)
-    for spender in (probe, *(note.line if (note := ENCLOSING_CALL.get()) else ())):
+    for spender in (probe, *(note.with_enclosing_calls if (note := ENCLOSING_CALL.get()) else ())):
         spender.usage.add(usage)
     version = next((reply.model_version for reply in replies if reply.model_version), model.model)
     if version not in probe.trace.model_versions:

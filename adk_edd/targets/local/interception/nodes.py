@@ -1,6 +1,13 @@
 """Intercepts what ADK runs without a tool call: workflow nodes, task agents, remote agents and nested Runners.
 
 A test case treats such a node or agent as a tool: it can be mocked, and it is blocked where real tools are.
+
+A `Probe` holds the settings and observations of the test case that is running. A note (`CallNote`) records one tool
+call while it runs. A call's `body` says what answered it (real, mock, neutral or recorded), and is None if the tool
+never ran. A `Gap` marks something that could not be observed, so that a check which depends on it gives `error` instead
+of a guess. A tier 1 case tests only the choice of the first tool call, and stops before that tool runs. A lane
+identifies the parallel branch that something ran in. A recording holds the model replies and tool results that
+`--record` saved, so that `--replay` can run without them.
 """
 
 import asyncio
@@ -65,7 +72,7 @@ async def _run_remote_agent(
     probe.record_gap(context, Gap("usage", f"the tokens of the remote agent {agent.name} cannot be seen"))
     probe.record_gap(context, Gap("prompt", f"the instruction of the remote agent {agent.name} cannot be seen"))
     if probe.case.tier == 1:  # The remote agent would run its tools, and tier 1 runs none.
-        probe.selected.append(note.lane)
+        probe.tier_1_stopped_lanes.append(note.lane)
         return
     recorder = probe.active_recorder
     if not (recorder and recorder.replaying):
@@ -133,10 +140,10 @@ async def _as_child(probe: Probe, parent: Context, events: Events) -> Events:
 
 async def _run_task_agent(probe: Probe, agent: BaseNode, ctx: Context, node_input: Any, events: Events) -> Events:
     """Run or mock a task agent. ADK starts it from the model's call, without running the tool that declares it."""
-    delegated = ctx.run_id in probe.asked
+    delegated = ctx.run_id in probe.model_call_ids
     async with contextlib.aclosing(events):
         if delegated and probe.case.tier == 1:
-            probe.selected.append(probe.lane(ctx.parent_ctx or ctx))
+            probe.tier_1_stopped_lanes.append(probe.lane(ctx.parent_ctx or ctx))
             yield Event(output="not run: tier 1 stops at the first tool call")
             return
         if agent.name in probe.case.mocks:

@@ -1,6 +1,13 @@
 """The ADK plugin through which a test case observes and controls its agent.
 
 It is installed ahead of the app's plugins, so that none of them can hide a step from it.
+
+A `Probe` holds the settings and observations of the test case that is running. A note (`CallNote`) records one tool
+call while it runs. A hook is a temporary patch of an ADK method, and to watch something is to hook it. A tier 1 case
+tests only the choice of the first tool call, and stops before that tool runs. A lane identifies the parallel branch
+that something ran in. A `Gap` marks something that could not be observed, so that a check which depends on it gives
+`error` instead of a guess. An error is blamed on the "agent", which fails the case, or on the "environment", which
+leaves it without a verdict.
 """
 
 from typing import Any
@@ -110,7 +117,7 @@ class EvalPlugin(BasePlugin):
         if probe.tier_1_has_ended(lane := probe.lane(callback_context)):
             probe.stopped[agent] += 1
             # Escalating ends an enclosing loop, but also the other branches of a fork.
-            in_the_fork = any(lane and other and lane[0][0] == other[0][0] for other in probe.selected)
+            in_the_fork = any(lane and other and lane[0][0] == other[0][0] for other in probe.tier_1_stopped_lanes)
             callback_context.actions.escalate = not in_the_fork or probe.stopped[agent] > probe.request.max_model_calls
             return LlmResponse(content=types.ModelContent(""))
         probe.requests[branch := tuple(way for _, way in lane)] += 1
@@ -137,7 +144,7 @@ class EvalPlugin(BasePlugin):
             note.backs = use.backs
             note.body, note.result = "recorded" if probe.request.replay else "real", use.result
             if probe.case.tier == 1:
-                probe.selected.append(note.lane)
+                probe.tier_1_stopped_lanes.append(note.lane)
         for gap in (*gaps_in(llm_response), *built_in_tools.gaps(llm_response, tools, used)):
             probe.record_gap(callback_context, gap)
 
@@ -160,7 +167,7 @@ class EvalPlugin(BasePlugin):
     async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> None:
         """Record which parallel branch an event belongs to, and which enclosing tool call, if any."""
         probe, session_id = self.probe(invocation_context), invocation_context.session.id
-        probe.asked.update(call.id for call in event.get_function_calls())
+        probe.model_call_ids.update(call.id for call in event.get_function_calls())
         if event.error_code == "NodeTimeoutError" and probe.waited > _NOTICEABLE_SECONDS:
             probe.blame("environment", f"{event.error_message} {_DELAY_EXPLANATION}")
         is_outermost = session_id == probe.session_id

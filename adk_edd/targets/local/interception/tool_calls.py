@@ -2,6 +2,11 @@
 
 A plugin's `before_tool_callback` would be simpler, but its result skips the agent's own guardrail, and its exception
 skips the agent's error callback.
+
+A tool's body is the code that does its work. A `Probe` holds the settings and observations of the test case that is
+running. A note (`CallNote`) records one tool call while it runs. A tier 1 case tests only the choice of the first tool
+call, and stops before that tool runs. A lane identifies the parallel branch that something ran in. An error is blamed
+on the "agent", which fails the case, or on the "environment", which leaves it without a verdict.
 """
 
 import asyncio
@@ -65,7 +70,7 @@ def _execute(
         return run()
     note = probe.note(context, CODE_EXECUTION, {"code": code_execution_input.code}, "direct")
     if probe.case.tier == 1:
-        probe.selected.append(note.lane)
+        probe.tier_1_stopped_lanes.append(note.lane)
         return CodeExecutionResult(stdout="not run: tier 1 stops at the first tool call")
     real: list[CodeExecutionResult] = []
 
@@ -111,7 +116,7 @@ def note_call(probe: Probe, tool: BaseTool, args: dict[str, Any], context: ToolC
     # An older recording has no result for a subclass of AgentTool, because those were run again in a replay.
     if isinstance(tool, AgentTool) and probe.recorder and not probe.recorder.records_initial_state:
         kind = "plumbing"
-    if call_id in probe.asked and not (outer and outer.call_id == call_id):
+    if call_id in probe.model_call_ids and not (outer and outer.call_id == call_id):
         return probe.note(context, tool.name, args, kind, call_id)
     # A workflow's tool node, or the agent's own code, has called it.
     return probe.note(context, tool.name, args, "direct" if kind == "function" else "node")
@@ -125,7 +130,7 @@ def stop_at_tier_1(probe: Probe, tool: BaseTool, args: dict[str, Any], context: 
     if probe.case.tier != 1 or kinds.kind_of(tool) == "answer" or kinds.is_handover(tool):
         return None
     lane = note_call(probe, tool, args, context).lane
-    probe.selected.append(lane)
+    probe.tier_1_stopped_lanes.append(lane)
     context.actions.skip_summarization = True
     context.actions.escalate = not lane  # Escalating ends an enclosing loop, but it would also end parallel branches.
     return {"error": "not run: tier 1 stops at the first tool call"}

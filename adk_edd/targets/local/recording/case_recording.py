@@ -2,6 +2,10 @@
 
 A replay needs no model or real tool. Each recorded step is found by a key made from its request, so a changed prompt or
 input is reported as a miss.
+
+An attempt is one execution of a case, and `repeat` numbers it from 0. A note (`CallNote`) records one tool call while
+it runs. A trace is the record of what the agent did in one conversation. To mask is to replace credentials and private
+values with placeholders before they are saved. `earlier` is the module that reads recordings made by older releases.
 """
 
 import asyncio
@@ -84,6 +88,7 @@ class CaseRecording:
         self._redact = Redactor(strict=True, only={*self._masked, *earlier.always_masked()} if stored else None)
         # A replay masks exactly what its recording masked, so that both have the same keys.
         self._private = PrivateValues(only=self._masked if stored else None)
+        # This is False only when replaying a file of the first release, which did not store how the case starts.
         self.records_initial_state = stored is None or not earlier.is_from_first_release(stored)
         # A tool may read these, and its recorded result would not reflect a change to them.
         start = {"state": case.state, "history": case.history, "user or session": case.started_as} | case.surroundings

@@ -1,4 +1,8 @@
-"""Converts ADK's model replies, events, tool results and tool effects to the JSON steps of a recording, and back."""
+"""Converts ADK's model replies, events, tool results and tool effects to the JSON steps of a recording, and back.
+
+A recording holds the model replies and tool results that `--record` saved, so that `--replay` can run without them.
+Each model call or tool call is one step. A note (`CallNote`) records one tool call while it runs.
+"""
 
 import contextlib
 import json
@@ -23,7 +27,7 @@ from adk_edd.support.data import jsonable
 from adk_edd.support.text import show
 from adk_edd.support.varying import replace_varying_text
 
-Step = dict[str, Any]
+Step = dict[str, Any]  # This is one recorded call, or some of its fields, as JSON data.
 _NOT_SETTINGS = {"system_instruction", "tools", "http_options", "labels"}
 _ACTIONS = ("skip_summarization", "escalate", "transfer_to_agent", "route")
 _RUN_SPECIFIC_FIELDS = {"id", "invocation_id", "branch", "timestamp", "node_info", "isolation_scope"}

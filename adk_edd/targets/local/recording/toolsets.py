@@ -1,4 +1,7 @@
-"""Records and replays the tools that a toolset offers, so that a replay need not start an MCP or other server."""
+"""Records and replays the tools that a toolset offers, so that a replay need not start an MCP or other server.
+
+A recording holds the model replies and tool results that `--record` saved, so that `--replay` can run without them.
+"""
 
 import inspect
 import json
@@ -80,7 +83,9 @@ class RecordedToolsets:
         *,
         recorder: CaseRecording | None = None,
     ) -> list[BaseTool]:
-        """Return a toolset's recorded tools in a replay. Otherwise list them with `live`, and record them."""
+        """Return a toolset's recorded tools in a replay. Otherwise call `live`, its real listing method, and record
+        them.
+        """
         keys = self._keys.get(id(toolset), [])
         if self._replaying and keys:
             declared = self._declared[key := keys[-1]]
