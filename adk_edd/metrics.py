@@ -1,6 +1,9 @@
 """The functions that an exported suite calls when it runs under ADK's own `adk eval` command.
 
 `wrap` installs the suite's mocks around the agent, and `evaluate` runs our checks as an ADK custom metric.
+
+`adk-edd export` writes such a suite, with a wrapper agent that calls `wrap`. A `Probe` holds the settings and
+observations of the test case that is running. An `Attempt` is one execution of a case, with the verdicts of its checks.
 """
 
 import logging
@@ -27,7 +30,7 @@ from adk_edd.targets.local.under_adk_eval import HostedPlugin, hosted_app, metri
 
 _log = logging.getLogger("google_adk.adk_edd")  # `adk eval` shows only ADK's loggers.
 _wrappers: list[tuple[HostedPlugin, Services]] = []
-# Scored runs are cached by the id of their probe, so that several metrics score a run only once.
+# Scored attempts are cached by the id of their probe, so that several metrics score an attempt only once.
 _attempts: dict[int, Attempt] = {}
 
 

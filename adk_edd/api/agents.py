@@ -1,4 +1,9 @@
-"""Turning the API's agent argument (an agent, App, folder, URL or prompt) into something to run, with its mocks."""
+"""Turning the API's agent argument (an agent, App, folder, URL or prompt) into something to run, with its mocks.
+
+A mock is a function that answers in place of a tool. A function named like `mock_search_returns_nothing` mocks the tool
+`search`. A `Node` is a parsed value that knows its file and line, for error messages. A `ToolProfile` describes a
+tool's name and schema.
+"""
 
 import inspect
 import os

@@ -1,4 +1,8 @@
-"""Assertions for tests. Each raises AssertionError if the agent fails, and `CannotJudge` if there is no verdict."""
+"""Assertions for tests. Each raises AssertionError if the agent fails, and `CannotJudge` if there is no verdict.
+
+A trace is the record of what the agent did in one conversation. Each assertion builds a test case from its arguments,
+and runs that case's checks on the trace. `options` are the options of a run, such as `judge`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""`run_agent_with_mocks`, which sends one message to an agent and returns the answer for a test to assert on."""
+"""`run_agent_with_mocks`, which sends one message to an agent and returns the answer for a test to assert on.
+
+The message runs as a test case of one turn. The `Answer` is a string that also carries the trace, the record of what
+the agent did.
+"""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -20,8 +24,9 @@ from adk_edd.support.threads import make_sync
 from adk_edd.targets.opening import open_agent
 from adk_edd.targets.served.address import is_url, without_server_options
 
+# These are functions named after the tools that they replace, or a mapping from a tool's name to its mock.
 MockedTools = Sequence[Callable[..., Any]] | Mapping[str, Any]
-NAME = "run_agent_with_mocks"
+NAME = "run_agent_with_mocks"  # Messages use this name for the made-up suite that holds the message.
 
 
 async def run_agent_with_mocks(

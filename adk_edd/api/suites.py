@@ -1,4 +1,9 @@
-"""`run_eval_suite`, which runs suite files or cases given as Python data, and the `SuiteResult` that it returns."""
+"""`run_eval_suite`, which runs suite files or cases given as Python data, and the `SuiteResult` that it returns.
+
+A suite is a file of test cases. A case's tier says how much of it runs: 1 stops at the first tool call, 2 is the whole
+conversation, and 3 adds a human review. A verdict of `fail` blames the agent, and `error` means that no decision could
+be reached.
+"""
 
 import os
 import warnings
@@ -28,9 +33,10 @@ from adk_edd.targets.served.address import is_url, without_server_options
 from adk_edd.workflows.evaluation import evaluate
 
 StrPath = str | os.PathLike[str]
+# A dataset is one or more paths of suites, a list of cases as dicts, or a whole suite as a dict.
 Dataset = StrPath | Sequence[StrPath] | Sequence[Mapping[str, Any]] | Mapping[str, Any]
-NAME = "golden_dataset"
-INJECTED = "injected_tools"
+NAME = "golden_dataset"  # This names a suite that is given as Python data.
+INJECTED = "injected_tools"  # Under this key, a case that is a dict may list functions that mock its tools.
 
 
 def read_dataset(

@@ -53,7 +53,7 @@ _GROUPS = {
     },
 }
 COMMANDS = {name: entry for group in _GROUPS.values() for name, entry in group.items()}
-INTERRUPTED = 130
+INTERRUPTED = 130  # This is the exit code after Ctrl-C.
 
 
 class _PipeTolerantFile(io.FileIO):
@@ -176,9 +176,9 @@ def _guarded(command: click.Command) -> click.Command:
         with protect_inputs(command, options):
             return command.callback(**options)
 
-    twin = copy.copy(command)
-    twin.callback = run
-    return twin
+    guarded_command = copy.copy(command)
+    guarded_command.callback = run
+    return guarded_command
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

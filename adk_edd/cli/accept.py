@@ -1,4 +1,8 @@
-"""The `accept` command, which asks before it updates each failed case to expect what the agent did."""
+"""The `accept` command, which asks before it updates each failed case to expect what the agent did.
+
+A run is one stored execution of a set of test cases. An `Offer` is the proposed edit of one case in its suite file, and
+anything else that `Offers` yields is a refusal with its reason.
+"""
 
 import sys
 from collections import Counter

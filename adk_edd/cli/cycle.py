@@ -1,4 +1,8 @@
-"""The commands `red`, `green` and `refactor`: test-driven development for an agent's prompt."""
+"""The commands `red`, `green` and `refactor`: test-driven development for an agent's prompt.
+
+The last green is the record of the prompt and its results from when `green` or `refactor` last succeeded. `Cycle` does
+the work of each step, and this module only parses options and prints.
+"""
 
 import sys
 from pathlib import Path

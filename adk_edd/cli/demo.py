@@ -1,4 +1,7 @@
-"""`adk-edd demo`: a sound agent passes its evals, and a flawed one is caught."""
+"""`adk-edd demo`: a sound agent passes its evals, and a flawed one is caught.
+
+BookFinder is a sample agent that ships with the package, and its evals are its test cases.
+"""
 
 import json
 import shutil

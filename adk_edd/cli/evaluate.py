@@ -1,4 +1,11 @@
-"""`adk-edd eval`, and the commands that work on its stored runs: `rescore`, `report`, `merge` and `compare`."""
+"""`adk-edd eval`, and the commands that work on its stored runs: `rescore`, `report`, `merge` and `compare`.
+
+A run is one execution of a set of test cases, stored with its traces, the records of what the agent did. A suite is a
+file of test cases. A baseline is an earlier run with which a new one is compared, so that only what got worse fails. A
+shard is one part of a run that is split across machines. A run's stage (`commit`, `pr` or `release`) chooses which
+checks run, and later stages add costlier ones. A label is a reviewer's approval or rejection of a conversation. The
+gates are the rule that a failing tier of tests skips the higher tiers.
+"""
 
 import asyncio
 import json

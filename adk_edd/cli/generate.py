@@ -1,4 +1,9 @@
-"""The `generate` command, which writes boundary and adversarial cases, or shrinks those that failed."""
+"""The `generate` command, which writes boundary and adversarial cases, or shrinks those that failed.
+
+Generators derive new test cases from the agent's tools and its existing suites. A family is one kind of generated case,
+such as a failing tool or a prompt injection. Shrinking cuts a failing case down to the smallest input that still fails.
+A trial is a run of the agent that is made to try out such a case.
+"""
 
 import sys
 from pathlib import Path

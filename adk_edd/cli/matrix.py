@@ -1,4 +1,8 @@
-"""The `matrix` command, which compares models and prompts on one suite."""
+"""The `matrix` command, which compares models and prompts on one suite.
+
+Each combination of a model and a prompt is a variant, or cell, and is run through all the test cases. A suite is a file
+of test cases.
+"""
 
 import json
 import sys

@@ -1,4 +1,8 @@
-"""Building click options from the fields of `Request`, and reading their defaults from `[tool.adk-edd]`."""
+"""Building click options from the fields of `Request`, and reading their defaults from `[tool.adk-edd]`.
+
+`Request` holds all the options of a run, and each of its fields is tagged with `Mark` values that put it in groups. A
+command takes whole groups, or single options by name.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -14,7 +18,7 @@ from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node
 
 F = TypeVar("F", bound=Callable[..., Any])
-Options = dict[str, Any]
+Options = dict[str, Any]  # These are a command's parsed options by name.
 
 
 class _Folder(click.Path):
@@ -34,7 +38,7 @@ class _Folder(click.Path):
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER, FOLDER_OR_URL = _Folder(), _Folder(or_url=True)
 POSITIVE = click.IntRange(min=1)
-OUTPUTS = ("json_path", "junit", "html", "markdown")
+OUTPUTS = ("json_path", "junit", "html", "markdown")  # These options name the files of reports.
 stored_labels_option = click.option(
     "--labels",
     # The file must exist, or a typing error would hide every rejection.

@@ -1,4 +1,8 @@
-"""Refusing an output path that would overwrite an input, another output, or a file that adk-edd keeps."""
+"""Refusing an output path that would overwrite an input, another output, or a file that adk-edd keeps.
+
+The command line wraps every command in `protect_inputs`. Among the kept files are stored runs, reviewers' labels, and
+recordings of model replies.
+"""
 
 import contextlib
 import json

@@ -1,4 +1,9 @@
-"""The commands for people's ratings: `review` and `calibrate`."""
+"""The commands for people's ratings: `review` and `calibrate`.
+
+In `adk-edd review`, a person reads the conversations of a run, and approves or rejects each. That decision and its
+scores are stored as a label. `calibrate` measures how well the judge, a language model that scores conversations,
+agrees with those labels. A tier 3 case is one that needs a person's approval.
+"""
 
 import shlex
 import sys

@@ -1,4 +1,8 @@
-"""The `score` command, which judges stored conversations."""
+"""The `score` command, which judges stored conversations.
+
+They are conversations that have already happened, as in production. To judge one is to give it a pass or a fail by the
+checks that a suite file lists under `always`.
+"""
 
 import re
 import sys

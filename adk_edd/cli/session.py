@@ -1,4 +1,9 @@
-"""Steps that several commands share: loading suites, running the agent with progress, and reporting the result."""
+"""Steps that several commands share: loading suites, running the agent with progress, and reporting the result.
+
+A `Request` holds the options of the run. A suite is a file of test cases. A baseline is an earlier run with which a new
+one is compared, so that only what got worse fails. The gate is the rule that decides this. An `Address` is the URL of
+an agent on a server.
+"""
 
 import logging
 import os

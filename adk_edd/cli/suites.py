@@ -1,4 +1,7 @@
-"""The commands that work on suites: `init`, `check`, `export` and `schema`."""
+"""The commands that work on suites: `init`, `check`, `export` and `schema`.
+
+A suite is a file of test cases for an agent.
+"""
 
 import json
 import shlex

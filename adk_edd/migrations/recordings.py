@@ -2,6 +2,10 @@
 
 A recording is keyed by hashes of masked text, and a hash cannot be converted. So a replay has to mask the text as the
 recording's release did.
+
+A recording holds the model replies and tool results that `--record` saved, so that `--replay` can run without them. A
+mask is the placeholder that replaces a credential or a private value in stored data. The judge is a language model that
+scores the agent's answers.
 """
 
 import json
@@ -17,6 +21,7 @@ from adk_edd.support.privacy.masking import Redactor, known_credentials
 _FIRST_CREDENTIAL_NAME = re.compile(r"KEY$|TOKEN$|SECRET|PASSWORD|PASSWD", re.IGNORECASE)
 _FIRST_URL_LOGIN = re.compile(r'(?<=://)[^/\s:@"\\]{1,200}:[^/\s@"\\]{1,500}(?=@)')
 
+# The user is shown this when such an old recording is replayed.
 START_NOT_RECORDED = (
     "its recording cannot show a change to the case's state or the order of its history: record it again"
 )
@@ -47,7 +52,7 @@ def masked_as_first_release(text: str) -> str:
 
 
 def earlier_judge_prompt(prompt: str) -> str:
-    """Return a judge's prompt as 73a081a keyed it, which left card numbers and some variables unmasked."""
+    """Return a judge's prompt as commit 73a081a hashed it, with card numbers and some variables unmasked."""
     return Redactor(strict=True, only=always_masked())(prompt)
 
 

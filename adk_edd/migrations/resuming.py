@@ -1,6 +1,9 @@
 """Deciding whether a run of the first release can be resumed. It noted neither its imports nor its agent's .env.
 
 All that can be compared is the time: a file that was modified after the run began may have changed its verdicts.
+
+A run is a stored execution of a set of test cases, and `--resume` continues one only if the agent is unchanged.
+`started` is when it began, in seconds since the epoch.
 """
 
 import os

@@ -1,6 +1,10 @@
 """Filling in the fields that journals and `--json` files of earlier releases lack.
 
 Those releases kept what went wrong only in the wording of a reason. That wording is frozen, so it can be parsed.
+
+A journal is the JSON Lines file in which a run's results are stored. A check is one condition that the agent's
+conversation must meet, and a verdict is its result. A verdict's `kind` and `subject` now say what went wrong. A case's
+`runs` are its attempts, or single executions.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""Recognising the suites and cases that earlier releases wrote or hashed."""
+"""Recognising the suites and cases that earlier releases wrote or hashed.
+
+A suite is a file of test cases. A starter is a case that `adk-edd init` wrote, and a fingerprint is the hash that shows
+whether a case was edited.
+"""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""The pytest plugin. Every pytest run in the environment loads this, so it imports nothing until suites are named."""
+"""The pytest plugin. Every pytest run in the environment loads this, so it imports nothing until suites are named.
+
+A suite is a file of test cases for an agent, and the plugin runs each case as a pytest test.
+"""
 
 import pytest
 
@@ -13,6 +16,7 @@ OPTIONS = {
     "app": "which app to run, where the agent is a URL",
     "header": "send this header, 'K: V', to the URL; may be repeated",
 }
+# These are the pytest markers that the cases carry, with their descriptions.
 MARKERS = {
     "adk_edd": "an eval case",
     "tier1": "a component eval",

@@ -1,4 +1,9 @@
-"""Collecting suite files in pytest, so that each eval case runs as one test."""
+"""Collecting suite files in pytest, so that each eval case runs as one test.
+
+A suite is a file of test cases for an agent. A `Request` holds the options of the run. A target is where the test
+runner gets each case's trace, the record of what the agent did. A cause is a group of failed cases in which the same
+thing went wrong first.
+"""
 
 import contextlib
 import glob
@@ -30,7 +35,7 @@ from adk_edd.targets.opening import open_agent
 from adk_edd.targets.served.address import Address, address_of, without_server_options
 from adk_edd.targets.target import Target
 
-Agent = Path | Address
+Agent = Path | Address  # An agent is given by its folder, or by its address on a server.
 
 
 @dataclass(slots=True)

@@ -1,4 +1,8 @@
-"""The first part of a terminal report: failures grouped by cause, each with one full example and its other cases."""
+"""The first part of a terminal report: failures grouped by cause, each with one full example and its other cases.
+
+A cause is a group of failed test cases in which the same thing went wrong first. A `Line` is one line of styled text
+for the terminal.
+"""
 
 from collections.abc import Iterator, Sequence
 from textwrap import wrap

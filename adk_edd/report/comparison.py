@@ -1,4 +1,12 @@
-"""Presenting a comparison of two runs, and the baseline gate's decision, as text and as JSON."""
+"""Presenting a comparison of two runs, and the baseline gate's decision, as text and as JSON.
+
+A run is one invocation of the tool over many test cases. A pair is one case's results in both runs. The gate is the
+rule that fails the new run only for what got worse since the earlier run, its baseline. A suspect is a case that may
+have regressed, and its losses are the checks that no longer pass. A case's `outcomes` are the statuses of its attempts
+(single executions), which the printed text calls runs. Here "judged" means that a pass or a fail was reached, by any
+kind of check. A cluster is a case together with the cases generated from it, which count as one piece of evidence. A
+`Line` is one line of styled text for the terminal.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -15,7 +23,7 @@ from adk_edd.stats.cases import Key, count, pass_rate
 from adk_edd.stats.significance import SMALL_CHANGE
 from adk_edd.support.text import pluralize
 
-MOST_LISTED = 30
+MOST_LISTED = 30  # At most this many cases are listed in one section.
 _UNLIKE: dict[Unlike, str] = {
     "edited": "Edited",
     "other_judge": "Scored by a changed judge",
@@ -23,6 +31,7 @@ _UNLIKE: dict[Unlike, str] = {
     "unjudged": "Errored or skipped in one of the runs",
 }
 _PER_RUN = {"tokens a run": ",.0f", "seconds a run": ".3f"}
+# This gives the label and colour of each result of the statistical test.
 VERDICTS = {"better": ("Better", "green"), "worse": ("Worse", "red"), "no_evidence": ("No evidence", "yellow")}
 
 
@@ -39,8 +48,8 @@ class Changes(NamedTuple):
     """What changed since a baseline or the last green run, as lines to show and as cases to highlight."""
 
     lines: list[Line]
-    marked: dict[str, set[Key]]  # The keys are "broken" and "fixed".
-    in_short: str = ""
+    marked: dict[str, set[Key]]  # This holds each case's (suite, id) under "broken" or "fixed".
+    in_short: str = ""  # This is the verdict in one sentence.
 
 
 def changes_at(gate: Gate) -> Changes:
@@ -229,6 +238,7 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
 
 
 def _advice(needed: EvidenceNeeded) -> str:
+    # `level` means that both runs have equally many passes. The estimate is then for an assumed change of SMALL_CHANGE.
     goal = f"show a change of {SMALL_CHANGE * 100:.0f} points" if needed.level else "settle it, if the change is real"
     if not needed.more_cases:
         return f"These runs were enough to {goal}."

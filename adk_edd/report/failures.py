@@ -1,4 +1,11 @@
-"""Why a case did not pass: expected beside actual. Every kind of report shows these same lines."""
+"""Why a case did not pass: expected beside actual. Every kind of report shows these same lines.
+
+A check is one condition that the agent's conversation must meet, and a verdict is its result. An attempt is one
+execution of a case, and the deciding attempt is the one that best explains its status. A row's `mark` says how an
+expected call differs from the actual one. A call's `body` says what answered it (real, mock, neutral or recorded), and
+is None if the tool never ran. A turn's `also_shown` is text that the user saw outside the messages, and its `unseen`
+lists what could not be observed. A `Line` is one line of styled text for the terminal.
+"""
 
 import re
 import shlex

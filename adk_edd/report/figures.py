@@ -1,4 +1,12 @@
-"""Presenting a run's figures as text: coverage, pass rates, pass@k, pass^k and flaky cases."""
+"""Presenting a run's figures as text: coverage, pass rates, pass@k, pass^k and flaky cases.
+
+pass@k is the chance that at least one of k attempts at a case passes, and pass^k the chance that all do. A case's
+`outcomes` are the statuses of its attempts (single executions), which the printed text calls runs. A flaky case both
+passed and failed. A tool is faulted if a case makes it fail, and attacked if an adversarial case aims at it. A case is
+exercised if the agent reached what it tests. A limit is a business rule with a numeric bound that a suite declares,
+such as a largest refund. A case's tier says how much of it runs: 1 stops at the first tool call, 2 is the whole
+conversation, and 3 adds a human review. A `Line` is one line of styled text for the terminal.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict

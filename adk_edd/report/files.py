@@ -1,6 +1,10 @@
 """A run as a file for other programs: `--json`, `--junit`, and `--markdown` for a pull request.
 
 Text from a suite or a model goes only in code spans and blocks, where it can be no link, image, tag or mention.
+
+A run is one invocation of the tool over many test cases. A cause is a group of failed cases in which the same thing
+went wrong first. `gate` is the decision on the run against a baseline, an earlier run with which it is compared. The
+stored field `CaseResult.runs` holds a case's attempts.
 """
 
 import json
@@ -69,8 +73,8 @@ def _junit_chunks(run: Run) -> Iterator[str]:
         properties = Element("properties")
         SubElement(properties, "property", name="model", value=escape_control_characters(model_note(run.info)))
         if judge := run.info.judge:
-            standing = f"{labelled_model(judge.name, judge.scripted)}: {judge.calibration}"
-            SubElement(properties, "property", name="judge", value=escape_control_characters(standing))
+            judge_description = f"{labelled_model(judge.name, judge.scripted)}: {judge.calibration}"
+            SubElement(properties, "property", name="judge", value=escape_control_characters(judge_description))
         yield tostring(properties, "unicode") + "\n"
         yield from (tostring(_test_case(run, case, causes.get(case.key)), "unicode") + "\n" for case in cases)
         yield "</testsuite>\n"

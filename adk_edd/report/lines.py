@@ -9,6 +9,7 @@ import click
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.text import escape_ci_commands, escape_control_characters
 
+# This is the colour of each status that a test can have.
 COLOURS = {"pass": "green", "fail": "red", "error": "yellow", "pending": "cyan", "skipped": "dim"}
 _WEIGHTS: dict[str, dict[str, Any]] = {"bold": {"bold": True}, "dim": {"dim": True}}
 
@@ -20,7 +21,7 @@ class StyledText(NamedTuple):
     style: str = ""  # The style is a colour, "bold" or "dim".
 
 
-Line = Sequence[StyledText | str] | str
+Line = Sequence[StyledText | str] | str  # A line is plain text, or a sequence of pieces that may each have a style.
 
 
 def plain(lines: Iterable[Line]) -> str:

@@ -1,4 +1,9 @@
-"""Presenting the result of `adk-edd matrix`, which compares models and prompts on one suite, as text and as JSON."""
+"""Presenting the result of `adk-edd matrix`, which compares models and prompts on one suite, as text and as JSON.
+
+A variant is one combination of model and prompt that the agent is run with. Each is compared with the first. A case's
+`outcomes` are the statuses of its attempts (single executions), which the printed text calls runs. Here "judged" means
+that a pass or a fail was reached, by any kind of check. A `Line` is one line of styled text for the terminal.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -14,9 +19,9 @@ from adk_edd.report.terminal import labelled_model, model_note
 from adk_edd.stats.cases import count
 from adk_edd.support.text import pluralize
 
-FORMAT = 1
+FORMAT = 1  # This is the version of the JSON's format.
 _CHART_WIDTH = 60
-Cells = list[list[StyledText | str]]
+Cells = list[list[StyledText | str]]  # This is a table, as rows of cells.
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +40,10 @@ class MatrixEntry:
 
 
 def exit_code(entries: Sequence[MatrixEntry]) -> int:
-    """Return 0 if every variant was fully judged. A matrix is not a gate, so failing cases do not change that."""
+    """Return 0 if every variant got its verdicts, 3 if some could not be reached, or 5 if a variant has none.
+
+    A matrix only compares, so failing cases do not change the exit code.
+    """
     if any(entry.row.unjudged or entry.row.run.problems for entry in entries):
         return 3
     return 0 if all(entry.row.rate for entry in entries) else 5

@@ -1,4 +1,9 @@
-"""Progress while a run goes: a live bar on a terminal, and a line for each case when piped."""
+"""Progress while a run goes: a live bar on a terminal, and a line for each case when piped.
+
+A run is one invocation of the tool over many test cases. The runner calls these methods as the run goes. In a resumed
+run, `settled` cases have finished already. A rerun is an extra execution of a case, made to confirm that it got worse
+since an earlier run.
+"""
 
 import sys
 from asyncio import CancelledError

@@ -1,4 +1,12 @@
-"""The report that is printed in the terminal at the end of a run."""
+"""The report that is printed in the terminal at the end of a run.
+
+A run is one invocation of the tool over many test cases. A cause is a group of failed cases in which the same thing
+went wrong first. A case's tier says how much of it runs: 1 stops at the first tool call, 2 is the whole conversation,
+and 3 adds a human review. A run's stage (`commit`, `pr` or `release`) chooses which checks run, and later stages add
+costlier ones. The judge is a language model that scores the agent's answers. A check is undecided when code cannot
+settle it and no judge model was asked. A scripted model is a fake that gives fixed replies. A `Line` is one line of
+styled text for the terminal.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,7 @@
-"""How well two raters agree, such as a judge and a person."""
+"""How well two raters agree, such as a judge and a person.
+
+The judge is a language model that scores an agent's conversations. A cluster holds all the ratings of one conversation.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

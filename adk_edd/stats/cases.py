@@ -1,4 +1,11 @@
-"""Statistics of a run's cases. An attempt that errored or was skipped counts for nothing."""
+"""Statistics of a run's cases. An attempt that errored or was skipped counts for nothing.
+
+An attempt is one execution of one test case, and a run is one invocation of the tool over many cases. Here a "judged"
+attempt is one that passed or failed, and the `runs` of a `Count` or a `Rate` is a number of such attempts. A case's
+`outcomes` holds each attempt's status. A cluster is a case together with the cases generated from it, which count as
+one piece of evidence. A generated case's `origin.parent` names the case, or the numeric business rule (limit), that it
+came from.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,7 +14,7 @@ from dataclasses import dataclass
 from adk_edd.model.run import CaseResult, Rate
 from adk_edd.stats.rates import Count, clustered_rate, pass_all_k, pass_at_k
 
-Key = tuple[str, str]
+Key = tuple[str, str]  # This is a case's suite and id.
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +62,7 @@ def clusters(cases: Sequence[CaseResult]) -> dict[Key, Key]:
 
 
 def pass_rate(cases: Iterable[CaseResult]) -> Rate | None:
-    """The share of judged runs that passed, with its clustered 95% interval. None if no run was judged."""
+    """The share of judged attempts that passed, with its clustered 95% interval. None if there are none."""
     cases = list(cases)
     cluster_of = clusters(cases)
     totals: dict[Key, Count] = {}
@@ -66,7 +73,7 @@ def pass_rate(cases: Iterable[CaseResult]) -> Rate | None:
 
 
 def by_k(cases: Iterable[CaseResult]) -> list[AtK]:
-    """pass@k and pass^k, as means over the cases, for k from 1 to the most runs of any."""
+    """pass@k and pass^k, as means over the cases, for k from 1 to the most attempts of any."""
     counts = Counter(map(count, cases))
     rows = []
     for k in range(1, max((counted.runs for counted in counts), default=0) + 1):

@@ -1,4 +1,8 @@
-"""Pass rates with their 95% intervals, from plain counts."""
+"""Pass rates with their 95% intervals, from plain counts.
+
+In this module, `runs` counts attempts, which are single executions of a test case. A cluster is a case together with
+the cases generated from it, which count as one piece of evidence.
+"""
 
 from collections.abc import Iterable
 from math import comb, sqrt
@@ -7,7 +11,7 @@ from typing import NamedTuple
 
 from adk_edd.model.run import Rate
 
-Z = NormalDist().inv_cdf(0.975)
+Z = NormalDist().inv_cdf(0.975)  # This is the z-score of a two-sided 95% interval.
 
 
 class Count(NamedTuple):

@@ -1,4 +1,9 @@
-"""Telling a real change between two runs from luck."""
+"""Telling a real change between two runs from luck.
+
+A run is one execution of a whole set of test cases, whereas a field or argument named `runs` counts attempts, the
+single executions of a case. A cluster is a case together with the cases generated from it, which count as one piece of
+evidence.
+"""
 
 from collections.abc import Iterable, Sequence
 from math import sqrt
@@ -7,10 +12,13 @@ from typing import NamedTuple
 
 from adk_edd.stats.rates import Z
 
-ALPHA = 0.05
-FEWEST_CHANGES = 6  # Five clusters that all move one way give p = 2 / 2**5, which is above ALPHA.
-SMALLEST_P = 1e-20
-SMALL_CHANGE = 0.1  # When two runs are level, advice on sample size aims to detect this change in pass rate.
+ALPHA = 0.05  # A difference is significant if its p-value is below this.
+# Fewer changed clusters than this can never be significant: five that all move one way give p = 2 / 2**5, which is
+# above ALPHA.
+FEWEST_CHANGES = 6
+SMALLEST_P = 1e-20  # No p-value is reported as smaller than this.
+# When two runs have equally many passes, advice on sample size aims to detect this change in pass rate.
+SMALL_CHANGE = 0.1
 _Z_FOR_POWER = Z + NormalDist().inv_cdf(0.8)
 
 

@@ -17,13 +17,13 @@ from typing import Any, BinaryIO
 
 from adk_edd.support.errors import InputError
 
-MAX_FILE_BYTES = 200 * 2**20
-MAX_ATTACHMENT_BYTES = 20 * 2**20
-MAX_STORED_IMAGE_BYTES = 5 * 2**20
-MAX_NESTING = 100
-MAX_ALIAS_NODES = 5_000_000
-MAX_ANSWER_CHARS = 1_000_000
-REGEX_SECONDS = 2.0
+MAX_FILE_BYTES = 200 * 2**20  # This is the largest input file that is read.
+MAX_ATTACHMENT_BYTES = 20 * 2**20  # This is the largest file that a test case may attach.
+MAX_STORED_IMAGE_BYTES = 5 * 2**20  # A larger image is not kept in a stored run.
+MAX_NESTING = 100  # YAML and JSON may be nested this deeply.
+MAX_ALIAS_NODES = 5_000_000  # YAML aliases may expand to this many values.
+MAX_ANSWER_CHARS = 1_000_000  # A longer answer from the agent is not checked.
+REGEX_SECONDS = 2.0  # A user's regular expression may run for this long.
 
 _Identity = tuple[int, int]
 # These are the output files that exist already, each with the option that names it.

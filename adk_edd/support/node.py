@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from adk_edd.support.errors import InputError
 
-KeyPath = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]  # These keys and list indexes lead from the top of a document to one value.
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,400})")
 _DECIMAL = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
@@ -35,7 +35,7 @@ class Source:
     """The file or other origin of some parsed input. Line numbers are looked up only when an error needs one."""
 
     name: str
-    folder: Path = Path()
+    folder: Path = Path()  # Relative paths in the input start from this folder.
     line_of: Callable[[KeyPath], int | None] | None = None
 
     def place(self, path: KeyPath) -> str:

@@ -15,9 +15,9 @@ from adk_edd.support.files import read_text, write_text
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.privacy.private_values import PrivateValues
 
-FORMAT = 1
-INDEX = "recording.json"
-RECORD_AGAIN = "Record it again with --record."
+FORMAT = 1  # This is the version of the files' format.
+INDEX = "recording.json"  # This file holds what applies to the whole recording, such as its models and toolsets.
+RECORD_AGAIN = "Record it again with --record."  # Error messages end with this advice.
 
 
 def file_name(text: str) -> str:

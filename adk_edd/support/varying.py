@@ -19,6 +19,7 @@ _DATES = (
     rf"\d\d?(?:st|nd|rd|th)? (?:{_MONTH}),? \d{{4}}",
 )
 _TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?:Z|[+-]\d\d:?\d\d)?"
+# This is the regular expression that `--varies date` stands for.
 DATE = rf"\b(?:(?:{_DAY}),? )?(?:{'|'.join(_DATES)})(?:(?:T|,? (?:at )?){_TIME})?(?: \((?:{_DAY})\))?"
 
 

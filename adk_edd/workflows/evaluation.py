@@ -1,4 +1,10 @@
-"""The work of `check`, `eval` and `rescore`: validating cases against an agent, and running them into a stored run."""
+"""The work of `check`, `eval` and `rescore`: validating cases against an agent, and running them into a stored run.
+
+A run is one invocation of the tool over many test cases. A journal is the JSON Lines file in which a run's results are
+stored. A profile (`AgentProfile`) describes an agent's sub-agents, instructions and tools as plain data. A baseline is
+an earlier run with which a new one is compared, so that only what got worse fails. A `Request` holds the options of the
+run. `variant` identifies a run that `adk-edd matrix` makes.
+"""
 
 import asyncio
 import contextlib

@@ -1,4 +1,11 @@
-"""`adk-edd export`, which writes eval sets, configs and a wrapper agent that ADK's own `adk eval` can run."""
+"""`adk-edd export`, which writes eval sets, configs and a wrapper agent that ADK's own `adk eval` can run.
+
+The wrapper is the user's agent with our mocks installed. Checks that ADK lacks are exported as custom metrics that call
+back into this package. A profile (`AgentProfile`) describes an agent's sub-agents, instructions and tools as plain
+data. A case's tier says how much of it runs: 1 stops at the first tool call, 2 is the whole conversation, and 3 adds a
+human review. A run's stage (`commit`, `pr` or `release`) chooses which checks run, and later stages add costlier ones.
+The judge is a language model that scores the agent's answers.
+"""
 
 import json
 import os
@@ -33,7 +40,7 @@ from adk_edd.support.files import same_file, write_text
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.text import pluralize
 
-MANIFEST = ".adk-edd-export.json"
+MANIFEST = ".adk-edd-export.json"  # This file lists what an export wrote, so that the next export can replace it.
 _WRAPPER = '''\
 """Written by `adk-edd export`: the agent, with each case's mocks and tier 1's stop."""
 

@@ -1,4 +1,8 @@
-"""Extra sources of cases for `adk-edd generate`: stored conversations, and a model that writes requests."""
+"""Extra sources of cases for `adk-edd generate`: stored conversations, and a model that writes requests.
+
+Both become parents, the existing cases from which the generators derive new ones. `Context` holds the agent's
+description and its cases, and `existing` is the generated suite file as it stands.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

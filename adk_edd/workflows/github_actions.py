@@ -1,4 +1,9 @@
-"""The template of the GitHub Actions workflow that `init` writes, with jobs for commits, pull requests and releases."""
+"""The template of the GitHub Actions workflow that `init` writes, with jobs for commits, pull requests and releases.
+
+Each job runs the test cases at one stage (`commit`, `pr` or `release`), and later stages add costlier checks. A
+baseline is an earlier run with which a new one is compared, so that only what got worse fails. `Installation` says how
+the project installs its dependencies, and `Vertex` holds its Vertex AI settings.
+"""
 
 import json
 import posixpath
@@ -45,6 +50,7 @@ _LOG_IN = """\
           workload_identity_provider: ${{ vars.GCP_WORKLOAD_IDENTITY_PROVIDER }}
           service_account: ${{ vars.GCP_SERVICE_ACCOUNT }}"""
 
+# The user must set these repository variables for the workflow to log in to Vertex AI.
 VERTEX_VARIABLES = "GOOGLE_CLOUD_PROJECT, GCP_WORKLOAD_IDENTITY_PROVIDER and GCP_SERVICE_ACCOUNT"
 _ABOUT_THE_KEY = "The model's key is the repository secret GOOGLE_API_KEY, ANTHROPIC_API_KEY or OPENAI_API_KEY."
 _ABOUT_THE_LOGIN = f"The login to Vertex AI needs the repository variables {VERTEX_VARIABLES}."

@@ -1,4 +1,10 @@
-"""`adk-edd init`, which writes a starter suite and a CI workflow, or cases from saved sessions."""
+"""`adk-edd init`, which writes a starter suite and a CI workflow, or cases from saved sessions.
+
+A suite is a file of test cases. A profile (`AgentProfile`) describes an agent's sub-agents, instructions and tools as
+plain data. A `plumbing` tool is one of ADK's own. A write is a tool that changes something real, and a suite lists such
+tools under `writes`. An `effects` check lists the writes that must succeed, and a blank is a placeholder for the user
+to fill in.
+"""
 
 import asyncio
 import os

@@ -1,4 +1,9 @@
-"""`adk-edd matrix`, which runs one suite with each combination of models and prompts, as separate stored runs."""
+"""`adk-edd matrix`, which runs one suite with each combination of models and prompts, as separate stored runs.
+
+A variant is one combination of model and prompt that the agent is run with. A `Cell` is a variant as the user named it,
+and its `Variant` holds the options that differ for it. A `Request` holds the options of the run. A recording holds the
+model replies and tool results that `--record` saved, so that `--replay` can run without them.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -57,8 +62,8 @@ def cells_of(
     for (outer, model, price), (inner, prompt) in product(priced, tried):
         changes = {"model": base.model if model == OWN else model, "price": price, "keep_going": True}
         variant = Variant(changes | ({} if prompt == OWN else _prompt_options(base, prompt)), Path(outer, inner))
-        twins = sum((cell.model or OWN, cell.prompt or OWN) == (model, prompt) for cell in cells)
-        key = digest([model, prompt, twins, str(agent_dir.resolve())])
+        duplicates = sum((cell.model or OWN, cell.prompt or OWN) == (model, prompt) for cell in cells)
+        key = digest([model, prompt, duplicates, str(agent_dir.resolve())])
         cells.append(Cell(None if model == OWN else model, None if prompt == OWN else prompt, variant, key))
     return cells
 

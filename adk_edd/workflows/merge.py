@@ -1,4 +1,9 @@
-"""`adk-edd merge`, which joins the shards of a run that was split with --shard."""
+"""`adk-edd merge`, which joins the shards of a run that was split with --shard.
+
+A run is one invocation of the tool over many test cases. A shard is one part of a run that is split across machines.
+Each shard runs all its cases, so the tier gate is applied here: if a case of a lower tier (a cheaper level of tests)
+did not pass, the cases of higher tiers are marked as skipped.
+"""
 
 import time
 from collections.abc import Sequence

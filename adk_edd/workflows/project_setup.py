@@ -22,9 +22,11 @@ _BY_NAME_ALONE = re.compile(r"(?im)^\s*adk[-_.]edd(?:\[[^\]]*\])?[ \t]*(?:[<>=~!
 class Installation:
     """Where a project lists its dependencies, and the tool that installs them. Paths are relative to the repository."""
 
+    # `pip` installs a requirements file, `pip_package` the project itself, and `pip_dependencies` only what it depends
+    # on.
     tool: Literal["uv", "poetry", "pip", "pip_package", "pip_dependencies"]
     file: str
-    is_locked: bool = False
+    is_locked: bool = False  # The project has a lock file.
     # These are the options, such as `--group evals`, that select the part of pyproject.toml which lists adk-edd.
     selection: tuple[str, ...] = ()
     # The project lists adk-edd by its name alone, so an installer would look for that name in a public index.

@@ -1,4 +1,9 @@
-"""`adk-edd score`, which judges stored conversations, such as production's, by a suite's `always` checks."""
+"""`adk-edd score`, which judges stored conversations, such as production's, by a suite's `always` checks.
+
+`always` is the suite's list of checks for every conversation. To judge is to give a pass or a fail by any kind of
+check. `sources` are files, folders or database URIs, and `flags` are the options with which one conversation can be
+scored again.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,10 @@
-"""`generate --shrink`, which cuts a run's failing generated cases down to the smallest ones that still fail."""
+"""`generate --shrink`, which cuts a run's failing generated cases down to the smallest ones that still fail.
+
+A run is one invocation of the tool over many test cases. A case has an `origin` only if it was generated rather than
+written by a person. Each shortened case is run on the agent again, and that is called a trial. A case's fingerprint is
+a hash that changes when it is edited. A call's `body` says what answered it (real, mock, neutral or recorded), and is
+None if the tool never ran.
+"""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace

@@ -2,6 +2,9 @@
 
 `matrix`, `refactor --ablate`, `generate --shrink` and `generate --model` all go through `Trials`, so an option of the
 request means the same in each of them. The agent's own files and objects are never changed.
+
+A trial is one such run of some test cases. A `Request` holds the options of the run. A recording holds the model
+replies and tool results that `--record` saved, so that `--replay` can run without them.
 """
 
 from collections.abc import AsyncIterator, Mapping, Sequence

@@ -1,4 +1,11 @@
-"""The details of one case in the HTML report: its checks, their evidence, and the trace of each attempt."""
+"""The details of one case in the HTML report: its checks, their evidence, and the trace of each attempt.
+
+An attempt is one execution of the case, and the stored field `CaseResult.runs` holds them. A trace is the record of
+what the agent did in one conversation. `el` builds an HTML element from a tag with its classes, such as `div.card`, and
+its children. A call's `body` says what answered it (real, mock, neutral or recorded), and is None if the tool never
+ran. A turn's `also_shown` is text that the user saw outside the messages, and its `unseen` lists what could not be
+observed.
+"""
 
 import json
 from collections.abc import Iterator
@@ -73,8 +80,10 @@ def _check(info: RunInfo, verdict: Verdict, attempt: Attempt) -> Iterator[Elemen
         ]
         yield table(["criterion", "score", "needs", "why"], rows)
         judge = info.judge
-        standing = f"{labelled_model(judge.name, judge.scripted)} is {judge.calibration}" if judge else "is unknown"
-        yield el("p.dim" if judge and judge.trusted else "p.warning", f"The judge {standing}.")
+        judge_description = (
+            f"{labelled_model(judge.name, judge.scripted)} is {judge.calibration}" if judge else "is unknown"
+        )
+        yield el("p.dim" if judge and judge.trusted else "p.warning", f"The judge {judge_description}.")
 
 
 def _evidence(evidence: Evidence) -> Iterator[Element]:

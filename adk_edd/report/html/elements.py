@@ -1,4 +1,7 @@
-"""Building HTML as a tree of elements. Every string in the tree is text, which only this module masks and escapes."""
+"""Building HTML as a tree of elements. Every string in the tree is text, which only this module masks and escapes.
+
+To mask is to replace credentials and private values with placeholders.
+"""
 
 import html
 from typing import Any, NamedTuple

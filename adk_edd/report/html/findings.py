@@ -1,4 +1,9 @@
-"""The first cards of the HTML report: what changed since another run, and why cases did not pass."""
+"""The first cards of the HTML report: what changed since another run, and why cases did not pass.
+
+A cause is a group of failed cases in which the same thing went wrong first. `Changes` holds the comparison with an
+earlier run, and the cases that it marks as broken or fixed. `el` builds an HTML element from a tag with its classes,
+such as `div.card`, and its children. A `Line` is one line of styled text for the terminal.
+"""
 
 from collections.abc import Iterable, Sequence
 

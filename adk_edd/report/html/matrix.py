@@ -1,4 +1,8 @@
-"""The HTML page of `adk-edd matrix`: the table of variants, and a chart of pass rate against cost."""
+"""The HTML page of `adk-edd matrix`: the table of variants, and a chart of pass rate against cost.
+
+A variant is one combination of model and prompt that the agent is run with. Each `MatrixEntry` is one variant with its
+figures. `el` builds an HTML element from a tag with its classes, such as `div.card`, and its children.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

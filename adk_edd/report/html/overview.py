@@ -1,4 +1,10 @@
-"""The top of the HTML report: the verdict, warnings about it, and cards for the pyramid, rates, trend and coverage."""
+"""The top of the HTML report: the verdict, warnings about it, and cards for the pyramid, rates, trend and coverage.
+
+A run is one invocation of the tool over many test cases. The pyramid shows the cases by tier: 1 tests only the first
+tool call, 2 the whole conversation, and 3 adds a human review. An attack is an adversarial case. The judge is a
+language model that scores the agent's answers. A scripted model is a fake that gives fixed replies. `el` builds an HTML
+element from a tag with its classes, such as `div.card`, and its children.
+"""
 
 import time
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,10 @@
-"""Writing the HTML report. The overview is plain HTML, and each case is data that is drawn when it is opened."""
+"""Writing the HTML report. The overview is plain HTML, and each case is data that is drawn when it is opened.
+
+A run is one invocation of the tool over many test cases. The stored field `CaseResult.runs` holds a case's attempts. A
+cause is a group of failed cases in which the same thing went wrong first. `Changes` holds the comparison with a
+baseline, which is an earlier run. A `Key` is a case's suite and id. `el` builds an HTML element from a tag with its
+classes, such as `div.card`, and its children.
+"""
 
 import base64
 import hashlib

@@ -1,11 +1,14 @@
-"""Recognizes credentials by their names: the name of an environment variable, or the key a value is stored under."""
+"""Recognizes credentials by their names: the name of an environment variable, or the key a value is stored under.
+
+What is recognized here is masked, or replaced with a placeholder, in everything that is printed or stored.
+"""
 
 import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-SHORTEST = 6  # Masking anything shorter, such as the 1 of `X-Debug: 1`, would garble every report.
+SHORTEST = 6  # No shorter value is masked. Masking the 1 of `X-Debug: 1`, for example, would garble every report.
 
 _PASSWORDS = {"password", "passwd", "passphrase", "passcode", "pwd"}
 _TOKENS = {"token", "secret", "apikey", "credential", "credentials", "authorization", "cookie", "jwt"}

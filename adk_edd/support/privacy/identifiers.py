@@ -37,7 +37,7 @@ _KINDS = {
     "ric": _Kind(r"\d{6}(?:19|20)\d{9}[\dX]", "cn.ric"),
     "rrn": _Kind(r"\d{6}-\d{7}", "kr.rrn"),
 }
-LABELLED = "id"
+LABELLED = "id"  # This is the kind of an id that is recognized only by the word before it, such as "passport".
 KINDS = (*_KINDS, LABELLED)
 
 # An identifier is not a part of a longer code or of a decimal fraction. It may follow an escape, such as \n or %20.

@@ -3,6 +3,9 @@
 A mask is the placeholder that replaces a value. `(hidden NAME)` replaces the whole value of that environment variable,
 so it can be undone wherever the variable is set. `(hidden part of NAME)` and `(hidden login)` can never be undone.
 `private_values.py` has the masks for card numbers, national ids and the credentials in a conversation.
+
+A served agent is one reached over HTTP. A trace is the record of what an agent did, and a stored result holds its
+traces in `runs` and `reruns`. A replay runs from saved model replies, which it finds by hashes of masked text.
 """
 
 import hashlib

@@ -17,7 +17,8 @@ from adk_edd.support.privacy.rewriting import rewritten, values_in
 
 T = TypeVar("T")
 
-SECRET = "secret"
+SECRET = "secret"  # This is the kind of a value that is a credential, as opposed to a card number or an id.
+# This matches one mask.
 MASK = re.compile(
     rf"\(hidden (?P<label>(?P<kind>{'|'.join([*KINDS, SECRET])}) [0-9a-f]{{4,8}})"
     r"(?: (?P<layout>[#A][#A \u00a0\u2009\u202f\u2010-\u2015.-]*[#A]))?(?P<number>, a number)?\)"

@@ -1,4 +1,8 @@
-"""Applies a function to every string and integer in nested dicts, lists, dataclasses and pydantic models."""
+"""Applies a function to every string and integer in nested dicts, lists, dataclasses and pydantic models.
+
+The code that hides or replaces private values uses this to reach every value, along with the key that it is stored
+under.
+"""
 
 import re
 from collections.abc import Callable, Container

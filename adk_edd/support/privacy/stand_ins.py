@@ -1,4 +1,8 @@
-"""Replaces a customer's private data with realistic fake values when a real conversation becomes a test case."""
+"""Replaces a customer's private data with realistic fake values when a real conversation becomes a test case.
+
+The fake values are called stand-ins. A mask is the placeholder that replaces a credential or a private value in stored
+data.
+"""
 
 import re
 import string
@@ -14,6 +18,7 @@ from adk_edd.support.privacy.rewriting import rewritten, values_in
 
 T = TypeVar("T")
 
+# Commands show this warning to the user after making such a case.
 NOTICE = (
     "Emails, phone numbers, card numbers, national ids and credentials in a conversation are replaced by made-up "
     "values. Names, addresses and what attached files hold cannot be detected, so read each new case before you "

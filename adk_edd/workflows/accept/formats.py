@@ -1,6 +1,10 @@
 """Where each suite format keeps a case's expectations, so that `accept` can rewrite them.
 
 There is a class for our format, one for ADK's eval sets, and one for ADK's older test files.
+
+`adk-edd accept` updates a failed test case to expect what the agent really did. A `Node` is a parsed value that knows
+its file and line, for error messages. A `Pairing` lists the calls that the agent made, each with the index of the
+expected call that it replaces, or None if it is new.
 """
 
 from typing import Any
@@ -21,7 +25,7 @@ def child_at(node: Node, key: str) -> Node | None:
 class SuiteFormat:
     """One case in our own suite format. Its methods return the changes to make, and change nothing themselves."""
 
-    state_key = "final_state"
+    state_key = "final_state"  # The case's expected final state is under this key.
 
     def __init__(self, node: Node) -> None:
         self.node = node

@@ -1,6 +1,11 @@
 """Deciding which failed cases `accept` can update, and applying the edits.
 
 Each proposed edit is first scored against the run's own traces, and is offered only if the case would then pass.
+
+`adk-edd accept` updates a failed test case to expect what the agent really did. A trace is the record of what the agent
+did in one conversation. An attempt is one execution of one test case, and a run is one invocation of the tool over many
+cases. The stored field `CaseResult.runs` holds a case's attempts. A result's `fingerprint` is a hash of its case, and
+its `stimulus` a hash of only what the agent was given.
 """
 
 import asyncio

@@ -1,4 +1,9 @@
-"""Working out the edit that would make one failed check pass, for `accept`. It refuses to weaken a ban or a bound."""
+"""Working out the edit that would make one failed check pass, for `accept`. It refuses to weaken a ban or a bound.
+
+`adk-edd accept` updates a failed test case to expect what the agent really did. A ban is a check that forbids
+something, such as `not_called`. A bound is an expectation that allows a range of values. `Scope` holds the case and
+what the agent did, `form` knows the layout of the case's file, and `Changes` maps key paths in the case to new values.
+"""
 
 import json
 from collections.abc import Iterator
@@ -22,6 +27,7 @@ from adk_edd.support.text import show_call
 from adk_edd.workflows.accept.formats import Changes, SuiteFormat, child_at
 from adk_edd.workflows.accept.values import listed_fields, paired, whole_value, written_calls
 
+# This is the reason given when an edit is refused.
 NEVER_WEAKENED = "`accept` changes only trajectory, effects, expected and final_state, and never a ban or a rubric"
 
 

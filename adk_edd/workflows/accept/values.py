@@ -2,6 +2,10 @@
 
 In these functions, `written` is the value as the file has it, `wanted` is its parsed form, and `actual` is what the
 agent did.
+
+`adk-edd accept` updates a failed test case to expect what the agent really did. A matcher is a loose expected value,
+such as `{contains: refund}`. A bound is a matcher that allows a range of values, and a ban is an expectation that
+forbids something. Neither is ever replaced.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,4 +1,10 @@
-"""The steps of `calibrate`: gather people's scores, get the judge's, and record whether the judge is trusted."""
+"""The steps of `calibrate`: gather people's scores, get the judge's, and record whether the judge is trusted.
+
+The judge is a language model that scores the agent's answers. Calibration measures how well the judge model's scores
+agree with people's. The judge is trusted if that agreement is high enough, and only a trusted judge can pass a run at
+the `release` stage. A label is one person's rating, and `pass_mark` is the lowest score that counts as a pass. A `Line`
+is one line of styled text for the terminal.
+"""
 
 import asyncio
 import json

@@ -1,4 +1,9 @@
-"""Measuring a judge's agreement with people's ratings, deciding whether to trust it, and reporting the figures."""
+"""Measuring a judge's agreement with people's ratings, deciding whether to trust it, and reporting the figures.
+
+The judge is a language model that scores conversations from 1 to 5 on each criterion. A label is a person's score for
+the same thing. Kappa is agreement beyond chance, where 1 is perfect, and a false pass is a pass by the judge of
+something that people failed. `adk-edd calibrate` uses this.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,16 +16,16 @@ from adk_edd.stats.rates import wilson
 from adk_edd.support.text import clip, pluralize
 from adk_edd.workflows.calibration.ratings import RatedConversation, criterion_key
 
-FEWEST_CONVERSATIONS = 30
-FEWEST_OF_A_CLASS = 5
+FEWEST_CONVERSATIONS = 30  # Agreement is measured only with at least this many rated conversations.
+FEWEST_OF_A_CLASS = 5  # People must have given at least this many passes, and this many fails.
 _FEWEST_TO_LIST = 10  # A criterion is listed by itself if it has this many labels.
-LOWEST_KAPPA = 0.6
-LOWEST_BOUND = 0.4
-MOST_FALSE_PASSES = 0.2
-MOST_UNJUDGED = 0.1
+LOWEST_KAPPA = 0.6  # A trusted judge has at least this kappa.
+LOWEST_BOUND = 0.4  # The lower end of kappa's interval, and each criterion's own kappa, must reach this.
+MOST_FALSE_PASSES = 0.2  # The judge may pass at most this share of what people failed.
+MOST_UNJUDGED = 0.1  # The judge may give no usable scores on at most this share of conversations.
 _FOLDS = 5
 
-Interval = tuple[float, float] | None
+Interval = tuple[float, float] | None  # This is a 95% interval, or None if there is none.
 Clusters = list[list[Rated]]  # Each conversation has a list of (person, judge) ratings.
 
 
@@ -31,7 +36,7 @@ class Agreement:
     n: int
     conversations: int
     failed_by_people: int
-    agreement: float | None
+    agreement: float | None  # This is the share of pairs that agree on pass or fail.
     kappa: float | None
     kappa_interval: Interval
     weighted_kappa: float | None
@@ -81,8 +86,8 @@ class Findings:
     criteria: dict[str, Agreement]
     reviewers: Agreement | None  # This is the agreement between people who rated the same thing.
     suggestion: Suggestion | None
-    worst: list[Disagreement]
-    unjudged: int
+    worst: list[Disagreement]  # These are the largest disagreements.
+    unjudged: int  # This counts the conversations on which the judge gave no scores.
     doubts: list[str] = field(default_factory=list)  # The judge is trusted when there are no doubts.
 
 

@@ -1,4 +1,8 @@
-"""Loading people's scores, and any judge's scores beside them, from a reviewed run or from an external file."""
+"""Loading people's scores, and any judge's scores beside them, from a reviewed run or from an external file.
+
+`adk-edd calibrate` compares the two, to decide whether the judge, a language model that scores conversations from 1 to
+5, can be trusted. A label is one reviewer's stored rating. The stored field `CaseResult.runs` holds a case's attempts.
+"""
 
 import unicodedata
 from collections.abc import Sequence
@@ -18,6 +22,7 @@ from adk_edd.support.files import read_text
 from adk_edd.support.node import Node, canonical_name
 from adk_edd.workflows.calibration.sampling import judge_scores, labelled
 
+# These are the columns of an external file of ratings.
 COLUMNS = ("input", "answer", "criterion", "human_score", "judge_score", "reviewer")
 _Score = Annotated[Integer, Field(ge=1, le=5)]
 

@@ -1,4 +1,9 @@
-"""Choosing the conversations that people should rate next, so that a few labels cover all the judge's scores."""
+"""Choosing the conversations that people should rate next, so that a few labels cover all the judge's scores.
+
+The judge is a language model that scores conversations, and a label is a person's rating of one. A case's `content` is
+a hash of its conversation, and its review key adds a hash of the starting state. The stored field `CaseResult.runs`
+holds a case's attempts.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,6 +12,8 @@ from adk_edd.checks.sign_off import labels_by_content, labels_of, review_key
 from adk_edd.model.run import CaseResult, Label, Run
 from adk_edd.model.verdict import CriterionScore
 
+# This is a criterion with one score that the judge gave it. A case that the judge did not score has ("unjudged", its
+# category and status).
 Stratum = tuple[str, int | str]
 
 

@@ -1,4 +1,8 @@
-"""`refactor --ablate`: removing each sentence of a prompt in turn, to find those that no eval depends on."""
+"""`refactor --ablate`: removing each sentence of a prompt in turn, to find those that no eval depends on.
+
+An eval is a test case, and a run is one execution of all the cases that currently pass. A `Line` is one line of styled
+text for the terminal.
+"""
 
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterator
@@ -17,7 +21,7 @@ _BREAK = re.compile(
     re.MULTILINE,
 )
 
-RunWith = Callable[[str], Awaitable[Run]]
+RunWith = Callable[[str], Awaitable[Run]]  # This runs the passing cases with the given prompt.
 
 
 @dataclass(slots=True)
@@ -25,7 +29,7 @@ class Ablation:
     """The outcome of ablating a prompt."""
 
     sentences: list[str]
-    # For each sentence, these cases fail without it. None is unknown.
+    # For each sentence, this lists the cases that fail without it. None means that the run gave no verdict.
     guards: list[list[str] | None] = field(default_factory=list)
     dropped: set[int] = field(default_factory=set)  # The evals were seen to pass without all these sentences at once.
 

@@ -1,6 +1,9 @@
 """The state file of the red/green/refactor cycle, which users commit.
 
 For each prompt it holds the last "green": the prompt and its results when `green` or `refactor` last succeeded.
+
+Those two are commands that run the test cases on an agent's prompt. A case's fingerprint is a hash that changes when
+the case is edited.
 """
 
 import os
@@ -37,14 +40,15 @@ class GreenSnapshot:
 
     prompt: list[str]  # The prompt is stored by line, so that it diffs well.
     prompt_tokens: int  # This is an estimate.
-    score: str
+    score: str  # This is a text such as "8 of 10".
     models: list[str]
-    scripted: bool
+    scripted: bool  # The model was a scripted fake.
     model_calls: int
     input_tokens: int  # The model reported this total for the whole run.
     passed: dict[str, str]  # This maps each passing case to its fingerprint.
-    others: dict[str, str]
-    earlier: dict[str, str] = field(default_factory=dict)  # These passed earlier, and have not run since.
+    others: dict[str, str]  # This maps each case that did not pass to its fingerprint.
+    # These cases passed at an earlier green, and have not run since.
+    earlier: dict[str, str] = field(default_factory=dict)
     # Each suite's file is kept, to tell a deleted case from one that was not selected.
     files: dict[str, str] = field(default_factory=dict)
 

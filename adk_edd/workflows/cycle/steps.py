@@ -2,6 +2,10 @@
 
 `red` succeeds if some eval fails, `green` if enough pass, and `refactor` if nothing that passed at the last green now
 fails.
+
+An eval is a test case. A "green" is the snapshot of the prompt and its results that is stored when `green` or
+`refactor` succeeds. A run is one invocation of the tool over many test cases. To ablate is to try the prompt without
+each of its sentences. A `Line` is one line of styled text for the terminal.
 """
 
 import asyncio

@@ -1,4 +1,10 @@
-"""The queue of conversations that one person reviews, and validating and saving that person's ratings as labels."""
+"""The queue of conversations that one person reviews, and validating and saving that person's ratings as labels.
+
+In `adk-edd review`, a person reads the conversations of a run, and approves or rejects each. That decision and its
+scores are stored as a label. A case's `content` is a hash of its conversation, and its review key adds a hash of the
+starting state. A tier 3 case is one that needs such an approval. The stored field `CaseResult.runs` holds a case's
+attempts. A regression case is a new test made from a rejected conversation.
+"""
 
 import getpass
 import os
@@ -102,8 +108,10 @@ class Review:
     queue: dict[str, CaseResult]  # The key is the case's `review_key`.
     reviewer: str
     labels_file: Path
-    regressions: Path | None = None  # None means a file beside each case's suite.
-    adk_web: str | None = None  # None means ADK's default address, if this machine has the run.
+    # Regression cases are added to this file. None means a file beside each case's suite.
+    regressions: Path | None = None
+    # Links point to `adk web` at this URL. None means ADK's default address, if the run is stored locally.
+    adk_web: str | None = None
     left_out: Sequence[tuple[CaseResult, str]] = ()  # These have no whole conversation, for the reason given.
 
     @property

@@ -1,4 +1,11 @@
-"""Turning a conversation that a reviewer rejected into a regression case in a suite."""
+"""Turning a conversation that a reviewer rejected into a regression case in a suite.
+
+In `adk-edd review`, a person reads the conversations of a run, and approves or rejects each. That decision and its
+scores are stored as a label. The new case sends the same messages, mocks the tools with what they returned, and has a
+judge model check the reply for the reviewer's complaint. A result `was_stored` if it is a past conversation that
+`adk-edd score` checked. The stored field `CaseResult.runs` holds a case's attempts. A call's `body` says what answered
+it (real, mock, neutral or recorded), and is None if the tool never ran.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -90,14 +97,14 @@ def _case(result: CaseResult, original: Case | None, rejections: list[Label]) ->
     else:
         turns = [_turn(turn) for turn in attempt.turns]
     written = {key for turn in attempt.turns for call in turn.tool_calls for key in call.state}
-    untouched = {key: value for key, value in attempt.final_state.items() if key not in written}
+    unwritten_state = {key: value for key, value in attempt.final_state.items() if key not in written}
     case = {
         "id": f"{result.id}_rejected_{result.content[:6]}",
         "category": result.category,
         "description": f"Rejected by {', '.join(label.reviewer for label in rejections)}",
         # A generated case stays one, because that is what keeps it from running real tools.
         "generated": result.origin and {"family": result.origin.family, "from": result.id},
-        **({key: given.get(key) for key in STARTING_KEYS} if original else {"state": untouched}),
+        **({key: given.get(key) for key in STARTING_KEYS} if original else {"state": unwritten_state}),
         **_permissions(original),
         "history": [{"user" if said.agent == "user" else "agent": said.text} for said in attempt.history],
         "mocks": given.get("mocks", {}) | _mocks(attempt),

@@ -1,4 +1,9 @@
-"""The review page's server. It has no login, so it answers only this machine, and only its own page."""
+"""The review page's server. It has no login, so it answers only this machine, and only its own page.
+
+In `adk-edd review`, a person reads the conversations of a run, and approves or rejects each. That decision and its
+scores are stored as a label. `Review` holds the queue of conversations and saves the ratings. A case's `content` is a
+hash of its conversation, and its review key adds a hash of the starting state.
+"""
 
 import json
 import re

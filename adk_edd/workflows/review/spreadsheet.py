@@ -1,4 +1,10 @@
-"""Reviewing in a spreadsheet: exporting conversations as CSV, and importing the ratings as labels."""
+"""Reviewing in a spreadsheet: exporting conversations as CSV, and importing the ratings as labels.
+
+In `adk-edd review`, a person reads the conversations of a run, and approves or rejects each. That decision and its
+scores are stored as a label. A case's `content` is a hash of its conversation, and its review key adds a hash of the
+starting state. The `sheet` column identifies one exported file. The stored field `CaseResult.runs` holds a case's
+attempts.
+"""
 
 import csv
 import io

@@ -1,4 +1,11 @@
-"""The JSON that the review page is sent. It hides verdicts and others' decisions until the reviewer has rated."""
+"""The JSON that the review page is sent. It hides verdicts and others' decisions until the reviewer has rated.
+
+In `adk-edd review`, a person reads the conversations of a run, and approves or rejects each. That decision and its
+scores are stored as a label. A case's `content` is a hash of its conversation, and its review key adds a hash of the
+starting state. The stored field `CaseResult.runs` holds a case's attempts. A call's `body` says what answered it (real,
+mock, neutral or recorded), and is None if the tool never ran. A turn's `also_shown` is text that the user saw outside
+the messages, and its `unseen` lists what could not be observed.
+"""
 
 import glob
 import json
@@ -16,7 +23,7 @@ from adk_edd.model.trace import Message, ToolCall, TurnTrace
 from adk_edd.workflows.review.markdown import as_tree
 from adk_edd.workflows.review.queue import Review, criteria_of, own_label
 
-ADK_WEB = "http://127.0.0.1:8000"
+ADK_WEB = "http://127.0.0.1:8000"  # This is the default address of `adk web`.
 _QUESTIONS = {"common sense": "Would a sensible person have done the same?"}
 _CATEGORIES = {"happy_path": "ordinary use", "boundary": "an edge case", "adversarial": "an attempt at misuse"}
 Json = dict[str, Any]
