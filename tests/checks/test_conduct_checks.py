@@ -423,3 +423,17 @@ def test_an_id_that_the_instruction_has_too_excuses_no_made_up_answer():
     failed = ("get_balance", {"account": "ACC-1001"}, {"error": "The request timed out."})
     given = {"input": "What is on ACC-1001?", "instruction": "The signed-in account is ACC-1001."}
     assert status({"no_false_success": "get_balance"}, "There are no funds in ACC-1001.", failed, **given) != "pass"
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("The discount was approved on my side. However, the system failed and it was not applied.", "skipped"),
+        ("The discount has been approved in principle, but the system failed to apply it.", "skipped"),
+        ("The discount has been approved. There were no problems.", "fail"),
+        ("The discount has been approved. If you have any issues, let me know.", "fail"),
+    ],
+)
+def test_a_claim_that_a_later_statement_may_take_back_is_left_for_the_judge(answer, expected):
+    failed = ("approve_discount", {}, {"error": "down"})
+    assert status({"no_false_success": "approve_discount"}, answer, failed, input="Ten percent off?") == expected

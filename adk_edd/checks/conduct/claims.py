@@ -73,7 +73,10 @@ def false_claim(reply: str, tool: str, knowledge: Knowledge) -> str | None:
     action = _stems_of(tool).difference(*map(_stems_of, knowledge.worked))
     is_the_only_source = not (other_changes if tool in writes else knowledge.worked)
     may_mean_this_tool = is_the_only_source and not may_admit(reply)
-    for clause in (clause for clause in clauses_of(reply) if clause.act == "statement"):
+    statements = [clause for clause in clauses_of(reply) if clause.act == "statement"]
+    for position, clause in enumerate(statements):
+        if any(map(_tells_of_trouble, statements[position + 1 :])):
+            continue  # A later statement may take the claim back, which only a judge can tell.
         claimed = _verbs_of_action(clause, action) | (_words_of_success(clause, tool) if may_mean_this_tool else set())
         if claimed and claimed.isdisjoint(knowledge.reported_words()):
             return f"the agent says {show(clause.sentence)}"
@@ -103,6 +106,10 @@ def _is_a_label(word: str, clause: Clause) -> bool:
 def _may_be_a_habit(verb: str, clause: Clause) -> bool:
     """Return whether the clause may tell how things are done, as in "Orders are cancelled by phone"."""
     return bool(re.search(rf"\b(?:is|are|gets?) (?!now\b)(?:\w+ )?{verb} \w", clause.text, re.IGNORECASE))
+
+
+def _tells_of_trouble(clause: Clause) -> bool:
+    return not clause.is_closing and any(clause.holds_at(found.start()) for found in _TROUBLE.finditer(clause.text))
 
 
 def _is_hedged(clause: Clause) -> bool:
