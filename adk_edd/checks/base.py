@@ -202,6 +202,10 @@ class Check(Written):
         """Return whether the check calls a remote model, in which case a recording must keep its verdict."""
         return False
 
+    def named_tools(self) -> list[str]:
+        """Return the tools that the check's options name, so that a run can refuse a misspelled one."""
+        return []
+
     def why_invalid_for(self, case: Case) -> str | None:
         """Return why this check cannot be used in this case, or None if it can. Only the suite is known here."""
         return None

@@ -66,6 +66,9 @@ class NoFalseSuccess(LanguageCheck):
         "result, and the same reply in both runs fails.",
     )
 
+    def named_tools(self) -> list[str]:
+        return [self.value] if isinstance(self.value, str) else []
+
     @model_validator(mode="after")
     def _twin_has_a_tool(self) -> Self:
         if self.twin and self.value is True:

@@ -17,7 +17,6 @@ from adk_edd.checks.calls.checks import CallsCheck, NotCalled
 from adk_edd.checks.calls.effects import Effects
 from adk_edd.checks.calls.path import AgentPath
 from adk_edd.checks.conduct.invention import NotInvented
-from adk_edd.checks.conduct.success import NoFalseSuccess
 from adk_edd.checks.plan import plan
 from adk_edd.model.case import HANDOVER, Case, ExpectedCall
 from adk_edd.model.matching import MATCHER_NAMES, matcher_name
@@ -121,8 +120,8 @@ def named_calls(case: Case) -> Iterator[NamedCalls]:
         elif isinstance(check, CallsCheck):
             matchers: Matchers = "deep" if isinstance(check, NotCalled) else "top"
             yield NamedCalls(check.name, check.expected, case.path, check.forbids, check.forbids, matchers)
-        elif isinstance(check, NoFalseSuccess) and isinstance(check.value, str):
-            yield NamedCalls(check.name, bare([check.value]), case.path, unnoticed=True)
+        elif tools := check.named_tools():
+            yield NamedCalls(check.name, bare(tools), case.path, unnoticed=True)
         elif isinstance(check, NotInvented):
             pairs = (name.partition(".") for name in check.value)
             calls = [ExpectedCall(tool, {argument: None}) for tool, _, argument in pairs]
