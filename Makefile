@@ -11,13 +11,21 @@ UV_INSTALL := $(BIN)/uv pip install --quiet --editable . --python
 # uv compiles nothing, so without bytecode each `adk` would take half a minute to start.
 export PYTHONDONTWRITEBYTECODE :=
 
-.PHONY: demo docs test test-older test-live lint benchmarks environments
+.PHONY: demo docs test test-quick test-older test-live lint benchmarks environments
 
 demo: .venv/.installed
 	$(BIN)/adk-edd demo
 
 test: .venv/.dev .venv-stock/.installed
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# The quick tests take under two minutes, so they leave out the folders and files that are slow.
+QUICK := analysis api checks migrations runner suite support
+SLOW := checks/test_semantic_checks checks/test_real_conversations checks/test_judge_exam checks/test_twins \
+	runner/test_resume runner/test_misspelled_names suite/test_folders_and_stray_keys suite/test_public_files
+
+test-quick: .venv/.dev
+	$(BIN)/pytest -n 2 --dist worksteal $(QUICK:%=tests/%) $(SLOW:%=--ignore tests/%.py)
 
 # So that CI stays under 20 minutes, only the oldest also runs the tests of served agents and stored conversations.
 test-older: test-adk-$(firstword $(OLDER)) $(addprefix main-job-on-,$(wordlist 2,99,$(OLDER)))
