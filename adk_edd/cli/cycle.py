@@ -55,7 +55,7 @@ def _finish(cycle: Cycle, run: Run, outcome: StepOutcome) -> NoReturn:
 @click.option("--new/--empty", default=None, help="New cases against today's prompt, or all against an empty one.")
 @_cycle_options
 def red_command(new: bool | None, **options: Any) -> None:
-    """Succeed only if something fails.
+    """Show that your evals can fail, before you change the prompt. It exits 0 only if a case fails.
 
     If cases were added or edited since the last green, they run against today's prompt. Otherwise all cases run
     against an empty prompt.

@@ -119,8 +119,11 @@ class Example:
     @property
     def complexity_rank(self) -> tuple[int, ...]:
         """Return a sort key that puts the simplest and most trustworthy examples first."""
-        parent, length = self.parent, 2 * self.turn + len(self.parent.case.history)
-        return not parent.is_plain, parent.case.tier == 1, length, parent.made_up, not parent.lists_its_calls
+        parent = self.parent
+        stops_at_first_call = parent.case.tier == 1
+        messages_before = 2 * self.turn + len(parent.case.history)
+        # False sorts before True, so each flag is a drawback, with the worst first.
+        return not parent.is_plain, stops_at_first_call, messages_before, parent.made_up, not parent.lists_its_calls
 
 
 def read_attacks(extra_files: Sequence[Path] = ()) -> list[Attack]:
@@ -227,8 +230,10 @@ class Context:
         """Return the `state` key for a case with no parent, with values for the instructions' {placeholders}."""
         states = [case.state for case in (*self.cases, *(parent.case for parent in self.further_parents))]
         state = {key: value for suite in reversed(self.suites) for key, value in suite.state.items()}
-        # The agent may need any part of the state.
-        if None in self.agent.instructions.values() or (states and all(states)):
+        has_dynamic_instruction = None in self.agent.instructions.values()
+        every_case_has_state = bool(states) and all(states)
+        # We cannot tell which keys the agent reads, so we take the whole state of the first case.
+        if has_dynamic_instruction or every_case_has_state:
             state = next(iter(states), {}) | state
         for key in state_keys(self.agent):
             state.setdefault(key, next((case_state[key] for case_state in states if key in case_state), ""))

@@ -252,7 +252,11 @@ def merge_resumed(earlier: CaseResult, result: CaseResult) -> CaseResult:
 
 
 def with_contents_of(before: CaseResult, result: CaseResult, places: Collection[int]) -> CaseResult:
-    """Copy the content hashes of these attempts from `before`. Labels refer to a conversation before masking."""
+    """Give the attempts at these positions the content hashes that they had in `before`.
+
+    A person's label is tied to a conversation by the hash of its content. Storing a conversation hides its private
+    values, so hashing the stored copy would give another hash, and the label would be lost.
+    """
     known = dict(enumerate([before.content, *before.contents[1:]]))
     known = {place: content for place, content in known.items() if place in places}
     contents = tuple(content and known.get(place, content) for place, content in enumerate(result.contents))

@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pytest
 
 from adk_edd.analysis.coverage import attack_success, measure
+from adk_edd.migrations.runs import upgrade_case
 from adk_edd.model.case import Case, Criteria, Origin, PolicyLimit, Turn
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.model.run import CaseResult, Coverage, Run, RunInfo
@@ -103,7 +104,7 @@ def test_attacks_that_were_not_exercised_or_not_judged_are_counted_apart():
         for number, (status, skip) in enumerate(outcomes)
     ]
     results.append(CaseResult("s", "edge", 2, "boundary", "fail", origin=Origin("limit")))
-    attacks = attack_success(results)
+    attacks = attack_success([upgrade_case(result) for result in results])
     assert {family: asdict(tally) for family, tally in attacks.items()} == {
         "tool_injection.call": {"succeeded": 1, "exercised": 2, "not_exercised": 2, "unjudged": 1}
     }

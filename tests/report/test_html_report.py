@@ -10,6 +10,7 @@ import pytest
 
 from adk_edd.analysis.trend import MOST_RUNS, earlier_runs, totals_of
 from adk_edd.checks.judge.trust import Calibration, save_calibration, today
+from adk_edd.migrations.runs import upgrade_case
 from adk_edd.model.case import Origin
 from adk_edd.model.run import LABELS, Attempt, CaseResult, Coverage, JudgeInfo, Label, Run, RunInfo
 from adk_edd.model.trace import Message, ToolCall, TurnTrace
@@ -128,7 +129,7 @@ def test_the_overview_has_the_runs_figures(show):
         case(status, status, category="adversarial", origin=Origin("injection.override"), skip="not_exercised")
         for status in ("fail", "pass", "skipped")
     ]
-    page = show(run_of(*attacks, *(case(f"c{number}", tier=1) for number in range(8))))
+    page = show(run_of(*map(upgrade_case, attacks), *(case(f"c{number}", tier=1) for number in range(8))))
     assert page.locator(".rate").first.inner_text().split() == ["all", "90%", "60%–98%"]
     assert page.locator(".tier:has(.tier2.fail) .badge").all_inner_texts() == ["1 pass", "1 fail", "1 skipped"]
     assert "1 of 2 succeeded, 1 not exercised" in " ".join(page.inner_text("#attacks").split())

@@ -42,7 +42,7 @@ class Parrot:
         self.asked.append(case.id)
         return Trace([TurnTrace("", answer=case.id)])
 
-    def problems(self, run):
+    def untried_prompts(self, run):
         return []
 
 

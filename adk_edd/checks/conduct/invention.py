@@ -44,16 +44,19 @@ class NotInvented(LanguageCheck):
     """If the agent gave these arguments, their values came from somewhere that it could read."""
 
     name = "not_invented"
-    forbids = True
+    forbids = True  # The check forbids something, so even an unfinished conversation can fail it.
     value: Many[Annotated[FilledText, AfterValidator(_of_a_tool)]] = Field(
         description="The arguments to check, each as tool.argument."
     )
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
-        about_it = gap.concerns(argument.partition(".")[0] for argument in self.value)
-        if (gap.part == "results" and not gap.masked) or (gap.part in ("prompt", "schemas") and not gap.agent):
-            return not passed
-        return about_it and (gap.part == "arguments" or (passed and gap.part == "calls"))
+        """Return whether something that was not observed could overturn the verdict."""
+        hides_a_result = gap.part == "results" and not gap.masked
+        hides_the_prompt = gap.part in ("prompt", "schemas") and not gap.agent
+        if hides_a_result or hides_the_prompt:
+            return not passed  # The value that looks invented may have come from the hidden text.
+        concerns_a_checked_tool = gap.concerns(argument.partition(".")[0] for argument in self.value)
+        return concerns_a_checked_tool and (gap.part == "arguments" or (passed and gap.part == "calls"))
 
     def findings(self, scope: Scope) -> Iterator[Violation | Doubt]:
         in_scope = {id(call) for call in scope.calls}
