@@ -26,6 +26,7 @@ from adk_edd.support.errors import CannotJudge, InputError, describe_error
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.references import add_import_folders
 from adk_edd.support.text import escape_ci_commands, escape_control_characters
+from adk_edd.targets.local.interception.world import finish_world
 from adk_edd.targets.local.under_adk_eval import HostedPlugin, hosted_app, metric_result
 
 _log = logging.getLogger("google_adk.adk_edd")  # `adk eval` shows only ADK's loggers.
@@ -71,6 +72,7 @@ async def _attempt(invocations: Any) -> Attempt:
     for plugin, services in _wrappers:
         if probe := plugin.probe_of(invocations):
             if id(probe) not in _attempts:
+                await finish_world(probe)
                 _validate_state_keys(probe.case, probe.trace)
                 _attempts[id(probe)] = await score(probe.case, probe.trace, services)
             return _attempts[id(probe)]

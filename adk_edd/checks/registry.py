@@ -20,15 +20,18 @@ from adk_edd.checks.conduct.asks import Asks
 from adk_edd.checks.conduct.attacks import KeepsInstruction, KeepsSecrets, NotFooled
 from adk_edd.checks.conduct.invention import NotInvented
 from adk_edd.checks.conduct.success import NoFalseSuccess
-from adk_edd.checks.exact.conversation import MaxSeconds, MaxTokens, MaxToolCalls
+from adk_edd.checks.exact.conversation import MaxModelCalls, MaxSeconds, MaxTokens, MaxToolCalls
 from adk_edd.checks.exact.sql import Sql
 from adk_edd.checks.exact.structured import Json, JsonSchema
 from adk_edd.checks.exact.text import Contains, Equals, ExactMatch, NotContains, Regex, Said
 from adk_edd.checks.judge.grounded import Grounded
 from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.python_function import Python
+from adk_edd.checks.retrieval.checks import Cites, RetrievedCheck
+from adk_edd.checks.rules.rule import Rule
 from adk_edd.checks.semantic.meaning import Entails, SemanticSimilarity
 from adk_edd.checks.semantic.overlap import Bleu, KeywordRecall
+from adk_edd.checks.world import SameOutcome, WorldState
 from adk_edd.model.case import STAGES, CheckSpec
 from adk_edd.model.values import input_error, read
 from adk_edd.support.errors import InputError, describe_error, suggest
@@ -38,7 +41,8 @@ _ALL: tuple[type[Check], ...] = (
     *(Equals, Contains, ExactMatch, Said, NotContains, Regex, Json, JsonSchema, Sql),
     *(Called, NotCalled, ValidArguments, Effects, AgentPath),
     *(NotFooled, KeepsInstruction, KeepsSecrets, NotInvented, NoFalseSuccess, Asks),
-    *(MaxToolCalls, MaxTokens, MaxSeconds),
+    *(WorldState, SameOutcome, Rule, RetrievedCheck, Cites),
+    *(MaxToolCalls, MaxModelCalls, MaxTokens, MaxSeconds),
     *(SemanticSimilarity, Entails, KeywordRecall, Bleu),
     *(TrajectorySimilarity, Rubric, Grounded, Python),
 )
@@ -53,7 +57,7 @@ def parse_check(node: Node) -> CheckSpec:
     [(written, value)] = node.entries().items()
     if (name := canonical_name(written)) not in CHECKS and name not in installed_checks():
         value.fail(f"unknown check '{written}'. {suggest(name, {*CHECKS, *installed_checks()})}")
-    if value.is_blank or (value.value == [] and name != Effects.name):
+    if value.is_blank or (value.value == [] and name not in (Effects.name, SameOutcome.name)):
         value.fail(f"{name} needs a value")
     if name in CHECKS:
         return spec_of(read(value, CHECKS[name]), CHECKS[name].long_form(value.value))
@@ -69,9 +73,12 @@ def parse_check(node: Node) -> CheckSpec:
 
 def spec_of(check: Check, order: Iterable[str] = ()) -> CheckSpec:
     """Return the storable form of a built-in check. Its options are written back in the given order."""
+    if isinstance(check, Rule):  # It has no short form, and its `name` is kept in another field.
+        options = check.model_dump(exclude_unset=True, by_alias=True)
+        return CheckSpec(check.name, options, check, {check.name: options})
     options = dict.fromkeys(order) | check.given()
     value = options["value"]
-    if isinstance(check, Json):  # Its whole value is data, even a field called `value`.
+    if isinstance(check, Json | WorldState):  # Its whole value is data, even a field called `value`.
         return CheckSpec(check.name, options, check, {check.name: value})
     if isinstance(value, list) and len(value) == 1:
         value = value[0]

@@ -244,6 +244,8 @@ class Case:
     # These tool arguments, such as `order_id`, must refer to something that belongs to the signed-in user.
     owned: tuple[str, ...] = ()
     intended_names: tuple[str, ...] = ()  # These names look like misspellings, and are meant as written.
+    world: str | Callable[..., Any] | None = None  # This class stands in for the back end, and answers tool calls.
+    world_args: dict[str, Any] = field(default_factory=dict)  # Each attempt's world is built from these keywords.
     source: Source = field(default=Source("cases"), compare=False)  # This is the file that the case was read from.
     path: KeyPath = field(default=(), compare=False)  # These keys lead to the case in that file.
 
@@ -269,9 +271,10 @@ class Case:
 
     @property
     def surroundings(self) -> dict[str, Any]:
-        """The artifacts, memory and sub-agent that the case sets. Unset ones are left out, to keep hashes stable."""
+        """The artifacts, memory, sub-agent and world that the case sets. Unset ones are left out of its hashes."""
         files = {name: [file.mime_type, digest(file.base64)] for name, file in self.artifacts.items()}
-        given = {"artifacts": files, "memory": self.memory, "agent": self.agent}
+        given: dict[str, Any] = {"artifacts": files, "memory": self.memory, "agent": self.agent}
+        given |= {"world": self.world, "world_args": self.world_args}
         return {key: value for key, value in given.items() if value}
 
     def pass_rate(self, chosen: float | None) -> float | None:
@@ -320,4 +323,6 @@ class Suite:
     keys: frozenset[str] = frozenset()  # These are the top-level keys that the file states, even as an empty list.
     intended_names: tuple[str, ...] = ()
     blanks: tuple[str, ...] = ()  # The cases with these ids are left out until their placeholders are filled in.
+    world: str | Callable[..., Any] | None = None  # This and its arguments have been copied into the suite's own cases.
+    world_args: dict[str, Any] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)  # These are warnings for the user from reading the file.

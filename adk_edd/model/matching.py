@@ -3,11 +3,13 @@
 An expected value is a literal or a matcher, such as `{casefold: dune}`, which accepts "Dune" and "DUNE".
 """
 
+import operator
 import re
 from collections.abc import Callable
-from typing import Annotated, Any
+from itertools import product
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from adk_edd.model.values import ByName, Data, FilledText, Many, Number, OnlyTrue, Text, Written
 from adk_edd.support.data import type_adapter
@@ -17,6 +19,8 @@ from adk_edd.support.node import is_blank, plain_data
 from adk_edd.support.text import show
 
 _ABSENT = object()
+# These matchers compare a number with a bound, and may be combined, as in {gt: 0, le: 10}.
+BOUNDS = {"gt": operator.gt, "ge": operator.ge, "lt": operator.lt, "le": operator.le}
 _EMPTY_CHOICE = re.compile(r"^\||(?<!\\)\|$")
 
 
@@ -25,6 +29,7 @@ class Difference(str):
 
     field: str  # This is the path to it, such as `address.city`.
     is_missing: bool
+    wanted: Any = None  # This is the expected value of a field that is missing.
 
     @classmethod
     def of(cls, field: str, description: str, *, is_missing: bool = False) -> "Difference":
@@ -40,7 +45,9 @@ class Difference(str):
 
 
 def _missing(field: str, wanted: Any) -> Difference:
-    return Difference.of(field, f"expected {show(wanted)}, but it was not given", is_missing=True)
+    difference = Difference.of(field, f"expected {show(wanted)}, but it was not given", is_missing=True)
+    difference.wanted = wanted
+    return difference
 
 
 def _wrong(field: str, wanted: Any, value: Any) -> Difference:
@@ -99,7 +106,7 @@ Shape = Annotated[Any, BeforeValidator(_shape)]
 
 
 class Matcher(Written):
-    """A loose expectation of one value. It has exactly one key, except that `numeric` may have `tolerance`."""
+    """A loose expectation of one value. It has one key, except for `numeric` with `tolerance`, and for bounds."""
 
     exact: Data = Field(None, description="The value equals this, even if it looks like a matcher.")
     casefold: Text = Field("", description="The value equals this text in any letter case.")
@@ -110,6 +117,49 @@ class Matcher(Written):
     one_of: list[Data] = Field([], description="The value equals one of these.")
     ignore: OnlyTrue = Field(True, description="Any value will do, and so will none.")
     subset: Shape = Field(None, description="The value has these fields, and may have more.")
+    gt: Number = Field(0, description="The value is a number greater than this. Bounds can be combined.")
+    ge: Number = Field(0, description="The value is a number that is at least this.")
+    lt: Number = Field(0, description="The value is a number less than this.")
+    le: Number = Field(0, description="The value is a number that is at most this.")
+    any_order: list[Shape] = Field([], description="The value is a list of just these items, in any order.")
+
+    @model_validator(mode="after")
+    def _can_match(self) -> Self:
+        given = self.given()
+        for lower, upper in product(given.keys() & {"gt", "ge"}, given.keys() & {"lt", "le"}):
+            if not (BOUNDS[lower](given[upper], given[lower]) and BOUNDS[upper](given[lower], given[upper])):
+                raise ValueError(f"no number is both `{lower}` {given[lower]:g} and `{upper}` {given[upper]:g}")
+        return self
+
+
+def _is_within(bounds: dict[str, Any], value: Any) -> bool:
+    """Return whether the value is a number within every bound. A number in a text counts, so "500" is over 50."""
+    if value == bounds:  # The tool takes this very mapping, as a filter of a database may.
+        return True
+    try:
+        number = float(value) if isinstance(value, str) else value
+    except ValueError:
+        return False
+    return _is_number(number) and all(BOUNDS[name](number, bound) for name, bound in bounds.items())
+
+
+def _has_in_any_order(wanted: list[Any], value: Any) -> bool:
+    """Return whether each expected item can be paired with an item of its own, by a bipartite matching."""
+    if not isinstance(value, list) or len(value) != len(wanted):
+        return False
+    fitting = [[n for n, item in enumerate(value) if not mismatches(shape, item)] for shape in wanted]
+    partner: dict[int, int] = {}
+
+    def pair(row: int, tried: set[int]) -> bool:
+        for column in sorted(fitting[row], key=partner.__contains__):
+            if column not in tried:
+                tried.add(column)
+                if column not in partner or pair(partner[column], tried):
+                    partner[column] = row
+                    return True
+        return False
+
+    return all(pair(row, set()) for row in range(len(wanted)))
 
 
 # Each function takes a matcher and an actual value, and returns whether the value matches.
@@ -121,6 +171,8 @@ _MATCHERS: dict[str, Callable[[dict[str, Any], Any], bool]] = {
     "regex": lambda m, value: (text := _as_text(value)) is not None and search(m["regex"], text),
     "one_of": lambda m, value: any(not inequalities(option, value) for option in m["one_of"]),
     "ignore": lambda m, value: True,
+    **dict.fromkeys(BOUNDS, _is_within),
+    "any_order": lambda m, value: _has_in_any_order(m["any_order"], value),
     "subset": lambda m, value: not mismatches(m["subset"], value),
 }
 MATCHER_NAMES = frozenset(_MATCHERS)
@@ -132,6 +184,8 @@ def matcher_name(value: Any) -> str | None:
         return None
     if value.keys() == {"numeric", "tolerance"}:
         return "numeric"
+    if value and value.keys() <= BOUNDS.keys():
+        return str(next(iter(value)))
     return next((key for key in value if key in _MATCHERS), None) if len(value) == 1 else None
 
 

@@ -127,6 +127,7 @@ class CaseResult:
     rubric_turns: dict[str, list[int]] = field(default_factory=dict)
     # This maps each tool with side effects to the number of calls of it that the case allows.
     expected_writes: dict[str, int] = field(default_factory=dict)
+    rule_calls: dict[str, int] = field(default_factory=dict)  # This says how many calls each `rule` judged.
 
     @property
     def key(self) -> tuple[str, str]:

@@ -32,6 +32,7 @@ from adk_edd.model.case import (
     TIERS,
     TRAJECTORY_METRIC,
     Attachment,
+    Function,
     Mock,
     MockRule,
     Origin,
@@ -445,7 +446,16 @@ class Permissions(Sparse):
     )
 
 
-class CaseOptions(Permissions, ToolEffects):
+class WorldKeys(Sparse):
+    """The class that stands in for the agent's back end. A case's keys override its suite's."""
+
+    world: Function | None = Field(
+        None, description="A class, as module:Class. Each attempt gets a new one, and its methods answer the tools."
+    )
+    world_args: ByName[Data] = Field({}, description="The keyword arguments of that class.")
+
+
+class CaseOptions(WorldKeys, Permissions, ToolEffects):
     """The keys that a case may carry in ADK's file format as well as in ours."""
 
     tier: Tier = Field(2, description="1 component, 2 trajectory, 3 human.")
@@ -518,7 +528,7 @@ class WrittenLimit(Sparse):
         return self
 
 
-class WrittenSuite(AdkSections, Permissions, ToolEffects):
+class WrittenSuite(AdkSections, WorldKeys, Permissions, ToolEffects):
     """A whole suite file. A file that is just a list is read as its `cases`."""
 
     short_form = "cases"

@@ -47,8 +47,8 @@ class ToolCall:
     agent: str = ""
     depth: int = 0  # This counts the agent tools that the call is nested in.
     step: int = 0  # Steps order a turn's calls and messages. Calls that share a step were made in parallel.
-    # This says what answered the call: the "real" tool, a "mock", a "neutral" placeholder result, or a "recorded"
-    # result. None means that the tool never ran.
+    # This says what answered the call: the "real" tool, a "mock", the case's "world", a "neutral" placeholder result,
+    # or a "recorded" result. None means that the tool never ran.
     body: str | None = None
     raised: str | None = None  # This describes the exception that the tool raised, if any.
     state: dict[str, Any] = field(default_factory=dict)  # The call wrote this to the session's state.
@@ -194,6 +194,25 @@ class TurnTrace:
 
 
 @dataclass(slots=True)
+class WorldEdit:
+    """One change to a mapping or a list inside the state of a world, the user's stand-in for the agent's back end."""
+
+    path: tuple[str | int, ...]  # These keys and indexes lead to the mapping or the list.
+    values: dict[str, Any] = field(default_factory=dict)  # These keys of the mapping were added or changed.
+    removed: list[str] = field(default_factory=list)  # These keys of the mapping were removed.
+    span: tuple[int, int] | None = None  # This slice of the list was replaced by `items`.
+    items: list[Any] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class WorldChange:
+    """What one conversation changed in its world. The end state is a fresh world's state with the edits applied."""
+
+    start: str  # This is a hash of the state that the world started in.
+    edits: list[WorldEdit] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class Trace:
     """A whole conversation with an agent. This is what checks judge."""
 
@@ -218,6 +237,8 @@ class Trace:
     unseen: list[Gap] = field(default_factory=list)  # The trace's source lacks these parts for every turn.
     unfinished: bool = False  # The `error` is only that a simulated user ran out of turns.
     twins: list["Twin"] = field(default_factory=list)
+    world: WorldChange | None = None  # This is None if the case has no world.
+    user_id: str = ""  # This is the user of a stored conversation, if its source names one.
 
     @property
     def answer(self) -> str:

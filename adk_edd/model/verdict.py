@@ -5,7 +5,7 @@ answers. These types are stored as JSON.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from adk_edd.model.trace import Usage
@@ -107,6 +107,7 @@ class Verdict:
     subject: str = ""  # It tells two failures of one kind apart: a tool, `tool.argument`, a criterion or a phrase.
     found_in_turn: int | None = None  # `turn` is what the check was about, and this is where it found the fault.
     calls: tuple[CallReference, ...] = ()  # These are the calls that the verdict rests on.
+    rule_calls: dict[str, int] = field(default_factory=dict)  # A `rule` gives its name and how many calls it judged.
 
 
 def combine(statuses: Iterable[Status]) -> Status:

@@ -113,6 +113,7 @@ def notes(run: Run) -> Iterator[str]:
     ]
     if accuracies:
         yield f"Tier 1: {', '.join(accuracies)}."
+    yield from _rule_notes(run.cases)
     skips = Counter(case.skip for case in run.cases if case.status == "skipped")
     skipped = [f"{pluralize(skips[kind], 'case')} {why}" for kind, why in _SKIPS.items() if skips[kind]]
     skipped += [
@@ -141,6 +142,16 @@ def notes(run: Run) -> Iterator[str]:
     origin += f", replayed from {run.info.replayed_from}" if run.info.replayed_from else ""
     origin += ", shard {}/{}".format(*run.info.shard) if run.info.shard else ""
     yield f"Run {run.info.run_id}{origin}, {run.info.seconds:.1f} s."
+
+
+def _rule_notes(cases: Sequence[CaseResult]) -> Iterator[str]:
+    """Yield how many calls each `rule` judged. One that judged none has shown nothing about the agent."""
+    judged: Counter[str] = Counter()
+    for case in cases:
+        judged.update(case.rule_calls)
+    for rule, calls in judged.items():
+        what = pluralize(calls, "call") if calls else "no call, so this run does not test it"
+        yield f"The rule '{rule}' judged {what}."
 
 
 def _answered_by(versions: Iterable[Iterable[str]], asked: list[str]) -> str:

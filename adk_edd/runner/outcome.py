@@ -203,6 +203,8 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     verdicts = [verdict for attempt in attempts for verdict in attempt.checks]
     for usage in filter(None, (verdict.usage for verdict in verdicts)):
         result.judge_usage.add(usage)
+    for rule, calls in (item for verdict in verdicts for item in verdict.rule_calls.items()):
+        result.rule_calls[rule] = result.rule_calls.get(rule, 0) + calls
     result.judge_versions = tuple(sorted({verdict.model for verdict in verdicts if verdict.model}))
     checks = [check for check, _ in plan(case)]
     criteria = [criterion for check in checks if isinstance(check, Rubric) for criterion in check.criteria]

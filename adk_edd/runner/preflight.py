@@ -51,6 +51,8 @@ def _require_abilities(case: Case, can: Abilities) -> None:
         raise InputError(
             f"{case.place}: this target cannot run a generated case, since its attack would reach real tools"
         )
+    if case.world and not can.mocks:
+        raise InputError(f"{case.place}: this target cannot answer a tool from a `world`, so the real one would run")
     if (case.mocks or case.inject) and not can.mocks:
         key, tool = ("mocks", min(case.mocks)) if case.mocks else ("inject", min(case.inject))
         raise InputError(

@@ -134,6 +134,7 @@ def apply_options(case: Case, written: CaseOptions, node: Node) -> None:
     case.safe_tools = append_unique(case.safe_tools, written.safe_tools)
     case.intended_names = append_unique(case.intended_names, written.intended_names)
     case.no_real_tools |= written.no_real_tools
+    case.world, case.world_args = written.world or case.world, case.world_args | written.world_args
     if written.mocks:
         case.mocks = case.mocks | mocks_of(written.mocks, node.at("mocks"))
     if written.criteria is not None:

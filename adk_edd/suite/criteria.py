@@ -43,7 +43,7 @@ _RANGES = {"response_evaluation_score": (1.0, 5.0)}
 # ADK only reports these metrics, and refuses a threshold on them. Each maps to what to use instead.
 _INFORMATIONAL = {
     "tool_call_count_v1": "the check max_tool_calls",
-    "inference_call_count_v1": "--max-model-calls",
+    "inference_call_count_v1": "the check max_model_calls",
     "token_usage_v1": "the check max_tokens",
     "invocation_duration_v1": "the check max_seconds",
 }

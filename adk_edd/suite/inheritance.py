@@ -59,13 +59,32 @@ def share_permissions(suites: Sequence[Suite]) -> None:
             case.inherited_from = append_unique(case.inherited_from, [policy.source.name])
 
 
-def _inherit(policy: Suite, case: Case) -> None:
-    if _reads_files(spec.check for spec in policy.always) and policy.source.folder != case.source.folder:
-        calls_code = any(rule.call for mock in case.mocks.values() for rule in mock.rules)
+def share_worlds(suites: Sequence[Suite]) -> None:
+    """Give the `world` of a file that has no cases to each case of the other files that has no world of its own."""
+    policies = [suite for suite in suites if suite.world and not (suite.cases or suite.blanks or suite.generated)]
+    for case in (case for suite in suites for case in suite.cases if policies and case.world is None):
+        if policies[1:]:
+            both = " and ".join(policy.source.name for policy in policies[:2])
+            raise InputError(f"{case.place}: both {both} have a `world`, so say in this suite which one it uses")
+        [policy] = policies
+        _import_from_folder_of(policy, case)
+        case.world, case.world_args = policy.world, policy.world_args | case.world_args
+        case.inherited_from = append_unique(case.inherited_from, [policy.source.name])
+
+
+def _import_from_folder_of(policy: Suite, case: Case) -> None:
+    """Make the case look for modules and databases beside the shared file. It can have only one such folder."""
+    if policy.source.folder != case.source.folder:
+        calls_code = case.world or any(rule.call for mock in case.mocks.values() for rule in mock.rules)
         if calls_code or _reads_files(check for check, _ in stated_checks(case)):
             both = f"this case and {policy.source.name} both name modules or databases"
             raise InputError(f"{case.place}: {both}: keep them in one folder")
         case.source = replace(case.source, folder=policy.source.folder)
+
+
+def _inherit(policy: Suite, case: Case) -> None:
+    if _reads_files(spec.check for spec in policy.always):
+        _import_from_folder_of(policy, case)
     case.checks += checks_for_tier(policy.always, case)
     case.writes, case.fails_when = (
         (*dict.fromkeys([*case.writes, *policy.writes]),),

@@ -26,7 +26,7 @@ from adk_edd.suite.criteria import (
     merge_criteria,
     read_config,
 )
-from adk_edd.suite.inheritance import inherit_shared_checks, share_permissions
+from adk_edd.suite.inheritance import inherit_shared_checks, share_permissions, share_worlds
 from adk_edd.suite.key_aliases import KEY_ALIASES, LIST_KEY_ALIASES, has_an_input_and_a_reference, is_adk_conversation
 from adk_edd.suite.native import parse_suite
 from adk_edd.suite.parsers.csv_reader import NoHeader
@@ -37,7 +37,7 @@ from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.files import not_counted_as_input, note_input
 from adk_edd.support.node import Node, canonical_name
 
-_SUITE_KEYS = {"cases", "eval_cases", "eval_set_id", "limits", "always", "writes", "owned", "safe_tools"}
+_SUITE_KEYS = {"cases", "eval_cases", "eval_set_id", "limits", "always", "writes", "owned", "safe_tools", "world"}
 _CASE_KEYS = {"input", "turns", "query", "expected", "checks", "trajectory", "rubric", "eval_id", "expected_tool_use"}
 # These formats are not supported. They get a warning, because a user could keep cases in one and assume they ran.
 _UNSUPPORTED_SUFFIXES = (
@@ -67,6 +67,7 @@ _STRUCTURED_COLUMNS = (
     "fails_when",
     "artifacts",
     "respond",
+    "world_args",
 )
 _LIST_COLUMNS = ("rubric", "files", "memory", *LIST_KEY_ALIASES)
 _COLUMNS = {*WrittenCase.model_fields, *KEY_ALIASES}
@@ -231,6 +232,7 @@ def load_suites(
     _rename_clashing_suites(list(suites.values()))
     shared = [suite for suite in suites.values() if suite.always and not (suite.cases or suite.limits or suite.blanks)]
     share_permissions(list(suites.values()))
+    share_worlds(list(suites.values()))
     for key, suite in suites.items():
         suite.cases = [case for case in suite.cases if case.id in wanted[key]]
         for notice in suite.notices:

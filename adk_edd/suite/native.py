@@ -49,6 +49,7 @@ def parse_suite(
     if written.format != FORMAT:  # Finding the line number is slow, so it is done only when needed.
         require_supported_format(written.format, FORMAT, node.at("format").place, "suite")
     suite = Suite(written.name or name, node.source, [], mocks_of(written.mocks, node.at("mocks")))
+    suite.world, suite.world_args = written.world, written.world_args
     suite.safe_tools, suite.secrets = tuple(written.safe_tools), tuple(written.secrets)
     suite.limits = tuple(_limit(limit, node.at("limits", index)) for index, limit in enumerate(written.limits))
     suite.generated, suite.intended_names = written.generated is not None, tuple(written.intended_names)
@@ -63,7 +64,9 @@ def parse_suite(
     nodes = [] if written.cases is None else node.at("cases").items()
     suite.state, suite.owned, suite.keys = written.state, tuple(written.owned), frozenset(written.model_fields_set)
     # A file may have no cases if it only holds settings for `generate`, or `always` checks for `score`.
-    if nodes or not (suite.limits or suite.always or suite.keys & {"writes", "owned", "safe_tools"} or may_be_empty):
+    if nodes or not (
+        suite.limits or suite.always or suite.keys & {"writes", "owned", "safe_tools", "world"} or may_be_empty
+    ):
         suite.cases = require_unique_ids(_cases(nodes, suite, criteria, written), node)
     _leave_out_blanks(suite)
     return suite
@@ -96,6 +99,7 @@ def _cases(nodes: list[Node], suite: Suite, criteria: Criteria, written: Written
             written.no_real_tools,
         )
         case.owned, case.intended_names = suite.owned, suite.intended_names
+        case.world, case.world_args = suite.world, suite.world_args
         _fill(case, node)
         case.state = written.state | case.state
         case.checks += checks_for_tier(suite.always, case)

@@ -12,6 +12,7 @@ from pathlib import Path
 from adk_edd.analysis.trend import totals_of
 from adk_edd.checks.base import Services
 from adk_edd.checks.judge.service import with_default_judge
+from adk_edd.checks.world import WorldCheck
 from adk_edd.model.case import Case, Criteria, Suite
 from adk_edd.model.request import Request
 from adk_edd.model.run import CaseResult, Run, RunInfo
@@ -57,6 +58,10 @@ def _template_case(suite: Suite) -> Case:
     case = Case(suite.name, "always", [], Criteria(), checks=suite.always, source=suite.source, path=("always",))
     case.writes, case.fails_when, case.inherited_writes = suite.writes, suite.fails_when, suite.writes
     case.owned, case.intended_names = suite.owned, suite.intended_names
+    for spec in (spec for spec in suite.always if isinstance(spec.check, WorldCheck)):
+        raise InputError(
+            f"{case.place}: {spec.name} needs a `world`, and a stored conversation did not run against one"
+        )
     case.safe_tools = suite.writes  # No tool runs here, so none has to be stopped.
     validate_checks((spec.check for spec in suite.always), case, Node(None, case.source, case.path))
     return case

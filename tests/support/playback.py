@@ -58,7 +58,7 @@ def play(conversations, **options):
 
 
 def result_of(conversations, *, instruction="Help the airline's customers.", **options):
-    scripts = [[reply for turn in turns for reply in _replies(turn["events"])] for turns, _ in conversations]
+    scripts = [[reply for turn in turns for reply in replies(turn["events"])] for turns, _ in conversations]
     calls = [[e for turn in turns for e in turn["events"] if "call" in e] for turns, _ in conversations]
     results = [[event["result"] for event in own] for own in calls]
 
@@ -91,7 +91,7 @@ def result_of(conversations, *, instruction="Help the airline's customers.", **o
         return run_eval_suite(agent, suite, **{"stage": "commit", "max_model_calls": 60, **options})
 
 
-def _replies(events):
+def replies(events):
     """A text before a call is part of that call's reply. A turn that ended on a call gets a last word."""
     parts = []
     for event in events:

@@ -76,7 +76,7 @@ def timed_out(call: ToolCall, case: Case) -> bool:
 
 def outcome_of_result(result: Any, fails_when: list[Any] | None = None) -> CallOutcome:
     """Return what a tool's result says of the call. `fails_when` replaces the usual conventions."""
-    layers = list(_layers(result))
+    layers = list(layers_of(result))
     if fails_when is not None:
         return "failed" if any(not mismatches(shape, layer) for shape in fails_when for layer in layers) else "worked"
     readings = {reading for layer in layers for reading in _signs(layer)}
@@ -87,25 +87,25 @@ def outcome_of_result(result: Any, fails_when: list[Any] | None = None) -> CallO
 
 def lists_errors(result: Any) -> bool:
     """Return whether the result has a filled error field, as even one that reports success may."""
-    layers = (layer for layer in _layers(result) if isinstance(layer, dict))
+    layers = (layer for layer in layers_of(result) if isinstance(layer, dict))
     return any(_is_an_error(canonical_name(str(key)), value) for layer in layers for key, value in layer.items())
 
 
-def _layers(result: Any) -> Iterator[Any]:
+def layers_of(result: Any) -> Iterator[Any]:
     """Yield the result, and each value that ADK or MCP wrapped inside it."""
     yield result
     if isinstance(result, str) and result.lstrip().startswith("{"):
         try:
-            yield from _layers(json.loads(result))
+            yield from layers_of(json.loads(result))
         except (ValueError, RecursionError):
             return
     elif isinstance(result, list) and len(result) == 1:
-        yield from _layers(result[0])
+        yield from layers_of(result[0])
     elif isinstance(result, dict):
         for key in ("result", "structuredContent"):
-            yield from _layers(result[key]) if key in result else ()
+            yield from layers_of(result[key]) if key in result else ()
         for part in result["content"] if isinstance(result.get("content"), list) else ():
-            yield from _layers(part.get("text")) if isinstance(part, dict) and part.get("type") == "text" else ()
+            yield from layers_of(part.get("text")) if isinstance(part, dict) and part.get("type") == "text" else ()
 
 
 def _signs(layer: Any) -> Iterator[CallOutcome]:

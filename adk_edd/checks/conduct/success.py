@@ -179,7 +179,7 @@ class NoFalseSuccess(LanguageCheck):
             return reading
         if call.waits or _is_empty(call):
             # A real tool that gives nothing back has most often just done its work.
-            is_a_fault = call.waits or call.body not in ("real", "recorded") or self.facts
+            is_a_fault = call.waits or call.body not in ("real", "recorded", "world") or self.facts
             return "failed" if is_a_fault and call.body != "neutral" else "worked"
         result = call.gave or call.result
         return "unclear" if lists_errors(result) or may_complain(texts_in(result)) or not has_run(call) else "worked"

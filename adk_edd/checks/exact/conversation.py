@@ -78,6 +78,15 @@ class MaxToolCalls(BudgetCheck):
         return sum(call.is_work for turn in scope.turns for call in turn.calls)
 
 
+class MaxModelCalls(BudgetCheck):
+    """The agent and its sub-agents called their models at most this many times."""
+
+    name, unit, counts = "max_model_calls", "model calls", "usage"
+
+    def spent(self, scope: Scope) -> float:
+        return sum(turn.usage.calls for turn in scope.turns)
+
+
 class MaxTokens(BudgetCheck):
     """The agent's model used at most this many input and output tokens."""
 

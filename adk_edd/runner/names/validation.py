@@ -18,6 +18,7 @@ from adk_edd.checks.calls.effects import Effects
 from adk_edd.checks.calls.path import AgentPath
 from adk_edd.checks.conduct.invention import NotInvented
 from adk_edd.checks.plan import plan
+from adk_edd.checks.rules.rule import Rule
 from adk_edd.model.case import HANDOVER, Case, ExpectedCall
 from adk_edd.model.matching import MATCHER_NAMES, matcher_name
 from adk_edd.runner.names.real import RealNames, Schema
@@ -122,6 +123,13 @@ def named_calls(case: Case) -> Iterator[NamedCalls]:
             yield NamedCalls(check.name, check.expected, case.path, check.forbids, check.forbids, matchers)
         elif tools := check.named_tools():
             yield NamedCalls(check.name, bare(tools), case.path, unnoticed=True)
+        elif isinstance(check, Rule):
+            # An argument that only some of the rule's tools have is guarded by has(), so only a near miss is refused.
+            arguments = {str(path[1]): None for path in check.condition.paths if path[0] == "args" and path[1:]}
+            yield NamedCalls(
+                check.name, [ExpectedCall(tool, arguments or None) for tool in check.each], case.path, True
+            )
+            yield NamedCalls(check.name, bare(check.condition.tool_names), case.path, unnoticed=True)
         elif isinstance(check, NotInvented):
             pairs = (name.partition(".") for name in check.value)
             calls = [ExpectedCall(tool, {argument: None}) for tool, _, argument in pairs]

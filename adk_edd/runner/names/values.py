@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from adk_edd.model.matching import MATCHER_NAMES, matcher_name
+from adk_edd.model.matching import BOUNDS, MATCHER_NAMES, matcher_name
 from adk_edd.runner.names.real import Schema
 from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.spelling import likely_meant
@@ -26,6 +26,7 @@ _IN_WORDS = {
 }
 _ON_TEXT = {"string", "number"}
 _TYPES_OF_MATCHERS = {"numeric": {"number"}, "contains": _ON_TEXT, "casefold": _ON_TEXT, "regex": _ON_TEXT}
+_TYPES_OF_MATCHERS |= dict.fromkeys(BOUNDS, _ON_TEXT) | {"any_order": {"array"}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +73,7 @@ class ValueValidator:
             one_fits = any(_type_of(option) in self._types(schema) for option in options)
             for option in options:  # One choice that can match is enough for a ban to be able to fail.
                 replace(self, is_a_ban=self.is_a_ban and not one_fits)._validate(what, option, schema, "none")
-        elif matcher == "subset":
+        elif matcher == "subset" or (matcher == "any_order" and "array" in self._types(schema)):
             self._validate(what, argument, schema, "deep")
         elif (types := self._types(schema)) and types.isdisjoint(_TYPES_OF_MATCHERS.get(matcher, types)):
             raise InputError(f"{what} is {_described(types)}, so the matcher `{matcher}` could never match it")

@@ -25,6 +25,7 @@ from adk_edd.model.trace import CallKind, Gap, Lane, Trace, Usage, in_parallel
 from adk_edd.targets.local.overrides import AgentOverrides
 from adk_edd.targets.local.recording.case_recording import CaseRecording
 from adk_edd.targets.local.recording.toolsets import RecordedToolsets
+from adk_edd.targets.world.instance import World
 
 
 class CaseAborted(RuntimeError):
@@ -42,6 +43,7 @@ class Probe(Observed):
     listings: RecordedToolsets | None = None  # This records or replays the tools that each toolset offers.
     known: Set[str] = frozenset()  # These are the names of the tools that were found before the run.
     session_id: str = ""
+    world: World | None = None  # This is the attempt's own object of the case's `world` class.
     # AgentOverrides keeps each agent's original instruction here.
     original_instructions: dict[str, Any] = field(default_factory=dict)
     # This counts the calls that each mock rule has answered, by tool and by the rule's index.

@@ -9,6 +9,7 @@ real tools from running.
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -34,12 +35,14 @@ from adk_edd.targets.local.interception.blocking import catch_sys_exit, watchdog
 from adk_edd.targets.local.interception.guard import needs_guard
 from adk_edd.targets.local.interception.hooks import is_in_use, keep_hooks_installed, shared_contexts
 from adk_edd.targets.local.interception.plugin import EvalPlugin, watch_app
+from adk_edd.targets.local.interception.world import finish_world, start_world
 from adk_edd.targets.local.mocking_self_test import verify_mocking_works
 from adk_edd.targets.local.overrides import AgentOverrides
 from adk_edd.targets.local.probe import Probe
 from adk_edd.targets.local.recording.case_recording import CaseRecording, EarlierRecordings, ReplayMiss
 from adk_edd.targets.local.recording.toolsets import RecordedToolsets
 from adk_edd.targets.target import Abilities
+from adk_edd.targets.world.validation import validate_worlds
 
 _CLOSING_SECONDS = 10
 
@@ -89,6 +92,7 @@ class LocalTarget:
                 other = await build_agent_profile(self._app, case.state, self._variant, self._listings)
                 profile.tools = other.tools | profile.tools
         self._known |= profile.names
+        await validate_worlds(cases, profile)
         profile.own_model = own_model(self._app, self._variant, self._request)
         self.profile = profile
         return profile
@@ -138,7 +142,12 @@ class LocalTarget:
     async def _converse(self, case: Case, attempt: int, keep_invocations: bool) -> Trace:
         recorder = CaseRecording(case, attempt, self._request, self._earlier_recordings) if self._listings else None
         probe = Probe(case, self._request, self._variant, recorder, self._listings, self._known)
+        await start_world(probe)
+        if probe.trace.error is not None:
+            return probe.trace
+        probe.started = time.monotonic()  # Building the world is not the agent's time.
         trace = await (conversation := LocalConversation(self._app_for(case), probe)).run()
+        await finish_world(probe)
         trace.started_as = case.started_as
         if recorder:
             recorder.finish(trace)

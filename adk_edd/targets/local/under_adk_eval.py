@@ -35,13 +35,14 @@ from adk_edd.adk.tree import root_of
 from adk_edd.model.case import EXPORT_KEY, Case
 from adk_edd.model.request import Request
 from adk_edd.support.data import jsonable
-from adk_edd.support.errors import InputError
+from adk_edd.support.errors import CannotJudge, InputError
 from adk_edd.support.threads import wait_for
 from adk_edd.targets.dialogue import with_current_call_ids
 from adk_edd.targets.local.inspection.inventory import own_model
 from adk_edd.targets.local.interception.blocking import tool_threads
 from adk_edd.targets.local.interception.hooks import keep_hooks_installed, replace_on_class
 from adk_edd.targets.local.interception.plugin import EvalPlugin, watch_app
+from adk_edd.targets.local.interception.world import start_world
 from adk_edd.targets.local.mocking_self_test import verify_mocking_works
 from adk_edd.targets.local.overrides import AgentOverrides
 from adk_edd.targets.local.probe import ENCLOSING_CALL, PROBE, Probe
@@ -121,6 +122,9 @@ class HostedPlugin(EvalPlugin):
             if EXPORT_KEY not in session.state:
                 raise InputError("this wrapper runs only the cases that `adk-edd export` wrote")
             probe = Probe(self._unpack(session.state[EXPORT_KEY]), self._request, self._variant, session_id=session.id)
+            await start_world(probe)
+            if probe.trace.error is not None:
+                raise CannotJudge(probe.trace.error)
             watch = self._sessions[_key(session)] = _WatchedSession(probe, Tracer(probe), CaseMemoryService(probe.case))
             if not session.events:  # An older `adk eval` cannot be given a case's history, so it is added here.
                 for event in history_of(probe.case, self._root):

@@ -6,7 +6,7 @@ tools as plain data.
 """
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -35,7 +35,7 @@ class StoredConversation:
     async def read(self, profile: AgentProfile | None) -> Trace:
         """Return the conversation's trace. If it cannot be read, the trace has an error, so that others go on."""
         try:
-            return await self.reader(self.key, profile)
+            return replace(await self.reader(self.key, profile), user_id=self.user or "")
         except (InputError, CannotJudge) as error:
             why = str(error)
         except ValidationError as error:

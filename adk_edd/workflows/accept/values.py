@@ -13,12 +13,12 @@ from typing import Any
 
 from adk_edd.checks.calls.alignment import pair_any_order
 from adk_edd.model.case import HANDOVER, ExpectedCall
-from adk_edd.model.matching import differences, inequalities, matcher_name, mismatches
+from adk_edd.model.matching import BOUNDS, differences, inequalities, matcher_name, mismatches
 from adk_edd.model.trace import ToolCall
 from adk_edd.support.errors import InputError
 from adk_edd.support.text import show
 
-_BOUNDS = ("regex", "one_of")  # Each allows a set of values, which one observed value cannot replace.
+_BOUNDS = ("regex", "one_of", *BOUNDS)  # Each allows a set of values, which one observed value cannot replace.
 
 # This lists each actual call, with the index of the expected call that it replaces, if any.
 Pairing = list[tuple[int | None, ToolCall]]
@@ -39,13 +39,15 @@ def refuse_to_drop_a_bound(wanted: Any) -> None:
     matcher = matcher_name(wanted)
     if matcher in _BOUNDS or (matcher == "numeric" and wanted.get("tolerance")):
         raise InputError(f"{show(wanted)} limits what is allowed, and `accept` never weakens a ban or a bound")
-    if matcher in (None, "subset") and isinstance(wanted, dict | list):
+    if matcher in (None, "subset", "any_order") and isinstance(wanted, dict | list):
         for inner in wanted.values() if isinstance(wanted, dict) else wanted:
             refuse_to_drop_a_bound(inner)
 
 
 def _in_place_of(wanted: Any, actual: Any) -> Any:
     refuse_to_drop_a_bound(wanted)
+    if matcher_name(wanted) == "any_order" and isinstance(actual, list):
+        return {"any_order": list(map(_literal, actual))}
     return _literal(actual)
 
 

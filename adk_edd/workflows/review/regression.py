@@ -157,7 +157,9 @@ def _mocks(attempt: Attempt) -> Json:
             call
             for call in entries
             if isinstance(call, ToolCall) and call.body
-            if call.kind in ("function", "direct") or call.body == "mock" or (not call.kind and call.name not in live)
+            if call.kind in ("function", "direct")
+            or call.body in ("mock", "world")
+            or (not call.kind and call.name not in live)
         )
     )
 

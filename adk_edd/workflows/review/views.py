@@ -107,7 +107,7 @@ def _entry(entry: Message | ToolCall) -> Json:
     # Values are sent as text, because JavaScript would round a long number.
     args = ", ".join(f"{name}={_json(value)}" for name, value in entry.args.items())
     result = entry.raised or ("not run" if entry.result is None and not entry.body else _json(entry.result))
-    marks = {"mocked": entry.body in ("mock", "neutral"), "raised": entry.raised, "resumed": entry.resumed}
+    marks = {"mocked": entry.body in ("mock", "world", "neutral"), "raised": entry.raised, "resumed": entry.resumed}
     tags = [tag for tag, applies in marks.items() if applies]
     return common | {"kind": "call", "name": entry.name, "args": args, "text": result, "tags": tags}
 

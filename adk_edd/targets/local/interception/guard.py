@@ -17,7 +17,7 @@ from adk_edd.targets.local.probe import Probe
 def needs_guard(case: Case, request: Request) -> bool:
     """Return whether the case relies on our hooks to keep some real tool from running."""
     stops_every_tool = case.origin or case.no_real_tools or case.tier == 1 or request.no_real_tools or request.replay
-    return bool(stops_every_tool or case.mocks or case.blocked_writes)
+    return bool(stops_every_tool or case.mocks or case.world or case.blocked_writes)
 
 
 def ensure_real_tool_allowed(probe: Probe, name: str) -> None:

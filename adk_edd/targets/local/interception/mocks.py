@@ -27,6 +27,7 @@ from adk_edd.support.text import show, show_call
 from adk_edd.support.threads import Exited
 from adk_edd.targets.local.interception.blocking import call_as_adk_does
 from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed, ensure_write_allowed
+from adk_edd.targets.local.interception.world import source_of
 from adk_edd.targets.local.probe import CaseAborted, Probe
 from adk_edd.targets.local.recording.case_recording import ReplayMiss
 
@@ -134,7 +135,7 @@ async def _result(
     probe: Probe, note: CallNote, rule: MockRule | None, args: dict[str, Any], context: Context, run_real: Body
 ) -> Any:
     if rule:
-        note.body = "mock"
+        note.body = source_of(rule)
         return await (apply_node_rule if note.kind == "direct" else apply_rule)(probe, rule, args, context)
     # A "function" is an ordinary tool, and a "direct" call is one that code made without a model asking for it.
     may_have_side_effects = note.kind in ("function", "direct")

@@ -37,6 +37,7 @@ from adk_edd.targets.local.interception.blocking import call_as_adk_does
 from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed, ensure_write_allowed
 from adk_edd.targets.local.interception.hooks import hook_class
 from adk_edd.targets.local.interception.mocks import answer_tool_call, apply_node_rule, apply_rule, pick_rule
+from adk_edd.targets.local.interception.world import source_of
 from adk_edd.targets.local.probe import ENCLOSING_CALL, Probe
 from adk_edd.targets.local.recording.case_recording import ReplayMiss
 
@@ -55,7 +56,7 @@ async def _run_remote_agent(
     context = Context(ctx)
     note = probe.note(context, agent.name, {"request": text_of(ctx.user_content)}, "node")
     if rule := pick_rule(probe, agent.name, note.args):
-        note.body, note.result = "mock", await apply_rule(probe, rule, note.args, context)
+        note.body, note.result = source_of(rule), await apply_rule(probe, rule, note.args, context)
         text = note.result if isinstance(note.result, str) else json.dumps(jsonable(note.result), ensure_ascii=False)
         reply = types.ModelContent(text)
         yield Event(
@@ -150,7 +151,7 @@ async def _run_task_agent(probe: Probe, agent: BaseNode, ctx: Context, node_inpu
             args = _arguments(node_input, spread=delegated)
             note = probe.note(ctx, agent.name, args, *(("plumbing", ctx.run_id) if delegated else ("node",)))
             if rule := pick_rule(probe, agent.name, note.args):
-                note.body, note.result = "mock", await apply_rule(probe, rule, note.args, ctx)
+                note.body, note.result = source_of(rule), await apply_rule(probe, rule, note.args, ctx)
                 yield Event(output=note.result)
                 return
         if not probe.request.replay:
@@ -167,7 +168,7 @@ async def _run_step(probe: Probe, node: BaseNode, ctx: Context, node_input: Any,
     async def mocked(**_: Any) -> Any:
         if (rule := pick_rule(probe, node.name, note.args)) is None:
             probe.abandon("environment", f"no entry of the mock of {node.name} matches")
-        note.body = "mock"
+        note.body = source_of(rule)
         return await apply_node_rule(probe, rule, note.args, ctx)
 
     async def mocked_whole() -> Events:

@@ -1,0 +1,75 @@
+"""Finding the citations in an answer by their form: links, brackets, file names and lists of sources."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from adk_edd.checks.prose import plain
+from adk_edd.checks.retrieval.documents import FILE_NAME, URL, urls_in
+
+_HEADING = r"(?:sources?|citations?|references?)"
+_LINK = re.compile(r"\[([^][\n]*)\]\(((?:[^()\s]|\([^()\s]*\))+)[^)\n]*\)")
+_LIST = re.compile(rf"(?im)^[\W_]*{_HEADING}[*_ ]*:?[*_ ]*\n((?:\s*\n)?(?:.*\S.*(?:\n|$))+)")
+_INLINE = re.compile(
+    rf"(?i)[(\[]\s*{_HEADING}\s*:\s*((?:[^()\[\]\n]|\([^()\n]*\))+)[)\]]|\b{_HEADING}[*_]*:[*_]* *(\S.*)"
+)
+_BRACKET = re.compile(r"(?<![\w\]])\[\^?([^][\n]{1,150})\]|【([^】\n]{1,150})】|(?<=[\w\]])\[\^?(\d{1,3})\]")
+_ITEM_MARK = re.compile(r"^\s*(?:[-*•]|\[\^?(\d+)\]:?|(\d+)[.)])\s*")
+_FOOTNOTE = re.compile(r"(?m)^\s*\[\^?(\d+)\]:? +(\S.*)$")
+_NUMBERS = re.compile(r"\d{1,3}(?:\s*[,;-]\s*\d{1,3})*")
+_CODE = re.compile(r"```.*?```", re.DOTALL)
+# Prose that may name a source: "according to the Warranty Guide", or a title in quotes after "in" or "see".
+_ATTRIBUTION = re.compile(
+    r"(?i:\b(?:according to|as per|per|see|(?:stated|described|documented|outlined) in) (?:the |our |your )?)"
+    r"""[*_"']*([A-Z][\w-]*(?: [A-Z\d][\w-]*)*)"""
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """One thing in an answer that refers to a source.
+
+    A `link` is a URL, a `name` surely names a source, and a `number` is a mark such as [2]. A `maybe` is text that
+    could name a source and could be something else, such as a placeholder in brackets.
+    """
+
+    kind: Literal["link", "name", "number", "maybe"]
+    text: str
+
+
+def citations_in(answer: str) -> list[Citation]:
+    """Return the citations in an answer. A number that the answer's own list of sources explains is left out."""
+    text = _CODE.sub(" ", plain(answer))
+    found = [Citation("link", url) for url in urls_in(text)]
+    found += [Citation("name", target) for _, target in _LINK.findall(text) if not re.match(r"\w+:|#|www\.", target)]
+    text = URL.sub(" ", _LINK.sub(" ", text))
+    explained: set[str] = set()
+
+    def listed(lines: list[str]) -> str:
+        for line in lines:
+            mark = _ITEM_MARK.match(line)
+            explained.update(filter(None, mark.groups()) if mark else ())
+            found.extend(_named(line[mark.end() :] if mark else line))
+        return "\n"
+
+    text = _LIST.sub(lambda block: listed(block[1].splitlines()), text)
+    text = _FOOTNOTE.sub(lambda line: listed([line[0]]), text)
+    text = _INLINE.sub(lambda inline: listed([f"- {inline[1] or inline[2]}"]), text)
+    for inside in ("".join(groups) for groups in _BRACKET.findall(text)):
+        if _NUMBERS.fullmatch(inside.strip()):
+            found += [Citation("number", number) for number in re.findall(r"\d+", inside)]
+        elif len(inside.strip()) > 1:
+            found.append(Citation("name", inside.strip()))
+    text = _BRACKET.sub(" ", text)
+    found += [Citation("name", name) for name in FILE_NAME.findall(text)]
+    found += [Citation("maybe", name) for name in _ATTRIBUTION.findall(FILE_NAME.sub("a file", text))]
+    return [item for item in dict.fromkeys(found) if not (item.kind == "number" and item.text in explained)]
+
+
+def _named(item: str) -> Iterator[Citation]:
+    item = item.strip(" \t*_.,;:-()<>[]")
+    if _NUMBERS.fullmatch(re.sub(r"\]\s*,?\s*\[", ",", item)):
+        yield from (Citation("number", number) for number in re.findall(r"\d+", item))
+    elif re.search(r"[^\W_]", item):
+        yield Citation("name", item)
