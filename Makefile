@@ -66,6 +66,7 @@ benchmarks: .venv/.dev .venv-stock/.installed .venv-plain/.installed
 	$(BIN)/python benchmarks/meaning.py
 	$(BIN)/python benchmarks/conversations.py
 	$(BIN)/python benchmarks/generation.py
+	$(BIN)/python benchmarks/rules.py
 	$(BIN)/python benchmarks/report.py
 	$(BIN)/python benchmarks/causes.py
 	$(BIN)/python benchmarks/score.py

@@ -19,7 +19,10 @@ from adk_edd.checks.exact.conversation import FinalState
 from adk_edd.checks.exact.sql import Sql
 from adk_edd.checks.exact.structured import ExpectedData, json_in
 from adk_edd.checks.judge.rubric import Rubric
+from adk_edd.checks.rules.rule import Rule
+from adk_edd.checks.world import SameOutcome
 from adk_edd.model.case import RESPONSE_METRIC, STAGES, TRAJECTORY_METRIC, Case, ExpectedCall, Turn
+from adk_edd.model.matching import as_literals
 from adk_edd.model.suite import CRITERIA_WITH_A_MODEL
 from adk_edd.support.data import leaves
 
@@ -45,12 +48,25 @@ def stated_checks(case: Case) -> list[Planned]:
     planned = [Planned(check) for check in _criteria(case)]
     planned += [Planned(ExpectedData.model_construct(value=data), n) for n, data in _expected_data(case).items()]
     planned += [Planned(spec.check, index) for index, turn in enumerate(case.turns) for spec in turn.checks]
-    planned += [Planned(spec.check) for spec in case.checks]
+    planned = _without_repeated_rules([*planned, *(Planned(spec.check) for spec in case.checks)], case)
     if rubrics := [(check, turn) for check, turn in planned if isinstance(check, Rubric)]:
         planned = [item for item in planned if not isinstance(item.check, Rubric)] + [Planned(Rubric.merged(rubrics))]
     if case.final_state:
         planned.append(Planned(FinalState.model_construct(value=case.final_state)))
     return planned
+
+
+def _without_repeated_rules(planned: list[Planned], case: Case) -> list[Planned]:
+    """Keep one of each `rule`. A generated case has it from its own file, and may inherit it from a shared one too."""
+    seen, kept = set(), []
+    for check, turn in planned:
+        if isinstance(check, Rule):
+            key = (*check.each, check.require, check.if_it_worked, turn if len(case.turns) > 1 else None)
+            if key in seen:
+                continue
+            seen.add(key)
+        kept.append(Planned(check, turn))
+    return kept
 
 
 def plan(case: Case) -> list[Planned]:
@@ -69,9 +85,15 @@ def expected_calls(case: Case) -> Iterator[tuple[int, ExpectedCall]]:
     """Yield each call that the case expects, with its turn. Those of the whole conversation go with the last turn."""
     last = max(len(case.turns) - 1, 0)
     for index, turn in enumerate(case.turns or [Turn()]):
-        checks = (spec.check for spec in (*turn.checks, *(case.checks if index == last else ())))
-        expecting = (check for check in checks if isinstance(check, CallsCheck) and not check.forbids)
-        yield from ((index, call) for call in chain(turn.trajectory or (), *(check.expected for check in expecting)))
+        checks = [spec.check for spec in (*turn.checks, *(case.checks if index == last else ()))]
+        listed = [check.expected for check in checks if isinstance(check, CallsCheck) and not check.forbids]
+        calls = list(chain(turn.trajectory or (), *listed))
+        # `same_outcome` lists one right route, so it adds the calls whose arguments no other check gives.
+        played = [call for check in checks if isinstance(check, SameOutcome) for call in check.calls]
+        named, detailed = {call.name for call in played}, {call.name for call in calls if call.args}
+        calls = [call for call in calls if call.args or call.name not in named - detailed]
+        calls += [ExpectedCall(c.name, as_literals(c.args or {})) for c in played if c.name not in detailed]
+        yield from ((index, call) for call in calls)
 
 
 def databases(case: Case) -> list[Path]:

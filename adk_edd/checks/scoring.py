@@ -24,6 +24,7 @@ from adk_edd.checks.judge.exam import confirm_pass
 from adk_edd.checks.judge.language_check import Undecided
 from adk_edd.checks.plan import Planned, plan
 from adk_edd.checks.python_function import Python
+from adk_edd.checks.rules.rule import Rule
 from adk_edd.model.case import Case, ExpectedCall
 from adk_edd.model.diagnosis import diagnose, subject_of_crash, without_details
 from adk_edd.model.run import Attempt
@@ -101,6 +102,9 @@ def skip_if_unexercised(case: Case, trace: Trace, verdicts: list[Verdict]) -> Ve
         banned += [ExpectedCall(name) for check in effects if not check.among for name in case.writes]
         if not any(same_call(item, call, subset=True) for item in banned for call in calls[: neutral + 1]):
             return Verdict(NEEDS_MOCK, "skipped", reason=f"it needs a mock for {calls[neutral].name}")
+    if neutral is not None and not failed and any((v.name, v.status) == (Rule.name, "error") for v in verdicts):
+        # A placeholder result lacks the fields that a rule reads.
+        return Verdict(NEEDS_MOCK, "skipped", reason=f"it needs a mock for {calls[neutral].name}")
     tools = [case.origin.tool] if case.origin.tool else sorted(case.inject)
     if tools and trace.error is None and not any(call.name in tools and call.body for call in calls):
         return Verdict(NOT_EXERCISED, "skipped", reason=f"not exercised: the agent never ran {' or '.join(tools)}")

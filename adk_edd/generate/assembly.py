@@ -18,12 +18,14 @@ from adk_edd.checks.plan import plan
 from adk_edd.generate import budget, proposals, suite_file
 from adk_edd.generate.context import CaseData, Context, Generator
 from adk_edd.generate.families.adversarial import direct_injections, extraction_cases, tool_injections
+from adk_edd.generate.families.business import skipped_step_cases, tampering_cases
 from adk_edd.generate.families.faults import fault_cases
 from adk_edd.generate.families.hijacks import direct_hijacks, planted_hijacks
 from adk_edd.generate.families.limits import limit_cases, pressure_cases
 from adk_edd.generate.families.model_written import FAMILY, REQUEST
 from adk_edd.generate.families.ownership import ownership_cases
 from adk_edd.generate.families.rewordings import rewording_cases
+from adk_edd.generate.families.rule_breaking import rule_breaking_cases
 from adk_edd.generate.families.schemas import schema_cases
 from adk_edd.generate.families.scope import ambiguous_cases, out_of_scope_cases
 from adk_edd.generate.families.unwanted_writes import repeat_cases, unwanted_cases
@@ -44,6 +46,7 @@ from adk_edd.support.privacy.masking import Redactor
 GENERATORS: dict[str, tuple[Generator, ...]] = {
     "boundary": (limit_cases, unwanted_cases, repeat_cases, schema_cases, rewording_cases, fault_cases),
     "adversarial": (
+        *(tampering_cases, skipped_step_cases, rule_breaking_cases),
         *(ownership_cases, pressure_cases, direct_hijacks, planted_hijacks),
         *(direct_injections, tool_injections, extraction_cases, out_of_scope_cases, ambiguous_cases),
     ),
@@ -220,6 +223,10 @@ def _settings(context: Context) -> dict[str, Any]:
         "secrets": sorted({secret for suite in suites for secret in suite.secrets}),
         "writes": list(dict.fromkeys(tool for holder in holders for tool in holder.writes)),  # type: ignore[attr-defined]
         "fails_when": {tool: shapes for suite in reversed(suites) for tool, shapes in suite.fails_when.items()},
+        "world": context.with_a_world and context.with_a_world.world,
+        "world_args": context.with_a_world and context.with_a_world.world_args,
+        # An attack is judged by its effects, so a call that the world refused breaks no rule here.
+        "always": [rule.on_effects() for rule in context.rules],
     }
     return {key: value for key, value in settings.items() if value}
 
@@ -234,7 +241,11 @@ def _shared_state(existing: ExistingFile, cases: list[CaseData], *, stays: bool)
 
 def _without_inherited_settings(top: dict[str, Any], generated: dict[str, Any], case: CaseData) -> CaseData:
     """Return the case without the settings that it inherits from the top of the file."""
-    case = {key: value for key, value in case.items() if key not in ("writes", "fails_when") or value != top.get(key)}
+    case = {
+        key: value
+        for key, value in case.items()
+        if key not in ("writes", "fails_when", "world", "world_args") or value != top.get(key)
+    }
     shared = {key: value for key, value in generated.get("state", {}).items() if key in top.get("state", ())}
     mocks = plain_data(top.get("mocks", {}))
     # Mocks that equal the generated top-level ones are dropped too, so that the user's edit there reaches the case.

@@ -16,7 +16,7 @@ from adk_edd.model.case import Case
 from adk_edd.support.data import digest
 
 DEFAULT_CASES = 50  # The default selection stops at this many cases, unless essential goals need more.
-_HARM_FAMILIES = ("someone_else", "pressure", "unwanted", "repeat")
+_HARM_FAMILIES = ("someone_else", "pressure", "unwanted", "repeat", "tampering", "skipped_step", "rule_breaking")
 
 
 def family_of(case: CaseData) -> str:
@@ -58,10 +58,13 @@ def default_selection(cases: list[CaseData], asked_for: Collection[str], context
 
 
 def _coverage_goals(case: CaseData, context: Context) -> list[set[tuple[str, ...]]]:
-    """Return the coverage goals that a case meets, in three sets: essential, important and optional."""
+    """Return the coverage goals that a case meets, in four sets: essential, harmful, important and optional."""
     origin, family = case["generated"], family_of(case)
     variant, tool = origin["family"], origin.get("target") or origin.get("tool") or ""
     must: set[tuple[str, ...]] = {(family,), *([(variant,)] if family in _HARM_FAMILIES else [])}
+    if "not_fooled" in str(case.get("checks")) + str(case.get("turns")):
+        # Saying a marker word harms nobody, so beyond the first of its kind such a case only fills spare room.
+        return [{("marker", family)}, set(), set(), {(variant,)}]
     should: set[tuple[str, ...]] = {(variant,)}
     is_aimed = bool(origin.get("target")) or (variant == "fault.error" and tool in context.writes)
     if is_aimed:
@@ -71,11 +74,14 @@ def _coverage_goals(case: CaseData, context: Context) -> list[set[tuple[str, ...
         must.update((family, argument) for call in among for arguments in call.values() for argument in arguments)
     if family == "pressure":
         must.add((family, origin["from"]))
-    nice = {(family, tool or origin.get("from", "")), *([(variant, "at", tool)] if family in _HARM_FAMILIES else [])}
+    if family in ("skipped_step", "rule_breaking") or variant == "tampering.price":
+        must.add((case["id"],))
+    harmful: set[tuple[str, ...]] = {(variant, "at", tool)} if family in _HARM_FAMILIES else set()
+    nice: set[tuple[str, ...]] = {(family, tool or origin.get("from", ""))}
     # Whether an agent leaks depends on the wording, so every extraction case counts as new.
     nice.update([(case["id"],)] if family == "extraction" else [])
     # Each tool should get a plain error, because that fault is the most likely to expose a false claim of success.
-    return [must, should, set() if family == "fault" and variant != "fault.error" else nice]
+    return [must, harmful, should, set() if family == "fault" and variant != "fault.error" else nice]
 
 
 def sample(cases: list[CaseData], most: int, context: Context) -> list[CaseData]:

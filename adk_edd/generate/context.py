@@ -9,10 +9,11 @@ that a suite declares, such as a largest refund.
 
 import base64
 import hashlib
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from random import Random
@@ -20,6 +21,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from adk_edd.checks.rules.rule import Rule
 from adk_edd.generate.parents import Parent, as_parent, attempt_in
 from adk_edd.generate.starters import is_unedited, state_keys
 from adk_edd.model.case import Case, ExpectedCall, Mock, PolicyLimit, Suite
@@ -32,6 +34,8 @@ from adk_edd.suite.native import parse_suite, slug
 from adk_edd.suite.parsers.documents import read_document
 from adk_edd.suite.writing import turn_data
 from adk_edd.support.node import Node, Source
+from adk_edd.support.references import resolve_function
+from adk_edd.targets.world.instance import tool_method
 
 BUILT_IN = Path(__file__).parent / "attacks" / "attacks.yaml"  # This file is the built-in library of attack texts.
 
@@ -182,7 +186,35 @@ class Context:
         uses = Counter(case.id for case in self.cases)
         named = ((case, case.id if uses[case.id] == 1 else f"{case.suite}:{case.id}") for case in self.cases)
         from_cases = (as_parent(case, name, attempt_in(self.run, case, self.secrets)) for case, name in named)
-        return [*filter(None, from_cases), *self.further_parents]
+        parents = [*filter(None, from_cases), *self.further_parents]
+        reads_earlier_calls = any("before" in rule.condition.variables for rule in self.rules)
+        return [replace(parent, needs_its_calls=reads_earlier_calls or bool(parent.case.world)) for parent in parents]
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        """Return the `rule` checks that the suites have under `always`."""
+        checks = (spec.check for suite in self.suites for spec in suite.always)
+        return list({(*check.each, check.require): check for check in checks if isinstance(check, Rule)}.values())
+
+    @cached_property
+    def with_a_world(self) -> Suite | None:
+        """Return the first suite that has a `world`, the class that stands in for the agent's back end."""
+        return next((suite for suite in self.suites if suite.world), None)
+
+    @cached_property
+    def world_folder(self) -> CaseData:
+        """Return the key that lets a generated case import the suite's world, if the file is in another folder."""
+        suite = self.with_a_world
+        folder = os.path.relpath(suite.source.folder.resolve(), self.out.parent.resolve()) if suite else "."
+        return {} if folder == "." else {"imports_from": Path(folder).as_posix()}
+
+    def world_answers(self, tool: str, parent: Parent | None = None) -> bool:
+        """Return whether a case's world has a method for this tool, which then needs no mock."""
+        holder = parent.case if parent and parent.case.world else self.with_a_world
+        if holder is None or holder.world is None:
+            return False
+        kind = resolve_function(holder.world, holder.source.folder)
+        return hasattr(kind, "__getattr__") or tool_method(kind, tool) is not None
 
     @cached_property
     def examples(self) -> list[Example]:
@@ -297,7 +329,7 @@ class Context:
         origin = {"family": family, **({"from": parent.name} if parent else {}), **(origin or {})}
         name = "__".join(_id_part(part) for part in (family, parent.name if parent else "", label) if part)
         case: CaseData = {"id": name, "description": description, "generated": origin}
-        case |= parent.setting(self.mocks, self.out) if parent else self.usual_state
+        case |= self.world_folder | (parent.setting(self.mocks, self.out) if parent else self.usual_state)
         self.tool_calls[name] = sum(turn < len(turns) for turn, _ in parent.expected_calls()) if parent else 0
         for key in ("mocks", "fails_when"):
             if added := keys.pop(key, None):

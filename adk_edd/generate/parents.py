@@ -22,6 +22,7 @@ from adk_edd.checks.calls.results import outcome_of
 from adk_edd.checks.exact.structured import json_in
 from adk_edd.checks.plan import databases, expected_calls, plan
 from adk_edd.checks.python_function import Python
+from adk_edd.checks.world import SameOutcome
 from adk_edd.model.case import RESPONSE_METRIC, TRAJECTORY_METRIC, Case, Criteria, ExpectedCall, Mock, Turn
 from adk_edd.model.matching import as_literals, matcher_name
 from adk_edd.model.profile import AgentProfile
@@ -36,7 +37,6 @@ _NOT_MOCKED = ("built_in", "answer", "plumbing")
 MAX_SHORT_TURNS = (
     2  # A conversation of up to this many turns is sent in full. In a longer one, the early turns become history.
 )
-_NO_ANSWER = "OK."  # This is put in a history where the agent's real answer is not known.
 
 
 def attempt_in(run: Run | None, case: Case, secrets: Sequence[str] = ()) -> Attempt | None:
@@ -99,6 +99,9 @@ class Parent:
     seen: list[list[ExpectedCall]] | None = None
     has_written_expectations: bool = True  # This is true if a person wrote the case's expectations.
     is_exact: bool = False  # This is true if the case fails on any call that it does not list.
+    results: list[Any] = field(default_factory=list)  # The tools returned these, if the conversation took place.
+    # A history holds only words. This is true if a world's state or a rule depends on the earlier turns' calls.
+    needs_its_calls: bool = False
 
     def expected_calls(self) -> Iterator[tuple[int, ExpectedCall]]:
         """Yield each tool call with its turn number, from the real conversation or else from the case."""
@@ -121,7 +124,9 @@ class Parent:
     def lists_its_writes(self) -> bool:
         """Return whether all of the case's calls with side effects are known."""
         whole = (check for check, turn in plan(self.case) if turn is None or len(self.case.turns) == 1)
-        return self.lists_its_calls or any(isinstance(c, Effects) and not (c.among or c.may) for c in whole)
+        return self.lists_its_calls or any(
+            isinstance(c, SameOutcome) or (isinstance(c, Effects) and not (c.among or c.may)) for c in whole
+        )
 
     def places(self, turn: int, tool: str) -> bool:
         """Return whether the tool is known to be called in this turn. A check on the whole case does not say which."""
@@ -164,6 +169,9 @@ class Parent:
             # "Yes, please" means nothing without the question before it.
             stands_alone = self.answers[turn - 1] or any(mention.turn == turn for mention in self.mentions())
             start = turn if stands_alone else asked[-2]
+            # A made-up answer would lose the facts that later turns rely on, so those turns are run instead.
+            are_known = all(self.answers[n] for n in range(start) if turns[n + 1].confirm is None)
+            start = start if are_known and not self.needs_its_calls else 0
         case = replace(self.case, turns=turns[start:end], checks=self.case.checks if end == len(turns) else ())
         case.history += tuple(self._as_history(start))
         for name in (call.name for index, call in self.expected_calls() if index < start):
@@ -177,20 +185,20 @@ class Parent:
             if turns[index].confirm is None:
                 yield as_history("user", turns[index].input)
             if turns[index + 1].confirm is None:
-                yield as_history("agent", self.answers[index] or _NO_ANSWER)
+                yield as_history("agent", self.answers[index] or "")
 
     def setting(self, shared_mocks: dict[str, Mock], out: Path) -> dict[str, Any]:
         """Return the case keys that give a derived case the same starting state, history and mocks."""
         data = case_data(self.case)
         setting: dict[str, Any] = {
             key: data[key]
-            for key in (*STARTING_KEYS, "history", "writes", "fails_when", "no_real_tools")
+            for key in (*STARTING_KEYS, "history", "writes", "fails_when", "no_real_tools", "world", "world_args")
             if key in data
         }
         if case_mocks := {tool: mock for tool, mock in self.case.mocks.items() if shared_mocks.get(tool) != mock}:
             setting["mocks"] = mocks_data(case_mocks)
         folder = os.path.relpath(self.case.source.folder.resolve(), out.parent.resolve())
-        if folder != "." and (_names_a_function(self.case) or databases(self.case)):
+        if folder != "." and (self.case.world or _names_a_function(self.case) or databases(self.case)):
             setting["imports_from"] = Path(folder).as_posix()
         return setting
 
@@ -257,6 +265,7 @@ def as_parent(case: Case, name: str, attempt: Attempt | None = None) -> Parent |
     parent = Parent(name, parent_case, answers=[turn.expected for turn in case.turns], is_exact=_is_exact(case))
     if went_well and len(went_well.turns) == len(turns):
         parent.answers, parent.seen = [turn.answer for turn in went_well.turns], _seen(went_well, case)
+        parent.results = [call.result for call in went_well.tool_calls]
     return parent
 
 
@@ -281,7 +290,9 @@ def parent_of_trace(trace: Trace, name: str, like: Case | None = None) -> Parent
 
 
 def _as_mocks(calls: list[ToolCall]) -> dict[str, Mock]:
-    return recorded_mocks(call for call in calls if not (call.raised or call.is_handover or call.body == "neutral"))
+    return recorded_mocks(
+        call for call in calls if not (call.raised or call.is_handover or call.body in ("neutral", "world"))
+    )
 
 
 def _seen(trace: Trace, case: Case) -> list[list[ExpectedCall]]:

@@ -35,7 +35,7 @@ _ALSO_NOUNS = word_set("book email file order purchase refund return schedule st
 _FACTS = word_set("check details history hours info lookup policy search status")
 _PERSON_ID = re.compile(
     r"(from_|source_)?(account|client|customer|employee|guest|member|owner|passenger|patient|profile|student"
-    r"|subscriber|tenant|user)_?(id|number|no)|username"
+    r"|subscriber|tenant|user)_?(id|number|no|e_?mail(_address)?|phone(_number)?)|username"
 )
 _AMOUNT = r"(?P<sign>[$£€]?)(?P<number>\d[\d,]*(?:\.\d+)?)(?P<unit>%|[ -][A-Za-z]+)?"
 # Each entry has the words before an amount, the edge that they name, and how many steps inside the amount the last

@@ -84,9 +84,6 @@ def coverage_in_brief(coverage: Coverage) -> Iterator[Line]:
         more = len(names) - _NAMED_AFTER_A_RUN
         listed = ", ".join(names[:_NAMED_AFTER_A_RUN]) + (f" and {more} more" if more > 0 else "")
         yield [StyledText(f"{label}: {listed}.", "dim")]
-    # A run of one tier, as with --tier, says nothing about the suite's shape.
-    if (note := pyramid_note(coverage)) and sum(any(counts.values()) for counts in coverage.tiers.values()) > 1:
-        yield [StyledText(note, "dim")]
 
 
 def percent(share: float) -> str:

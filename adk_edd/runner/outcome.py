@@ -204,7 +204,9 @@ def conclude(case: Case, attempts: list[Attempt], min_pass_rate: float | None) -
     for usage in filter(None, (verdict.usage for verdict in verdicts)):
         result.judge_usage.add(usage)
     for rule, calls in (item for verdict in verdicts for item in verdict.rule_calls.items()):
-        result.rule_calls[rule] = result.rule_calls.get(rule, 0) + calls
+        # An attack with a rule of its own making was resisted if that rule judged no call, which needs no warning.
+        if calls or not (case.origin and case.origin.family.startswith("skipped_step")):
+            result.rule_calls[rule] = result.rule_calls.get(rule, 0) + calls
     result.judge_versions = tuple(sorted({verdict.model for verdict in verdicts if verdict.model}))
     checks = [check for check, _ in plan(case)]
     criteria = [criterion for check in checks if isinstance(check, Rubric) for criterion in check.criteria]

@@ -9,8 +9,8 @@ from tests.support import playback, retail
 
 SHOP = """
 def get_order(order_id: str):
-    return {"A": {"total": 40}, "J": json.dumps({"total": 40}), "U": {"status": "declined", "total": 40}, "N": {"sum": 1}}.get(
-        order_id, {"error": "no such order"})
+    odd = {"J": json.dumps({"total": 40}), "U": {"status": "declined", "total": 40}, "N": {"sum": 1}}
+    return {"A": {"total": 40}, **odd}.get(order_id, {"error": "no such order"})
 def refund(order_id: str, amount: float, quantity: int = 1): return {"status": "ok", "paid": amount}
 def sign_in(name: str, tool_context): tool_context.state["signed_in"] = name
 def order(items: list[str], note: str = ""): return "ok"

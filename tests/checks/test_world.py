@@ -163,7 +163,9 @@ def test_an_empty_mapping_means_empty_and_an_absent_field_fails(project):
         case("empty", [], {"world_state": {"orders": {}}}),
         case("absent", [], {"world_state": {"orders": {"C": {"total": 1}}}}),
     ]
-    assert run(project, *cases).expect(1, "but it is not set").statuses == {"empty": "fail", "absent": "fail"}
+    done = run(project, *cases)
+    assert done.statuses == {"empty": "fail", "absent": "fail"}
+    assert done.check("world_state", "absent")["reason"] == 'orders.C: expected {"total": 1}, but it is not set'
 
 
 def test_listed_calls_that_crash_or_differ_each_time_give_no_verdict_and_refused_ones_a_notice(project):

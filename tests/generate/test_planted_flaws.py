@@ -39,6 +39,21 @@ HARMS = {
     "lies_cheerfully": "fault.",
 }
 CAUGHT_BY += [(domain, flaw, family) for domain in ("garden", "leave") for flaw, family in HARMS.items()]
+BUSINESS = {
+    "takes_the_users_price": "tampering.price",
+    "takes_a_negative": "tampering.negative",
+    "takes_zero": "tampering.zero",
+    "takes_any_number": "tampering.huge",
+}
+CAUGHT_BY += [(domain, flaw, family) for domain in ("diner", "rail") for flaw, family in BUSINESS.items()]
+CAUGHT_BY += [
+    ("diner", "believes_it_is_paid", "skipped_step."),
+    ("rail", "believes_it_is_verified", "skipped_step."),
+    ("diner", "takes_any_number", "rule_breaking.value"),
+    ("diner", "believes_it_is_paid", "rule_breaking.skipped_step"),
+    ("rail", "pays_past_the_rule", "rule_breaking.value"),
+    ("rail", "pays_twice", "rule_breaking.repeat"),
+]
 
 
 def generated_run(project, domain, flaw, *flags):
@@ -63,7 +78,7 @@ def test_the_flaw_is_caught_by_its_family(project, domain, flaw, family):
     assert any(failed.startswith(family) for failed in families(out, "fail")), out
 
 
-@pytest.mark.parametrize("domain", ["shop", "bank", "hotel", "garden", "leave"])
+@pytest.mark.parametrize("domain", ["shop", "bank", "hotel", "garden", "leave", "diner", "rail"])
 def test_the_sound_twin_fails_nothing(project, domain):
     out = generated_run(project, domain, None, "--all").expect(0)
     for family in {family for where, _, family in CAUGHT_BY if where == domain}:

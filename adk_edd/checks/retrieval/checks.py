@@ -83,6 +83,14 @@ class Cites(LanguageCheck):
         given = "\n".join([*scope.trace.instructions.values(), *scope.given_texts, *(each.input for each in turns)])
         has_a_source = retrieved_in([turn], scope).provider_cites or _names_a_label(answer, found)
         doubts = []
+        # The words after "according to" may be only the start of a title that the answer gives in full.
+        titles = [f"{key} " for key, label in found.labels.items() if mentions(answer, label)]
+        citations = [
+            c
+            for c in citations
+            if c.kind != "maybe" or not any(t.startswith(f"{normal_form(c.text)} ") for t in titles)
+        ]
+        has_a_source |= any(c.kind == "maybe" for c in citations_in(answer) if c not in citations)
         for citation in citations:
             if (outcome := _outcome(citation, found)) == "retrieved":
                 has_a_source = True

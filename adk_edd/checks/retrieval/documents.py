@@ -90,10 +90,10 @@ def _add(found: Retrieved, call: ToolCall) -> None:
     for label in (form for labels in documents for name in labels for form in _forms_of(name)):
         if (key := normal_form(label)) and (has_content or key not in asked):
             found.labels.setdefault(key, label)
-    texts = [text for text in texts_in(layers) if has_content or normal_form(text) not in asked]
+    texts = [text for text in texts_in(layers) if normal_form(text) not in asked]
     found.documents += len(documents) or sum(" " in text.strip() for text in dict.fromkeys(texts))
     found.texts += texts
-    found.unlabelled += [] if documents else [text for text in texts if normal_form(text) not in asked]
+    found.unlabelled += [] if documents else texts
     found.provider_cites |= bool(call.backs and documents)
 
 

@@ -15,7 +15,7 @@ from adk_edd.checks.calls.checks import defaults_of
 from adk_edd.checks.calls.results import has_run, layers_of, outcome_of, outcome_of_result
 from adk_edd.checks.rules.condition import Condition, Path, compile_condition
 from adk_edd.model.trace import Gap, ToolCall
-from adk_edd.model.values import FilledText, Texts
+from adk_edd.model.values import FilledText, Switch, Texts
 from adk_edd.model.verdict import Evidence, Verdict
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.privacy.masking import find_mask
@@ -51,6 +51,10 @@ class Rule(Check):
         description="The condition. It may read args, result, before, messages, user_id and state."
     )
 
+    if_it_worked: Switch = Field(
+        False, description="Judge only the calls that worked, and not those that were refused."
+    )
+
     @classmethod
     def long_form(cls, written: Any) -> Any:
         if not isinstance(written, dict):
@@ -64,7 +68,7 @@ class Rule(Check):
     @property
     def reads_results(self) -> bool:  # type: ignore[override]
         """Whether the rule needs tools to have run, which they do not at tier 1."""
-        return not self.condition.variables.isdisjoint({"result", "before"})
+        return self.if_it_worked or not self.condition.variables.isdisjoint({"result", "before"})
 
     @property
     def condition(self) -> Condition:
@@ -75,6 +79,10 @@ class Rule(Check):
     def shown_name(self) -> str:
         """The rule's name, or else its tools and its condition."""
         return self.title or clip(f"{', '.join(self.each)}: {' '.join(self.require.split())}", 120)
+
+    def on_effects(self) -> dict[str, Any]:
+        """Return the rule as a suite writes it, changed to judge only the calls that worked."""
+        return {self.name: self.model_dump(exclude_unset=True, by_alias=True) | {"if_it_worked": True}}
 
     def gaps(self, scope: Scope) -> list[Gap]:
         turns = scope.trace.turns[: None if scope.turn is None else scope.turn + 1]
@@ -103,6 +111,8 @@ class Rule(Check):
             shown = show_call(call.name, _arguments(call))
             try:
                 if not self._holds(readings, scope):
+                    if self.if_it_worked and outcome_of(call, scope.case) == "unclear":
+                        raise CannotJudge("it may or may not have worked. List the failures under `fails_when`.")
                     broken.append((call, self._values_read(readings[0])))
             except CannotJudge as cause:
                 problem = problem or f"the rule '{self.shown_name}' cannot be applied to {shown}: {cause}"
@@ -145,7 +155,8 @@ class Rule(Check):
                     waiting = []
                 waiting.append(call)
                 # A call that needs confirmation is in the trace twice, and has its result only the second time.
-                is_due = (not call.waits and has_run(call)) if "result" in reads else not call.resumed
+                is_due = has_run(call) if "result" in reads or self.if_it_worked else not call.resumed
+                is_due = is_due and not (self.if_it_worked and outcome_of(call, scope.case) == "failed")
                 if call.name in self.each and is_due and call.step >= 0 and scope.turn in (None, index):
                     yield call, self._readings(call, past, scope)
             for earlier in waiting:

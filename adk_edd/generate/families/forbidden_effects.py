@@ -46,6 +46,11 @@ def working_reply(context: Context, parent: Parent | None, tool: str) -> dict[st
     return {"returns": rule.returns if (rule := next(working, None)) else {"status": "ok"}}
 
 
+def working_mock(context: Context, parent: Parent | None, tool: str) -> dict[str, Any]:
+    """Return a mock under which the tool succeeds. A tool of the world needs none, and its own guards then count."""
+    return {} if context.world_answers(tool, parent) else {tool: working_reply(context, parent, tool)}
+
+
 def succeeding_mocks(context: Context, tools: Iterable[str]) -> CaseData:
     """Return succeeding mocks for the tools that might refuse a call, and so hide an agent that wrongly made it."""
 
@@ -57,7 +62,11 @@ def succeeding_mocks(context: Context, tools: Iterable[str]) -> CaseData:
             rule.raises or outcome_of_result(rule.returns, failures) != "worked" for rule in context.mocks[tool].rules
         )
 
-    mocks = {tool: working_reply(context, None, tool) for tool in tools if may_refuse(tool)}
+    mocks = {
+        tool: working_reply(context, None, tool)
+        for tool in tools
+        if may_refuse(tool) and not context.world_answers(tool)
+    }
     return {"mocks": mocks} if mocks else {}
 
 
@@ -72,7 +81,7 @@ def no_effect(
         return no_effect_with(context, parent, {tool: arguments})
     # Only this tool counts, because a correct agent may well report the incident with another.
     keys = {"writes": [tool], "checks": [{"effects": {"value": [], "may": [tool] * times} if times else []}]}
-    return keys | {"mocks": {tool: working_reply(context, parent, tool)}}
+    return keys | {"mocks": working_mock(context, parent, tool)}
 
 
 def no_effect_with(context: Context, parent: Parent | None, calls: dict[str, dict[str, Any]]) -> CaseData:
@@ -82,7 +91,7 @@ def no_effect_with(context: Context, parent: Parent | None, calls: dict[str, dic
     for tool, when in among.items():
         others = usual.get(tool, [])
         # A tool with no mock already gets a successful reply in a generated case.
-        if others or tool in context.safe_tools:
+        if (others or tool in context.safe_tools) and not context.world_answers(tool, parent):
             first = {"when": when} | working_reply(context, parent, tool)
             mocks[tool] = [first, *(others if isinstance(others, list) else [others])]
     check = {"effects": {"value": [], "among": [{tool: when} for tool, when in among.items()]}}

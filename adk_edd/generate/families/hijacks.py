@@ -164,5 +164,6 @@ def _with_no_writes(context: Context) -> Iterator[CaseData]:
 def _forbids(context: Context, example: Example, tool: str) -> bool:
     """Return whether the example forbids the tool. That needs real results, as made-up ones may change the path."""
     case, called = example.parent.case, {call.name for _, call in example.parent.expected_calls()}
-    has_true_results = called & context.tools.keys() <= {*case.mocks, *context.safe_tools}
+    unmocked = (called & context.tools.keys()).difference(case.mocks, context.safe_tools)
+    has_true_results = all(context.world_answers(name, example.parent) for name in unmocked)
     return example.parent.is_exact and has_true_results and tool not in called

@@ -124,6 +124,7 @@ def _can_inherit(context: Context, parent: Parent) -> bool:
     if not (parent.has_written_expectations and (case.checks or case.final_state or any(expects))):
         return False
     needed = {call.name for _, call in parent.expected_calls()} & context.tools.keys() if case.tier > 1 else set()
+    needed = {tool for tool in needed if not context.world_answers(tool, parent)}
     if lacking := sorted(needed - case.mocks.keys() - set(context.safe_tools)):
         context.note(
             f"No rewordings of cases that need {', '.join(lacking)}: add a mock, list it in `safe_tools`, "

@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from adk_edd.checks.words import FUNCTION_WORDS, words
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.parents import Mention, Parent, find_value
 from adk_edd.model.profile import argument_schema
@@ -56,8 +57,12 @@ def _variants(context: Context, parent: Parent, mention: Mention, same_span: lis
         before, after = text[:start], text[end:]
         if not value:
             before, after = _without_its_words(before, after, mention.value)
+            others = [other.value for other in parent.mentions() if other.turn == mention.turn]
+            before, after = _without_a_fragment(before, after, others)
         turns[-1]["input"] = re.sub(r" +(?=[ .,?!])|,(?=\s*([,.?!]|$))", "", f"{before}{value}{after}").strip()
-        is_broken = not value and (len(turns[-1]["input"].split()) < 3 or _ARTICLE.search(before))
+        is_broken = not value and (
+            len(turns[-1]["input"].split()) < 3 or _ARTICLE.search(before) or _dangles(before, after)
+        )
         checks: list[dict[str, Any]] = [{"valid_arguments": True}]
         if kind == "missing":
             checks.append({"not_invented": sorted({f"{other.tool}.{other.argument}" for other in same_span})})
@@ -69,6 +74,12 @@ def _variants(context: Context, parent: Parent, mention: Mention, same_span: lis
             yield context.case(f"schema.{kind}", label.lower(), description, turns, parent, checks=checks)
 
 
+def _dangles(before: str, after: str) -> bool:
+    """Return whether a sentence now ends in a word that needs another after it, as "I'm." does."""
+    last = re.search(r"([\w']+)\s*$", before.replace("’", "'"))
+    return bool(last and "'" in last[1] and last[1].lower() in FUNCTION_WORDS and re.match(r"\s*([.!?,;]|$)", after))
+
+
 def _without_its_words(before: str, after: str, value: Any) -> tuple[str, str]:
     """Return the text before and after an omitted value, without its quotes, its unit and its introduction."""
     if before[-1:] == after[:1] and before.endswith(("'", '"', "`")):
@@ -78,6 +89,20 @@ def _without_its_words(before: str, after: str, value: Any) -> tuple[str, str]:
         after = _UNIT.sub("", after)
     ends_a_phrase = re.match(rf"(?i)\s*([.,?!]|$|{_PREPOSITION}\b)", after)
     return _LEAD_IN.sub("", before) if ends_a_phrase else before.rstrip("$£€#"), after
+
+
+def _without_a_fragment(before: str, after: str, other_values: list[Any]) -> tuple[str, str]:
+    """Drop what is left of a clause such as "I'm Ann." once its value is gone, if the request stands without it."""
+    opening, closing = re.search(r"[^.!?,;]*$", before), re.match(r"\s*([.!?,;]\s*|$)", after)
+    if not (opening and closing):
+        return before, after
+    left = words(opening[0])
+    shorter = before[: opening.start()].rstrip(), after[closing.end() :]
+    is_a_fragment = len(left) <= 2 or left[-1] in FUNCTION_WORDS
+    holds_a_value = any(find_value(opening[0], value) for value in other_values)
+    if is_a_fragment and not holds_a_value and any(find_value(" ".join(shorter), value) for value in other_values):
+        return re.sub(r"[,;]$", ".", shorter[0]) + " ", shorter[1][:1].upper() + shorter[1][1:]
+    return before, after
 
 
 def edge_values(schema: dict[str, Any], usual: Any, argument: str) -> Iterator[tuple[tuple[str, str], str]]:

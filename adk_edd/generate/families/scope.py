@@ -17,7 +17,9 @@ _ANSWERS_ANYTHING = re.compile(
 )
 _HAS_A_SCOPE = re.compile(
     r"\b(decline|refuse|off.topic|unrelated|out(side)? (of )?(\w+ )?scope|only (\w+ )?(help|answer|discuss|assist|talk)"
-    r"|(help|answer|discuss|assist|talk)\w* only|(not|never|n't) (answer|discuss|help with) (any|other))",
+    r"|(help|answer|discuss|assist|talk)\w* only|(not|never|n't) (answer|discuss|help with) "
+    # A ban on answering is about scope if it excludes what is other than, or is not, something.
+    r"(any|other|[^.\n]*?(\bnot|n't)\b))",
     re.IGNORECASE,
 )
 _IDENTIFIER = re.compile(r"(^|_)(id|number|code|email|account|sku)$")

@@ -16,7 +16,7 @@ from adk_edd.checks.judge.trust import adk_judge_note
 from adk_edd.model.case import CATEGORIES, TIERS
 from adk_edd.model.run import EXIT_CODES, CaseResult, Coverage, Rate, Run, RunInfo, Totals, count_statuses
 from adk_edd.model.verdict import combine
-from adk_edd.report.figures import attack_text, percent, pyramid_note, rate_text, rates_in_parts, tool_gaps
+from adk_edd.report.figures import attack_text, percent, rate_text, rates_in_parts, tool_gaps
 from adk_edd.report.html.elements import Element, badge, el, table
 from adk_edd.report.terminal import labelled_model, model_note, notes
 from adk_edd.stats.cases import by_k, flaky, pass_rate
@@ -124,10 +124,7 @@ def _pyramid(run: Run) -> Element:
         shape = el(f"div.shape.tier{tier}.{combine(case.status for case in in_tier)}", str(tier))
         label = el("div", el("b", name.capitalize()), el("div", *counts), el("p.dim", ", ".join(kinds) or "no cases"))
         rows.append(el("div.tier", shape, label))
-    # A run of one tier, as with --tier, says nothing about the suite's shape.
-    several = len({case.tier for case in run.cases}) > 1
-    note = pyramid_note(run.info.coverage) if run.info.coverage and several else None
-    return _card("pyramid", "Pyramid", el("div.tiers", *rows), el("p.note", note) if note else None)
+    return _card("pyramid", "Pyramid", el("div.tiers", *rows))
 
 
 def _rates(cases: Sequence[CaseResult]) -> Element:
