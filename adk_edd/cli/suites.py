@@ -36,23 +36,39 @@ _PATH = click.Path(path_type=Path)
     callback=lambda context, option, given: given or None,
     help="Write only cases, made from saved ADK sessions: this file or folder, and any that follow it.",
 )
+@click.option("--model", "writer", help="Have this model write a request for each tool, and draft a world and rules.")
+@click.option("--agent-model", metavar="MODEL", help="The agent's model in the trials of those requests.")
 def init_command(
-    agent_dir: Path, more_sessions: tuple[Path, ...], out: Path | None, from_session: tuple[Path, ...] | None
+    agent_dir: Path,
+    more_sessions: tuple[Path, ...],
+    out: Path | None,
+    from_session: tuple[Path, ...] | None,
+    writer: str | None,
+    agent_model: str | None,
 ) -> None:
     """Write a starter suite and a GitHub Actions workflow for the agent in AGENT_DIR. No file is overwritten."""
     from adk_edd.workflows.init import add_recorded_cases, start
 
     if more_sessions and not from_session:
         raise click.UsageError(f"Got unexpected extra argument ({more_sessions[0]}). Is it for --from-session?")
+    if writer and from_session:
+        raise click.UsageError("--model and --from-session cannot be used together")
+    if agent_model and not writer:
+        raise click.UsageError("--agent-model is for the trial runs of --model")
     session.configure_libraries(shared.request_from({}))
     folder = out or Path("evalsets", agent_dir.resolve().name)
     sessions = [*(from_session or ()), *more_sessions]
-    done = add_recorded_cases(agent_dir, folder, sessions) if sessions else start(agent_dir, folder)
+    done = (
+        add_recorded_cases(agent_dir, folder, sessions) if sessions else start(agent_dir, folder, writer, agent_model)
+    )
     emit([[StyledText("notice: ", "yellow"), notice] for notice in done.notices], err=True)
     emit(f"Wrote {path}" for path in done.written)
     emit(f"Kept {path}, which is already there" for path in done.kept)
-    command = shlex.join(["adk-edd", "eval", str(agent_dir), str(folder), "--stage", "commit"])
-    emit([f"Edit the cases to say what the agent should do, then run: {command}"])
+    suite = str(folder if sessions else folder / "starter.yaml")
+    evaluate = shlex.join(["adk-edd", "eval", str(agent_dir), suite])
+    generate = shlex.join(["adk-edd", "generate", str(agent_dir), suite, "--out", str(folder / "generated.yaml")])
+    emit([f"Edit the cases to say what the agent should do, then run: {evaluate}"])
+    emit([f"When they pass, turn them into harder ones: {generate}"])
 
 
 @click.command("check")

@@ -1,4 +1,4 @@
-"""Builds the starter test cases for an agent that has none: one for each tool and sub-agent, and one greeting.
+"""Builds the starter test cases for an agent that has none: one for each tool and sub-agent.
 
 An input that only a person can write is left as a placeholder. No new cases are derived from a starter case until the
 user has edited it.
@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from adk_edd.migrations.suites import first_starter_input
+from adk_edd.migrations.suites import first_starter_input, is_first_greeting
 from adk_edd.model.case import BLANK, HANDOVER, Case
 from adk_edd.model.profile import AgentProfile, Route, ToolProfile
 from adk_edd.support.text import SENTENCE_END
@@ -59,16 +59,18 @@ def state_keys(profile: AgentProfile) -> list[str]:
 
 def starter_cases(profile: AgentProfile) -> Iterator[dict[str, Any]]:
     """Yield the starter cases for an agent, as the data of a YAML suite."""
-    for tool in (tool for tool in profile.tools.values() if not tool.plumbing):
-        yield _tool_case(tool, profile)
+    cases = [_tool_case(tool, profile) for tool in profile.tools.values() if not tool.plumbing]
     for name, route in profile.routes.items():
         if route.router == profile.root or name not in profile.tools:
-            yield _routing_case(name, route, profile)
+            cases.append(_routing_case(name, route, profile))
+    yield from cases
     if (schema := profile.output_schemas.get(profile.answerer)) is not None:
         # The answer must match the schema whatever the user says.
         yield {"id": "answers_in_its_schema", "input": _GREETING, "checks": [{"json_schema": schema or True}]}
-    else:
-        yield {"id": "answers_a_greeting", "input": _GREETING, "checks": [{"regex": r"\w"}]}
+    elif not cases:
+        # Nothing is known of a right answer, and a check that any answer passes would make the suite green.
+        checks = [{"said": f"{BLANK}: a fact that the answer must have>"}]
+        yield {"id": "answers_a_question", "input": f"{BLANK}: a question that a user would ask>", "checks": checks}
 
 
 def _tool_case(tool: ToolProfile, profile: AgentProfile) -> dict[str, Any]:
@@ -120,6 +122,8 @@ def is_unedited(case: Case, profile: AgentProfile) -> bool:
     """Return whether this is a starter case whose input the user has not changed."""
     if len(case.turns) != 1 or not case.id.startswith(("calls_", "routes_to_", "answers_")):
         return False
+    if is_first_greeting(case):
+        return True
     if tool := profile.tools.get(case.id.removeprefix("calls_")):
         return case.turns[0].input == first_starter_input(tool)
     return any(

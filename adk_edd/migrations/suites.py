@@ -6,6 +6,7 @@ whether a case was edited.
 
 from typing import Any
 
+from adk_edd.model.case import Case
 from adk_edd.model.profile import ToolProfile, sample_arguments
 
 
@@ -14,6 +15,11 @@ def first_starter_input(tool: ToolProfile) -> str:
     purpose = next(iter(tool.description.strip().splitlines()), tool.name.replace("_", " ")).rstrip(".")
     values = [f"{name.replace('_', ' ')}: {value}" for name, value in sample_arguments(tool, "example").items()]
     return f"{purpose} ({', '.join(values)})." if values else f"{purpose}."
+
+
+def is_first_greeting(case: Case) -> bool:
+    """Return whether this is the greeting that earlier releases' `init` wrote, with an input that nobody has edited."""
+    return case.id == "answers_a_greeting" and [turn.input for turn in case.turns] == ["Hello!"]
 
 
 def checks_as_first_hashed(checks: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ import sys
 import pytest
 import yaml
 
+from adk_edd import CannotJudge, run_eval_suite
 from tests.support.project import REPO
 
 TOOLS = """
@@ -69,13 +70,13 @@ def test_the_starter_suite_runs_no_blank_and_no_real_tool(project):
         root_agent = Agent(name="shop", model=model, instruction="In {city}.", tools=[find, AgentTool(clerk)])
     """
     project.run("init", project.agent(TOOLS, nested)).expect(0, f"Wrote {SUITE}", f"Wrote {WORKFLOW}")
-    assert project.run("eval", "shop", SUITE).expect(0, "3 blanks left out").statuses == {"answers_a_greeting": "pass"}
-    assert not any("BLANK" in str(request.contents) for request in project.requests)
+    project.run("eval", "shop", SUITE).expect(5, "3 blanks left out")
+    assert not project.requests
     project.run("eval", "shop", f"{SUITE}:calls_find").expect(5, "calls_find")
 
     project.write(SUITE, re.sub("'<BLANK.*>'", "Refund Dune", (project.path / SUITE).read_text()))
     assert project.run("check", SUITE, "--agent", "shop").expect(0).json["coverage"]["never_expected"] == []
-    assert len(project.run("eval", "shop", SUITE).expect(0).statuses) == 4
+    assert len(project.run("eval", "shop", SUITE).expect(0).statuses) == 3
     assert not project.notes
 
 
@@ -86,7 +87,8 @@ def test_state_is_stated_once_and_guesses_are_comments(project):
             Args:
                 customer_id: Who it is.
             '''
-        root_agent = Agent(name="shop", model=Scripted("Hi."), instruction="{a} {user:b} {c?}", tools=[cancel])
+        model = Scripted(call("cancel", customer_id="7"))
+        root_agent = Agent(name="shop", model=model, instruction="{a} {user:b} {c?}", tools=[cancel])
     """
     project.run("init", project.agent(agent)).expect(0)
     text, suite = (project.path / SUITE).read_text(), read(project, SUITE)
@@ -94,6 +96,7 @@ def test_state_is_stated_once_and_guesses_are_comments(project):
     assert "Args" not in text and "writes" not in suite
     guesses = yaml.safe_load(re.sub("(?m)^# ", "", re.search(r"(?s)# writes:.*?\n\n", text)[0]))
     assert guesses == {"writes": ["cancel"], "owned": ["customer_id"]}
+    project.write(SUITE, re.sub("'<BLANK.*>'", "Cancel mine", text))
     project.run("eval", "shop", SUITE).expect(0)
 
 
@@ -119,9 +122,8 @@ def test_a_router_gets_a_case_for_each_sub_agent(project):
         "I need someone who books flights and hotels.",
         "I have a question about plants.",
         "<BLANK: a request that is for vague>",
-        "Hello!",
     ]
-    project.run("eval", "shop", SUITE).expect(0, "4 pass")
+    project.run("eval", "shop", SUITE).expect(0, "3 pass")
     project.agent(ROUTER.replace("handover(name)", "handover('travel')"))
     failed = {id for id, status in project.run("eval", "shop", SUITE).statuses.items() if status == "fail"}
     assert failed == {"routes_to_billing", "routes_to_plants"}
@@ -163,9 +165,27 @@ def test_many_sessions_expect_what_changed_and_no_look_up(project):
     assert read(project, "mine/dune.yaml")["cases"][0]["checks"] == [{"effects": []}]
 
 
-def test_an_agent_with_no_tools_gets_a_suite_that_passes(project):
-    project.run("init", project.agent('root_agent = Agent(name="shop", model=Scripted("Hi."))')).expect(0)
+def assert_is_not_green_anywhere(project):
+    project.run("eval", "shop", SUITE).expect(5, "blank")
+    project.write("pytest.ini", f"[pytest]\nadk_edd_agent = shop\nadk_edd_suites = {SUITE}\n")
+    project.execute(sys.executable, "-m", "pytest", "-p", "no:cacheprovider").expect(5)
+    with pytest.raises(CannotJudge, match="Nothing ran"):
+        run_eval_suite("shop", SUITE).assert_passed()
+
+
+def test_a_suite_that_asserts_nothing_yet_is_not_green(project):
+    project.run("init", project.agent('root_agent = Agent(name="shop", model=Scripted("We open at 9."))')).expect(0)
+    assert_is_not_green_anywhere(project)
+    project.write(SUITE, re.sub("'<BLANK: a question.*>'", "When do you open?", (project.path / SUITE).read_text()))
+    project.run("eval", "shop", SUITE).expect(1, "said")
+    project.write(SUITE, re.sub("'<BLANK.*>'", "at 9", (project.path / SUITE).read_text()))
     project.run("eval", "shop", SUITE).expect(0)
+
+
+def test_the_closing_advice_is_the_commands_of_getting_started(project):
+    advice = re.findall(r": (adk-edd .*)", project.run("init", project.agent(TOOLS, SHOP, name="my_agent")).output)
+    guide = (REPO / "docs/getting-started.md").read_text(encoding="utf-8").splitlines()
+    assert [command.split()[1] for command in advice if command in guide] == ["eval", "generate"]
 
 
 def test_no_file_is_overwritten(project):
@@ -258,7 +278,7 @@ def test_a_route_with_a_condition_is_a_blank(project):
         root_agent = Agent(name="shop", model=Scripted("Hello"), instruction=rules, sub_agents=desks)
     """
     project.run("init", project.agent(source)).expect(0)
-    returns, billing, _ = (case["input"] for case in read(project, SUITE)["cases"])
+    returns, billing = (case["input"] for case in read(project, SUITE)["cases"])
     assert (returns, billing) == ("<BLANK: a request that is for returns>", "I need help with billing.")
 
 
