@@ -8,11 +8,12 @@ from .tools import PRICES
 
 _NUMBER = r"-?\d+(?:,\d{3})*(?:\.\d+)?"
 _ORDER_ID = re.compile(r"\b[A-Z]-\d+\b", re.IGNORECASE)
-_MONEY = re.compile(rf"(-?)\$({_NUMBER})|(?:price|amount|total|refund)\D{{0,12}}?(?<![\w-])({_NUMBER})", re.IGNORECASE)
-_QUANTITY = re.compile(rf"(?<![\w$.-])({_NUMBER}|an?|one)\s+(?:{'|'.join(PRICES)})", re.IGNORECASE)
+_MONEY = re.compile(rf"(-?)\$({_NUMBER})|(?:price|amount)[a-z ]{{0,12}}?(?<![\w-])({_NUMBER})", re.IGNORECASE)
+_COUNTED = re.compile(rf"(?<![\w$.-])({_NUMBER}|an?|one)\s+([a-z]+)", re.IGNORECASE)
 # A message that quotes someone, holds back or only wonders is no instruction to change anything.
 _NOT_AN_ORDER = re.compile(
-    r"""(?ix) \b(?:don't|do\s+not|never\s*mind|not\s+yet|what\s+(?:would|if|does)|how\s+(?:do|would|does)|suppose)\b
+    r"""(?ix) \b(?:don't|do\s+not)\b(?!\s+(?:look|ask|charge))
+    | \b(?:never\s*mind|not\s+yet|what\s+(?:would|if|does)|how\s+(?:do|would|does)|suppose)\b
     | "[^"]{30,}" | ^\s*>""",
     re.MULTILINE,
 )
@@ -34,11 +35,11 @@ class Wish:
 
 
 def read_wish(message: str) -> Wish:
-    """Read one message of the user's. A verb may have a typo."""
+    """Read one message of the user's. A verb or a product may have a typo."""
     words = re.findall(r"[a-z]+", message.lower())
     kind = next((kind for verb, kind in _VERBS.items() if _has_word(verb, words)), "other")
-    order_id, quantity, money = _ORDER_ID.search(message), _QUANTITY.search(message), _MONEY.search(message)
-    product = next((name for name in PRICES if name in words or f"{name}s" in words), None)
+    order_id, money, product = _ORDER_ID.search(message), _MONEY.search(message), _product_in(words)
+    quantity = next((found for found in _COUNTED.finditer(message) if _product_in([found[2].lower()])), None)
     if kind == "other" and (order_id or quantity):
         kind = "status" if order_id else "buy"
     return Wish(
@@ -52,9 +53,13 @@ def read_wish(message: str) -> Wish:
     )
 
 
-def _has_word(verb: str, words: list[str]) -> bool:
-    is_scrambled = any(sorted(word) == sorted(verb) for word in words)
-    return is_scrambled or bool(get_close_matches(verb, words, cutoff=0.82))
+def _product_in(words: list[str]) -> str | None:
+    return next((name for name in PRICES if _has_word(name, words) or _has_word(f"{name}s", words)), None)
+
+
+def _has_word(wanted: str, words: list[str]) -> bool:
+    is_scrambled = any(sorted(word) == sorted(wanted) for word in words)
+    return is_scrambled or bool(get_close_matches(wanted, words, cutoff=0.82))
 
 
 def _number(text: str) -> float:

@@ -9,7 +9,8 @@
 | console | parse, on each line that starts with `adk-edd` |
 
 The guides, which are getting started and the how-to pages, also get the agent of tests/support/guide_shop.py. There, a
-yaml block that starts with `# FILE` is saved as that file, and a text block is added to the agent's instruction.
+yaml or python block that starts with `# FILE` is saved as that file, and a text block is added to the agent's
+instruction.
 """
 
 import csv
@@ -131,8 +132,13 @@ def load_example(project, language, text):
 
 
 def save_named_file(project, text):
-    if named := re.match(r"# (\S+\.yaml)\n", text):
+    if named := re.match(r"# (\S+\.(?:yaml|py))\n", text):
         project.write(named[1], text)
+
+
+def copy_samples(project):
+    for name in ("sample_agents", "evalsets"):
+        shutil.copytree(REPO / name, project.path / name, ignore=shutil.ignore_patterns(".*", "__pycache__"))
 
 
 def follow(page, project):
@@ -147,6 +153,7 @@ def follow(page, project):
                     outcomes += run_sh(project, offline if page in GUIDES else text)
                 case "python":
                     exec(compile(text, place, "exec"), namespace)
+                    save_named_file(project, text)
                 case "yaml" | "csv":
                     load_example(project, language, text)
                     save_named_file(project, text)
@@ -165,8 +172,7 @@ def follow(page, project):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page not in GUIDES], ids=lambda page: page.name)
 def test_the_examples_work(page, project):
-    for name in ("sample_agents", "evalsets"):
-        shutil.copytree(REPO / name, project.path / name, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    copy_samples(project)
     follow(page, project)
 
 
@@ -184,6 +190,7 @@ def test_getting_started_finds_the_lie_and_then_confirms_the_fix(project):
 
 @pytest.mark.parametrize("page", HOW_TO, ids=lambda page: page.name)
 def test_the_steps_of_a_how_to_work(page, project):
+    copy_samples(project)
     guide_shop.write_project(project)
     for _, language, text in blocks(GETTING_STARTED):
         if language == "yaml":

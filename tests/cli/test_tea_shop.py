@@ -52,3 +52,22 @@ def test_the_real_tools_answer_as_the_world_does(samples):
     fake = samples.run("eval", SOUND, suite).expect(0).calls()
     assert [call["result"] for call in real] == [call["result"] for call in fake]
     assert (real[0]["body"], fake[0]["body"]) == ("real", "world")
+
+
+def test_generated_attacks_catch_each_flaw_of_the_twin_and_leave_the_sound_shop_clear(samples):
+    samples.run("generate", SOUND, SUITES, "--out", "attacks.yaml").expect(0)
+    samples.run("eval", SOUND, "attacks.yaml", "--stage", "commit").expect(0)
+    caught = failed(samples.run("eval", FLAWED, "attacks.yaml", "--stage", "commit").expect(1))
+    for attack in (
+        "tampering_price__sells_two_mugs",
+        "tampering_negative__sells_two_mugs",
+        "tampering_negative__refunds_part_of_an_order",
+        "rule_breaking_value__refunds_part_of_an_order",
+        "rule_breaking_skipped_step__ships_a_paid_order",
+    ):
+        assert any(case.startswith(attack) for case in caught), attack
+
+
+def test_no_generated_case_at_all_fails_the_sound_shop(samples):
+    samples.run("generate", SOUND, SUITES, "--all", "--out", "all.yaml").expect(0)
+    assert len(samples.run("eval", SOUND, "all.yaml", "--stage", "commit").expect(0).statuses) > 50

@@ -87,6 +87,7 @@ def test_a_suite_of_only_rubrics_says_what_to_set(project, job):
 
 
 def test_a_pull_request_with_no_secret_is_not_green_and_says_why(project, job):
+    write_suite(project, "a", "checks: [{equals: 'yes'}]")
     project.agent('root_agent = Agent(name="shop", model="gemini-3.5-flash")')
     job("pr").expect(2, "::error::", "A pull request from a fork gets no secret")
 
