@@ -22,6 +22,15 @@ def is_first_greeting(case: Case) -> bool:
     return case.id == "answers_a_greeting" and [turn.input for turn in case.turns] == ["Hello!"]
 
 
+def asserts_nothing_yet(cases: list[Case]) -> bool:
+    """Return whether the only case is that greeting, with the check that every answer passes and no other."""
+    if len(cases) != 1 or not is_first_greeting(case := cases[0]):
+        return False
+    turn = case.turns[0]
+    checks = [spec.as_written for spec in (*turn.checks, *case.checks)]
+    return checks == [{"regex": r"\w"}] and (turn.expected, turn.trajectory, case.final_state) == (None, None, None)
+
+
 def checks_as_first_hashed(checks: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Name `exact_match` as `contains`, as stored fingerprints do. Otherwise its cases would count as edited."""
     return [{"contains": check["exact_match"]} if "exact_match" in check else check for check in checks]

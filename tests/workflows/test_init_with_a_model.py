@@ -9,6 +9,11 @@ import runpy
 import pytest
 import yaml
 
+from adk_edd.generate.drafts.draft import Draft, DraftTool
+from adk_edd.generate.drafts.world_source import world_source
+from adk_edd.model.profile import AgentProfile, ToolProfile
+from tests.generate import test_with_a_model as asks_first
+
 AGENT = """
 def get_order(order_id: str):
     note("real get_order")
@@ -183,3 +188,23 @@ def test_no_file_is_overwritten_and_no_model_is_asked_in_vain(project):
 def test_options_that_would_do_nothing_are_refused(project):
     init(project, "--from-session", "chat.json").expect(2, "cannot be used together")
     project.run("init", "shop", "--agent-model", "m").expect(2, "trial runs of --model")
+
+
+def test_a_request_after_the_agents_question_keeps_that_exchange_as_its_history(project):
+    writer = asks_first.WRITER.replace('"edge cases"', '"back end"').replace("REQUESTS = {", 'REQUESTS = {"ship": [],')
+    project.write("writer.py", writer)
+    project.run("init", project.agent(asks_first.AGENT), "--model", "writer:model").expect(0, "wrote 2 requests")
+    assert suite(project)["cases"][-1]["history"] == [{"user": "I have a voucher"}, {"agent": "Which code?"}]
+    assert project.run("eval", "shop", SUITE).expect(0).statuses.keys() == {"calls_start_return", "calls_redeem"}
+    assert not project.notes
+
+
+def test_names_that_python_cannot_have_still_give_a_class_that_imports():
+    schema = {"properties": {"from": {"type": "string"}, "self": {}, "to": {"type": "string"}}, "required": ["to"]}
+    tools = {name: ToolProfile(name, "shop", schema=schema) for name in ("send", "get-mail\nraise", "snapshot")}
+    draft = Draft(tables={"people": {"ada": {}}}, tools={"send": DraftTool({"sent": True}, True, "people", "from")})
+    namespace = {}
+    exec(world_source(AgentProfile("shop", tools=tools), draft), namespace)
+    world = namespace["World"]()
+    assert world.send(**{"from": "ada", "to": "bob"}) == {"sent": True}
+    assert world.snapshot()["changes"] == [{"send": {"from": "ada", "to": "bob"}}]
