@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from adk_edd.checks.registry import parse_check
+from adk_edd.migrations.suites import asserts_nothing_yet
 from adk_edd.model.case import BLANK, RESPONSE_METRIC, Case, Criteria, Origin, PolicyLimit, Suite, Turn
 from adk_edd.model.suite import Expectations, WrittenCase, WrittenLimit, WrittenMessage, WrittenSuite, WrittenTurn
 from adk_edd.model.values import Share, read
@@ -79,8 +80,10 @@ def _leave_out_blanks(suite: Suite) -> None:
         return any(BLANK in turn.input for turn in case.turns) or bool(case.user and BLANK in case.user.goal)
 
     suite.blanks = tuple(case.id for case in suite.cases if is_blank(case))
+    if asserts_nothing_yet(filled := [case for case in suite.cases if not is_blank(case)]):
+        suite.blanks += (filled[0].id,)  # Earlier releases' `init` wrote a greeting that every agent passes.
     if names := [*suite.blanks, *(limit.name for limit in suite.limits if BLANK in limit.input)]:
-        suite.cases = [case for case in suite.cases if not is_blank(case)]
+        suite.cases = [case for case in suite.cases if case.id not in suite.blanks]
         suite.limits = tuple(limit for limit in suite.limits if BLANK not in limit.input)
         suite.notices.append(
             f"{suite.source.name}: {pluralize(len(names), 'blank')} left out until you fill in each {BLANK} …>: "

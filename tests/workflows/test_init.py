@@ -182,6 +182,19 @@ def test_a_suite_that_asserts_nothing_yet_is_not_green(project):
     project.run("eval", "shop", SUITE).expect(0)
 
 
+def test_an_earlier_releases_starter_is_not_green_until_it_asserts_something(project):
+    released = """
+        cases:
+          - {id: calls_find, tier: 1, input: '<BLANK: a request that needs find>', checks: [{called: find}]}
+          - {id: answers_a_greeting, input: Hello!, checks: [{regex: '\\w'}]}
+    """
+    project.agent(TOOLS, 'root_agent = Agent(name="shop", model=Scripted("Hi."), tools=[find])')
+    project.write(SUITE, released)
+    assert_is_not_green_anywhere(project)
+    project.write(SUITE, released.replace("\\w", "Hi"))
+    project.run("eval", "shop", SUITE).expect(0)
+
+
 def test_the_closing_advice_is_the_commands_of_getting_started(project):
     advice = re.findall(r": (adk-edd .*)", project.run("init", project.agent(TOOLS, SHOP, name="my_agent")).output)
     guide = (REPO / "docs/getting-started.md").read_text(encoding="utf-8").splitlines()
