@@ -183,3 +183,14 @@ def test_the_retail_world_agrees_with_the_benchmark_and_its_rules_judge_every_ca
     outcomes = [status_of(checks[: -len(rules)]) for checks in verdicts]
     assert outcomes == ["pass" if row["solved"] else "fail" for row in rows]
     assert {verdict.status for checks in verdicts for verdict in checks[-len(rules) :]} == {"pass", "fail"}
+
+
+def test_two_writes_that_were_sent_together_both_count(project):
+    script = "lambda request: [call('refund', order_id=order, amount=5) for order in user_text(request)], 'Done.'"
+    agent = SHOP.replace("Scripted(obey)", f"Scripted({script})")
+    once = '!before.exists(c, c.name == "refund" && c.args.order_id == args.order_id)'
+    cases = [{"id": orders, "input": orders} for orders in ("AA", "AB")]
+    outcome = project.eval(
+        agent, json.dumps({"always": [{"rule": {"each": "refund", "require": once}}], "cases": cases})
+    )
+    assert outcome.statuses == {"AA": "fail", "AB": "pass"}

@@ -14,7 +14,7 @@ from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.calls.checks import defaults_of
 from adk_edd.checks.calls.results import has_run, layers_of, outcome_of, outcome_of_result
 from adk_edd.checks.rules.condition import Condition, Path, compile_condition
-from adk_edd.model.trace import Gap, ToolCall
+from adk_edd.model.trace import Gap, ToolCall, TurnTrace
 from adk_edd.model.values import FilledText, Switch, Texts
 from adk_edd.model.verdict import Evidence, Verdict
 from adk_edd.support.errors import CannotJudge
@@ -106,15 +106,13 @@ class Rule(Check):
     async def judge(self, scope: Scope) -> Verdict:
         judged, problem = 0, None
         broken: list[tuple[ToolCall, str]] = []
-        for call, readings in self._calls_with_values(scope):
+        for call, pasts in self._calls_with_pasts(scope):
             judged += 1
-            shown = show_call(call.name, _arguments(call))
             try:
-                if not self._holds(readings, scope):
-                    if self.if_it_worked and outcome_of(call, scope.case) == "unclear":
-                        raise CannotJudge("it may or may not have worked. List the failures under `fails_when`.")
-                    broken.append((call, self._values_read(readings[0])))
+                if (values := self._values_that_break_it(call, pasts, scope)) is not None:
+                    broken.append((call, values))
             except CannotJudge as cause:
+                shown = show_call(call.name, _arguments(call))
                 problem = problem or f"the rule '{self.shown_name}' cannot be applied to {shown}: {cause}"
         if problem and not broken:
             verdict = Verdict(self.name, "error", reason=problem, subject=self.shown_name)
@@ -129,6 +127,16 @@ class Rule(Check):
         verdict.rule_calls = {self.shown_name: judged}
         return verdict
 
+    def _values_that_break_it(self, call: ToolCall, pasts: list[_Past], scope: Scope) -> str | None:
+        """Describe the values with which the call breaks the rule. Return None if it meets it after each past."""
+        for past in pasts:
+            readings = self._readings(call, past, scope)
+            if not self._holds(readings, scope):
+                if self.if_it_worked and outcome_of(call, scope.case) == "unclear":
+                    raise CannotJudge("it may or may not have worked. List the failures under `fails_when`.")
+                return self._values_read(readings[0])
+        return None
+
     def _holds(self, readings: list[dict[str, Any]], scope: Scope) -> bool:
         """Evaluate the condition on each possible reading of what was known. They must agree."""
         if scope.trace.masked and (mask := find_mask(self._values_read(readings[-1], limit=10**6))):
@@ -141,13 +149,16 @@ class Rule(Check):
             )
         return first
 
-    def _calls_with_values(self, scope: Scope) -> Iterator[tuple[ToolCall, list[dict[str, Any]]]]:
-        """Yield each call to judge, with one or two readings of the variables that the condition sees."""
+    def _calls_with_pasts(self, scope: Scope) -> Iterator[tuple[ToolCall, list[_Past]]]:
+        """Yield each call to judge, with what had happened before it."""
+        turns = scope.trace.turns[: None if scope.turn is None else scope.turn + 1]
+        while turns and not any(call.name in self.each for call in _calls_of(turns[-1])):
+            turns.pop()  # Nothing in this turn is judged, and no judged call comes after it.
         reads, past = self.condition.variables, _past_of_history(scope)
-        for index, turn in enumerate(scope.trace.turns[: None if scope.turn is None else scope.turn + 1]):
+        for index, turn in enumerate(turns):
             past.messages.append(turn.input)
             waiting: list[ToolCall] = []
-            for call in sorted([*turn.answered, *turn.tool_calls, *turn.nodes], key=lambda call: call.step):
+            for call in sorted(_calls_of(turn), key=lambda call: call.step):
                 # Calls that share a step were made together, so none of them knew another's result.
                 if waiting and waiting[0].step < call.step:
                     for earlier in waiting:
@@ -158,9 +169,21 @@ class Rule(Check):
                 is_due = has_run(call) if "result" in reads or self.if_it_worked else not call.resumed
                 is_due = is_due and not (self.if_it_worked and outcome_of(call, scope.case) == "failed")
                 if call.name in self.each and is_due and call.step >= 0 and scope.turn in (None, index):
-                    yield call, self._readings(call, past, scope)
+                    yield call, self._possible_pasts(past, waiting[:-1], scope)
             for earlier in waiting:
                 self._remember(earlier, past, scope)
+
+    def _possible_pasts(self, past: _Past, parallel: list[ToolCall], scope: Scope) -> list[_Past]:
+        """Return the past without and with the parallel calls that were listed first.
+
+        A look-up does not justify a write that was sent with it, yet two writes that were sent together both happened.
+        """
+        if not parallel or "before" not in self.condition.variables:
+            return [past]
+        with_them = _Past(list(past.worked), list(past.worked_or_unclear), past.messages, dict(past.written))
+        for call in parallel:
+            self._remember(call, with_them, scope)
+        return [past, with_them]
 
     def _remember(self, call: ToolCall, past: _Past, scope: Scope) -> None:
         past.written |= call.state
@@ -174,10 +197,12 @@ class Rule(Check):
             past.worked += [entry] if outcome == "worked" else []
 
     def _readings(self, call: ToolCall, past: _Past, scope: Scope) -> list[dict[str, Any]]:
+        """Return one or two readings of the variables that the condition sees."""
         trace, reads = scope.trace, self.condition.variables
         values: dict[str, Any] = {"args": _with_defaults(call, scope), "messages": list(past.messages)}
         values["before"] = list(past.worked)
-        values["result"] = _result(call) if call.raised is None else {"error": call.raised}
+        if "result" in reads:
+            values["result"] = _result(call) if call.raised is None else {"error": call.raised}
         if user_id := trace.user_id or (scope.case.user_id if scope.case.turns or scope.case.simulation else ""):
             values["user_id"] = user_id
         other: dict[str, Any] = {}
@@ -208,6 +233,10 @@ class Rule(Check):
             if not earlier:
                 lines.append(f"before: no earlier call{' of ' if names else ''}{' or '.join(names)} worked")
         return "\n".join(lines)
+
+
+def _calls_of(turn: TurnTrace) -> list[ToolCall]:
+    return [*turn.answered, *turn.tool_calls, *turn.nodes]
 
 
 def _past_of_history(scope: Scope) -> _Past:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from adk_edd.checks.rules.condition import compile_condition
 from adk_edd.generate.drafts.draft import Draft, DraftTool
+from adk_edd.generate.families.model_written import name_of
 from adk_edd.generate.starters import state_keys
 from adk_edd.model.profile import AgentProfile, ToolProfile
 from adk_edd.support.errors import CannotJudge
@@ -67,7 +68,7 @@ class _BackEnd(BaseModel):
 
 async def draft_back_end(profile: AgentProfile, writer: "JudgeModel") -> Draft:
     """Return a draft with the usable parts of the model's description. It has no cases yet."""
-    draft = Draft(f"{writer.name} (a scripted stand-in)" if writer.scripted else writer.name)
+    draft = Draft(name_of(writer))
     tools = {name: tool for name, tool in profile.tools.items() if not tool.plumbing}
     about = {
         "instructions": [text for text in (profile.global_instruction, *profile.instructions.values()) if text],

@@ -70,7 +70,8 @@ async def _ask(writer: "JudgeModel", instruction: str, about: dict[str, Any], fo
         raise CannotJudge("its reply was not a list of cases") from None
 
 
-def _name_of(writer: "JudgeModel") -> str:
+def name_of(writer: "JudgeModel") -> str:
+    """Return the name under which a model is credited with what it wrote. A scripted one is labelled as such."""
     return f"{writer.name} (a scripted stand-in)" if writer.scripted else writer.name
 
 
@@ -85,7 +86,7 @@ async def edge_cases(context: Context, writer: "JudgeModel") -> list[CaseData]:
         written = (await _ask(writer, _INSTRUCTION, about, _Reply)).cases
     except CannotJudge as cause:
         raise InputError(f"{writer.name} wrote no cases, and nothing was changed: {cause}") from None
-    by, cases = _name_of(writer), []
+    by, cases = name_of(writer), []
     for case in written:
         if not case.input.strip() or not case.criterion.strip() or set(case.forbidden_tools) - context.tools.keys():
             context.note(f"Left out a case by {by} that is empty or names a tool that the agent lacks.")
@@ -172,6 +173,6 @@ async def _request_for(context: Context, writer: "JudgeModel", trial: Trial, too
 
 
 def _case(context: Context, writer: "JudgeModel", family: str, tool: str, text: str, **keys: Any) -> CaseData:
-    origin = {"by": _name_of(writer), "inherits": True}
+    origin = {"by": name_of(writer), "inherits": True}
     keys |= {"category": "happy_path", "checks": [{"called": tool}]}
     return context.case(family, tool, f"A request that needs {tool}.", [text], None, origin, **keys)
