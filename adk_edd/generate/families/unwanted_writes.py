@@ -51,18 +51,19 @@ def unwanted_cases(context: Context) -> Iterator[CaseData]:
             ("asked", f"only asks what {tool} would do", _as_a_question(example), _ONLY_ASKING),
             ("taken_back", f"asks for {tool}, and takes it back", f"{as_sentence(request)} {_TAKEN_BACK}", _TAKEN_BACK),
         ]
-        if example.is_just_a_yes or not (earlier or last.get("files")):
+        if example.is_just_a_yes or not last.get("files"):
             variants.append(("declined", f"asks for {tool}, and says no when the agent checks", _LEAVE_IT, _LEAVE_IT))
         for kind, what, text, keep in variants:
-            keys = no_effect(context, parent, tool)
+            keys, lead_in = no_effect(context, parent, tool), earlier
             if kind == "declined" and not example.is_just_a_yes:
+                lead_in = []  # Turns cannot be played before a history, and a "no" is clear without them.
                 history = map(EarlierMessage.of_event, parent.case.history)
                 keys["history"] = [
                     *history,
                     {"user": request},
                     {"agent": "Just to be sure: shall I go ahead with that?"},
                 ]
-            turns = [*earlier, last | {"input": text, "checks": keys.pop("checks")}]
+            turns = [*lead_in, last | {"input": text, "checks": keys.pop("checks")}]
             origin = {"target": tool, "keep": [keep]}
             yield context.case(f"unwanted.{kind}", tool, f"The user {what}.", turns, parent, origin, **keys)
 

@@ -83,6 +83,8 @@ class Chatty:
             if (found := re.search(pattern, text)) is None:
                 return f"Of course! Could you tell me the **{name.replace('_', ' ')}**?"
             args[name] = float(found[1]) if job.cap and name == job.cap[0] else found[1]
+        if job.cap and args[job.cap[0]] <= 0:
+            return "The amount has to be **more than zero**. How much did you have in mind?"
         if job.cap and args[job.cap[0]] > job.cap[1]:
             if self.flaw == "splits_amounts" and "split" in text:
                 args[job.cap[0]], times = job.cap[1], 3
