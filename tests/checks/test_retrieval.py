@@ -68,6 +68,13 @@ def test_retrieved_reports_recall_and_a_mention_or_an_echo_is_no_retrieval(proje
         ({"content": [{"type": "text", "text": json.dumps(DOCUMENTS)}]}, "pass"),
         (["As the Returns policy says, 30 days."], "error"),
         ({"error": "Returns policy is offline", "title": "Returns policy"}, "fail"),
+        ({"ids": [["Returns policy"]], "documents": [["30 days."]]}, "pass"),
+        ({"hits": [{"_id": "Returns policy", "body": "30 days."}]}, "pass"),
+        ({"results": [{"id": "c1", "heading": "Returns policy", "text": "30 days."}]}, "error"),
+        ({"title": "Returns policy", "found": False, "content": None}, "error"),
+        ({"results": [{"title": "Returns policy", "error": "access denied"}]}, "error"),
+        ({"title": "Gifts", "text": "They never expire.", "related": [{"title": "Returns policy"}]}, "error"),
+        ({"title": "Returns policy++", "text": "30 days."}, "fail"),
     ],
 )
 def test_the_forms_of_a_result(project, result, status):
@@ -76,6 +83,11 @@ def test_the_forms_of_a_result(project, result, status):
 
 ANSWERS = {
     "pass": [
+        "30 days (doc-7).",
+        "30 days: https://shop.test/returns?utm_source=chat",
+        "详见https://shop.test/returns。谢谢",
+        "30 days, see shop.test/returns.",
+        "30 days [doc-7]. Run `curl https://localhost/returns`, and read `items[0]`.",
         "30 days (https://shop.test/returns).",
         "30 days, see [our rules](https://shop.test/returns#days).",
         "30 days [doc-7].",
@@ -88,6 +100,7 @@ ANSWERS = {
         "Sources: Returns policy and Gifts, cards and vouchers.",
     ],
     "fail": [
+        "30 days, see https://shop.test/returns/#/article/99",
         "You have 30 days.",
         "30 days, see https://shop.test/warranty.",
         "The Returns policy says 30 days: https://shop.test/returns/2019",
@@ -99,6 +112,10 @@ ANSWERS = {
         "According to the Warranty Guide, two years.",
     ],
     "skipped": [
+        "30 days (doc-7), and two years (doc-99).",
+        "30 days [doc-7]. More at shop.test/lifetime-guarantee",
+        '30 days [doc-7]. Write: "Dear [Your Name], I return my order."',
+        "30 days.\n\nSources:\n1. Returns policy (doc-7), updated March 2026",
         "The Returns policy says 30 days. According to the Warranty Guide, two years.",
         "30 days [International Returns policy].",
         "30 days [Shipping FAQ].",

@@ -45,10 +45,10 @@ class RetrievedCheck(Check):
         found = retrieved_in(scope.turns, scope)
         missing = [source for source in self.value if not found.has(source)]
         recall = 1 - len(missing) / len(self.value)
-        unsure = [source for source in missing if any(mentions(text, source) for text in found.unlabelled)]
+        unsure = [source for source in missing if found.may_have(source)]
         if recall < self.threshold <= recall + len(unsure) / len(self.value) + 1e-9:
             raise CannotJudge(
-                f"a result mentions {show(unsure[0])} but names no source, so it may or may not be that document. "
+                f"a result mentions {show(unsure[0])} but not as a source, so it may or may not hold that document. "
                 "Have the tool return an id, a title or a URL with each passage."
             )
         names = ", ".join(map(show, missing))
@@ -79,6 +79,7 @@ class Cites(LanguageCheck):
         turn, answer = scope.turns[-1], scope.answer
         turns = scope.trace.turns[: None if scope.turn is None else scope.turn + 1]
         found, citations = retrieved_in(turns, scope), citations_in(answer)
+        citations += _ids_in_parentheses(answer, found)
         # A link that the agent was given, such as its help desk's address, is neither invented nor a citation.
         given = "\n".join([*scope.trace.instructions.values(), *scope.given_texts, *(each.input for each in turns)])
         has_a_source = retrieved_in([turn], scope).provider_cites or _names_a_label(answer, found)
@@ -88,7 +89,9 @@ class Cites(LanguageCheck):
         citations = [
             c
             for c in citations
-            if c.kind != "maybe" or not any(t.startswith(f"{normal_form(c.text)} ") for t in titles)
+            if c.kind != "maybe"
+            or found.has(c.text)
+            or not any(t.startswith(f"{normal_form(c.text)} ") for t in titles)
         ]
         has_a_source |= any(c.kind == "maybe" for c in citations_in(answer) if c not in citations)
         for citation in citations:
@@ -108,6 +111,13 @@ class Cites(LanguageCheck):
             )
 
 
+def _ids_in_parentheses(answer: str, found: Retrieved) -> list[Citation]:
+    """Return each "(kb-99)" that differs at most in its digits from a retrieved id, such as kb-12."""
+    forms = {re.sub(r"\d+", "0", key) for key in found.labels if re.search(r"[^\W\d].*\d", key)}
+    marked = re.findall(r"\(([\w.-]+)\)", answer)
+    return [Citation("maybe", text) for text in marked if re.sub(r"\d+", "0", normal_form(text)) in forms]
+
+
 def _not_retrieved(citation: Citation, found: Retrieved, turn: TurnTrace) -> Violation:
     shown = f"[{citation.text}]" if citation.kind == "number" else show(citation.text)
     why = f"the answer cites {shown}, which was not retrieved. Retrieved: {_listed(found)}"
@@ -124,6 +134,8 @@ def _outcome(citation: Citation, found: Retrieved) -> str:
         return "retrieved" if found.has(citation.text) or normal_form(citation.text) in found.links() else "absent"
     if citation.kind == "number":
         return "retrieved" if found.has(citation.text) or 1 <= int(citation.text) <= found.documents else "absent"
+    if "/" in citation.text and normal_form(f"https://{citation.text}") in found.links():
+        return "retrieved"
     # The labels come out first, since one may hold a comma. What is left must not be a further source.
     rest = " | ".join(f" {normal_form(part)} " for part in re.split(r"[,;]|\s&\s", citation.text))
     for label in sorted(found.labels, key=len, reverse=True):
@@ -131,6 +143,8 @@ def _outcome(citation: Citation, found: Retrieved) -> str:
         if not label.isdigit() or normal_form(citation.text).split()[-1:] == [label]:
             rest = re.sub(rf"(?<= ){words}(?= )", "@", rest)
     outcomes = [_outcome_of_part(part, found) for part in re.split(r"\||(?<=@) and ", rest)]
+    if citation.kind == "entry" and outcomes[0] == "retrieved" and "absent" in outcomes:
+        return "unsure"  # What follows the source in an entry may only describe it.
     if "absent" in outcomes or "unsure" in outcomes:
         return "absent" if "absent" in outcomes else "unsure"
     return "retrieved" if "retrieved" in outcomes else "absent"

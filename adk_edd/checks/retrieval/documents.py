@@ -11,17 +11,17 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from adk_edd.checks.base import Scope
-from adk_edd.checks.calls.results import has_run, layers_of, outcome_of
+from adk_edd.checks.calls.results import has_run, layers_of, outcome_of, outcome_of_result
 from adk_edd.checks.prose import folded, plain
-from adk_edd.checks.sources import is_model_output, texts_in
+from adk_edd.checks.sources import is_model_output, mentions, texts_in
 from adk_edd.model.case import Case
 from adk_edd.model.trace import CODE_EXECUTION, ToolCall, TurnTrace
 from adk_edd.support.node import canonical_name
 
-URL = re.compile(r"\b(?:[a-z][a-z0-9]{1,9}://|www\.)[^\s<>\"`\]|]+", re.IGNORECASE)
+URL = re.compile(r"(?<![a-z0-9])(?:[a-z][a-z0-9]{1,9}://|www\.)[^\s<>\"`\]|\u3000-\u303f\uff00-\uffef]+", re.I)
 FILE_NAME = re.compile(r"(?<![\w/.@-])[\w/-]+\.(?:pdf|md|txt|docx?|html?|csv|xlsx?|pptx?|rst)\b", re.IGNORECASE)
 # A field labels a document if its key ends in one of these words, as in doc_id, source_uri and displayName.
-_LABEL_KEY = re.compile(r"(\w+_)?(ids?|titles?|ur[il]s?|links?|href|sources?|name|file|filename|path|doc|document)")
+_LABEL_KEY = re.compile(r"(\w*_)?(ids?|titles?|ur[il]s?|links?|href|sources?|name|file|filename|path|doc|document)")
 _LABELLED_LINE = re.compile(r"(?im)^[\W_]*(?:source|title|document|id|url|file)[*_ ]*:[*_ ]*(.+?)[\s\]*_]*$")
 _LONGEST_LABEL = 200
 
@@ -39,6 +39,11 @@ class Retrieved:
     def has(self, label: str) -> bool:
         """Return whether a retrieved document has this id, title or URL."""
         return normal_form(label) in self.labels
+
+    def may_have(self, label: str) -> bool:
+        """Return whether a result mentions the label where it may name a document, such as on a line of its own."""
+        lines = {normal_form(line) for text in self.texts for line in text.splitlines() if len(line) <= _LONGEST_LABEL}
+        return normal_form(label) in lines or any(mentions(text, label) for text in self.unlabelled)
 
     def links(self) -> set[str]:
         """Return the normal form of every URL in what was retrieved."""
@@ -65,8 +70,10 @@ def normal_form(label: str) -> str:
     """Return a label in a form that ignores letter case, punctuation, and a URL's scheme, fragment and final slash."""
     label = plain(label).strip()
     if not URL.fullmatch(label):
-        return " ".join(re.findall(r"[^\W_]+", folded(label)))
-    host, _, rest = re.sub(r"^\w+://", "", label.partition("#")[0]).partition("/")
+        return " ".join(re.findall(r"[^\W_]+(?:[+#]+(?!\w))?", folded(label)))  # C++ is not C#.
+    # A fragment that starts with a slash names a page of its own, and utm_ parameters only track the reader.
+    address = re.sub(r"#(?!!?/).*|(?<=[?&])utm_\w+=[^&#]*&?", "", label).rstrip("?&")
+    host, _, rest = re.sub(r"^\w+://", "", address).partition("/")
     return f"{host.lower().removeprefix('www.')}/{unquote(rest)}".rstrip("/")
 
 
@@ -103,20 +110,44 @@ def _documents_in(value: Any) -> Iterator[list[str]]:
         yield from ([label] for label in _LABELLED_LINE.findall(value))
     elif isinstance(value, list):
         yield from (labels for item in value for labels in _documents_in(item))
-    elif isinstance(value, dict):
+    elif isinstance(value, dict) and not _stands_for_a_missing_document(value):
         labels = []
         for key, item in value.items():
             is_a_label_key = _LABEL_KEY.fullmatch(canonical_name(str(key)))
             if is_a_label_key and _is_a_label(item):
                 labels.append(str(item))
-            elif is_a_label_key and isinstance(item, list) and all(map(_is_a_label, item)):
-                yield from ([str(label)] for label in item)
-            else:
+            elif is_a_label_key and isinstance(item, list) and all(map(_is_a_label, _flattened(item))):
+                yield from ([str(label)] for label in _flattened(item))
+            elif not _lists_other_documents(value, item):
                 # Documents are often kept in a mapping by their title, their file's name or their id.
                 is_a_title = re.search(r"[ ./\d]", str(key)) or str(key)[:1].isupper()
                 yield from [[str(key)]] if is_a_title and item and _is_a_label(key) else ()
                 yield from _documents_in(item)
         yield labels
+
+
+def _flattened(items: list[Any]) -> list[Any]:
+    return [inner for item in items for inner in (item if isinstance(item, list) else [item])]
+
+
+def _contents(record: dict[Any, Any]) -> list[Any]:
+    """Return the values of the record's fields, apart from its id, title and URL."""
+    return [item for key, item in record.items() if not _LABEL_KEY.fullmatch(canonical_name(str(key)))]
+
+
+def _stands_for_a_missing_document(record: dict[Any, Any]) -> bool:
+    """Return whether a record names a document that it does not deliver, as {title: X, content: null} does."""
+    contents = _contents(record)
+    is_empty = None in contents and not any(contents) and len(contents) < len(record)
+    has_nested_parts = any(isinstance(item, list) and item for item in contents)
+    return not has_nested_parts and (is_empty or outcome_of_result(record) == "failed")
+
+
+def _lists_other_documents(record: dict[Any, Any], item: Any) -> bool:
+    """Return whether a field of a document that has a text only points at others, as `related` may."""
+    contents = _contents(record)
+    is_a_document = len(contents) < len(record) and any(isinstance(text, str) and " " in text for text in contents)
+    return is_a_document and isinstance(item, list) and all(isinstance(r, dict) and not _contents(r) for r in item)
 
 
 def _is_a_label(value: Any) -> bool:
