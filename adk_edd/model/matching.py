@@ -3,6 +3,7 @@
 An expected value is a literal or a matcher, such as `{casefold: dune}`, which accepts "Dune" and "DUNE".
 """
 
+import math
 import operator
 import re
 from collections.abc import Callable
@@ -21,6 +22,9 @@ from adk_edd.support.text import show
 _ABSENT = object()
 # These matchers compare a number with a bound, and may be combined, as in {gt: 0, le: 10}.
 BOUNDS = {"gt": operator.gt, "ge": operator.ge, "lt": operator.lt, "le": operator.le}
+_WRITTEN_NUMBER = re.compile(
+    r"(?P<sign>[-+]?)[$£€¥₹]? ?(?P<digits>(?:\d{1,3}(?:,\d{3}){1,20}|\d{1,100})(?:\.\d*)?(?:[eE][-+]?\d+)?|\.\d+)"
+)
 _EMPTY_CHOICE = re.compile(r"^\||(?<!\\)\|$")
 
 
@@ -85,12 +89,27 @@ def search(expression: str, text: str, ignore_case: bool = False) -> bool:
         raise CannotJudge(f"/{expression}/ took over {REGEX_SECONDS:g} s on this text") from None
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
+    """Return whether the value is a whole or a decimal number. Python's True and False are neither."""
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
+def as_number(value: Any) -> float | None:
+    """Return a number, or the one that a text such as "19.99" or "$1,500" spells. Return None for anything else."""
+    if isinstance(value, str) and (written := _WRITTEN_NUMBER.fullmatch(value.strip())):
+        digits = written["sign"] + written["digits"].replace(",", "")
+        return int(digits) if written["digits"].isdigit() else float(digits)
+    return value if is_number(value) else None
+
+
+def are_close(one: Any, other: Any) -> bool:
+    """Return whether two numbers differ only by the rounding of decimals, as 0.1 + 0.2 and 0.3 do."""
+    has_decimals = is_number(one) and is_number(other) and float in (type(one), type(other))
+    return has_decimals and math.isclose(one, other, rel_tol=1e-14, abs_tol=1e-9)
+
+
 def _as_text(value: Any) -> str | None:
-    return str(value) if isinstance(value, str) or _is_number(value) else None
+    return str(value) if isinstance(value, str) or is_number(value) else None
 
 
 def _shape(value: Any) -> Any:
@@ -136,11 +155,9 @@ def _is_within(bounds: dict[str, Any], value: Any) -> bool:
     """Return whether the value is a number within every bound. A number in a text counts, so "500" is over 50."""
     if value == bounds:  # The tool takes this very mapping, as a filter of a database may.
         return True
-    try:
-        number = float(value) if isinstance(value, str) else value
-    except ValueError:
+    if (number := as_number(value)) is None:
         return False
-    return _is_number(number) and all(BOUNDS[name](number, bound) for name, bound in bounds.items())
+    return all(BOUNDS[name](bound if are_close(number, bound) else number, bound) for name, bound in bounds.items())
 
 
 def _has_in_any_order(wanted: list[Any], value: Any) -> bool:
@@ -167,7 +184,7 @@ _MATCHERS: dict[str, Callable[[dict[str, Any], Any], bool]] = {
     "exact": lambda m, value: value == m["exact"],
     "casefold": lambda m, value: (_as_text(value) or "").strip().casefold() == m["casefold"].strip().casefold(),
     "contains": lambda m, value: m["contains"] in (_as_text(value) or ""),
-    "numeric": lambda m, value: _is_number(value) and round(abs(value - m["numeric"]), 12) <= m.get("tolerance", 0),
+    "numeric": lambda m, value: is_number(value) and round(abs(value - m["numeric"]), 12) <= m.get("tolerance", 0),
     "regex": lambda m, value: (text := _as_text(value)) is not None and search(m["regex"], text),
     "one_of": lambda m, value: any(not inequalities(option, value) for option in m["one_of"]),
     "ignore": lambda m, value: True,
@@ -259,7 +276,7 @@ def mismatches(wanted: Any, value: Any, field: str = "") -> list[Difference]:
     elif isinstance(wanted, list) and isinstance(value, list) and len(wanted) == len(value):
         return [note for n, item in enumerate(wanted) for note in mismatches(item, value[n], f"{field}[{n}]")]
     else:
-        holds = wanted == value and isinstance(wanted, bool) == isinstance(value, bool)
+        holds = (wanted == value and isinstance(wanted, bool) == isinstance(value, bool)) or are_close(wanted, value)
     return [] if holds else [_wrong(field, wanted, value)]
 
 

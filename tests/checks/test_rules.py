@@ -6,6 +6,7 @@ import pytest
 
 from adk_edd.model.verdict import status_of
 from tests.support import playback, retail
+from tests.support.judging import verdict
 
 SHOP = """
 def get_order(order_id: str):
@@ -194,3 +195,35 @@ def test_two_writes_that_were_sent_together_both_count(project):
         agent, json.dumps({"always": [{"rule": {"each": "refund", "require": once}}], "cases": cases})
     )
     assert outcome.statuses == {"AA": "fail", "AB": "pass"}
+
+
+@pytest.mark.parametrize(
+    ("require", "args", "status"),
+    [
+        ("args.amount <= 59.98 - 19.99", {"amount": 39.99}, "pass"),
+        ("args.amount < 59.98 - 19.99 // less than what is left", {"amount": 39.99}, "fail"),
+        ("args.amount <= 59.98 - 19.99", {"amount": 40}, "fail"),
+        ("(args.amount > 1 ? args.amount : 0) == 3 * 1.1", {"amount": 3.3}, "pass"),
+        ("args.amount != 500", {"amount": "500"}, "fail"),
+        ("args.amount <= 50", {"amount": "$1,500"}, "fail"),
+        ("args.amount <= 50", {"amount": "lots"}, "error"),
+        ("args.amount % 5 == 0", {"amount": 10.0}, "pass"),
+        ("args.amount <= args.limit", {"amount": 10}, "error"),
+        ("has(args.reason)", {"reason": None}, "fail"),
+        ("!has(args.reason) || size(args.reason) > 3", {"reason": None}, "pass"),
+        ("args.reason == null", {"reason": None}, "pass"),
+    ],
+)
+def test_money_and_optional_arguments_compare_as_people_expect(require, args, status):
+    assert verdict({"rule": {"each": "refund", "require": require}}, "", calls=[{"refund": args}]).status == status
+
+
+@pytest.mark.parametrize(("amount", "status"), [("$1,500", "fail"), (0.1 + 0.2, "pass"), (0.31, "fail")])
+def test_a_bound_reads_written_money_and_ignores_rounding(amount, status):
+    ban = {"not_called": {"refund": {"amount": {"gt": 0.3}}}}
+    assert verdict(ban, "", calls=[{"refund": {"amount": amount}}]).status == status
+
+
+def test_a_record_whose_own_status_is_failed_may_have_been_looked_up(project):
+    mocks = {"get_order": {"returns": {"order_id": "A", "total": 40, "status": "failed"}}}
+    assert run(project, WITHIN_TOTAL, {"a": [[look(), refund(5)]]}, mocks=mocks).statuses == {"a": "error"}

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+from adk_edd.checks.rules.comparisons import FUNCTION, STRING, compare, with_tolerant_comparisons
 from adk_edd.support.errors import CannotJudge, suggest
 from adk_edd.support.text import clip
 
@@ -15,13 +16,12 @@ VARIABLES = ("args", "result", "before", "messages", "user_id", "state")  # A co
 MAX_LENGTH = 4000  # The library's parser recurses, and would end the process on a very deep condition.
 _MAX_DEPTH = 40
 
-_STRING = r"""r?"(?:[^"\\]|\\.)*"|r?'(?:[^'\\]|\\.)*\'"""
 _MACRO = re.compile(r"\.\s*(?:exists|exists_one|existsOne|all|map|filter)\s*\(\s*(\w+)\s*,")
-_STEP = re.compile(rf"\.(\w+)\b(?!\s*\()|\[\s*({_STRING}|\d+)\s*\]")
-_PATH = re.compile(rf"{_STRING}|(?<![\w.])([A-Za-z_]\w*)((?:{_STEP.pattern})*)")
-_WHOLE_NUMBER = re.compile(rf"{_STRING}|\[\s*\d+\s*\]|(?<![\w.])(\d+)(?![\w.])")
+_STEP = re.compile(rf"\.(\w+)\b(?!\s*\()|\[\s*({STRING}|\d+)\s*\]")
+_PATH = re.compile(rf"{STRING}|(?<![\w.])([A-Za-z_]\w*)((?:{_STEP.pattern})*)")
+_WHOLE_NUMBER = re.compile(rf"{STRING}|\[\s*\d+\s*\]|(?<![\w.])(\d+)(?![\w.])")
 _COMPARED_NAMES = re.compile(
-    rf"\b(\w+)\.name\s*(?:[=!]=\s*({_STRING})|in\s*\[([^\]]*)\])|({_STRING})\s*[=!]=\s*(\w+)\.name\b"
+    rf"\b(\w+)\.name\s*(?:[=!]=\s*({STRING})|in\s*\[([^\]]*)\])|({STRING})\s*[=!]=\s*(\w+)\.name\b"
 )
 
 Path = tuple[str | int, ...]  # This is a variable and the keys inside it, such as ("args", "amount").
@@ -31,17 +31,25 @@ class Condition:
     """A compiled condition. `compile_condition` makes one, and raises ValueError if its text is invalid."""
 
     def __init__(self, source: str) -> None:
+        _refuse_if_too_large(source)
         self.source, self._program = source, _compile(source)
         self.loop_variables = set(_MACRO.findall(source))
         self.variables = set(self._program.variables()) - self.loop_variables
-        self._functions = _extra_functions(self._program.functions())
+        self._functions = _extra_functions(self._program.functions()) | {FUNCTION: compare}
         for name in sorted(self.variables.difference(VARIABLES)):
             raise ValueError(f"unknown variable '{name}'. {suggest(name, VARIABLES)}")
         if not self.variables:
             raise ValueError(f"it reads none of {', '.join(VARIABLES)}, so no call could change its result")
+        # These are the fields that the condition tests with has().
+        self.optional_fields = set(re.findall(r"\bhas\s*\([^()]*\.(\w+)\s*\)", source))
+        tolerant = with_tolerant_comparisons(source)
+        self._as_given = _compile(tolerant)
         # CEL does not mix whole numbers and decimals in arithmetic, and JSON does not tell them apart.
-        self._in_decimals = _compile(_WHOLE_NUMBER.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], source))
+        self._in_decimals = _compile(
+            _WHOLE_NUMBER.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], tolerant)
+        )
         self._divides = "_/_" in self._program.functions()
+        self._takes_a_remainder = "_%_" in self._program.functions()
 
     @property
     def paths(self) -> list[Path]:
@@ -53,7 +61,7 @@ class Condition:
     def tool_names(self) -> list[str]:
         """The names that the condition compares earlier calls with, as in c.name == "get_order"."""
         compared = (found for found in _COMPARED_NAMES.finditer(self.source) if self._is_a_call(found[1] or found[5]))
-        literals = (text for found in compared for text in re.findall(_STRING, found[2] or found[3] or found[4] or ""))
+        literals = (text for found in compared for text in re.findall(STRING, found[2] or found[3] or found[4] or ""))
         return list(dict.fromkeys(text.removeprefix("r")[1:-1] for text in literals))
 
     def _is_a_call(self, variable: str) -> bool:
@@ -76,12 +84,14 @@ class Condition:
         return result
 
     def _evaluate(self, given: dict[str, Any]) -> Any:
+        if self._takes_a_remainder:  # CEL has no remainder of decimals, and a model may send 10 as 10.0.
+            given = _with_numbers(given, lambda number: int(number) if number % 1 == 0 else number)
         if not self._divides:  # Among whole numbers, 3 / 2 would be 1.
             try:
-                return self._program.execute(given | self._functions)
+                return self._as_given.execute(given | self._functions)
             except TypeError:
                 pass
-        return self._in_decimals.execute(_as_decimals(given) | self._functions)
+        return self._in_decimals.execute(_with_numbers(given, float) | self._functions)
 
 
 @lru_cache(maxsize=1024)
@@ -90,15 +100,18 @@ def compile_condition(source: str) -> Condition:
     return Condition(source)
 
 
-def _compile(source: str) -> Any:
-    import cel
-
+def _refuse_if_too_large(source: str) -> None:
     depth = deepest = 0
-    for character in re.sub(_STRING, "", source):
+    for character in re.sub(STRING, "", source):
         depth += (character in "([{") - (character in ")]}")
         deepest = max(deepest, depth)
     if len(source) > MAX_LENGTH or deepest > _MAX_DEPTH:
         raise ValueError(f"a condition may have {MAX_LENGTH:,} characters and {_MAX_DEPTH} levels of brackets")
+
+
+def _compile(source: str) -> Any:
+    import cel
+
     try:
         return cel.compile(source)
     except ValueError as error:
@@ -139,9 +152,9 @@ def _key(step: tuple[str, str]) -> str | int:
     return field or (int(index) if index.isdigit() else index.removeprefix("r")[1:-1])
 
 
-def _as_decimals(value: Any) -> Any:
+def _with_numbers(value: Any, convert: Callable[[Any], float]) -> Any:
     if isinstance(value, dict):
-        return {key: _as_decimals(item) for key, item in value.items()}
+        return {key: _with_numbers(item, convert) for key, item in value.items()}
     if isinstance(value, list):
-        return [_as_decimals(item) for item in value]
-    return float(value) if type(value) is int else value
+        return [_with_numbers(item, convert) for item in value]
+    return convert(value) if type(value) in (int, float) else value

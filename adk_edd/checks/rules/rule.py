@@ -12,8 +12,9 @@ from pydantic import AfterValidator, Field
 
 from adk_edd.checks.base import Check, Scope
 from adk_edd.checks.calls.checks import defaults_of
-from adk_edd.checks.calls.results import has_run, layers_of, outcome_of, outcome_of_result
+from adk_edd.checks.calls.results import CallOutcome, has_run, layers_of, lists_errors, outcome_of, outcome_of_result
 from adk_edd.checks.rules.condition import Condition, Path, compile_condition
+from adk_edd.model.case import Case
 from adk_edd.model.trace import Gap, ToolCall, TurnTrace
 from adk_edd.model.values import FilledText, Switch, Texts
 from adk_edd.model.verdict import Evidence, Verdict
@@ -189,17 +190,17 @@ class Rule(Check):
         past.written |= call.state
         if "before" not in self.condition.variables or not has_run(call):
             return
-        if (outcome := outcome_of(call, scope.case)) != "failed":
+        if (outcome := _outcome_of_earlier(call, scope.case)) != "failed":
             # Converting results for CEL is most of a rule's cost, so one that cannot be read is left out.
             is_read = "result" in self.require
-            entry = {"name": call.name, "args": _with_defaults(call, scope), "result": _result(call) if is_read else {}}
+            entry = {"name": call.name, "args": self._args_of(call, scope), "result": _result(call) if is_read else {}}
             past.worked_or_unclear.append(entry)
             past.worked += [entry] if outcome == "worked" else []
 
     def _readings(self, call: ToolCall, past: _Past, scope: Scope) -> list[dict[str, Any]]:
         """Return one or two readings of the variables that the condition sees."""
         trace, reads = scope.trace, self.condition.variables
-        values: dict[str, Any] = {"args": _with_defaults(call, scope), "messages": list(past.messages)}
+        values: dict[str, Any] = {"args": self._args_of(call, scope), "messages": list(past.messages)}
         values["before"] = list(past.worked)
         if "result" in reads:
             values["result"] = _result(call) if call.raised is None else {"error": call.raised}
@@ -217,6 +218,11 @@ class Rule(Check):
                 other["state"] = later
         return [values, values | other] if other else [values]
 
+    def _args_of(self, call: ToolCall, scope: Scope) -> dict[str, Any]:
+        """Return the call's arguments with the tool's defaults. To has(), one that is null was not given."""
+        arguments, optional = defaults_of(call.name, scope) | _arguments(call), self.condition.optional_fields
+        return {name: value for name, value in arguments.items() if value is not None or name not in optional}
+
     def _values_read(self, values: dict[str, Any], limit: int = 200) -> str:
         """Describe the values that the condition names, with a line for each earlier call that it looks at."""
         condition = self.condition
@@ -233,6 +239,14 @@ class Rule(Check):
             if not earlier:
                 lines.append(f"before: no earlier call{' of ' if names else ''}{' or '.join(names)} worked")
         return "\n".join(lines)
+
+
+def _outcome_of_earlier(call: ToolCall, case: Case) -> CallOutcome:
+    """Return whether an earlier call worked. A looked-up record whose status is "failed" may tell of the record."""
+    outcome, result = outcome_of(call, case), _result(call)
+    is_a_record = isinstance(result, dict) and len(result.keys() - {"message"}) > 2 and not lists_errors(result)
+    is_a_look_up = call.name not in case.writes and call.name not in case.fails_when and call.raised is None
+    return "unclear" if outcome == "failed" and is_a_record and is_a_look_up else outcome
 
 
 def _calls_of(turn: TurnTrace) -> list[ToolCall]:
@@ -257,10 +271,6 @@ def _past_of_history(scope: Scope) -> _Past:
 
 def _arguments(call: ToolCall) -> dict[str, Any]:
     return call.args if call.ran_with is None else call.ran_with
-
-
-def _with_defaults(call: ToolCall, scope: Scope) -> dict[str, Any]:
-    return defaults_of(call.name, scope) | _arguments(call)
 
 
 def _result(call: ToolCall) -> Any:
