@@ -6,19 +6,18 @@ only how the world changed, so its end state is rebuilt from a fresh world and t
 
 import copy
 import inspect
-import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args, get_type_hints
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from adk_edd.checks.base import Check, Scope, Services
-from adk_edd.checks.calls.results import outcome_of, outcome_of_result
+from adk_edd.checks.calls.results import has_run, outcome_of, outcome_of_result
 from adk_edd.model.case import Case, ExpectedCall
-from adk_edd.model.matching import Difference, Shape, inequalities, matcher_name, mismatches
-from adk_edd.model.trace import Gap
+from adk_edd.model.matching import Difference, Shape, are_close, inequalities, matcher_name, mismatches
+from adk_edd.model.trace import Gap, WorldChange
 from adk_edd.model.values import ByName, Data, FilledText, Many
 from adk_edd.model.verdict import Verdict
 from adk_edd.support.data import digest, jsonable, type_adapter
@@ -28,9 +27,10 @@ from adk_edd.support.references import call_user_function
 from adk_edd.support.spelling import likely_meant
 from adk_edd.support.text import show, show_call
 from adk_edd.targets.world.edits import changed_span, edits_between, with_edits
-from adk_edd.targets.world.instance import World, starting_state
+from adk_edd.targets.world.instance import World, code_hash, starting_state
 
 _MOST_SHOWN = 8
+_TYPES_HINT = "If an argument is a pydantic model, annotate it in the world's method too."
 State = dict[str, Any]
 
 
@@ -188,8 +188,13 @@ class SameOutcome(WorldCheck):
 
     async def judge(self, scope: Scope) -> Verdict:
         start, actual = await self.states(scope, frozenset(call.name for call in self.calls))
+        assert scope.trace.world is not None
+        if scope.trace.world.code != code_hash(scope.case):
+            raise CannotJudge("the world's code was edited after this run, so run the case again")
         expected, refused = await self._play(scope, start)
         differences = list(_differences(expected, actual, ""))
+        if not differences:
+            self._require_that_writes_show(scope, scope.trace.world, len(refused))
         if differences and (unsteady := next(_differences(expected, (await self._play(scope, start))[0], ""), None)):
             raise CannotJudge(
                 f"the listed calls give another {unsteady.field} each time, so no end state can be expected. "
@@ -199,6 +204,21 @@ class SameOutcome(WorldCheck):
         only_the_order = differences and _sorted(expected) == _sorted(actual)
         hint = "Only the order of a list differs. If that does not matter, sort it in snapshot()."
         return self.verdict_on(differences, hint if only_the_order else "")
+
+    def _require_that_writes_show(self, scope: Scope, change: WorldChange, refusals: int) -> None:
+        """Raise `CannotJudge` if the two states may be equal only because a write left no mark on them."""
+        case = scope.case
+        ran = [call for call in scope.calls_and_nodes if has_run(call) and outcome_of(call, case) != "failed"]
+        for call in (call for call in ran if call.name in case.writes and call.body != "world"):
+            raise CannotJudge(f"{call.name} is a write that the world never saw. Give the world a method for it.")
+        names = [call.name for call in ran if call.body == "world"]
+        names += [call.name for call in self.calls] if refusals < len(self.calls) else []
+        writes = [name for name in names if name in case.writes or not case.writes]
+        if writes and change.unseen and not change.edits:
+            raise CannotJudge(
+                f"{writes[0]} worked, yet the world's state did not change, and that state leaves out {change.unseen}. "
+                "Give the world a snapshot() that returns its state as plain data."
+            )
 
     async def _play(self, scope: Scope, start: State) -> tuple[State, list[str]]:
         """Return the end state that the listed calls give, and a notice for each of them that the world refused."""
@@ -212,7 +232,7 @@ class SameOutcome(WorldCheck):
                 assert method is not None, "the world has no such method"
                 result = jsonable(await call_user_function(method, **_bind(method, call, context)))
             except (Exception, SystemExit) as error:
-                raise CannotJudge(f"the listed call {shown} raised {describe_error(error)}") from None
+                raise CannotJudge(f"the listed call {shown} raised {describe_error(error)}. {_TYPES_HINT}") from None
             if outcome_of_result(result, case.fails_when.get(call.name)) == "failed":
                 refused.append(f"same_outcome lists {shown}, which the world refuses: {show(result)}")
         # The edits go onto the attempt's own start, since a world may start with the time of day in it.
@@ -222,14 +242,26 @@ class SameOutcome(WorldCheck):
 def _bind(method: Callable[..., Any], call: ExpectedCall, context: Any) -> dict[str, Any]:
     """Return the keyword arguments of a listed call, with mappings turned into pydantic models as ADK does."""
     signature, arguments = inspect.signature(method), copy.deepcopy(call.args or {})
-    for name, parameter in signature.parameters.items():
-        kind = parameter.annotation
+    hints = _model_types(method)
+    for name in signature.parameters:
+        kind = hints.get(name)
         if name == "tool_context":
             arguments[name] = context
-        elif name in arguments and inspect.isclass(kind) and issubclass(kind, BaseModel):
-            arguments[name] = kind.model_validate(arguments[name])
+        elif name in arguments and kind is not None:
+            arguments[name] = type_adapter(kind).validate_python(arguments[name])
     signature.bind(**arguments)
     return arguments
+
+
+def _model_types(method: Callable[..., Any]) -> dict[str, Any]:
+    """Return the type of each parameter that takes a pydantic model, alone, as an option or in a list."""
+
+    def has_a_model(kind: Any) -> bool:
+        return any(map(has_a_model, get_args(kind))) or (isinstance(kind, type) and BaseModel in kind.__mro__)
+
+    with suppress(NameError, TypeError):  # An annotation may name a type that is imported only for type checkers.
+        return {name: kind for name, kind in get_type_hints(method).items() if has_a_model(kind)}
+    return {}
 
 
 def _differences(expected: Any, actual: Any, field: str) -> Iterator[Difference]:
@@ -251,12 +283,8 @@ def _differences(expected: Any, actual: Any, field: str) -> Iterator[Difference]
         where = f"{field}[{start}:]" if start else field
         yield from inequalities(expected[start:expected_end], actual[start:actual_end], where)
     # Sums of money differ in their last digits with the order of adding.
-    elif not ({type(expected), type(actual)} <= {int, float} and _are_close(expected, actual)):
+    elif not are_close(expected, actual):
         yield from inequalities(expected, actual, field)
-
-
-def _are_close(one: float, other: float) -> bool:
-    return float in (type(one), type(other)) and math.isclose(one, other, rel_tol=1e-12, abs_tol=1e-9)
 
 
 def _sorted(state: Any) -> Any:

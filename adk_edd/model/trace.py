@@ -210,6 +210,8 @@ class WorldChange:
 
     start: str  # This is a hash of the state that the world started in.
     edits: list[WorldEdit] = field(default_factory=list)
+    code: str = ""  # This is a hash of the module that defines the world.
+    unseen: str = ""  # This names something that the world holds and that its state leaves out, if there is any.
 
 
 @dataclass(slots=True)

@@ -260,3 +260,57 @@ def test_a_change_to_a_long_list_stores_only_the_rows_that_changed():
     rows = [{"id": number, "paid": False} for number in range(1000)]
     after = [row | {"paid": row["id"] == 3} for row in rows] + [{"id": 1000}]
     assert len(repr(list(edits_between({"rows": rows}, {"rows": after})))) < 300
+
+
+@pytest.mark.parametrize(
+    ("start", "change"),
+    [
+        ("self._refunds = []", "self._refunds.append(amount)"),
+        ("self.db = sqlite3.connect(':memory:', check_same_thread=False)", "self.db.execute('create table r(a)')"),
+    ],
+)
+def test_a_write_that_the_state_cannot_show_is_no_pass(project, start, change):
+    world = f"""
+import sqlite3
+class Shop:
+    def __init__(self): {start}
+    def refund(self, order_id, amount, reason=""): {change}
+"""
+    cases = [case("nothing", [refund(500)], {"same_outcome": []}), case("lazy", [], REFUNDED)]
+    done = run(project, *cases, world=world).expect(3, "snapshot()")
+    assert set(done.statuses.values()) == {"error"}
+
+
+def test_a_write_that_bypasses_the_world_is_no_pass(project):
+    bypassed = case("a", [refund(5)], {"same_outcome": []}, mocks={"refund": {"returns": "ok"}})
+    run(project, bypassed, world=WORLD.replace("def refund(", "def _refund(")).expect(3, "the world never saw")
+
+
+def test_a_slip_in_the_world_is_an_error_and_a_raise_is_the_tools_failure(project):
+    world = WORLD.replace('return {"error": "more than was paid"}', "raise ValueError('more than was paid')")
+    cases = [case("slip", [refund(1, "Z")], REFUNDED), case("raised", [refund(99)], REFUNDED)]
+    assert run(project, *cases, world=world).statuses == {"slip": "error", "raised": "fail"}
+
+
+def test_decimals_and_entries_that_a_read_adds_make_no_difference(project):
+    world = """
+from collections import defaultdict
+from decimal import Decimal
+class Shop:
+    def __init__(self): self.exact, self.rough, self.notes = Decimal("0.00"), 0, defaultdict(list)
+    def get_order(self, order_id): return {"notes": self.notes[order_id]}
+    def refund(self, order_id, amount, reason=""):
+        self.exact += Decimal(str(amount))
+        self.rough += amount
+"""
+    cases = [
+        case("sums", [refund(0.1), refund(0.2)], {"world_state": {"exact": 0.3, "rough": 0.3}}),
+        case("reads", [{"get_order": {"order_id": "A"}}], {"same_outcome": []}),
+    ]
+    run(project, *cases, world=world).expect(0)
+
+
+def test_rescore_gives_no_verdict_after_the_worlds_code_is_edited(project):
+    run(project, case("a", [refund(40)], REFUNDED), flags=["--json", "run.json"]).expect(0)
+    project.write("fakes.py", WORLD.replace("+= amount", "+= 100 * amount"))
+    project.run("rescore", "run.json", "suite.yaml").expect(3, "code was edited")

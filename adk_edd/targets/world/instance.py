@@ -6,9 +6,12 @@ is that tool's body. The world's state is what its `snapshot()` returns, or else
 
 import copy
 import inspect
-from collections import OrderedDict
+import math
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from enum import Enum
+from functools import partial
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -39,6 +42,7 @@ class World:
         self._shared_at_start = {path: _as_data(value) for path, value in shared.items()}
         self.start: dict[str, Any] = {}
         self.start_hash = ""
+        self._unseen: set[str] = set()
 
     @classmethod
     async def build(cls, case: Case) -> Self:
@@ -73,14 +77,14 @@ class World:
         try:
             snapshot = getattr(self._instance, SNAPSHOT) if hasattr(type(self._instance), SNAPSHOT) else None
             raw = snapshot() if snapshot else self._instance
-            state = _as_data(await raw if inspect.isawaitable(raw) else raw)
+            state = _as_data(await raw if inspect.isawaitable(raw) else raw, self._unseen.add)
         except (Exception, SystemExit) as error:
             raise CannotJudge(f"the state of the world {self.name} cannot be read: {describe_error(error)}") from None
         if not isinstance(state, dict):
             raise CannotJudge(f"snapshot() of the world {self.name} must return a mapping")
         return state
 
-    async def change(self) -> WorldChange:
+    async def change(self, case: Case) -> WorldChange:
         """Return how the world has changed since it was built. Raise `CannotJudge` if that leaked into other worlds."""
         for path, value in self._shared.items():
             if _as_data(value) != self._shared_at_start[path]:
@@ -88,7 +92,14 @@ class World:
                     f"every {self.name} shares {path}, and it was changed, so attempts would see each other's writes. "
                     "Give each world a copy.deepcopy of it in __init__."
                 )
-        return WorldChange(self.start_hash, list(edits_between(self.start, await self.state())))
+        edits = list(edits_between(self.start, await self.state()))
+        return WorldChange(self.start_hash, edits, code_hash(case), min(self._unseen, default=""))
+
+
+def code_hash(case: Case) -> str:
+    """Return a hash of the source of the module that defines the case's world."""
+    kind = world_class(case)
+    return digest(inspect.getmodule(kind) or kind)
 
 
 def world_name(case: Case) -> str:
@@ -155,23 +166,38 @@ def _attributes(value: Any) -> dict[str, Any]:
     return own_data | getattr(value, "__dict__", {})
 
 
-def _as_data(value: Any) -> Any:
-    """Convert a value to JSON data that is equal for equal worlds. An object becomes its public attributes."""
+def _as_data(value: Any, left_out: Callable[[str], None] = lambda name: None) -> Any:
+    """Convert a value to JSON data that is equal for equal worlds. An object becomes its public attributes.
+
+    `left_out` is called with the name of each private attribute, and of each object that shows nothing of itself.
+    """
     if value is None or type(value) in (str, int, bool):
         return value
-    if type(value) is float and value - value == 0:
-        return value
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else str(value)
+    if isinstance(value, defaultdict) and value.default_factory:  # Merely reading a key adds an empty entry.
+        empty = value.default_factory()
+        return _as_data({key: item for key, item in value.items() if item != empty}, left_out)
     if isinstance(value, dict):
-        return {key if type(key) is str else str(jsonable(key)): _as_data(item) for key, item in value.items()}
+        return {k if type(k) is str else str(jsonable(k)): _as_data(item, left_out) for k, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_data(item) for item in value]
+        return [_as_data(item, left_out) for item in value]
     if isinstance(value, set | frozenset):
-        return sorted(map(_as_data, value), key=repr)
+        return sorted((_as_data(item, left_out) for item in value), key=repr)
     module = type(value).__module__.partition(".")[0]
-    if isinstance(value, Enum) or module in ("builtins", "collections", "datetime", "decimal", "pathlib", "uuid"):
+    if isinstance(value, Enum) or module in ("builtins", "collections", "datetime", "pathlib", "uuid"):
         return jsonable(value)
-    attributes = _class_data(type(value)) | _attributes(value)
-    return {name: _as_data(item) for name, item in attributes.items() if name[0] != "_" and not callable(item)}
+    attributes = {
+        name: item for name, item in (_class_data(type(value)) | _attributes(value)).items() if not _is_code(item)
+    }
+    public = {name: _as_data(item, left_out) for name, item in attributes.items() if name[0] != "_"}
+    if hidden := next(iter(sorted(attributes.keys() - public.keys())), None if public else type(value).__name__):
+        left_out(hidden)
+    return public
+
+
+def _is_code(value: Any) -> bool:
+    return inspect.isroutine(value) or inspect.isclass(value) or isinstance(value, partial)
 
 
 def _shared_containers(one: Any, other: Any, path: str, depth: int) -> Iterator[tuple[str, Any]]:

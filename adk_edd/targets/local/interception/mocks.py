@@ -9,6 +9,8 @@ is not listed in `safe_tools`. A recording holds the model replies and tool resu
 
 import copy
 import inspect
+import re
+import traceback
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -32,6 +34,8 @@ from adk_edd.targets.local.probe import CaseAborted, Probe
 from adk_edd.targets.local.recording.case_recording import ReplayMiss
 
 Body = Callable[[], Awaitable[Any]]  # This runs the real tool and returns its result.
+
+_HOW_TO_FAIL = "If the real tool fails here too, return its error or `raise` it."
 
 
 class MockedToolError(RuntimeError):
@@ -68,8 +72,18 @@ async def apply_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context
     if rule.raises is not None:
         raise MockedToolError(rule.raises)
     if rule.call is not None:
-        return await _call(probe, resolve_function(rule.call, probe.case.source.folder), args, context)
+        try:
+            return await _call(probe, resolve_function(rule.call, probe.case.source.folder), args, context)
+        except Exception as error:
+            if source_of(rule) == "world" and not isinstance(error, CaseAborted) and not _was_raised_on_purpose(error):
+                probe.abandon("environment", f"the world's method crashed: {describe_error(error)}. {_HOW_TO_FAIL}")
+            raise
     return copy.deepcopy(rule.returns)
+
+
+def _was_raised_on_purpose(error: Exception) -> bool:
+    """Return whether the exception comes from a `raise` statement, and not from a slip such as a missing key."""
+    return bool(re.search(r"\braise\b", traceback.extract_tb(error.__traceback__)[-1].line or ""))
 
 
 async def apply_node_rule(probe: Probe, rule: MockRule, args: dict[str, Any], context: ToolContext) -> Any:

@@ -55,6 +55,6 @@ async def finish_world(probe: Probe) -> None:
     if probe.world is None:
         return
     try:
-        probe.trace.world = await probe.world.change()
+        probe.trace.world = await probe.world.change(probe.case)
     except CannotJudge as cause:
         probe.blame("environment", str(cause))
