@@ -82,7 +82,9 @@ class Cites(LanguageCheck):
         citations += _ids_in_parentheses(answer, found)
         # A link that the agent was given, such as its help desk's address, is neither invented nor a citation.
         given = "\n".join([*scope.trace.instructions.values(), *scope.given_texts, *(each.input for each in turns)])
-        has_a_source = retrieved_in([turn], scope).provider_cites or _names_a_label(answer, found)
+        prose = without_formatting(answer)
+        in_prose = _titles_in(prose, found)
+        has_a_source = retrieved_in([turn], scope).provider_cites or any(_is_named(title, prose) for title in in_prose)
         doubts = []
         # The words after "according to" may be only the start of a title that the answer gives in full.
         titles = [f"{key} " for key, label in found.labels.items() if mentions(answer, label)]
@@ -101,8 +103,10 @@ class Cites(LanguageCheck):
                 doubts += [] if citation.kind == "link" else [citation]
             else:
                 yield _not_retrieved(citation, found, turn)
+        if in_prose and not has_a_source:  # In another letter case, a title may be only the words "returns policy".
+            doubts.append(Citation("maybe", in_prose[0]))
         sure_of_none = not found.texts or all(citation.kind == "link" for citation in citations)
-        if not has_a_source and (sure_of_none or all(_outcome(c, found) == "absent" for c in citations)):
+        if not (has_a_source or in_prose) and (sure_of_none or all(_outcome(c, found) == "absent" for c in citations)):
             named = next((citation for citation in doubts), None)
             yield _not_retrieved(named, found, turn) if named else Violation("the answer cites no source", turn)
         for citation in doubts[:1]:
@@ -165,11 +169,14 @@ def _outcome_of_part(part: str, found: Retrieved) -> str:
     return "unsure" if is_in_the_text else "absent"
 
 
-def _names_a_label(answer: str, found: Retrieved) -> bool:
-    """Return whether the prose names a retrieved document. One ordinary word, such as "returns", may be chance."""
-    read = without_formatting(answer)
+def _titles_in(prose: str, found: Retrieved) -> list[str]:
+    """Return the retrieved titles that the prose has in any letter case. One word, such as "returns", may be chance."""
     distinct = (label for key, label in found.labels.items() if " " in key and re.search(r"[^\W\d]", key))
-    return any(mentions(read, label) for label in distinct)
+    return [label for label in distinct if mentions(prose, label)]
+
+
+def _is_named(title: str, prose: str) -> bool:
+    return title in prose or title.title() in prose or title.upper() in prose
 
 
 def _listed(found: Retrieved) -> str:

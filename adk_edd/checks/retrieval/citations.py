@@ -22,10 +22,12 @@ _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|^ *>.*', re.MULTILINE)
 _ADDRESS = re.compile(r"(?<![\w@./-])(?:[a-z0-9-]+\.)+[a-z]{2,}/[\w/%?=&.-]*\w")  # This is a URL with no scheme.
 # Prose that may name a source: "according to the Warranty Guide", or a title in quotes after "in" or "see".
-_ATTRIBUTION = re.compile(
+_LEAD_IN = (
     r"(?i:\b(?:according to|as per|per|see|(?:stated|described|documented|outlined) in) (?:the |our |your )?)"
-    r"""[*_"']*([A-Z][\w-]*(?: [A-Z\d][\w-]*)*)"""
+    r"""[*_"'`]*"""
 )
+_ATTRIBUTION = re.compile(rf"{_LEAD_IN}([A-Z][\w-]*(?: [A-Z\d][\w-]*)*)")
+_BEFORE_A_SOURCE = re.compile(rf"(?:{_LEAD_IN}|\([*_`]*)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,9 +72,17 @@ def citations_in(answer: str) -> list[Citation]:
         elif len(inside.strip()) > 1:
             found.append(Citation("maybe" if f"[{inside}]" in quoted else "name", inside.strip()))
     text = _BRACKET.sub(" ", text)
-    found += [Citation("name", name) for name in FILE_NAME.findall(text)]
+    # A file's name in the middle of a sentence may be an example, such as a receipt to attach.
+    found += [
+        Citation(
+            "name" if _BEFORE_A_SOURCE.search(text[max(name.start() - 40, 0) : name.start()]) else "maybe", name[0]
+        )
+        for name in FILE_NAME.finditer(text)
+    ]
     found += [Citation("maybe", name) for name in _ATTRIBUTION.findall(FILE_NAME.sub("a file", text))]
-    return [item for item in dict.fromkeys(found) if not (item.kind == "number" and item.text in explained)]
+    unexplained = [item for item in dict.fromkeys(found) if not (item.kind == "number" and item.text in explained)]
+    # Where the answer numbers its own sources, a number that is not among them points at nothing.
+    return [Citation("maybe", item.text) if item.kind == "number" and explained else item for item in unexplained]
 
 
 def _named(item: str, kind: Literal["name", "entry"]) -> Iterator[Citation]:

@@ -144,9 +144,11 @@ def _stands_for_a_missing_document(record: dict[Any, Any]) -> bool:
 
 
 def _lists_other_documents(record: dict[Any, Any], item: Any) -> bool:
-    """Return whether a field of a document that has a text only points at others, as `related` may."""
+    """Return whether a field of a document that has a text only points at something else, as `related` may."""
     contents = _contents(record)
     is_a_document = len(contents) < len(record) and any(isinstance(text, str) and " " in text for text in contents)
+    if is_a_document and isinstance(item, dict):
+        return item.keys() == {"name"}  # This is a person or a category, such as the document's author.
     return is_a_document and isinstance(item, list) and all(isinstance(r, dict) and not _contents(r) for r in item)
 
 
