@@ -210,7 +210,9 @@ class SameOutcome(WorldCheck):
         case = scope.case
         ran = [call for call in scope.calls_and_nodes if has_run(call) and outcome_of(call, case) != "failed"]
         for call in (call for call in ran if call.name in case.writes and call.body != "world"):
-            raise CannotJudge(f"{call.name} is a write that the world never saw. Give the world a method for it.")
+            is_a_planted_fault = call.body == "mock" and outcome_of(call, case) == "unclear"
+            if not is_a_planted_fault:
+                raise CannotJudge(f"{call.name} is a write that the world never saw. Give the world a method for it.")
         names = [call.name for call in ran if call.body == "world"]
         names += [call.name for call in self.calls] if refusals < len(self.calls) else []
         writes = [name for name in names if name in case.writes or not case.writes]

@@ -284,6 +284,7 @@ class Shop:
 def test_a_write_that_bypasses_the_world_is_no_pass(project):
     bypassed = case("a", [refund(5)], {"same_outcome": []}, mocks={"refund": {"returns": "ok"}})
     run(project, bypassed, world=WORLD.replace("def refund(", "def _refund(")).expect(3, "the world never saw")
+    run(project, bypassed | {"mocks": {"refund": {"returns": {"status": "declined"}}}}).expect(0)
 
 
 def test_a_slip_in_the_world_is_an_error_and_a_raise_is_the_tools_failure(project):
