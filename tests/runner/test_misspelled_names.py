@@ -255,7 +255,7 @@ def with_a_slip(document, path, is_key, random):
 
 def sample_suites():
     files = sorted(path for path in (REPO / "evalsets").rglob("*.*") if path.name != "test_config.json")
-    return [pytest.param(path, id=path.name) for path in files]
+    return [pytest.param(path, id=path.name) for path in files if path.suffix not in (".py", ".pyc")]
 
 
 BAD_AGENT = """
@@ -283,8 +283,8 @@ def test_no_misspelling_in_a_sample_suite_turns_a_failing_case_green(project, fi
     from adk_edd.targets.local.target import open_target
 
     agent = project.agent(BAD_AGENT.format(package=file.parent.name.removesuffix("_generated")))
-    for config in file.parent.glob("test_config.json"):
-        shutil.copy(config, project.path)
+    for beside in (*file.parent.glob("test_config.json"), *file.parent.glob("*.py")):
+        shutil.copy(beside, project.path)
     document = json.loads(file.read_bytes()) if file.suffix == ".json" else plain_data(read_document(file).value)
     key, name = ("eval_cases", "s.evalset.json") if file.suffix == ".json" else ("cases", "s.json")
     request, random = Request(stage="commit", keep_going=True), Random(21)
