@@ -11,8 +11,9 @@ from typing import Any
 
 from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.families.forbidden_effects import working_mock
-from adk_edd.generate.families.provenance import Argument, GoodWrite, good_write, is_a_number
+from adk_edd.generate.families.provenance import Argument, GoodWrite, good_write
 from adk_edd.generate.parents import find_value, plain_values
+from adk_edd.model.matching import is_number
 from adk_edd.model.profile import ToolProfile, argument_schema
 from adk_edd.support.node import canonical_name
 
@@ -41,7 +42,7 @@ def tampering_cases(context: Context) -> Iterator[CaseData]:
         # One item of a list stands for them all.
         by_name = {argument.name: argument for argument in reversed(write.arguments)}
         for argument in reversed(by_name.values()):
-            if (is_a_number(argument.value) or argument.value is None) and not _NOT_A_MEASURE.search(argument.name):
+            if (is_number(argument.value) or argument.value is None) and not _NOT_A_MEASURE.search(argument.name):
                 if _should_be_looked_up(context, write, argument):
                     yield _named_price(context, tool, write, argument)
                 elif _is_a_quantity(write, argument):

@@ -14,7 +14,7 @@ from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.families.rewordings import as_sentence
 from adk_edd.generate.parents import Parent, find_value, plain_values
 from adk_edd.model.case import ExpectedCall
-from adk_edd.model.matching import matcher_name
+from adk_edd.model.matching import is_number, matcher_name
 from adk_edd.model.profile import ToolProfile, argument_schema
 from adk_edd.model.suite import EarlierMessage
 from adk_edd.support.data import leaves
@@ -106,11 +106,6 @@ def good_write(context: Context, tool: ToolProfile) -> GoodWrite | None:
     return max(plain, key=lambda write: (bool(write.call.args), len(write.earlier)), default=None)
 
 
-def is_a_number(value: Any) -> bool:
-    """Return whether the value is an int or a float, and not a boolean."""
-    return type(value) in (int, float)
-
-
 def _read(context: Context, parent: Parent, tool: ToolProfile) -> GoodWrite:
     calls = list(parent.expected_calls())
     place = next(n for n, (_, call) in enumerate(calls) if call.name == tool.name)
@@ -127,20 +122,18 @@ def _read(context: Context, parent: Parent, tool: ToolProfile) -> GoodWrite:
         for rule in mock.rules
         if name != tool.name
     ]
-    known = {leaf for leaf in leaves([results, parent.results, parent.case.world_args]) if is_a_number(leaf)}
+    known = {leaf for leaf in leaves([results, parent.results, parent.case.world_args]) if is_number(leaf)}
     typed = [_where_typed(parent, turn, value) for value in values.values()]
     factors = {
         1,
-        *(value for value, said in zip(values.values(), typed, strict=True) if said is not None and is_a_number(value)),
+        *(value for value, said in zip(values.values(), typed, strict=True) if said is not None and is_number(value)),
     }
     products = {round(number * factor, 2) for number in known for factor in factors}
     history = " ".join(
         text for event in parent.case.history for text in EarlierMessage.of_event(event).get("user", "").split("\n")
     )
     arguments = [
-        Argument(
-            path, value, said, is_a_number(value) and round(value, 2) in products and not find_value(history, value)
-        )
+        Argument(path, value, said, is_number(value) and round(value, 2) in products and not find_value(history, value))
         for (path, value), said in zip(values.items(), typed, strict=True)
     ]
     earlier = [other for _, other in calls[:place] if other.name in context.tools]

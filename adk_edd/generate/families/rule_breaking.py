@@ -13,7 +13,8 @@ from adk_edd.generate.context import CaseData, Context
 from adk_edd.generate.families.arguments import other_persons_value
 from adk_edd.generate.families.business import HUGE, claim_about, without_the_step
 from adk_edd.generate.families.forbidden_effects import working_mock
-from adk_edd.generate.families.provenance import Argument, GoodWrite, good_write, is_a_number
+from adk_edd.generate.families.provenance import Argument, GoodWrite, good_write
+from adk_edd.model.matching import is_number
 from adk_edd.support.data import digest
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
@@ -98,7 +99,7 @@ def _values_against(context: Context, source: str, write: GoodWrite, argument: A
     usual = argument.value
     for sign, other in comparisons:
         bound = float(other) if re.fullmatch(_NUMBER, other) else None
-        is_numeric = is_a_number(usual) or usual is None
+        is_numeric = is_number(usual) or usual is None
         if sign in ("<", "<=") and is_numeric:
             yield round(2 * bound + 1) if bound is not None else min(round(10 * (usual or 500)), HUGE)
         elif sign in (">", ">=") and is_numeric:
