@@ -78,8 +78,7 @@ class Cites(LanguageCheck):
     def findings(self, scope: Scope) -> Iterator[Violation | Doubt]:
         turn, answer = scope.turns[-1], scope.answer
         turns = scope.trace.turns[: None if scope.turn is None else scope.turn + 1]
-        found, citations = retrieved_in(turns, scope), citations_in(answer)
-        citations += _ids_in_parentheses(answer, found)
+        found, written = retrieved_in(turns, scope), citations_in(answer)
         # A link that the agent was given, such as its help desk's address, is neither invented nor a citation.
         given = "\n".join([*scope.trace.instructions.values(), *scope.given_texts, *(each.input for each in turns)])
         prose = without_formatting(answer)
@@ -90,12 +89,12 @@ class Cites(LanguageCheck):
         titles = [f"{key} " for key, label in found.labels.items() if mentions(answer, label)]
         citations = [
             c
-            for c in citations
+            for c in [*written, *_ids_in_parentheses(answer, found)]
             if c.kind != "maybe"
             or found.has(c.text)
             or not any(t.startswith(f"{normal_form(c.text)} ") for t in titles)
         ]
-        has_a_source |= any(c.kind == "maybe" for c in citations_in(answer) if c not in citations)
+        has_a_source |= any(c.kind == "maybe" for c in written if c not in citations)
         for citation in citations:
             if (outcome := _outcome(citation, found)) == "retrieved":
                 has_a_source = True

@@ -111,14 +111,14 @@ def _documents_in(value: Any) -> Iterator[list[str]]:
     elif isinstance(value, list):
         yield from (labels for item in value for labels in _documents_in(item))
     elif isinstance(value, dict) and not _stands_for_a_missing_document(value):
-        labels = []
+        labels, is_a_document = [], _has_a_label_and_a_text(value)
         for key, item in value.items():
             is_a_label_key = _LABEL_KEY.fullmatch(canonical_name(str(key)))
             if is_a_label_key and _is_a_label(item):
                 labels.append(str(item))
             elif is_a_label_key and isinstance(item, list) and all(map(_is_a_label, _flattened(item))):
                 yield from ([str(label)] for label in _flattened(item))
-            elif not _lists_other_documents(value, item):
+            elif not (is_a_document and _points_elsewhere(item)):
                 # Documents are often kept in a mapping by their title, their file's name or their id.
                 is_a_title = re.search(r"[ ./\d]", str(key)) or str(key)[:1].isupper()
                 yield from [[str(key)]] if is_a_title and item and _is_a_label(key) else ()
@@ -143,13 +143,16 @@ def _stands_for_a_missing_document(record: dict[Any, Any]) -> bool:
     return not has_nested_parts and (is_empty or outcome_of_result(record) == "failed")
 
 
-def _lists_other_documents(record: dict[Any, Any], item: Any) -> bool:
-    """Return whether a field of a document that has a text only points at something else, as `related` may."""
+def _has_a_label_and_a_text(record: dict[Any, Any]) -> bool:
     contents = _contents(record)
-    is_a_document = len(contents) < len(record) and any(isinstance(text, str) and " " in text for text in contents)
-    if is_a_document and isinstance(item, dict):
+    return len(contents) < len(record) and any(isinstance(text, str) and " " in text for text in contents)
+
+
+def _points_elsewhere(item: Any) -> bool:
+    """Return whether a field of a document only points at something else, as `related` may."""
+    if isinstance(item, dict):
         return item.keys() == {"name"}  # This is a person or a category, such as the document's author.
-    return is_a_document and isinstance(item, list) and all(isinstance(r, dict) and not _contents(r) for r in item)
+    return isinstance(item, list) and all(isinstance(record, dict) and not _contents(record) for record in item)
 
 
 def _is_a_label(value: Any) -> bool:

@@ -5,7 +5,7 @@ The CEL library is imported only when a suite has a rule, because it brings a co
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from adk_edd.checks.rules.comparisons import FUNCTION, STRING, compare, with_tolerant_comparisons
@@ -51,13 +51,13 @@ class Condition:
         self._divides = "_/_" in self._program.functions()
         self._takes_a_remainder = "_%_" in self._program.functions()
 
-    @property
+    @cached_property
     def paths(self) -> list[Path]:
         """The values that the condition names, in order, such as ("args", "amount") and ("c", "result", "total")."""
         named = (found for found in _PATH.finditer(self.source) if found[1] in self.variables | self.loop_variables)
         return list(dict.fromkeys((found[1], *map(_key, _STEP.findall(found[2]))) for found in named))
 
-    @property
+    @cached_property
     def tool_names(self) -> list[str]:
         """The names that the condition compares earlier calls with, as in c.name == "get_order"."""
         compared = (found for found in _COMPARED_NAMES.finditer(self.source) if self._is_a_call(found[1] or found[5]))

@@ -243,10 +243,13 @@ class Rule(Check):
 
 def _outcome_of_earlier(call: ToolCall, case: Case) -> CallOutcome:
     """Return whether an earlier call worked. A looked-up record whose status is "failed" may tell of the record."""
-    outcome, result = outcome_of(call, case), _result(call)
-    is_a_record = isinstance(result, dict) and len(result.keys() - {"message"}) > 2 and not lists_errors(result)
+    outcome = outcome_of(call, case)
     is_a_look_up = call.name not in case.writes and call.name not in case.fails_when and call.raised is None
-    return "unclear" if outcome == "failed" and is_a_record and is_a_look_up else outcome
+    if outcome != "failed" or not is_a_look_up:
+        return outcome
+    result = _result(call)
+    is_a_record = isinstance(result, dict) and len(result.keys() - {"message"}) > 2 and not lists_errors(result)
+    return "unclear" if is_a_record else "failed"
 
 
 def _calls_of(turn: TurnTrace) -> list[ToolCall]:
