@@ -234,6 +234,14 @@ class Totals:
 
 
 @dataclass(slots=True)
+class Policy:
+    """What a run of `score` keeps of its suite, so that a conversation can become a case without that file."""
+
+    checks: list[tuple[str, Any]] = field(default_factory=list)  # Each `always` check's label, and how it was written.
+    settings: dict[str, Any] = field(default_factory=dict)  # These are `writes`, `fails_when` and `intended_names`.
+
+
+@dataclass(slots=True)
 class RunInfo:
     """The facts about a run as a whole: what ran, with which models and options, and what went wrong with it."""
 
@@ -268,6 +276,7 @@ class RunInfo:
     untried_prompts: list[str] = field(default_factory=list)  # --prompt names these agents, and they never ran.
     agent_was_changed: bool = False  # The agent ran with --model or --prompt.
     variant: str | None = None  # `adk-edd matrix --resume` finds this run by this hash of its model and prompt.
+    policy: Policy | None = None  # Only a run of `score` has one, unless an earlier release stored it.
 
 
 @dataclass

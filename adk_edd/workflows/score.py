@@ -24,6 +24,7 @@ from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node
 from adk_edd.targets.past.target import ConversationFilter, PastTarget, open_past
 from adk_edd.workflows.evaluation import inspect_agent
+from adk_edd.workflows.policy import storable_policy
 
 
 async def score(
@@ -42,7 +43,7 @@ async def score(
     await preflight.prepare_checks([pattern], services)  # Bad checks are found before a large source is read.
 
     def open_journal(info: RunInfo) -> Journal:
-        return Journal.start(replace(info, flags=flags))
+        return Journal.start(replace(info, flags=flags, policy=storable_policy(suite)))
 
     async with open_past(sources, choice, profile, listener.warn) as target:
         cases = [replace(pattern, id=name, description=found.place) for name, found in target.conversations.items()]

@@ -8,13 +8,15 @@ it (real, mock, neutral or recorded), and is None if the tool never ran.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD
+from adk_edd.checks.scoring import COMPLETES, SIGN_OFF
 from adk_edd.model.case import HANDOVER, STRUCTURED_ANSWER, Case
-from adk_edd.model.run import Attempt, CaseResult, Label
-from adk_edd.model.suite import STARTING_KEYS, ToolEffects, WrittenMessage, mocks_data, persistent_state, recorded_mocks
+from adk_edd.model.run import Attempt, CaseResult, Label, Policy
+from adk_edd.model.suite import STARTING_KEYS, WrittenMessage, mocks_data, persistent_state, recorded_mocks
 from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, TurnTrace
 from adk_edd.suite.editing.appending import REGRESSIONS, append_case
 from adk_edd.suite.editing.editable_file import EditableFile, with_changes
@@ -24,6 +26,7 @@ from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, Source
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.privacy.stand_ins import NOTICE, StandIns, with_made_up_values
+from adk_edd.workflows.policy import policy_of
 
 _COMMENT = "Conversations that were rejected in `adk-edd review`. A judge scores them, from --stage pr."
 _FAULT = "Is free of this fault, found in an earlier answer: "
@@ -42,22 +45,45 @@ _CONFIRMS = {CONFIRMS: True, DECLINES: False}
 Json = dict[str, Any]
 
 
-def add_regression(result: CaseResult, labels: Sequence[Label], path: Path | None) -> str:
-    """Append the case to a YAML suite, and say what was done."""
+def add_regression(result: CaseResult, labels: Sequence[Label], path: Path | None, policy: Policy | None) -> str:
+    """Append the case to a YAML suite, and say what was done. `policy` is the one that the run carries."""
     rejections = [label for label in labels if label.decision == "reject"]
     if not rejections:
         raise InputError("only a rejected conversation becomes a regression case")
     source = Path(result.file)
     path = path or (source.with_name(REGRESSIONS) if source.is_file() else Path(REGRESSIONS))
     original = _original(result)
-    case = _case(result, original, rejections)
+    broken = _broken_part(policy, result)
+    case = _case(result, original, rejections, broken)
     if not append_case(path, case, _COMMENT):
         is_new = _renew_the_notes(path, case)
         return f"{case['id']} is already in {path}{', and now has the latest note' * is_new}."
     why = "Its source may not hold all of it" if result.was_stored else f"{result.file} is missing or has changed"
     caveat = "" if original else f" {why}, so check the new case's `state`."
     privacy = f" {NOTICE}" if result.was_stored else ""
+    if result.was_stored and (lacking := sorted(_failed_checks(result) - dict(broken.checks).keys())):
+        caveat += (
+            f" It lacks the failed checks {', '.join(lacking)}, because {result.file} is missing or has changed. "
+            "Copy them into the case."
+        )
     return f"Added {case['id']} to {path}.{caveat} {_NEEDS_A_JUDGE}{privacy}"
+
+
+def _failed_checks(result: CaseResult) -> set[str]:
+    """Return the labels of the failed checks that a policy could hold. The other two apply to every conversation."""
+    return result.checks_with("fail") - {COMPLETES, SIGN_OFF}
+
+
+def _broken_part(stored: Policy | None, result: CaseResult) -> Policy:
+    """Return the checks that a stored conversation failed. Those that the run lacks are read from the policy's file."""
+    failed, policy = _failed_checks(result), stored or Policy()
+    checks, settings = [check for check in policy.checks if check[0] in failed], policy.settings
+    if result.was_stored and (lacking := failed - dict(checks).keys()):
+        with suppress(InputError):
+            in_file = policy_of(load_suite(Path(result.file)))
+            checks += [check for check in in_file.checks if check[0] in lacking]
+            settings = settings or in_file.settings
+    return Policy(checks, settings if checks else {})
 
 
 def _renew_the_notes(path: Path, case: Json) -> bool:
@@ -88,7 +114,7 @@ def _original(result: CaseResult) -> Case | None:
     return next((case for case in cases if case.id == result.id and input_hash(case) == result.stimulus), None)
 
 
-def _case(result: CaseResult, original: Case | None, rejections: list[Label]) -> Json:
+def _case(result: CaseResult, original: Case | None, rejections: list[Label], broken: Policy) -> Json:
     attempt, given = result.runs[0], case_data(original) if original else {}
     if not result.was_stored:
         attempt = with_made_up_values(attempt, authored=original)
@@ -112,7 +138,7 @@ def _case(result: CaseResult, original: Case | None, rejections: list[Label]) ->
         "checks": [{"rubric": _rubric(rejections)}],
     }
     if result.was_stored:
-        case = _from_its_source(result, case)
+        case = _from_its_source(result, case, broken)
     return Redactor(private=False).data({key: value for key, value in case.items() if value or key == "input"})
 
 
@@ -128,18 +154,15 @@ def _permissions(original: Case | None) -> Json:
     }
 
 
-def _from_its_source(result: CaseResult, case: Json) -> Json:
+def _from_its_source(result: CaseResult, case: Json, broken: Policy) -> Json:
     """Return the case with made-up private values, and with the checks that it failed, which need no judge."""
     if not all(turn.input or turn.files for turn in result.runs[0].turns):
         raise InputError("its source does not hold what the user said in each turn, so it cannot be sent again")
-    suite, failed = load_suite(Path(result.file)), result.checks_with("fail")
-    checks = [spec.as_written for spec in suite.always if spec.check.label in failed]
-    outcomes = ToolEffects.write(suite) | {"intended_names": list(suite.intended_names)} if checks else {}
     stand_ins, rubric = StandIns(), case.pop("checks")
     stand_ins.note([call.args for call in result.runs[0].tool_calls])  # An argument's name may tell a phone number.
     case = stand_ins.replace(case | {"state": persistent_state(result.initial_state)})
-    checks = stand_ins.replace_noted(checks)
-    return case | outcomes | {"checks": [*checks, *stand_ins.replace(rubric)]}
+    checks = stand_ins.replace_noted([written for _, written in broken.checks])
+    return case | broken.settings | {"checks": [*checks, *stand_ins.replace(rubric)]}
 
 
 def _turn(turn: TurnTrace) -> Json:

@@ -98,7 +98,8 @@ def create_app(review: Review) -> FastAPI:
     @app.post("/api/cases/{content}/regression")
     async def regression(content: str) -> Response:
         labels = labels_of(find(content), review.labels())
-        return _json({"message": add_regression(review.run.load(find(content)), labels, review.regressions)})
+        result = review.run.load(find(content))
+        return _json({"message": add_regression(result, labels, review.regressions, review.run.info.policy)})
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

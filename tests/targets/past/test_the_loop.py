@@ -4,6 +4,8 @@ import json
 import shlex
 from pathlib import Path
 
+import pytest
+
 from tests.support.reviewing import GOOD, JUDGE, JUDGED, reject
 
 
@@ -22,6 +24,23 @@ def test_a_failure_becomes_a_case_that_the_agent_fails_until_it_is_mended(projec
         'root_agent = Agent(name="desk", model=Scripted("No."), tools=[find_order, drop_table])',
     )
     project.run("eval", mended, "regressions.yaml", "--stage", "commit").expect(0)
+
+
+@pytest.mark.parametrize(("run_has_policy", "file_is_there"), [(True, False), (False, True), (False, False)])
+def test_a_case_is_added_wherever_the_policy_is(project, left_behind, score, start, run_has_policy, file_is_there):
+    left_behind()
+    score("sessions", "--id", "wipe", always=[{"not_called": "drop_table"}]).expect(1)
+    stored = json.loads(Path("scored.json").read_text())
+    if not run_has_policy:
+        del stored["run"]["policy"]
+        Path("scored.json").write_text(json.dumps(stored))
+    if not file_is_there:
+        Path(stored["cases"][0]["file"]).unlink()
+    said = reject(start("scored.json"), "wipe")
+    assert "Added wipe_rejected_" in said
+    has_the_ban = "not_called: drop_table" in Path("regressions.yaml").read_text()
+    assert has_the_ban == (run_has_policy or file_is_there)
+    assert ("It lacks the failed checks not_called" in said) != has_the_ban
 
 
 def test_a_rubric_judges_and_people_calibrate_it(project, left_behind, score, start):
