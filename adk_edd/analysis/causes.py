@@ -85,15 +85,19 @@ def count_causes(failures: Iterable[FirstFailure]) -> list[tuple[str, int]]:
     return [(_summary(group), len(group)) for group in sorted(groups.values(), key=len, reverse=True)]
 
 
+def first_verdict(case: CaseResult) -> Verdict | None:
+    """Return the verdict on what first went wrong in a case. The case must be loaded with its traces."""
+    checks = (case.deciding_attempt or Attempt()).checks
+    like_the_case = [verdict for verdict in checks if verdict.status == case.status]
+    candidates = like_the_case or [verdict for verdict in checks if verdict.status in _NOT_PASSED]
+    return min(candidates, key=_position, default=None)
+
+
 def first_failure(case: CaseResult) -> FirstFailure:
     """Describe what first went wrong in a case that did not pass. The case must be loaded with its traces."""
-    attempt = case.deciding_attempt or Attempt()
-    like_the_case = [verdict for verdict in attempt.checks if verdict.status == case.status]
-    candidates = like_the_case or [verdict for verdict in attempt.checks if verdict.status in _NOT_PASSED]
-    if not candidates:
-        general = "no check's verdict was stored"
-        return FirstFailure(general, _first_line(attempt.error or case.reason) or general)
-    verdict = min(candidates, key=_position)
+    if (verdict := first_verdict(case)) is None:
+        general, error = "no check's verdict was stored", (case.deciding_attempt or Attempt()).error
+        return FirstFailure(general, _first_line(error or case.reason) or general)
     if verdict.kind in _ENDED_EARLY:
         return FirstFailure(verdict.subject, _first_line(verdict.reason))
     if summary := _summary_of_kind(verdict):

@@ -38,7 +38,7 @@ class _Folder(click.Path):
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER, FOLDER_OR_URL = _Folder(), _Folder(or_url=True)
 POSITIVE = click.IntRange(min=1)
-OUTPUTS = ("json_path", "junit", "html", "markdown")  # These options name the files of reports.
+OUTPUTS = ("json_path", "junit", "csv", "html", "markdown")  # These options name the files of reports.
 stored_labels_option = click.option(
     "--labels",
     # The file must exist, or a typing error would hide every rejection.

@@ -15,6 +15,7 @@ import click
 
 from adk_edd.cli.options import OUTPUTS, Options, prompt_files
 from adk_edd.model.run import LABELS
+from adk_edd.report.case_table import FILE_START
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import HOME, overwrite_error, read_text, same_file, watch_output_files
 from adk_edd.support.recording import INDEX
@@ -97,7 +98,7 @@ def _kind_to_keep(path: Path, name: str) -> str | None:
         return None
     if _RUN.match(head):
         return None if name == "json_path" else "a stored run"
-    if not head.strip() or _REPORT.match(head):
+    if not head.strip() or _REPORT.match(head) or (name == "csv" and head.startswith(FILE_START)):
         return None
     data = None
     with contextlib.suppress(InputError, ValueError, RecursionError):

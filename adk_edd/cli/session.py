@@ -24,6 +24,7 @@ from adk_edd.model.case import Case, Suite
 from adk_edd.model.request import Mark, Request
 from adk_edd.model.run import Run
 from adk_edd.report import terminal
+from adk_edd.report.case_table import write_csv
 from adk_edd.report.comparison import Changes, changes_at, comparison_lines, gate_line
 from adk_edd.report.files import write_json, write_junit, write_markdown
 from adk_edd.report.lines import Line, emit, warn
@@ -160,11 +161,13 @@ def conclude(request: Request, run: Run, baseline: Run | None) -> int:
 def write_files(
     request: Request, run: Run, exit_code: int, verdict: Line | None = None, changes: Changes | None = None
 ) -> None:
-    """Write the reports that --json, --junit and --html ask for."""
+    """Write the reports that --json, --junit, --csv and --html ask for."""
     if request.json_path:
         write_json(run, request.json_path, exit_code)
     if request.junit:
         write_junit(run, request.junit)
+    if request.csv:
+        write_csv(run, request.csv)
     if request.html:
         from adk_edd.report.html.page import write_html
 

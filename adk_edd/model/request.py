@@ -252,6 +252,7 @@ class Request(BaseModel):
     print_detailed_results: bool = option(False, "Show every case with its checks and trace.", OUTPUT, _HARMLESS, _ADK)
     json_path: Path | None = option(None, "Write the results as JSON.", OUTPUT, Flag("--json"))
     junit: Path | None = option(None, "Write JUnit XML.", OUTPUT)
+    csv: Path | None = option(None, "Write a table with one row for each case, for a spreadsheet.", OUTPUT)
     html: Path | None = option(None, "Write a report as one self-contained page.", OUTPUT)
     no_defaults: bool = option(False, "Take no option from [tool.adk-edd] in pyproject.toml.")
     watch: bool = option(False, "Run again on every change, with the last failures first.")

@@ -6,8 +6,6 @@ starting state. The `sheet` column identifies one exported file. The stored fiel
 attempts.
 """
 
-import csv
-import io
 import re
 import secrets
 from collections.abc import Sequence
@@ -20,14 +18,13 @@ from adk_edd.suite.parsers.csv_reader import parse_table
 from adk_edd.support.errors import InputError
 from adk_edd.support.files import read_text, write_text
 from adk_edd.support.node import canonical_name
-from adk_edd.support.text import clip, escape_control_characters
+from adk_edd.support.spreadsheets import as_cell, csv_chunks, from_cell
+from adk_edd.support.text import escape_control_characters
 from adk_edd.workflows.review.queue import Decision, RatingForm, Review, criteria_of, new_label, own_label, reviewable
 from adk_edd.workflows.review.views import starting_state, timeline
 
 _KEY = "trace-"  # Without this prefix, a spreadsheet would read a hash such as 12e45 as a number.
 _UNNAMED_SHEET = "unnamed"  # This stands for a file with no `sheet` column, which shows no state either.
-_CELL_LENGTH = 32_000  # Excel's limit is 32,767.
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _RATED = (*map(canonical_name, GENERAL_CRITERIA), "decision", "note")
 _COLUMNS = ("case", "state", "conversation", *_RATED, "reviewer", "content", "sheet")
 _DECISIONS: dict[str, Decision] = {
@@ -59,16 +56,11 @@ def export_csv(review: Review, cases: Sequence[CaseResult], path: Path) -> None:
     for case, rubric in zip(cases, rubrics, strict=True):
         asked = [cell for criterion in [*rubric, *[""] * (most - len(rubric))] for cell in (criterion, "")]
         whole = review.shown(case)
-        shown = [
-            clip(escape_control_characters(text), _CELL_LENGTH)
-            for text in (starting_state(whole), _transcript(whole.runs[0]))
-        ]
+        shown = [starting_state(whole), _transcript(whole.runs[0])]
         rows.append(
             [case.id, *shown, *[""] * len(GENERAL_CRITERIA), *asked, "", "", "", _KEY + review_key(case), sheet]
         )
-    # Every cell is quoted, so that a program which splits at semicolons cannot start a new one inside it.
-    csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows([map(_as_text, row) for row in rows])
-    write_text(path, "\ufeff" + text.getvalue())  # The byte order mark tells Excel that it is UTF-8.
+    write_text(path, csv_chunks(rows))
 
 
 def import_csv(review: Review, path: Path) -> Imported:
@@ -118,7 +110,7 @@ def _cases(cells: dict[str, str], alike: dict[str, list[CaseResult]], run: Run, 
     if "sheet" in cells or key != content:
         cases = [case for case in cases if review_key(case) == key]
     elif len(cases) > 1 and _DECISIONS.get(cells.get("decision", "").lower()) == "approve":
-        cases = [case for case in cases if name in (case.id, _as_text(case.id))][:1]
+        cases = [case for case in cases if name in (case.id, as_cell(case.id))][:1]
     if not cases:
         raise InputError(
             f"{place}: its `content` is that of no conversation in the run {run.info.run_id}. "
@@ -173,8 +165,7 @@ def _rating(cells: dict[str, str], case: CaseResult, place: str) -> RatingForm:
         if not re.fullmatch(r"[1-5]([.,]0+)?", cell):
             raise InputError(f"{place}: the score for '{criterion}' is '{cell}', and must be 1, 2, 3, 4 or 5")
         scores[criterion] = int(cell[0])
-    note = cells.get("note", "")
-    return RatingForm(decision, scores, note[1:] if note.startswith("'") and _FORMULA.match(note[1:]) else note)
+    return RatingForm(decision, scores, from_cell(cells.get("note", "")))
 
 
 def _transcript(attempt: Attempt) -> str:
@@ -185,7 +176,3 @@ def _transcript(attempt: Attempt) -> str:
         files = "".join(f" [attached: {name}]" for name in entry.get("files", ()))
         lines.append(f"{'    ' * entry.get('depth', 0)}{who}: {text}{files}")
     return "\n".join(lines)
-
-
-def _as_text(cell: str) -> str:
-    return f"'{escape_control_characters(cell)}" if _FORMULA.match(cell) else escape_control_characters(cell)
