@@ -63,8 +63,8 @@ def without_traces(result: CaseResult) -> CaseResult:
 
 
 def is_resumable(info: RunInfo) -> bool:
-    """Return whether the command that makes this run has --resume. `score` and `rescore` do not."""
-    return info.scored_of is None and not info.rescored_from
+    """Return whether the command that makes this run has --resume. `rescore` does not."""
+    return not info.rescored_from
 
 
 def new_run_id() -> str:
@@ -90,6 +90,10 @@ class Store:
     def add(self, result: CaseResult) -> None:
         """Add a case's result, in place of any earlier result of that case."""
         self._cases[result.key] = result
+
+    def add_encoded(self, result: CaseResult, encoded: str) -> None:
+        """Add a result that has no traces, given with its full record from `encode`."""
+        self.add(type_adapter(CaseResult).validate_json(encoded))
 
     def run(self) -> Run:
         """Return the run as it stands."""
@@ -164,11 +168,15 @@ class Journal(Store):
         self._append(f'{{"format":{FORMAT},"run":{encode(self.info)}}}')
 
     def add(self, result: CaseResult) -> None:
+        self.add_encoded(without_traces(result), encode(result))
+
+    def add_encoded(self, result: CaseResult, encoded: str) -> None:
+        publish_names(result)
         # Imports are noted first, so no stored result depends on an unnoted file.
         if self.imports and self.imports.note_new():
             self.save_info()
-        self._offsets[result.key] = self._append(f'{{"case":{encode(result)}}}')
-        super().add(without_traces(result))
+        self._offsets[result.key] = self._append(f'{{"case":{encoded}}}')
+        super().add(result)
 
     def _append(self, record: str) -> int:
         assert self._file is not None, "the journal was not claimed"

@@ -6,7 +6,7 @@ split across machines. A case is gated when it is skipped because a lower tier, 
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from adk_edd.migrations import resuming
 from adk_edd.model.case import Case
@@ -28,6 +28,7 @@ _VERDICT_SETTINGS = (
 # These count only when they are set, so that a run stored without them still has the same hash.
 _WHEN_SET = ("tool_threads", "judge_temperature", "max_output_tokens", "user_model")
 _TOOL_FIELDS = ("name", "agent", "description", "schema", "plumbing", "handles_errors")
+_CONVERSATIONS = "the list of conversations"
 _FEATURES = "an ADK feature"
 _DEPLOYED = "the served agent's instruction or tools"
 # These count only if both runs know them. An older run lacks them, and a server may have been down.
@@ -40,17 +41,33 @@ def identity(
     """Return hashes of all that must be equal for two parts of a run to count as one. The keys are for messages."""
     code = sorted(map(sources.file_hash, set(sources.sources(agent))))
     parts = profile and _parts(profile)
-    judge = request.judge if isinstance(request.judge, str) else getattr(request.judge, "model", None)
-    options = [judge, *(getattr(request, name) for name in _VERDICT_SETTINGS)]
-    options += map(list, request.stated(*_WHEN_SET).items())
     switches = {name: value for name, value in os.environ.items() if name.startswith(("ADK_ENABLE_", "ADK_DISABLE_"))}
     return {
         "the agent": digest([code, info.agent, info.app] if info.app else [code, parts, info.models]),
         **({_DEPLOYED: digest(parts)} if info.app and parts else {}),
         "the suite": digest(sorted((*case.key, fingerprint(case)) for case in cases)),
-        "an option that decides verdicts": digest(options),
+        "an option that decides verdicts": _hash_of_options(request),
         _FEATURES: digest(switches),
     }
+
+
+def identity_of_scoring(
+    policy: Case, profile: AgentProfile | None, choice: object, conversations: Iterable[str], request: Request
+) -> dict[str, str]:
+    """Return the same for a run of `score`. `choice` holds its sources and filters, which found `conversations`."""
+    return {
+        "the agent": digest(profile and _parts(profile)),
+        "the suite": digest([policy.suite, fingerprint(policy)]),
+        "a source or a filter": digest(choice),
+        "an option that decides verdicts": _hash_of_options(request),
+        _CONVERSATIONS: digest(sorted(conversations)),
+    }
+
+
+def _hash_of_options(request: Request) -> str:
+    judge = request.judge if isinstance(request.judge, str) else getattr(request.judge, "model", None)
+    options = [judge, *(getattr(request, name) for name in _VERDICT_SETTINGS)]
+    return digest([*options, *map(list, request.stated(*_WHEN_SET).items())])
 
 
 def _parts(profile: AgentProfile) -> dict[str, object]:
@@ -87,6 +104,28 @@ def reopen(now: RunInfo, agent: object, baseline: Run | None) -> Journal:
             info.identity = now.identity | info.identity
             return journal
     raise InputError(f"there is no run of {now.agent} to resume")
+
+
+def reopen_scoring(now: RunInfo, keys: Iterable[tuple[str, str]]) -> Journal:
+    """Open the latest run of `score` on these sources for writing. `keys` are those of the cases that it now has.
+
+    A source may have gained conversations since, and the run takes those in.
+    """
+    for path in journals():
+        stored = first_record(path)
+        was_scoring = stored and stored.scored_of is not None and stored.identity
+        if stored and was_scoring and (stored.agent, stored.shard) == (now.agent, now.shard):
+            journal = Journal.open(path)
+            info = journal.info
+            info.identity[_CONVERSATIONS] = now.identity[_CONVERSATIONS]
+            changed = differences(now, info) or ("the judge" if judges_differ(now, info) else "")
+            if changed := changed or next(iter(sources.changed(info.imported or {})), ""):
+                raise InputError(f"cannot resume {stored.run_id}: {changed} has changed. Run again without --resume.")
+            journal.claim()
+            info.problems, info.flags, info.scored_of = [], now.flags, now.scored_of
+            info.planned = len({*keys, *(case.key for case in journal.run().cases)})
+            return journal
+    raise InputError(f"there is no run of `score` on {now.agent} to resume")
 
 
 def _later_change(now: RunInfo, stored: RunInfo, agent: object) -> str | None:

@@ -13,14 +13,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from adk_edd.checks.base import Services
-from adk_edd.checks.calls.checks import CallsCheck
 from adk_edd.checks.judge.trust import with_calibration, with_trust
-from adk_edd.checks.plan import plan
 from adk_edd.checks.sign_off import labels_for, with_sign_off
-from adk_edd.model.case import Case, ExpectedCall
+from adk_edd.model.case import Case
 from adk_edd.model.request import Request
 from adk_edd.model.run import CaseResult, Run, RunInfo
 from adk_edd.runner import preflight, resume
+from adk_edd.runner.batches import InWorkers, ScoredBatch, completed, notices_of
 from adk_edd.runner.journal import Store, new_run_id
 from adk_edd.runner.names.in_run import NamesInRun
 from adk_edd.runner.scheduler import Scheduler
@@ -51,6 +50,10 @@ class Analysis:
     # If set, this is asked whether to rerun each case that is at tier 3 or has a bad attempt.
     wants_a_rerun: Callable[[Run, CaseResult], bool] | None = None
 
+    def is_out_of_date(self, result: CaseResult, info: RunInfo) -> bool:
+        """Return whether a resumed run must judge this finished case again."""
+        return False
+
     def amend(self, result: CaseResult) -> CaseResult:
         """Return the result to store in place of this one."""
         return result
@@ -67,15 +70,17 @@ async def run(
     listener: Listener | None = None,
     analysis: Analysis | None = None,
     services: Services | None = None,
+    in_workers: InWorkers | None = None,
 ) -> Run:
     """Run those of the cases that belong to the request's shard and are not settled in the store.
 
     Bad input raises InputError before the store is opened, except for a misspelled name that only the
-    conversations reveal. Runs that share `services` load each model once.
+    conversations reveal. Runs that share `services` load each model once. If `in_workers` is given, it scores the
+    cases in other processes.
     """
     listener, analysis, services = listener or Listener(), analysis or Analysis(), services or Services(request)
     profile = await preflight.prepare(cases, target, services, listener.warn)
-    in_shard = _of_shard(cases, request.shard)
+    in_shard = of_shard(cases, request.shard)
     info = RunInfo(
         new_run_id(),
         time.time(),
@@ -91,15 +96,21 @@ async def run(
     names = NamesInRun(in_shard, profile, info)
 
     def record(result: CaseResult) -> None:
-        result = analysis.amend(result)
-        result.position = positions[result.key]
-        result.expected_writes = _expected_writes(cases[result.position])
+        result = completed(analysis.amend(result), cases[positions[result.key]], positions)
         names.learn_from(result)
         store.add(result)
         (listener.reran if result.key in finished else listener.finished)(result)
         finished.add(result.key)
-        for notice in dict.fromkeys(n for attempt in result.reruns[-1:] or result.runs for n in attempt.notices):
-            listener.warn(f"{result.suite}:{result.id}: {notice}")
+        for notice in notices_of(result):
+            listener.warn(notice)
+
+    def record_batch(batch: ScoredBatch) -> None:
+        names.learn_names(batch.names)
+        for result, encoded in batch.results:
+            store.add_encoded(result, encoded)
+            listener.finished(result)
+        for notice in batch.notices:
+            listener.warn(notice)
 
     with open_store(info) as store:
         info, began = store.info, time.monotonic()
@@ -107,14 +118,19 @@ async def run(
         if services.judge is not None:
             info.judge = with_trust(services.judge.info, set())
             store.save_info()
-        settled = _restore_progress(store, scheduler, request)
+        settled = _restore_progress(store, scheduler, request, analysis)
         finished.update(settled)
         if settled and names.are_incomplete:
             for result in store.run().full_cases():
                 names.learn_from(result)
         listener.started(info, len(settled))
         try:
-            await scheduler.run([case for case in in_shard if case.key not in settled], settled.values())
+            left = [case for case in in_shard if case.key not in settled]
+            if in_workers:
+                async for batch in in_workers(left, positions):
+                    record_batch(batch)
+            else:
+                await scheduler.run(left, settled.values())
             if analysis.wants_a_rerun:
                 await scheduler.rerun(in_shard, so_far := store.run(), partial(analysis.wants_a_rerun, so_far))
         finally:
@@ -139,23 +155,9 @@ async def run(
     return done
 
 
-def _expected_writes(case: Case) -> dict[str, int]:
-    """Count how often the case expects or allows each tool in `writes`, so that a gate can tell a new write."""
-    if not (writes := dict.fromkeys([*case.writes, *case.inherited_writes])):
-        return {}
-    # A trajectory and a check may list the same call, so the longest list counts, and not their sum.
-    lists = [[call for turn in case.turns for call in turn.trajectory or ()], []]
-    for check, turn in plan(case):
-        if isinstance(check, CallsCheck) and not check.forbids:
-            calls = [*check.expected, *map(ExpectedCall.from_written, getattr(check, "may", ()))]
-            if turn is None:
-                lists.append(calls)
-            else:
-                lists[1] += calls
-    return {tool: max(sum(call.name == tool for call in calls) for calls in lists) for tool in writes}
-
-
-def _restore_progress(store: Store, scheduler: Scheduler, request: Request) -> dict[tuple[str, str], CaseResult]:
+def _restore_progress(
+    store: Store, scheduler: Scheduler, request: Request, analysis: Analysis
+) -> dict[tuple[str, str], CaseResult]:
     """Return the cases that a resumed run keeps, and give the scheduler the judged attempts of the others."""
     stored = store.run()
     labels = labels_for(request) if stored.cases else {}
@@ -163,14 +165,15 @@ def _restore_progress(store: Store, scheduler: Scheduler, request: Request) -> d
         if with_sign_off(result, labels) != result:
             store.add(with_sign_off(stored.load(result), labels))
     stored = store.run()
-    settled = {result.key: result for result in stored.cases if resume.is_settled(result)}
-    for result in stored.cases:
+    current = [result for result in stored.cases if not analysis.is_out_of_date(result, stored.info)]
+    settled = {result.key: result for result in current if resume.is_settled(result)}
+    for result in current:
         if result.key not in settled and {*result.outcomes, *result.rerun_outcomes} - {"error"}:
             scheduler.resume_case(stored.load(result))
     return settled
 
 
-def _of_shard(cases: Sequence[Case], shard: tuple[int, int] | None) -> Sequence[Case]:
+def of_shard(cases: Sequence[Case], shard: tuple[int, int] | None) -> Sequence[Case]:
     """Return the shard's cases. They are chosen by a hash of suite and id, so adding a case moves no other."""
     if shard is None:
         return cases

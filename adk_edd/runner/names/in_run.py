@@ -31,6 +31,11 @@ class NamesInRun:
         for attempt in (*result.runs, *result.reruns) if self.are_incomplete else ():
             self._real.add_trace(attempt)
 
+    def learn_names(self, names: RealNames) -> None:
+        """Note the names that a worker process saw."""
+        if self.are_incomplete:
+            self._real.add_names(names)
+
     def first_mistake(self) -> str | None:
         """Return the message for the first misspelled name, or None if there is none."""
         try:

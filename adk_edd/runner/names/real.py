@@ -63,6 +63,29 @@ class RealNames:
                 observe(self.seen_arguments.setdefault(call.name, {}), call.args)
                 observe(self.seen_results.setdefault(call.name, {}), call.gave or call.result)
 
+    def add_names(self, other: "RealNames") -> None:
+        """Learn the names that were seen in other conversations."""
+        self.tools |= other.tools
+        self.agents |= other.agents
+        self.declared_arguments = other.declared_arguments | self.declared_arguments
+        _widen(self.state, other.state)
+        for ours, theirs in ((self.seen_arguments, other.seen_arguments), (self.seen_results, other.seen_results)):
+            for tool, schema in theirs.items():
+                _widen(ours.setdefault(tool, {}), schema)
+
+
+def _widen(schema: Schema, other: Schema) -> None:
+    """Widen an observed schema so that it describes all that another one does."""
+    if "type" in other:
+        schema["type"] = list(dict.fromkeys([*schema.get("type", ()), *other["type"]]))
+    if "properties" in other:
+        properties = schema.setdefault("properties", {})
+        for key, inner in other["properties"].items():
+            if key in properties or len(properties) < _MOST_KEYS:
+                _widen(properties.setdefault(key, {}), inner)
+    if "items" in other:
+        _widen(schema.setdefault("items", {}), other["items"])
+
 
 def observe(schema: Schema, value: Any, depth: int = 0) -> None:
     """Widen a schema so that it describes this value too."""

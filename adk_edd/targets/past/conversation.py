@@ -5,9 +5,10 @@ what the agent did in one conversation. A profile (`AgentProfile`) describes an 
 tools as plain data.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 from pydantic import ValidationError
 
@@ -15,8 +16,16 @@ from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
 from adk_edd.support.errors import CannotJudge, InputError, describe_error
 
-# This takes a conversation's `key` and the agent's profile, if known, and returns its trace.
+# This takes a conversation's `key` and the agent's profile, if known, and returns its trace. It must be picklable,
+# because a worker process may call it.
 Reader = Callable[[Any, AgentProfile | None], Awaitable[Trace]]
+
+
+class Reopenable(Protocol):
+    """A file or a service that a reader needs. Pickling drops its connection, so a worker process opens its own."""
+
+    async def reopen(self, stack: AsyncExitStack) -> None:
+        """Connect, unless this process is connected already. `stack` closes what is opened here."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +40,7 @@ class StoredConversation:
     app: str | None = None  # In this field and the next two, None means unknown.
     user: str | None = None
     updated: float | None = None  # This is the time of the last change, in seconds since the epoch.
+    kept_in: Reopenable | None = None
 
     async def read(self, profile: AgentProfile | None) -> Trace:
         """Return the conversation's trace. If it cannot be read, the trace has an error, so that others go on."""
@@ -44,6 +54,15 @@ class StoredConversation:
         except Exception as error:  # Stored data may have any shape.
             why = f"it cannot be read: {describe_error(error)}"
         return Trace(error=why if why.startswith(self.sources) else f"{self.place}: {why}", blame="environment")
+
+
+@asynccontextmanager
+async def reopened(conversations: Iterable[StoredConversation]) -> AsyncIterator[None]:
+    """Make conversations that were sent to a worker process readable there."""
+    async with AsyncExitStack() as stack:
+        for place in {id(item.kept_in): item.kept_in for item in conversations if item.kept_in}.values():
+            await place.reopen(stack)
+        yield
 
 
 async def _refuse(why: str, profile: AgentProfile | None) -> Trace:

@@ -28,6 +28,7 @@ from adk_edd.support.files import note_input
 from adk_edd.targets.past.conversation import StoredConversation
 
 _KEYS = "SELECT app_name, user_id, id FROM sessions ORDER BY update_time, user_id, id"
+_NO_KEYS = "SELECT id FROM sessions WHERE 1 = 0"
 _ONLY_READS = re.compile(r"\s*(SELECT|PRAGMA|SHOW|DESCRIBE|BEGIN)\b", re.IGNORECASE)
 _SECRET_OPTION = re.compile(r"(?i)([\w-]*(?:pass|pwd|secret|token|key|odbc_connect)[\w-]*=)([^&]*)")
 
@@ -53,13 +54,22 @@ class SessionDatabase:
         self._source, self.name = source, without_secrets(source) if "://" in source else source
         self._service: BaseSessionService
 
+    def __getstate__(self) -> dict[str, str]:
+        return {"_source": self._source, "name": self.name}
+
+    async def reopen(self, stack: AsyncExitStack) -> None:
+        """Open the database in a worker process. `stack` closes it."""
+        if not hasattr(self, "_service"):
+            with self._redacted_errors():
+                await self._open(stack, _NO_KEYS)
+
     async def conversations(self, stack: AsyncExitStack, app: str | None, *, timed: bool) -> list[StoredConversation]:
         """Open the database and list one app's conversations, with their times if `timed`. `stack` closes it.
 
         ADK's services cannot list the apps, so that is done in SQL.
         """
         with self._redacted_errors():
-            keys = [key for key in await self._open(stack) if not is_results_session(key[2])]
+            keys = [key for key in await self._open(stack, _KEYS) if not is_results_session(key[2])]
             apps = {key[0] for key in keys}
             if app is None and len(apps) > 1:
                 raise InputError(f"it holds the sessions of several apps: give --app. {suggest('', apps)}")
@@ -68,7 +78,9 @@ class SessionDatabase:
             listed = (await self._service.list_sessions(app_name=app)).sessions if timed and app else []
         times, sources, read = {(s.user_id, s.id): s.last_update_time for s in listed}, (self.name,), self._read
         return [
-            StoredConversation(name, self.name, sources, read, (app, user, name), app, user, times.get((user, name)))
+            StoredConversation(
+                name, self.name, sources, read, (app, user, name), app, user, times.get((user, name)), self
+            )
             for app_name, user, name in keys
             if app_name == app
         ]
@@ -80,12 +92,13 @@ class SessionDatabase:
             raise CannotJudge("the session was deleted before it was read")
         return trace_of_session(session.events, session.state, profile)
 
-    async def _open(self, stack: AsyncExitStack) -> list[Any]:
+    async def _open(self, stack: AsyncExitStack, query: str) -> list[Any]:
+        """Open the session service, and return the rows of the query."""
         scheme = self._source.partition("://")[0] if "://" in self._source else ""
         if scheme in ("agentengine", "memory", "http", "https", "gs"):
             raise InputError("only SQL databases can be read. Save these sessions as JSON files, and score those.")
         if scheme and not scheme.startswith("sqlite"):
-            return await self._open_any(self._source, stack)
+            return await self._open_any(self._source, stack, query)
         path = Path(unquote(urlsplit(self._source).path[1:]) if scheme else self._source)
         if not path.is_file():
             raise InputError(f"there is no file {path}")
@@ -98,14 +111,14 @@ class SessionDatabase:
             raise InputError("this is not a database of ADK's sessions")
         # ADK's DatabaseSessionService wrote this file.
         if "adk_internal_metadata" in tables or "event_data" not in columns:
-            return await self._open_any("sqlite+aiosqlite://", stack, async_creator=lambda: _connect(read_only))
+            return await self._open_any("sqlite+aiosqlite://", stack, query, async_creator=lambda: _connect(read_only))
         connection = await _connect(read_only)
         stack.push_async_callback(connection.close)
         connection.row_factory = aiosqlite.Row
         self._service = _ReadOnlySqlite(connection)
-        return list(await connection.execute_fetchall(_KEYS))
+        return list(await connection.execute_fetchall(query))
 
-    async def _open_any(self, uri: str, stack: AsyncExitStack, **options: Any) -> list[Any]:
+    async def _open_any(self, uri: str, stack: AsyncExitStack, query: str, **options: Any) -> list[Any]:
         try:
             import sqlalchemy
         except ImportError:
@@ -126,7 +139,7 @@ class SessionDatabase:
             # Without these settings, the service would create the tables and indexes of its release.
             service._db_schema_version = await connection.run_sync(get_db_schema_version_from_connection)
             service._tables_created = True
-            return list(await connection.execute(sqlalchemy.text(_KEYS)))
+            return list(await connection.execute(sqlalchemy.text(query)))
 
     @contextmanager
     def _redacted_errors(self) -> Iterator[None]:

@@ -6,8 +6,8 @@ sub-agents, instructions and tools as plain data.
 """
 
 import marshal
-import sqlite3
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from adk_edd.adk.traces.trace_from_session import trace_of_session
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
 from adk_edd.support.errors import InputError
+from adk_edd.support.spool import Spool
 from adk_edd.targets.past.conversation import StoredConversation, unreadable
 from adk_edd.targets.past.otlp import SpanStore
 from adk_edd.targets.past.records import records_in
@@ -31,13 +32,14 @@ class ConversationFiles:
     """Parses each file once, and keeps its conversations in a temporary database so that memory use stays flat."""
 
     def __init__(self) -> None:
-        self._database = sqlite3.connect("")  # An empty name makes SQLite use a temporary file.
-        self._database.execute("CREATE TABLE records (data)")
-        self.spans = SpanStore(self._database)
+        self.spool = Spool()
+        self.spans = SpanStore(self.spool)
+        self._read_session = partial(_read_session, self.spool)
+        self._read_agents_cli_case = partial(_read_agents_cli_case, self.spool)
 
     def close(self) -> None:
         """Close and delete the temporary database."""
-        self._database.close()
+        self.spool.close()
 
     def conversations_in(self, name: str) -> Iterator[StoredConversation]:
         """Yield the conversations in one file, except those made of spans.
@@ -68,13 +70,18 @@ class ConversationFiles:
                     app, user = (_text(value, *keys) for keys in (("appName", "app_name"), ("userId", "user_id")))
                     name = _text(value, "id") or name
                     yield StoredConversation(
-                        name, place, (source,), self._read_session, key, app, user, _updated(value)
+                        name, place, (source,), self._read_session, key, app, user, _updated(value), self.spool
                     )
                 case {"eval_cases": list(cases)} | {"evalCases": list(cases)} if agents_cli.is_dataset(cases):
                     for number, case in enumerate(cases, 1):
                         case_id = _text(case, "eval_case_id", "evalCaseId") or f"{name}#{number}"
                         yield StoredConversation(
-                            case_id, f"{place}#{number}", (source,), self._read_agents_cli_case, self._store(case)
+                            case_id,
+                            f"{place}#{number}",
+                            (source,),
+                            self._read_agents_cli_case,
+                            self._store(case),
+                            kept_in=self.spool,
                         )
                 case _:
                     raise InputError(_UNKNOWN_FORMAT)
@@ -82,17 +89,16 @@ class ConversationFiles:
             yield unreadable(name, place, source, str(error))
 
     def _store(self, value: Any) -> int:
-        return self._database.execute("INSERT INTO records VALUES (?)", [marshal.dumps(value)]).lastrowid or 0
+        return self.spool.add(marshal.dumps(value))
 
-    def _load(self, key: int) -> Any:
-        return marshal.loads(self._database.execute("SELECT data FROM records WHERE rowid = ?", [key]).fetchone()[0])
 
-    async def _read_session(self, key: int, profile: AgentProfile | None) -> Trace:
-        session = self._load(key)
-        return trace_of_session([event_of(event) for event in session["events"]], session.get("state") or {}, profile)
+async def _read_session(spool: Spool, key: int, profile: AgentProfile | None) -> Trace:
+    session = marshal.loads(spool.get(key))
+    return trace_of_session([event_of(event) for event in session["events"]], session.get("state") or {}, profile)
 
-    async def _read_agents_cli_case(self, key: int, profile: AgentProfile | None) -> Trace:
-        return agents_cli.trace_of_case(self._load(key), profile)
+
+async def _read_agents_cli_case(spool: Spool, key: int, profile: AgentProfile | None) -> Trace:
+    return agents_cli.trace_of_case(marshal.loads(spool.get(key)), profile)
 
 
 def _is_our_run(value: Any) -> bool:

@@ -10,6 +10,7 @@ whereas a `Trace` is our record of what the agent did.
 import marshal
 import sqlite3
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -19,6 +20,7 @@ from adk_edd.adk.traces.trace_from_spans import trace_of_spans
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Trace
 from adk_edd.support.errors import InputError, describe_error
+from adk_edd.support.spool import Spool
 from adk_edd.targets.past.conversation import StoredConversation, unreadable
 
 _FAILED = (2, "STATUS_CODE_ERROR")
@@ -28,10 +30,11 @@ _MAX_DEPTH = 1000
 class SpanStore:
     """Collects spans from many files in an SQLite database, and then groups them by conversation."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    def __init__(self, spool: Spool) -> None:
+        self._spool, self._database = spool, spool.database
+        self._read = partial(_read, spool)
         self._files: dict[str, int] = {}
-        database.executescript("""
+        self._database.executescript("""
             CREATE TABLE spans (trace, id, parent, role, conversation, began, ended, file, data);
             CREATE TABLE contents (data);
             CREATE TABLE members (conversation, span, parent);
@@ -76,30 +79,31 @@ class SpanStore:
         """):
             sources = tuple(files[number] for number in sorted(map(int, numbers.split(","))))
             unused.difference_update(sources)
-            yield StoredConversation(name, sources[0], sources, self._read, name, updated=ended)
+            yield StoredConversation(name, sources[0], sources, self._read, name, updated=ended, kept_in=self._spool)
         if len(unused) == len(files):
             yield from (unreadable(file, file, file, "none of its spans is from an ADK agent") for file in files)
 
-    async def _read(self, name: str, profile: AgentProfile | None) -> Trace:
-        rows = self._database.execute(
-            """
-            SELECT span, members.parent, trace, role, began, ended, contents.data
-            FROM members JOIN spans ON spans.rowid = span JOIN contents ON contents.rowid = spans.data
-            WHERE members.conversation = ?
-            """,
-            [name],
-        ).fetchall()
-        # Sort by start time here, because SQLite would copy the contents in order to sort them.
-        rows.sort(key=itemgetter(4, 0))
-        spans = {row[0]: Span(*row[2:6], *marshal.loads(row[6])) for row in rows}
-        roots = []
-        for span_id, parent, *_ in rows:
-            if parent in spans:
-                spans[parent].children.append(spans[span_id])
-            else:
-                spans[span_id].is_orphan = parent is not None
-                roots.append(spans[span_id])
-        return trace_of_spans(roots, profile)
+
+async def _read(spool: Spool, name: str, profile: AgentProfile | None) -> Trace:
+    rows = spool.database.execute(
+        """
+        SELECT span, members.parent, trace, role, began, ended, contents.data
+        FROM members JOIN spans ON spans.rowid = span JOIN contents ON contents.rowid = spans.data
+        WHERE members.conversation = ?
+        """,
+        [name],
+    ).fetchall()
+    # Sort by start time here, because SQLite would copy the contents in order to sort them.
+    rows.sort(key=itemgetter(4, 0))
+    spans = {row[0]: Span(*row[2:6], *marshal.loads(row[6])) for row in rows}
+    roots = []
+    for span_id, parent, *_ in rows:
+        if parent in spans:
+            spans[parent].children.append(spans[span_id])
+        else:
+            spans[span_id].is_orphan = parent is not None
+            roots.append(spans[span_id])
+    return trace_of_spans(roots, profile)
 
 
 def _members(trace: str, spans: dict[str, Any]) -> Iterator[tuple[str, int, int | None]]:

@@ -78,9 +78,23 @@ class PastTarget:
 
     abilities = Abilities(runs_the_agent=False)
 
-    def __init__(self, name: str, chosen: list[StoredConversation], found: int, profile: AgentProfile | None) -> None:
-        self._name, self._found, self._profile = name, found, profile
-        self.conversations = _by_case_id(chosen)
+    def __init__(
+        self, name: str, conversations: dict[str, StoredConversation], found: int, profile: AgentProfile | None
+    ) -> None:
+        """`conversations` are the chosen ones by case id, of `found` in all the sources."""
+        self.name, self.conversations, self._found, self._profile = name, conversations, found, profile
+
+    def part(self, ids: Iterable[str]) -> "PastTarget":
+        """Return a target for some of the conversations, which can be sent to a worker process."""
+        profile = self._profile and replace(self._profile, own_model=None)
+        return PastTarget(self.name, {name: self.conversations[name] for name in ids}, self._found, profile)
+
+    def has_changed_since(self, case_id: str, moment: float) -> bool:
+        """Return whether a conversation may have gone on, or its file may have been replaced, since that time."""
+        conversation = self.conversations[case_id]
+        if files := [name for name in conversation.sources if not _is_a_service(name)]:
+            return any(max((status := os.stat(name)).st_mtime, status.st_ctime) > moment for name in files)
+        return conversation.updated is None or conversation.updated > moment
 
     async def prepare(self, cases: Sequence[Case]) -> AgentProfile | None:
         """Return the agent's profile, if one was given."""
@@ -91,7 +105,7 @@ class PastTarget:
 
     def describe(self, info: RunInfo, cases: Sequence[Case]) -> RunInfo:
         """Return `info` with the name of the source and the number of conversations found in it."""
-        return replace(info, agent=self._name, scored_of=self._found)
+        return replace(info, agent=self.name, scored_of=self._found)
 
     def attempts_of(self, case: Case) -> int:
         """Return 1, because a past conversation happened once."""
@@ -112,17 +126,20 @@ class PastTarget:
 
 @asynccontextmanager
 async def open_past(
-    sources: Sequence[str], choice: ConversationFilter, profile: AgentProfile | None, warn: Warn
+    sources: Sequence[str], choice: ConversationFilter, profile: AgentProfile | None, warn: Warn, *, timed: bool = False
 ) -> AsyncIterator[PastTarget]:
-    """Yield a target for the chosen conversations. Each source is a file, a folder or a database URI."""
+    """Yield a target for the chosen conversations. Each source is a file, a folder or a database URI.
+
+    With `timed`, each conversation has its time even if no filter needs it, which costs a database another query.
+    """
     async with AsyncExitStack() as stack:
         stack.callback((files := ConversationFiles()).close)
         found: list[StoredConversation] = []
         for name in _unique_sources(sources, warn):
-            if "://" in name or name.lower().endswith(DATABASES):
+            if _is_a_service(name):
                 try:
                     found += await SessionDatabase(name).conversations(
-                        stack, choice.app, timed=choice.since is not None
+                        stack, choice.app, timed=timed or choice.since is not None
                     )
                 except InputError as error:
                     if name in sources:
@@ -137,7 +154,12 @@ async def open_past(
         name = first + (f" and {len(sources) - 1} more" if sources[1:] else "")
         if not any(map(is_readable, found)):
             raise InputError((await found[0].read(None)).error if found else f"{name}: there is no conversation here")
-        yield PastTarget(name, choice.among(found, warn), len(found), profile)
+        files.spool.share()
+        yield PastTarget(name, _by_case_id(choice.among(found, warn)), len(found), profile)
+
+
+def _is_a_service(source: str) -> bool:
+    return "://" in source or source.lower().endswith(DATABASES)
 
 
 def _unique_sources(sources: Iterable[str], warn: Warn) -> Iterator[str]:
