@@ -148,14 +148,14 @@ def _suite_in(path: Path) -> Node | None:
 
 
 def _is_a_result(document: Any) -> bool:
-    """Return whether a document is adk-edd's output: a stored run, or the --json of a run or of `check`.
+    """Return whether a document is adk-edd's output: a stored run, its --json or --csv, or the --json of `check`.
 
     These have a `cases` key as suites do, so they are recognized by keys that no suite has.
     """
     match document:
         case {"format": int(), "run_id": str(), "exit_code": int()} | {"format": int(), "coverage": {}}:
             return True
-        case [{"format": int(), "run": {"run_id": str()}}, *_]:
+        case [{"format": int(), "run": {"run_id": str()}}, *_] | [{"run_id": _, "attempts_passed": _}, *_]:
             return True
     return False
 

@@ -68,3 +68,10 @@ def test_only_a_few_cases_are_in_memory_at_once(project):
 
     write_csv(Run(RunInfo("run", 0.0), [answered(f"c{n}", "") for n in range(200)], load), Path("out.csv"))
     assert (len(rows()), max(counts)) == (200, 2)
+
+
+def test_a_table_beside_the_suites_is_not_read_as_one(project):
+    project.write("evals/suite.yaml", "cases: [{id: a, input: Hi, checks: [{contains: Hi}]}]")
+    for _ in range(2):
+        project.run("eval", project.agent(AGENT), "evals", "--csv", "evals/out.csv").expect(0)
+    assert [row["id"] for row in rows("evals/out.csv")] == ["a"]
