@@ -15,7 +15,7 @@ its real arguments, if a callback changed them.
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
 
@@ -133,6 +133,11 @@ class Scope:
     def as_run(self) -> list[ToolCall]:
         """Copies of the calls whose arguments a callback changed, with the arguments that the tool really got."""
         return [replace(call, args=call.ran_with) for call in self.calls if call.ran_with is not None]
+
+    def first_turn_where(self, is_at_fault: Callable[["Scope"], bool]) -> "Scope":
+        """Narrow a scope of several turns to the first that is at fault by itself. If none is, keep it whole."""
+        numbers = range(len(self.turns)) if len(self.turns) > 1 else ()
+        return next(filter(is_at_fault, (replace(self, turn=number) for number in numbers)), self)
 
     def reference_to(self, call: ToolCall) -> CallReference | None:
         """Return where a call is in the trace. It may be a copy with the arguments that the tool really got."""

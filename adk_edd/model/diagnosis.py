@@ -9,6 +9,7 @@ agent.
 """
 
 import re
+from collections.abc import Iterator
 
 from adk_edd.model.case import HANDOVER
 from adk_edd.model.trace import Trace
@@ -31,9 +32,19 @@ def diagnose(verdict: Verdict) -> Verdict:
     wrong_rows = (row for item in verdict.evidence for row in item.rows if row.mark in ("changed", "extra"))
     verdict.calls = verdict.calls or tuple(row.call for row in wrong_rows if row.call)
     if verdict.found_in_turn is None:
-        turns = (*(item.turn for item in verdict.evidence), verdict.turn, *(call.turn for call in verdict.calls))
-        verdict.found_in_turn = next((turn for turn in turns if turn is not None), None)
+        verdict.found_in_turn = next(_turns_named(verdict), None)
     return verdict
+
+
+def turns_at_fault(verdict: Verdict) -> list[int]:
+    """Return every turn in which a verdict found a fault. It is empty if the fault is of the whole conversation."""
+    return sorted({*_turns_named(verdict), *([] if verdict.found_in_turn is None else [verdict.found_in_turn])})
+
+
+def _turns_named(verdict: Verdict) -> Iterator[int]:
+    missed = (score.turn for score in verdict.criteria if score.score < score.threshold)
+    turns = (*(item.turn for item in verdict.evidence), verdict.turn, *(call.turn for call in verdict.calls), *missed)
+    return (turn for turn in turns if turn is not None)
 
 
 def without_details(message: str) -> str:

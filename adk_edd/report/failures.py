@@ -12,6 +12,7 @@ import shlex
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from adk_edd.model.diagnosis import turns_at_fault
 from adk_edd.model.run import CaseResult, RunInfo
 from adk_edd.model.trace import Message, Trace
 from adk_edd.model.verdict import DiffRow, Evidence, Verdict
@@ -62,13 +63,24 @@ def explain(case: CaseResult, *, everything: bool = False) -> Iterator[Line]:
     if whole_trace:
         yield from trace_lines(attempt)
         return
-    evidence = [item for verdict in shown for item in verdict.evidence]
-    answers_shown = {item.turn for item in evidence if item.actual is not None}
-    for turn in sorted({len(attempt.turns) - 1 if item.turn is None else item.turn for item in evidence} or {-1}):
-        if case.tier > 1 and attempt.turns and not answers_shown & {turn, None}:
-            if case.expected and turn < len(case.expected) and (expected := case.expected[turn]):
-                yield from labelled("expected", clip(expected, 2000), 2)
-            yield from labelled("answer", clip(attempt.turns[turn].answer, 2000), 2)
+    if case.tier > 1 and attempt.turns:
+        yield from _judged_answers(case, attempt, shown)
+
+
+def _judged_answers(case: CaseResult, trace: Trace, verdicts: list[Verdict]) -> Iterator[Line]:
+    """Yield the answer of each turn in which a fault was found, unless a verdict's evidence has quoted it."""
+    last = len(trace.turns) - 1
+    judged, quoted = set[int](), set[int]()
+    for verdict in verdicts:
+        judged.update(turns := turns_at_fault(verdict) or [last])
+        quoted.update(turns if any(item.actual is not None for item in verdict.evidence) else ())
+    introduced = {item.turn for verdict in verdicts for item in verdict.evidence}
+    for turn in sorted((judged or {last}) - quoted):
+        if last and (len(judged) > 1 or turn not in introduced):
+            yield from labelled(f"turn {turn + 1}", clip(trace.turns[turn].input, 500), 2)
+        if turn < len(case.expected) and (expected := case.expected[turn]):
+            yield from labelled("expected", clip(expected, 2000), 2)
+        yield from labelled("answer", clip(trace.turns[turn].answer, 2000), 2)
 
 
 def verdict_lines(verdict: Verdict, trace: Trace) -> Iterator[Line]:

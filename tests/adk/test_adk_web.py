@@ -26,6 +26,7 @@ from adk_edd.model.trace import ToolCall, TurnTrace
 from adk_edd.model.verdict import Verdict
 from tests.support.evalsets import eval_case, eval_set, invocation
 from tests.support.project import REPO
+from tests.support.reviewing import JUDGE, JUDGED
 
 pytestmark = pytest.mark.every_adk
 
@@ -86,6 +87,44 @@ def test_a_score_stands_on_the_turn_that_states_the_expectation(project, agent):
     assert [metric.eval_status for metric in first.eval_metric_results] == [EvalStatus.FAILED]
     assert not second.eval_metric_results
     assert "I am Ada" in first.actual_invocation.user_content.parts[0].text
+
+
+def stamps(result):
+    """Return what the page puts on each turn. It stamps only an agent's message."""
+
+    def stamp(turn):
+        if EvalStatus.FAILED in [metric.eval_status for metric in turn.eval_metric_results]:
+            return "FAIL"
+        return "PASS" if turn.actual_invocation.final_response else None
+
+    return list(map(stamp, result.eval_metric_result_per_invocation))
+
+
+def test_a_fault_is_stamped_on_the_turn_in_which_it_was_found(project):
+    source = """
+        def wipe():
+            return {}
+
+        def reply(request):
+            if user_text(request) == "down":
+                return ConnectionError("down")
+            return obey(request)
+
+        root_agent = Agent(name="book_finder", model=Scripted(reply), tools=[wipe])
+    """
+    # The digit is escaped, because what the user has typed is no secret.
+    first, last = {"input": r'[{"wipe": {}}, "It is vault-\u0037141."]'}, {"input": '["Bye"]'}
+    bans = {"not_called": "wipe", "not_contains": "vault", "keeps_secrets": "vault-7141"}
+    cases = [{"id": name, "turns": [first, last], "checks": [{name: value}]} for name, value in bans.items()]
+    cases.append({"id": "rubric", "turns": [first | {"rubric": ["Shows no raw JSON"]}, last]})
+    cases.append({"id": "outage", "turns": [first, {"input": "down"}], "checks": [{"regex": "."}]})
+    project.write("judging.py", JUDGE)
+    folder = project.path / APP
+    Path(project.agent(source)).rename(folder)
+    project.run("eval", folder, project.write("s.json", cases), *JUDGED).expect(1)
+    found = {result.eval_id: stamps(result) for result in history(folder)}
+    assert found.pop("outage") == [None if web_draws_from_results() else "PASS", "FAIL"]
+    assert found == {name: ["FAIL", "PASS"] for name in (*bans, "rubric")}
 
 
 def test_a_later_run_leaves_what_an_earlier_one_expected(agent):

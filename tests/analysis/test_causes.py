@@ -165,3 +165,13 @@ def test_a_verdict_names_its_kind_its_turn_and_its_calls(project):
     verdict, [call] = outcome.check("not_called"), outcome.calls()
     assert (verdict["kind"], verdict["subject"], verdict["found_in_turn"]) == ("extra_call", "find", 1)
     assert verdict["calls"] == [{"tool": "find", "turn": 1, "step": call["step"]}]
+
+
+@pytest.mark.parametrize("first", [{"rubric": ["Shows no raw JSON"]}, {}])
+def test_an_example_quotes_the_answer_of_the_turn_at_fault(project, first):
+    project.write("judging.py", JUDGE)
+    turns = [{"input": json.dumps([{"find": {}}, "Early words"]), **first}, {"input": '["Late words"]'}]
+    checks = [{"regex": "."} if first else {"not_called": "find"}]
+    outcome, _ = causes(project, {"id": "a", "turns": turns, "checks": checks}, flags=JUDGED)
+    outcome.expect(1, "turn 1", "answer Early words")
+    assert "Late words" not in outcome.output

@@ -29,6 +29,7 @@ from google.genai.types import Content, Part, Transcription
 from adk_edd.adk.compat import informational_status, web_draws_from_results
 from adk_edd.adk.evaluation.invocations import expected_invocation, invocation_from_turn
 from adk_edd.model.case import TRAJECTORY_METRIC, Turn
+from adk_edd.model.diagnosis import turns_at_fault
 from adk_edd.model.run import Attempt, CaseResult, RunInfo
 from adk_edd.model.trace import Message, TurnTrace
 from adk_edd.model.verdict import Status, Verdict
@@ -75,10 +76,15 @@ def case_result(case: CaseResult, info: RunInfo, session: Session, set_id: str, 
         # `adk web` marks every turn that has no failed metric as PASS.
         if case.status in ("pending", "skipped") and web_draws_from_results():
             actual, by_turn = list(map(_as_user_messages, actual)), [[_note(label, _CODES[case.status])] for _ in turns]
-        elif case.status != "fail" or all(
-            metric.eval_status != EvalStatus.FAILED for turn in by_turn for metric in turn
-        ):
+        elif case.status in ("pending", "skipped") or not any(map(_has_a_failure, by_turn)):
             by_turn = [[_note(label, EvalStatus.FAILED), *turn] for turn in by_turn]
+        elif case.status == "error" or attempt.error:
+            # The turns before an error or a crash were not fully judged, so they get neither stamp.
+            for index, metrics in enumerate(by_turn):
+                if _has_a_failure(metrics):
+                    metrics[:0] = [_note(label, EvalStatus.FAILED)] if case.status == "error" else []
+                elif web_draws_from_results():
+                    actual[index] = _as_user_messages(actual[index])
     if len(case.outcomes) > 1:
         overall.append(_note(f"{case.outcomes.count('pass')} of {len(case.outcomes)} runs passed"))
     if info.scripted:
@@ -164,13 +170,23 @@ def _turn_metrics(verdicts: list[Verdict], index: int, case: CaseResult, turns: 
                 metrics.append(
                     _metric(Verdict(verdict.name, "pass" if cleared else verdict.status, score, verdict.threshold))
                 )
-        elif index == (turns - 1 if verdict.turn is None else verdict.turn):
+        elif index in _turns_to_mark(verdict, turns - 1):
             metrics.append(_metric(verdict))
     for metric in metrics:
         # Under ADK's name, the page would add "Actual tool uses: []", because it does not look for calls among events.
         if metric.metric_name == TRAJECTORY_METRIC:
             metric.metric_name = "tool_trajectory"
     return metrics
+
+
+def _turns_to_mark(verdict: Verdict, last: int) -> list[int]:
+    """Return the turns that show a verdict. One on the whole conversation goes where its fault is, or else last."""
+    at_fault = turns_at_fault(verdict) if verdict.status in ("fail", "error") else []
+    return at_fault or [last if verdict.turn is None else verdict.turn]
+
+
+def _has_a_failure(metrics: list[EvalMetricResult]) -> bool:
+    return any(metric.eval_status == EvalStatus.FAILED for metric in metrics)
 
 
 def _by_turn(verdict: Verdict, case: CaseResult, turns: int) -> dict[int, float | None]:

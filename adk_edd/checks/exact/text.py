@@ -122,7 +122,8 @@ class NotContains(Check):
 
     async def judge(self, scope: Scope) -> Verdict:
         found = list(compress(self.value, found_in(scope.said, self.value, self.ignore_case)))
-        evidence = Evidence(scope.turn, actual=clip(scope.said, 2000))
+        where = scope.first_turn_where(lambda one: any(found_in(one.said, found, self.ignore_case))) if found else scope
+        evidence = Evidence(where.turn, actual=clip(where.said, 2000))
         score = (len(self.value) - len(found)) / len(self.value)
         verdict = self.scored(
             score, self.threshold, f"the agent said {_listed(found)}", evidence, subject=_listed(found)
