@@ -7,7 +7,7 @@ that a pass or a fail was reached, by any kind of check. A `Line` is one line of
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from math import ceil
+from math import ceil, floor, log10
 from typing import Any
 
 from adk_edd.analysis.matrix import AgainstFirst, Row, differing
@@ -21,6 +21,12 @@ from adk_edd.support.text import pluralize
 
 FORMAT = 1  # This is the version of the JSON's format.
 _CHART_WIDTH = 60
+_HEADLINES = {
+    "better": "better with",
+    "worse": "worse with",
+    "no evidence": "no evidence either way for",
+    "not judged": "nothing judged for",
+}
 Cells = list[list[StyledText | str]]  # This is a table, as rows of cells.
 
 
@@ -39,6 +45,22 @@ class MatrixEntry:
         return f"#{self.number}"
 
 
+def label_of(entry: MatrixEntry, entries: Sequence[MatrixEntry]) -> str:
+    """Return what sets a variant apart from the others: its model, its prompt, or both."""
+    model = entry.model or ", ".join(entry.row.run.info.models) or "own model"
+    if len({each.prompt for each in entries}) == 1:
+        return model
+    prompt = entry.prompt or "own prompt"
+    return prompt if len({each.model for each in entries}) == 1 else f"{model} with {prompt}"
+
+
+def amount_text(amount: float) -> str:
+    """Return a figure with about four significant digits, and never with an exponent."""
+    decimals = max(0, 3 - floor(log10(amount))) if amount > 0 else 0
+    text = f"{amount:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
 def exit_code(entries: Sequence[MatrixEntry]) -> int:
     """Return 0 if every variant got its verdicts, 3 if some could not be reached, or 5 if a variant has none.
 
@@ -51,12 +73,17 @@ def exit_code(entries: Sequence[MatrixEntry]) -> int:
 
 def last_line(entries: Sequence[MatrixEntry]) -> Line:
     """Return the line that sums up how the variants compare with the first."""
-    verdicts = [against.verdict for entry in entries if (against := entry.row.against_first)]
-    counts = ", ".join(f"{n} {VERDICTS[name][0].lower()}" for name in VERDICTS if (n := verdicts.count(name)))
+    first, *others = (f"{entry.name} ({label_of(entry, entries)})" for entry in entries)
+    verdicts = [_verdict(against).text for entry in entries if (against := entry.row.against_first)]
+    groups = "; ".join(
+        f"{phrase} {', '.join(name for name, its in zip(others, verdicts, strict=True) if its == verdict)}"
+        for verdict, phrase in _HEADLINES.items()
+        if verdict in verdicts
+    )
     code = exit_code(entries)
     text = {
-        0: f"Against #1: {counts}",
-        3: f"Incomplete, as something could not be judged (--resume continues). Against #1 so far: {counts}",
+        0: f"Against {first}: {groups}",
+        3: f"Incomplete, as something could not be judged (--resume continues). Against {first} so far: {groups}",
         5: "Nothing was compared, as a variant has no judged case",
     }[code]
     return [StyledText(text, "yellow" if code else "bold"), f" (exit {code})"]
@@ -78,7 +105,7 @@ def matrix_lines(entries: Sequence[MatrixEntry]) -> Iterator[Line]:
 
 def figures(entries: Sequence[MatrixEntry]) -> Cells:
     """Return the table of variants, with a row of headings."""
-    head = ["", "model", "prompt", "pass rate", "95% interval", "tokens", "cost", "median", "p95", "against #1"]
+    head = ["", "model", "prompt", "against #1", "pass rate", "95% interval", "tokens", "cost/1k runs", "median", "p95"]
     rows: Cells = [[StyledText(name, "dim") for name in head]]
     for entry in entries:
         row, rate, against = entry.row, entry.row.rate, entry.row.against_first
@@ -87,12 +114,12 @@ def figures(entries: Sequence[MatrixEntry]) -> Cells:
                 entry.name,
                 entry.model or ", ".join(row.run.info.models) or "its own",
                 entry.prompt or "its own",
+                _verdict(against) if against else "reference",
                 f"{percent(rate.value)} ({rate.passes:,}/{rate.runs:,})" if rate else "-",
                 f"{percent(rate.low)} to {percent(rate.high)}" if rate else "-",
                 "-" if row.tokens is None else f"{row.tokens:,.0f}",
-                "-" if row.cost is None else f"{1000 * row.cost:,.4g}",
+                "-" if row.cost is None else amount_text(1000 * row.cost),
                 *("-" if time is None else f"{time:.2f} s" for time in (row.median_seconds, row.p95_seconds)),
-                _verdict(against) if against else "reference",
             ]
         )
     return rows
@@ -152,7 +179,7 @@ def _cell(case: CaseResult | None) -> StyledText:
 
 def notes(entries: Sequence[MatrixEntry]) -> Iterator[str]:
     """Yield the footnotes: what the figures mean, and which run and model each variant is."""
-    yield "Tokens and times are the agent's, for one run of a case. Cost is for 1,000 such runs, at --price."
+    yield "Tokens and times are the agent's, for one run of a case. Cost is for 1,000 runs, in the currency of --price."
     if len(entries) > 2:
         yield f"Verdicts, p-values and losses are corrected for {len(entries) - 1} comparisons."
     for entry in entries:

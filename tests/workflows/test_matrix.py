@@ -6,6 +6,7 @@ import pytest
 
 from adk_edd.analysis.matrix import against_the_first
 from adk_edd.model.run import CaseResult, Run, RunInfo
+from adk_edd.report.html.matrix_chart import round_ticks
 from adk_edd.stats.significance import Change, change_interval, holm
 
 SHOP = """
@@ -116,14 +117,27 @@ def test_a_bad_variant_costs_no_model_call(project, matrix, flags, message):
     assert not project.requests
 
 
-def test_the_page_has_the_table_and_the_chart(project, matrix, browser):
-    project.run_aside("matrix", "shop", "suite.yaml", *MODELS, "--html", "m.html").expect(0)
-    page = browser.new_page(viewport={"width": 390, "height": 800})
-    page.goto((project.path / "m.html").as_uri())
-    assert page.locator("circle.point").count() == 3
-    assert "worse" in page.locator("table").first.inner_text()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    page.close()
+def test_the_page_names_the_variants_and_shows_everything_at_any_width(project, matrix, browser):
+    prices = ("--price", "343143/1715714", "--price", "300000/1715714", "--price", "1/2")
+    project.run_aside("matrix", "shop", "suite.yaml", *MODELS, *prices, "--html", "m.html").expect(0)
+    with browser.new_page() as page:
+        page.goto((project.path / "m.html").as_uri())
+        assert "#1 (knows-12): worse with #3 (shop.agent:small); no evidence" in page.inner_text(".verdict")
+        assert page.locator("circle.point").count() == 3
+        assert page.locator(".label").all_text_contents()[2] == "#3 shop.agent:small"
+        assert page.locator(".tick").all_text_contents() == ["0", "5,000", "10,000", "15,000"]
+        assert page.locator("[data-label='cost/1k runs']").all_inner_texts()[::2] == ["12,010", "0.02"]
+        assert "in the currency of --price" in page.inner_text(".caption")
+        for width in (1280, 390):
+            page.set_viewport_size({"width": width, "height": 800})
+            boxes = [part.bounding_box() for part in page.locator(".variants td, .label").all()]
+            assert all(0 <= box["x"] <= width - box["width"] for box in boxes)
+            assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+@pytest.mark.parametrize(("largest", "last"), [(650, 800), (800, 1000), (0.0031, 0.004), (1, 1.5)])
+def test_an_axis_ends_on_a_round_figure_beyond_the_last_point(largest, last):
+    assert round_ticks(largest)[-1] == pytest.approx(last)
 
 
 def simulated(random, chances, runs):
