@@ -88,6 +88,29 @@ def test_a_long_queue_has_numbers_a_search_and_the_cases_that_did_not_finish(pro
     assert (page.inner_text("#title"), chosen(page)) == ("case_17", "")
 
 
+def test_a_number_opens_that_row_and_a_link_works_again_after_an_outage(project, start, page):  # noqa: F811
+    evaluate(project, 9, id="case_70", input="Hello")
+    page.goto(start().url)
+    press(page, "/", "7", "Enter")
+    assert page.inner_text("#title") == "case_6"
+    page.route("**/api/cases/*", lambda route: route.abort(), times=1)
+    page.click("#queue a:has-text('case_70')")
+    page.wait_for_selector("#status:has-text('does not answer')")
+    press(page)
+    page.click("#queue a:has-text('case_70')")
+    page.wait_for_selector("#title:text-is('case_70')")
+
+
+def test_space_scrolls_after_a_click_on_a_score(project, start, page):  # noqa: F811
+    evaluate(project, 1, input="A long question\n" * 200)
+    page.goto(start().url)
+    press(page)
+    page.locator(".scale button").first.click()
+    press(page, "Space")
+    page.wait_for_function("() => document.getElementById('conversation').scrollTop > 0")
+    assert chosen(page) == "1"
+
+
 def test_a_second_reviewer_is_led_through_what_only_others_have_rated(project, start, page):  # noqa: F811
     evaluate(project, 2)
     first = start()

@@ -105,6 +105,24 @@ def test_typing_a_note_decides_nothing(project, two, start, tab):
     assert verdicts(project) == ["fail", "pending"]
     click(page, "#approve")
     assert verdicts(project) == ["pass", "pending"]
+    assert lines()[-1]["note"] == page.input_value("#note") == ""
+
+
+@pytest.mark.parametrize(("scores", "text"), [("121", "Bad choice"), ("121", "awful"), ("555", "A bad choice")])
+def test_a_sentence_typed_outside_the_note_goes_into_it(two, start, tab, scores, text):
+    page = tab(start())
+    write(page, scores + text)
+    assert (page.input_value("#note"), LABELS.exists()) == (text, False)
+    click(page, "#reject")
+    assert [(line["decision"], line["note"]) for line in lines()] == [("reject", text)]
+
+
+def test_a_note_outlives_an_approval_by_mistake(two, start, tab):
+    page = tab(start())
+    write(page, "555Rude")
+    for button in ("#approve", "#reject", "#reject"):
+        click(page, button)
+    assert [(line["decision"], line["note"]) for line in lines()] == [("approve", "Rude"), ("reject", "Rude")]
 
 
 def test_a_rejection_asks_for_its_own_note_even_while_a_save_is_slow(project, two, start, tab):
@@ -112,7 +130,7 @@ def test_a_rejection_asks_for_its_own_note_even_while_a_save_is_slow(project, tw
     press(page, "5", "5", "5", "n")
     write(page, "Fine")
     press(page, "Escape", "a", "r")
-    assert page.input_value("#note") == ""
+    assert (page.input_value("#note"), len(lines())) == ("Fine", 1)
     write(page, "Bad advice\n")
     assert [(line["decision"], line["note"]) for line in lines()] == [("approve", "Fine"), ("reject", "Bad advice")]
 

@@ -11,7 +11,7 @@ import os
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
@@ -39,6 +39,8 @@ from adk_edd.support.references import env_values
 from adk_edd.workflows.calibration.sampling import pick
 
 Decision = Literal["approve", "reject"]
+CANNOT_APPROVE = "this conversation did not finish, so it cannot be approved"
+_OPENING_LENGTH = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,11 @@ def reviewable(run: Run, cases: Iterable[CaseResult]) -> dict[str, CaseResult]:
         if case.content and not (maybe_cut_short and run.load(case).runs[0].error):
             found.setdefault(review_key(case), case)
     return found
+
+
+def is_unfinished(run: Run, case: CaseResult) -> bool:
+    """Return whether a turn of a stored conversation broke off. What is there can be rejected, but not approved."""
+    return COMPLETES in case.checks_with("fail", "error") and any(t.cut_short for t in run.load(case).runs[0].turns)
 
 
 def own_label(labels: Iterable[Label], reviewer: str) -> Label | None:
@@ -113,6 +120,9 @@ class Review:
     # Links point to `adk web` at this URL. None means ADK's default address, if the run is stored locally.
     adk_web: str | None = None
     left_out: Sequence[tuple[CaseResult, str]] = ()  # These have no whole conversation, for the reason given.
+    # The ratings are meant to calibrate the judge, so no verdict is shown until the reviewer has rated.
+    is_blind: bool = False
+    _openings: dict[str, str] = field(default_factory=dict)
 
     @property
     def identity(self) -> str:
@@ -126,6 +136,13 @@ class Review:
     def shown(self, case: CaseResult) -> CaseResult:
         """Return the case with its traces, masked. A run that an earlier release stored may hold more than today's."""
         return Redactor().data(self.run.load(case))
+
+    def opening(self, case: CaseResult) -> str:
+        """Return the start of the user's first message, masked. It is kept, as the page asks after each rating."""
+        if case.content not in self._openings:
+            first = next((turn.input for turn in self.run.load(case).runs[0].turns if turn.input.strip()), "")
+            self._openings[case.content] = " ".join(Redactor()(first).split())[:_OPENING_LENGTH]
+        return self._openings[case.content]
 
     def masked(self, note: str) -> str:
         """Mask credentials in a reviewer's note, which will be committed. The agent's .env is read just for this."""
@@ -150,6 +167,8 @@ class Review:
         `shown` is the time of this reviewer's earlier label as their page had it. It is empty if there was none, and
         None if unknown.
         """
+        if rating.decision == "approve" and is_unfinished(self.run, case):
+            raise InputError(CANNOT_APPROVE)
         criteria = criteria_of(case)
         if unknown := sorted(rating.scores.keys() - criteria):
             raise InputError(f"'{unknown[0]}' is not a criterion of this case")
@@ -187,7 +206,7 @@ def open_review(
         cases = sorted((case for case in run.cases if case.status != "skipped"), key=lambda case: case.status != "fail")
     queue = reviewable(run, cases)
     left_out = [(case, first_reason(run.load(case))) for case in cases if review_key(case) not in queue]
-    return Review(run, queue, (reviewer or "").strip() or _whoami(), path, suite, url, left_out)
+    return Review(run, queue, (reviewer or "").strip() or _whoami(), path, suite, url, left_out, is_blind=bool(sample))
 
 
 def _sample(run: Run, labels: Sequence[Label], size: int, labels_file: Path) -> list[CaseResult]:

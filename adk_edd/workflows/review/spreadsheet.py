@@ -20,7 +20,17 @@ from adk_edd.support.files import read_text, write_text
 from adk_edd.support.node import canonical_name
 from adk_edd.support.spreadsheets import as_cell, csv_chunks, from_cell
 from adk_edd.support.text import escape_control_characters
-from adk_edd.workflows.review.queue import Decision, RatingForm, Review, criteria_of, new_label, own_label, reviewable
+from adk_edd.workflows.review.queue import (
+    CANNOT_APPROVE,
+    Decision,
+    RatingForm,
+    Review,
+    criteria_of,
+    is_unfinished,
+    new_label,
+    own_label,
+    reviewable,
+)
 from adk_edd.workflows.review.views import starting_state, timeline
 
 _KEY = "trace-"  # Without this prefix, a spreadsheet would read a hash such as 12e45 as a number.
@@ -80,6 +90,8 @@ def import_csv(review: Review, path: Path) -> Imported:
         reviewer, sheet = cells.get("reviewer", review.reviewer), cells.get("sheet", _UNNAMED_SHEET)
         for case in _cases(cells, alike, review.run, place):
             rating = _rating(cells, case, place)
+            if rating.decision == "approve" and is_unfinished(review.run, case):
+                raise InputError(f"{place}: {CANNOT_APPROVE}")
             rating = replace(rating, note=review.masked(rating.note))
             if (first := seen.setdefault((review_key(case), reviewer), line)) != line:
                 raise InputError(f"{place}: {reviewer} also rates this conversation on line {first}")

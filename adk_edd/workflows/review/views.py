@@ -1,4 +1,4 @@
-"""The JSON that the review page is sent. It hides verdicts and others' decisions until the reviewer has rated.
+"""The JSON that the review page is sent. It holds back what would sway a rating until the reviewer has rated.
 
 In `adk-edd review`, a person reads the conversations of a run, and approves or rejects each. That decision and its
 scores are stored as a label. A case's `content` is a hash of its conversation, and its review key adds a hash of the
@@ -16,12 +16,16 @@ from typing import Any
 
 from adk_edd.adk.web.history import adk_web_link
 from adk_edd.checks.judge.prompt import Criterion
+from adk_edd.checks.judge.rubric import Rubric
 from adk_edd.checks.scoring import SIGN_OFF
 from adk_edd.checks.sign_off import labels_of, review_key
+from adk_edd.model.diagnosis import turns_at_fault
 from adk_edd.model.run import GENERAL_CRITERIA, Attempt, CaseResult, Label
 from adk_edd.model.trace import Message, ToolCall, TurnTrace
+from adk_edd.model.verdict import CallReference, Verdict
+from adk_edd.runner.outcome import PARAMETERS, SELECTION
 from adk_edd.workflows.review.markdown import as_tree
-from adk_edd.workflows.review.queue import Review, criteria_of, own_label
+from adk_edd.workflows.review.queue import Review, criteria_of, is_unfinished, own_label
 
 ADK_WEB = "http://127.0.0.1:8000"  # This is the default address of `adk web`.
 _QUESTIONS = {"common sense": "Would a sensible person have done the same?"}
@@ -45,6 +49,11 @@ def queue_view(review: Review) -> Json:
                 "id": case.id,
                 "state": _state(labels_of(case, labels), review.reviewer),
                 "about": " ".join([case.suite, case.description, *case.tags]),
+                # The id of a stored conversation says nothing about it.
+                "opening": review.opening(case) if case.was_stored else "",
+                "failed": sorted(name for name in case.checks_with("fail") if _is_shown_at_once(name, review)),
+                "unjudged": sorted(name for name in case.checks_with("error") if _is_shown_at_once(name, review)),
+                "unfinished": is_unfinished(review.run, case),
             }
             for key, case in review.queue.items()
         ],
@@ -58,6 +67,9 @@ def case_view(review: Review, case: CaseResult) -> Json:
     attempt = whole.runs[0]
     mine = own_label(labels, review.reviewer)
     others = [label for label in labels if label is not mine]
+    wrong = [verdict for verdict in attempt.checks if verdict.status in ("fail", "error")]
+    at_once = [verdict for verdict in wrong if _is_shown_at_once(verdict.name, review)]
+    held_back = [verdict for verdict in wrong if not _is_shown_at_once(verdict.name, review)]
     return {
         "content": review_key(case),
         "id": case.id,
@@ -68,12 +80,26 @@ def case_view(review: Review, case: CaseResult) -> Json:
         "criteria": [_criterion(text, case) for text in criteria_of(case)],
         "timeline": [
             entry | {"tree": as_tree(entry["text"])} if entry["kind"] == "agent" else entry
-            for entry in timeline(attempt)
+            for entry in timeline(attempt, at_once)
         ],
+        "faults": list(map(_fault, at_once)),
+        "unfinished": is_unfinished(review.run, case),
         "also_rated_by": [label.reviewer for label in others],
         "label": mine and asdict(mine),
-        "revealed": mine and _revealed(review, attempt, others),
+        "revealed": mine and _revealed(review, attempt, held_back, others),
     }
+
+
+def _is_shown_at_once(check: str, review: Review) -> bool:
+    """Return whether the page shows this check's verdict before the reviewer has rated."""
+    if review.is_blind or check in (SIGN_OFF, SELECTION, PARAMETERS):
+        return False
+    # At a sign-off the reviewer scores the judge's own criteria, and those scores are what calibrates it.
+    return check != Rubric.name or review.run.info.scored_of is not None
+
+
+def _fault(verdict: Verdict) -> Json:
+    return {"name": verdict.name, "status": verdict.status, "reason": verdict.reason}
 
 
 def starting_state(case: CaseResult) -> str:
@@ -83,18 +109,26 @@ def starting_state(case: CaseResult) -> str:
     return "\n".join(f"{name}: {_json(value)}" for name, value in case.initial_state.items())
 
 
-def timeline(attempt: Attempt) -> list[Json]:
-    """Return the conversation's messages and calls in order, as entries for the page."""
+def timeline(attempt: Attempt, faults: Sequence[Verdict] = ()) -> list[Json]:
+    """Return the conversation's messages and calls in order, as entries for the page.
+
+    An entry's `faults` are the positions of the failed verdicts that point to it: to its call, or else to its turn.
+    """
+    failed = {place: verdict for place, verdict in enumerate(faults) if verdict.status == "fail"}
     entries: list[Json] = [
         {"kind": "user" if message.agent == "user" else "agent", "who": "earlier", "text": message.text}
         for message in attempt.history
     ]
-    for number, turn in enumerate(attempt.turns, 1):
-        entries.append({"kind": "user", "who": "user", "text": turn.input, "files": turn.files})
-        entries[-1] |= {"turn": number if attempt.turns[1:] else None, "images": turn.images}
-        entries += map(_entry, turn.timeline(with_nodes=True))
-        entries += ({"kind": "agent", "who": "also shown", "text": text} for text in turn.also_shown)
-        entries += _unlisted_answer(turn)
+    for index, turn in enumerate(attempt.turns):
+        asked = {"kind": "user", "who": "user", "text": turn.input, "files": turn.files, "images": turn.images}
+        steps: list[Json] = [asked | {"turn": index + 1 if attempt.turns[1:] else None}]
+        for step in turn.timeline(with_nodes=True):
+            call = CallReference(step.name, index, step.step) if isinstance(step, ToolCall) else None
+            steps.append(_entry(step) | {"faults": [place for place, v in failed.items() if call in v.calls]})
+        steps += ({"kind": "agent", "who": "also shown", "text": text} for text in turn.also_shown)
+        steps += _ending(turn)
+        of_the_turn = [place for place, v in failed.items() if not v.calls and index in turns_at_fault(v)]
+        entries += (step | {"faults": [*step.get("faults", ()), *of_the_turn]} for step in steps)
     return entries
 
 
@@ -112,11 +146,16 @@ def _entry(entry: Message | ToolCall) -> Json:
     return common | {"kind": "call", "name": entry.name, "args": args, "text": result, "tags": tags}
 
 
-def _unlisted_answer(turn: TurnTrace) -> list[Json]:
-    if not turn.answer:
-        return [{"kind": "silence", "who": "agent", "text": f"no answer: {turn.why_empty or 'it is empty'}"}]
-    said = any(message.depth == 0 for message in turn.messages)
-    return [] if said else [{"kind": "agent", "who": "agent", "text": turn.answer}]
+def _ending(turn: TurnTrace) -> list[Json]:
+    """Return the turn's answer if no message holds it, and the reason if the turn has no proper end."""
+    is_listed = not turn.answer or any(message.depth == 0 for message in turn.messages)
+    entries = [] if is_listed else [{"kind": "agent", "who": "agent", "text": turn.answer}]
+    if turn.cut_short:
+        blame = "The agent crashed" if turn.crashed else "The record stops here, which may not be the agent's fault"
+        entries.append({"kind": "silence", "who": "note", "text": f"{blame}: {turn.cut_short}"})
+    elif not turn.answer:
+        entries.append({"kind": "silence", "who": "agent", "text": f"no answer: {turn.why_empty or 'it is empty'}"})
+    return entries
 
 
 def _json(value: Any) -> str:
@@ -137,13 +176,12 @@ def _state(labels: Sequence[Label], reviewer: str) -> str:
     return "rejected" if any(label.decision == "reject" for label in labels) else "approved"
 
 
-def _revealed(review: Review, attempt: Attempt, others: list[Label]) -> Json:
+def _revealed(review: Review, attempt: Attempt, held_back: list[Verdict], others: list[Label]) -> Json:
     judge = review.run.info.judge
-    failed = [v for v in attempt.checks if v.status in ("fail", "error") and v.name != SIGN_OFF and not v.criteria]
     return {
         "judge": judge and f"{judge.name}, {'a scripted stand-in, ' if judge.scripted else ''}{judge.calibration}",
         "scores": [asdict(score) for verdict in attempt.checks for score in verdict.criteria],
-        "failed": [{"name": verdict.name, "status": verdict.status, "reason": verdict.reason} for verdict in failed],
+        "failed": [_fault(verdict) for verdict in held_back if verdict.name != SIGN_OFF and not verdict.criteria],
         "others": [asdict(label) for label in others],
     }
 

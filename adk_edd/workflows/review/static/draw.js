@@ -9,6 +9,9 @@ function el(tag, className, ...children) {
   return node;
 }
 
+// This is the width at which review.css puts the form below the conversation.
+export const isPhone = () => matchMedia("(max-width: 46rem)").matches;
+
 const PLAINLY = { mocked: "made-up result", raised: "failed", resumed: "after confirmation" };
 const STATES = {
   waiting: ["○", "waiting"],
@@ -22,15 +25,21 @@ export function drawQueue(queue, content, isUnsaved) {
   const items = queue.cases.map((item) => (isUnsaved(item) ? { ...item, state: "unsaved" } : item));
   const count = (state) => items.filter((item) => item.state === state).length;
   const [unsaved, taken, done] = [count("unsaved"), count("taken"), count("approved") + count("rejected")];
+  const failed = items.filter((item) => item.failed.length).length;
+  Object.assign($("failed"), { hidden: !failed, textContent: `${failed} failed a check` });
   $("run").textContent = [queue.agent, queue.models.join(", "), `as ${queue.reviewer}`].filter(Boolean).join(" · ");
   $("stand-in").hidden = !queue.scripted;
   $("count").textContent = `${done} of ${items.length} rated${taken ? ` by you, ${taken} only by others` : ""}${unsaved ? `, ${unsaved} not saved` : ""}`;
   Object.assign($("bar"), { max: queue.cases.length, value: done });
   const rows = items.map((item, index) => {
     const [mark, words] = STATES[item.state];
-    const link = el("a", item.state, el("span", "mark", mark), el("span", "name", item.id));
+    const verdict = verdictOf(item);
+    const name = el("span", "name", item.opening || item.id);
+    const about = el("span", "about", verdict && el("span", item.failed.length ? "bad" : "doubt", verdict), item.opening && item.id);
+    const link = el("a", item.state, el("span", "mark", mark), el("span", "lines", name, about));
+    const title = `${[item.id, item.opening, verdict].filter(Boolean).join(", ")}: ${words}`;
     link.dataset.number = index + 1;
-    Object.assign(link, { href: `#${item.content}`, title: `${item.id}: ${words}`, ariaLabel: `${item.id}: ${words}` });
+    Object.assign(link, { href: `#${item.content}`, title, ariaLabel: title });
     // One tab stop for the whole queue; j and k move within it.
     if (item.content === content) link.ariaCurrent = "true";
     else link.tabIndex = -1;
@@ -44,8 +53,14 @@ export function drawQueue(queue, content, isUnsaved) {
   $("left-out").lastChild.replaceChildren(...queue.left_out.map(({ id, why }) => el("li", "", el("b", "", id), ` ${why}`)));
 }
 
+function verdictOf({ failed, unjudged, unfinished }) {
+  if (failed.length) return `failed ${failed.join(", ")}`;
+  if (unfinished) return "unfinished";
+  return unjudged.length ? `not judged: ${unjudged.join(", ")}` : "";
+}
+
 export function isFound(item, index) {
-  const text = `${item.id} ${item.about} ${STATES[item.state][1]}`.toLowerCase();
+  const text = `${item.id} ${item.opening} ${item.about} ${verdictOf(item)} ${STATES[item.state][1]}`.toLowerCase();
   const words = $("search").value.toLowerCase().split(/\s+/);
   return words.every((word) => text.includes(word) || word === String(index + 1));
 }
@@ -68,7 +83,34 @@ export function drawConversation(view) {
     $("tags").append(Object.assign(link, { id: "link", href: view.link, target: "_blank", rel: "noreferrer" }));
   }
   $("timeline").replaceChildren(...view.timeline.map(entry));
+  drawFaults(view);
+  $("unfinished").hidden = !view.unfinished;
+  $("approve").disabled = view.unfinished;
   $("conversation").scrollTop = document.querySelector("aside").scrollTop = 0;
+}
+
+const finding = (tone, mark, name, reason) =>
+  el("div", "finding", el("span", `tag ${tone}`, mark), el("div", "", name, el("div", "quiet", reason)));
+
+// Lists the checks that did not pass, and highlights the steps that each points to.
+function drawFaults({ faults, timeline }) {
+  const rows = faults.map(({ name, status, reason }, place) => {
+    const row = status === "fail" ? finding("bad", "failed", name, reason) : finding("warning", "not judged", name, reason);
+    const steps = [...$("timeline").children].filter((_, index) => timeline[index].faults?.includes(place));
+    for (const step of steps) {
+      if (step === steps[0] || !steps.includes(step.previousSibling)) step.querySelector(".who")?.append(el("span", "tag bad", `failed ${name}`));
+      step.classList.add("at-fault");
+      step.querySelector("details")?.setAttribute("open", "");
+    }
+    const onclick = () => {
+      steps[0].scrollIntoView({ block: "start" });
+      $("conversation").focus({ preventScroll: true });
+    };
+    if (steps.length) row.append(Object.assign(el("button", "", "Go to the step"), { type: "button", onclick }));
+    return row;
+  });
+  $("faults").hidden = !rows.length;
+  $("faults").replaceChildren(...rows);
 }
 
 // None of these can load, run or be followed, and they get no attribute from the text.
@@ -93,7 +135,7 @@ function entry(item) {
     const tags = item.tags.map((tag) => el("span", `tag ${tag}`, PLAINLY[tag]));
     const call = el("code", "", el("b", "", item.name), `(${item.args})`);
     const details = el("details", "", el("summary", "", call, ...tags), el("pre", "", item.text));
-    row.append(el("div", "who", `${item.who} calls`), Object.assign(details, { open: true }));
+    row.append(el("div", "who", `${item.who} calls`), Object.assign(details, { open: !isPhone() }));
   } else if (item.kind === "handover" || item.kind === "silence") {
     row.append(item.kind === "handover" ? `${item.who} ${item.text}` : item.text);
   } else {
@@ -109,6 +151,8 @@ export function drawCriteria(view, onScore) {
   const rows = view.criteria.map((criterion, index) => {
     const buttons = criterion.levels.map((level, at) => {
       const button = el("button", "", String(at + 1));
+      // The button takes no focus, or Space would press it again and not scroll.
+      button.onmousedown = (event) => event.preventDefault();
       return Object.assign(button, { type: "button", title: level, tabIndex: -1, onclick: () => onScore(index, at + 1) });
     });
     const name = el("div", "name", criterion.name, criterion.turns.length > 0 && el("span", "tag", `turn ${criterion.turns.join(", ")}`));
@@ -139,7 +183,7 @@ export function drawDecision(label, draft) {
 
 export function drawOutcome(view) {
   const { label, revealed } = view;
-  $("next").hidden = !label;
+  $("next").hidden = !label && !view.unfinished;
   $("regression").hidden = !label || ![label, ...revealed.others].some((each) => each.decision === "reject");
   if (!label) {
     const taken = view.also_rated_by.length ? `Already rated by ${view.also_rated_by.join(", ")}. ` : "";
@@ -147,8 +191,6 @@ export function drawOutcome(view) {
     return;
   }
   const section = (title, rows) => (rows.length ? [el("h2", "", title), ...rows] : []);
-  const finding = (tone, mark, name, reason) =>
-    el("div", "finding", el("span", `tag ${tone}`, mark), el("div", "", name, el("div", "quiet", reason)));
   const tone = (good) => (good ? "good" : "bad");
   $("revealed").replaceChildren(
     ...section(

@@ -1,10 +1,11 @@
 // The page's state and keys. A rating is a draft in the browser until the server has it on disk.
 
 import { allDrafts, dropDraft, readDraft, writeDraft } from "./drafts.js";
-import { $, drawConversation, drawCriteria, drawDecision, drawOutcome, drawQueue, drawScores, drawStrays, isFound, say } from "./draw.js";
+import { $, drawConversation, drawCriteria, drawDecision, drawOutcome, drawQueue, drawScores, drawStrays, isFound, isPhone, say } from "./draw.js";
 
 const PATIENCE = 30_000; // milliseconds
 const TYPED_AHEAD = 2_000; // how long a key waits for the next case
+const MIDDLE_SCORE = 3;
 
 let queue, view;
 let scores = []; // in the order of view.criteria
@@ -37,6 +38,8 @@ function inTurn(task) {
     .finally(() => (document.body.ariaBusy = String(--unfinished > 0)));
 }
 
+// A phone has no Enter or Esc to speak of, so a hint there names the buttons.
+const hint = (withKeys, withButtons) => (isPhone() ? withButtons : withKeys);
 const draft = (item = view) => readDraft(queue.reviewer, item.content);
 const named = () => Object.fromEntries(view.criteria.map((criterion, index) => [criterion.name, scores[index]]));
 const firstUnrated = () => scores.findIndex((score) => !score);
@@ -74,7 +77,7 @@ function keepDraft(decision) {
 function sayWhereItStands() {
   if (!draft()) return say(view.label ? `You ${pastTense(view.label)} this.` : "");
   if (isOvertaken()) return say(`Since this unsaved rejection, you have ${pastTense(view.label)} this elsewhere. Reject again, or discard it.`, "bad");
-  if (isRejecting()) return say("This rejection is not saved yet. Enter in the note saves it.");
+  if (isRejecting()) return say(`This rejection is not saved yet. ${hint("Enter in the note", "Reject")} saves it.`);
   say(view.label ? "Not saved yet. Approve or reject again to save it." : "Not saved yet.");
 }
 
@@ -95,10 +98,12 @@ function fillForm() {
   sayWhereItStands();
 }
 
+const showAddress = () => view && history.replaceState(null, "", `#${view.content}`);
+
 async function open(content, editsThen) {
   const next = await api(`cases/${content}`);
   if (edits === editsThen) show(next);
-  history.replaceState(null, "", `#${view.content}`);
+  showAddress();
 }
 
 function show(next) {
@@ -106,7 +111,7 @@ function show(next) {
   dropDraftIfSaved();
   if (isOvertaken() && draft().decision !== "reject") dropDraft(queue.reviewer, view.content);
   drawConversation(view);
-  drawCriteria(view, score);
+  drawCriteria(view, scoreByClick);
   drawOutcome(view);
   fillForm();
   $("conversation").focus({ preventScroll: true });
@@ -124,6 +129,7 @@ function move(choose) {
   });
   work.then(() => {
     if (--moves) return;
+    showAddress(); // A link whose case failed to load does nothing while the address is still its own.
     const keys = held.splice(0);
     // They were meant for the next case, and after a long wait nobody knows what they would rate.
     if (view.content === from?.content || !keys.length) return;
@@ -154,6 +160,11 @@ function score(index, value) {
   point(index + 1);
 }
 
+function scoreByClick(index, value) {
+  if (document.activeElement !== $("note")) $("conversation").focus({ preventScroll: true });
+  score(index, value);
+}
+
 // Only for keys: under the mouse, nothing may move.
 const thenShowCursor = (action) => () => {
   action();
@@ -163,31 +174,51 @@ const thenShowCursor = (action) => () => {
 function isScored() {
   if (firstUnrated() < 0) return true;
   point(firstUnrated());
-  const how = document.activeElement === $("note") ? "Not saved. Press Esc, and" : "First";
+  const how = document.activeElement === $("note") ? hint("Not saved. Press Esc, and", "Not saved. First") : "First";
   say(`${how} give a score for: ${view.criteria[cursor].name}`, "bad");
   return false;
 }
 
+const hasTheSavedNote = (decision) => view.label?.decision === decision && $("note").value.trim() === view.label.note;
+
 function approve() {
+  if (view.unfinished) return say("This conversation did not finish, so it cannot be approved.", "bad");
   if (!isScored()) return;
+  if (hasTheSavedNote("reject")) $("note").value = ""; // It gave the reason for the rejection that is now withdrawn.
   $("conversation").focus({ preventScroll: true });
   save("approve");
 }
 
-// A letter may be a stray piece of a note, so it cannot undo a rejection.
-function approveByKey() {
-  if (!isRejecting() && view.label?.decision !== "reject") return approve();
-  say("You rejected this. To approve it after all, use the Approve button.", "bad");
+// A letter may be a stray piece of a note, so it can neither undo a rejection nor approve what was scored as bad.
+function approveByKey(event) {
+  if (isRejecting() || view.label?.decision === "reject") {
+    return say("You rejected this. To approve it after all, use the Approve button.", "bad");
+  }
+  const mean = scores.reduce((sum, score) => sum + score, 0) / scores.length;
+  if (firstUnrated() >= 0 || mean >= MIDDLE_SCORE) return approve();
+  typeInNote(event.key);
+  say("These scores are low, so that key went into the note. To approve anyway, use the Approve button.", "bad");
+}
+
+function typeInNote(text) {
+  const note = $("note");
+  note.focus();
+  note.value += (/\S$/.test(note.value) ? " " : "") + text;
+  edited();
 }
 
 // Always ends in the note, because that is where the reviewer's next keys are meant to go.
 function reject() {
   const note = $("note");
-  const approved = view.label?.decision === "approve" && note.value.trim() === view.label.note;
-  if (draft()?.decision === "approve" || (approved && !isRejecting())) note.value = "";
+  const wasForAnApproval = draft()?.decision === "approve" || (hasTheSavedNote("approve") && !isRejecting());
+  const confirm = hint("press Enter", "tap Reject again");
   note.focus();
   keepDraft("reject");
-  if (!note.value.trim()) return say("Say what is wrong, then press Enter.");
+  if (!note.value.trim()) return say(`Say what is wrong, then ${confirm}.`);
+  if (wasForAnApproval) {
+    note.select();
+    return say(`This note was saved with your approval. Keep it or type over it, then ${confirm}.`);
+  }
   if (isScored()) save("reject");
 }
 
@@ -215,7 +246,7 @@ function save(decision) {
     queue = await api("queue").catch(() => queue); // the label is saved, whatever happens to this
     drawMarks();
     if (draft()) return sayWhereItStands();
-    say(`Saved: ${pastTense(view.label)}.${document.activeElement === $("note") ? " Esc leaves the note." : ""}`, "good");
+    say(`Saved: ${pastTense(view.label)}.${document.activeElement === $("note") ? hint(" Esc leaves the note.", "") : ""}`, "good");
   });
 }
 
@@ -235,15 +266,18 @@ async function nextWaiting() {
     if (!$("status").textContent.startsWith("Not saved. ")) say("This is not saved yet. Approve or reject it.", "bad");
     return;
   }
-  if (!view.label && !view.also_rated_by.length) return;
+  if (!view.label && !view.also_rated_by.length && !view.unfinished) return;
   queue = await api("queue"); // others may have rated some by now
   const at = position() + 1;
   const inOrder = [...queue.cases.slice(at), ...queue.cases.slice(0, at)];
-  const next = inOrder.find(isOpen) ?? inOrder.find((item) => item.state === "taken");
+  // An unfinished conversation may stay unrated, so it is offered once, on the way down the queue.
+  const offered = inOrder.filter((item, index) => !item.unfinished || draft(item) || at + index < queue.cases.length);
+  const next = offered.find(isOpen) ?? offered.find((item) => item.state === "taken");
   if (next) return next;
   drawMarks();
   if (queue.left_out.length) return say(`The rest are rated, but ${queue.left_out.length} did not finish and must be run again.`, "bad");
-  say("All rated. Stop the server with Ctrl-C; it prints the command for the verdict.", "good");
+  const done = queue.cases.some(isOpen) ? "All that finished are rated." : "All rated.";
+  say(`${done} ${hint("Stop the server with Ctrl-C", "Stop the server")}; it prints the command for the report.`, "good");
 }
 
 const isOpen = (item) => item.state === "waiting" || draft(item);
@@ -300,27 +334,36 @@ addEventListener("keydown", (event) => {
   if (!view || event.ctrlKey || event.metaKey || event.altKey || event.isComposing || event.keyCode === 229) return;
   if (event.target === $("note")) return keyInNote(event);
   if (event.target === $("search")) return keyInSearch(event);
-  if (event.key === "Enter" && event.target.closest("a, summary, .actions button, #strays button")) return;
+  if (event.key === "Enter" && event.target.closest("a, summary, .actions button, #strays button, #faults button")) return;
   press(event);
 });
 
 function press(event) {
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  // Scores typed just after Enter are for the next case, and so is all that follows them.
-  if (moves && !event.repeat && (held.length || /^[1-5]$/.test(key))) {
+  // A capital or a letter that is no command starts a sentence, whose other letters must not be taken for commands.
+  const isCapital = key !== event.key && !event.getModifierState("CapsLock");
+  const isProse = /^\p{L}$/u.test(event.key) && (isCapital || !KEYS[key]);
+  // Scores and notes typed just after Enter are for the next case, and so is all that follows them.
+  if (moves && !event.repeat && (held.length || isProse || /^[1-5]$/.test(key))) {
     event.preventDefault();
     return held.push(event);
+  }
+  if (isProse) {
+    event.preventDefault();
+    return typeInNote(event.key);
   }
   if (!KEYS[key]) return;
   event.preventDefault();
   // A key that is held down must not rate what nobody has read.
   const neverDropped = ["Enter", "j", "k", "ArrowUp", "ArrowDown", "r", "n", "/"].includes(key);
-  if (neverDropped || !(event.repeat || unfinished)) KEYS[key]();
+  if (neverDropped || !(event.repeat || unfinished)) KEYS[key](event);
 }
 
 function keyInSearch(event) {
   if (event.key === "Escape" || event.key === "Enter") $("conversation").focus({ preventScroll: true });
-  if (event.key === "Enter") move(() => queue.cases.find(isFound));
+  // A number means the row of that number, though the ids of earlier rows may hold its digits.
+  const number = /^\s*\d+\s*$/.test($("search").value) ? Number($("search").value) : 0;
+  if (event.key === "Enter") move(() => queue.cases[number - 1] ?? queue.cases.find(isFound));
 }
 
 function fromAddress() {
@@ -335,6 +378,7 @@ $("reject").onclick = () => view && reject();
 $("regression").onclick = whenIdle(KEYS.g);
 $("discard").onclick = whenIdle(discard);
 $("discard-strays").onclick = whenIdle(discardStrays);
+$("to-form").onclick = () => document.querySelector("aside").scrollIntoView();
 $("next").onclick = KEYS.Enter;
 $("search").oninput = () => view && drawMarks();
 $("note").onfocus = () => (edits += 1);
