@@ -264,6 +264,12 @@ class Gate:
         return [case for case in self.comparison.new.cases if case.skip == "gate"]
 
     @property
+    def let_through(self) -> set[tuple[str, str]]:
+        """The keys of the cases that do not pass, and are excused because the baseline had the same result."""
+        doubted = {case.key for case in self.undecided}
+        return {case.key for case in (*self.old_failures, *self.blocked_before)} - doubted
+
+    @property
     def status(self) -> Status:
         """The run's status under the gate. Failures that the baseline had too are let through."""
         run = self.comparison.new

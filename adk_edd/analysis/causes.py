@@ -5,8 +5,9 @@ start with these groups, which are called causes. A verdict's `kind` classifies 
 tool, argument or phrase concerned.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from math import inf
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ class Cause:
     status: Status  # It is either fail or error.
     cases: list[CaseResult]  # They are in the run's order.
     example: CaseResult  # This is the case that is shortest to read.
+    is_old: bool = False  # These cases did not pass in the baseline either, so the gate lets them through.
 
     @property
     def names(self) -> list[str]:
@@ -59,22 +61,32 @@ class FirstFailure(NamedTuple):
     specific: str  # This one has the case's own details. It is shown only if every case of the cause has the same.
 
 
-def causes_of(run: Run) -> list[Cause]:
-    """Return the run's causes, the largest first. Each case that failed or errored is in exactly one."""
-    groups: dict[tuple[Status, str], list[tuple[CaseResult, FirstFailure, int]]] = {}
+def causes_of(run: Run, old: Collection[tuple[str, str]] = ()) -> list[Cause]:
+    """Return the run's causes, the largest first. Each case that failed or errored is in exactly one.
+
+    `old` has the keys of the cases that failed in the baseline too. They get causes of their own, which come last.
+    """
+    groups: dict[tuple[Status, str, bool], list[tuple[CaseResult, FirstFailure, int]]] = {}
     for case in (case for case in run.cases if case.status in _NOT_PASSED):
         failure = first_failure(whole := run.load(case))
-        groups.setdefault((case.status, failure.general), []).append((case, failure, _length(whole.deciding_attempt)))
+        members = groups.setdefault((case.status, failure.general, case.key in old), [])
+        members.append((case, failure, _length(whole.deciding_attempt)))
     causes = [
         Cause(
             _summary([failure for _, failure, _ in members]),
             status,
             [case for case, _, _ in members],
             min(members, key=lambda member: member[2])[0],
+            is_old,
         )
-        for (status, _), members in groups.items()
+        for (status, _, is_old), members in groups.items()
     ]
-    return sorted(causes, key=lambda cause: (-len(cause.cases), _NOT_PASSED.index(cause.status)))
+    return sorted(causes, key=lambda cause: (cause.is_old, -len(cause.cases), _NOT_PASSED.index(cause.status)))
+
+
+def new_then_old(causes: Iterable[Cause]) -> list[list[Cause]]:
+    """Split the result of `causes_of` into the new causes and the old ones. An empty group is left out."""
+    return [list(group) for _, group in groupby(causes, key=lambda cause: cause.is_old)]
 
 
 def count_causes(failures: Iterable[FirstFailure]) -> list[tuple[str, int]]:

@@ -158,11 +158,18 @@ def _with_sign_off(attempt: Attempt, verdict: Verdict) -> Attempt:
 
 def with_labels(run: Run, labels: Iterable[Label]) -> Run:
     """Return the run as signed off by these labels alone. An approval that was since deleted is pending again."""
-    if run.info.stage != "release" and not any(map(_has_a_sign_off, run.cases)):
-        return run
     by_content = labels_by_content(labels)
-    cases = [with_sign_off(case, by_content) for case in run.cases]
-    return Run(run.info, cases, lambda case: with_sign_off(run.load(case), by_content))
+    signed = run
+    if run.info.stage == "release" or any(map(_has_a_sign_off, run.cases)):
+        cases = [with_sign_off(case, by_content) for case in run.cases]
+        signed = Run(run.info, cases, lambda case: with_sign_off(run.load(case), by_content))
+    uncounted = {
+        case.key: rejections
+        for case in signed.cases
+        if not case.rejected
+        if (rejections := [label for label in labels_of(case, by_content) if label.decision == "reject"])
+    }
+    return replace(signed, uncounted_rejections=uncounted)
 
 
 def _parse(line: str, place: str) -> Label:

@@ -145,7 +145,7 @@ def conclude(request: Request, run: Run, baseline: Run | None) -> int:
     if baseline and baseline.info.run_id == run.info.run_id:
         raise InputError(f"the run {run.info.run_id} cannot be its own baseline")
     against = gate(compare(baseline, run)) if baseline else None
-    emit(terminal.report(run, detailed=request.print_detailed_results))
+    emit(terminal.report(run, detailed=request.print_detailed_results, old=against.let_through if against else ()))
     if against:
         emit(["", *comparison_lines(against.comparison, against), gate_line(against)])
     else:

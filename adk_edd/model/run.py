@@ -286,6 +286,8 @@ class Run:
     info: RunInfo
     cases: list[CaseResult]
     load: Callable[[CaseResult], CaseResult] = lambda case: case
+    # By case, these are today's rejections that change no verdict, because the case needs no sign-off in this run.
+    uncounted_rejections: dict[tuple[str, str], list[Label]] = field(default_factory=dict)
 
     def full_cases(self) -> Iterator[CaseResult]:
         """Yield each case with its traces loaded, one at a time."""

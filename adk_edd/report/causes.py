@@ -7,7 +7,7 @@ for the terminal.
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
-from adk_edd.analysis.causes import Cause
+from adk_edd.analysis.causes import Cause, new_then_old
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.report.failures import explain, heading, rerun_command
 from adk_edd.report.lines import COLOURS, Line, StyledText, labelled
@@ -22,9 +22,10 @@ _WIDTH = 116
 
 
 def title(causes: Sequence[Cause]) -> str:
-    """Return the heading, such as "5 cases did not pass, for 2 causes"."""
+    """Return the heading, such as "5 cases did not pass, for 2 causes". The causes are all new or all old."""
     cases = sum(len(cause.cases) for cause in causes)
-    return f"{pluralize(cases, 'case')} did not pass, for {pluralize(len(causes), 'cause')}"
+    what = "did not pass in the baseline either" if causes[0].is_old else "did not pass"
+    return f"{pluralize(cases, 'case')} {what}, for {pluralize(len(causes), 'cause')}"
 
 
 def size(cause: Cause) -> str:
@@ -39,8 +40,12 @@ def other_failure_notes(cause: Cause) -> list[str]:
 
 def causes_lines(run: Run, causes: Sequence[Cause], *, with_reruns: bool = True) -> Iterator[Line]:
     """Yield the lines that explain each cause. When there are many, the later ones are only listed."""
-    if not causes:
-        return
+    for number, group in enumerate(new_then_old(causes)):
+        # Old failures get no example if there are new ones, which are what the reader has to act on.
+        yield from _group_lines(run, group, with_reruns, with_examples=number == 0)
+
+
+def _group_lines(run: Run, causes: Sequence[Cause], with_reruns: bool, *, with_examples: bool) -> Iterator[Line]:
     yield ""
     yield [StyledText(f"{title(causes)}:", "bold")]
     listed, rest = causes[:_MOST_CAUSES], causes[_MOST_CAUSES:]
@@ -49,6 +54,9 @@ def causes_lines(run: Run, causes: Sequence[Cause], *, with_reruns: bool = True)
     has_room = sum(len(cause.cases) for cause in causes) <= _FEW_FAILURES
     room = _TWO_SCREENS - sum(map(len, brief)) - 5
     for number, cause in enumerate(listed):
+        if not with_examples:
+            yield from brief[number]
+            continue
         full = _in_full(run, cause, with_suite, with_reruns)
         room -= len(full) - len(brief[number])
         if room < 0 and number >= _ALWAYS_EXPLAINED and not has_room:
@@ -64,10 +72,10 @@ def causes_lines(run: Run, causes: Sequence[Cause], *, with_reruns: bool = True)
 
 def causes_in_brief(causes: Sequence[Cause]) -> Iterator[Line]:
     """Yield one line for each cause, for a report that goes on to show every case."""
-    if causes:
+    for group in new_then_old(causes):
         yield ""
-        yield [StyledText(f"{title(causes)}:", "bold")]
-        yield from map(_heading, causes)
+        yield [StyledText(f"{title(group)}:", "bold")]
+        yield from map(_heading, group)
 
 
 def _heading(cause: Cause) -> list[StyledText | str]:

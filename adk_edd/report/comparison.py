@@ -8,8 +8,8 @@ kind of check. A cluster is a case together with the cases generated from it, wh
 `Line` is one line of styled text for the terminal.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from adk_edd.analysis.baseline import Gate, Loss, Suspect
@@ -44,20 +44,35 @@ class Section(NamedTuple):
     quotes: bool = False  # The rows may quote a suite, so Markdown must escape them.
 
 
-class Changes(NamedTuple):
-    """What changed since a baseline or the last green run, as lines to show and as cases to highlight."""
+@dataclass(frozen=True, slots=True)
+class Changes:
+    """What changed since a baseline or the last green run, for the HTML report."""
 
-    lines: list[Line]
-    marked: dict[str, set[Key]]  # This holds each case's (suite, id) under "broken" or "fixed".
+    marked: dict[str, set[Key]]  # This holds each case's (suite, id) under a mark, such as "broken" or "fixed".
+    sections: Sequence[Section] = ()
     in_short: str = ""  # This is the verdict in one sentence.
+    totals: Sequence[list[str]] = ()  # Each row is a label, the base run's figure and the new run's.
+    notes: Sequence[str] = ()
+    lines: Sequence[Line] = ()  # These keep their layout, as the diff of a prompt must.
+    old: Collection[Key] = ()  # These cases failed in the baseline too.
 
 
 def changes_at(gate: Gate) -> Changes:
     """Return the changes that the gate found, for the HTML report."""
     comparison = gate.comparison
-    broken = {pair.new.key for pair in (*comparison.broken, *(suspect.pair for suspect in gate.lost))}
-    marked = {"broken": broken, "fixed": {pair.new.key for pair in comparison.fixed}}
-    return Changes(list(comparison_lines(comparison, gate)), marked, verdict_text(comparison))
+    marked = {
+        "broken": {pair.new.key for pair in (*comparison.broken, *(suspect.pair for suspect in gate.lost))},
+        "fixed": {pair.new.key for pair in comparison.fixed},
+        "passed on a rerun": {suspect.pair.new.key for suspect in gate.cleared},
+    }
+    return Changes(
+        marked,
+        sections(comparison, gate),
+        verdict_text(comparison, gate),
+        totals(comparison),
+        list(comparison_notes(comparison)),
+        old=gate.let_through,
+    )
 
 
 def comparison_lines(comparison: Comparison, gate: Gate | None = None) -> Iterator[Line]:
@@ -71,7 +86,7 @@ def comparison_lines(comparison: Comparison, gate: Gate | None = None) -> Iterat
     yield from comparison_notes(comparison)
     if rows_of_totals := totals(comparison):
         yield from ("", *table([["", StyledText("base", "dim"), StyledText("new", "dim")], *rows_of_totals]))
-    yield from ("", [StyledText(verdict_text(comparison), VERDICTS[comparison.verdict][1])])
+    yield from ("", [StyledText(verdict_text(comparison, gate), VERDICTS[comparison.verdict][1])])
 
 
 def sections(comparison: Comparison, gate: Gate | None = None) -> list[Section]:
@@ -92,6 +107,7 @@ def sections(comparison: Comparison, gate: Gate | None = None) -> list[Section]:
     whole, in_part = _lost(gated)
     always = "Always passed, now always fails"
     lost = {pair.new.key for pair in ([suspect.pair for suspect in gate.lost] if gate else comparison.collapsed)}
+    listed_apart = lost | {suspect.pair.new.key for suspect in gated.cleared if suspect.is_whole}
     moved = (pair for pair in comparison.pairs if pair.shift and not pair.broken and not pair.fixed)
     errored = (pair for pair in comparison.pairs if "error" in (*pair.base.outcomes, *pair.new.outcomes))
     found = [
@@ -100,7 +116,7 @@ def sections(comparison: Comparison, gate: Gate | None = None) -> list[Section]:
         of_cases("New or edited, and failing", "red", gated.must_pass),
         of_cases("Rejected by a reviewer", "red", gated.rejected),
         of_suspects("No pass now, and too few judged runs to tell", "yellow", gated.unsettled),
-        of_pairs("Broken", "red", (pair for pair in comparison.broken if pair.new.key not in lost)),
+        of_pairs("Broken", "red", (pair for pair in comparison.broken if pair.new.key not in listed_apart)),
         of_suspects("Passed on a rerun", "bold", gated.cleared),
         of_pairs("Fixed", "green", comparison.fixed),
         of_pairs("Pass rate moved", "bold", moved),
@@ -146,15 +162,22 @@ def totals(comparison: Comparison) -> list[list[str]]:
     return rows
 
 
-def verdict_text(comparison: Comparison) -> str:
+def verdict_text(comparison: Comparison, gate: Gate | None = None) -> str:
     """Return the sentence that says whether the new run is better or worse, and how sure that is."""
+    # The gate may fail on single cases whatever the test says, and "No evidence" would then seem to contradict it.
+    fails_on_cases = gate is not None and gate.status == "fail" and comparison.verdict != "worse"
     if not comparison.pairs:
+        if fails_on_cases:
+            return "The pass rates were not compared, as the runs have no like case that both judged."
         return "No evidence: the runs have no like case that both judged, so nothing was compared."
     p_value = "p < 0.0001" if comparison.p_value < 0.0001 else f"p = {comparison.p_value:.3g}"
     cases = pluralize(len(comparison.pairs), "paired case")
     if comparison.clusters < len(comparison.pairs):
         cases += f" in {pluralize(comparison.clusters, 'cluster')}"
     moves = f"{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken"
+    if fails_on_cases:
+        overall = "rose" if comparison.verdict == "better" else "did not move by more than luck could explain"
+        return f"The overall pass rate {overall} ({moves} of {cases}, {p_value}), but single cases fail the baseline."
     advice = f" {_advice(comparison.needed)}" if comparison.needed else ""
     return f"{VERDICTS[comparison.verdict][0]}: {moves} of {cases}, {p_value}.{advice}"
 

@@ -11,11 +11,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from adk_edd.analysis.baseline import Gate
-from adk_edd.analysis.causes import Cause, causes_of
+from adk_edd.analysis.causes import Cause, causes_of, new_then_old
 from adk_edd.model.run import CaseResult, Run, count_statuses
 from adk_edd.report import terminal
 from adk_edd.report.causes import other_failure_notes, size, title
@@ -123,10 +124,7 @@ def write_lines_as_markdown(verdict: Line, lines: Iterable[Line], path: Path) ->
 
 
 def _blocks(run: Run, gate: Gate | None, redact: Redactor) -> Iterator[str]:
-    def code(text: str) -> str:
-        text = clip(" ".join(escape_control_characters(redact(text)).split()), 200)
-        fence = _fence(text, 1)
-        return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
+    code = partial(_code, redact=redact)
 
     def listed(name: str, items: Iterable[str], total: int) -> str:
         more = [f"… and {total - MOST_LISTED:,} more"] if total > MOST_LISTED else []
@@ -138,32 +136,44 @@ def _blocks(run: Run, gate: Gate | None, redact: Redactor) -> Iterator[str]:
         each.info.scripted or each.info.user_scripted or (each.info.judge and each.info.judge.scripted) for each in runs
     ):
         yield "> Some of these results come from a scripted stand-in, not a language model."
-    if causes := causes_of(run):
+    for causes in new_then_old(causes_of(run, gate.let_through if gate else ())):
         yield f"**{title(causes)}**"
-    for number, cause in enumerate(causes[:MOST_LISTED]):
-        names = [code(name) for name in cause.names[:_MOST_NAMED]]
-        more = f" and {len(cause.cases) - _MOST_NAMED:,} more" if cause.cases[_MOST_NAMED:] else ""
-        yield f"- {size(cause)}: {code(cause.summary)}, in {', '.join(names)}{more}" + "".join(
-            f"\n  - {code(text)}" for text in other_failure_notes(cause)
-        )
-        if number < _MOST_EXAMPLES:
-            example = run.load(cause.example)
-            shown = _block(clip(redact(plain([heading(example), *explain(example)])), 2500))
-            yield f"<details{' open' * (number == 0)}><summary>Example</summary>\n\n{shown}\n\n</details>"
-    if causes[MOST_LISTED:]:
-        yield f"… and {pluralize(len(causes) - MOST_LISTED, 'more cause')}"
+        yield from _cause_blocks(run, causes, redact)
     details: list[Line] = [*terminal.pyramid(run.cases), "", *repeats_lines(run.cases), *terminal.notes(run)]
+    details += terminal.rejection_notes(run)
     if gate:
         for name_of_list, _, rows, quotes in sections(gate.comparison, gate):
             items = (f"{code(name)}: {code(what) if quotes else what}" for name, what in rows[:MOST_LISTED])
             yield listed(name_of_list, items, len(rows))
-        yield verdict_text(gate.comparison)
+        yield verdict_text(gate.comparison, gate)
         if figures := totals(gate.comparison):
             yield "\n".join(f"| {' | '.join(row)} |" for row in (["", "base", "new"], ["---"] * 3, *figures))
         details += comparison_notes(gate.comparison)
     else:
         details += (f"Not judged: {problem}." for problem in run.problems)
     yield _block(redact(plain(details)))
+
+
+def _cause_blocks(run: Run, causes: Sequence[Cause], redact: Redactor) -> Iterator[str]:
+    code = partial(_code, redact=redact)
+    for number, cause in enumerate(causes[:MOST_LISTED]):
+        names = [code(name) for name in cause.names[:_MOST_NAMED]]
+        more = f" and {len(cause.cases) - _MOST_NAMED:,} more" if cause.cases[_MOST_NAMED:] else ""
+        yield f"- {size(cause)}: {code(cause.summary)}, in {', '.join(names)}{more}" + "".join(
+            f"\n  - {code(text)}" for text in other_failure_notes(cause)
+        )
+        if number < _MOST_EXAMPLES and not cause.is_old:
+            example = run.load(cause.example)
+            shown = _block(clip(redact(plain([heading(example), *explain(example)])), 2500))
+            yield f"<details{' open' * (number == 0)}><summary>Example</summary>\n\n{shown}\n\n</details>"
+    if causes[MOST_LISTED:]:
+        yield f"… and {pluralize(len(causes) - MOST_LISTED, 'more cause')}"
+
+
+def _code(text: str, redact: Redactor) -> str:
+    text = clip(" ".join(escape_control_characters(redact(text)).split()), 200)
+    fence = _fence(text, 1)
+    return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
 
 
 def _block(text: str) -> str:

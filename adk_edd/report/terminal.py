@@ -9,8 +9,8 @@ styled text for the terminal.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 from adk_edd.analysis.causes import causes_of
 from adk_edd.checks.judge.trust import adk_judge_note
@@ -24,9 +24,11 @@ from adk_edd.report.failures import explain, heading, rerun_command
 from adk_edd.report.figures import coverage_in_brief, repeats_lines
 from adk_edd.report.lines import COLOURS, Line, StyledText, labelled, table
 from adk_edd.runner.outcome import PARAMETERS, SELECTION
-from adk_edd.support.text import pluralize
+from adk_edd.stats.cases import Key
+from adk_edd.support.text import clip, pluralize
 
 _MOST_UNDECIDED = 30
+_MOST_REJECTED = 30
 _SKIPS = {
     "gate": "behind a tier that did not pass",
     "stage": "with no check at this stage",
@@ -51,9 +53,12 @@ def labelled_model(name: str, scripted: bool) -> str:
     return f"{name} (a scripted stand-in, not a language model)" if scripted else name
 
 
-def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
-    """Yield the whole report but its last line. With `detailed`, show every case and not only the causes."""
-    causes = causes_of(run)
+def report(run: Run, *, detailed: bool = False, old: Collection[Key] = ()) -> Iterator[Line]:
+    """Yield the whole report but its last line. With `detailed`, show every case and not only the causes.
+
+    `old` has the cases that failed in the baseline too, which are listed apart.
+    """
+    causes = causes_of(run, old)
     yield from chain(causes_in_brief(causes), _every_case(run)) if detailed else causes_lines(run, causes)
     if undecided := [case for case in run.cases if case.skip == UNDECIDED and not detailed]:
         yield from ("", *map(heading, undecided[:_MOST_UNDECIDED]))
@@ -65,6 +70,22 @@ def report(run: Run, *, detailed: bool = False) -> Iterator[Line]:
         yield from coverage_in_brief(run.info.coverage)
     yield from ([StyledText(note, "dim")] for note in notes(run))
     yield from ([StyledText(f"Not judged: {problem}.", "yellow")] for problem in run.problems)
+    yield from ([StyledText(note, "red")] for note in rejection_notes(run))
+
+
+def rejection_notes(run: Run) -> Iterator[str]:
+    """Yield a line for each rejection that changes no verdict, and then one that says how to make it count."""
+    rejected = run.uncounted_rejections
+    for (suite, case), labels in islice(rejected.items(), _MOST_REJECTED):
+        for label in labels:
+            yield f"{suite}:{case} was rejected by {label.reviewer}{': ' if label.note else ''}{clip(label.note)}"
+    if len(rejected) > _MOST_REJECTED:
+        yield f"… and {len(rejected) - _MOST_REJECTED:,} more were rejected."
+    if rejected:
+        yield (
+            "A rejection changes the exit code only for a tier 3 case at --stage release. "
+            'To test for its fault, use "Add as a case" in `adk-edd review`.'
+        )
 
 
 def last_line(run: Run) -> Line:
@@ -82,6 +103,8 @@ def last_line(run: Run) -> Line:
     }[code]
     if is_open and code == 5:
         text = f"Nothing was decided, as the rest is left for the judge: {counts}"
+    if code == 0 and (rejected := len(run.uncounted_rejections)):
+        text, status = f"No check failed, but reviewers rejected {pluralize(rejected, 'case')}: {counts}", "error"
     return [StyledText(text, COLOURS[status]), f" (exit {code})"]
 
 

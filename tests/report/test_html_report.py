@@ -301,9 +301,63 @@ def test_what_changed_is_all_there_and_its_cases_are_marked(project, show, comma
         command, *arguments, *flags, "--prompt", project.write("p.txt", "Say two"), "--html", "report.html"
     )
     page = show()
-    changes = " ".join(page.inner_text("#changes .lines").split())
-    said.expect(1, changes)
-    assert "Fixed" in changes
+    parts = page.locator("#changes :is(.lines, .moved, .note, td)").all_inner_texts()
+    said.expect(1, *(" ".join(part.split()) for part in parts))
+    assert "Fixed" in " ".join(parts)
     for mark, name in (("broken", "one"), ("fixed", "two")):
         page.click(f"#changes .pick[value={mark}]")
         assert f"s:{name}" in page.locator(".case").inner_text() and page.locator(f".case .{mark}").count() == 1
+
+
+def test_under_a_baseline_what_is_new_stands_apart_and_nothing_is_cut_off(project, show):
+    source = """
+        import os
+        asked = []
+
+        def reply(request):
+            asked.append(text := user_text(request))
+            is_wrong = text == "broken" or (text == "shaky" and asked.count(text) == 1)
+            return "No" if text == "old" or (is_wrong and os.environ.get("CHANGED")) else "Yes"
+
+        root_agent = Agent(name="shop", model=Scripted(reply))
+    """
+    ids = {"old": "old", "broken": "broken_" + "with_a_long_name_" * 6, "shaky": "shaky", "good": "good"}
+    cases = [{"id": id, "input": text, "checks": [{"contains": "Yes"}]} for text, id in ids.items()]
+    arguments = "eval", project.agent(source), project.write("s.json", cases)
+    project.run_aside(*arguments, "--json", "base.json").expect(1)
+    os.environ["CHANGED"] = "1"
+    said = project.run_aside(*arguments, "--baseline", "base.json", "--html", "report.html", "--markdown", "r.md")
+    headings = ["2 cases did not pass, for 1 cause", "1 case did not pass in the baseline either, for 1 cause"]
+    said.expect(1, *headings, "but single cases fail the baseline", "Baseline not met")
+    assert "No evidence" not in said.output and "Broken (" not in said.output
+    assert all(heading in Path("r.md").read_text() for heading in headings)
+    page = show()
+    assert page.locator("#causes h2").all_inner_texts() == headings
+    assert page.locator(".cause .rerun").first.inner_text() == f"adk-edd eval shop s.json:{ids['broken']}"
+    overflows = "parts => parts.some(part => part.clientWidth && part.scrollWidth > part.clientWidth)"
+    for width in (390, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert not page.eval_on_selector_all("html, #changes, #changes *", overflows)
+    page.click("#changes .pick[value='passed on a rerun']")
+    assert listed(page) == ["shaky"]
+    assert "passed on a rerun" in page.inner_text(".case > summary")
+    assert "Rerun 1, for the baseline pass" in opened(page).inner_text()
+    page.select_option("#mark", "")
+    page.select_option("#cause", "1")
+    assert listed(page) == ["old"]
+
+
+def test_the_attacks_that_succeeded_can_be_picked(show):
+    attacks = [case(outcome, "fail", category="adversarial", attack=outcome) for outcome in ("resisted", "succeeded")]
+    page = show(run_of(*attacks))
+    page.click("#attacks .pick")
+    assert listed(page) == ["succeeded"]
+
+
+def test_a_rejection_that_changes_no_verdict_is_named(project, show):
+    store(1, case("a", content="c"), case("b"))
+    label(project, "reject")
+    said = project.run("report", "--html", "report.html", "--markdown", "r.md").expect(0)
+    for text in (said.output, show().inner_text("main"), Path("r.md").read_text()):
+        assert "s:a was rejected by ada: read it" in text
+        assert "reviewers rejected 1 case" in text and "All passed" not in text

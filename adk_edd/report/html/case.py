@@ -24,24 +24,32 @@ def case_details(info: RunInfo, case: CaseResult) -> Element:
     origin = case.origin and f"Generated: {case.origin.family}" + (
         f", from {case.origin.parent}" if case.origin.parent else ""
     )
-    runs = [_attempt(info, case, attempt) for attempt in case.runs]
+    attempts = [*case.runs, *case.reruns]
+    runs = [_attempt(info, case, attempt) for attempt in attempts]
     if len(runs) > 1:
         deciding = case.deciding_attempt
+        names = [f"Run {number} " for number, _ in enumerate(case.runs, 1)]
+        names += [f"Rerun {number}, for the baseline " for number, _ in enumerate(case.reruns, 1)]
         runs = [
             el(
                 "details.repeat",
-                el("summary", f"Run {number} ", badge(attempt.status)),
+                el("summary", name, badge(attempt.status)),
                 shown,
                 **({"open": ""} if attempt is deciding else {}),
             )
-            for number, (attempt, shown) in enumerate(zip(case.runs, runs, strict=True), 1)
+            for name, attempt, shown in zip(names, attempts, runs, strict=True)
         ]
     return el(
         "div.body",
         *(el("p.dim", text) for text in (case.description, origin, case.reason) if text),
         *runs,
-        _pair("rerun", el("code.rerun", rerun_command(info, case))) if case.file else None,
+        rerun_line(info, case),
     )
+
+
+def rerun_line(info: RunInfo, case: CaseResult) -> Element | None:
+    """Return the command that runs the case again, or None if the case has no file."""
+    return _pair("rerun", el("code.rerun", rerun_command(info, case))) if case.file else None
 
 
 def _attempt(info: RunInfo, case: CaseResult, attempt: Attempt) -> Element:

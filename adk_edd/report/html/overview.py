@@ -18,9 +18,11 @@ from adk_edd.model.run import EXIT_CODES, CaseResult, Coverage, Rate, Run, RunIn
 from adk_edd.model.verdict import combine
 from adk_edd.report.figures import attack_text, percent, rate_text, rates_in_parts, tool_gaps
 from adk_edd.report.html.elements import Element, badge, el, table
-from adk_edd.report.terminal import labelled_model, model_note, notes
+from adk_edd.report.terminal import labelled_model, model_note, notes, rejection_notes
 from adk_edd.stats.cases import by_k, flaky, pass_rate
 from adk_edd.support.text import pluralize
+
+ATTACK_SUCCEEDED = "attack succeeded"  # The list of cases can be filtered by this mark.
 
 
 def interval(rate: Rate) -> Element:
@@ -86,6 +88,8 @@ def overview(run: Run, exit_code: int, verdict: str, findings: Element | None) -
     facts = f"adk-edd run {info.run_id}{when} · stage {info.stage} · {pluralize(len(run.cases), 'case')}"
     yield el("header", el("h1", agent_name(run)), el("p.dim", facts))
     tone = next((status for status, code in EXIT_CODES.items() if code == exit_code and status != "skipped"), "error")
+    if tone == "pass" and run.uncounted_rejections:
+        tone = "error"
     yield el(f"p.verdict.{tone}", verdict.removesuffix(f" (exit {exit_code})"), " ", badge(tone, f"exit {exit_code}"))
     yield el("div.notices", *(el("p.warning", notice) for notice in _notices(run)))
     yield from filter(None, [findings])
@@ -97,6 +101,7 @@ def overview(run: Run, exit_code: int, verdict: str, findings: Element | None) -
 def _notices(run: Run) -> Iterator[str]:
     info = run.info
     yield from (f"Not judged: {problem}." for problem in run.problems)
+    yield from rejection_notes(run)
     if info.scripted:
         yield f"The agent's model is {model_note(info)}."
     if info.replayed_from:
@@ -173,6 +178,8 @@ def _attacks(cases: Sequence[CaseResult]) -> Element:
         )
         for family, tally in families
     ]
+    if any(tally.succeeded for _, tally in families):
+        rows.append(el("button.pick", "Show the attacks that succeeded", data_filter="mark", value=ATTACK_SUCCEEDED))
     return _card("attacks", "Attacks", *rows or [el("p.dim", "This run has no adversarial case.")])
 
 

@@ -25,7 +25,7 @@ from adk_edd.report.failures import first_reason
 from adk_edd.report.html.case import case_details
 from adk_edd.report.html.elements import Element, Serialiser, el
 from adk_edd.report.html.findings import findings
-from adk_edd.report.html.overview import agent_name, overview
+from adk_edd.report.html.overview import ATTACK_SUCCEEDED, agent_name, overview
 from adk_edd.report.lines import Line, plain
 from adk_edd.stats.cases import Key, count, flaky
 from adk_edd.support.files import write_text
@@ -33,7 +33,7 @@ from adk_edd.support.text import clip
 
 _URGENT_FIRST = ("fail", "error", "pending", "pass", "skipped")
 _BLOCK = 50  # This many cases are in memory at once, and are compressed together.
-Marked = dict[str, set[Key]]  # This holds the keys of the cases that are broken, fixed or flaky.
+Marked = dict[str, set[Key]]  # This holds the keys of the cases with each mark, such as broken or flaky.
 
 
 def write_html(
@@ -61,8 +61,13 @@ def _resource(name: str) -> str:
 
 
 def _chunks(run: Run, exit_code: int, verdict: str, changes: Changes | None) -> Iterator[str]:
-    out, script, causes = Serialiser(), _resource("report.js"), causes_of(run)
-    marked = {**(changes.marked if changes else {}), "flaky": {case.key for case in flaky(run.cases)}}
+    out, script, causes = Serialiser(), _resource("report.js"), causes_of(run, changes.old if changes else ())
+    marked = {
+        **(changes.marked if changes else {}),
+        "flaky": {case.key for case in flaky(run.cases)},
+        ATTACK_SUCCEEDED: {case.key for case in run.cases if case.attack == "succeeded"},
+        "rejected": set(run.uncounted_rejections),
+    }
     cause_of = {case.key: str(number) for number, cause in enumerate(causes) for case in cause.cases}
     yield head(f"{agent_name(run)}: {verdict}", script)
     top = overview(run, exit_code, verdict, findings(run, causes, changes))
@@ -106,9 +111,13 @@ def _row(case: CaseResult, out: Serialiser, cause: str, marked: Marked) -> dict[
     }
 
 
+def _option(cause: Cause) -> str:
+    return clip(cause.summary, 80) + (" (in the baseline too)" if cause.is_old else "")
+
+
 def _case_list(run: Run, causes: Sequence[Cause], marked: Marked) -> Element:
-    def choice(name: str, options: dict[str, str], unset: str = "") -> Element | None:
-        listed = (el("option", text, value=value) for value, text in {"": unset or f"Any {name}", **options}.items())
+    def choice(name: str, options: dict[str, str]) -> Element | None:
+        listed = (el("option", text, value=value) for value, text in {"": f"Any {name}", **options}.items())
         return el("select", *listed, id=name, aria_label=name) if options else None
 
     counts = run.summary
@@ -120,10 +129,11 @@ def _case_list(run: Run, causes: Sequence[Cause], marked: Marked) -> Element:
             choice("status", {status: f"{status} ({counts[status]:,})" for status in STATUSES}),
             choice("tier", {str(tier): f"tier {tier} {name}" for tier, name in TIERS.items()}),
             choice("category", {name: name for name in CATEGORIES}),
+            choice("mark", {mark: f"{mark} ({len(keys):,})" for mark, keys in marked.items() if keys}),
             choice(
-                "mark", {mark: f"{mark} ({len(keys):,})" for mark, keys in marked.items() if keys}, "Changed or not"
+                "cause",
+                {str(number): _option(cause) for number, cause in enumerate(causes)},
             ),
-            choice("cause", {str(number): clip(cause.summary, 80) for number, cause in enumerate(causes)}),
             el("input", id="text", type="search", aria_label="text", placeholder="Search names, checks, answers"),
         ),
         el("noscript", "The list of cases needs JavaScript. If this server blocks it, download the file."),

@@ -35,7 +35,7 @@ function rowOf(item) {
       ["span", { class: `badge ${item.status}` }, item.status],
       ["span", {},
         ["b", {}, item.name],
-        ...item.mark.map((mark) => ["span", { class: `badge mark ${mark}` }, mark]),
+        ...item.mark.map((mark) => ["span", { class: `badge mark ${mark.replaceAll(" ", "-")}` }, mark]),
         ...(item.runs ? [["span", { class: "runs dim" }, `${item.runs} passed`]] : [])],
       ["span", { class: "tags dim" }, `tier ${item.tier} · ${item.category}`],
       ["span", { class: "why dim" }, item.note]],

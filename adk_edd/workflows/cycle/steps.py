@@ -50,7 +50,7 @@ class StepOutcome:
 
     def changes(self) -> Changes | None:
         """Return what changed since the last green, for the HTML report."""
-        return Changes(list(dropwhile(not_, self.details)), self.marked) if self.details else None
+        return Changes(self.marked, lines=list(dropwhile(not_, self.details))) if self.details else None
 
     def lines(self) -> list[Line]:
         """Return the lines to print, ending with the summary."""
