@@ -112,7 +112,8 @@ def starting_state(case: CaseResult) -> str:
 def timeline(attempt: Attempt, faults: Sequence[Verdict] = ()) -> list[Json]:
     """Return the conversation's messages and calls in order, as entries for the page.
 
-    An entry's `faults` are the positions of the failed verdicts that point to it: to its call, or else to its turn.
+    An entry's `faults` are the positions of the failed verdicts that point to it. A verdict that names no call
+    points to the messages of its turn.
     """
     failed = {place: verdict for place, verdict in enumerate(faults) if verdict.status == "fail"}
     entries: list[Json] = [
@@ -128,7 +129,7 @@ def timeline(attempt: Attempt, faults: Sequence[Verdict] = ()) -> list[Json]:
         steps += ({"kind": "agent", "who": "also shown", "text": text} for text in turn.also_shown)
         steps += _ending(turn)
         of_the_turn = [place for place, v in failed.items() if not v.calls and index in turns_at_fault(v)]
-        entries += (step | {"faults": [*step.get("faults", ()), *of_the_turn]} for step in steps)
+        entries += (step if step["kind"] == "call" else step | {"faults": of_the_turn} for step in steps)
     return entries
 
 

@@ -98,7 +98,7 @@ function drawFaults({ faults, timeline }) {
     const row = status === "fail" ? finding("bad", "failed", name, reason) : finding("warning", "not judged", name, reason);
     const steps = [...$("timeline").children].filter((_, index) => timeline[index].faults?.includes(place));
     for (const step of steps) {
-      if (step === steps[0] || !steps.includes(step.previousSibling)) step.querySelector(".who")?.append(el("span", "tag bad", `failed ${name}`));
+      if (!step.matches(".user")) step.querySelector(".who")?.append(el("span", "tag bad", `failed ${name}`));
       step.classList.add("at-fault");
       step.querySelector("details")?.setAttribute("open", "");
     }
