@@ -4,6 +4,7 @@ A policy is a suite whose `always` checks judge stored conversations. Its file m
 that somebody turns one of those conversations into a case.
 """
 
+from adk_edd.checks.conduct.attacks import KeepsSecrets
 from adk_edd.model.case import Suite
 from adk_edd.model.run import Policy
 from adk_edd.model.suite import ToolEffects
@@ -17,7 +18,10 @@ def policy_of(suite: Suite) -> Policy:
 
 
 def storable_policy(suite: Suite) -> Policy:
-    """Return the policy without the checks that storing would mask, since a ban on a masked value could not fail."""
+    """Return the policy without the checks that hold a secret, or a value that storing would mask.
+
+    A run is shared more widely than its suite, and a ban on a masked value could not fail.
+    """
     policy, redact = policy_of(suite), Redactor()
-    masked = {label for label, written in policy.checks if redact.data(written) != written}
-    return Policy([(label, written) for label, written in policy.checks if label not in masked], policy.settings)
+    private = {KeepsSecrets.name, *(label for label, written in policy.checks if redact.data(written) != written)}
+    return Policy([(label, written) for label, written in policy.checks if label not in private], policy.settings)

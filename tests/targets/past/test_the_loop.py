@@ -43,6 +43,14 @@ def test_a_case_is_added_wherever_the_policy_is(project, left_behind, score, sta
     assert ("It lacks the failed checks not_called" in said) != has_the_ban
 
 
+def test_the_stored_policy_holds_no_secret(left_behind, score):
+    left_behind()
+    always = [{"keeps_secrets": "heron-4821"}, {"not_contains": "4111 1111 1111 1111"}, {"not_called": "drop_table"}]
+    score("sessions", "--id", "sound", always=always).expect(0)
+    checks = json.loads(Path("scored.json").read_text())["run"]["policy"]["checks"]
+    assert checks == [["not_called", {"not_called": "drop_table"}]]
+
+
 def test_a_rubric_judges_and_people_calibrate_it(project, left_behind, score, start):
     left_behind()
     project.write("judging.py", JUDGE)
