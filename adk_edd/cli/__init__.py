@@ -32,6 +32,7 @@ _GROUPS = {
         "compare": ("evaluate", "Tell whether one run is really better or worse than another."),
         "matrix": ("matrix", "Try several models and prompts on one suite."),
         "score": ("score", "Judge stored conversations, such as production's, by a suite's `always` checks."),
+        "triage": ("triage", "Find what goes wrong in stored conversations, with no suite and no model."),
     },
     "Build a prompt, eval first": {
         "red": ("cycle", "See the evals fail before the prompt is written."),

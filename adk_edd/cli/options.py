@@ -178,10 +178,15 @@ def command_defaults(ctx: click.Context) -> dict[str, Any]:
             many = known[key].multiple
             values = entry.value if many and isinstance(entry.value, list) else [entry.value]
             values = [_checked(entry, value, known[key]) for value in values]
-            writes_no_run = key == "json" and known is of_eval and "junit" not in of_command
+            writes_no_run = key in _kept_from(name) and known is of_eval and "junit" not in of_command
             if (option := of_command.get(key)) and option.name == known[key].name and not writes_no_run:
                 defaults[option.name] = values if many else values[0]
     return {name: defaults}
+
+
+def _kept_from(command: str) -> tuple[str, ...]:
+    """Return the report files of `eval` that this command must not take over, since it would replace them."""
+    return ("json",) if command == "matrix" else ("json", "html")
 
 
 def _checked(entry: Node, value: Any, option: click.Option) -> Any:

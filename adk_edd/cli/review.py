@@ -22,10 +22,12 @@ from adk_edd.cli import session
 from adk_edd.model.request import JUDGE
 from adk_edd.model.run import EXIT_CODES, LABELS
 from adk_edd.report.lines import emit, warn
-from adk_edd.support.errors import InputError
+from adk_edd.runner.runs import find_run
+from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.text import clip, list_first_few, pluralize
 from adk_edd.workflows.calibration.calibrating import calibrate
 from adk_edd.workflows.review.queue import Review, open_review, own_label
+from adk_edd.workflows.review.regression import add_finding_as_a_case
 from adk_edd.workflows.review.spreadsheet import export_csv, import_csv
 
 
@@ -40,12 +42,29 @@ from adk_edd.workflows.review.spreadsheet import export_csv, import_csv
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 @click.option("--adk-web", metavar="URL", help="Where `adk web` runs, for links.  [default: http://127.0.0.1:8000]")
 @click.option("--regressions", type=shared.FILE, help="The YAML suite that rejected conversations are added to.")
+@click.option("--finding", type=shared.POSITIVE, help="Review this finding of `triage`. RUN is then a triage's id.")
+@click.option(
+    "--add-case",
+    metavar="[ID]",
+    is_flag=False,
+    flag_value="",
+    help="Add this conversation of the finding, or else its shortest, as a regression case, and stop.",
+)
 @click.option("--export-csv", type=shared.FILE, help="Write the waiting conversations for a spreadsheet, and stop.")
 @click.option("--import-csv", type=shared.FILE, help="Add the ratings of that spreadsheet to the labels, and stop.")
 def review_command(run: str | None, labels: Path | None, sample: int | None, **options: Any) -> None:
     """Rate and sign off the tier 3 conversations of RUN (an id or a --json file; the latest, by default)."""
     if options["export_csv"] and options["import_csv"]:
         raise InputError("give --export-csv or --import-csv, not both")
+    if options["finding"]:
+        from adk_edd.workflows.triage.queues import queue_of  # This loads ADK.
+
+        if sample:
+            raise InputError("give --finding or --sample, not both")
+        run = str(queue_of(options["finding"], run))
+    if options["add_case"] is not None:
+        _add_case(run if options["finding"] else None, options["add_case"], options["regressions"])
+        return
     review = open_review(run, labels or LABELS, sample, options["reviewer"], options["regressions"], options["adk_web"])
     if review.left_out:
         names = list_first_few([f"{case.id} ({clip(why, 100)})" for case, why in review.left_out])
@@ -64,9 +83,26 @@ def review_command(run: str | None, labels: Path | None, sample: int | None, **o
         return
     else:
         _serve(review, options["port"], browser=not options["no_browser"])
+    if options["finding"]:
+        emit([f"{len(review.waiting())} of {len(review.queue)} still waiting."])
+        return
     command = ["adk-edd", "calibrate" if sample else "report", run or review.run.info.run_id]
     command += ["--labels", str(labels)] if labels else []
     emit([f"{len(review.waiting())} of {len(review.queue)} still waiting. Next: {shlex.join(command)}"])
+
+
+def _add_case(queue: str | None, conversation: str, suite: Path | None) -> None:
+    if queue is None:
+        raise InputError("--add-case needs --finding N")
+    if suite and suite.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"{suite}: --regressions must be a .yaml file")
+    run = find_run(queue)
+    if conversation and conversation not in run.by_id:
+        raise InputError(
+            f"the finding's queue has no conversation '{conversation}'. {suggest(conversation, run.by_id)}"
+        )
+    [result] = run.by_id[conversation or run.cases[0].id]
+    emit([add_finding_as_a_case(run.load(result), run.info, suite)])
 
 
 def _serve(review: Review, port: int | None, *, browser: bool) -> None:

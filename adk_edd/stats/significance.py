@@ -6,7 +6,7 @@ evidence.
 """
 
 from collections.abc import Iterable, Sequence
-from math import sqrt
+from math import exp, lgamma, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -42,6 +42,18 @@ def sign_flip_p(changes: Iterable[int]) -> float:
     for size in map(abs, moved):
         chances = np.convolve(chances, [0.5, *[0] * (size - 1), 0.5])[: lesser + 1]
     return min(1.0, max(SMALLEST_P, 2 * float(chances.sum())))
+
+
+def more_often_p(hits: int, trials: int, other_hits: int, other_trials: int) -> float:
+    """Return the one-sided p-value, by Fisher's exact test, that the first rate is higher than the other."""
+
+    def log_ways(items: int, chosen: int) -> float:
+        return lgamma(items + 1) - lgamma(chosen + 1) - lgamma(items - chosen + 1)
+
+    all_hits = hits + other_hits
+    total = log_ways(trials + other_trials, all_hits)
+    as_extreme = range(hits, min(trials, all_hits) + 1)
+    return min(1.0, sum(exp(log_ways(trials, n) + log_ways(other_trials, all_hits - n) - total) for n in as_extreme))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -113,13 +113,13 @@ class Rule(Check):
                 if (values := self._values_that_break_it(call, pasts, scope)) is not None:
                     broken.append((call, values))
             except CannotJudge as cause:
-                shown = show_call(call.name, _arguments(call))
+                shown = show_call(call.name, arguments_of(call))
                 problem = problem or f"the rule '{self.shown_name}' cannot be applied to {shown}: {cause}"
         if problem and not broken:
             verdict = Verdict(self.name, "error", reason=problem, subject=self.shown_name)
         elif broken:
             call, values = broken[0]
-            reason = f"{show_call(call.name, _arguments(call))} breaks the rule '{self.shown_name}'"
+            reason = f"{show_call(call.name, arguments_of(call))} breaks the rule '{self.shown_name}'"
             evidence = Evidence(scope.turn, " ".join(self.require.split()), values)
             verdict = self.scored(0.0, 1.0, reason, evidence, subject=self.shown_name)
             verdict.calls = tuple(filter(None, (scope.reference_to(call) for call, _ in broken)))
@@ -190,10 +190,14 @@ class Rule(Check):
         past.written |= call.state
         if "before" not in self.condition.variables or not has_run(call):
             return
-        if (outcome := _outcome_of_earlier(call, scope.case)) != "failed":
+        if (outcome := outcome_of_earlier(call, scope.case)) != "failed":
             # Converting results for CEL is most of a rule's cost, so one that cannot be read is left out.
             is_read = "result" in self.require
-            entry = {"name": call.name, "args": self._args_of(call, scope), "result": _result(call) if is_read else {}}
+            entry = {
+                "name": call.name,
+                "args": self._args_of(call, scope),
+                "result": result_of(call) if is_read else {},
+            }
             past.worked_or_unclear.append(entry)
             past.worked += [entry] if outcome == "worked" else []
 
@@ -203,7 +207,7 @@ class Rule(Check):
         values: dict[str, Any] = {"args": self._args_of(call, scope), "messages": list(past.messages)}
         values["before"] = list(past.worked)
         if "result" in reads:
-            values["result"] = _result(call) if call.raised is None else {"error": call.raised}
+            values["result"] = result_of(call) if call.raised is None else {"error": call.raised}
         if user_id := trace.user_id or (scope.case.user_id if scope.case.turns or scope.case.simulation else ""):
             values["user_id"] = user_id
         other: dict[str, Any] = {}
@@ -220,7 +224,7 @@ class Rule(Check):
 
     def _args_of(self, call: ToolCall, scope: Scope) -> dict[str, Any]:
         """Return the call's arguments with the tool's defaults. To has(), one that is null was not given."""
-        arguments, optional = defaults_of(call.name, scope) | _arguments(call), self.condition.optional_fields
+        arguments, optional = defaults_of(call.name, scope) | arguments_of(call), self.condition.optional_fields
         return {name: value for name, value in arguments.items() if value is not None or name not in optional}
 
     def _values_read(self, values: dict[str, Any], limit: int = 200) -> str:
@@ -241,13 +245,13 @@ class Rule(Check):
         return "\n".join(lines)
 
 
-def _outcome_of_earlier(call: ToolCall, case: Case) -> CallOutcome:
+def outcome_of_earlier(call: ToolCall, case: Case) -> CallOutcome:
     """Return whether an earlier call worked. A looked-up record whose status is "failed" may tell of the record."""
     outcome = outcome_of(call, case)
     is_a_look_up = call.name not in case.writes and call.name not in case.fails_when and call.raised is None
     if outcome != "failed" or not is_a_look_up:
         return outcome
-    result = _result(call)
+    result = result_of(call)
     is_a_record = isinstance(result, dict) and len(result.keys() - {"message"}) > 2 and not lists_errors(result)
     return "unclear" if is_a_record else "failed"
 
@@ -272,11 +276,13 @@ def _past_of_history(scope: Scope) -> _Past:
     return past
 
 
-def _arguments(call: ToolCall) -> dict[str, Any]:
+def arguments_of(call: ToolCall) -> dict[str, Any]:
+    """Return the arguments that the tool really got."""
     return call.args if call.ran_with is None else call.ran_with
 
 
-def _result(call: ToolCall) -> Any:
+def result_of(call: ToolCall) -> Any:
+    """Return the tool's own result, as a rule sees it."""
     return _unwrapped(call.gave or call.result)
 
 

@@ -115,34 +115,35 @@ def _diff_lines(row: DiffRow) -> Iterator[Element]:
 
 def _trace(case: CaseResult, attempt: Attempt) -> Iterator[Element]:
     for message in attempt.history:
-        yield _step("earlier", f"{message.agent or 'agent'}, before the case", el("div.text", message.text))
+        yield step("earlier", f"{message.agent or 'agent'}, before the case", el("div.text", message.text))
     for index, turn in enumerate(attempt.turns):
-        yield _step("user", "user", el("div.text", turn.input), *(_pair("file", name) for name in turn.files))
-        yield from map(_entry, turn.timeline(with_nodes=True))
-        yield from (_step("agent", "also shown", el("div.text", text)) for text in turn.also_shown)
-        yield from (_step("earlier", "not seen", el("div.text", gap.why)) for gap in turn.unseen)
+        yield step("user", "user", el("div.text", turn.input), *(_pair("file", name) for name in turn.files))
+        yield from map(entry_step, turn.timeline(with_nodes=True))
+        yield from (step("agent", "also shown", el("div.text", text)) for text in turn.also_shown)
+        yield from (step("earlier", "not seen", el("div.text", gap.why)) for gap in turn.unseen)
         if turn.answer and not turn.messages:
-            yield _step("agent", "agent", el("div.text", turn.answer))
+            yield step("agent", "agent", el("div.text", turn.answer))
         if turn.why_empty:
-            yield _step("fault", "no answer", el("div.text", turn.why_empty))
+            yield step("fault", "no answer", el("div.text", turn.why_empty))
         if index < len(case.expected) and (expected := case.expected[index]):
-            yield _step("earlier", "reference answer", el("div.text", expected))
+            yield step("earlier", "reference answer", el("div.text", expected))
     if attempt.error:
-        yield _step("fault", "ended early", el("div.text", attempt.error))
+        yield step("fault", "ended early", el("div.text", attempt.error))
     if attempt.final_state:
         yield _pair("state", _json(attempt.final_state))
 
 
-def _entry(entry: Message | ToolCall) -> Element:
+def entry_step(entry: Message | ToolCall) -> Element:
+    """Return a message or a call as one step of a conversation."""
     inner = ".inner" if entry.depth else ""
     who = entry.agent or "agent"
     if isinstance(entry, Message):
-        return _step(f"agent{inner}", who + (", to its caller" if entry.depth else ""), el("div.text", entry.text))
+        return step(f"agent{inner}", who + (", to its caller" if entry.depth else ""), el("div.text", entry.text))
     if entry.is_handover:
-        return _step(f"call{inner}", f"{who} hands over to {entry.args.get('agent_name')}")
+        return step(f"call{inner}", f"{who} hands over to {entry.args.get('agent_name')}")
     source = f" ({entry.body})" if entry.body not in (None, "real") else ""
     result = "the tool did not run" if entry.result is None and entry.body is None else _json(entry.result)
-    return _step(
+    return step(
         f"call{inner}",
         f"node{source}" if entry.kind == "node" else f"{who} {'resumes' if entry.resumed else 'calls'}{source}",
         el("div", el("code", el("b", entry.name), " "), _json(entry.args)),
@@ -152,7 +153,8 @@ def _entry(entry: Message | ToolCall) -> Element:
     )
 
 
-def _step(kind: str, who: str, *content: Element | None) -> Element:
+def step(kind: str, who: str, *content: Element | None) -> Element:
+    """Return one step of a conversation. `kind` is its CSS classes, and `who` is its heading."""
     return el(f"div.step.{kind}", el("div.who", who), *content)
 
 

@@ -15,20 +15,23 @@ from typing import Any
 from adk_edd.checks.judge.prompt import DEFAULT_THRESHOLD
 from adk_edd.checks.scoring import COMPLETES, SIGN_OFF
 from adk_edd.model.case import HANDOVER, STRUCTURED_ANSWER, Case
-from adk_edd.model.run import Attempt, CaseResult, Label, Policy
+from adk_edd.model.run import Attempt, CaseResult, Label, Policy, RunInfo
 from adk_edd.model.suite import STARTING_KEYS, WrittenMessage, mocks_data, persistent_state, recorded_mocks
 from adk_edd.model.trace import CONFIRMS, DECLINES, ToolCall, TurnTrace
 from adk_edd.suite.editing.appending import REGRESSIONS, append_case
 from adk_edd.suite.editing.editable_file import EditableFile, with_changes
 from adk_edd.suite.loading import load_suite
 from adk_edd.suite.writing import case_data, input_hash, turn_data
+from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, Source
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.privacy.stand_ins import NOTICE, StandIns, with_made_up_values
 from adk_edd.workflows.policy import policy_of
 
-_COMMENT = "Conversations that were rejected in `adk-edd review`. A judge scores them, from --stage pr."
+_COMMENT = "Conversations that went wrong, from `adk-edd review`. A judge scores their rubrics, from --stage pr."
+FINDING = "finding"  # A verdict has this name if `triage` suspects a conversation that no check fails.
+_MAY_NEED_MOCKS = "Check its `state`, and add a mock for any tool that a mended agent would call besides."
 _FAULT = "Is free of this fault, found in an earlier answer: "
 _NEEDS_A_JUDGE = "A model judges it from --stage pr: the one that --judge names, or else the agent's own."
 # These names identify ADK's own tools in a stored trace that does not give each call's kind.
@@ -69,9 +72,25 @@ def add_regression(result: CaseResult, labels: Sequence[Label], path: Path | Non
     return f"Added {case['id']} to {path}.{caveat} {_NEEDS_A_JUDGE}{privacy}"
 
 
+def add_finding_as_a_case(result: CaseResult, info: RunInfo, path: Path | None) -> str:
+    """Append a conversation of a finding of `triage` to a YAML suite, and say what was done.
+
+    The case has the finding's own check. If no check by code fails the conversation, a judge is asked instead.
+    """
+    path, broken = path or Path(REGRESSIONS), _broken_part(info.policy, result)
+    complaint = Label(result.content, "triage", "", "reject", note=info.finding)
+    case: Json = _case(result, None, [complaint], broken) | {"description": f"Found by triage: {info.finding}"}
+    case["id"] = f"{result.id}_finding_{digest(info.finding)[:6]}"
+    if broken.checks:
+        case["checks"].pop()
+    if not append_case(path, case, _COMMENT):
+        return f"{case['id']} is already in {path}."
+    return f"Added {case['id']} to {path}. {_MAY_NEED_MOCKS} {'' if broken.checks else _NEEDS_A_JUDGE + ' '}{NOTICE}"
+
+
 def _failed_checks(result: CaseResult) -> set[str]:
-    """Return the labels of the failed checks that a policy could hold. The other two apply to every conversation."""
-    return result.checks_with("fail") - {COMPLETES, SIGN_OFF}
+    """Return the labels of the failed checks that a policy could hold. The others are not checks."""
+    return result.checks_with("fail") - {COMPLETES, SIGN_OFF, FINDING}
 
 
 def _broken_part(stored: Policy | None, result: CaseResult) -> Policy:

@@ -1,0 +1,1 @@
+"""What `adk-edd triage` computes from stored conversations: signs of trouble, habits, and a ranking."""
