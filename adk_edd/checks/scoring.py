@@ -174,6 +174,9 @@ async def _verdict(planned: Planned, case: Case, trace: Trace, services: Service
                 verdict = Verdict(check.label, "error", reason=gap.why, usage=verdict.usage)
                 verdict.kind, verdict.subject = "blocked" if gap.blocked else "not_seen", without_details(gap.why)
                 break
+            if verdict.status == "error" and "fail" in gap.doubts and check.rests_on(gap, scope, False):
+                verdict.reason += f" ({gap.why})"  # The gap is the likely cause, as when a rule reads a lost result.
+                break
         verdict = await confirm_pass(verdict, check, services)
     except Undecided as doubt:
         verdict = Verdict(
