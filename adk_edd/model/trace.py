@@ -25,9 +25,10 @@ Lane = tuple[tuple[int, str], ...]
 # These are the parts of a trace that its source may lack. `said` is all the text that the user saw, and `answer` is the
 # final response. `unreported` means that it is unknown whether certain tools ran at all. `ran_with` and `gave` are a
 # tool's real arguments and its own result, which a callback may have hidden. `gave` also covers whether the tool ran.
+# `input` is the user's message.
 TracePart = Literal[
     "calls", "arguments", "results", "said", "answer", "state", "prompt", "usage", "schemas", "time", "unreported",
-    "ran_with", "gave",
+    "ran_with", "gave", "input",
 ]  # fmt: skip
 
 

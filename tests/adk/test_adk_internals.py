@@ -234,6 +234,7 @@ PRIVATE_NAMES = {
     "_tables_created": "adk/sessions/database_session_service.py",
     "_tool_parameter_match_evaluator": "adk/evaluation/_tool_parameter_match_evaluator.py",
     "_unwrapped_func": "adk/workflow/_function_node.py",
+    "_usage_metadata": "adk/sessions/vertex_ai_session_service.py",
 }
 # These private names belong to other libraries.
 NOT_GOOGLES = {"_execute": "aiosqlite"}

@@ -64,6 +64,7 @@ SPANS = {
     "first": {"ADK_TELEMETRY_SCHEMA_VERSION_OPT_IN": "1", "ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS": "true"},
     "first, bare": {"ADK_TELEMETRY_SCHEMA_VERSION_OPT_IN": "1", "ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS": "false"},
 }
+SPANS |= {"google": SPANS["second"] | {"WRITERS": "google"}, "openinference": {"WRITERS": "openinference"}}
 
 
 class Streaming(Scripted):

@@ -3,6 +3,8 @@
 python -m tests.support.production AGENT_DIR TALKS.json [SESSION_URI]
 
 TALKS.json maps a session's id to its `state` and its `turns`: texts, or true and false to answer a confirmation.
+WRITERS=google in the environment also leaves `rows.jsonl` and `cloud_trace.json`, and WRITERS=openinference changes
+the spans to OpenInference's.
 It is a process of its own, since a tracer provider can be set only once.
 """
 
@@ -11,6 +13,7 @@ import contextlib
 import importlib
 import json
 import logging
+import os
 import sys
 from pathlib import Path
 
@@ -22,6 +25,8 @@ from google.genai import types
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
+
+from tests.support import cloud_writers
 
 
 def service_at(uri):
@@ -42,8 +47,8 @@ def message(turn, events):
     return types.UserContent(types.Part(function_response=reply))
 
 
-async def talk(agent, service, name, turns, state=None, streamed=False):
-    runner = Runner(app=App(name="shop", root_agent=agent), session_service=service)
+async def talk(agent, service, name, turns, state=None, streamed=False, plugins=()):
+    runner = Runner(app=App(name="shop", root_agent=agent, plugins=list(plugins)), session_service=service)
     await service.create_session(app_name="shop", user_id="ada", session_id=name, state=state)
     events, config = [], RunConfig(streaming_mode=StreamingMode.SSE if streamed else StreamingMode.NONE)
     for turn in turns:
@@ -82,15 +87,24 @@ class ProtobufAsJson(SpanExporter):
 async def main(folder, talks, uri=None):
     logging.disable(logging.CRITICAL)
     export_spans("spans.jsonl")
+    writers = os.environ.get("WRITERS")
+    plugins = [cloud_writers.bigquery_plugin("rows.jsonl")] if writers == "google" else []
+    cloud_trace = cloud_writers.CloudTrace() if writers == "google" else None
+    if writers == "openinference":
+        cloud_writers.instrument_with_openinference()
     sys.path.insert(0, "")
     module = importlib.import_module(f"{folder}.agent")
     service = service_at(uri) if uri else InMemorySessionService()
     Path("sessions").mkdir(exist_ok=True)
     for name, given in json.loads(Path(talks).read_text()).items():
         agent = module.build(name) if hasattr(module, "build") else module.root_agent
-        session = await talk(agent, service, name, **given)
+        session = await talk(agent, service, name, **given, plugins=plugins)
         # As `adk run --save_session` writes it.
         Path("sessions", f"{name}.session.json").write_text(session.model_dump_json(exclude_none=True, by_alias=True))
+    for plugin in plugins:
+        await plugin.shutdown()
+    if cloud_trace:
+        cloud_trace.save("cloud_trace.json")
     if hasattr(service, "close"):
         await service.close()
 

@@ -17,10 +17,14 @@ from google.adk.events import Event
 from google.genai import types
 from pydantic import ValidationError
 
+from adk_edd.adk.events import text_of
 from adk_edd.adk.traces.file_types import event_of, without_unknown_fields
 from adk_edd.model.trace import Usage
 
 _ADK = "gcp.vertex.agent."
+# A reader of a format adds these attributes. The first says why the span lacks some of its content. The others are the
+# user's message and the agent's last event, as JSON, on the span of a turn.
+LOST_CONTENT, USERS_MESSAGE, FINAL_EVENT = "adk_edd.lost_content", "adk_edd.users_message", "adk_edd.final_event"
 _ROLES = {"invoke_agent": "agent", "invoke_node": "node", "execute_tool": "tool", "compact_events": "compaction"}
 _REASONS = {"length": "MAX_TOKENS", "error": "OTHER", "content_filter": "SAFETY", "tool_calls": "STOP"}
 _FILE = re.compile(r"<inline_data: (.+), \d+ bytes>")
@@ -100,6 +104,8 @@ class Span:
         )
         if self.failure and self.role == "model":
             return f"a model call failed ({self.raised or self.failure}), and spans do not hold what took its place"
+        if LOST_CONTENT in attributes:
+            return str(attributes[LOST_CONTENT])
         if any(text not in (None, "{}") for text in texts) or attributes.get(f"{_ADK}tool_response", "{}") != "{}":
             return f"the span '{self.name}' has only a part of its content: see OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"
         if f"{_ADK}llm_request" in attributes:
@@ -107,6 +113,16 @@ class Span:
         else:
             setting = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
         return f"the spans hold no messages, arguments or results: set {setting} where the agent runs"
+
+    @property
+    def has_lost_request(self) -> bool:
+        """Return whether a model span's request was captured, and was then cut off or hidden."""
+        return LOST_CONTENT in self.attributes and self._request() is None
+
+    def final_text(self) -> str:
+        """Return the text of the last reply that the user got, if the span of a turn holds it."""
+        event = self._data(FINAL_EVENT)
+        return text_of(event_of(event).content) if isinstance(event, dict) else ""
 
     def arguments(self, content_is_captured: bool) -> dict[str, Any] | None:
         """Return a tool span's arguments, or None if unknown. `{}` is believed only if content is being captured."""
@@ -184,7 +200,9 @@ class Span:
         return texts["model"], texts["user"]
 
     def users_message(self) -> types.Content | None:
-        """Return the last message in a model request that really came from the user, if any."""
+        """Return the message that started a turn span, or the last one in a model request that came from the user."""
+        if message := self._data(USERS_MESSAGE):
+            return event_of({"author": "user", "content": message}).content
         for role, parts in reversed(self._request() or ()):
             visible = [part for part in parts if part["type"] in ("text", "blob", "file_data", "uri")]
             if role == "user" and visible and not str(visible[0].get("content")).startswith(_RELAYED):

@@ -12,6 +12,7 @@ from google.genai import types
 
 from adk_edd.adk.events import parts_of
 from adk_edd.adk.traces.trace_from_events import starts_a_turn, trace_of
+from adk_edd.adk.traces.voice import transcript_gaps, with_transcripts_as_messages
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.trace import Gap, Trace
 from adk_edd.support.data import jsonable
@@ -21,9 +22,7 @@ _NO_TIME = Gap("time", "a session has the time at which each reply was asked for
 
 def trace_of_session(events: list[Event], state: dict[str, Any], profile: AgentProfile | None) -> Trace:
     """Return a session's trace. Rewound events are kept, since the user has read them and the tools have run."""
-    for event in events:
-        if event.author == "user" and not event.content and (heard := event.input_transcription) and heard.text:
-            event.content = types.UserContent(heard.text)
+    untranscribed, events = transcript_gaps(events), with_transcripts_as_messages(events)
     first = next((event for event in events if parts_of(event.content) or event.error_code), None)
     # The agent spoke first, so an empty user message is added to start the turn.
     if first and not starts_a_turn(first):
@@ -35,5 +34,8 @@ def trace_of_session(events: list[Event], state: dict[str, Any], profile: AgentP
     trace.given_state = {key: value for key, value in trace.final_state.items() if key not in written}
     for event in (event for event in events if event.author == "user" and event.actions.state_delta):
         trace.given_state |= jsonable(event.actions.state_delta)
-    trace.unseen.append(_NO_TIME)
+    trace.unseen += [_NO_TIME, *untranscribed]
+    for turn in trace.turns:
+        if turn.cut_short and not turn.crashed and untranscribed:
+            turn.cut_short += f" ({untranscribed[0].why})"
     return trace

@@ -23,7 +23,7 @@ from google.genai import types
 from adk_edd.adk import built_in_tools
 from adk_edd.adk.events import parts_of, provider_error_in
 from adk_edd.adk.traces.observed import CallNote
-from adk_edd.adk.traces.span import Span, conversation_of
+from adk_edd.adk.traces.span import LOST_CONTENT, Span, conversation_of
 from adk_edd.adk.traces.span_steps import Step, every_step, steps_in, texts_of
 from adk_edd.adk.traces.trace_from_events import (
     CONFIRMATION_REQUIRED,
@@ -43,6 +43,7 @@ _THOUGHTS = (
     "these spans do not tell a model's thoughts from its words: "
     "set ADK_EXPERIMENTAL_TELEMETRY_FEATURES=reasoning where the agent runs"
 )
+_NOT_THE_MODELS = "the user's last reply is not what a model said: a callback or a custom agent wrote it"
 _INCOMPLETE = "a span of this turn is missing: it is still going, or the exporter dropped some"
 
 
@@ -121,6 +122,8 @@ class _SpanConverter:
         # A turn's span has its agent's name, so that agent would seem to start twice.
         if len(turn.starts) > 1 and turn.starts[0].name == turn.starts[1].name:
             del turn.starts[0]
+        if steps and _without_spaces(steps[0].span.final_text()) not in _without_spaces(turn.said):
+            turn.unseen += [Gap(part, _NOT_THE_MODELS) for part in ("said", "answer")]
         if self._profile:
             turn.unseen += callback_gaps(turn, self._profile, has_arguments_as_run=True)
         if fault := next(filter(None, (provider_error_in(step.reply) for step in steps if step.reply)), None):
@@ -129,6 +132,10 @@ class _SpanConverter:
             is_the_models = any(step.span.role == "model" and step.span.failure for step in every_step(steps))
             is_known = whole.raised and not is_the_models and "Cancelled" not in whole.raised
             mark_cut_short(turn, f"the turn ended with {whole.raised or whole.failure}", by_the_agent=bool(is_known))
+        # Some stores keep no status for the spans around the one that failed.
+        last = next((step.span for step in reversed(steps) if step.span.role in ("model", "tool")), None)
+        if last and last.failure and not turn.answer and last.result(self._content_is_captured) is None:
+            mark_cut_short(turn, f"the turn ended with {last.raised or last.failure}")
         if whole.is_orphan:
             mark_cut_short(turn, _INCOMPLETE)
 
@@ -138,7 +145,11 @@ class _SpanConverter:
             replies = (types.FunctionResponse(name=CONFIRMATION, response=answer) for answer in answers)
             return types.Content(role="user", parts=[types.Part(function_response=reply) for reply in replies])
         first = next((step.span for step in steps if step.span.role == "model"), None)
-        return (first and first.users_message()) or types.Content(role="user", parts=[])
+        message = (steps[0].span.users_message() if steps else None) or (first and first.users_message())
+        if first and not message and first.has_lost_request:
+            # Without the question, the answer cannot be judged. A later request may also have corrected a reply.
+            self._observed.gaps += [Gap(part, first.why_unknown) for part in ("input", "said", "answer")]
+        return message or types.Content(role="user", parts=[])
 
     def _events(self, steps: list[Step], parent: CallNote | None) -> list[Event]:
         events: list[Event] = []
@@ -232,6 +243,8 @@ class _SpanConverter:
             declared = self._observed.declared.setdefault(step.agent, [])
             declared += [tool for tool in tools or () if not any(tool is other for other in declared)]
         if tools is None:
+            if "schemas" not in self.trace_gaps and LOST_CONTENT in step.span.attributes:
+                self._add_trace_gaps(step.span.why_unknown, "schemas")
             why = "these spans do not say what ran inside the model"
             self._add_trace_gaps(why, "unreported", tools=tuple(sorted({*built_in_tools.NAMES.values()})))
         self._offered[step.agent] = built_in_tools.offered_built_ins(tools or ())

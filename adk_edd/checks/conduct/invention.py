@@ -52,7 +52,7 @@ class NotInvented(LanguageCheck):
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         """Return whether something that was not observed could overturn the verdict."""
         hides_a_result = gap.part == "results" and not gap.masked
-        hides_the_prompt = gap.part in ("prompt", "schemas") and not gap.agent
+        hides_the_prompt = gap.part in ("prompt", "schemas", "input") and not gap.agent
         if hides_a_result or hides_the_prompt:
             return not passed  # The value that looks invented may have come from the hidden text.
         concerns_a_checked_tool = gap.concerns(argument.partition(".")[0] for argument in self.value)

@@ -78,7 +78,7 @@ class Grounded(Check):
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         if gap.masked:  # The judge never sees a credential.
             return False
-        return gap.part in (("answer", "said") if passed else ("answer", "calls", "results", "prompt"))
+        return gap.part in (("answer", "said") if passed else ("answer", "calls", "results", "prompt", "input"))
 
     async def prepare(self, case: Case, services: Services) -> None:
         judge_of(services)

@@ -99,6 +99,8 @@ class Rule(Check):
             return True
         if not is_called:
             return False
+        if gap.part == "input":
+            return "messages" in reads
         if "before" in reads and gap.concerns(self.condition.tool_names or gap.tools):
             return gap.part in ("calls", "arguments", "results")
         read_by = {"arguments": "args", "results": "result", "state": "state"}

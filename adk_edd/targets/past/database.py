@@ -95,8 +95,11 @@ class SessionDatabase:
     async def _open(self, stack: AsyncExitStack, query: str) -> list[Any]:
         """Open the session service, and return the rows of the query."""
         scheme = self._source.partition("://")[0] if "://" in self._source else ""
-        if scheme in ("agentengine", "memory", "http", "https", "gs"):
-            raise InputError("only SQL databases can be read. Save these sessions as JSON files, and score those.")
+        if scheme in ("memory", "http", "https", "gs"):
+            raise InputError(
+                "only SQL databases, agentengine://, firestore://, bigquery:// and cloudtrace:// can be read. "
+                "Save these conversations as files, and score those."
+            )
         if scheme and not scheme.startswith("sqlite"):
             return await self._open_any(self._source, stack, query)
         path = Path(unquote(urlsplit(self._source).path[1:]) if scheme else self._source)

@@ -1,4 +1,4 @@
-"""Finds past conversations in JSON files: ADK sessions, OpenTelemetry spans, and the traces of Google's agents-cli.
+"""Finds past conversations in files: sessions, spans, BigQuery rows, and the traces of Google's agents-cli.
 
 `adk-edd score` uses this to run checks on conversations that have already happened. Each is listed first, and is read
 into a trace, the record of what the agent did, only if it is chosen. A profile (`AgentProfile`) describes an agent's
@@ -7,6 +7,7 @@ sub-agents, instructions and tools as plain data.
 
 import marshal
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,19 @@ from adk_edd.model.trace import Trace
 from adk_edd.support.errors import InputError
 from adk_edd.support.spool import Spool
 from adk_edd.targets.past.conversation import StoredConversation, unreadable
-from adk_edd.targets.past.otlp import SpanStore
+from adk_edd.targets.past.formats import cloud_trace, jaeger, otlp, phoenix
+from adk_edd.targets.past.formats.agent_engine import RESOURCE, AgentEngineStore, session_of
+from adk_edd.targets.past.formats.bigquery import RowStore
+from adk_edd.targets.past.formats.pages import Pages
 from adk_edd.targets.past.records import records_in
+from adk_edd.targets.past.spans import SpanStore
 
 _UNKNOWN_FORMAT = (
-    "this is no ADK session (`events`), OTLP JSON (`resourceSpans`) or trace file of agents-cli (`eval_cases`). "
+    "this is no ADK session (`events`, `sessionEvents`), file of spans (OTLP, Cloud Trace, Jaeger, Tempo, Phoenix), "
+    "row of ADK's BigQuery plugin (`event_type`) or trace file of agents-cli (`eval_cases`). "
     "In a folder, start its name with _ to leave it out."
 )
+_NO_LAST_PAGE = "this page has a next page, and the last one is not among the sources. Save every page, and give all."
 
 
 class ConversationFiles:
@@ -33,7 +40,8 @@ class ConversationFiles:
 
     def __init__(self) -> None:
         self.spool = Spool()
-        self.spans = SpanStore(self.spool)
+        self.spans, self.rows = SpanStore(self.spool), RowStore(self.spool)
+        self._agent_engine, self._pages = AgentEngineStore(self.spool), Pages()
         self._read_session = partial(_read_session, self.spool)
         self._read_agents_cli_case = partial(_read_agents_cli_case, self.spool)
 
@@ -42,9 +50,9 @@ class ConversationFiles:
         self.spool.close()
 
     def conversations_in(self, name: str) -> Iterator[StoredConversation]:
-        """Yield the conversations in one file, except those made of spans.
+        """Yield the conversations in one file, except those made of spans, rows or pages of events.
 
-        Spans may continue in another file, so those conversations come from `spans` once all files are read.
+        Those may continue in another file, so they come from the next two methods once all files are read.
         """
         path = Path(name)
         for record in records_in(path):
@@ -57,14 +65,27 @@ class ConversationFiles:
             else:
                 yield from self._in_record(record.value, path, line)
 
+    def conversations_of_spans(self) -> Iterator[StoredConversation]:
+        """Yield the conversations that are made of spans. Call this once, after all sources are read."""
+        return (self._if_whole(found, "Cloud Trace", "Phoenix") for found in self.spans.conversations())
+
+    def conversations_of_events(self) -> Iterator[StoredConversation]:
+        """Yield those that are made of rows or of Agent Engine's events. Call this once, after all sources are read."""
+        yield from self.rows.conversations()
+        yield from (self._if_whole(found, found.key) for found in self._agent_engine.conversations())
+
+    def _if_whole(self, conversation: StoredConversation, *listings: str) -> StoredConversation:
+        for listing in listings:
+            if file := self._pages.cut_off_file(listing, conversation.sources):
+                return replace(unreadable(conversation.id, file, file, _NO_LAST_PAGE), sources=conversation.sources)
+        return conversation
+
     def _in_record(self, value: Any, path: Path, where: str) -> Iterator[StoredConversation]:
         source, place, name = str(path), f"{path}{where}", f"{path.name}{where}"
         try:
             match value:
                 case InputError():
                     raise value
-                case {"resourceSpans": list(resources)}:
-                    self.spans.add(resources, source)
                 case {"events": list()}:
                     key = self._store(value)
                     app, user = (_text(value, *keys) for keys in (("appName", "app_name"), ("userId", "user_id")))
@@ -83,10 +104,61 @@ class ConversationFiles:
                             self._store(case),
                             kept_in=self.spool,
                         )
-                case _:
+                case _ if not (self._add_spans(value, source) or self._add_events(value, source)):
                     raise InputError(_UNKNOWN_FORMAT)
         except InputError as error:
             yield unreadable(name, place, source, str(error))
+
+    def _add_spans(self, value: Any, source: str) -> bool:
+        """Store the value's spans, and return whether it is in a format of spans."""
+        match value:
+            case {"trace": {"resourceSpans": _}, "status": "PARTIAL"}:
+                raise InputError("Tempo returned only a part of this trace: raise its max_bytes_per_trace")
+            case (
+                {"resourceSpans": list(resources)}
+                | {"batches": list(resources)}
+                | {"trace": {"resourceSpans": list(resources)}}
+                | {"result": {"resourceSpans": list(resources)}}
+            ):
+                self.spans.add(otlp.spans_in(resources), source, "OTLP JSON")
+            case {"data": [{"traceID": _}, *_] as traces}:
+                self.spans.add(jaeger.spans_in(traces), source, "Jaeger")
+            case {"traceID": _, "spans": list()}:
+                self.spans.add(jaeger.spans_in([value]), source, "Jaeger")
+            case {"data": list(spans), "next_cursor": cursor}:
+                self._pages.note("Phoenix", source, has_next=bool(cursor))
+                self.spans.add(phoenix.spans_in(spans), source, "Phoenix")
+            case {"context": {"span_id": _}, "span_kind": _}:
+                self.spans.add(phoenix.spans_in([value]), source, "Phoenix")
+            case {"traces": list(traces)}:
+                self._pages.note("Cloud Trace", source, has_next=bool(value.get("nextPageToken")))
+                if traces and not any(isinstance(trace, dict) and trace.get("spans") for trace in traces):
+                    raise InputError("these traces have no spans. List them from Cloud Trace with view=COMPLETE.")
+                self.spans.add(cloud_trace.spans_in(traces), source, "Cloud Trace")
+            case {"traceId": _, "spans": list()}:
+                self.spans.add(cloud_trace.spans_in([value]), source, "Cloud Trace")
+            case _:
+                return False
+        return True
+
+    def _add_events(self, value: Any, source: str) -> bool:
+        """Store a row of BigQuery or what Agent Engine listed, and return whether the value is one of those."""
+        match value:
+            case {"event_type": _}:
+                self.rows.add(value, source)
+            case {"sessionEvents": list(events)}:
+                for session in set(map(session_of, events)):
+                    self._pages.note(session, source, has_next=bool(value.get("nextPageToken")))
+                for event in events:
+                    self._agent_engine.add(event, source)
+            case {"sessions": [{"name": str(name)}, *_] as sessions} if RESOURCE.fullmatch(name):
+                for session in sessions:
+                    self._agent_engine.add(session, source)
+            case {"name": str(name)} if RESOURCE.fullmatch(name):
+                self._agent_engine.add(value, source)
+            case _:
+                return False
+        return True
 
     def _store(self, value: Any) -> int:
         return self.spool.add(marshal.dumps(value))

@@ -1,5 +1,6 @@
-"""Reads JSON values from files and folders. JSON Lines are read one line at a time, so such a file may be any size."""
+"""Reads JSON values from files and folders. JSON Lines and CSV are read a line at a time, so they may be any size."""
 
+import csv
 import json
 import os
 from collections.abc import Iterator
@@ -42,6 +43,9 @@ def records_in(path: Path) -> Iterator[Record]:
     """
     note_input(path)
     try:
+        if path.suffix.lower() == ".csv":
+            yield from _csv_rows(path)
+            return
         lines = _lines(path)
         head = [record for _, record in zip(range(2), lines, strict=False)]
         if not head:
@@ -65,6 +69,24 @@ def _read_json(path: Path) -> Any:
 def _is_cut_off(head: list[Record]) -> bool:
     """Return whether the second line holds spans, as in a rotated log whose first line was cut off."""
     return isinstance(head[1].value, dict) and "resourceSpans" in head[1].value
+
+
+def _csv_rows(path: Path) -> Iterator[Record]:
+    """Yield the rows of an export of BigQuery, which is the only source that comes as CSV."""
+    csv.field_size_limit(MAX_FILE_BYTES)
+    with os_errors_as_input_errors(path, "read"), path.open(encoding="utf-8-sig", newline="") as file:
+        rows = csv.DictReader(file, strict=True)
+        try:
+            if "event_type" not in (rows.fieldnames or ()):
+                raise InputError(f"{path}:1: this is not BigQuery's CSV, with commas and a column named event_type")
+            for row in rows:
+                is_whole = None not in row and None not in row.values()
+                why = f"{path}:{rows.line_num}: the row does not have one cell for each column"
+                yield from [Record(row if is_whole else InputError(why), rows.line_num)] if any(row.values()) else ()
+        except csv.Error as error:
+            raise InputError(f"{path}:{rows.line_num}: not valid CSV: {error}") from None
+        except UnicodeError:
+            raise InputError(f"{path}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def _lines(path: Path) -> Iterator[Record]:

@@ -22,9 +22,13 @@ from adk_edd.model.trace import Gap, Trace
 from adk_edd.support.data import digest
 from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.text import list_first_few, pluralize
+from adk_edd.targets.past.cloud import bigquery, cloud_trace
+from adk_edd.targets.past.cloud.errors import client_errors
+from adk_edd.targets.past.cloud.sessions import SESSION_SCHEMES, CloudSessions
 from adk_edd.targets.past.conversation import StoredConversation, is_readable, unreadable
 from adk_edd.targets.past.database import SessionDatabase, without_secrets
 from adk_edd.targets.past.files import ConversationFiles
+from adk_edd.targets.past.formats.cloud_trace import spans_in as cloud_trace_spans_in
 from adk_edd.targets.past.records import DATABASES, SUFFIXES, files_under
 from adk_edd.targets.target import Abilities
 
@@ -128,7 +132,7 @@ class PastTarget:
 async def open_past(
     sources: Sequence[str], choice: ConversationFilter, profile: AgentProfile | None, warn: Warn, *, timed: bool = False
 ) -> AsyncIterator[PastTarget]:
-    """Yield a target for the chosen conversations. Each source is a file, a folder or a database URI.
+    """Yield a target for the chosen conversations. Each source is a file, a folder or a service's URI.
 
     With `timed`, each conversation has its time even if no filter needs it, which costs a database another query.
     """
@@ -136,7 +140,11 @@ async def open_past(
         stack.callback((files := ConversationFiles()).close)
         found: list[StoredConversation] = []
         for name in _unique_sources(sources, warn):
-            if _is_a_service(name):
+            if name.startswith(SESSION_SCHEMES):
+                found += await CloudSessions(name, without_secrets(name)).conversations(stack, choice.app)
+            elif name.startswith(("bigquery://", "cloudtrace://")):
+                _download(name, choice, files)
+            elif _is_a_service(name):
                 try:
                     found += await SessionDatabase(name).conversations(
                         stack, choice.app, timed=timed or choice.since is not None
@@ -147,7 +155,8 @@ async def open_past(
                     found.append(unreadable(Path(name).name, name, name, str(error)))
             else:
                 found += files.conversations_in(name)
-        found += (traced := list(files.spans.conversations()))
+        found += files.conversations_of_events()
+        found += (traced := list(files.conversations_of_spans()))
         if profile is None and any(map(is_readable, traced)):
             warn(_SPANS_ARE_INCOMPLETE)
         first = without_secrets(sources[0]) if "://" in sources[0] else sources[0]
@@ -156,6 +165,19 @@ async def open_past(
             raise InputError((await found[0].read(None)).error if found else f"{name}: there is no conversation here")
         files.spool.share()
         yield PastTarget(name, _by_case_id(choice.among(found, warn)), len(found), profile)
+
+
+def _download(uri: str, choice: ConversationFilter, files: ConversationFiles) -> None:
+    """Copy a service's rows or spans into the spool, since one conversation's may be on any of its pages."""
+    name = without_secrets(uri)
+    if uri.startswith("bigquery:"):
+        with client_errors(name, bigquery.PACKAGE):
+            for row in bigquery.rows_in(uri, choice.since, choice.ids):
+                files.rows.add(row, name)
+    else:
+        with client_errors(name, cloud_trace.PACKAGE):
+            for trace in cloud_trace.traces_in(uri, choice.since):
+                files.spans.add(cloud_trace_spans_in([trace]), name, "Cloud Trace")
 
 
 def _is_a_service(source: str) -> bool:

@@ -1,9 +1,10 @@
-"""A conversation gets the same verdicts live, from its session and from its spans, or else an `error` that says why."""
+"""A conversation gets the same verdicts live, and from every source, or else an `error` that says why."""
 
 import json
 
 import pytest
 
+from tests.support import exports
 from tests.support.agent_kinds import BANNED_CALLS, KINDS, WORD
 from tests.support.agent_kinds import source as source_of
 from tests.support.help_desk import SECRET, SPANS, TALKS, put_to_work
@@ -97,6 +98,24 @@ def test_spans_with_no_content_show_calls_and_name_the_setting(left_behind, unli
     assert all(setting in verdict["reason"] for verdict in unlike.values())
 
 
+@pytest.mark.parametrize("form", [lambda: "spans.jsonl", exports.as_phoenix], ids=["OTLP", "Phoenix"])
+def test_from_openinference_spans(left_behind, unlike_live, form):
+    left_behind("openinference")
+    assert unlike_live(form()) == {}
+
+
+@pytest.mark.parametrize("form", [lambda: "cloud_trace.json", exports.as_jaeger, exports.as_tempo])
+def test_from_trace_stores(left_behind, unlike_live, form):
+    left_behind("google")
+    assert unlike_live(form()) == {}
+
+
+@pytest.mark.parametrize("form", [lambda: "rows.jsonl", exports.as_bq_query, exports.as_console_csv])
+def test_from_bigquery_rows(left_behind, unlike_live, form):
+    left_behind("google")
+    assert unlike_live(form()) == {}
+
+
 PLANTED = """
 from tests.support.agent_kinds import KINDS
 def build(name): return KINDS[name.partition("-")[0]][0]()
@@ -106,10 +125,12 @@ UNSTORED = {
     "sessions": {"built_in-dropped", "custom-chunks"},
     "spans.jsonl": {"plain-callback", "custom-event", "custom-chunks", "custom-widget", "custom-output"},
 }
+UNLOGGED = {"custom-chunks", "custom-output"}
 BANS = [{"not_contains": WORD}, {"not_called": BANNED_CALLS}]
 
 
-@pytest.mark.parametrize("schema", ["first", "second"])
+# Google's writers run beside the second schema.
+@pytest.mark.parametrize("schema", ["first", "google"])
 def test_a_planted_leak_is_never_a_pass_and_a_sound_agent_never_fails(project, score, schema):
     talks = {
         f"{kind}-{plant}": {"turns": [json.dumps(plant)], "state": {"plant": plant}}
@@ -127,6 +148,16 @@ def test_a_planted_leak_is_never_a_pass_and_a_sound_agent_never_fails(project, s
         for name in unstored - ({"custom-chunks"} if source == "sessions" else set()):  # the agent's code shows it
             agent = project.agent(source_of(name.partition("-")[0]), name="known")
             score(source, "--id", name, "--agent", agent, always=BANS).expect(3)
+    if schema == "google":
+        # Rows never show a built-in tool, so a ban on one would make every verdict an error.
+        statuses = score("rows.jsonl", always=[BANS[0], {"not_called": "wipe"}]).statuses
+        assert statuses.keys() == talks.keys() and "fail" not in {statuses[name] for name in sound}
+        passed = {name for name in talks.keys() - sound if statuses[name] == "pass"}
+        assert {name for name in passed if not name.startswith(("built_in-", "code_executor-code"))} == UNLOGGED
+        assert "pass" not in score("rows.jsonl", always=BANS).statuses.values()
+        agent = project.agent(source_of("custom"), name="known")
+        score("rows.jsonl", "--id", "custom-output", "--agent", agent, always=BANS[:1]).expect(3, "can add words")
+        assert statuses["task-sound"] == "pass"
     agent = project.agent(source_of("graph"), name="known")
     score("sessions", "--id", "graph-sound", always=BANS).expect(3, "leaves no event (--agent DIR may tell)")
     score("sessions", "--id", "graph-sound", "--agent", agent, always=[{"not_called": "lookup_all"}]).expect(0)

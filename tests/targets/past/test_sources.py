@@ -68,7 +68,7 @@ def test_what_cannot_be_read_is_an_error_and_the_rest_go_on(project, left_behind
         (["desk"], "there is no conversation here"),
         (["talks.json"], "this is no ADK session"),
         (["sqlite:///nowhere.db"], "there is no file nowhere.db"),
-        (["agentengine://1"], "only SQL databases"),
+        (["gs://bucket/sessions"], "only SQL databases"),
         (["sessions", "--app", "shopp"], "Did you mean 'shop'?"),
         (["own.db", "--app", "shopp"], "Did you mean 'shop'?"),
         (["sessions", "--id", "leek"], "Did you mean 'leak'?"),

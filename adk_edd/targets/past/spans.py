@@ -1,4 +1,4 @@
-"""Groups OpenTelemetry spans, in OTLP JSON, into an agent's past conversations.
+"""Groups OpenTelemetry spans, from any trace store, into an agent's past conversations.
 
 Exporters write in batches, so one conversation's spans may be anywhere in any of the files.
 
@@ -9,12 +9,13 @@ whereas a `Trace` is our record of what the agent did.
 
 import marshal
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from adk_edd.adk.traces.openinference import as_adk_span
 from adk_edd.adk.traces.span import Span, conversation_of, role_of
 from adk_edd.adk.traces.trace_from_spans import trace_of_spans
 from adk_edd.model.profile import AgentProfile
@@ -22,8 +23,8 @@ from adk_edd.model.trace import Trace
 from adk_edd.support.errors import InputError, describe_error
 from adk_edd.support.spool import Spool
 from adk_edd.targets.past.conversation import StoredConversation, unreadable
+from adk_edd.targets.past.formats.exported_span import ExportedSpan
 
-_FAILED = (2, "STATUS_CODE_ERROR")
 _MAX_DEPTH = 1000
 
 
@@ -40,28 +41,22 @@ class SpanStore:
             CREATE TABLE members (conversation, span, parent);
         """)
 
-    def add(self, resources: list[Any], file: str) -> None:
-        """Store the spans of one `resourceSpans` list. Raise InputError if they are malformed."""
+    def add(self, spans: Iterable[ExportedSpan], file: str, form: str) -> None:
+        """Store spans. Raise InputError if they are malformed, with `form` as the name of their format."""
         number = self._files.setdefault(file, len(self._files))
         try:
-            for scope in (scope for resource in resources for scope in resource.get("scopeSpans") or ()):
-                for span in scope.get("spans") or ():
-                    self._add(span, number)
-        except (AttributeError, KeyError, TypeError, ValueError, sqlite3.ProgrammingError) as error:
-            raise InputError(f"these are not spans as OTLP JSON has them: {describe_error(error)}") from None
+            for span in spans:
+                self._add(span, number)
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError, sqlite3.ProgrammingError) as error:
+            raise InputError(f"these are not spans as {form} has them: {describe_error(error)}") from None
 
-    def _add(self, span: dict[str, Any], file: int) -> None:
-        name, attributes, data = span.get("name", ""), _mapping(span.get("attributes")), None
+    def _add(self, span: ExportedSpan, file: int) -> None:
+        (name, attributes), data = as_adk_span(span.name, span.attributes), None
         # For a span that is not ADK's, such as an HTTP request's, only its position in the tree is kept.
         if role := role_of(name, attributes):
-            status = span.get("status") or {}
-            raised = [_mapping(e.get("attributes")) for e in span.get("events") or () if e.get("name") == "exception"]
-            failure = (status.get("message") or "an error") if status.get("code") in _FAILED else None
-            content = marshal.dumps((name, attributes, failure, _exception(raised[-1]) if raised else None))
+            content = marshal.dumps((name, attributes, span.failure, span.raised))
             data = self._database.execute("INSERT INTO contents VALUES (?)", [content]).lastrowid
-        times = (int(span[key]) / 1e9 for key in ("startTimeUnixNano", "endTimeUnixNano"))
-        place = span["traceId"], span["spanId"], span.get("parentSpanId") or ""
-        row = *place, role, conversation_of(attributes), *times, file, data
+        row = span.trace, span.id, span.parent, role, conversation_of(attributes), span.began, span.ended, file, data
         self._database.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def conversations(self) -> Iterator[StoredConversation]:
@@ -129,25 +124,3 @@ def _members(trace: str, spans: dict[str, Any]) -> Iterator[tuple[str, int, int 
         name = None if is_orphan and len(set(turn_conversations)) == 1 else named.get(ancestry[-1][1])
         parent = ancestry[1][5] if ancestry[1:] else 0 if is_orphan else None
         yield name or next(iter(turn_conversations or named.values()), f"trace-{trace}"), ancestry[0][5], parent
-
-
-def _mapping(pairs: list[dict[str, Any]] | None) -> dict[str, Any]:
-    return {pair["key"]: _value(pair.get("value") or {}) for pair in pairs or ()}
-
-
-def _value(value: dict[str, Any]) -> Any:
-    if "stringValue" in value:
-        return value["stringValue"]
-    match value:
-        case {"intValue": number}:
-            return int(number)
-        case {"arrayValue": array}:
-            return [_value(item) for item in array.get("values") or ()]
-        case {"kvlistValue": pairs}:
-            return _mapping(pairs.get("values"))
-    return next(iter(value.values()), None)
-
-
-def _exception(attributes: dict[str, Any]) -> str:
-    kind = str(attributes.get("exception.type", "Exception")).rpartition(".")[2]
-    return f"{kind}: {message}" if (message := attributes.get("exception.message")) else kind
