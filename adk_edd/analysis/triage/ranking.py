@@ -48,7 +48,7 @@ def _shapes(sketches: Sequence[Sketch]) -> dict[str, float]:
         return [log((visits[move[0]] + 1) / moves[move]) for move in pairwise(paths[sketch.id])]
 
     dialogues, requests = ([s for s in sketches if s.is_a_dialogue is kind] for kind in (True, False))
-    measures = [
+    measures: list[tuple[list[Sketch], list[list[float]]]] = [
         (dialogues, [[sketch.steps for sketch in dialogues], [sum(surprises(sketch)) for sketch in dialogues]]),
         (requests, [_shortfalls(requests), [-len(set(sketch.tools)) for sketch in requests]]),
     ]
