@@ -1,4 +1,4 @@
-"""The CPU time and memory of `adk-edd score`, by the number of conversations, beside only parsing the same files.
+"""The time and memory of `adk-edd score` on one core and on two, beside only parsing the same files.
 
 python benchmarks/score.py [--source sessions|database|spans]... [COUNT...]
 
@@ -58,24 +58,30 @@ def parsing_seconds(folder: Path, source: str) -> float:
     return time.process_time() - began
 
 
+def run_score(folder: Path, source: str, processes: int) -> tuple[float, float]:
+    """Return the seconds that passed, and the peak megabytes of the largest process."""
+    command = [sys.executable, "-m", "adk_edd", "score", SOURCES[source], "--suite", "checks.yaml"]
+    began = time.monotonic()
+    with (folder / "out").open("w") as out:
+        process = subprocess.Popen([*command, "--processes", str(processes)], cwd=folder, stdout=out, stderr=out)
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, (folder / "out").read_text()[-2000:]
+    return time.monotonic() - began, usage.ru_maxrss / 1024
+
+
 def measure(source: str, count: int) -> str:
     with tempfile.TemporaryDirectory() as name:
         folder = put_to_work(Path(name), SOURCE, {NAME: {"turns": TURNS}}, SOURCES["database"], **SPANS["second"])
         multiply(folder, source, count)
         (folder / "checks.yaml").write_text(CHECKS)
-        command = [sys.executable, "-m", "adk_edd", "score", SOURCES[source], "--suite", "checks.yaml"]
-        with (folder / "out").open("w") as out:
-            process = subprocess.Popen(command, cwd=folder, stdout=out, stderr=out)
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, (folder / "out").read_text()[-2000:]
-        seconds = usage.ru_utime + usage.ru_stime
+        (alone, megabytes), (shared, _) = (run_score(folder, source, processes) for processes in (1, 2))
         cells = (
             source,
             f"{count:,}",
-            f"{seconds:.1f} s",
-            f"{1000 * seconds / count:.2f} ms",
-            f"{seconds / parsing_seconds(folder, source):.1f}x",
-            f"{usage.ru_maxrss / 1024:.0f} MB",
+            f"{1000 * alone / count:.2f} ms",
+            f"{alone / parsing_seconds(folder, source):.1f}x",
+            f"{megabytes:.0f} MB",
+            f"{alone / shared:.2f}x",
         )
     return f"| {' | '.join(cells)} |"
 
@@ -85,7 +91,8 @@ if __name__ == "__main__":
     parser.add_argument("--source", action="append", choices=SOURCES)
     parser.add_argument("counts", nargs="*", type=int, default=[10_000, 100_000])
     chosen = parser.parse_args()
-    print("| source | conversations | CPU | each | to parsing alone | peak memory |\n|---|---|---|---|---|---|")
+    print("| source | conversations | each, on one core | to parsing alone | peak memory | speed on two cores |")
+    print("|---|---|---|---|---|---|")
     for source in chosen.source or SOURCES:
         for count in chosen.counts:
             print(measure(source, count), flush=True)

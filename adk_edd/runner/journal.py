@@ -171,7 +171,7 @@ class Journal(Store):
         self.add_encoded(without_traces(result), encode(result))
 
     def add_encoded(self, result: CaseResult, encoded: str) -> None:
-        publish_names(result)
+        register_public_names([result.suite, result.file, *result.tools_called])
         # Imports are noted first, so no stored result depends on an unnoted file.
         if self.imports and self.imports.note_new():
             self.save_info()

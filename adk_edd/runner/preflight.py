@@ -132,7 +132,7 @@ def unknown_names(cases: Sequence[Case], profile: AgentProfile) -> Iterator[str]
 async def prepare_checks(cases: Sequence[Case], services: Services) -> None:
     """Run the set-up of every check that this stage will run."""
     labels_for(services.request)  # Reading the labels now keeps a broken file from leaving an empty run behind.
-    for case in cases:
+    for case in validation.distinct_checks(cases):
         with located(case, case.path):
             for planned in plan(case):
                 replayed = services.request.replay and planned.check.is_remote(services.request)

@@ -55,7 +55,7 @@ def validate_names(cases: Iterable[Case], real: RealNames, *, after_run: bool = 
 
     Code does not show every state key, so most of them can be validated only `after_run`.
     """
-    for case in _distinct(cases):
+    for case in distinct_checks(cases):
         for named in named_calls(case):
             with located(case, named.path):
                 _validate_calls(named, case, real)
@@ -75,7 +75,7 @@ def validate_names(cases: Iterable[Case], real: RealNames, *, after_run: bool = 
 def unknown_names(cases: Iterable[Case], real: RealNames, lacks: str) -> Iterator[str]:
     """Yield a warning for each unknown tool name that could make a check pointless. `lacks` words what is wrong."""
     seen = set(real.tools)
-    for case in _distinct(cases):
+    for case in distinct_checks(cases):
         for named in (named for named in named_calls(case) if named.unnoticed):
             for name in (call.name for call in named.calls if call.name not in case.intended_names):
                 if name not in seen:
@@ -85,7 +85,7 @@ def unknown_names(cases: Iterable[Case], real: RealNames, lacks: str) -> Iterato
 
 def unseen_arguments(cases: Iterable[Case], real: RealNames) -> Iterator[str]:
     """Yield a warning for each banned argument that no call had, where the tool's own declaration is not known."""
-    for case in _distinct(cases):
+    for case in distinct_checks(cases):
         for named in (named for named in named_calls(case) if named.needs_its_arguments):
             for call in (call for call in named.calls if call.name not in real.declared_arguments):
                 seen = real.seen_arguments.get(call.name, {}).get("properties", {})
@@ -136,8 +136,8 @@ def named_calls(case: Case) -> Iterator[NamedCalls]:
             yield NamedCalls(check.name, calls, case.path, True, True)
 
 
-def _distinct(cases: Iterable[Case]) -> Iterable[Case]:
-    """`score` makes a case of each conversation, and they all share one set of checks."""
+def distinct_checks(cases: Iterable[Case]) -> Iterable[Case]:
+    """Return one of each group of cases that share their checks, as all the conversations of `score` do."""
     return {(id(case.turns), id(case.checks), id(case.mocks)): case for case in cases}.values()
 
 
