@@ -143,7 +143,7 @@ class ValidArguments(Check):
 
     def rests_on(self, gap: Gap, scope: Scope, passed: bool) -> bool:
         if gap.part == "schemas":
-            return any(call.is_work and call.kind != "built_in" for call in scope.calls)
+            return not passed or any(call.is_work and call.kind != "built_in" for call in scope.calls)
         # At tier 1 a remote agent does not run, and so makes no call.
         return gap.part == "arguments" or (passed and gap.part == "calls" and not gap.tools and scope.case.tier > 1)
 
