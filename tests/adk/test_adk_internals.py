@@ -250,7 +250,7 @@ def test_every_private_name_in_our_source_is_listed():
 def test_a_private_name_is_still_defined(name, file):
     """The source is read and not imported, since several of these modules need an extra."""
     path = Path(adk("agents").__file__).parents[2] / file
-    definition = rf"(?m)(def|class) {name}\b|(self\.|^ *){name}(:| =)"
+    definition = rf"(?m)(def|class) {name}\b|(self\.|^ *){name}(:| =)|_KEY = ['\"]{name}\b"
     if not (path.is_file() and (path.stem == name or re.search(definition, path.read_text(encoding="utf-8")))):
         users = ", ".join(private_names_used()[name])
         pytest.fail(f"{users} uses {name}, which is no longer in {file} of google-adk {version('google-adk')}")

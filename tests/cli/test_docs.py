@@ -45,6 +45,7 @@ FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 FLAG = re.compile(r"(?<![\w#-])--[a-z][\w-]*")
 OTHER_PROGRAMS_FLAGS = {"--save_session", "--session_id", "--session_service_uri", "--eval_storage_uri"}  # ADK's
 OTHER_PROGRAMS_FLAGS |= {"--cached"}  # This one is Git's.
+OTHER_PROGRAMS_FLAGS |= {"--destination_format", "--format", "--max_rows"}  # These belong to bq.
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

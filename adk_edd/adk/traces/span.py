@@ -144,7 +144,7 @@ class Span:
         return (
             Usage(calls=1, unreported=1)
             if input_tokens is None and output_tokens is None
-            else Usage(input_tokens or 0, output_tokens or 0, 1)
+            else Usage(int(input_tokens or 0), int(output_tokens or 0), 1)
         )
 
     @property

@@ -116,13 +116,15 @@ class _SpanConverter:
     def add_turn(self, whole: Span, steps: list[Step]) -> None:
         self._session = next(filter(None, (conversation_of(step.span.attributes) for step in steps)), None)
         message = self._message(steps)
+        final = _without_spaces(steps[0].span.final_text()) if steps else ""
+        self._withhold_replaced_reply(steps, final)
         events = self._events(steps, None)
         self._observed.streamed, streamed, self._streamed = {event.id for event in self._streamed}, self._streamed, []
         turn = self.builder.add_turn(message, [*streamed, *events], whole.ended - whole.began)
         # A turn's span has its agent's name, so that agent would seem to start twice.
         if len(turn.starts) > 1 and turn.starts[0].name == turn.starts[1].name:
             del turn.starts[0]
-        if steps and _without_spaces(steps[0].span.final_text()) not in _without_spaces(turn.said):
+        if final not in _without_spaces(turn.said):
             turn.unseen += [Gap(part, _NOT_THE_MODELS) for part in ("said", "answer")]
         if self._profile:
             turn.unseen += callback_gaps(turn, self._profile, has_arguments_as_run=True)
@@ -138,6 +140,13 @@ class _SpanConverter:
             mark_cut_short(turn, f"the turn ended with {last.raised or last.failure}")
         if whole.is_orphan:
             mark_cut_short(turn, _INCOMPLETE)
+
+    def _withhold_replaced_reply(self, steps: list[Step], final: str) -> None:
+        """Take the text out of the last reply if the user got `final` and no model said it, so that no ban fails."""
+        said = (_without_spaces("".join(texts_of(step))) for step in steps)
+        if final and not any(final in text for text in said) and texts_of(steps[-1]):
+            _set_text(steps[-1], "")
+            self._observed.gaps += [Gap(part, _NOT_THE_MODELS) for part in ("said", "answer")]
 
     def _message(self, steps: list[Step]) -> types.Content:
         if resumed := [step.span for step in steps if step.span.call_id in self._waiting]:

@@ -76,8 +76,12 @@ class ConversationFiles:
 
     def _if_whole(self, conversation: StoredConversation, *listings: str) -> StoredConversation:
         for listing in listings:
-            if file := self._pages.cut_off_file(listing, conversation.sources):
+            if not (file := self._pages.file_with_next_page(listing, conversation.sources)):
+                continue
+            if not (last := self._pages.last_pages.get(listing)):
                 return replace(unreadable(conversation.id, file, file, _NO_LAST_PAGE), sources=conversation.sources)
+            # The command that scores this conversation again must name the last page too.
+            conversation = replace(conversation, sources=tuple(dict.fromkeys((*conversation.sources, last))))
         return conversation
 
     def _in_record(self, value: Any, path: Path, where: str) -> Iterator[StoredConversation]:

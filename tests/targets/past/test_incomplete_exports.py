@@ -51,9 +51,10 @@ def test_a_crash_in_cloud_trace_with_no_status_labels_is_no_pass(project, left_b
 def test_first_pages_are_not_judged_without_the_last(project, left_behind, score):
     left_behind("google")
     traces = cloud_traces()
-    first = project.write("1.json", {"traces": traces[:2], "nextPageToken": "abc"})
+    first = project.write("1.json", {"traces": traces[:3], "nextPageToken": "abc"})
     score(first).expect(2, "1.json: this page has a next page")
-    assert score(first, project.write("2.json", {"traces": traces[2:]})).statuses == score("spans.jsonl").statuses
+    assert score(first, project.write("2.json", {"traces": traces[3:]})).statuses == score("spans.jsonl").statuses
+    score(first, "2.json", "--id", "sound", always=[{"said": "no such words"}]).expect(1, "1.json 2.json --id sound")
     score(write_lines("1.jsonl", read_lines(exports.as_phoenix())[:1])).expect(2, "this page has a next page")
 
 
@@ -143,3 +144,32 @@ def test_rows_hold_the_user_and_the_state(left_behind, score):
     for order, code in (("ORD-1", 0), ("ORD-2", 1)):
         rule = {"rule": {"each": "drop_table", "require": require.format(order)}}
         score("rows.jsonl", "--app", "shop", "--id", "wipe", always=[rule]).expect(code)
+
+
+def test_an_older_plugins_rows_have_no_schemas_and_no_final_replies(left_behind, score):
+    left_behind("google")
+    rows = [row for row in rows_of("handover") + rows_of("redacted") if row["event_type"] != "AGENT_RESPONSE"]
+    for attributes in (row["attributes"] for row in rows):
+        attributes |= {"adk": None, "tools": [tool["name"] for tool in attributes.get("tools", ())]}
+    name = write_lines("old.jsonl", rows)
+    score(name, "--id", "handover", always=[{"said": "Billing here."}]).expect(0)
+    score(name, "--id", "handover", always=[{"valid_arguments": True}]).expect(3, "do not hold the tools' schemas")
+    score(name, "--id", "redacted", "--agent", "desk").expect(3, "no AGENT_RESPONSE row")
+
+
+def test_a_ban_does_not_fail_on_words_that_the_user_may_not_have_seen(left_behind, score):
+    left_behind("google")
+    score("rows.jsonl", "--id", "aside").expect(1)
+    score("rows.jsonl", "--id", "aside", "--agent", "desk").expect(3, "a callback of desk may have changed")
+    rows = rows_of("aside")
+    for row in (row for row in rows if row["event_type"] == "LLM_RESPONSE"):
+        row["attributes"]["usage_metadata"]["thoughts_token_count"] = 9
+    score(write_lines("thinking.jsonl", rows)).expect(3, "a model's thoughts")
+
+
+def test_openinference_shows_that_a_callback_replaced_the_last_reply(project, left_behind, score):
+    left_behind("openinference")
+    trace = next(span["traceId"] for span in exports.spans() if "hush-hush" in json.dumps(span))
+    spans = [span for span in exports.spans() if span["traceId"] == trace]
+    name = project.write("turn.json", {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
+    score(name).expect(3, "a callback or a custom agent wrote it")

@@ -147,11 +147,24 @@ class Invocation:
         if logged.texts and calls:
             self._add_gaps(row.why_incomplete("response"), "said")
             if reply.usage_metadata and reply.usage_metadata.thoughts_token_count:
-                self._add_gaps(_THOUGHTS, "said", doubts=("fail",))
+                self._withhold_text(reply, _THOUGHTS, "said")
+            elif self._may_be_changed(row):
+                why = f"a callback of {row.agent} may have changed what it said before a tool call"
+                self._withhold_text(reply, why, "said")
         elif logged.texts:
             self._unconfirmed.append((row, reply))
         elif not (calls or reason):
             self._add_gaps(row.why_incomplete("response"), "said", "answer", "calls")
+
+    def _may_be_changed(self, row: Row) -> bool:
+        profile = self._conversation.profile
+        return profile is not None and profile.alters_replies.get(row.agent) == "changes"
+
+    def _withhold_text(self, reply: Event, why: str, *parts: TracePart) -> None:
+        """Take out text that the user may never have seen, so that no ban fails on it."""
+        for part in (part for part in parts_of(reply.content) if part.text):
+            part.text = ""
+        self._add_gaps(why, *parts)
 
     def _final_reply(self, row: Row) -> None:
         """Take the text that the user got, which has no thoughts and may have been changed by a callback."""
@@ -288,8 +301,9 @@ class Invocation:
             self._add_gaps(f"no row has the result of {note.name}: {_MISSING}", "results", tools=(note.name,))
         for row, reply in self._unconfirmed:
             # An older plugin, which writes no envelope, may not write AGENT_RESPONSE rows at all.
-            if row.envelope or len(parts_of(reply.content)) > 1:
-                self._add_gaps(f"no AGENT_RESPONSE row says what the user got from {row.agent}", "said", "answer")
+            if row.envelope or self._may_be_changed(row) or len(parts_of(reply.content)) > 1:
+                why = f"no AGENT_RESPONSE row says what the user got from {row.agent}"
+                self._withhold_text(reply, why, "said", "answer")
             self._add_gaps(row.why_incomplete("response"), "said", "answer")
         if len(self._of("LLM_REQUEST")) > len(self.replies) + len(self._of("LLM_ERROR")):
             self._add_gaps(f"a model call has no reply: a callback answered it, or {_MISSING}", "usage")

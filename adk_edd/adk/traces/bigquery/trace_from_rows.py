@@ -94,9 +94,6 @@ def _add_turn(rows: list[Row], conversation: Conversation) -> None:
         turn.unseen.append(Gap("time", "these rows have times in whole seconds"))
     if profile:
         turn.unseen += callback_gaps(turn, profile, has_arguments_as_run=False)
-        for agent in {message.agent for message in turn.messages if message.text != turn.answer}:
-            if profile.alters_replies.get(agent) == "changes":
-                turn.unseen.append(Gap("said", f"a callback of {agent} may have changed what it said before a call"))
         for agent in (start.name for start in turn.starts if profile.alters_replies.get(start.name) == "adds"):
             why = f"{agent} has code or a callback that can add words, and rows hold only its final replies"
             turn.unseen.append(Gap("said", why, doubts=("pass",)))

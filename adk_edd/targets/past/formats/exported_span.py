@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 _LISTS = ("gen_ai.response.finish_reasons", "gcp.vertex.agent.associated_event_ids")
-_COUNTS = ("gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens")
 _FLAGS = ("gen_ai.workflow.nested",)
 
 
@@ -26,13 +25,13 @@ class ExportedSpan:
 
 
 def with_types_restored(attributes: dict[str, Any]) -> dict[str, Any]:
-    """Convert back the lists, counts and flags that a store has kept as text."""
-    for key in (key for key in (*_LISTS, *_COUNTS, *_FLAGS) if isinstance(attributes.get(key), str)):
+    """Convert back the lists and flags that a store has kept as text."""
+    for key in (key for key in (*_LISTS, *_FLAGS) if isinstance(attributes.get(key), str)):
         text = attributes[key]
         if key in _LISTS:  # Exporters write a list as JSON, as a Python tuple or with bare commas.
             attributes[key] = re.findall(r"[\w-]+", text)
         else:
-            attributes[key] = int(text) if key in _COUNTS else text.lower() == "true"
+            attributes[key] = text.lower() == "true"
     return attributes
 
 

@@ -8,16 +8,16 @@ class Pages:
 
     def __init__(self) -> None:
         self._unfinished: dict[str, dict[str, None]] = {}
-        self._finished: set[str] = set()
+        self.last_pages: dict[str, str] = {}  # This maps a listing to the file that has its last page.
 
     def note(self, listing: str, file: str, *, has_next: bool) -> None:
         """Record that a file holds one page of a listing."""
         if has_next:
             self._unfinished.setdefault(listing, {})[file] = None
         else:
-            self._finished.add(listing)
+            self.last_pages[listing] = file
 
-    def cut_off_file(self, listing: str, files: Iterable[str]) -> str | None:
-        """Return the last of these files that points to a next page, if the listing's last page is missing."""
-        pointing = {} if listing in self._finished else self._unfinished.get(listing, {})
+    def file_with_next_page(self, listing: str, files: Iterable[str]) -> str | None:
+        """Return the last of these files that points to a next page, or None if there is none."""
+        pointing = self._unfinished.get(listing, {})
         return next((file for file in reversed(list(files)) if file in pointing), None)
