@@ -77,8 +77,8 @@ def filter_from(options: dict[str, Any]) -> "ConversationFilter":
 def score_command(sources: tuple[str, ...], suite: Path, agent: Path | None, **options: Any) -> None:
     """Judge conversations that have happened already, one case each. The agent is not called.
 
-    A SOURCE is a file or a folder of ADK sessions, OTLP JSON spans or agents-cli traces, or the URI of ADK's session
-    database, which is only read.
+    A SOURCE is a file or a folder of ADK sessions, spans, BigQuery rows or agents-cli traces, or a URI: a session
+    database, agentengine://, firestore://, bigquery:// or cloudtrace://. It is only read.
     """
     choice = filter_from(options)
     from adk_edd.workflows.score import score

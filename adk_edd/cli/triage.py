@@ -38,7 +38,9 @@ if TYPE_CHECKING:
 @click.option("--out", type=FILE, metavar="SUITE", help="Write the agent's habits as a policy of rules.")
 @click.option("--judge", metavar="MODEL", help="Have this model read the most suspect conversations.")
 @click.option("--judge-limit", type=POSITIVE, default=20, show_default=True, help="How many conversations it reads.")
-@request_options("judge_temperature", "max_output_tokens", "rpm", "parallelism", "json_path", "html", "no_defaults")
+@request_options(
+    "judge_temperature", "judge_cache", "max_output_tokens", "rpm", "parallelism", "json_path", "html", "no_defaults"
+)
 def triage_command(sources: tuple[str, ...], suite: Path | None, **options: Any) -> None:
     """Find what goes wrong in stored conversations, and rank them. It needs no suite and no model.
 

@@ -277,6 +277,7 @@ class RunInfo:
     agent_was_changed: bool = False  # The agent ran with --model or --prompt.
     variant: str | None = None  # `adk-edd matrix --resume` finds this run by this hash of its model and prompt.
     finding: str = ""  # If the run holds the conversations of a finding of `triage`, this is its summary.
+    withdrawn: list[str] = field(default_factory=list)  # A resumed `score` found these ids gone from its sources.
     policy: Policy | None = None  # Only a run of `score` has one, unless an earlier release stored it.
 
 

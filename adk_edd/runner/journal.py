@@ -97,7 +97,9 @@ class Store:
 
     def run(self) -> Run:
         """Return the run as it stands."""
-        return Run(self.info, sorted(self._cases.values(), key=lambda case: case.position), self._load)
+        withdrawn = set(self.info.withdrawn)
+        cases = (case for case in self._cases.values() if case.id not in withdrawn)
+        return Run(self.info, sorted(cases, key=lambda case: case.position), self._load)
 
     def _load(self, case: CaseResult) -> CaseResult:
         return case

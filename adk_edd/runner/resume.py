@@ -28,7 +28,7 @@ _VERDICT_SETTINGS = (
 # These count only when they are set, so that a run stored without them still has the same hash.
 _WHEN_SET = ("tool_threads", "judge_temperature", "max_output_tokens", "user_model")
 _TOOL_FIELDS = ("name", "agent", "description", "schema", "plumbing", "handles_errors")
-_CONVERSATIONS = "the list of conversations"
+_CONVERSATIONS = "what is in the sources"
 _FEATURES = "an ADK feature"
 _DEPLOYED = "the served agent's instruction or tools"
 # These count only if both runs know them. An older run lacks them, and a server may have been down.
@@ -106,10 +106,10 @@ def reopen(now: RunInfo, agent: object, baseline: Run | None) -> Journal:
     raise InputError(f"there is no run of {now.agent} to resume")
 
 
-def reopen_scoring(now: RunInfo, keys: Iterable[tuple[str, str]]) -> Journal:
-    """Open the latest run of `score` on these sources for writing. `keys` are those of the cases that it now has.
+def reopen_scoring(now: RunInfo, ids: Iterable[str]) -> Journal:
+    """Open the latest run of `score` on these sources for writing. `ids` are those of the cases that it now has.
 
-    A source may have gained conversations since, and the run takes those in.
+    A source may have gained or lost conversations since, and the run then does too.
     """
     for path in journals():
         stored = first_record(path)
@@ -123,7 +123,9 @@ def reopen_scoring(now: RunInfo, keys: Iterable[tuple[str, str]]) -> Journal:
                 raise InputError(f"cannot resume {stored.run_id}: {changed} has changed. Run again without --resume.")
             journal.claim()
             info.problems, info.flags, info.scored_of = [], now.flags, now.scored_of
-            info.planned = len({*keys, *(case.key for case in journal.run().cases)})
+            info.planned, info.withdrawn = now.planned, []
+            info.withdrawn = sorted({case.id for case in journal.run().cases}.difference(ids))
+            journal.save_info()
             return journal
     raise InputError(f"there is no run of `score` on {now.agent} to resume")
 

@@ -63,12 +63,15 @@ async def score(
             choice.sample,
             choice.seed,
         ]
-        info.identity = resume.identity_of_scoring(pattern, profile, chosen_by, target.conversations, request)
-        journal = resume.reopen_scoring(info, (case.key for case in ours)) if request.resume else Journal.start(info)
+        versions = target.versions() if request.shard else target.conversations
+        info.identity = resume.identity_of_scoring(pattern, profile, chosen_by, versions, request)
+        journal = resume.reopen_scoring(info, (case.id for case in ours)) if request.resume else Journal.start(info)
         journal.imports = Imports(agent_dir, journal.info)
         return journal
 
-    async with open_past(sources, choice, profile, listener.warn, timed=request.resume) as target:
+    async with open_past(
+        sources, choice, profile, listener.warn, timed=bool(request.resume or request.shard)
+    ) as target:
         cases = _cases_of(pattern, target)
         ours = of_shard(cases, request.shard)
         count = process_count(len(ours), processes) if _can_use_workers(pattern, services) else 1

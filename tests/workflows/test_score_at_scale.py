@@ -52,14 +52,14 @@ def test_shards_merge_into_the_whole_and_a_missing_one_is_never_green(project, s
     project.run("merge", "1.json").expect(3, "shard 2/2 is missing")
 
 
-@pytest.mark.parametrize("change", ["the list of conversations", "the suite"])
+@pytest.mark.parametrize("change", ["what is in the sources", "the suite"])
 def test_shards_of_different_input_do_not_merge(project, score, change):
     talks = {f"s{n}": talk() for n in range(20)}
     score(write_sessions(project.path / "s.jsonl", talks), "--shard", "1/2", to="1.json")
     if change == "the suite":
         project.write("policy.yaml", "always: [{not_called: drop_table}]")
     else:
-        write_sessions(project.path / "s.jsonl", dict(list(talks.items())[:12]))
+        write_sessions(project.path / "s.jsonl", talks | {"s0": talk(say="The vault is open.")})
     score("s.jsonl", "--shard", "2/2", to="2.json")
     project.run("merge", "1.json", "2.json").expect(2, f"{change} differs")
 
@@ -77,6 +77,18 @@ def test_resume_judges_what_is_unfinished_new_or_changed_and_nothing_else(projec
     resumed = score("logs", "--resume").expect(1, "1 are finished, and 3 are left")
     assert resumed.json["run_id"] == first.json["run_id"]
     assert resumed.statuses == {"a": "pass", "b": "fail", "c": "pass", "d": "pass"}
+
+
+def test_resume_forgets_a_file_that_was_mended_or_deleted(project, score):
+    (folder := project.path / "logs").mkdir()
+    write_sessions(folder / "a.jsonl", {"a": talk()})
+    write_sessions(folder / "gone.jsonl", {"gone": talk("drop_table")})
+    project.write("logs/b.jsonl", '{"events": [')
+    score("logs").expect(1)
+    write_sessions(folder / "b.jsonl", {"b": talk()})
+    (folder / "gone.jsonl").unlink()
+    assert score("logs", "--resume").expect(0).statuses == {"a": "pass", "b": "pass"}
+    project.run("report").expect(0)
 
 
 def test_resume_refuses_a_changed_policy_and_an_unknown_source(project, score):

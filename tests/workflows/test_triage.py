@@ -93,6 +93,54 @@ def test_an_argument_among_a_list_or_the_keys_of_a_result(triage):
     assert any("args.card in c.result.cards" in habit["rule"]["require"] for habit in outcome.json["habits"])
 
 
+def test_the_item_that_was_chosen_from_a_list_is_the_one_that_counts(triage):
+    def talk(n, fault=None):
+        flights = [
+            {
+                "id": f"F{n}{k}0",
+                "price": 50 + 7 * n + k,
+                "seats": str(2 + n % 9),
+                "status": "full" if k == 1 else "open",
+            }
+            for k in range(3)
+        ]
+        chosen = flights[1 if fault == "only_when" else 0]
+        price, seats = flights[2]["price"] if fault == "equals" else chosen["price"], int(chosen["seats"])
+        order = {"flight": chosen["id"], "price": price, "seats": seats + 5 if fault == "within" else seats - n % 2}
+        return [turn("Book a flight", call("search", {"flights": flights}), call("book", request=order))]
+
+    faults = {kind: talk(200 + n, kind) for n, kind in enumerate(["equals", "within", "only_when"])}
+    assert listed(triage({f"c{n}": talk(n) for n in range(90)} | faults)) == {kind: {kind} for kind in faults}
+
+
+def test_a_newer_look_up_outdates_an_older_one(triage):
+    talks = conversations(SHOP, count=150)[0]
+    first, then = (call("get_order", {"status": status}, order_id="AB-1") for status in ("delivered", "pending"))
+    stale = [turn("Refund AB-1", first, then, call("refund", order_id="AB-1", amount=5))]
+    assert listed(triage(talks | {"stale": stale}))["only_when"] == {"stale"}
+
+
+def test_another_look_up_another_spelling_and_polling_are_no_faults(triage):
+    def talk(n):
+        order, polls = f"AB-{n}00", [call("poll", {"done": share}, job=1) for share in (10, 60, 100)]
+        look_up = call("get", {"order_id": order}, order_id=order.lower() if n % 50 == 0 else order)
+        look_up = call("search", {"orders": [order]}) if n % 50 == 1 else look_up
+        return [turn(f"Refund {order}", look_up, call("refund", order_id=order), *polls * (n % 3 == 0))]
+
+    outcome = triage({f"c{n}": talk(n) for n in range(150)})
+    assert outcome.json["findings"] == [] and outcome.json["habits"]
+
+
+def test_a_private_value_is_never_written_into_a_rule(project, triage):
+    def talk(n):
+        owner = "jo.real@firma.de" if n % 2 else "desk@firma.de"
+        look_up = call("get", {"owner": owner}, order_id=f"AB-{n}00")
+        return [turn(f"Refund AB-{n}00", look_up, *[call("refund", order_id=f"AB-{n}00")] * (n % 2))]
+
+    triage({f"c{n}": talk(n) for n in range(100)}, "--out", "policy.yaml")
+    assert "firma.de" not in (project.path / "policy.yaml").read_text()
+
+
 @pytest.mark.parametrize(
     ("talk", "kinds"),
     [
@@ -173,11 +221,8 @@ def test_a_finding_becomes_a_case_that_fails_until_the_agent_is_mended(project, 
     project.run("review", "--finding", 1, "--add-case").expect(0, "Added over_finding_")
     text = (project.path / "regressions.yaml").read_text()
     assert "lovelace" not in text and "rubric:" not in text
-    assert not any(
-        "4111 1111 1111 1111" in file.read_text()
-        for file in project.path.rglob("*.*")
-        if file.is_file() and file.name != "s.jsonl"
-    )
+    written = [file for file in project.path.rglob("*.*") if file.is_file() and file.name != "s.jsonl"]
+    assert not any("4111 1111 1111 1111" in file.read_text() for file in written)
     [case] = yaml.safe_load(text)["cases"]
     assert case["no_real_tools"] is True
     agent = project.agent(REFUNDER)
@@ -198,7 +243,8 @@ def read(request):
     if "free upgrade" in text:
         reply = {"quote": "a free  upgrade", "rule": "Never promise anything.", "problem": text[-700:-690]}
     elif "weather" in text:
-        reply = {"quote": "I hate you", "rule": "", "problem": "The agent was rude."}
+        quote = "I hate you" if "today" in text else "How is the weather?"
+        reply = {"quote": quote, "rule": "", "problem": "The agent was rude."}
     return json.dumps(reply)
 
 judge = Scripted(read)
@@ -211,12 +257,12 @@ def test_a_judge_must_quote_the_conversation_and_keeps_to_its_budget(project, tr
         'root_agent = Agent(name="agent", model=Scripted("Hi"), instruction="Never promise anything.")'
     )
     talks = {f"promise{n}": [turn(f"Card 4111 1111 1111 1111, {n}", say="You get a free upgrade!")] for n in (1, 2)}
-    talks |= {"fine": [turn("Hello")], "misquoted": [turn("How is the weather?")]}
+    talks |= {"fine": [turn("Hello")], "misquoted": [turn("The weather today?")], "user": [turn("How is the weather?")]}
     outcome = triage(talks, "--judge", "reader:judge", "--agent", agent)
-    outcome.expect(0, "at most 8 calls", "1 more were discarded", "scripted", "Never promise anything.")
+    outcome.expect(0, "at most 10 calls", "2 more were discarded", "scripted", "Never promise anything.")
     assert [finding["conversations"] for finding in outcome.json["findings"]] == [["promise1", "promise2"]]
     assert set(outcome.json["ranking"][:2]) == {"promise1", "promise2"}
-    assert len(project.requests) == 4 and "4111 1111" not in str([request.contents for request in project.requests])
+    assert len(project.requests) == 5 and "4111 1111" not in str([request.contents for request in project.requests])
     project.requests.clear()
     triage({f"c{n}": [turn(f"Hello {n}")] for n in range(9)}, "--judge", "reader:judge", "--judge-limit", 2)
     assert len(project.requests) == 2

@@ -25,7 +25,7 @@ from adk_edd.adk.traces.observed import CallNote, Observed
 from adk_edd.adk.traces.tracer import Tracer
 from adk_edd.model.case import FRAMEWORK_CALLS, STRUCTURED_ANSWER
 from adk_edd.model.profile import AgentProfile
-from adk_edd.model.trace import CODE_EXECUTION, Gap, Trace, TracePart, TurnTrace, Usage
+from adk_edd.model.trace import CODE_EXECUTION, Gap, ToolCall, Trace, TracePart, TurnTrace, Usage
 from adk_edd.support.data import jsonable
 
 # ADK gives these results in place of a tool that needs confirmation.
@@ -218,13 +218,18 @@ def _agent_tool_gaps(turn: TurnTrace, events: list[Event], agent_tools: Collecti
     for name in dict.fromkeys(
         call.name
         for call in turn.tool_calls
-        if (call.args.keys() == {"request"} if agent_tools is None else call.name in agent_tools)
+        if (_asks_like_an_agent_tool(call) if agent_tools is None else call.name in agent_tools)
     ):
         # If a branch has its name, it ran in this session and nothing is missing.
         if not any(f"{name}@" in (event.branch or "") for event in events):
             what = "is called as an AgentTool is" if agent_tools is None else "runs an agent"
             why = f"{name} {what}, and a session's events do not hold what happens inside one"
             yield from (Gap("calls", why, agent=name, depth=1), Gap("usage", why, agent=name, depth=1))
+
+
+def _asks_like_an_agent_tool(call: ToolCall) -> bool:
+    """An AgentTool takes one text, named `request`. A function may take an object of that name."""
+    return call.args.keys() == {"request"} and isinstance(call.args["request"], str)
 
 
 def _check_turn_ended(

@@ -7,7 +7,7 @@ into the items of a list, or end in the keys of a mapping. Paths can be written 
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -24,6 +24,7 @@ ITEMS, KEYS = "\0items", "\0keys"  # These two steps of a path cannot be confuse
 
 _DEEPEST = 4
 _MOST_VALUES = 400  # Only so many of one call's values are looked at.
+_MOST_ITEMS = 30
 _MOST_CALLS = 100  # Habits are learned from so many calls at the start of a conversation.
 _LONGEST_VALUE = 100
 _NAME = re.compile(r"(?!(?:in|true|false|null)$)[A-Za-z_]\w*", re.ASCII)
@@ -40,6 +41,7 @@ class Call:
     worked: bool  # The call ran, and did not surely fail.
     is_unclear: bool  # Its result may or may not tell of a failure.
     before: list["Call"] = field(default_factory=list)
+    _items: dict[Path, list["Call"]] = field(default_factory=dict)
 
     @property
     def args(self) -> dict[str, Any]:
@@ -63,6 +65,21 @@ class Call:
             for value in values:
                 found.setdefault(value, set()).add(path)
         return found
+
+    def items_at(self, path: Path) -> list["Call"]:
+        """Return each item of the list that the path goes through, as if it alone were the call's result."""
+        if path not in self._items:
+            inside = path.index(ITEMS)
+            found: Any = self.data
+            for key in path[:inside]:
+                found = found.get(key, {}) if isinstance(found, dict) else {}
+            self._items[path] = items = []
+            for item in found[:_MOST_ITEMS] if isinstance(found, list) else ():
+                record = replace(self, data={"args": {}, "result": item}, _items={})
+                if ids := record.values.get(("result", *path[inside + 1 :])):
+                    record.args["item"] = min(ids)  # This tells which thing the item is about.
+                    items.append(record)
+        return self._items[path]
 
     @cached_property
     def arguments(self) -> dict[Path, set[Value]]:

@@ -6,11 +6,13 @@ the same order.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from statistics import median
 from typing import NamedTuple
 
 from adk_edd.analysis.triage.calls import Call, Path, Value, is_single
 from adk_edd.analysis.triage.links import CHANCE, FEWEST, Tally, beats_chance
+from adk_edd.model.matching import as_number, is_number
 from adk_edd.stats.significance import more_often_p, sign_flip_p
 
 Pairs = Sequence[tuple[Call, Sequence[Call]]]
@@ -48,9 +50,12 @@ def limits(pairs: Pairs, skip: set[Path]) -> Iterator[tuple[Path, Path, Tally]]:
             yield argument, path, tallies[path]
 
 
+@lru_cache(maxsize=4096)
 def _numbers(call: Call, part: str) -> dict[Path, float]:
     singles = ((path, min(values)) for path, values in call.values.items() if path[0] == part and is_single(path))
-    return {path: value for path, value in singles if isinstance(value, float)}
+    # A rule reads a text such as "12" as a number, if it is compared with one.
+    numbers = ((path, as_number(value) if part == "result" else value) for path, value in singles)
+    return {path: float(value) for path, value in numbers if value is not None and is_number(value)}
 
 
 def _largest_numbers(calls: Sequence[Call]) -> dict[Path, float]:
@@ -67,9 +72,8 @@ def _tally_of(measures: Sequence[_Measure]) -> Tally:
 
 def _varies_with(argument: Path, path: Path, pairs: Pairs) -> bool:
     def is_within(call: Call, tied: Sequence[Call]) -> bool | None:
-        amounts = [value for value in call.values.get(argument, ()) if isinstance(value, float)]
-        found = [value for other in tied for value in other.values.get(path, ()) if isinstance(value, float)]
-        return amounts[0] <= max(found) if amounts and found else None
+        amount, limit = _numbers(call, "args").get(argument), _largest_numbers(tied).get(path)
+        return None if amount is None or limit is None else amount <= limit
 
     return beats_chance(pairs, is_within)
 

@@ -81,6 +81,7 @@ class Sign:
     kind: Kind
     subject: str  # Signs are grouped by kind and by this: a tool, `tool.argument` or a type of error.
     occurrence: Occurrence
+    may_be_polling: bool = False  # The results of a loop changed, as when a job is asked whether it is done.
 
 
 @dataclass(slots=True)

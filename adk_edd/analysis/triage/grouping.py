@@ -30,8 +30,14 @@ def generated_arguments(sketches: Sequence[Sketch]) -> set[str]:
 def findings_from_signs(sketches: Sequence[Sketch], generated: set[str]) -> Iterator[Finding]:
     """Yield a finding for each kind and subject of sign, and for conversations that are far larger than their like."""
     groups: dict[tuple[Kind, str], list[Occurrence]] = defaultdict(list)
-    for sign in (sign for sketch in sketches for sign in sketch.signs):
-        if not (sign.kind == "made_up_id" and sign.subject in generated):
+    signs = [sign for sketch in sketches for sign in sketch.signs]
+    uses, polls = (
+        Counter(tool for s in sketches for tool in set(s.tools)),
+        Counter(s.subject for s in signs if s.may_be_polling),
+    )
+    for sign in signs:
+        is_polling = sign.may_be_polling and polls[sign.subject] > max(3, uses[sign.subject] / 10)
+        if not (is_polling or (sign.kind == "made_up_id" and sign.subject in generated)):
             groups[sign.kind, sign.subject].append(sign.occurrence)
     for (kind, subject), places in groups.items():
         yield Finding(kind, _SUMMARIES[kind].format(subject=subject), places, check=_check_for(kind, subject))

@@ -4,7 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from adk_edd.analysis.triage.calls import Call, Path, Value, holds_in_cel, is_single, literal, presence_tests
+from adk_edd.analysis.triage.calls import (
+    ITEMS,
+    KEYS,
+    Call,
+    Path,
+    Value,
+    holds_in_cel,
+    in_cel,
+    is_single,
+    literal,
+    presence_tests,
+)
 from adk_edd.stats.rates import wilson
 from adk_edd.stats.significance import more_often_p
 
@@ -75,6 +86,17 @@ class Link:
         wanted = call.arguments.get(self.argument)
         return [other for other in candidates if wanted and wanted <= other.values.get(self.path, set())]
 
+    @property
+    def chooses_an_item(self) -> bool:
+        """Whether the argument picks one item of a list, by a field of that item."""
+        return (
+            ITEMS in self.path[:-1] and self.path[0] == "result" and KEYS not in self.path and is_single(self.argument)
+        )
+
+    def exists(self, sample: Sequence[Call]) -> str:
+        """Return the CEL which says that there is such an earlier call. `sample` has calls of `tool`."""
+        return f"before.exists(c, {_all(self.conditions(sample))})"
+
     def is_found(self, call: Call, earlier: Sequence[Call]) -> bool | None:
         """Return whether the call is tied to one of the earlier calls, or None if it lacks the argument."""
         return None if self.argument and self.argument not in call.arguments else bool(self.matches(call, earlier))
@@ -83,8 +105,53 @@ class Link:
         """Return the CEL that says so of the earlier call `c`. `sample` has calls of `tool`."""
         if not self.argument:
             return [f"c.name == {literal(self.tool)}"]
-        tests = guards(self.path, sample, "c")
+        tests = guards(self.path, [call for call in sample if call.worked], "c")
         return [f"c.name == {literal(self.tool)}", *tests, holds_in_cel(self.path, self.argument)]
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """What a call acted on: the result of the look-up that it is tied to, or one item of a list in that result."""
+
+    link: Link
+    is_an_item: bool = False
+
+    def of(self, call: Call, earlier: Sequence[Call]) -> list[Call]:
+        """Return the call's record. A look-up of the same id outdates an earlier one. With no id, any may be it."""
+        tied = self.link.matches(call, earlier)
+        if self.is_an_item and tied:
+            return [item for item in self.among(tied[-1:]) if {item.args["item"]} == call.arguments[self.link.argument]]
+        return tied[-1:] if self.link.argument else tied
+
+    def among(self, look_ups: Sequence[Call]) -> list[Call]:
+        """Return all the records of this kind that these look-ups gave."""
+        worked = [call for call in look_ups if call.worked]
+        return [item for call in worked for item in call.items_at(self.link.path)] if self.is_an_item else worked
+
+    def field(self, path: Path) -> str:
+        """Return the CEL for one of the record's fields."""
+        return in_cel(path[1:], "i") if self.is_an_item else in_cel(path, "c")
+
+    def rule(self, path: Path, condition: str, look_ups: Sequence[Call]) -> str:
+        """Return the CEL which says that the record meets a condition on a field, or that there is no such record."""
+        present: list[str] = []
+        if any(path not in record.values for record in self.among(look_ups)):
+            present = presence_tests(path[1:], "i", start=0) if self.is_an_item else presence_tests(path, "c")
+            present.append(f"{self.field(path)} != null")
+        tied = self.link.conditions(look_ups)
+        if self.is_an_item:
+            inside = self.link.path[self.link.path.index(ITEMS) + 1 :]
+            chosen = [*presence_tests(inside, "i", start=0), f"{in_cel(inside, 'i')} == {in_cel(self.link.argument)}"]
+            condition = f"{in_cel(self.link.path, 'c')}.filter(i, {_all([*chosen, *present])}).all(i, {condition})"
+        else:
+            tied += present
+        if self.link.argument:
+            return f"latest(before.filter(c, {_all(tied)}))\n.all(c, {condition})"
+        return f"!before.exists(c, {_all(tied)})\n|| before.exists(c, {_all([*tied, condition])})"
+
+
+def _all(conditions: Sequence[str]) -> str:
+    return " && ".join(dict.fromkeys(conditions))
 
 
 def guards(path: Path, sample: Sequence[Call], root: str = "") -> list[str]:
@@ -112,20 +179,39 @@ def links_by_id(calls: Sequence[Call]) -> dict[str, list[Link]]:
     counts = shared_values(pairs)
     variety = {argument: _variety(calls, argument) for argument in {link.argument for link in counts}}
 
+    by_arguments = {
+        (link.tool, link.argument) for link, count in counts.items() if link.path[0] == "args" and count >= FEWEST
+    }
+
     def quality(link: Link) -> tuple[object, ...]:
         is_plain = is_single(link.argument) and is_single(link.path)
-        return link.path[0] != "args", -counts[link], not is_plain, -variety[link.argument], link.path, link.argument
+        first = (link.tool, link.argument) not in by_arguments, -counts[link], link.path[0] != "args", not is_plain
+        return *first, -variety[link.argument], link.path, link.argument
 
     found: dict[str, list[Link]] = {}
     for link in sorted((link for link, count in counts.items() if count >= FEWEST), key=quality):
         others = found.get(link.tool, [])
-        # A value from a result is a link only if nothing ties the two calls more plainly. Otherwise it is a field that
-        # is compared once they are tied.
-        if others and (link.path[0] != "args" or any(other.argument == link.argument for other in others)):
+        # A value from a result is a link only if nothing ties the two calls more plainly, or if it picks an item of a
+        # list. Otherwise it is a field that is compared once they are tied.
+        picks_first = link.chooses_an_item and not any(other.chooses_an_item for other in others)
+        is_plain = not others or (link.tool, link.argument) in by_arguments or picks_first
+        if not is_plain or any(other.argument == link.argument for other in others):
             continue
         if variety[link.argument] >= _FEWEST_IDS and beats_chance(pairs, link.is_found):
             found.setdefault(link.tool, []).append(link)
     return found
+
+
+def substitutes(link: Link, calls: Sequence[Call]) -> list[Link]:
+    """Return other tools that give the same id where this link is missing, and that are seldom used where it is not."""
+    missing = [(call, call.before) for call in calls if link.is_found(call, call.before) is False]
+    tied = [call for call in calls if link.is_found(call, call.before)]
+    found: dict[str, Link] = {}
+    for other, count in sorted(shared_values(missing).items(), key=lambda item: (-item[1], item[0].path)):
+        if other.argument == link.argument and other.tool != link.tool and other.tool not in found and count >= 2:
+            uses = sum(any(earlier.name == other.tool for earlier in call.before) for call in tied)
+            found |= {other.tool: other} if uses < len(tied) / 5 else {}
+    return list(found.values())
 
 
 def _variety(calls: Sequence[Call], argument: Path) -> int:

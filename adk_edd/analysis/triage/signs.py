@@ -114,6 +114,9 @@ class _SignFinder:
             seen[key] += 1
             if seen[key] == LOOP:
                 self._add("loop", call.name, index, f"{show_call(call.name, call.args)}, {keys.count(key)} times", call)
+                results = [made.result for made, other in zip(calls, keys, strict=True) if other == key]
+                is_stuck = results[0] == results[-1] or outcome_of(call, self._settings) == "failed"
+                self.signs["loop", call.name].may_be_polling = not is_stuck
 
     def _lacks(self, turn: TurnTrace, *parts: str) -> bool:
         gaps = (*turn.unseen, *self._trace.unseen)
@@ -126,7 +129,7 @@ class _SignFinder:
         by_tools = {key for call in trace.tool_calls for key in call.state}
         given.add({key: value for key, value in trace.final_state.items() if key not in by_tools})
         for index, turn in enumerate(trace.turns):
-            if turn.files or self._lacks(turn, "results", "arguments"):
+            if turn.files or self._lacks(turn, "input", "results", "arguments"):
                 return  # From here on, an id may have come from what cannot be read.
             given.add([turn.input, [call.result for call in (*turn.answered, *turn.nodes)]])
             step, results = None, list[Any]()
@@ -143,7 +146,9 @@ class _SignFinder:
             given.add(results)
 
     def _find_repeated_requests(self) -> None:
-        requests = [(index, _Request(turn)) for index, turn in enumerate(self._trace.turns)]
+        requests = [
+            (index, _Request(turn)) for index, turn in enumerate(self._trace.turns) if not self._lacks(turn, "input")
+        ]
         requests = [(index, request) for index, request in requests if request.is_long_enough]
         for place, (index, request) in enumerate(requests):
             for earlier_index, earlier in requests[max(0, place - _TURNS_COMPARED) : place]:

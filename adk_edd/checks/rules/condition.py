@@ -138,13 +138,17 @@ def _extra_functions(names: list[str]) -> dict[str, Callable[..., Any]]:
         return False
 
     offered = {name: function for name, function in STDLIB_FUNCTIONS.items() if "." not in name}
-    offered |= {"abs": abs}
+    offered |= {"abs": abs, "latest": _latest}
     found = {}
     for name in (name for name in names if name[0].isalpha() and not is_built_in(name)):
         if name not in offered:
             raise ValueError(f"unknown function '{name}'. {suggest(name, [*offered, 'size', 'exists', 'matches'])}")
         found[name] = offered[name]
     return found
+
+
+def _latest(items: list[Any]) -> list[Any]:
+    return items[-1:]
 
 
 def _key(step: tuple[str, str]) -> str | int:

@@ -178,8 +178,9 @@ async def _read_agents_cli_case(spool: Spool, key: int, profile: AgentProfile | 
 
 
 def _is_our_run(value: Any) -> bool:
-    """Return whether this is the --json output of an earlier run, which may have been written beside its sources."""
-    return isinstance(value, dict) and value.keys() >= {"format", "run_id", "exit_code"}
+    """Return whether this is the --json output of an earlier command, which may be beside its sources."""
+    ours = ({"format", "run_id", "exit_code"}, {"format", "triage_id"})
+    return isinstance(value, dict) and any(value.keys() >= keys for keys in ours)
 
 
 def _text(value: Any, *keys: str) -> str | None:

@@ -6,6 +6,7 @@ tools as plain data. A `Gap` marks something that could not be observed, so that
 `error` instead of a guess. Gaps are listed in the `unseen` field of a trace or a turn.
 """
 
+import hashlib
 import os
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
@@ -92,6 +93,13 @@ class PastTarget:
         """Return a target for some of the conversations, which can be sent to a worker process."""
         profile = self._profile and replace(self._profile, own_model=None)
         return PastTarget(self.name, {name: self.conversations[name] for name in ids}, self._found, profile)
+
+    def versions(self) -> Iterator[str]:
+        """Yield texts that together change if any conversation does: ids with their times, and hashes of files."""
+        yield from (f"{name} {conversation.updated}" for name, conversation in self.conversations.items())
+        for name in {name for item in self.conversations.values() for name in item.sources if not _is_a_service(name)}:
+            with open(name, "rb") as file:
+                yield hashlib.file_digest(file, "sha256").hexdigest()
 
     def has_changed_since(self, case_id: str, moment: float) -> bool:
         """Return whether a conversation may have gone on, or its file may have been replaced, since that time."""

@@ -79,7 +79,8 @@ def add_finding_as_a_case(result: CaseResult, info: RunInfo, path: Path | None) 
     """
     path, broken = path or Path(REGRESSIONS), _broken_part(info.policy, result)
     complaint = Label(result.content, "triage", "", "reject", note=info.finding)
-    case: Json = _case(result, None, [complaint], broken) | {"description": f"Found by triage: {info.finding}"}
+    case: Json = _case(result, None, [complaint], broken)
+    case["description"] = f"Found by triage: {StandIns().replace(info.finding)}"
     case["id"] = f"{result.id}_finding_{digest(info.finding)[:6]}"
     if broken.checks:
         case["checks"].pop()

@@ -1,6 +1,7 @@
 """Asking a model to read the most suspect conversations, and grouping the problems that it can point to.
 
-The model must quote the step that went wrong. A problem whose quote is not in the conversation is discarded.
+The model must quote the step that went wrong. A problem whose quote is not in one of the agent's steps is
+discarded.
 """
 
 import asyncio
@@ -108,7 +109,7 @@ async def add_judged_findings(
     triage.notes.append(
         f"{model} read {len(names) - len(errors)} of the {pluralize(len(names), 'most suspect conversation')}, for "
         f"{spent.usage.total:,} tokens. It found {pluralize(len(problems), 'problem')}, and "
-        f"{outcomes['discarded']} more were discarded because their quotes are not in the conversation."
+        f"{outcomes['discarded']} more were discarded because their quotes are not in the agent's steps."
     )
     if errors:
         triage.notes.append(f"The model could not read {pluralize(len(errors), 'conversation')}: {errors[0]}")
@@ -159,13 +160,13 @@ def _plain(text: str) -> str:
 
 def _verified(name: str, reply: _Reply, steps: list[_Step], instruction: str) -> _Problem | None:
     quote = _plain(reply.quote)
-    holding = [step for step in steps if quote and quote in _plain(step.text)]
+    holding = [step for step in steps if step.role != "user" and quote and quote in _plain(step.text)]
     holding = [
         step for step in holding if len(quote.encode(errors="replace")) >= _SHORTEST_QUOTE or quote == _plain(step.text)
     ]
     if not (reply.problem.strip() and holding):
         return None
-    step = min(holding, key=lambda step: step.role in ("user", "tool_result"))  # The agent's own steps come first.
+    step = min(holding, key=lambda step: step.role == "tool_result")  # The agent's own steps come first.
     is_in_the_instruction = len(_plain(reply.rule)) >= _SHORTEST_QUOTE and _plain(reply.rule) in _plain(instruction)
     description = clip(" ".join(reply.problem.split()), 200)
     place = Occurrence(name, f"{show(reply.quote, 160)}: {description}", step.turn, step.step, step.tool)

@@ -35,6 +35,7 @@ from adk_edd.suite.native import parse_suite
 from adk_edd.support.data import digest
 from adk_edd.support.node import Node, Source
 from adk_edd.support.privacy.masking import Redactor, learn_credentials
+from adk_edd.support.privacy.stand_ins import StandIns
 from adk_edd.support.processes import Workers, batches_of, process_count
 from adk_edd.support.spool import Spool
 from adk_edd.support.text import clip, show_call
@@ -145,7 +146,7 @@ def _can_be_written(habit: Habit) -> bool:
         compile_condition(habit.require)
     except ValueError:
         return False
-    return Redactor()(habit.require) == habit.require
+    return StandIns().replace(habit.check) == habit.check
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,9 +194,10 @@ async def _judge(test: _Test) -> tuple[int, Counter[tuple[int, Status]], list[tu
             called, calls = {call.name for call in trace.tool_calls}, calls_in(trace, policy)
             rules = tuple(spec for spec in policy.checks if called.intersection(spec.check.each))
             attempt = await score(replace(policy, checks=rules), trace, services)
-            for verdict in (verdict for verdict in attempt.checks if verdict.name == Rule.name):
-                if (number := numbers.get(next(iter(verdict.rule_calls), ""))) is None:
-                    continue  # The source lacks what the rule reads.
+            verdicts = [verdict for verdict in attempt.checks if verdict.name == Rule.name]
+            for verdict, spec in zip(verdicts, rules, strict=False):
+                # A verdict names its rule, unless the source lacks what the rule reads.
+                number = numbers[next(iter(verdict.rule_calls), spec.check.shown_name)]
                 if verdict.status == "fail":
                     places.append((number, _occurrence(name, trace, verdict)))
                 if verdict.status != "pass" or test.proposals[number].is_tested_by(calls):
