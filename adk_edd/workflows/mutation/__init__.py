@@ -1,0 +1,1 @@
+"""`adk-edd mutate`, which tests whether a suite would notice a broken agent."""
