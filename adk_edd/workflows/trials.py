@@ -21,6 +21,7 @@ from adk_edd.runner import preflight
 from adk_edd.runner.defaults import rerun_flags, with_recorded_models
 from adk_edd.runner.run import Listener, run
 from adk_edd.suite.writing import case_data
+from adk_edd.support.call_limit import CallLimit
 from adk_edd.support.data import digest
 from adk_edd.support.errors import CannotJudge
 from adk_edd.targets.opening import open_agent
@@ -39,10 +40,15 @@ class Variant:
 
 @dataclass(slots=True)
 class Budget:
-    """The tokens that one or more trials may spend together. A trial starts no further case once they are spent."""
+    """The tokens and the model calls that one or more trials may spend together.
+
+    A trial starts no further case once the tokens are spent. The limit on calls is never exceeded: a case that needs
+    one more is an `error`. For example, pass `Budget(calls=CallLimit(200))`, and read `budget.calls.made` afterwards.
+    """
 
     tokens: int | None = None
     spent: int = 0
+    calls: CallLimit = field(default_factory=CallLimit)
 
     @property
     def remaining(self) -> int | None:
@@ -62,9 +68,9 @@ class Journalling:
 class Trials:
     """Runs variants of one agent. Get one from `open_trials`."""
 
-    def __init__(self, agent_dir: Path, request: Request) -> None:
+    def __init__(self, agent_dir: Path, request: Request, budget: Budget | None = None) -> None:
         self._agent_dir, self._request = agent_dir, request
-        self._budget = Budget(request.token_budget)
+        self.budget = budget or Budget(request.token_budget)
         self._attempts_made: dict[str, int] = {}
 
     def request_for(self, variant: Variant) -> Request:
@@ -87,20 +93,23 @@ class Trials:
         budget: Budget | None = None,
         journalling: Journalling | None = None,
     ) -> Run:
-        """Run the cases under the variant. By default all trials share --token-budget, and none is stored."""
-        budget = budget or self._budget
+        """Run the cases under the variant. By default all trials share one budget, and none is stored.
+
+        A trial with a `budget` of its own still counts against the shared limit on calls.
+        """
+        budget = budget or self.budget
         request = self.request_for(variant).with_options(token_budget=budget.remaining)
-        if journalling:
-            listener, suites, key, flags = (
-                journalling.listener,
-                journalling.suites,
-                journalling.key,
-                rerun_flags(request),
-            )
-            done = await evaluate(request, cases, self._agent_dir, listener, flags=flags, suites=suites, variant=key)
-        else:
-            async with open_agent(self._agent_dir, request := with_recorded_models(request), Listener().warn) as target:
-                done = await run(request, cases, target)
+        with self.budget.calls.enforced(), budget.calls.enforced():
+            if journalling:
+                listener, suites, key = journalling.listener, journalling.suites, journalling.key
+                flags = rerun_flags(request)
+                done = await evaluate(
+                    request, cases, self._agent_dir, listener, flags=flags, suites=suites, variant=key
+                )
+            else:
+                request = with_recorded_models(request)
+                async with open_agent(self._agent_dir, request, Listener().warn) as target:
+                    done = await run(request, cases, target)
         budget.spent += sum(done.usage(role).total for role in ("agent", "judge", "user"))
         return done
 
@@ -114,12 +123,12 @@ class Trials:
         changes |= {"stage": "commit", "num_runs": 1, "shard": None, "min_pass_rate": None}
         done = await self.run([case], Variant(changes, Path("_trials", f"{content}-{number}")))
         if not done.cases:
-            raise CannotJudge(f"the trials have spent their --token-budget, at {self._budget.spent:,} tokens")
+            raise CannotJudge(f"the trials have spent their --token-budget, at {self.budget.spent:,} tokens")
         return next(iter(done.cases[0].runs), Attempt())
 
 
 @asynccontextmanager
-async def open_trials(agent_dir: Path, request: Request) -> AsyncIterator[Trials]:
+async def open_trials(agent_dir: Path, request: Request, budget: Budget | None = None) -> AsyncIterator[Trials]:
     """Hold the agent open, so that the end of one trial does not close the toolsets that the next one needs."""
     async with open_agent(agent_dir, Request(), Listener().warn):
-        yield Trials(agent_dir, request)
+        yield Trials(agent_dir, request, budget)

@@ -23,6 +23,7 @@ from adk_edd.adk.providers.resolving import INSTALL_EVAL_EXTRA, require_credenti
 from adk_edd.model.case import CONFIRMATION, Case, Turn
 from adk_edd.model.request import Request
 from adk_edd.model.trace import Trace, Usage
+from adk_edd.support.call_limit import count_model_call
 from adk_edd.support.errors import CannotJudge, InputError, describe_error
 from adk_edd.support.text import show, show_call
 
@@ -138,6 +139,8 @@ class UserSimulator:
         return message_of(Turn(confirm=answer[1].lower() == "yes")), False
 
     async def _ask(self, events: list[Event]) -> Any:
+        if self._model is None and self._trace.turns:  # ADK calls its own choice of model, after a fixed first message.
+            count_model_call()
         try:
             step = await self._simulator.get_next_user_message(events)
         finally:

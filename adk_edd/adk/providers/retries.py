@@ -21,6 +21,7 @@ from google.genai import types
 
 from adk_edd.adk.events import describe_finish_reason, finish_reason_of, parts_of
 from adk_edd.model.trace import Usage
+from adk_edd.support.call_limit import CallLimitReached, count_model_call
 from adk_edd.support.errors import CannotJudge, describe_error
 from adk_edd.support.text import clip, pluralize
 
@@ -175,6 +176,8 @@ async def call_with_retries(
         limiter.active += 1
         try:
             reply = await request()
+        except CallLimitReached:
+            raise
         except Exception as error:
             failure = read_failure(error)
             is_quota = failure.status == 429
@@ -219,7 +222,11 @@ class ProviderFailure(RuntimeError):
 
 
 async def collect_replies(replies: AsyncGenerator[LlmResponse, None]) -> list[LlmResponse]:
-    """Return all of a model call's replies. Raise ProviderFailure if they report an error, or are all empty."""
+    """Return all of a model call's replies. Raise ProviderFailure if they report an error, or are all empty.
+
+    Every request to a model passes through here before it is sent, so this is where a `CallLimit` counts it.
+    """
+    count_model_call()
     collected = [reply async for reply in replies]
     for reply in collected:
         if reply.error_code and (status := _status_of(str(finish_reason_of(reply)), reply)):

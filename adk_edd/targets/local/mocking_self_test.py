@@ -23,6 +23,7 @@ from google.genai import types
 from adk_edd.adk.compat import HAS_WORKFLOWS, Workflow
 from adk_edd.model.case import Case, Criteria, Mock, MockRule, Turn
 from adk_edd.model.request import Request
+from adk_edd.support.call_limit import not_counted
 from adk_edd.support.errors import InputError, describe_error
 from adk_edd.targets.local.conversation import LocalConversation
 from adk_edd.targets.local.interception.plugin import EvalPlugin
@@ -63,7 +64,8 @@ async def _run_with_mocks(root: Any, names: tuple[str, ...], request: Request) -
     app = App(name="adk_edd_guard_proof", root_agent=root, plugins=[EvalPlugin()])
     case = Case("adk-edd", "guard_proof", [Turn("Call every tool.")], Criteria(), mocks=mocks)
     probe = Probe(case, request, AgentOverrides(app, request), known=frozenset({*names, "inner_agent"}))
-    trace = await LocalConversation(app, probe).run()
+    with not_counted():
+        trace = await LocalConversation(app, probe).run()
     return {name for name, _ in probe.mock_uses}, trace.error
 
 
