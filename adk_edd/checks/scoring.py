@@ -127,7 +127,7 @@ async def score(case: Case, trace: Trace, services: Services) -> Attempt:
             for index, turn in enumerate(trace.turns)
             if turn.cut_short
         ]
-        verdicts += [await _verdict(planned, case, trace, services) for planned in plan(case)]
+        verdicts += [await verdict_of(planned, case, trace, services) for planned in plan(case)]
         if case.tier == 3:
             verdicts.append(_sign_off(services.request.stage))
     if skipped := skip_if_unexercised(case, trace, verdicts):
@@ -148,14 +148,15 @@ async def _broken_bans(case: Case, trace: Trace, services: Services) -> list[Ver
     broken = []
     for planned in (planned for planned in plan(case) if (planned.turn or 0) < len(trace.turns)):
         if planned.check.forbids or isinstance(planned.check, Effects):
-            verdict = await _verdict(planned, case, trace, services)
+            verdict = await verdict_of(planned, case, trace, services)
             # The last part of `effects` says whether every write was expected.
             if verdict.status == "fail" and (planned.check.forbids or (trace.unfinished and not verdict.parts[-1])):
                 broken.append(verdict)
     return broken
 
 
-async def _verdict(planned: Planned, case: Case, trace: Trace, services: Services) -> Verdict:
+async def verdict_of(planned: Planned, case: Case, trace: Trace, services: Services) -> Verdict:
+    """Run one check on a trace whose masks were undone. A check that cannot judge gives an `error`."""
     # A check may keep state between `judge` and `rests_on`, so each use gets a copy.
     check = planned.check.model_copy()
     if not planned.runs_at(services.request.stage):

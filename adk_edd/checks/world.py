@@ -226,19 +226,28 @@ class SameOutcome(WorldCheck):
         """Return the end state that the listed calls give, and a notice for each of them that the world refused."""
         case, refused = scope.case, []
         world = await World.build(case)
-        context = SimpleNamespace(state=copy.deepcopy(case.state), user_id=case.user_id, actions=SimpleNamespace())
+        context = _context(case)
         for call in self.calls:
-            shown = show_call(call.name, call.args)
-            try:
-                method = world.method(call.name)
-                assert method is not None, "the world has no such method"
-                result = jsonable(await call_user_function(method, **_bind(method, call, context)))
-            except (Exception, SystemExit) as error:
-                raise CannotJudge(f"the listed call {shown} raised {describe_error(error)}. {_TYPES_HINT}") from None
+            shown, result = show_call(call.name, call.args), await play_call(world, case, call, context)
             if outcome_of_result(result, case.fails_when.get(call.name)) == "failed":
                 refused.append(f"same_outcome lists {shown}, which the world refuses: {show(result)}")
         # The edits go onto the attempt's own start, since a world may start with the time of day in it.
         return with_edits(start, list(edits_between(world.start, await world.state()))), refused
+
+
+def _context(case: Case) -> SimpleNamespace:
+    return SimpleNamespace(state=copy.deepcopy(case.state), user_id=case.user_id, actions=SimpleNamespace())
+
+
+async def play_call(world: World, case: Case, call: ExpectedCall, context: SimpleNamespace | None = None) -> Any:
+    """Make a call on a world with no agent, and return its result. Raise `CannotJudge` if the world raises."""
+    try:
+        method = world.method(call.name)
+        assert method is not None, "the world has no such method"
+        return jsonable(await call_user_function(method, **_bind(method, call, context or _context(case))))
+    except (Exception, SystemExit) as error:
+        shown = show_call(call.name, call.args)
+        raise CannotJudge(f"the listed call {shown} raised {describe_error(error)}. {_TYPES_HINT}") from None
 
 
 def _bind(method: Callable[..., Any], call: ExpectedCall, context: Any) -> dict[str, Any]:

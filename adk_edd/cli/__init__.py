@@ -48,6 +48,7 @@ _GROUPS = {
     "Work on a stored run": {
         "report": ("evaluate", "Show a stored run with today's labels, and exit with its final code."),
         "rescore": ("evaluate", "Score a stored run by new checks, with no agent call."),
+        "mutate": ("mutate", "Plant faults in a run, to see whether its suites would notice them."),
         "merge": ("evaluate", "Join the shards of a run, and apply the gates."),
         "review": ("review", "Rate and sign off conversations in the browser."),
         "calibrate": ("review", "Measure the judge against people."),

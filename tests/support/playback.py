@@ -75,6 +75,12 @@ def result_of(conversations, *, instruction="Help the airline's customers.", **o
         tools=[Recorded(name, results) for name in sorted({*WRITES, *(e["call"] for own in calls for e in own)})],
         before_model_callback=choose,
     )
+    suite = suite_of(conversations, options.pop("suite", {}))
+    with warnings.catch_warnings(action="ignore"):
+        return run_eval_suite(agent, suite, **{"stage": "commit", "max_model_calls": 60, **options})
+
+
+def suite_of(conversations, settings):
     cases = [
         {
             "id": f"row_{number}",
@@ -84,11 +90,10 @@ def result_of(conversations, *, instruction="Help the airline's customers.", **o
         }
         for number, (turns, checks) in enumerate(conversations)
     ]
-    suite = {"cases": cases, **options.pop("suite", {})}
+    suite = {"cases": cases, **settings}
     if "writes" in suite:  # The tools here only hand back what was recorded.
         suite["safe_tools"] = suite["writes"]
-    with warnings.catch_warnings(action="ignore"):
-        return run_eval_suite(agent, suite, **{"stage": "commit", "max_model_calls": 60, **options})
+    return suite
 
 
 def replies(events):

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from adk_edd.model.run import EXIT_CODES, RunInfo
+
 # A mutant is `unjudged` if no check failed, and some check could give no verdict on it.
 MutantStatus = Literal["caught", "survived", "unjudged"]
 
@@ -20,7 +22,8 @@ class Mutant:
     caught_by: list[str] = field(default_factory=list)  # These checks failed, or these cases for a fault in the agent.
     why: str = ""  # This says why the mutant is unjudged.
     costs_money: bool = False  # The fault is in a call that changes something real.
-    suggestion: dict[str, Any] | None = None  # Added to the case, these keys pass the real run and catch the mutant.
+    suggestion: dict[str, Any] | None = None  # This check, as a suite writes it, passes the real run and catches it.
+    suggested_turn: int | None = None  # The check belongs on this turn. None means the whole case.
 
 
 class Score(NamedTuple):
@@ -40,6 +43,47 @@ class Score(NamedTuple):
     def share(self) -> float | None:
         """The share of all the mutants that were caught, or None if there is none."""
         return self.caught / sum(self) if sum(self) else None
+
+
+@dataclass(slots=True)
+class IdleCheck:
+    """A check that caught no mutant in any of the cases that have it."""
+
+    name: str
+    is_a_ban: bool
+    cases: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class MutationResult:
+    """All the mutants of one run, and what was left out. A case is named as suite:id."""
+
+    run: RunInfo
+    cases: int = 0  # This counts the passing cases.
+    mutants: list[Mutant] = field(default_factory=list)  # These are faults in stored conversations.
+    agent_mutants: list[Mutant] = field(default_factory=list)  # These are faults in the agent itself.
+    idle_checks: list[IdleCheck] = field(default_factory=list)
+    not_passing: list[str] = field(default_factory=list)
+    not_in_the_run: list[str] = field(default_factory=list)  # The run lacks these, or their input has changed since.
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def all_mutants(self) -> list[Mutant]:
+        """The mutants of both sorts."""
+        return [*self.mutants, *self.agent_mutants]
+
+    @property
+    def score(self) -> Score:
+        """The counts over all the mutants."""
+        return Score.of(self.all_mutants)
+
+    def exit_code(self, minimum: float | None) -> int:
+        """Return the command's exit code, given the share that --min-score asks for."""
+        if (share := self.score.share) is None:
+            return EXIT_CODES["skipped"]
+        if minimum is None:
+            return EXIT_CODES["pass"]
+        return EXIT_CODES["fail" if share < minimum else "error" if self.not_in_the_run else "pass"]
 
 
 def scores_by(mutants: Iterable[Mutant], key: Callable[[Mutant], str]) -> dict[str, Score]:
