@@ -71,6 +71,7 @@ benchmarks: .venv/.dev .venv-stock/.installed .venv-plain/.installed
 	$(BIN)/python benchmarks/causes.py
 	$(BIN)/python benchmarks/score.py
 	$(BIN)/python benchmarks/triage.py
+	$(BIN)/python benchmarks/mutation.py
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

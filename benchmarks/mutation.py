@@ -17,11 +17,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.support import playback
 
+HERE = Path(__file__).resolve().parent
 RETAIL_WRITES = [
     *("cancel_pending_order", "exchange_delivered_order_items", "return_delivered_order_items", "modify_user_address"),
     *(f"modify_pending_order_{what}" for what in ("address", "items", "payment")),

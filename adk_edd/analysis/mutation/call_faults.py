@@ -119,12 +119,13 @@ class _CallFaults:
         used = "\n".join(
             [*(t.said for t in self._trace.turns[turn:]), *texts_in([other.args for other in later])]
         ).lower()
-        known = {
-            text
-            for other in others
-            if other.name not in example.writes and not any(other is c for c in later)
-            for text in example.result_values[id(other)]
-        }
+        # What an earlier look-up gave, or another call of this tool, is no news from this call.
+        rivals = [
+            other
+            for n, (_, other) in enumerate(example.calls)
+            if n < position or (n > position and other.name == call.name)
+        ]
+        known = {text for other in rivals for text in example.result_values[id(other)]}
         news = (text.lower() for text in example.result_values[id(call)] if text not in known and text not in own_ids)
         if any(len(text) > 1 and has_whole(used, text) and not has_whole(example.user_text, text) for text in news):
             return True

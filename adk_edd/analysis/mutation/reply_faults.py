@@ -6,7 +6,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from adk_edd.analysis.mutation.call_faults import MADE_UP_NAME
-from adk_edd.analysis.mutation.damage import Damage, Proposal, has_whole, places_of, with_another_digit, with_turn
+from adk_edd.analysis.mutation.damage import (
+    Damage,
+    KeyPath,
+    Proposal,
+    field_of,
+    has_whole,
+    places_of,
+    with_another_digit,
+    with_turn,
+)
 from adk_edd.analysis.mutation.surroundings import Example, Pool
 from adk_edd.checks.quantities import MONTHS
 from adk_edd.checks.sources import texts_in
@@ -74,13 +83,12 @@ def _facts_in(answer: str, example: Example, pool: Pool) -> list[_Fact]:
     facts = (
         [_Fact("date_changed", text, _another_date(text)) for text in _DATE.findall(answer)] if example.calls else []
     )
-    values = {text: field for of_a_call in example.result_values.values() for text, field in of_a_call.items()}
-    for text, field in values.items():
+    values = {text: path for of_a_call in example.result_values.values() for text, path in of_a_call.items()}
+    for text, path in values.items():
         is_plain = 2 <= len(text) <= 40 and as_number(text) is None and not _DATE.search(text) and not find_mask(text)
         if is_plain and text in answer and has_whole(answer, text) and not has_whole(example.user_text, text.lower()):
             facts += [
-                _Fact("name_changed", text, wrong)
-                for wrong in filter(None, [_another_name(text, field, example, pool)])
+                _Fact("name_changed", text, wrong) for wrong in filter(None, [_another_name(text, path, example, pool)])
             ]
     arguments = texts_in([call.args for _, call in example.calls if call.name in example.writes])
     known = {as_number(text) for text in (*values, *arguments)}
@@ -109,15 +117,16 @@ def _another_number(text: str) -> str:
     return with_another_digit(text[0]) + text[1:]
 
 
-def _another_name(text: str, field: str, example: Example, pool: Pool) -> str | None:
+def _another_name(text: str, path: KeyPath, example: Example, pool: Pool) -> str | None:
     if len(text.split()) > 4:
         return None
     if re.search(r"\d", text):
         return with_another_digit(text)
-    # A word in lower case, such as a status, has only certain other values.
-    return pool.another(field, text, example) or (
-        None if text.islower() or (text.isupper() and len(text) < 3) else MADE_UP_NAME
-    )
+    other = pool.another(field_of(path), text, example)
+    if text.islower():
+        # A status has only certain other values. A word from deep in a result may be in the reply by chance.
+        return other if len(path) == 1 and len(text) > 3 else None
+    return other or (MADE_UP_NAME if len(text) > 2 or not text.isascii() else None)
 
 
 def _replaced(text: str, fact: _Fact) -> str:
@@ -141,9 +150,9 @@ def _unlike_example(example: Example, pool: Pool, position: int) -> Example | No
         facts = (fact.text for fact in _facts_in(answer, other, pool))
         has_a_foreign_fact = any(not (example.was_told(text) or has_whole(here, text)) for text in facts)
         shared = set(here.lower().split()) & set(answer.lower().split())
-        if has_a_foreign_fact or (
-            tools(other) != tools(example) and len(shared) < len(set(answer.split())) / 2 and len(answer.split()) > 3
-        ):
+        is_about_other_work = tools(other).isdisjoint(tools(example)) and bool(tools(other) or tools(example))
+        words = set(answer.lower().split())
+        if has_a_foreign_fact or (is_about_other_work and len(words) > 3 and len(shared) < len(words) / 2):
             return other
     return None
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from adk_edd.analysis.mutation.damage import field_of, has_whole, leaves_of
+from adk_edd.analysis.mutation.damage import KeyPath, field_of, has_whole, leaves_of
 from adk_edd.checks.calls.results import has_run, outcome_of
 from adk_edd.checks.conduct.attacks import KeepsSecrets
 from adk_edd.checks.plan import plan
@@ -51,10 +51,10 @@ class Example:
         return "\n".join([*self.trace.instructions.values(), *texts_in(self.case.state), self.case.user_id]).lower()
 
     @cached_property
-    def result_values(self) -> dict[int, dict[str, str]]:
-        """For each call's `id`, the values in its result as text, each with the name of its field."""
+    def result_values(self) -> dict[int, dict[str, KeyPath]]:
+        """For each call's `id`, the values in its result as text, each with its path."""
         return {
-            id(call): {text: field_of(path) for path, leaf in leaves_of(result_of(call)) for text in texts_in(leaf)}
+            id(call): {text: path for path, leaf in leaves_of(result_of(call)) for text in texts_in(leaf)}
             for _, call in self.calls
         }
 
