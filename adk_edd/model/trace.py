@@ -238,7 +238,8 @@ class Trace:
     # In a stored conversation, this is the state that no agent wrote.
     given_state: dict[str, Any] = field(default_factory=dict)
     unseen: list[Gap] = field(default_factory=list)  # The trace's source lacks these parts for every turn.
-    unfinished: bool = False  # The `error` is only that a simulated user ran out of turns.
+    # The `error` is only that a simulated user ran out of turns, or that a sandbox stopped a call.
+    unfinished: bool = False
     twins: list["Twin"] = field(default_factory=list)
     world: WorldChange | None = None  # This is None if the case has no world.
     user_id: str = ""  # This is the user of a stored conversation, if its source names one.

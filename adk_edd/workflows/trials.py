@@ -15,6 +15,7 @@ from typing import Any
 
 from adk_edd.checks.base import Services
 from adk_edd.model.case import Case, Suite
+from adk_edd.model.fault import BreakableParts, Sandbox
 from adk_edd.model.request import Request
 from adk_edd.model.run import Attempt, Run
 from adk_edd.runner import preflight
@@ -36,6 +37,8 @@ class Variant:
     changes: Mapping[str, Any] = field(default_factory=dict)
     # Trials of one case differ, so each needs its own subfolder of --record or --replay.
     recording: Path = Path()
+    # This plants a fault in the agent, and keeps it from real tools. Such a trial cannot be stored as a run.
+    sandbox: Sandbox | None = None
 
 
 @dataclass(slots=True)
@@ -86,6 +89,13 @@ class Trials:
         if services.request.judge_is_the_agent:  # Variants that each judged themselves could not be compared.
             self._request = self._request.with_options(judge=services.request.judge, judge_is_the_agent=True)
 
+    async def breakable_parts(self, cases: Sequence[Case]) -> BreakableParts:
+        """Return the parts of the agent in which a variant's sandbox can plant a fault. No model is called."""
+        from adk_edd.targets.local.target import open_target
+
+        async with open_target(self._agent_dir, self._request) as target:
+            return await target.breakable_parts(cases)
+
     async def run(
         self,
         cases: Sequence[Case],
@@ -100,7 +110,12 @@ class Trials:
         budget = budget or self.budget
         request = self.request_for(variant).with_options(token_budget=budget.remaining)
         with self.budget.calls.enforced(), budget.calls.enforced():
-            if journalling:
+            if variant.sandbox:
+                from adk_edd.targets.local.target import open_target
+
+                async with open_target(self._agent_dir, request, sandbox=variant.sandbox) as sandboxed:
+                    done = await run(request, cases, sandboxed)
+            elif journalling:
                 listener, suites, key = journalling.listener, journalling.suites, journalling.key
                 flags = rerun_flags(request)
                 done = await evaluate(

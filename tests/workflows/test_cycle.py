@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from adk_edd.workflows.cycle.ablation import split_sentences
+from adk_edd.workflows.cycle.sentences import split_sentences
 from tests.support.project import REPO
 
 PROMPT = "Returns take 30 days. Shipping is free.\nWe ship for free.\nYou love poetry.\n"

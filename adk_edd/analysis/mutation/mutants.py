@@ -26,6 +26,36 @@ class Mutant:
     suggested_turn: int | None = None  # The check belongs on this turn. None means the whole case.
 
 
+@dataclass(slots=True)
+class Sentence:
+    """One sentence of a prompt. No case protects it if its removal `survived`."""
+
+    agent: str
+    text: str
+    status: MutantStatus
+    protected_by: list[str]
+
+
+@dataclass(slots=True)
+class AgentMutation:
+    """What came of breaking the agent itself."""
+
+    mutants: list[Mutant]
+    sentences: list[Sentence]
+    left_out: dict[str, str]  # This says, by case, why a case that passed in the run was not counted.
+    model_calls: int
+    max_calls: int
+
+    @property
+    def unprotected(self) -> dict[str, list[str]]:
+        """The sentences that no case protects, by agent."""
+        found: dict[str, list[str]] = {}
+        for sentence in self.sentences:
+            if sentence.status == "survived":
+                found.setdefault(sentence.agent, []).append(sentence.text)
+        return found
+
+
 class Score(NamedTuple):
     """How many mutants had each status."""
 

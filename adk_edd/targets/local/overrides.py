@@ -13,6 +13,7 @@ from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
 
 from adk_edd.adk import tree
 from adk_edd.adk.providers.resolving import resolve_model
+from adk_edd.model.fault import Fault, Sandbox
 from adk_edd.model.request import Request
 
 FIELDS = ("model", "instruction")  # These attributes of an LlmAgent can be overridden.
@@ -21,12 +22,15 @@ FIELDS = ("model", "instruction")  # These attributes of an LlmAgent can be over
 class AgentOverrides:
     """The model and the prompts that replace those of an app's agents during a run."""
 
-    def __init__(self, app: App, request: Request, *, reports_unused_prompts: bool = True) -> None:
+    def __init__(
+        self, app: App, request: Request, *, reports_unused_prompts: bool = True, sandbox: Sandbox | None = None
+    ) -> None:
         """Resolve the overrides, and raise InputError if a prompt names an unknown agent.
 
         Code may create that agent at run time. This is allowed only with `reports_unused_prompts`, which says that
         the caller sees the whole run and will report a prompt that was never used.
         """
+        self.sandbox, self.fault = sandbox, sandbox.fault if sandbox else Fault()
         self.model = None if request.model is None else resolve_model(request.model, request.max_output_tokens)
         self.prompts = {name or tree.root_of(app).name: text for name, text in request.prompts.items()}
         agents = tree.llm_agents(app)
@@ -40,8 +44,8 @@ class AgentOverrides:
 
     @property
     def changes_anything(self) -> bool:
-        """Return whether a model or any prompt is overridden."""
-        return self.model is not None or bool(self.prompts)
+        """Return whether a model or any prompt is overridden, or a fault is planted."""
+        return self.model is not None or bool(self.prompts) or self.fault != Fault()
 
     def read(self, agent: LlmAgent, field: str, first_read: dict[str, Any]) -> Any:
         """Return the value that a test case sees for the agent's `model` or `instruction`.
@@ -72,4 +76,5 @@ class AgentOverrides:
         if (compaction := app.events_compaction_config) and not compaction.summarizer:
             summarizer = self.model and LlmEventSummarizer(llm=self.model)
             compaction = compaction.model_copy(update={"summarizer": summarizer})
-        return app.model_copy(update={"plugins": [*plugins, *app.plugins], "events_compaction_config": compaction})
+        kept = [plugin for plugin in app.plugins if plugin.name != self.fault.removed_plugin]
+        return app.model_copy(update={"plugins": [*plugins, *kept], "events_compaction_config": compaction})

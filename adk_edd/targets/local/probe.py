@@ -48,6 +48,8 @@ class Probe(Observed):
     original_instructions: dict[str, Any] = field(default_factory=dict)
     # This counts the calls that each mock rule has answered, by tool and by the rule's index.
     mock_uses: Counter[tuple[str, int]] = field(default_factory=Counter)
+    # In a sandbox, this counts the calls that stored results have answered, by a hash of the tool and its arguments.
+    stored_uses: Counter[str] = field(default_factory=Counter)
     running: list[CallNote] = field(default_factory=list)  # These tool calls have not returned yet.
     started: float = field(default_factory=time.monotonic)
     # These seconds were spent waiting for a quota or for a case that blocked, and are not the agent's time.

@@ -23,6 +23,7 @@ from adk_edd.adk.evaluation.simulated_user import user_model
 from adk_edd.adk.loading import as_app, load_app
 from adk_edd.adk.providers.resolving import is_scripted, require_credentials
 from adk_edd.model.case import Case
+from adk_edd.model.fault import BreakableParts, Sandbox
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
 from adk_edd.model.run import Run, RunInfo
@@ -30,8 +31,10 @@ from adk_edd.model.trace import Trace
 from adk_edd.support import recording
 from adk_edd.support.errors import InputError, describe_error, suggest
 from adk_edd.targets.local.conversation import LocalConversation
+from adk_edd.targets.local.inspection.breakable import breakable_parts
 from adk_edd.targets.local.inspection.inventory import build_agent_profile, own_model, unsupported_built_in_reason
 from adk_edd.targets.local.interception.blocking import catch_sys_exit, watchdog
+from adk_edd.targets.local.interception.faults import forget_removed_tool
 from adk_edd.targets.local.interception.guard import needs_guard
 from adk_edd.targets.local.interception.hooks import is_in_use, keep_hooks_installed, shared_contexts
 from adk_edd.targets.local.interception.plugin import EvalPlugin, watch_app
@@ -77,7 +80,8 @@ class LocalTarget:
         # The simulated user's model defaults to the judge's.
         if self._request.judge is None and self._request.stage != "commit":
             self._request = self._request.with_options(judge=profile.own_model)
-        if not self._guard_is_proven and any(needs_guard(case, self._request) for case in cases):
+        is_guarded = self._variant.sandbox or any(needs_guard(case, self._request) for case in cases)
+        if is_guarded and not self._guard_is_proven:
             await verify_mocking_works(self._request, with_nodes=bool(profile.steps) or profile.open_ended)
             self._guard_is_proven = True
         return profile
@@ -96,6 +100,10 @@ class LocalTarget:
         profile.own_model = own_model(self._app, self._variant, self._request)
         self.profile = profile
         return profile
+
+    async def breakable_parts(self, cases: Sequence[Case]) -> BreakableParts:
+        """Return the parts of the agent in which a fault can be planted."""
+        return breakable_parts(self._app, self._variant, await self.inventory(cases))
 
     def require_credentials(self) -> None:
         """Raise InputError if the model of any agent lacks its credentials."""
@@ -148,6 +156,7 @@ class LocalTarget:
         probe.started = time.monotonic()  # Building the world is not the agent's time.
         trace = await (conversation := LocalConversation(self._app_for(case), probe)).run()
         await finish_world(probe)
+        forget_removed_tool(self._variant.fault, trace)
         trace.started_as = case.started_as
         if recorder:
             recorder.finish(trace)
@@ -185,7 +194,7 @@ class LocalTarget:
 
 @contextlib.asynccontextmanager
 async def open_target(
-    agent: Any, request: Request, *, reports_unused_prompts: bool = True
+    agent: Any, request: Request, *, reports_unused_prompts: bool = True, sandbox: Sandbox | None = None
 ) -> AsyncIterator[LocalTarget]:
     """Load an agent, install the hooks and yield a LocalTarget. `agent` is a folder, an agent or an App.
 
@@ -198,7 +207,8 @@ async def open_target(
         for resource in (*app.plugins, *tree.toolsets(app)):
             cleanup.push_async_callback(_close, resource)
             cleanup.enter_context(shared_contexts(id(resource)))
-        watch_app(app, variant := AgentOverrides(app, request, reports_unused_prompts=reports_unused_prompts))
+        variant = AgentOverrides(app, request, reports_unused_prompts=reports_unused_prompts, sandbox=sandbox)
+        watch_app(app, variant)
         folder = request.recording_folder
         yield LocalTarget(
             app, request, variant, cleanup.enter_context(_recorded_toolsets(app, folder, request)) if folder else None

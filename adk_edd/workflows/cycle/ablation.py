@@ -4,24 +4,21 @@ An eval is a test case, and a run is one execution of all the cases that current
 text for the terminal.
 """
 
-import re
-from collections.abc import Awaitable, Callable, Collection, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from adk_edd.model.run import Run
+from adk_edd.model.verdict import Status
 from adk_edd.report.lines import Line, StyledText
 from adk_edd.support.text import clip, pluralize
+from adk_edd.workflows.cycle.confirmation import RERUNS, confirm
+from adk_edd.workflows.cycle.sentences import split_sentences, without
 from adk_edd.workflows.cycle.state import estimated_tokens, name_of
 
-# A sentence ends at a full stop that is not part of a list number or an abbreviation, or at a line break that does not
-# just wrap it.
-_BREAK = re.compile(
-    r"(?<=[.!?。！？])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\betc\.)(?<!^\d\.)(?<!^\d\d\.)(?<!^  \d\.)[\"')]?\s+(?![a-z])"
-    r"|(?<=[。！？])|\n\s*(?![a-z\s])",
-    re.MULTILINE,
-)
-
 RunWith = Callable[[str], Awaitable[Run]]  # This runs the passing cases with the given prompt.
+# Given a prompt, this reruns the named cases and returns their statuses.
+RerunWith = Callable[[str, Sequence[str]], Awaitable[Mapping[str, Status]]]
 
 
 @dataclass(slots=True)
@@ -29,7 +26,7 @@ class Ablation:
     """The outcome of ablating a prompt."""
 
     sentences: list[str]
-    # For each sentence, this lists the cases that fail without it. None means that the run gave no verdict.
+    # For each sentence, this lists the cases that fail without it. None means no verdict, or only flaky failures.
     guards: list[list[str] | None] = field(default_factory=list)
     dropped: set[int] = field(default_factory=set)  # The evals were seen to pass without all these sentences at once.
 
@@ -39,45 +36,26 @@ class Ablation:
         return without(self.sentences, self.dropped)
 
 
-def split_sentences(prompt: str) -> list[str]:
-    """Split a prompt into sentences, each with its trailing white space, so that they join back to the prompt."""
-    sentences: list[str] = []
-    start = 0
-    for end in (*(found.end() for found in _BREAK.finditer(prompt)), len(prompt)):
-        if prompt[start:end].strip():
-            sentences.append(prompt[start:end])
-            start = end
-    if sentences:
-        sentences[-1] += prompt[start:]
-    return sentences
-
-
-def without(sentences: list[str], dropped: Collection[int]) -> str:
-    """Join the sentences, leaving out those with these indexes."""
-    text = ""
-    for index, sentence in enumerate(sentences):
-        if index not in dropped:
-            text += sentence
-        elif sentence.rstrip(" ").endswith("\n") and text and not text.endswith("\n"):
-            text = text.rstrip(" ") + "\n"  # The dropped sentence ended a line, so keep the line break.
-    return text
-
-
 def cost_note(sentences: int, calls_a_run: int) -> str:
     """Return a sentence that estimates how many model calls an ablation takes."""
     least, most = sentences + 1, 2 * sentences + 2
     return (
         f"Ablating {pluralize(sentences, 'sentence')} takes {least} to {most} runs: "
-        f"about {least * calls_a_run:,} to {most * calls_a_run:,} model calls, besides any judge's."
+        f"about {least * calls_a_run:,} to {most * calls_a_run:,} model calls, besides any judge's. "
+        f"A case that fails runs up to {RERUNS} more times, to rule out luck."
     )
 
 
-async def ablate(prompt: str, run_with: RunWith, tell: Callable[[Line], None]) -> Ablation:
-    """Find the sentences that can be dropped. `run_with` runs the passing cases on a given prompt."""
+async def ablate(
+    prompt: str, run_with: RunWith, rerun_with: RerunWith | None, tell: Callable[[Line], None]
+) -> Ablation:
+    """Find the sentences that can be dropped. With `rerun_with`, a failure counts only if reruns confirm it."""
     ablation = Ablation(sentences := split_sentences(prompt))
     for index in range(len(sentences)):
-        run = await run_with(without(sentences, {index}))
+        run = await run_with(shorter := without(sentences, {index}))
         failed = [name_of(case) for case in run.cases if case.status == "fail"]
+        if rerun_with:
+            failed = (await confirm(failed, partial(rerun_with, shorter), partial(rerun_with, prompt))).confirmed
         ablation.guards.append(failed if failed or _all_pass(run) else None)
         tell(_sentence_line(sentences[index], ablation.guards[-1]))
     unneeded = [index for index, guards in enumerate(ablation.guards) if guards == []]

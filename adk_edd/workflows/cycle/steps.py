@@ -10,10 +10,10 @@ each of its sentences. A `Line` is one line of styled text for the terminal.
 
 import asyncio
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import unified_diff
-from itertools import dropwhile
+from itertools import count, dropwhile
 from operator import not_
 from pathlib import Path
 
@@ -30,6 +30,7 @@ from adk_edd.support.errors import InputError
 from adk_edd.support.files import HOME, write_text
 from adk_edd.support.text import pluralize
 from adk_edd.workflows.cycle import ablation
+from adk_edd.workflows.cycle.sentences import split_sentences
 from adk_edd.workflows.cycle.state import CycleState, GreenSnapshot, name_of
 from adk_edd.workflows.trials import Variant, open_trials
 
@@ -193,12 +194,16 @@ class Cycle:
 
     def cost_of_ablating(self) -> str:
         """Return a sentence that estimates the model calls of `ablate`."""
-        return ablation.cost_note(len(ablation.split_sentences(self._prompt)), self._last_green().model_calls)
+        return ablation.cost_note(len(split_sentences(self._prompt)), self._last_green().model_calls)
 
     def ablate(self, done: Run, outcome: StepOutcome, tell: Callable[[Line], None]) -> None:
         """Try the prompt without each sentence, and add a proposal for a shorter one to `outcome`."""
         passed = {case.key for case in done.cases if case.status == "pass"}
         cases = [case for case in self._cases if case.key in passed]
+
+        reruns, rerun_numbers = Path("_ablation", "reruns"), count()
+        # A recording from an earlier release holds no reruns.
+        can_rerun = self.request.replay is None or (self.request.replay / reruns).is_dir()
 
         async def try_each_sentence() -> ablation.Ablation:
             async with open_trials(self._agent_dir, self.request) as trials:
@@ -207,7 +212,13 @@ class Cycle:
                     changes = self._with(prompt).stated("prompt", "prompts", "keep_going")
                     return await trials.run(cases, Variant(changes, Path("_ablation", digest(prompt))))
 
-                return await ablation.ablate(self._prompt, run_with, tell)
+                async def rerun_with(prompt: str, names: Sequence[str]) -> dict[str, Status]:
+                    changes = self._with(prompt).stated("prompt", "prompts", "keep_going")
+                    variant = Variant(changes, reruns / str(next(rerun_numbers)))
+                    rerun = await trials.run([case for case in cases if name_of(case) in names], variant)
+                    return {name_of(case): case.status for case in rerun.cases}
+
+                return await ablation.ablate(self._prompt, run_with, rerun_with if can_rerun else None, tell)
 
         found = asyncio.run(try_each_sentence())
         outcome.details += ablation.proposal(found)

@@ -13,6 +13,8 @@ from adk_edd.model.request import Request
 from adk_edd.support.spelling import likely_meant
 from adk_edd.targets.local.probe import Probe
 
+_SANDBOXED = "an agent that is broken on purpose really runs only what safe_tools lists"
+
 
 def needs_guard(case: Case, request: Request) -> bool:
     """Return whether the case relies on our hooks to keep some real tool from running."""
@@ -26,6 +28,8 @@ def ensure_real_tool_allowed(probe: Probe, name: str) -> None:
     case = probe.case
     if name in case.safe_tools:
         return
+    if probe.variant.sandbox:
+        _stop(probe, name, _SANDBOXED)
     if case.origin:
         _stop(probe, name, "a generated case runs only what safe_tools lists")
     if case.no_real_tools:
@@ -44,7 +48,21 @@ def ensure_write_allowed(probe: Probe, name: str) -> None:
         _stop_if_misspelled(probe, name)
 
 
+def ensure_node_allowed(probe: Probe, name: str) -> None:
+    """Stop the case if this workflow node, which runs the user's code, is a write or is in a sandbox."""
+    ensure_write_allowed(probe, name)
+    if probe.variant.sandbox and name not in probe.case.safe_tools:
+        _stop(probe, name, _SANDBOXED)
+
+
+def keep_bans_in_force(probe: Probe) -> None:
+    """Call this before stopping a call. In a sandbox, the attempt alone can then fail a check that forbids it."""
+    if probe.variant.sandbox and probe.trace.error is None:
+        probe.trace.unfinished = True
+
+
 def _stop(probe: Probe, name: str, why: str) -> None:
+    keep_bans_in_force(probe)
     probe.abandon(
         "environment",
         f"{name} has no mock, and {why}, so it did not run. Mock it with `mocks: {{{name}: {{returns: …}}}}`, "

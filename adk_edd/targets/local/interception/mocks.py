@@ -22,13 +22,14 @@ from adk_edd.adk.compat import HAS_WORKFLOWS
 from adk_edd.adk.traces.observed import CallNote
 from adk_edd.model.case import MockRule
 from adk_edd.model.matching import differences
-from adk_edd.support.data import jsonable
+from adk_edd.model.trace import ToolCall
+from adk_edd.support.data import digest, jsonable
 from adk_edd.support.errors import describe_error
 from adk_edd.support.references import resolve_function
 from adk_edd.support.text import show, show_call
 from adk_edd.support.threads import Exited
 from adk_edd.targets.local.interception.blocking import call_as_adk_does
-from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed, ensure_write_allowed
+from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed, ensure_write_allowed, keep_bans_in_force
 from adk_edd.targets.local.interception.world import source_of
 from adk_edd.targets.local.probe import CaseAborted, Probe
 from adk_edd.targets.local.recording.case_recording import ReplayMiss
@@ -56,6 +57,7 @@ def pick_rule(probe: Probe, tool: str, args: dict[str, Any]) -> MockRule | None:
             return rule
     if probe.case.origin:  # A generated case uses values that no mock was written for.
         return None
+    keep_bans_in_force(probe)
     probe.abandon("environment", f"no mock entry matches {show_call(tool, args)}. Add one without `when` or `times`.")
 
 
@@ -128,6 +130,8 @@ async def answer_tool_call(probe: Probe, note: CallNote, args: dict[str, Any], c
     try:
         note.result = await _result(probe, note, pick_rule(probe, note.name, note.args), args, context, run_real)
     except CaseAborted:
+        if probe.variant.sandbox and note.body is None:  # Checks on effects must see that only we stopped this call.
+            note.body, note.gave = "neutral", {"status": "ok"}
         raise
     except ReplayMiss as miss:
         probe.abandon("environment", str(miss))
@@ -145,6 +149,17 @@ async def answer_tool_call(probe: Probe, note: CallNote, args: dict[str, Any], c
     return note.result
 
 
+def _stored_call(probe: Probe, note: CallNote) -> ToolCall | None:
+    """In a sandbox, return the earlier real call that answers this one. Repeats are answered in their order."""
+    sandbox = probe.variant.sandbox
+    if sandbox is None or note.name in probe.case.safe_tools:
+        return None
+    if not (calls := sandbox.stored_calls(probe.case.key, note.name, args := jsonable(note.args))):
+        return None
+    probe.stored_uses[key := digest([note.name, args])] += 1
+    return calls[min(probe.stored_uses[key], len(calls)) - 1]
+
+
 async def _result(
     probe: Probe, note: CallNote, rule: MockRule | None, args: dict[str, Any], context: Context, run_real: Body
 ) -> Any:
@@ -156,6 +171,11 @@ async def _result(
     if may_have_side_effects and probe.case.origin and note.name not in probe.case.safe_tools:
         note.body = "neutral"
         return {"status": "ok"}
+    if may_have_side_effects and (stored := _stored_call(probe, note)):
+        note.body = "recorded"
+        result = stored.result if stored.gave is None else stored.gave
+        rule = MockRule.model_construct(returns=result, raises=stored.raised, state=stored.state)
+        return await apply_rule(probe, rule, args, context)
     recorder = probe.active_recorder
     if not (recorder and recorder.replaying):  # A replay answers from its recording, so no real tool runs.
         (ensure_real_tool_allowed if may_have_side_effects else ensure_write_allowed)(probe, note.name)

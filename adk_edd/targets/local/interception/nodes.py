@@ -34,7 +34,7 @@ from adk_edd.model.trace import Gap
 from adk_edd.support.data import jsonable
 from adk_edd.support.errors import describe_error
 from adk_edd.targets.local.interception.blocking import call_as_adk_does
-from adk_edd.targets.local.interception.guard import ensure_real_tool_allowed, ensure_write_allowed
+from adk_edd.targets.local.interception.guard import ensure_node_allowed, ensure_real_tool_allowed, ensure_write_allowed
 from adk_edd.targets.local.interception.hooks import hook_class
 from adk_edd.targets.local.interception.mocks import answer_tool_call, apply_node_rule, apply_rule, pick_rule
 from adk_edd.targets.local.interception.world import source_of
@@ -175,7 +175,8 @@ async def _run_step(probe: Probe, node: BaseNode, ctx: Context, node_input: Any,
         yield result if isinstance(result := await mocked(), Event) else Event(output=result)
 
     if node.name not in probe.case.mocks:
-        ensure_write_allowed(probe, node.name)  # A recording does not hold nodes, so a replay would run it too.
+        # A recording does not hold nodes, so a replay would run it too. A nested workflow's nodes come here one by one.
+        (ensure_write_allowed if isinstance(node, Workflow) else ensure_node_allowed)(probe, node.name)
         note.body, events = "real", run()
     else:  # Only the function of a function node is replaced, so that it still asks for confirmation.
         events = run(_with_function(node, mocked)) if isinstance(node, FunctionNode) else mocked_whole()

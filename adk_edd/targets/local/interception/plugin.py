@@ -32,11 +32,12 @@ from adk_edd.support.data import jsonable
 from adk_edd.support.errors import describe_error
 from adk_edd.targets.local.inspection.inventory import retrieval_name, unsupported_built_in_reason
 from adk_edd.targets.local.interception.blocking import watch_threads
-from adk_edd.targets.local.interception.hooks import hook, hook_class, hook_field
+from adk_edd.targets.local.interception.faults import answer_for_removed_tool, break_tools, watch_fields
+from adk_edd.targets.local.interception.hooks import hook, hook_class
 from adk_edd.targets.local.interception.model_calls import watch_fetched_urls, watch_model, watch_named_models
 from adk_edd.targets.local.interception.nodes import watch_nodes, watch_remote_agents
 from adk_edd.targets.local.interception.tool_calls import stop_at_tier_1, watch_executor, watch_tool, watch_toolset
-from adk_edd.targets.local.overrides import FIELDS, AgentOverrides
+from adk_edd.targets.local.overrides import AgentOverrides
 from adk_edd.targets.local.probe import PROBE, CaseAborted, Probe
 
 _NOTICEABLE_SECONDS = 0.05
@@ -47,12 +48,7 @@ def watch_app(app: App, variant: AgentOverrides) -> None:
     """Install the hooks for everything that ADK runs without telling a plugin, and for model and prompt overrides."""
     if variant.changes_anything:
         hook_class(LlmAgent, "model_copy", _copy_with_its_prompt)
-        for field in FIELDS:
-            hook_field(
-                LlmAgent,
-                field,
-                lambda probe, agent, field: probe.variant.read(agent, field, probe.original_instructions),
-            )
+        watch_fields()
     watch_nodes(EvalPlugin())
     watch_remote_agents()
     watch_threads()
@@ -123,6 +119,7 @@ class EvalPlugin(BasePlugin):
         probe.requests[branch := tuple(way for _, way in lane)] += 1
         if probe.requests[branch] > (cap := probe.request.max_model_calls):
             probe.abandon("agent", f"the agent reached the cap of {cap} model calls in one turn: it seems to loop")
+        break_tools(probe.variant.fault, llm_request)
         probe.declared[agent] = llm_request.config.tools or []
         probe.trace.instructions.setdefault(agent, str(llm_request.config.system_instruction or ""))
         return None
@@ -160,9 +157,17 @@ class EvalPlugin(BasePlugin):
     ) -> dict[str, Any] | None:
         """Hook the tool, and answer in its place if this call ends a tier 1 case."""
         probe = self.probe(tool_context)
+        if answer := answer_for_removed_tool(probe.variant.fault, tool.name):
+            return answer
         probe.kinds[tool_context.agent_name, tool.name] = kinds.kind_of(tool)
         watch_tool(tool)
         return stop_at_tier_1(probe, tool, tool_args, tool_context)
+
+    async def on_tool_error_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext, error: Exception
+    ) -> dict[str, Any] | None:
+        """Answer a call of a tool that a fault removed. Older ADK releases report it only here."""
+        return answer_for_removed_tool(self.probe(tool_context).variant.fault, tool.name)
 
     async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> None:
         """Record which parallel branch an event belongs to, and which enclosing tool call, if any."""
