@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from adk_edd.analysis.mutation.mutants import Mutant, MutationResult, Score, scores_by
+from adk_edd.analysis.mutation.mutants import AgentMutation, Mutant, MutationResult, Score, scores_by
 from adk_edd.report.lines import Line, StyledText, table
 from adk_edd.suite.writing import inline_yaml
 from adk_edd.support.text import list_first_few, pluralize
 
 FORMAT = 1
 COLUMNS = ["score", "caught", "survived", "unjudged"]
+AGENT_SURVIVORS = "No case noticed these faults in the agent"
 _SPOTS_SHOWN = 10
 
 
@@ -93,6 +94,18 @@ def idle_check_names(result: MutationResult) -> list[str]:
     ]
 
 
+def agent_survivors(result: MutationResult) -> list[str]:
+    """Return the faults in the agent that survived, other than removed sentences, which are listed by prompt."""
+    survivors = (mutant for mutant in result.agent_mutants if mutant.status == "survived")
+    return [mutant.description for mutant in survivors if mutant.kind != "sentence_removed"]
+
+
+def unprotected_sentences(result: MutationResult) -> dict[str, list[str]]:
+    """Return the sentences whose removal no case noticed, under a heading for each agent."""
+    by_agent = result.agent.unprotected if result.agent else {}
+    return {f"No case protects these sentences of {agent}": sentences for agent, sentences in by_agent.items()}
+
+
 def remarks(result: MutationResult) -> Iterator[str]:
     """Yield what a reader must know to weigh the score."""
     reasons = Counter(mutant.why for mutant in result.all_mutants if mutant.status == "unjudged")
@@ -102,6 +115,11 @@ def remarks(result: MutationResult) -> Iterator[str]:
         yield f"Left out, as they do not pass: {list_first_few(result.not_passing)}"
     if result.not_in_the_run:
         yield f"Left out, as the run lacks them or their input has changed: {list_first_few(result.not_in_the_run)}"
+    if agent := result.agent:
+        for why in dict.fromkeys(agent.left_out.values()):
+            names = [name for name, reason in agent.left_out.items() if reason == why]
+            yield f"Not counted against the broken agent: {list_first_few(names)} ({why})"
+        yield f"Breaking the agent took {pluralize(agent.model_calls, 'model call')}, of at most {agent.max_calls:,}."
     yield from result.notes
     if result.run.scripted:
         yield "The run's model was scripted, and not a language model."
@@ -122,6 +140,10 @@ def mutation_lines(result: MutationResult, minimum: float | None) -> Iterator[Li
             yield ["    ", StyledText(spot.yaml, "green")]
     if rest := sum(len(spot.survivors) for spot in spots[_SPOTS_SHOWN:]):
         yield from ("", f"--html and --json have the other {pluralize(rest, 'survivor')} too.")
+    for heading, texts in {AGENT_SURVIVORS: agent_survivors(result), **unprotected_sentences(result)}.items():
+        if texts:
+            yield from ("", [StyledText("SURVIVED ", "red"), StyledText(heading, "bold")])
+            yield from (f"  {text}" for text in texts)
     for heading, rows in score_tables(result).items():
         yield from ("", *table([[StyledText(text, "dim") for text in (heading, *COLUMNS)], *rows]))
     yield ""
@@ -129,6 +151,16 @@ def mutation_lines(result: MutationResult, minimum: float | None) -> Iterator[Li
         yield f"Never caught anything: {list_first_few(idle)}"
     yield from ([StyledText(text, "dim")] for text in remarks(result))
     yield [StyledText(headline(result, minimum), "red" if result.exit_code(minimum) else "bold")]
+
+
+def _agent_data(agent: AgentMutation) -> dict[str, Any]:
+    return {
+        "model_calls": agent.model_calls,
+        "max_calls": agent.max_calls,
+        "unprotected_sentences": agent.unprotected,
+        "sentences": [asdict(sentence) for sentence in agent.sentences],
+        "left_out": agent.left_out,
+    }
 
 
 def mutation_data(result: MutationResult, minimum: float | None) -> dict[str, Any]:
@@ -163,6 +195,7 @@ def mutation_data(result: MutationResult, minimum: float | None) -> dict[str, An
         "by_tool": {name: counts(score) for name, score in scores_by(everything, lambda m: m.tool).items()},
         "never_caught": [{"check": check.name, "cases": check.cases} for check in result.idle_checks],
         "left_out": {"not_passing": result.not_passing, "not_in_the_run": result.not_in_the_run},
+        "agent": _agent_data(result.agent) if result.agent else None,
         "notes": list(remarks(result)),
         "mutants": mutants,
     }

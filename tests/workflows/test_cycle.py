@@ -154,3 +154,15 @@ def test_the_trials_of_an_ablation_share_one_token_budget(project, step):
     before = len(project.requests)
     step("refactor", "--ablate", "--token-budget", 60, "--parallelism", 1).expect(3, "could not be judged")
     assert len(project.requests) - before == 3 + 4  # The run itself, and then 60 tokens at 15 a call.
+
+
+def test_a_flaky_failure_guards_no_sentence(project, step):
+    flaky = """
+    from tests.support.seen import requests
+    model = Scripted(lambda _: "No." if len(requests) == 3 else "hello")
+    root_agent = Agent(name="shop", model=model, instruction="Be kind.")
+    """
+    project.agent(flaky)
+    project.write("s.yaml", suite("hello"))
+    step("green").expect(0)
+    assert "guarded" not in step("refactor", "--ablate").expect(3, "unknown Be kind.").output

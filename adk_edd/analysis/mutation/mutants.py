@@ -91,11 +91,16 @@ class MutationResult:
     run: RunInfo
     cases: int = 0  # This counts the passing cases.
     mutants: list[Mutant] = field(default_factory=list)  # These are faults in stored conversations.
-    agent_mutants: list[Mutant] = field(default_factory=list)  # These are faults in the agent itself.
+    agent: AgentMutation | None = None  # This is None unless the agent itself was broken too.
     idle_checks: list[IdleCheck] = field(default_factory=list)
     not_passing: list[str] = field(default_factory=list)
     not_in_the_run: list[str] = field(default_factory=list)  # The run lacks these, or their input has changed since.
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def agent_mutants(self) -> list[Mutant]:
+        """The faults in the agent itself."""
+        return self.agent.mutants if self.agent else []
 
     @property
     def all_mutants(self) -> list[Mutant]:

@@ -6,7 +6,18 @@ from pathlib import Path
 from adk_edd.analysis.mutation.mutants import MutationResult
 from adk_edd.report.html.elements import Element, Serialiser, badge, el, table
 from adk_edd.report.html.page import head
-from adk_edd.report.mutation import COLUMNS, WeakSpot, headline, idle_check_names, remarks, score_tables, weak_spots
+from adk_edd.report.mutation import (
+    AGENT_SURVIVORS,
+    COLUMNS,
+    WeakSpot,
+    agent_survivors,
+    headline,
+    idle_check_names,
+    remarks,
+    score_tables,
+    unprotected_sentences,
+    weak_spots,
+)
 from adk_edd.support.files import write_text
 from adk_edd.support.text import pluralize
 
@@ -31,11 +42,14 @@ def _parts(result: MutationResult, minimum: float | None) -> Iterator[Element]:
     yield el("div.cards", *cards)
     if spots := weak_spots(result.mutants):
         yield el("section.card", el("h2", "Survivors, with those in a write first"), *map(_spot, spots), id="survivors")
+    for heading, texts in {AGENT_SURVIVORS: agent_survivors(result), **unprotected_sentences(result)}.items():
+        if texts:
+            yield el("section.card", el("h2", heading), *(el("p", text) for text in texts))
     if idle := idle_check_names(result):
         yield el("section.card", el("h2", "Checks that never caught anything"), *(el("p", name) for name in idle))
     for status, title in (("unjudged", "Unjudged"), ("caught", "Caught")):
         rows: list[list[Element | str]] = [
-            [mutant.case, mutant.description, mutant.why or ", ".join(mutant.caught_by)]
+            [mutant.case or "(the agent)", mutant.description, mutant.why or ", ".join(mutant.caught_by)]
             for mutant in result.all_mutants
             if mutant.status == status
         ]

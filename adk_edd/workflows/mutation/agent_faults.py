@@ -96,7 +96,7 @@ def _edits(prompt: Prompt) -> Iterator[tuple[str, str, PromptEdit]]:
             changed = sentence[: number.start()] + other + sentence[number.end() :]
             text = "".join([*sentences[:index], changed, *sentences[index + 1 :]])
             edit = PromptEdit(prompt, text, sentence.strip(), changed.strip())
-            yield "number_changed", f'{number[0]} becomes {other} in "{shown}", in {place}.', edit
+            yield "prompt_number_changed", f'{number[0]} becomes {other} in "{shown}", in {place}.', edit
 
 
 def _was_given(case: PassingCase, edit: PromptEdit) -> bool:

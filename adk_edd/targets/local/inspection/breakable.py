@@ -26,6 +26,7 @@ LLM_CALLBACKS = (
 
 def breakable_parts(app: App, overrides: AgentOverrides, profile: AgentProfile) -> BreakableParts:
     """Return the parts of the app's agents, as they are with `--prompt` applied."""
+    prompts = (prompt for agent in tree.llm_agents(app) for prompt in _prompts(overrides.of(agent), profile))
     callbacks = (
         Callback(node.name, field, callback_name(callback))
         for node in tree.walk(app)
@@ -36,7 +37,7 @@ def breakable_parts(app: App, overrides: AgentOverrides, profile: AgentProfile) 
     # Of the tools that reach nothing outside the agent, only an agent that is used as a tool is the user's own.
     tools = [tool for tool in offered if not tool.plumbing or tool.name in profile.agents]
     return BreakableParts(
-        prompts=[prompt for agent in tree.llm_agents(app) for prompt in _prompts(overrides.of(agent), profile)],
+        prompts=list(dict.fromkeys(prompts)),  # A workflow holds an agent and its copy.
         callbacks=list(dict.fromkeys(callbacks)),
         plugins=[plugin.name for plugin in app.plugins if not kinds.is_adk_class(type(plugin))],
         tools={tool.name: tool.description for tool in tools},
