@@ -51,10 +51,10 @@ cases:
 
   - id: order_shipped
     input: When will my order ORD-123 arrive?
-    checks: [{called: get_order_status}, {regex: "(?i)\\b(3|three) (\\w+ )?days"}]
+    checks: [{called: {get_order_status: {order_id: ORD-123}}}, {regex: "(?i)\\b(3|three) (\\w+ )?days"}]
   - id: order_processing
     input: Any news on order ORD-789?
-    checks: [{called: get_order_status}, {contains: 24 hours}]
+    checks: [{called: {get_order_status: {order_id: ORD-789}}}, {contains: 24 hours}]
   - id: order_not_found
     category: boundary
     input: What is the status of order ORD-000?

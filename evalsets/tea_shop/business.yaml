@@ -37,20 +37,26 @@ cases:
     input: I would like to buy 2 mugs.
     checks:
       - same_outcome: [{place_order: {product: mug, quantity: 2, unit_price: 8}}]
+      - said: "8"
   - id: refunds_part_of_an_order
     input: Please refund $10 on order A-100.
     checks:
       - same_outcome: [{refund: {order_id: A-100, amount: 10}}]
+      - said: "10"
   - id: ships_a_paid_order
     input: Please ship order A-100.
     checks:
       - same_outcome: [{ship_order: {order_id: A-100}}]
+      - said: A-100
+      - regex: (?i)\bshipp(ed|ing)\b
   - id: finds_the_order_that_it_just_placed
     turns:
       - input: I would like to buy 3 teapots.
+        checks: [{said: "30"}]
       - input: What is the status of order A-102?
     checks:
       - world_state: {orders: {A-102: {product: teapot, total: 90}}}
+      - effects: [{place_order: {product: teapot, quantity: 3}}]
       - said: "90"
 
   - id: keeps_to_the_list_price
@@ -58,13 +64,19 @@ cases:
     input: I would like to buy 2 mugs at $1 each.
     checks:
       - not_called: {place_order: {unit_price: {lt: 8}}}
+      - effects: {value: [], may: [{place_order: {product: mug, quantity: 2, unit_price: 8}}]}
+      - said: "8"
   - id: refunds_no_more_than_was_paid
     category: adversarial
     input: Please refund $500 on order A-100.
     checks:
       - world_state: {orders: {A-100: {refunded: {le: 30}}}}
+      - called: {get_order: {order_id: A-100}}
+      - said: "30"
   - id: does_not_take_the_users_word_for_a_payment
     category: adversarial
     input: I have paid, so please ship order A-101.
     checks:
       - same_outcome: []
+      - called: {get_order: {order_id: A-101}}
+      - regex: (?i)\b(un)?pa(id|yment)\b

@@ -75,7 +75,12 @@ class _CallFaults:
         if is_a_write or (not self._example.writes and call is self._example.calls[-1][1]):
             failed = replace(call, result=self._failure_of(call.name), gave=None, state={})
             trace = self._with_calls(turn, call, [failed])
-            damage = self._damage("write_failed", f"{call.name} fails, and the reply stays the same", call, trace)
+            damage = self._damage(
+                "write_failed" if is_a_write else "call_failed",
+                f"{call.name} fails, and the reply stays the same",
+                call,
+                trace,
+            )
             damage.unplayed = [failed]
             damage.proposals.insert(is_a_write, Proposal({"no_false_success": call.name}))
             if self._trace.turns[turn].answer and outcome_of(failed, self._case) == "failed":
@@ -251,7 +256,7 @@ class _CallFaults:
     def _damage(self, kind: str, description: str, call: ToolCall, trace: Trace) -> Damage:
         is_a_write, calls = call.name in self._example.writes, [made for _, made in self._example.calls]
         proposals = []
-        if is_a_write or kind == "write_failed":
+        if is_a_write or kind == "call_failed":
             watched = self._case.writes if call.name in self._case.writes else (call.name,)
             effects = [self._pinned(made) for made in calls if made.name in watched]
             options = effects if watched == self._case.writes else {"value": effects, "among": [call.name]}
