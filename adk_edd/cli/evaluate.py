@@ -50,6 +50,7 @@ from adk_edd.workflows.merge import merge
     "shard",
     "resume",
     BASELINE,
+    "max_reruns",
     OUTPUT,
     "no_defaults",
 )

@@ -55,7 +55,7 @@ _HEADINGS: dict[str, tuple[Mark | str, ...]] = {
     "The judge": (Mark.JUDGE,),
     "A served agent": (Mark.SERVED,),
     "Record and replay": (Mark.RECORDING,),
-    "In CI": (Mark.BASELINE, "shard"),
+    "In CI": (Mark.BASELINE, "max_reruns", "shard"),
     "Reports": (Mark.OUTPUT, "markdown"),
 }
 

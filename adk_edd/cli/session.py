@@ -91,6 +91,10 @@ def load_baseline(request: Request, shard: tuple[int, int] | None = None) -> Run
 
     if shard and request.baseline:  # A loss in the whole run may not show in any one shard.
         raise click.UsageError("a shard is too little to compare: give --baseline to `merge` instead")
+    for name in () if request.baseline else request.stated("max_token_increase", "max_reruns"):
+        # A default from pyproject.toml must not stop the run that makes the baseline.
+        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{Request.flag(name)} needs --baseline")
     return None if request.baseline is None else find_run(request.baseline)
 
 
@@ -144,7 +148,7 @@ def conclude(request: Request, run: Run, baseline: Run | None) -> int:
 
     if baseline and baseline.info.run_id == run.info.run_id:
         raise InputError(f"the run {run.info.run_id} cannot be its own baseline")
-    against = gate(compare(baseline, run)) if baseline else None
+    against = gate(compare(baseline, run), request.token_limit) if baseline else None
     emit(terminal.report(run, detailed=request.print_detailed_results, old=against.let_through if against else ()))
     if against:
         emit(["", *comparison_lines(against.comparison, against), gate_line(against)])

@@ -66,6 +66,7 @@ class AgentProfile:
     state_keys: set[str] = field(default_factory=set)  # The agent's code is seen to use these keys, and may use more.
     # This is the first agent's model, which scores answers if no judge model is given. It is None for a scripted fake.
     own_model: Any = None
+    models: dict[str, str] = field(default_factory=dict)  # This maps an agent to its model's name, if that is known.
     open_ended: bool = False  # The agent's code may add agents or tools at run time.
     differs_from_adk_metrics: bool = (
         False  # ADK's own metrics may read this agent's calls or answers differently from ours.

@@ -83,6 +83,12 @@ def _price(value: Any) -> Any:
     return found.groups()
 
 
+def _percentage(written: str) -> str:
+    if not re.fullmatch(r"\d*\.?\d+ ?%", written):
+        raise ValueError(f"'{written}' must be a percentage with its sign, such as 50%")
+    return written
+
+
 def _pattern(written: str) -> str:
     pattern_of(written)
     return written
@@ -247,6 +253,14 @@ class Request(BaseModel):
         "Fail only on what got worse since this run (an id or a --json file). Implies --keep-going.",
         *(BASELINE, Flag(metavar="RUN")),
     )
+    max_token_increase: Annotated[str, AfterValidator(_percentage)] | None = option(
+        None,
+        "With --baseline: fail if the same cases use more tokens by over this much, such as 50%.",
+        *(BASELINE, Flag(metavar="PERCENT")),
+    )
+    max_reruns: Annotated[int, Field(ge=0)] | None = option(
+        None, "With --baseline: the most reruns of suspect cases, in all.  [default: 200, and 10 for each case]"
+    )
     markdown: Path | None = option(None, "Write a summary for a pull request.", BASELINE)
 
     print_detailed_results: bool = option(False, "Show every case with its checks and trace.", OUTPUT, _HARMLESS, _ADK)
@@ -305,6 +319,15 @@ class Request(BaseModel):
     def prices(self) -> dict[str, tuple[float, float]]:
         """The prices that were given, for the roles "agent" and "judge"."""
         return {role: price for role, price in (("agent", self.price), ("judge", self.judge_price)) if price}
+
+    @property
+    def token_limit(self) -> float | None:
+        """The share by which tokens may rise above the baseline's, such as 0.5."""
+        return None if self.max_token_increase is None else as_number(self.max_token_increase)
+
+    def rerun_limit(self, cases: int) -> int:
+        """Return how many reruns the baseline gate may spend on a run of this many cases."""
+        return 200 + 10 * cases if self.max_reruns is None else self.max_reruns
 
     @property
     def recording_folder(self) -> Path | None:

@@ -128,6 +128,7 @@ class CaseResult:
     # This maps each tool with side effects to the number of calls of it that the case allows.
     expected_writes: dict[str, int] = field(default_factory=dict)
     rule_calls: dict[str, int] = field(default_factory=dict)  # This says how many calls each `rule` judged.
+    bans: tuple[str, ...] = ()  # These name the checks that forbid something.
 
     @property
     def key(self) -> tuple[str, str]:
@@ -242,6 +243,33 @@ class Policy:
 
 
 @dataclass(slots=True)
+class AgentDescription:
+    """What one agent was given in a run. None means unknown, as for the model of a served agent."""
+
+    model: str | None = None
+    instruction: str | None = None
+    global_instruction: str = ""
+    tools: dict[str, dict[str, Any]] = field(default_factory=dict)  # Each tool has a description and parameters.
+
+
+@dataclass(slots=True)
+class EarlierResults:
+    """How one case did in the kept runs of the baseline's agent."""
+
+    attempts: int = 0  # This counts the attempts that passed or failed.
+    failures: int = 0
+    by_check: dict[str, int] = field(default_factory=dict)  # This counts the failures by the check's name.
+
+
+@dataclass(slots=True)
+class GateRecord:
+    """What `eval --baseline` knew besides the two runs. It is stored so that a later report decides alike."""
+
+    baseline: str  # This is the baseline's run id.
+    earlier: dict[str, EarlierResults] = field(default_factory=dict)  # The key is a hash of the case's suite and id.
+
+
+@dataclass(slots=True)
 class RunInfo:
     """The facts about a run as a whole: what ran, with which models and options, and what went wrong with it."""
 
@@ -279,6 +307,8 @@ class RunInfo:
     finding: str = ""  # If the run holds the conversations of a finding of `triage`, this is its summary.
     withdrawn: list[str] = field(default_factory=list)  # A resumed `score` found these ids gone from its sources.
     policy: Policy | None = None  # Only a run of `score` has one, unless an earlier release stored it.
+    agents: dict[str, AgentDescription] | None = None  # The key is the agent's name. None means unknown.
+    gate: GateRecord | None = None  # This is set if the run could rerun cases for a baseline.
 
 
 @dataclass

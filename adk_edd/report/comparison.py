@@ -12,10 +12,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from adk_edd.analysis.baseline import Gate, Loss, Suspect
+from adk_edd.analysis.agent_changes import agent_changes
+from adk_edd.analysis.baseline import Gate, Suspect
 from adk_edd.analysis.comparison import COLLAPSE_RUNS, Comparison, EvidenceNeeded, Pair, Unlike
+from adk_edd.analysis.losses import Loss
+from adk_edd.analysis.tokens import CLEAR_RISE
 from adk_edd.model.run import CaseResult, Run
 from adk_edd.model.trace import Usage
+from adk_edd.report.agent_changes import agent_change_lines
 from adk_edd.report.figures import rate_text
 from adk_edd.report.lines import COLOURS, Line, StyledText, table
 from adk_edd.report.terminal import counts_text, labelled_model, model_note
@@ -24,6 +28,7 @@ from adk_edd.stats.significance import SMALL_CHANGE
 from adk_edd.support.text import pluralize
 
 MOST_LISTED = 30  # At most this many cases are listed in one section.
+_MOST_RERUNS_LISTED = 4  # More reruns than this are counted, and not listed.
 _UNLIKE: dict[Unlike, str] = {
     "edited": "Edited",
     "other_judge": "Scored by a changed judge",
@@ -71,6 +76,7 @@ def changes_at(gate: Gate) -> Changes:
         verdict_text(comparison, gate),
         totals(comparison),
         list(comparison_notes(comparison)),
+        list(agent_change_lines(comparison)),
         old=gate.let_through,
     )
 
@@ -83,6 +89,8 @@ def comparison_lines(comparison: Comparison, gate: Gate | None = None) -> Iterat
         if len(rows) > MOST_LISTED:
             yield f"  … and {len(rows) - MOST_LISTED:,} more"
         yield ""
+    if changed := list(agent_change_lines(comparison)):
+        yield from (*changed, "")
     yield from comparison_notes(comparison)
     if rows_of_totals := totals(comparison):
         yield from ("", *table([["", StyledText("base", "dim"), StyledText("new", "dim")], *rows_of_totals]))
@@ -104,18 +112,23 @@ def sections(comparison: Comparison, gate: Gate | None = None) -> list[Section]:
         )
 
     gated = gate or Gate(comparison)
-    whole, in_part = _lost(gated)
+    whole, in_part, fell, forbidden = _lost(gated)
     always = "Always passed, now always fails"
     lost = {pair.new.key for pair in ([suspect.pair for suspect in gate.lost] if gate else comparison.collapsed)}
-    listed_apart = lost | {suspect.pair.new.key for suspect in gated.cleared if suspect.is_whole}
+    listed_apart = lost | {
+        suspect.pair.new.key for suspect in (*gated.cleared, *gated.inconclusive) if suspect.is_whole
+    }
     moved = (pair for pair in comparison.pairs if pair.shift and not pair.broken and not pair.fixed)
     errored = (pair for pair in comparison.pairs if "error" in (*pair.base.outcomes, *pair.new.outcomes))
     found = [
         of_suspects(always, "red", whole) if gate else of_pairs(always, "red", comparison.collapsed),
         of_suspects("A check that never failed now always fails", "red", in_part),
+        of_suspects("Fails more often, beyond luck", "red", fell),
+        of_suspects("Broke a ban, or made a new write", "red", forbidden),
         of_cases("New or edited, and failing", "red", gated.must_pass),
         of_cases("Rejected by a reviewer", "red", gated.rejected),
-        of_suspects("No pass now, and too few judged runs to tell", "yellow", gated.unsettled),
+        of_suspects("Suspect, with too few judged runs to tell", "yellow", gated.unsettled),
+        of_suspects("Mostly failing, but may have been as flaky before", "yellow", gated.inconclusive),
         of_pairs("Broken", "red", (pair for pair in comparison.broken if pair.new.key not in listed_apart)),
         of_suspects("Passed on a rerun", "bold", gated.cleared),
         of_pairs("Fixed", "green", comparison.fixed),
@@ -165,7 +178,7 @@ def totals(comparison: Comparison) -> list[list[str]]:
 def verdict_text(comparison: Comparison, gate: Gate | None = None) -> str:
     """Return the sentence that says whether the new run is better or worse, and how sure that is."""
     # The gate may fail on single cases whatever the test says, and "No evidence" would then seem to contradict it.
-    fails_on_cases = gate is not None and gate.status == "fail" and comparison.verdict != "worse"
+    fails_on_cases = bool(gate and (gate.lost or gate.must_pass or gate.rejected)) and comparison.verdict != "worse"
     if not comparison.pairs:
         if fails_on_cases:
             return "The pass rates were not compared, as the runs have no like case that both judged."
@@ -185,33 +198,41 @@ def verdict_text(comparison: Comparison, gate: Gate | None = None) -> str:
 def gate_line(gate: Gate) -> Line:
     """Return the last line of a run with a baseline. It says that the baseline was met, and never that all passed."""
     run, comparison = gate.comparison.new, gate.comparison
-    whole, in_part = _lost(gate)
+    whole, in_part, fell, forbidden = _lost(gate)
     faults = ["worse than the baseline"] if comparison.verdict == "worse" else []
     faults += [
         f"{pluralize(number, noun)} {what}"
         for number, noun, what in (
             (len(whole), "case", "went from always passing to always failing"),
             (len(in_part), "case", "always failed a check that never failed before"),
+            (len(fell), "case", "failed more often than luck explains"),
+            (len(forbidden), "case", "broke a ban or made a new write"),
             (len(gate.must_pass), "new or edited case", "failed"),
             (len(gate.rejected), "case", "rejected by a reviewer"),
         )
         if number
     ]
+    faults += [_token_text(gate)] if gate.costs_too_much else []
     unknown = "something could not be judged"
     if gate.held_back:
         unknown = f"a lower tier held back {pluralize(len(gate.held_back), 'case')} (run again with --keep-going)"
     elif gate.unsettled and not run.summary["error"]:
-        unknown = f"{pluralize(len(gate.unsettled), 'case')} had no pass and fewer than {COLLAPSE_RUNS} failures"
+        unknown = f"{pluralize(len(gate.unsettled), 'case')} failed, with too few runs to tell a regression from luck"
         if not any(
             suspect.pair.new.rerun_outcomes or "error" in suspect.pair.new.outcomes for suspect in gate.unsettled
         ):
-            unknown += f" (`eval --baseline` reruns them, or use --num_runs {COLLAPSE_RUNS})"
+            unknown += f" (`eval --baseline` reruns them, or use --num_runs {COLLAPSE_RUNS} or more)"
     elif gate.unexplained:
         unknown = f"the baseline has no like result for {pluralize(len(gate.unexplained), 'failing case')}"
     elif gate.undecided:
         unknown = f"a check that passed is now left open in {pluralize(len(gate.undecided), 'case')}"
+    elif gate.lacks_token_counts:
+        unknown = "the tokens cannot be held to --max-token-increase without counts for every case in both runs"
+    remarks = [_token_text(gate)] if _has_notable_tokens(gate) else []
+    if gate.inconclusive:
+        remarks.append(f"{pluralize(len(gate.inconclusive), 'case')} mostly failed, and may have been as flaky before")
     text = {
-        "pass": "Baseline met, no evidence that anything got worse"
+        "pass": ("Baseline met" if remarks else "Baseline met, no evidence that anything got worse")
         if comparison.pairs
         else "Baseline met, though no case could be compared",
         "fail": f"Baseline not met ({'; '.join(faults)})",
@@ -219,8 +240,24 @@ def gate_line(gate: Gate) -> Line:
         "pending": "Waiting for human review",
         "skipped": "Nothing ran",
     }[gate.status]
+    if remarks:
+        text += f"{', but' if gate.status == 'pass' else ', and'} {' and '.join(remarks)}"
     colour = COLOURS["error" if gate.status == "skipped" else gate.status]
     return [StyledText(f"{text}: {counts_text(run.cases)}", colour), f" (exit {gate.exit_code})"]
+
+
+def _has_notable_tokens(gate: Gate) -> bool:
+    """Return whether the headline should state a rise in tokens that does not fail the gate."""
+    is_over_the_limit = gate.token_limit is not None and (gate.tokens.rise or 0) > gate.token_limit
+    return not gate.costs_too_much and (is_over_the_limit or gate.tokens.exceeds(CLEAR_RISE))
+
+
+def _token_text(gate: Gate) -> str:
+    rise, limit = gate.tokens.rise or 0, gate.token_limit
+    text = f"tokens rose by {rise:,.0%}"
+    if limit is None or rise <= limit:
+        return text
+    return f"{text}, {'over' if gate.costs_too_much else 'within noise of'} the limit of {limit * 100:g}%"
 
 
 def comparison_data(comparison: Comparison) -> dict[str, Any]:
@@ -242,6 +279,7 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
         }
 
     base, new = _sides(comparison)
+    in_agents = agent_changes(comparison.base.info, comparison.new.info)
     return {
         "verdict": comparison.verdict,
         "p_value": comparison.p_value,
@@ -255,6 +293,7 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
         "clusters": comparison.clusters,
         "needed": asdict(comparison.needed) if comparison.needed else None,
         "changed": _changes(comparison),
+        "agent_changes": None if in_agents is None else [change._asdict() for change in in_agents],
         "base": side(comparison.base, base),
         "new": side(comparison.new, new),
     }
@@ -286,22 +325,38 @@ def _changes(comparison: Comparison) -> dict[str, tuple[str, str]]:
     return {what: (old[what], new[what]) for what in old if old[what] and new[what] and old[what] != new[what]}
 
 
-def _lost(gate: Gate) -> tuple[list[Suspect], list[Suspect]]:
-    """Return the cases that regressed as a whole, and those that lost only a check."""
-    return [suspect for suspect in gate.lost if suspect.is_whole], [
-        suspect for suspect in gate.lost if not suspect.is_whole
-    ]
+def _lost(gate: Gate) -> tuple[list[Suspect], list[Suspect], list[Suspect], list[Suspect]]:
+    """Split the regressions: always failing, always failing one check, failing more often, and forbidden."""
+    whole, in_part, fell, forbidden = [], [], [], []
+    for suspect in gate.lost:
+        if any(loss.is_forbidden for loss in suspect.losses):
+            forbidden.append(suspect)
+        elif suspect.losses[0].now.passes or suspect.losses[0].baseline.failures:
+            fell.append(suspect)
+        elif suspect.is_whole:
+            whole.append(suspect)
+        else:
+            in_part.append(suspect)
+    return whole, in_part, fell, forbidden
 
 
 def _history(suspect: Suspect) -> str:
     base, new = suspect.pair.base, suspect.pair.new
-    reruns = f", then {', '.join(new.rerun_outcomes)}" if new.rerun_outcomes else ""
+    reruns = f", then {_reruns_text(new)}" if new.rerun_outcomes else ""
     # A rubric is not named if its criteria are.
     with_criteria = {loss.check.name for loss in suspect.losses if loss.check and loss.check.criterion}
     named = [
         loss for loss in suspect.losses if loss.check and (loss.check.criterion or loss.check.name not in with_criteria)
     ]
     return "; ".join([f"{_score(base)} -> {_score(new)}{reruns}", *map(_loss_text, named)])
+
+
+def _reruns_text(case: CaseResult) -> str:
+    outcomes = case.rerun_outcomes
+    if len(outcomes) <= _MOST_RERUNS_LISTED:
+        return ", ".join(outcomes)
+    errors = f", {outcomes.count('error')} errored" if "error" in outcomes else ""
+    return f"{outcomes.count('pass')} of {len(outcomes)} reruns passed{errors}"
 
 
 def _loss_text(loss: Loss) -> str:

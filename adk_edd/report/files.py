@@ -19,6 +19,7 @@ from adk_edd.analysis.baseline import Gate
 from adk_edd.analysis.causes import Cause, causes_of, new_then_old
 from adk_edd.model.run import CaseResult, Run, count_statuses
 from adk_edd.report import terminal
+from adk_edd.report.agent_changes import agent_change_lines
 from adk_edd.report.causes import other_failure_notes, size, title
 from adk_edd.report.comparison import MOST_LISTED, comparison_notes, gate_line, sections, totals, verdict_text
 from adk_edd.report.failures import explain, first_reason, heading, rerun_command
@@ -35,6 +36,7 @@ _TAGS = {"fail": "failure", "error": "error", "pending": "error", "skipped": "sk
 # A pull request's comment holds 65,536 characters.
 _MOST_EXAMPLES = 10
 _MOST_NAMED = 10
+_MOST_DIFF = 10_000
 
 
 def write_json(run: Run, path: Path, exit_code: int) -> None:
@@ -145,6 +147,8 @@ def _blocks(run: Run, gate: Gate | None, redact: Redactor) -> Iterator[str]:
         for name_of_list, _, rows, quotes in sections(gate.comparison, gate):
             items = (f"{code(name)}: {code(what) if quotes else what}" for name, what in rows[:MOST_LISTED])
             yield listed(name_of_list, items, len(rows))
+        if changed := as_text(agent_change_lines(gate.comparison)):
+            yield _block(clip(changed, _MOST_DIFF))
         yield verdict_text(gate.comparison, gate)
         if figures := totals(gate.comparison):
             yield "\n".join(f"| {' | '.join(row)} |" for row in (["", "base", "new"], ["---"] * 3, *figures))

@@ -60,6 +60,9 @@ def completed(result: CaseResult, case: Case, positions: Positions) -> CaseResul
     """Add to a result what the run knows about its case."""
     result.position = positions[result.key]
     result.expected_writes = _expected_writes(case)
+    checks = [check for check, _ in plan(case)]
+    # Verdicts are told apart by name, so a name is a ban's only if no other check has it.
+    result.bans = tuple(sorted({c.label for c in checks if c.forbids} - {c.label for c in checks if not c.forbids}))
     return result
 
 

@@ -81,6 +81,13 @@ def differences(one: RunInfo, other: RunInfo) -> str:
     return " and ".join(what for what in compared if one.identity[what] != other.identity.get(what))
 
 
+def ran_the_same_code(one: RunInfo, other: RunInfo) -> bool:
+    """Return whether both runs are known to have had the same agent, with the same source files and ADK features."""
+    return bool(one.identity) and all(
+        one.identity.get(key) == other.identity.get(key) for key in ("the agent", _FEATURES)
+    )
+
+
 def judges_differ(one: RunInfo, other: RunInfo) -> bool:
     """Return whether both runs have a judge, and its model or prompt differs."""
     return len({(judge.name, judge.prompt) for judge in (one.judge, other.judge) if judge}) > 1
@@ -102,6 +109,8 @@ def reopen(now: RunInfo, agent: object, baseline: Run | None) -> Journal:
             journal.claim()
             info.problems, info.prices, info.flags = [], now.prices or info.prices, now.flags
             info.identity = now.identity | info.identity
+            if now.gate and not (info.gate and info.gate.baseline == now.gate.baseline):
+                info.gate = now.gate
             return journal
     raise InputError(f"there is no run of {now.agent} to resume")
 

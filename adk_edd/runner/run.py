@@ -10,7 +10,6 @@ what got worse fails. `Services` holds the options and the models that checks sh
 
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from adk_edd.checks.base import Services
 from adk_edd.checks.judge.trust import with_calibration, with_trust
@@ -47,8 +46,9 @@ class Listener:
 class Analysis:
     """Hooks that let a higher layer add to a run before it is stored. This base class adds nothing."""
 
-    # If set, this is asked whether to rerun each case that is at tier 3 or has a bad attempt.
-    wants_a_rerun: Callable[[Run, CaseResult], bool] | None = None
+    def wants_a_rerun(self, run: Run) -> Callable[[CaseResult], bool] | None:
+        """Return a function that is asked whether to rerun each case that is at tier 3 or has a bad attempt."""
+        return None
 
     def is_out_of_date(self, result: CaseResult, info: RunInfo) -> bool:
         """Return whether a resumed run must judge this finished case again."""
@@ -131,9 +131,13 @@ async def run(
                     record_batch(batch)
             else:
                 await scheduler.run(left, settled.values())
-            if analysis.wants_a_rerun:
-                await scheduler.rerun(in_shard, so_far := store.run(), partial(analysis.wants_a_rerun, so_far))
+            if wanted := analysis.wants_a_rerun(so_far := store.run()):
+                # Reruns that are only scored again cost nothing, and must all be kept.
+                limit = request.rerun_limit(len(in_shard)) if target.abilities.runs_the_agent else None
+                await scheduler.rerun(in_shard, so_far, wanted, limit)
         finally:
+            if scheduler.out_of_reruns:
+                info.problems.append("the reruns ran out (--resume continues, with a higher --max-reruns)")
             if scheduler.out_of_tokens:
                 info.problems.append(
                     f"the token budget was reached, at {scheduler.tokens:,} tokens (--resume continues)"

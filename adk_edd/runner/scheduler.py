@@ -22,10 +22,11 @@ from adk_edd.model.case import TIERS, Case
 from adk_edd.model.run import Attempt, CaseResult, Run
 from adk_edd.runner.outcome import STAGE_REASON, conclude, gated, merge_resumed, skipped_result, with_rerun
 from adk_edd.runner.twins import with_twins
+from adk_edd.stats.sequential import MOST_ATTEMPTS
 from adk_edd.targets.target import Target
 
 DEFAULT_PARALLELISM = 4  # This many cases run at once unless an option says otherwise.
-MOST_RUNS = 5  # A case runs at most this often for the baseline gate, including its reruns.
+_MOST_ERRORS = 3  # A case's reruns stop after this many errors in a row, which suggest an outage.
 
 
 class Scheduler:
@@ -43,6 +44,7 @@ class Scheduler:
         self._failed_tiers: set[int] = set()
         self.tokens = 0  # This counts the tokens spent so far.
         self.out_of_tokens = False
+        self.out_of_reruns = False
 
     def resume_case(self, result: CaseResult) -> None:
         """Keep a resumed case's attempts that did not error, since redoing one would give a failure a second chance."""
@@ -58,24 +60,34 @@ class Scheduler:
         for batch in filter(None, by_tier) if self._request.stops_at_failing_tier else [cases]:
             await self._in_parallel(partial(self._worker, self._work(batch)), cases)
 
-    async def rerun(self, cases: Sequence[Case], run: Run, wanted: Callable[[CaseResult], bool]) -> None:
-        """Run each case again while that is wanted. A rerun that errored in an earlier part of the run is redone."""
+    async def rerun(
+        self, cases: Sequence[Case], run: Run, wanted: Callable[[CaseResult], bool], limit: int | None
+    ) -> None:
+        """Run each case again while that is wanted, until the run has `limit` reruns.
+
+        A rerun that errored in an earlier part of the run is redone.
+        """
         doubtful = {result.key: result for result in run.cases if result.has_a_bad_run or result.contents}
         cases = [case for case in cases if case.key in doubtful]
         work = iter(cases)
+        spent = sum(outcome != "error" for result in run.cases for outcome in result.rerun_outcomes)
 
         async def worker() -> None:
+            nonlocal spent
             for case in work:
-                result = run.load(doubtful[case.key])
-                attempts_so_far = len(result.runs)
-                for slot in range(MOST_RUNS - attempts_so_far):
+                result, errors = run.load(doubtful[case.key]), 0
+                for slot in range(2 * MOST_ATTEMPTS):  # This leaves room for attempts that end in an error.
                     if slot < len(result.reruns) and result.reruns[slot].status != "error":
                         continue
-                    if not wanted(result) or self._is_over_budget():
+                    if errors == _MOST_ERRORS or not wanted(result) or self._is_over_budget():
                         break
-                    result = with_sign_off(
-                        with_rerun(result, slot, await self._attempt(case, attempts_so_far + slot)), self._labels
-                    )
+                    if limit is not None and spent >= limit:
+                        self.out_of_reruns = True
+                        break
+                    spent += 1
+                    attempt = await self._attempt(case, len(result.runs) + slot)
+                    errors = errors + 1 if attempt.status == "error" else 0
+                    result = with_sign_off(with_rerun(result, slot, attempt), self._labels)
                     self._record(result)
 
         await self._in_parallel(worker, cases)

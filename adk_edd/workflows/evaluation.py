@@ -8,13 +8,15 @@ run. `variant` identifies a run that `adk-edd matrix` makes.
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from adk_edd.analysis.baseline import wants_a_rerun
+from adk_edd.analysis.agent_changes import describe_agents
 from adk_edd.analysis.coverage import after_run, measure
+from adk_edd.analysis.earlier_results import record_for
+from adk_edd.analysis.suspects import wants_a_rerun
 from adk_edd.analysis.trend import totals_of
 from adk_edd.checks.exact.sql import Sql
 from adk_edd.checks.judge.grounded import Grounded
@@ -91,6 +93,8 @@ async def evaluate(
         info.agent = str(agent) if isinstance(agent, Path) else info.agent
         info.coverage = measure(cases, target.profile, [limit for suite in suites for limit in suite.limits])
         info.identity = resume.identity(agent, target.profile, info, cases, request)
+        info.agents = describe_agents(target.profile)
+        info.gate = record_for(baseline, request) if baseline else None
         journal = resume.reopen(info, agent, baseline) if request.resume else Journal.start(info)
         journal.imports = Imports(agent, journal.info)
         return journal
@@ -126,7 +130,10 @@ async def _with_the_agents_judge(request: Request, cases: Sequence[Case], old: R
 
 class _Summary(Analysis):
     def __init__(self, baseline: Run | None = None) -> None:
-        self.wants_a_rerun = wants_a_rerun(baseline) if baseline else None
+        self._baseline = baseline
+
+    def wants_a_rerun(self, run: Run) -> Callable[[CaseResult], bool] | None:
+        return wants_a_rerun(self._baseline, run) if self._baseline else None
 
     def summarise(self, run: Run, cases: Sequence[Case]) -> None:
         run.info.totals = totals_of(run.cases, run.info.stage) if run.cases else None
@@ -139,7 +146,9 @@ class _AsStored(_Summary):
 
     def __init__(self, target: StoredTarget, request: Request) -> None:
         self._target, self._labels = target, labels_for(request)
-        self.wants_a_rerun = self._had_another_rerun
+
+    def wants_a_rerun(self, run: Run) -> Callable[[CaseResult], bool]:
+        return self._had_another_rerun
 
     def amend(self, result: CaseResult) -> CaseResult:
         before = self._target.results.get(result.key)
@@ -148,6 +157,6 @@ class _AsStored(_Summary):
             return with_sign_off(with_contents_of(before, result, masked), self._labels)
         return result
 
-    def _had_another_rerun(self, run: Run, result: CaseResult) -> bool:
+    def _had_another_rerun(self, result: CaseResult) -> bool:
         before = self._target.results.get(result.key)
         return before is not None and len(result.reruns) < len(before.rerun_outcomes)

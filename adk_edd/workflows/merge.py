@@ -34,6 +34,7 @@ def merge(parts: Sequence[tuple[str, Run]], *, keep_going: bool) -> Run:
         shard=None,
         identity={},  # Only the shards can be resumed.
         judge=next((run.info.judge for run in runs if run.info.judge), None),
+        agents=next((run.info.agents for run in runs if run.info.agents), None),
         scripted=any(run.info.scripted for run in runs),
         replayed_from=next((run.info.replayed_from for run in runs if run.info.replayed_from), None),
         num_runs=max(run.info.num_runs for run in runs),

@@ -6,13 +6,14 @@
 from collections import Counter
 from random import Random
 
-from adk_edd.analysis.baseline import gate, wants_a_rerun
+from adk_edd.analysis.baseline import gate
 from adk_edd.analysis.comparison import compare
+from adk_edd.analysis.suspects import wants_a_rerun
 from adk_edd.model.case import Origin
-from adk_edd.model.run import Attempt, CaseResult, Run, RunInfo
+from adk_edd.model.request import Request
+from adk_edd.model.run import Attempt, CaseResult, GateRecord, Run, RunInfo
 from adk_edd.model.verdict import Verdict, combine
 from adk_edd.runner.outcome import with_rerun
-from adk_edd.runner.scheduler import MOST_RUNS
 from adk_edd.stats.cases import pass_rate
 
 _OUTCOMES = {"P": "pass", "F": "fail", "E": "error", "S": "skipped"}
@@ -79,16 +80,16 @@ def attempt(random, checks, errors):
 
 def evaluated(random, suite, runs, errors=0.0, baseline=None):
     """As `eval` would run a suite, which has a tuple of chances for each case."""
-    made = run()
-    wants = baseline and wants_a_rerun(baseline)
+    made = run(gate=baseline and GateRecord(baseline.info.run_id))
     for number, checks in enumerate(suite):
         attempts = [attempt(random, checks, errors) for _ in range(runs)]
-        result = case(f"c{number}", [own.status[0].upper() for own in attempts], runs=attempts)
-        for slot in range(MOST_RUNS - runs):
-            if not (wants and result.has_a_bad_run and wants(made, result)):
-                break
-            result = with_rerun(result, slot, attempt(random, checks, errors))
-        made.cases.append(result)
+        made.cases.append(case(f"c{number}", [own.status[0].upper() for own in attempts], runs=attempts))
+    if baseline:
+        wants, left = wants_a_rerun(baseline, made), Request().rerun_limit(len(suite))
+        for number, result in enumerate(made.cases):
+            while left and result.has_a_bad_run and wants(result):
+                result, left = with_rerun(result, len(result.reruns), attempt(random, suite[number], errors)), left - 1
+            made.cases[number] = result
     return made
 
 
@@ -96,53 +97,64 @@ def cases_at(rate, count):
     return [(rate,)] * count
 
 
-def unchanged(suite, errors=0.0):
-    return suite, suite, errors
+def spread(count):
+    return [((n + 1) / count,) for n in range(count)]
 
 
-MOSTLY_PASSING = {
-    "20 cases at 95%": unchanged(cases_at(0.95, 20)),
-    "20 cases at 90%": unchanged(cases_at(0.9, 20)),
-    "20 cases at 75%": unchanged(cases_at(0.75, 20)),
-    "100 cases at 90%": unchanged(cases_at(0.9, 100)),
-    "50 cases: 45 at 98%, 5 at 50%": unchanged(cases_at(0.98, 45) + cases_at(0.5, 5)),
-    "20 cases with four checks, each at 95%": unchanged([(0.95,) * 4] * 20),
-}
-HARD_ON_THE_GATE = {
-    "200 cases at 75%": unchanged(cases_at(0.75, 200)),
-    "200 cases: 180 at 98%, 20 at 50%": unchanged(cases_at(0.98, 180) + cases_at(0.5, 20)),
-    "20 cases at 50%": unchanged(cases_at(0.5, 20)),
-    "20 cases from 5% to 100%": unchanged([(n / 20,) for n in range(1, 21)]),
-    "20 cases with three checks, each at 50%": unchanged([(0.5,) * 3] * 20),
-    "20 cases at 90%, and 2% of runs err": unchanged(cases_at(0.9, 20), 0.02),
-}
+def few_flaky(count, steady):
+    return cases_at(0.5, count // 10) + cases_at(steady, count - count // 10)
+
+
+UNCHANGED = {
+    name: (suite, suite)
+    for count in (10, 40, 200)
+    for name, suite in {
+        f"{count} cases at 98%": cases_at(0.98, count),
+        f"{count} cases at 75%": cases_at(0.75, count),
+        f"{count} cases at 50%": cases_at(0.5, count),
+        f"{count} cases spread evenly up to 100%": spread(count),
+        f"{count} cases, a tenth at 50% and the rest at 100%": few_flaky(count, 1),
+    }.items()
+} | {"10 cases with three checks, each at 50%": ([(0.5,) * 3] * 10,) * 2}
+
+
+def one_falls(count, rate, others=1):
+    return cases_at(1, 1) + cases_at(others, count - 1), cases_at(rate, 1) + cases_at(others, count - 1)
+
+
 BREAKS = {
-    "1 of 20 cases, from 100% to 0%": (cases_at(1, 20), cases_at(0, 1) + cases_at(1, 19), 0),
-    "1 of 20 cases, from 90% to 0%": (cases_at(0.9, 20), cases_at(0, 1) + cases_at(0.9, 19), 0),
-    "5 of 20 cases, from 90% to 0%": (cases_at(0.9, 20), cases_at(0, 5) + cases_at(0.9, 15), 0),
-    "One check of a case that always failed another, from 100% to 0%": ([(0, 1)], [(0, 0)], 0),
-    "1 of 20 cases, from 100% to 20%": (cases_at(1, 20), cases_at(0.2, 1) + cases_at(1, 19), 0),
-    "1 of 20 cases, from 100% to 50%": (cases_at(1, 20), cases_at(0.5, 1) + cases_at(1, 19), 0),
-    "All 20 cases, from 90% to 60%": (cases_at(0.9, 20), cases_at(0.6, 20), 0),
-    "All 20 cases, from 90% to 80%": (cases_at(0.9, 20), cases_at(0.8, 20), 0),
+    "1 of 3 cases, from 100% to 0%": one_falls(3, 0),
+    "1 of 40 cases, from 100% to 0%, the rest at 98%": one_falls(40, 0, 0.98),
+    "1 of 40 cases, from 100% to 0%, the rest at 75%": one_falls(40, 0, 0.75),
+    "1 of 40 cases, from 100% to 0%, and 10 always fail": tuple(own + cases_at(0, 10) for own in one_falls(30, 0)),
+    "5 of 20 cases, from 90% to 0%": (cases_at(0.9, 20), cases_at(0, 5) + cases_at(0.9, 15)),
+    "One check of a case that always failed another, from 100% to 0%": ([(0, 1)], [(0, 0)]),
+    "1 of 10 cases, from 100% to 20%": one_falls(10, 0.2),
+    "1 of 40 cases, from 100% to 20%": one_falls(40, 0.2),
+    "1 of 40 cases, from 100% to 50%": one_falls(40, 0.5),
+    "All 20 cases, from 90% to 60%": (cases_at(0.9, 20), cases_at(0.6, 20)),
 }
+RUNS = ((1, 1), (1, 3), (3, 1), (3, 3))  # These are the runs of each case in the baseline and in the new run.
 
 
 def exit_codes(scenario, runs, trials):
-    """The share of each exit code of the whole gate, with this many runs on each side."""
-    (before, after, errors), random = scenario, Random(1)
-    codes = Counter()
+    """The share of each exit code of the whole gate, and the mean number of reruns."""
+    (before, after), random = scenario, Random(1)
+    codes, reruns = Counter(), 0
     for _ in range(trials):
-        baseline = evaluated(random, before, runs, errors)
-        codes[gate(compare(baseline, evaluated(random, after, runs, errors, baseline))).exit_code] += 1
-    return {code: codes[code] / trials for code in (0, 1, 3)}
+        baseline = evaluated(random, before, runs[0])
+        new = evaluated(random, after, runs[1], baseline=baseline)
+        codes[gate(compare(baseline, new)).exit_code] += 1
+        reruns += sum(len(own.reruns) for own in new.cases)
+    return {code: codes[code] / trials for code in (0, 1, 3)}, reruns / trials
 
 
-def gate_rows(scenarios, trials):
+def gate_rows(scenarios, codes):
     for name, scenario in scenarios.items():
-        shares = (exit_codes(scenario, runs, trials) for runs in (1, 3))
-        cells = (f"{own[1]:.1%}" + (f" (exit 3: {own[3]:.1%})" if own[3] else "") for own in shares)
-        yield f"| {name} | {' | '.join(cells)} |"
+        trials = 200 if len(scenario[0]) < 40 else 100 if len(scenario[0]) == 40 else 25
+        results = (exit_codes(scenario, runs, trials) for runs in RUNS)
+        cells = (f"{sum(shares[code] for code in codes):.1%} ({reruns:.0f})" for shares, reruns in results)
+        yield f"| {name} | {trials} | {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":
@@ -150,5 +162,5 @@ if __name__ == "__main__":
         for name, scenario in scenarios.items():
             print(f"{name}: {' or '.join(verdicts)} {share(scenario, verdicts, 2000):.1%}")
     print(f"the interval holds the true rate: {coverage(2000):.1%}")
-    for scenarios in (MOSTLY_PASSING, HARD_ON_THE_GATE, BREAKS):
-        print("", *gate_rows(scenarios, 2000), sep="\n")
+    for scenarios, codes in ((UNCHANGED, (1, 3)), (BREAKS, (1,))):
+        print("", *gate_rows(scenarios, codes), sep="\n")

@@ -77,6 +77,7 @@ class LocalTarget:
                 f"the cases run {name}, and would not try a prompt of {root}. Name that agent: {name}=FILE"
             )
         profile = await self.inventory(cases)
+        profile.models = {agent: model.model for agent, model in self._models().items()}
         # The simulated user's model defaults to the judge's.
         if self._request.judge is None and self._request.stage != "commit":
             self._request = self._request.with_options(judge=profile.own_model)
