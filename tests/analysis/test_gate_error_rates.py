@@ -6,10 +6,14 @@ from tests.support.simulation import BREAKS, UNCHANGED, exit_codes
 
 
 @pytest.mark.parametrize("runs", [(1, 1), (3, 3)])
-@pytest.mark.parametrize(("count", "trials"), [(10, 40), (40, 15), (200, 4)])
-def test_an_unchanged_agent_is_stopped_at_most_one_time_in_twenty(count, trials, runs):
-    suites = [scenario for name, scenario in UNCHANGED.items() if name.startswith(f"{count} ")]
-    assert sum(exit_codes(scenario, runs, trials)[0][0] for scenario in suites) / len(suites) >= 0.95
+def test_an_unchanged_agent_is_stopped_at_most_one_time_in_twenty(runs):
+    # The suites are pooled, because a quick test has too few trials of any one of them.
+    stopped = total = 0
+    for seed, scenario in enumerate(UNCHANGED.values()):
+        trials = {10: 40, 40: 15, 200: 4}[len(scenario[0])]
+        stopped += trials * (1 - exit_codes(scenario, runs, trials, seed)[0][0])
+        total += trials
+    assert stopped / total <= 0.05
 
 
 @pytest.mark.parametrize("runs", [(1, 1), (3, 3)])

@@ -137,9 +137,9 @@ BREAKS = {
 RUNS = ((1, 1), (1, 3), (3, 1), (3, 3))  # These are the runs of each case in the baseline and in the new run.
 
 
-def exit_codes(scenario, runs, trials):
+def exit_codes(scenario, runs, trials, seed=1):
     """The share of each exit code of the whole gate, and the mean number of reruns."""
-    (before, after), random = scenario, Random(1)
+    (before, after), random = scenario, Random(seed)
     codes, reruns = Counter(), 0
     for _ in range(trials):
         baseline = evaluated(random, before, runs[0])
