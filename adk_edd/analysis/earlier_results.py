@@ -43,14 +43,18 @@ def _earlier_results(baseline: Run) -> dict[str, EarlierResults]:
             run = Journal.open(path).run()
             if not _ran_the_same(run.info, baseline.info):  # The files that it imported are known only at its end.
                 continue
-            for pair in compare(run, baseline).pairs:
+            # A run may have been broken by something that no run stores, such as a data file. Its results give it away.
+            if (comparison := compare(run, baseline)).verdict == "better":
+                continue
+            for pair in comparison.pairs:
                 results = found.setdefault(digest(pair.base.key), EarlierResults())
                 results.attempts += len(outcomes := judged(pair.base))
                 results.failures += outcomes.count(False)
                 for (check, status), times in pair.base.tally.items():
                     if status == "fail":
                         results.by_check[check] = results.by_check.get(check, 0) + min(times, len(outcomes))
-    return found
+    # A case that never passed before the baseline was probably broken then, and not flaky.
+    return {key: results for key, results in found.items() if results.failures < results.attempts}
 
 
 def _ran_the_same(info: RunInfo, baseline: RunInfo) -> bool:

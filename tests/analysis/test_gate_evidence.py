@@ -82,6 +82,12 @@ def test_runs_of_another_prompt_or_from_after_the_baseline_excuse_nothing(projec
     evaluate(SELDOM, *AGAINST).expect(1)
 
 
+def test_a_case_that_was_broken_before_the_baseline_is_not_taken_for_flaky(evaluate):
+    evaluate("n", "--num_runs", 20)
+    evaluate("y", "--json", "base.json")
+    evaluate(SELDOM, *AGAINST).expect(1)
+
+
 @pytest.mark.parametrize("before", ["P", "PPP"])
 @pytest.mark.parametrize("count", [2, 10, 200])
 def test_three_failures_are_enough_in_a_steady_suite_that_cannot_rerun(before, count):
