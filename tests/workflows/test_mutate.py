@@ -124,6 +124,27 @@ def test_failing_and_changed_cases_are_left_out_and_a_changed_one_meets_no_gate(
     project.run("mutate", "run.json", "suite.json", "--min-score", 80).expect(2, "must be a share from 0 to 1")
 
 
+PAYER = """
+    def pay(card: str, password: str, amount: float, limit: int) -> dict:
+        return {"balance": 1250.5, "due": "2026-03-15"}
+
+    payment = call("pay", card="4111111111111111", password="Tr0ub4dor-9931", amount=20, limit=2)
+    model = Scripted(payment, "Karte 4111111111111111: Ihr Kontostand ist 1.250,50 €, fällig 3月15日.")
+    root_agent = Agent(name="bank", model=model, tools=[pay])
+"""
+
+
+def test_private_values_are_never_changed_and_an_optional_write_and_foreign_figures_are(mutate):
+    case = {
+        "input": "Pay 20 by 4111111111111111, Tr0ub4dor-9931",
+        "checks": [{"effects": {"value": [], "may": ["pay"]}}],
+    }
+    outcome = mutate({"writes": ["pay"], "safe_tools": ["pay"], "cases": [case]}, agent=PAYER)
+    assert not any(text in outcome.output + json.dumps(outcome.json) for text in ("41111111", "Tr0ub4dor"))
+    assert kinds(outcome, "survived") >= {"argument_changed", "number_changed", "date_changed"}
+    assert "write_dropped" not in kinds(outcome) and "- effects: [{pay: {amount: 20, limit: 2}}]" in outcome.output
+
+
 ROUTER = """
     billing = Agent(name="billing", model=Scripted("Your bill is paid."))
     parcels = Agent(name="parcels", model=Scripted("It is on its way."))

@@ -27,7 +27,6 @@ from adk_edd.generate.proposals import is_free_text_argument
 from adk_edd.model.case import HANDOVER
 from adk_edd.model.matching import as_literals, is_number, literals, matcher_name
 from adk_edd.model.trace import Gap, ToolCall, Trace
-from adk_edd.support.privacy.masking import find_mask
 from adk_edd.support.text import show, show_call
 
 MADE_UP_NAME = "Quillfeather"
@@ -49,14 +48,12 @@ class _CallFaults:
 
     def all(self) -> Iterator[Damage]:
         for position, (turn, call) in enumerate(self._example.calls):
-            if self._is_optional(call.name):
-                continue
             is_a_write = call.name in self._example.writes
             if not (is_a_write or self._is_needed(position)):
                 continue
             shown = show_call(call.name, call.args)
             kind = "write_dropped" if is_a_write else "look_up_skipped" if self._example.writes else "call_dropped"
-            if not self._may_be_refused(call.name):
+            if not (self._is_optional(call.name) or self._may_be_refused(call.name)):
                 yield self._damage(kind, f"{shown} is never called", call, self._with_calls(turn, call, []))
             for path, old, new in self._changes[id(call)]:
                 changed = replace(call, args=with_leaf(call.args, path, new), ran_with=None)
@@ -151,9 +148,10 @@ class _CallFaults:
         }
         fields: set[str] = set()
         for path, value in leaves_of(call.args):
-            if path[0] in ignored or field_of(path) in fields or len(fields) == _MOST_ARGUMENTS or find_mask(value):
+            if path[0] in ignored or field_of(path) in fields or len(fields) == _MOST_ARGUMENTS:
                 continue
-            if (wrong := self._wrong_value(call, path, value)) is not None:
+            wrong = self._wrong_value(call, path, value)
+            if wrong is not None and not self._pool.is_private(field_of(path), value):
                 fields.add(field_of(path))
                 yield path, value, wrong
 
@@ -163,7 +161,9 @@ class _CallFaults:
             return not value if is_a_write else None
         if is_number(value):
             # A look-up's number that nobody gave, such as a page size, is the agent's own choice.
-            return (value * 10 if abs(value) > 9 else value + 1) if is_a_write or example.was_told(value) else None
+            is_an_answer = is_an_id(field_of(path), value) and example.was_told(value)
+            is_decided = is_a_write or is_an_answer or has_whole(example.user_text, texts_in(value)[0])
+            return (value * 10 if abs(value) > 9 else value + 1) if is_decided else None
         if not isinstance(value, str) or len(value.split()) > _MOST_WORDS or len(value) > 80:
             return None
         declared = self._trace.schemas.get(call.name, {}).get("properties", {}).get(path[0], {})
@@ -268,6 +268,7 @@ class _CallFaults:
         """Return the call as a check lists it, with only the arguments that the agent was not free to choose."""
         decided = {path[0] for path, _, _ in self._changes[id(call)]}
         arguments = {name: value for name, value in call.args.items() if name in decided}
+        arguments = {name: value for name, value in arguments.items() if not self._pool.is_private(name, value)}
         return {call.name: as_literals(arguments)} if arguments else call.name
 
 

@@ -21,16 +21,19 @@ from adk_edd.checks.quantities import MONTHS
 from adk_edd.checks.sources import texts_in
 from adk_edd.model.matching import as_number
 from adk_edd.model.trace import Trace, TurnTrace
-from adk_edd.support.privacy.masking import find_mask
+from adk_edd.support.privacy.masking import find_mask, without_masks
 from adk_edd.support.text import show
 
 _MOST_OF_A_KIND = {"number_changed": 3, "date_changed": 1, "name_changed": 2}  # These limits are for one reply.
 _NEIGHBOURS = 20  # Another case's reply is looked for among so many of the next cases.
 _MONTH = "|".join(MONTHS)
-_DATE = re.compile(rf"\d{{4}}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{{4}}|(?:{_MONTH}) \d\d?(?!\d)|(?<!\d)\d\d? (?:{_MONTH})")
+_DATE = re.compile(
+    rf"\d{{4}}-\d\d-\d\d|\d\d?[月월] ?\d\d?[日일]|\d\d?[./]\d\d?[./]\d{{4}}"
+    rf"|(?:{_MONTH}) \d\d?(?!\d)|(?<!\d)\d\d? (?:{_MONTH})"
+)
 # A number that is not part of an id, a time, or the numbering of a list.
 _NUMBER = re.compile(
-    r"(?<![A-Za-z\d_#:.,-])(?!(?<![^\n ])\d\d?[.)] +\**[A-Z])\d+(?:,\d{3})*(?:\.\d+)?(?![A-Za-z\d_]|[:,.-]\d)"
+    r"(?<![A-Za-z\d_#:.,-])(?!(?<![^\n ])\d\d?[.)] +\**[A-Z])\d+(?:[.,]\d{3})*(?:[.,]\d+)?(?![A-Za-z\d_]|[:,.-]\d)"
 )
 
 
@@ -80,6 +83,7 @@ def _pinning(texts: list[str], turn: int | None) -> list[Proposal]:
 
 def _facts_in(answer: str, example: Example, pool: Pool) -> list[_Fact]:
     """Return the facts of a reply that something in the conversation backs, so that any other value is wrong."""
+    answer = without_masks(pool.redact(answer))  # A private value with one digit changed would be shown in full.
     facts = (
         [_Fact("date_changed", text, _another_date(text)) for text in _DATE.findall(answer)] if example.calls else []
     )
@@ -91,23 +95,32 @@ def _facts_in(answer: str, example: Example, pool: Pool) -> list[_Fact]:
                 _Fact("name_changed", text, wrong) for wrong in filter(None, [_another_name(text, path, example, pool)])
             ]
     arguments = texts_in([call.args for _, call in example.calls if call.name in example.writes])
-    known = {as_number(text) for text in (*values, *arguments)}
+    known = {as_number(text) for text in (*values, *arguments)} - {None}
     rest = answer
     for fact in facts:
         rest = rest.replace(fact.text, " ")
     numbers = [text for text in _NUMBER.findall(rest) if has_whole(answer, text)]
     # What a tool gave comes first, since that is what the user asked for.
     for text in sorted(dict.fromkeys(numbers), key=lambda text: as_number(text) not in known):
-        if as_number(text) in known or has_whole(example.result_text, text) or has_whole(example.setting_text, text):
+        if (
+            as_number(text) in known
+            or _with_a_decimal_comma(text) in known
+            or has_whole(example.result_text, text)
+            or has_whole(example.setting_text, text)
+        ):
             facts.append(_Fact("number_changed", text, _another_number(text)))
     facts = list(dict.fromkeys(facts))
     return [fact for kind, most in _MOST_OF_A_KIND.items() for fact in [f for f in facts if f.kind == kind][:most]]
 
 
+def _with_a_decimal_comma(text: str) -> float | None:
+    """Read a number as much of the world writes it, such as 1.250,50."""
+    return as_number(text.replace(".", "").replace(",", "."))
+
+
 def _another_date(text: str) -> str:
-    day = max(
-        re.finditer(r"(?<!\d)\d\d?(?!\d)", text), key=lambda found: found.start() if "-" in text else -found.start()
-    )
+    numbers = list(re.finditer(r"(?<!\d)\d\d?(?!\d)", text))
+    day = numbers[0] if re.search("[./]", text) else numbers[-1]
     other = int(day[0]) + (7 if int(day[0]) <= 21 else -7)
     return f"{text[: day.start()]}{other:0{len(day[0])}}{text[day.end() :]}"
 

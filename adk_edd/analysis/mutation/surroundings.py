@@ -17,6 +17,7 @@ from adk_edd.checks.rules.rule import result_of
 from adk_edd.checks.sources import texts_in
 from adk_edd.model.case import Case
 from adk_edd.model.trace import ToolCall, Trace
+from adk_edd.support.privacy.masking import Redactor, find_mask
 
 _MOST_KEPT = 12  # So many different values are kept for each field.
 
@@ -81,6 +82,7 @@ class Pool:
         self.values: dict[str, dict[str, None]] = defaultdict(dict)  # These are texts by the name of their field.
         self.writes: dict[str, ToolCall] = {}  # This has one call that worked for each write.
         self.agents: dict[str, None] = {}  # Requests were handed over to these.
+        self.redact = Redactor()
         self.secrets = dict.fromkeys(secrets)
         for example in examples:
             self._learn(example)
@@ -90,12 +92,18 @@ class Pool:
             if call.name in example.writes and example.case.tier > 1:
                 self.writes.setdefault(call.name, call)
             for path, leaf in leaves_of([call.args, result_of(call)]):
-                if isinstance(leaf, str) and len(leaf) <= 40 and len(known := self.values[field_of(path)]) < _MOST_KEPT:
+                known = self.values[field := field_of(path)]
+                is_wanted = isinstance(leaf, str) and len(leaf) <= 40 and len(known) < _MOST_KEPT and leaf not in known
+                if is_wanted and not self.is_private(field, leaf):
                     known[leaf] = None
         for call in (call for call in example.trace.tool_calls if call.is_handover):
             self.agents[str(call.args.get("agent_name"))] = None
         for check, _ in plan(example.case):
             self.secrets |= dict.fromkeys(check.value if isinstance(check, KeepsSecrets) else ())
+
+    def is_private(self, field: str, value: Any) -> bool:
+        """Return whether reports mask this value. With one digit changed, they would no longer know it, and show it."""
+        return bool(find_mask(value)) or self.redact.data({field: value}) != {field: value}
 
     def another(self, field: str, value: str, example: Example) -> str | None:
         """Return a value that the field had in another case, and that nothing in this conversation speaks of."""

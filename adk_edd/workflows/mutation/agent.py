@@ -26,6 +26,7 @@ from adk_edd.workflows.cycle.state import name_of
 from adk_edd.workflows.mutation.agent_faults import PassingCase, PlannedMutant, plan_mutants
 from adk_edd.workflows.trials import Budget, Trials, Variant, open_trials
 
+_MORE_CONFIRMATIONS = 2
 DEFAULT_MAX_CALLS = 1000
 # Each trial runs each of its cases once, whatever the run did. Reruns are for `confirm` to ask for.
 _ONCE = {"num_runs": 1, "min_pass_rate": None, "keep_going": True, "shard": None, "record": None, "resume": False}
@@ -50,6 +51,9 @@ async def mutate_agent(
         announce(_budget_note(planned, max_calls))
         tester = _Tester(trials, passing, request.parallelism or DEFAULT_PARALLELISM)
         mutants = [await tester.test(mutant) for mutant in planned]
+        for plan, mutant in zip(planned, mutants, strict=True):
+            if mutant.status == "caught" and tester.flaky:
+                await tester.confirm_again(plan, mutant)
     left_out |= dict.fromkeys(tester.fail_anyway, "it fails with no fault too, so it is flaky or the agent has changed")
     sentences = [
         Sentence(edit.prompt.agent, " ".join(edit.old_sentence.split()), mutant.status, mutant.caught_by)
@@ -94,6 +98,7 @@ class _Tester:
         self._cases = {name_of(found.case): found.case for found in passing}
         self._earlier = {found.case.key: found.traces for found in passing}
         self.fail_anyway: list[str] = []
+        self.flaky: set[str] = set()  # These cases both passed and failed with no change.
 
     async def test(self, planned: PlannedMutant) -> Mutant:
         """Run the mutant's cases until one is confirmed to catch it."""
@@ -111,6 +116,7 @@ class _Tester:
                     mutant.status, mutant.caught_by = "caught", found.confirmed
                     return mutant
                 self.fail_anyway += found.fail_anyway
+                self.flaky.update(found.fail_anyway, found.flaky)
                 doubts |= dict.fromkeys(found.flaky, "it failed, and then passed with the same fault, so it is flaky")
         if names and set(names) <= set(self.fail_anyway):
             doubts[names[0]] = "it fails with no fault too, and no other case could notice this one"
@@ -119,6 +125,16 @@ class _Tester:
         else:
             mutant.status = "survived"
         return mutant
+
+    async def confirm_again(self, planned: PlannedMutant, mutant: Mutant) -> None:
+        """Withdraw a catch unless more reruns bear it out. Among many flaky cases, one confirmation may be luck."""
+        [name], doubts = mutant.caught_by, dict[str, str]()
+        broken, sound = partial(self._run, planned.fault, doubts), partial(self._run, Fault(), doubts)
+        for _ in range(_MORE_CONFIRMATIONS):
+            if name in self.fail_anyway or not (await confirm([name], broken, sound)).confirmed:
+                why = doubts.get(name, "it seemed to catch this, and then proved flaky")
+                mutant.status, mutant.caught_by, mutant.why = "unjudged", [], f"{name}: {why}"
+                return
 
     def _batches(self, names: list[str]) -> Iterator[list[str]]:
         """Yield the first case alone, since one case is enough for a gross fault, and then several at a time."""
