@@ -119,6 +119,10 @@ def gate(comparison: Comparison, token_limit: float | None = None) -> Gate:
                 _sort_into(result, pair, evidence, tested=tested)
             if _may_have_lost_a_verdict(pair.new) and evidence.checks_of(pair).lost_a_verdict():
                 result.undecided.append(pair.new)
+    collapsed = [suspect for suspect in result.inconclusive if not suspect.losses[0].now.passes]
+    if collapsed and evidence.fell_together([suspect.losses[0] for suspect in collapsed]):
+        result.lost.extend(collapsed)
+        result.inconclusive[:] = [suspect for suspect in result.inconclusive if suspect.losses[0].now.passes]
     return result
 
 

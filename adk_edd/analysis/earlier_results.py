@@ -29,7 +29,7 @@ def record_for(baseline: Run, request: Request) -> GateRecord | None:
     if path and request.replay:
         stored = recording.load(path)
         return adapter.validate_python(stored) if stored else None
-    record = GateRecord(baseline.info.run_id, _earlier_results(baseline))
+    record = GateRecord(baseline.info.run_id, _earlier_results(baseline), request.token_limit)
     if path and not (request.resume and path.exists()):
         recording.save(path, adapter.dump_python(record, mode="json"))
     return record

@@ -5,7 +5,7 @@ execution of one test case, and a rerun is an extra attempt at a suspect. A deci
 store, so every later report reaches the same one.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from adk_edd.analysis.comparison import COLLAPSE_RUNS, Comparison, Pair, compare, is_edited, judged_alike
@@ -51,6 +51,11 @@ class Evidence:
             return "fell" if is_enough and loss.now.failures >= COLLAPSE_RUNS else "open"
         # If the run was to rerun its suspects, something cut that short. Otherwise mixed results prove nothing.
         return "open" if self._record else "luck"
+
+    def fell_together(self, losses: Sequence[Loss]) -> bool:
+        """Return whether these losses, one for each case and none with a pass now, are too many to be luck."""
+        test = self._test_of_cases if all(loss.check is None for loss in losses) else self._test_of_checks
+        return test.fell_together([(loss.baseline, loss.now) for loss in losses])
 
     def _earlier(self, case: CaseResult) -> EarlierResults:
         earlier = self._record.earlier if self._record else {}

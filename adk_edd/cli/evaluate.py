@@ -109,7 +109,7 @@ def rescore_command(run: str, suites: tuple[str, ...], **options: Any) -> None:
 def report_command(run: str | None, **options: Any) -> None:
     """Show RUN (an id or a --json file; by default the latest) under today's labels and calibration.
 
-    The agent is not called. The exit code is the run's final one.
+    The agent is not called. The exit code is the run's final one. For that of a gate, give its --baseline again.
     """
     session.require_writable(request := request_from(options))
     found = with_labels(find_run(run), read_labels(request.labels or LABELS))

@@ -148,7 +148,12 @@ def conclude(request: Request, run: Run, baseline: Run | None) -> int:
 
     if baseline and baseline.info.run_id == run.info.run_id:
         raise InputError(f"the run {run.info.run_id} cannot be its own baseline")
-    against = gate(compare(baseline, run), request.token_limit) if baseline else None
+    record, limit = run.info.gate, request.token_limit
+    if record and baseline is None:
+        warn(f"the run was held to the baseline {record.baseline}. Give that as --baseline for the gate's verdict.")
+    elif record and baseline and record.baseline == baseline.info.run_id and limit is None:
+        limit = record.token_limit
+    against = gate(compare(baseline, run), limit) if baseline else None
     emit(terminal.report(run, detailed=request.print_detailed_results, old=against.let_through if against else ()))
     if against:
         emit(["", *comparison_lines(against.comparison, against), gate_line(against)])

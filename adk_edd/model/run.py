@@ -267,6 +267,7 @@ class GateRecord:
 
     baseline: str  # This is the baseline's run id.
     earlier: dict[str, EarlierResults] = field(default_factory=dict)  # The key is a hash of the case's suite and id.
+    token_limit: float | None = None  # This is the share of --max-token-increase.
 
 
 @dataclass(slots=True)

@@ -221,7 +221,8 @@ def gate_line(gate: Gate) -> Line:
         if not any(
             suspect.pair.new.rerun_outcomes or "error" in suspect.pair.new.outcomes for suspect in gate.unsettled
         ):
-            unknown += f" (`eval --baseline` reruns them, or use --num_runs {COLLAPSE_RUNS} or more)"
+            more = f", or use --num_runs {COLLAPSE_RUNS} or more" if run.info.num_runs < COLLAPSE_RUNS else ""
+            unknown += f" (`eval --baseline` reruns them{more})"
     elif gate.unexplained:
         unknown = f"the baseline has no like result for {pluralize(len(gate.unexplained), 'failing case')}"
     elif gate.undecided:
@@ -230,7 +231,9 @@ def gate_line(gate: Gate) -> Line:
         unknown = "the tokens cannot be held to --max-token-increase without counts for every case in both runs"
     remarks = [_token_text(gate)] if _has_notable_tokens(gate) else []
     if gate.inconclusive:
-        remarks.append(f"{pluralize(len(gate.inconclusive), 'case')} mostly failed, and may have been as flaky before")
+        remarks.append(
+            f"{pluralize(len(gate.inconclusive), 'case')} mostly or always failed, and may have been as flaky before"
+        )
     text = {
         "pass": ("Baseline met" if remarks else "Baseline met, no evidence that anything got worse")
         if comparison.pairs

@@ -6,15 +6,16 @@ unchanged. For an unchanged case, the chance that this factor ever reaches K is 
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import product
-from math import exp, inf, lgamma, log
+from math import comb, exp, inf, lgamma, log
 from typing import Literal, NamedTuple
 
 # The gate may stop 5% of unchanged agents, and the paired test's verdict "worse" uses up to 2.5%. This test aims at 1%,
 # which leaves room for a suite that is flakier than it looks. With no reruns to be had, it takes the whole other half.
 FALSE_ALARMS, FALSE_ALARMS_WITHOUT_RERUNS = 0.01, 0.025
+_FALSE_ALARMS_TOGETHER = 0.002
 MOST_ATTEMPTS = 40  # The test gives up on a case after this many attempts.
 
 # `open` needs more attempts. `inconclusive` mostly fails, but could do so unchanged, and more attempts would not tell.
@@ -65,10 +66,23 @@ class SequentialTest:
     def is_beyond_luck(self, before: Tally, now: Tally, false_alarms: float = FALSE_ALARMS) -> bool:
         """Return whether the Bayes factor for a fall reaches the threshold."""
         if (before, now) not in self._log_factors:
-            kinds = zip(self._weights, _log_chances(before.plus(now)), _log_chances(before), strict=True)
-            unchanged = _log_sum([weight + both - old for weight, both, old in kinds])
-            self._log_factors[before, now] = _log_chance_if_fallen(now) - unchanged
+            self._log_factors[before, now] = _log_chance_if_fallen(now) - self._log_chance_if_unchanged(before, now)
         return self._log_factors[before, now] >= log(self._tested / false_alarms)
+
+    def fell_together(self, collapses: Sequence[tuple[Tally, Tally]]) -> bool:
+        """Return whether so many cases that never pass now are beyond luck, although each alone may not be.
+
+        Each is given by its results before and now.
+        """
+        if len(collapses) < 2:
+            return False
+        each = max(self._log_chance_if_unchanged(before, now) for before, now in collapses)
+        ways = log(comb(max(self._tested, len(collapses)), len(collapses)))
+        return ways + len(collapses) * each <= log(_FALSE_ALARMS_TOGETHER)
+
+    def _log_chance_if_unchanged(self, before: Tally, now: Tally) -> float:
+        kinds = zip(self._weights, _log_chances(before.plus(now)), _log_chances(before), strict=True)
+        return _log_sum([weight + both - old for weight, both, old in kinds])
 
     def finding(self, baseline: Tally, earlier: Tally, now: Tally, attempts: int) -> Finding:
         """Decide on a case from its baseline, its earlier runs, and its results in this many new attempts."""

@@ -12,7 +12,7 @@ from adk_edd.model.run import GateRecord
 from adk_edd.model.trace import Usage
 from adk_edd.report.comparison import gate_line
 from adk_edd.report.lines import plain
-from tests.support.simulation import case, run
+from tests.support.simulation import case, cases_at, exit_codes, run
 
 # plan.json has each input's replies, which repeat in a cycle.
 AGENT = """
@@ -101,7 +101,7 @@ def test_a_suspect_that_its_reruns_cannot_settle_is_named_in_the_headline():
     base = run(case("a", "P"), *(case(f"c{n}", "PFFFF") for n in range(30)))
     reruns = ("pass", "fail", "fail", "fail", "fail", "fail") * 7
     new = run(case("a", "F", rerun_outcomes=reruns), *base.cases[1:], gate=GateRecord(base.info.run_id))
-    assert plain([gate_line(gate(compare(base, new)))]).startswith("Baseline met, but 1 case mostly failed")
+    assert plain([gate_line(gate(compare(base, new)))]).startswith("Baseline met, but 1 case mostly or always failed")
 
 
 def using(*tokens):
@@ -136,12 +136,15 @@ def test_the_limit_on_tokens_on_the_command_line(project, evaluate):
     stored = evaluate("y", "--json", "base.json").json
     evaluate("y", *AGAINST, "--max-token-increase", "50").expect(2, "such as 50%")
     evaluate("y", *AGAINST, *limit, "--num_runs", 2, "--json", "new.json").expect(0)
+    evaluate("y", "--json", "free.json").expect(0)
     for each in stored["cases"]:
         each["usage"] |= {"input": 1, "output": 0}
     project.write("base.json", stored)
     for command in (("report", "new.json"), ("merge", "new.json"), ("rescore", "new.json", "suite.yaml")):
         project.run(*command, *AGAINST, *limit).expect(1, "over the limit of 50%")
-    project.run("report", "new.json", *AGAINST, "--markdown", "pr.md", "--html", "pr.html").expect(0)
+    project.run("report", "new.json", *AGAINST).expect(1, "over the limit of 50%")  # The run keeps its limit.
+    project.run("report", "new.json").expect(0, "Give that as --baseline")
+    project.run("report", "free.json", *AGAINST, "--markdown", "pr.md", "--html", "pr.html").expect(0)
     assert all("Baseline met, but tokens rose by 1,400%" in Path(name).read_text() for name in ("pr.md", "pr.html"))
 
 
@@ -168,3 +171,9 @@ def test_every_report_shows_what_changed_in_the_agent(project, evaluate, monkeyp
     del stored["run"]["agents"]
     project.write("base.json", stored)
     assert "What changed" not in project.run("compare", "base.json", "new.json").expect(0).output
+
+
+def test_steady_cases_that_break_together_among_flaky_ones_are_caught():
+    flaky = cases_at(0.5, 30)
+    codes, _ = exit_codes((cases_at(1, 7) + flaky, cases_at(0, 7) + flaky), (1, 1), trials=8)
+    assert codes[1] == 1
