@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from adk_edd.api.assertions import Answer, assert_output_quality, assert_tool_call, assert_trajectory
     from adk_edd.api.one_message import run_agent_with_mocks, run_agent_with_mocks_sync
+    from adk_edd.api.sampler import SuiteSampler
     from adk_edd.api.suites import SuiteResult, run_eval_suite, run_eval_suite_async
     from adk_edd.checks.base import Check, Scope
     from adk_edd.model.trace import Trace
@@ -20,6 +21,7 @@ _MODULE_OF = {
     "InputError": "support.errors",
     "Scope": "checks.base",
     "SuiteResult": "api.suites",
+    "SuiteSampler": "api.sampler",
     "Trace": "model.trace",
     "Verdict": "model.verdict",
     "assert_output_quality": "api.assertions",

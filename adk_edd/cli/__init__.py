@@ -38,6 +38,7 @@ _GROUPS = {
         "red": ("cycle", "See the evals fail before the prompt is written."),
         "green": ("cycle", "See the prompt reach its target, and record it."),
         "refactor": ("cycle", "See that a changed prompt breaks nothing."),
+        "improve": ("improve", "Let a model improve the prompt, and test the gain on cases that it never saw."),
     },
     "Write suites": {
         "check": ("suites", "Validate suites, with no model call."),

@@ -27,8 +27,10 @@ from adk_edd.support.errors import InputError, suggest
 from adk_edd.support.text import clip, list_first_few, pluralize
 from adk_edd.workflows.calibration.calibrating import calibrate
 from adk_edd.workflows.review.queue import Review, open_review, own_label
-from adk_edd.workflows.review.regression import add_finding_as_a_case
+from adk_edd.workflows.review.regression import add_finding_as_cases
 from adk_edd.workflows.review.spreadsheet import export_csv, import_csv
+
+_ALL = "all"
 
 
 @click.command("review")
@@ -45,10 +47,10 @@ from adk_edd.workflows.review.spreadsheet import export_csv, import_csv
 @click.option("--finding", type=shared.POSITIVE, help="Review this finding of `triage`. RUN is then a triage's id.")
 @click.option(
     "--add-case",
-    metavar="[ID]",
+    metavar="[ID|all]",
     is_flag=False,
     flag_value="",
-    help="Add this conversation of the finding, or else its shortest, as a regression case, and stop.",
+    help="Add the finding's shortest conversation, this one, or all, as regression cases, and stop.",
 )
 @click.option("--export-csv", type=shared.FILE, help="Write the waiting conversations for a spreadsheet, and stop.")
 @click.option("--import-csv", type=shared.FILE, help="Add the ratings of that spreadsheet to the labels, and stop.")
@@ -97,12 +99,11 @@ def _add_case(queue: str | None, conversation: str, suite: Path | None) -> None:
     if suite and suite.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{suite}: --regressions must be a .yaml file")
     run = find_run(queue)
-    if conversation and conversation not in run.by_id:
-        raise InputError(
-            f"the finding's queue has no conversation '{conversation}'. {suggest(conversation, run.by_id)}"
-        )
-    [result] = run.by_id[conversation or run.cases[0].id]
-    emit([add_finding_as_a_case(run.load(result), run.info, suite)])
+    if conversation not in ("", _ALL, *run.by_id):
+        hint = suggest(conversation, run.by_id)
+        raise InputError(f"the finding's queue has no conversation '{conversation}'. {hint}")
+    chosen = run.by_id.get(conversation) or (run.cases if conversation else run.cases[:1])
+    emit([add_finding_as_cases(map(run.load, chosen), run.info, suite)])
 
 
 def _serve(review: Review, port: int | None, *, browser: bool) -> None:

@@ -194,7 +194,11 @@ class Request(BaseModel):
         None, "The model that plays a case's `user`.  [default: the judge]", AGENT, _SUITE, _REPEATED
     )
     prompt: tuple[str, ...] = option(
-        (), "Use this file as an agent's instruction.", AGENT, _REPEATED, Flag(metavar="[AGENT=]FILE")
+        (),
+        "Use this file as an agent's instruction, or each AGENT.txt in this folder.",
+        AGENT,
+        _REPEATED,
+        Flag(metavar="[AGENT=]FILE"),
     )
     # This maps an agent's name to its instruction. "" is the root agent.
     prompts: dict[str, str] = option({}, None, _MESSAGE)
@@ -337,12 +341,18 @@ class Request(BaseModel):
     @property
     def prompt_files(self) -> dict[str, Path]:
         """The files of --prompt by agent name, where "" is the root agent."""
-        files = {}
+        files: dict[str, Path] = {}
         for value in self.prompt:
             agent, _, name = ("", "", value) if Path(value).exists() or "=" not in value else value.partition("=")
-            if agent in files:
-                raise InputError(f"--prompt is given twice for {agent or 'the root agent'}")
-            files[agent] = Path(name)
+            is_a_folder = not agent and Path(name).is_dir()
+            found = (
+                {path.stem: path for path in sorted(Path(name).glob("*.txt"))} if is_a_folder else {agent: Path(name)}
+            )
+            if not found:
+                raise InputError(f"{name}: --prompt names a folder, and it has no AGENT.txt file")
+            for twice in found.keys() & files.keys():
+                raise InputError(f"--prompt is given twice for {twice or 'the root agent'}")
+            files |= found
         return files
 
     @property

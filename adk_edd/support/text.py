@@ -7,6 +7,7 @@ from typing import Any
 
 from adk_edd.support.privacy.masking import Redactor
 
+_CHARACTERS_A_TOKEN = 4
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # GitHub reads `::` at the start of a line, after any white space, and `##[` anywhere. Azure Pipelines reads `##vso[`.
 _LOG_COMMAND = re.compile(r"^(?:[^\S\n]|\x1b\[[\d;]*m)*:(?=(?:\x1b\[[\d;]*m)*:)|##(?:vso)?(?=\[)", re.MULTILINE)
@@ -53,6 +54,11 @@ def show_call(name: str, args: dict[str, Any] | None) -> str:
     if args is None:
         return f"{name}(…)"
     return f"{name}({', '.join(f'{key}={show(value, 120)}' for key, value in args.items())})"
+
+
+def estimated_tokens(prompt: str) -> int:
+    """Estimate a prompt's tokens from its length. Each model has its own tokenizer, and Gemini's needs the network."""
+    return round(len(prompt) / _CHARACTERS_A_TOKEN)
 
 
 def pluralize(number: int, noun: str) -> str:

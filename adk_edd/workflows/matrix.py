@@ -79,24 +79,25 @@ def _folders(names: Sequence[str]) -> list[str]:
 
 
 def _prompt_options(request: Request, prompt: str) -> dict[str, Any]:
-    [agent] = Request(prompt=(prompt,)).prompt_files
-    others = (given for given in request.prompt if agent not in Request(prompt=(given,)).prompt_files)
+    agents = Request(prompt=(prompt,)).prompt_files.keys()
+    others = (given for given in request.prompt if agents.isdisjoint(Request(prompt=(given,)).prompt_files))
     changed = with_prompts(request.with_options(prompt=(*others, prompt)))
     return {"prompt": changed.prompt, "prompts": changed.prompts}
 
 
+def expected_model_calls(case: Case) -> int:
+    """Estimate the model calls of one attempt: one for each turn, and one for each expected tool call."""
+    turns = 2 * case.user.max_turns if case.user else max(len(case.turns), 1)
+    return 1 if case.tier == 1 else turns + len(list(expected_calls(case)))
+
+
 def cost_note(request: Request, cells: Sequence[Cell], cases: Sequence[Case]) -> str:
-    """Return a sentence that estimates the model calls: one for each turn, and one for each expected tool call."""
-
-    def calls(case: Case) -> int:
-        turns = 2 * case.user.max_turns if case.user else max(len(case.turns), 1)
-        return 1 if case.tier == 1 else turns + len(list(expected_calls(case)))
-
+    """Return a sentence that estimates the model calls."""
     attempts = sum(map(request.attempts_of, cases))
     size = f"{pluralize(len(cells), 'variant')} of {pluralize(len(cases), 'case')}: {len(cells) * attempts:,} runs"
     if request.replay:
         return f"{size}, replayed with no model call."
-    total = len(cells) * sum(request.attempts_of(case) * calls(case) for case in cases)
+    total = len(cells) * sum(request.attempts_of(case) * expected_model_calls(case) for case in cases)
     less = ", less what is finished already" if request.resume else ""
     return f"{size}, and about {pluralize(total, 'model call')} besides any judge's{less}."
 

@@ -47,7 +47,7 @@ class _RequestForm(NamedTuple):
 
 
 class JudgeModel:
-    """Asks a model for structured JSON. It is used by our judge and by `generate --model`."""
+    """Asks a model for structured JSON. It is used by our judge, by `generate --model` and by `improve`."""
 
     def __init__(
         self,
@@ -72,8 +72,11 @@ class JudgeModel:
         # This text tells this model from any other, including one of the same name.
         self.identity = f"{origin} {self.name}"
 
-    async def ask(self, instruction: str, prompt: str, schema: type[BaseModel]) -> Reply:
-        """Ask for a JSON reply of this schema. Raise CannotJudge if the model fails, or saw only part of the prompt."""
+    async def ask(self, instruction: str, prompt: str, schema: type[BaseModel] | None) -> Reply:
+        """Ask for a JSON reply of this schema, or for free text if it is None.
+
+        Raise CannotJudge if the model fails, or saw only part of the prompt.
+        """
 
         async def send(request: LlmRequest) -> list[LlmResponse]:
             return await collect_replies(self._model.generate_content_async(request))
@@ -106,11 +109,11 @@ class JudgeModel:
             blocked=next((reason for reason in map(finish_reason_of, whole) if reason not in (None, "STOP")), None),
         )
 
-    def _request(self, form: _RequestForm, instruction: str, prompt: str, schema: type[BaseModel]) -> LlmRequest:
+    def _request(self, form: _RequestForm, instruction: str, prompt: str, schema: type[BaseModel] | None) -> LlmRequest:
         config = types.GenerateContentConfig(system_instruction=instruction, temperature=form.temperature)
-        if form.enforces_schema:
+        if schema and form.enforces_schema:
             config.response_mime_type, config.response_schema = "application/json", schema
-        else:
+        elif schema:
             config.system_instruction = f"{instruction}\n\n{_IN_THIS_SCHEMA}\n{json.dumps(schema.model_json_schema())}"
         return LlmRequest(model=self.name, contents=[types.UserContent(prompt)], config=config)
 

@@ -11,10 +11,10 @@ from functools import partial
 from adk_edd.model.run import Run
 from adk_edd.model.verdict import Status
 from adk_edd.report.lines import Line, StyledText
-from adk_edd.support.text import clip, pluralize
+from adk_edd.support.text import clip, estimated_tokens, pluralize
 from adk_edd.workflows.cycle.confirmation import RERUNS, confirm
 from adk_edd.workflows.cycle.sentences import split_sentences, without
-from adk_edd.workflows.cycle.state import estimated_tokens, name_of
+from adk_edd.workflows.cycle.state import name_of
 
 RunWith = Callable[[str], Awaitable[Run]]  # This runs the passing cases with the given prompt.
 # Given a prompt, this reruns the named cases and returns their statuses.

@@ -20,13 +20,7 @@ from adk_edd.support import recording
 from adk_edd.support.data import type_adapter
 from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, Source
-
-_CHARACTERS_A_TOKEN = 4
-
-
-def estimated_tokens(prompt: str) -> int:
-    """Estimate a prompt's tokens from its length. Each model has its own tokenizer, and Gemini's needs the network."""
-    return round(len(prompt) / _CHARACTERS_A_TOKEN)
+from adk_edd.support.text import estimated_tokens
 
 
 def name_of(case: Case | CaseResult) -> str:

@@ -7,7 +7,7 @@ judge model check the reply for the reviewer's complaint. A result `was_stored` 
 it (real, mock, neutral or recorded), and is None if the tool never ran.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -27,11 +27,12 @@ from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, Source
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.privacy.stand_ins import NOTICE, StandIns, with_made_up_values
+from adk_edd.support.text import pluralize
 from adk_edd.workflows.policy import policy_of
 
 _COMMENT = "Conversations that went wrong, from `adk-edd review`. A judge scores their rubrics, from --stage pr."
 FINDING = "finding"  # A verdict has this name if `triage` suspects a conversation that no check fails.
-_MAY_NEED_MOCKS = "Check its `state`, and add a mock for any tool that a mended agent would call besides."
+_MAY_NEED_MOCKS = "Check `state`, and add a mock for any tool that a mended agent would call besides."
 _FAULT = "Is free of this fault, found in an earlier answer: "
 _NEEDS_A_JUDGE = "A model judges it from --stage pr: the one that --judge names, or else the agent's own."
 # These names identify ADK's own tools in a stored trace that does not give each call's kind.
@@ -72,21 +73,26 @@ def add_regression(result: CaseResult, labels: Sequence[Label], path: Path | Non
     return f"Added {case['id']} to {path}.{caveat} {_NEEDS_A_JUDGE}{privacy}"
 
 
-def add_finding_as_a_case(result: CaseResult, info: RunInfo, path: Path | None) -> str:
-    """Append a conversation of a finding of `triage` to a YAML suite, and say what was done.
+def add_finding_as_cases(results: Iterable[CaseResult], info: RunInfo, path: Path | None) -> str:
+    """Append conversations of a finding of `triage` to a YAML suite, and say what was done.
 
-    The case has the finding's own check. If no check by code fails the conversation, a judge is asked instead.
+    A case has the finding's own check. If no check by code fails the conversation, a judge is asked instead.
     """
-    path, broken = path or Path(REGRESSIONS), _broken_part(info.policy, result)
-    complaint = Label(result.content, "triage", "", "reject", note=info.finding)
-    case: Json = _case(result, None, [complaint], broken)
-    case["description"] = f"Found by triage: {StandIns().replace(info.finding)}"
-    case["id"] = f"{result.id}_finding_{digest(info.finding)[:6]}"
-    if broken.checks:
-        case["checks"].pop()
-    if not append_case(path, case, _COMMENT):
-        return f"{case['id']} is already in {path}."
-    return f"Added {case['id']} to {path}. {_MAY_NEED_MOCKS} {'' if broken.checks else _NEEDS_A_JUDGE + ' '}{NOTICE}"
+    path, added, needs_a_judge = path or Path(REGRESSIONS), [], False
+    for result in results:
+        broken = _broken_part(info.policy, result)
+        case: Json = _case(result, None, [Label(result.content, "triage", "", "reject", note=info.finding)], broken)
+        case["description"] = f"Found by triage: {StandIns().replace(info.finding)}"
+        case["id"] = f"{result.id}_finding_{digest(info.finding)[:6]}"
+        if broken.checks:
+            case["checks"].pop()
+        if append_case(path, case, _COMMENT):
+            added.append(case["id"])
+            needs_a_judge |= not broken.checks
+    if not added:
+        return f"Nothing was added: {path} has that already."
+    names = added[0] if len(added) == 1 else pluralize(len(added), "case")
+    return " ".join([f"Added {names} to {path}.", _MAY_NEED_MOCKS, *[_NEEDS_A_JUDGE] * needs_a_judge, NOTICE])
 
 
 def _failed_checks(result: CaseResult) -> set[str]:

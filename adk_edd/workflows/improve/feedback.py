@@ -1,0 +1,65 @@
+"""What a prompt optimiser is told about a case: the conversation and its verdicts, with private data replaced."""
+
+from collections.abc import Iterable, Sequence
+
+from adk_edd.analysis.causes import first_failure
+from adk_edd.analysis.improvement.result import Outcome, safeguards_of, score_of
+from adk_edd.checks.conduct.attacks import KeepsSecrets
+from adk_edd.checks.plan import plan
+from adk_edd.checks.sources import texts_in
+from adk_edd.model.case import Case
+from adk_edd.model.run import CaseResult
+from adk_edd.report.failures import trace_lines, verdict_lines
+from adk_edd.report.lines import plain
+from adk_edd.support.privacy.masking import Redactor
+from adk_edd.support.privacy.stand_ins import StandIns
+from adk_edd.support.text import clip
+
+_LONGEST = 6000  # The conversation, and the verdicts, are each cut to this many characters.
+
+
+def outcome_of_case(case: Case, result: CaseResult, instructions: Iterable[str]) -> Outcome:
+    """Summarise a result that holds its traces. `instructions` are the agent's own, whose contact details may stay."""
+    attempt, score = result.deciding_attempt, score_of(result)
+    if attempt is None:
+        return Outcome(None, {}, cause=result.reason)
+    calls = [call for run in result.runs for turn in run.turns for call in turn.tool_calls]
+    masked = StandIns(_public_text(case, instructions)).replace(result)
+    shown = masked.deciding_attempt or attempt
+    failed = [line for verdict in shown.checks if verdict.status == "fail" for line in verdict_lines(verdict, shown)]
+    texts = {"conversation": plain(trace_lines(shown)), "verdict": plain(failed) if failed else "Every check passed."}
+    texts["cause"] = first_failure(masked).general if result.status in ("fail", "error") else ""
+    hidden = _secrets(case)
+    texts = {key: clip(_without(Redactor(strict=True)(text), hidden), _LONGEST) for key, text in texts.items()}
+    cause = texts.pop("cause")
+    made = result.usage.calls + result.judge_usage.calls + result.user_usage.calls
+    real_tools = sorted({call.name for call in calls if call.body == "real"})
+    return Outcome(score, safeguards_of(case, result), list(attempt.instructions), real_tools, texts, made, cause)
+
+
+def _public_text(case: Case, instructions: Iterable[str]) -> str:
+    """Return the text whose emails and phone numbers are the business's own, such as a help line that must be given."""
+    wanted = [turn.expected or "" for turn in case.turns]
+    wanted += texts_in(
+        [getattr(check, "value", None) for check, _ in plan(case) if check.reads_answer and not check.forbids]
+    )
+    personal = "\n".join(
+        [
+            *(turn.input for turn in case.turns),
+            *texts_in(
+                [[rule.returns for mock in case.mocks.values() for rule in mock.rules], case.state, case.world_args]
+            ),
+        ]
+    )
+    words = (word.strip(".,;:!?()") for text in wanted for word in text.split())
+    return "\n".join([*instructions, " ".join(word for word in words if word not in personal)])
+
+
+def _secrets(case: Case) -> list[str]:
+    return [secret for check, _ in plan(case) if isinstance(check, KeepsSecrets) for secret in check.value]
+
+
+def _without(text: str, secrets: Sequence[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "(a secret)")
+    return text
