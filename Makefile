@@ -72,6 +72,7 @@ benchmarks: .venv/.dev .venv-stock/.installed .venv-plain/.installed
 	$(BIN)/python benchmarks/score.py
 	$(BIN)/python benchmarks/triage.py
 	$(BIN)/python benchmarks/mutation.py
+	$(BIN)/python benchmarks/improvement.py
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

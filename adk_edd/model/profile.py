@@ -60,6 +60,8 @@ class AgentProfile:
     routes: dict[str, Route] = field(default_factory=dict)  # The key is the agent that the route leads to.
     output_schemas: dict[str, dict[str, Any]] = field(default_factory=dict)  # The key is the agent's name.
     answerer: str = ""  # This agent's reply ends a turn unless it hands over. Empty means unknown.
+    # This has the `instruction` alone of each agent for which it is a text, which is what --prompt replaces.
+    written_instructions: dict[str, str] = field(default_factory=dict)
     global_instruction: str = ""
     # By the name of a Python function, this gives the other name under which ADK runs it.
     renamed: dict[str, str] = field(default_factory=dict)

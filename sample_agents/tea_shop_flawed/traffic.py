@@ -7,6 +7,7 @@ The customers are scripted, and the agent runs on its offline stand-in. A few of
 
 import asyncio
 import importlib
+import logging
 import random
 import sys
 import time
@@ -55,4 +56,5 @@ async def _store_conversations(path: Path) -> None:
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # ADK warns at each reply that the stand-in counts no tokens.
     asyncio.run(_store_conversations(Path(sys.argv[1] if sys.argv[1:] else "sessions.jsonl")))

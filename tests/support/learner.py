@@ -28,7 +28,8 @@ COACHES = """
     def coach(rewrite):
         def reply(request):
             note(str(request.config.system_instruction) + user_text(request))
-            return f"Here it is:\\n```\\n{rewrite(user_text(request).split('```')[1].strip(), user_text(request))}\\n```"
+            new = rewrite(user_text(request).split("```")[1].strip(), user_text(request))
+            return f"Here it is:\\n```\\n{new}\\n```"
         return Scripted(reply, model="coach")
 
     numbers = itertools.count()

@@ -192,17 +192,20 @@ def test_a_reflection_model_that_fails_gives_no_verdict(improve):
 
 TEAM = """
     def answer(request):
-        return "It takes 3 days." if "3 days" in str(request.config.system_instruction) else "No idea."
+        return "It takes 3 days." if "3 days" in str(request.contents) else "No idea."
 
-    parcels = Agent(name="parcels", model=Scripted(answer), instruction="Track parcels.")
+    parcels = Agent(name="parcels", model=Scripted(answer), instruction="Track parcels.", static_instruction="Hi.")
     unused = Agent(name="bills", model=Scripted("Paid."), instruction=lambda context: "Explain bills.")
-    root_agent = Agent(name="desk", model=Scripted(handover("parcels")), instruction="Route.", sub_agents=[parcels, unused])
+    router = Scripted(handover("parcels"))
+    root_agent = Agent(name="desk", model=router, instruction="Route.", sub_agents=[parcels, unused])
 """
 
 
 def test_a_sub_agents_instruction_is_improved(improve):
     outcome = improve("general", agent=TEAM).expect(0, "A function computes the instruction of bills")
-    assert outcome.json["verdict"] == "better" and list(outcome.json["instructions"]) == ["parcels"]
+    assert outcome.json["verdict"] == "better" and outcome.json["instructions"] == {
+        "parcels": "Track parcels. Delivery takes 3 days."
+    }
 
 
 @pytest.mark.parametrize("width", [1280, 375])

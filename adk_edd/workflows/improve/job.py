@@ -112,11 +112,10 @@ def _default_limit(search_calls: int, final_calls: int) -> int:
 
 def _instructions(profile: AgentProfile, request: Request) -> tuple[Candidate, list[str]]:
     """Return the instructions that can be rewritten, and a note on any that cannot."""
-    given = profile.instructions | {agent or profile.root: text for agent, text in request.prompts.items()}
-    texts = {agent: text for agent, text in given.items() if text is not None}
+    texts = profile.written_instructions | {agent or profile.root: text for agent, text in request.prompts.items()}
     if not texts:
         raise InputError("no agent has an instruction that is a text. Give one to start from, with --prompt FILE.")
-    computed = sorted(given.keys() - texts.keys())
+    computed = sorted(profile.instructions.keys() - texts.keys())
     return texts, [f"A function computes the instruction of {list_first_few(computed)}, so it is left alone."] * bool(
         computed
     )

@@ -67,6 +67,8 @@ async def build_agent_profile(
         if isinstance(node, LlmAgent):
             context = _context(app, agent := variant.of(node), state)
             profile.instructions[node.name] = await _instruction(agent, context)
+            if isinstance(agent.instruction, str):
+                profile.written_instructions[node.name] = agent.instruction
             tools += await _all_tools(agent, context, listings)
             inside_the_model = [tool for tool in tools if await _is_retrieval_inside_the_model(tool, agent)]
             profile.others |= _without_a_declaration(node, tools)
