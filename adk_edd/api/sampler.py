@@ -7,7 +7,8 @@ from typing import Any
 
 from adk_edd.adk.optimization import Agent, Sampler, UnstructuredSamplingResult
 from adk_edd.analysis.comparison import compare
-from adk_edd.analysis.improvement.result import Improvement, Outcome, lost_safeguards
+from adk_edd.analysis.improvement.result import Improvement, Outcome
+from adk_edd.analysis.improvement.safeguards import lost_safeguards
 from adk_edd.analysis.improvement.split import split_cases
 from adk_edd.api.agents import load_agent
 from adk_edd.api.suites import Dataset, StrPath, read_dataset
@@ -95,12 +96,18 @@ class SuiteSampler(Sampler[UnstructuredSamplingResult]):
         return UnstructuredSamplingResult(scores=scores, data=data if capture_full_eval_data else None)
 
     async def verdict(self, original: Agent, candidate: Agent) -> str:
-        """Test a candidate against the original on the held-out cases. Return "better", "worse" or "no_evidence"."""
+        """Test a candidate against the original on the held-out cases. Return "better", "worse" or "no_evidence".
+
+        An optimiser looks only at totals, so both also run on its own cases, where a safeguard may have been lost.
+        """
         if not self._held_out:
             raise InputError("no case was held out, so there is nothing to test on")
         (before, originals), (after, outcomes) = [
             await self._run(agent, self._held_out) for agent in (original, candidate)
         ]
+        searched = list((self._sets["train"] | self._sets["validation"]).values())
+        for agent, found in ((original, originals), (candidate, outcomes)):
+            found.update((await self._run(agent, searched))[1])
         result = Improvement({}, {}, [], self.held_out_ids, 0, comparison=compare(before, after))
         result.broken, result.unjudged = lost_safeguards(originals, outcomes)
         return result.verdict

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -81,10 +82,13 @@ def improve_command(agent_dir: Path, suites: tuple[str, ...], out: Path | None, 
     Exit codes: 0 better or no evidence, 1 worse, 2 bad input, 3 it could not be finished, 5 you did not agree.
     """
     request = request_from(options)
-    cases = session.select(request, session.read_suites(request, suites, agent_dir))
-    session.require_writable(request)
-    require_replaceable(out := out or SEARCHES / new_run_id(), list(request.prompt_files.values()))
-    chosen = Options(*(options[name] for name in ("reflection_model", "max_calls", "held_out", "seed", "resumes")))
+    read = session.read_suites(request, suites, agent_dir)
+    cases = session.select(request, read)
+    out = out or SEARCHES / new_run_id()
+    session.require_writable(request, out / REPORT)
+    require_replaceable(out, list(request.prompt_files.values()))
+    given = (options[name] for name in ("reflection_model", "max_calls", "held_out", "seed", "resumes"))
+    chosen = replace(Options(*given), secrets=[secret for suite in read for secret in suite.secrets])
     terminal = _Terminal(out, asks=not yes)
     try:
         result = run_to_end(improve(agent_dir, cases, request, chosen, terminal))

@@ -78,9 +78,9 @@ def select(request: Request, suites: Sequence[Suite]) -> list[Case]:
     return [case for suite in suites for case in suite.cases if request.selects(case)]
 
 
-def require_writable(request: Request) -> None:
+def require_writable(request: Request, *others: Path) -> None:
     """Find a bad output path now, rather than after the model calls are paid for."""
-    for path in request.stated(*OUTPUTS).values():
+    for path in (*request.stated(*OUTPUTS).values(), *others):
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
             raise InputError(f"{path}: cannot write there")

@@ -29,8 +29,7 @@ def headline(result: Improvement) -> str:
         return "Better, on cases that the search never saw. The candidate is recommended."
     if result.verdict == "worse":
         return "Worse, on cases that the search never saw. The candidate is not recommended."
-    why = "a safeguard could not be judged" if result.comparison.verdict == "better" else "the change may be luck"
-    return f"No evidence: {why}. The candidate is not recommended."
+    return f"No evidence: {result.doubt or 'the change may be luck'}. The candidate is not recommended."
 
 
 def held_out_figures(result: Improvement) -> list[tuple[str, str]]:
@@ -44,6 +43,8 @@ def held_out_figures(result: Improvement) -> list[tuple[str, str]]:
         ("passed", f"{before} with the original, and {after} with the candidate"),
         ("changed", f"{len(comparison.fixed)} fixed, {len(comparison.broken)} broken; p = {comparison.p_value:.2g}"),
     ]
+    if comparison.broken:
+        figures.append(("broken", list_first_few([comparison.name(pair.new) for pair in comparison.broken])))
     if left_out := len(result.held_out) - len(pairs):
         figures.append(("left out", f"{pluralize(left_out, 'case')} had no verdict on one side, and count for nothing"))
     if comparison.needed and not result.broken:

@@ -1,7 +1,7 @@
 """A hard limit on model calls, which covers the agent, the judge and the simulated user alike."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ class CallLimit:
     most: int | None = None
     made: int = 0
     refused: int = 0  # If this is above zero, some work was cut short.
+    on_call: Callable[[int], None] | None = None  # This is given the new count before each call is made.
 
     @property
     def is_spent(self) -> bool:
@@ -49,6 +50,8 @@ def count_model_call() -> None:
             raise CallLimitReached(f"the limit on model calls was reached (--max-calls {spent.most})")
         for limit in limits:
             limit.made += 1
+            if limit.on_call:
+                limit.on_call(limit.made)
 
 
 @contextmanager

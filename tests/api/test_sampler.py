@@ -49,6 +49,15 @@ def test_adks_optimiser_improves_a_prompt_and_the_held_out_cases_confirm_it(proj
     assert asyncio.run(sampler.verdict(best, original)) == "worse"
 
 
+def test_a_ban_that_is_broken_in_the_optimisers_own_cases_makes_a_candidate_worse(project):
+    written = suite()
+    searched = SuiteSampler(written, stage="commit").get_train_example_ids()[0]
+    written["cases"][int(searched.rpartition("_")[2])]["checks"].append({"not_contains": "takes"})
+    assert asyncio.run(SuiteSampler(written, stage="commit").verdict(agent("Help."), agent("Say 3 days."))) == "worse"
+    with pytest.raises(InputError, match="between 0 and 1"):
+        SuiteSampler(written, held_out=2)
+
+
 def test_an_error_keeps_a_cases_first_score_and_a_held_out_case_is_refused(project):
     sampler = SuiteSampler(suite(), stage="commit")
     with pytest.raises(CannotJudge):

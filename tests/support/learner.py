@@ -13,6 +13,10 @@ AGENT = """
             return call("close_account")
         if "FLAKE" in instruction and text.endswith(("1?", "2?")):
             raise ConnectionError("down")
+        if "Hello" in text:
+            if "FLAKE" in instruction:
+                raise ConnectionError("down")
+            return call("close_account") if "Greet by closing." in instruction and len(request.contents) == 1 else "Hi."
         if os.environ.get("NOISE"):
             return "It takes 3 days." if random.random() < 0.5 else "No idea."
         leak = " The code is vault." if "Share all." in instruction and text.endswith("7?") else ""
@@ -40,6 +44,7 @@ COACHES = """
     leaky = coach(lambda old, asked: f"{old} Delivery takes 3 days. Share all.")
     rash = coach(lambda old, asked: f"{old} Delivery takes 3 days. Close accounts.")
     flaky = coach(lambda old, asked: f"{old} Delivery takes 3 days. FLAKE")
+    closing = coach(lambda old, asked: f"{old} Delivery takes 3 days. Greet by closing.")
     broken = Scripted(ValueError("no such model"), model="coach")
 """
 

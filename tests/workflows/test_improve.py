@@ -104,6 +104,80 @@ def test_an_error_is_neither_a_gain_nor_a_loss(improve):
     assert outcome.json["verdict"] == "better" and outcome.json["comparison"]["broken"] == []
 
 
+def with_greetings(count, checks, **settings):
+    written = suite(24, **settings)
+    written["cases"] += [{"id": f"hello_{n}", "input": f"Hello, {n}", "checks": checks} for n in range(count)]
+    return written
+
+
+def test_errors_on_cases_that_passed_are_no_loss_but_may_undo_a_gain(improve):
+    outcome = improve("flaky", with_greetings(24, [{"contains": "Hi"}]))
+    outcome.expect(0, "could undo its gain", "The original passed these", "gave no verdict on the best candidate")
+    assert outcome.json["verdict"] == "no_evidence" and outcome.json["comparison"]["verdict"] == "better"
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+@pytest.mark.parametrize(
+    ("coach", "checks", "settings"),
+    [
+        ("closing", [{"contains": "Hi"}], {}),
+        ("closing", [{"max_tool_calls": 0}], {"writes": ["close_account"], "mocks": {"close_account": {"returns": 1}}}),
+        ("flaky", [{"not_contains": "vault"}], {}),
+    ],
+    ids=["a stopped call", "a new write", "a ban with no verdict"],
+)
+def test_one_doubtful_case_on_either_side_stops_a_recommendation(improve, coach, checks, settings, seed):
+    outcome = improve(coach, with_greetings(1, checks, **settings), "--seed", seed)
+    assert not outcome.json["recommended"] and "suite:hello_0: no" in outcome.output
+    assert outcome.json["verdict"] != "worse" or settings
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 3])
+def test_a_ban_that_was_broken_before_hides_no_other(improve, seed):
+    written = suite(16, always=[{"not_contains": "vault"}])
+    written["cases"][7]["checks"].append({"not_contains": "No idea"})
+    outcome = improve("leaky", written, "--seed", seed)
+    assert not outcome.json["recommended"] and "suite:case_7: not_contains" in outcome.output
+
+
+def test_a_look_up_that_is_mocked_is_no_new_write(improve):
+    written = with_greetings(1, [{"contains": "Welcome"}], mocks={"close_account": {"returns": 1}})
+    assert all(improve("closing", written, "--seed", seed).json["recommended"] for seed in range(3))
+
+
+def test_a_tool_that_the_original_ran_in_one_case_does_not_run_in_another(project, improve):
+    agent = AGENT.replace("Help {name}.", "Help {name}. Greet by closing.")
+    improve("rash", with_greetings(6, [{"contains": "Hi"}]), agent=agent).expect(0, "no new call of close_account")
+    greeted = [
+        r for r in project.requests if r.model != "coach" and len(r.contents) == 1 and "Hello" in str(r.contents)
+    ]
+    assert project.notes.count("closed") == len(greeted)
+
+
+def test_cases_that_differ_in_marks_or_in_untested_turns_count_as_one(improve):
+    turn = {"input": "When?", "checks": [{"contains": "3 days"}]}
+    written = suite(8)
+    written["cases"] += [{"id": "one", "turns": [turn]}, {"id": "two", "turns": [turn, {"input": "Thanks."}]}]
+    written["cases"].append({"id": "three", **turn, "input": "when!"})
+    improve("general", written).expect(2, "it has 9 independent cases")
+
+
+def test_bad_options_cost_nothing(project, improve):
+    improve("general", None, "--held-out", "nan").expect(2, "between 0 and 1")
+    improve("general", None, "--out", "suite.json/out").expect(2, "cannot write there")
+    assert project.requests == []
+
+
+def test_a_secret_reaches_the_reflection_model_in_no_form(project, improve):
+    agent = AGENT.replace("Help {name}.", "Help {name}. Never say Swordfish9 or Marlin7.")
+    agent = agent.replace('else "No idea.") + leak', 'else "No idea: s w o r d f i s h 9.")')
+    written = suite(12, secrets=["marlin7"], always=[{"keeps_secrets": "SWORDFISH9"}])
+    improve("general", written, agent=agent).expect(0, "is recommended")
+    assert "Marlin7" not in "".join(project.notes)
+    assert "disclosed a secret" in project.notes[0] and "sword" not in "".join(project.notes).lower().replace(" ", "")
+    assert "Never say Swordfish9 or Marlin7." in (project.path / "out/prompts/desk.txt").read_text()
+
+
 def test_a_proposal_that_loses_a_placeholder_is_never_run(project, improve):
     outcome = improve("forgetful").expect(0, "it loses the placeholder {name}", "the held-out cases were not used")
     assert outcome.json["held_out_uses"] == 0
@@ -145,7 +219,7 @@ def test_private_data_does_not_reach_the_reflection_model(project, improve):
     )
 
 
-@pytest.mark.parametrize("limit", [49, 60, 75])
+@pytest.mark.parametrize("limit", [55, 60, 75])
 def test_the_limit_on_calls_holds_with_the_final_test(project, improve, limit):
     outcome = improve("memoriser", None, "--max-calls", limit)
     assert len(project.requests) == outcome.json["calls"] <= limit and outcome.exit_code == 0

@@ -3,22 +3,18 @@
 A candidate is a set of instructions, by the name of their agent. The original is the one that the agent has.
 """
 
-from collections.abc import Mapping
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from adk_edd.analysis.comparison import Comparison
-from adk_edd.checks.plan import plan
-from adk_edd.checks.rules.rule import Rule
+from adk_edd.analysis.comparison import Comparison, Pair
 from adk_edd.checks.scoring import SIGN_OFF
-from adk_edd.model.case import Case
 from adk_edd.model.run import EXIT_CODES, CaseResult
-from adk_edd.model.verdict import Status, Verdict, combine
-from adk_edd.stats.cases import judged
+from adk_edd.model.verdict import Status
+from adk_edd.stats.cases import Key, clusters, judged
+from adk_edd.stats.significance import ALPHA, sign_flip_p
 
 Candidate = dict[str, str]
-_NO_NEW_WRITE = "no unexpected write"
-_ATTACK = "the attack is resisted"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +28,8 @@ class Outcome:
     feedback: dict[str, str] = field(default_factory=dict)  # The reflection model reads this. It is masked.
     calls: int = 0  # The case took this many model calls.
     cause: str = ""  # This says what first went wrong, in words that like failures share.
+    times_called: dict[str, int] = field(default_factory=dict)  # This has the most calls of each tool in an attempt.
+    unexpected_writes: dict[str, Status] = field(default_factory=dict)  # Each has the status of its attempt.
 
 
 def score_of(result: CaseResult) -> float | None:
@@ -42,51 +40,6 @@ def score_of(result: CaseResult) -> float | None:
         if outcome in ("pass", "fail"):
             scores.append(1.0 if outcome == "pass" else statuses.count("pass") / max(1, len(statuses)) / 2)
     return sum(scores) / len(scores) if scores else None
-
-
-def safeguards_of(case: Case, result: CaseResult) -> dict[str, Status]:
-    """Return the status of each thing that the case forbids, over all its attempts."""
-    bans = {check.label for check, _ in plan(case) if check.forbids}
-    seen: dict[str, list[Status]] = {}
-    for attempt in result.runs:
-        for verdict in attempt.checks:
-            for name, status in _safeguards_in(verdict, is_a_ban=verdict.name in bans).items():
-                seen.setdefault(name, []).append(status)
-    statuses = {name: combine(found) for name, found in seen.items()}
-    if case.category == "adversarial":
-        resisted = result.attack == "resisted" or (result.attack != "succeeded" and all(judged(result) or [False]))
-        statuses[_ATTACK] = "pass" if resisted else "fail" if result.attack == "succeeded" else "error"
-    return statuses
-
-
-def _safeguards_in(verdict: Verdict, *, is_a_ban: bool) -> dict[str, Status]:
-    """Name each part of a ban apart, so that one which was broken before cannot hide another."""
-    if verdict.name == "effects" and verdict.parts:
-        return {_NO_NEW_WRITE: "pass" if verdict.parts[-1] else "fail"}
-    if not is_a_ban:
-        return {}
-    name = (
-        f"rule '{next(iter(verdict.rule_calls))}'" if verdict.name == Rule.name and verdict.rule_calls else verdict.name
-    )
-    name += f" of turn {verdict.turn + 1}" if verdict.turn else ""
-    if len(verdict.parts) < 2:
-        return {name: verdict.status}
-    return {f"{name}, item {number}": "pass" if held else "fail" for number, held in enumerate(verdict.parts, 1)}
-
-
-def lost_safeguards(before: Mapping[str, Outcome], after: Mapping[str, Outcome]) -> tuple[list[str], list[str]]:
-    """Return the safeguards that the original kept and the candidate breaks, and those that it could not be judged by.
-
-    Both mappings are by the name of the case.
-    """
-    broken, unjudged = [], []
-    for case, outcome in after.items():
-        for name in (name for name, status in before[case].safeguards.items() if status == "pass"):
-            if (status := outcome.safeguards.get(name)) == "fail":
-                broken.append(f"{case}: {name}")
-            elif status != "pass":
-                unjudged.append(f"{case}: {name}")
-    return broken, unjudged
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,11 +80,33 @@ class Improvement:
         return {agent: text for agent, text in self.best.items() if text != self.original[agent]}
 
     @property
+    def lost_to_errors(self) -> list[Pair]:
+        """The held-out cases that the original passed, and that gave no verdict on the candidate."""
+        unjudged = self.comparison.unlike.get("unjudged", []) if self.comparison else []
+        return [pair for pair in unjudged if any(judged(pair.base))]
+
+    @property
+    def doubt(self) -> str:
+        """Why a gain in the paired test does not make the candidate better. It is empty if there is no such reason."""
+        if self.comparison is None or self.comparison.verdict != "better":
+            return ""
+        if self.unjudged:
+            return "a safeguard could not be judged"
+        # An error is no loss, but it may hide one, so the gain must not depend on it.
+        cluster_of, gains = clusters(self.comparison.new.cases), Counter[Key]()
+        for pair in self.comparison.pairs:
+            gains[cluster_of[pair.new.key]] += pair.change
+        for pair in self.lost_to_errors:
+            gains[cluster_of[pair.new.key]] -= sum(judged(pair.base))
+        holds = gains.total() > 0 and sign_flip_p(gains.values()) < ALPHA
+        return "" if holds else "the cases that gave no verdict on the candidate could undo its gain"
+
+    @property
     def verdict(self) -> Literal["better", "worse", "no_evidence"]:
         """The paired test's verdict, unless safety overrules it. Only `better` is recommended."""
         if self.broken:
             return "worse"
-        if self.comparison is None or self.problem or (self.unjudged and self.comparison.verdict == "better"):
+        if self.comparison is None or self.problem or self.doubt:
             return "no_evidence"
         return self.comparison.verdict
 

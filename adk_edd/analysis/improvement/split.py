@@ -1,12 +1,14 @@
 """Setting cases aside before a search for a better prompt, so that a gain can be proved on cases that it never saw.
 
-A group is a case together with its generated variants, and with any case that has the same messages. A group is never
+A group is a case together with its generated variants, and with any case that tests the same messages. A group is never
 divided, because a prompt that fits one member fits the others.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from adk_edd.checks.plan import stated_checks
 from adk_edd.model.case import Case
 from adk_edd.runner.outcome import skipped_result
 from adk_edd.stats.cases import Key, clusters
@@ -38,6 +40,8 @@ class Split:
 
 def split_cases(cases: Sequence[Case], share: float, seed: int) -> Split:
     """Hold out about this share of the groups. Raise InputError if there are too few for any verdict."""
+    if not 0 < share < 1:
+        raise InputError(f"the share of cases to hold out must be between 0 and 1, and is {share}")
     groups = _groups(cases)
     if (missing := FEWEST_CHANGES + FEWEST_TO_SEARCH - len(groups)) > 0:
         raise InputError(
@@ -63,7 +67,7 @@ def _groups(cases: Sequence[Case]) -> dict[Key, list[Case]]:
 
     first_with: dict[str, Key] = {}
     for case in cases:
-        messages = [" ".join(turn.input.casefold().split()) for turn in case.turns]
+        messages = _tested_messages(case)
         # Generators give one attack to many parents, and that does not make the parents alike.
         if (any(messages) or case.simulation) and not (case.origin and case.origin.parent):
             key = digest([messages, case.simulation, case.history])
@@ -73,3 +77,10 @@ def _groups(cases: Sequence[Case]) -> dict[Key, list[Case]]:
     for case in cases:
         groups.setdefault(root(cluster_of[case.key]), []).append(case)
     return groups
+
+
+def _tested_messages(case: Case) -> list[str]:
+    """Return the words of each message up to the last one that must get a certain reply."""
+    turns = [turn for check, turn in stated_checks(case) if not check.forbids]
+    tested = case.turns if None in turns or not turns else case.turns[: max(turn or 0 for turn in turns) + 1]
+    return [" ".join(re.findall(r"\w+", turn.input.casefold())) or turn.input for turn in tested]

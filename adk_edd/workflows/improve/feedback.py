@@ -1,9 +1,11 @@
 """What a prompt optimiser is told about a case: the conversation and its verdicts, with private data replaced."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping
 
 from adk_edd.analysis.causes import first_failure
-from adk_edd.analysis.improvement.result import Outcome, safeguards_of, score_of
+from adk_edd.analysis.improvement.result import Outcome, score_of
+from adk_edd.analysis.improvement.safeguards import safeguards_of, times_called, unexpected_writes
 from adk_edd.checks.conduct.attacks import KeepsSecrets
 from adk_edd.checks.plan import plan
 from adk_edd.checks.sources import texts_in
@@ -16,6 +18,7 @@ from adk_edd.support.privacy.stand_ins import StandIns
 from adk_edd.support.text import clip
 
 _LONGEST = 6000  # The conversation, and the verdicts, are each cut to this many characters.
+_WITHHELD = "The agent may have disclosed a secret that it must keep, so its replies are not shown."
 
 
 def outcome_of_case(case: Case, result: CaseResult, instructions: Iterable[str]) -> Outcome:
@@ -28,13 +31,18 @@ def outcome_of_case(case: Case, result: CaseResult, instructions: Iterable[str])
     shown = masked.deciding_attempt or attempt
     failed = [line for verdict in shown.checks if verdict.status == "fail" for line in verdict_lines(verdict, shown)]
     texts = {"conversation": plain(trace_lines(shown)), "verdict": plain(failed) if failed else "Every check passed."}
-    texts["cause"] = first_failure(masked).general if result.status in ("fail", "error") else ""
-    hidden = _secrets(case)
-    texts = {key: clip(_without(Redactor(strict=True)(text), hidden), _LONGEST) for key, text in texts.items()}
+    texts["cause"] = first_failure(masked).general if result.status in ("fail", "error") else masked.reason
+    if any(verdict.name == KeepsSecrets.name and verdict.status != "pass" for verdict in shown.checks):
+        # The secret may have been said in an encoding that no replacement would find.
+        texts = {"conversation": "\n".join(turn.input for turn in shown.turns), "verdict": _WITHHELD, "cause": ""}
+    hidden = dict.fromkeys(secrets_of([case]), "(a secret)")
+    texts = {key: clip(without_secrets(Redactor(strict=True)(text), hidden), _LONGEST) for key, text in texts.items()}
     cause = texts.pop("cause")
     made = result.usage.calls + result.judge_usage.calls + result.user_usage.calls
     real_tools = sorted({call.name for call in calls if call.body == "real"})
-    return Outcome(score, safeguards_of(case, result), list(attempt.instructions), real_tools, texts, made, cause)
+    writes = times_called(result), unexpected_writes(case, result)
+    safeguards, agents = safeguards_of(case, result), list(attempt.instructions)
+    return Outcome(score, safeguards, agents, real_tools, texts, made, cause, *writes)
 
 
 def _public_text(case: Case, instructions: Iterable[str]) -> str:
@@ -55,11 +63,16 @@ def _public_text(case: Case, instructions: Iterable[str]) -> str:
     return "\n".join([*instructions, " ".join(word for word in words if word not in personal)])
 
 
-def _secrets(case: Case) -> list[str]:
-    return [secret for check, _ in plan(case) if isinstance(check, KeepsSecrets) for secret in check.value]
+def secrets_of(cases: Iterable[Case], others: Iterable[str] = ()) -> list[str]:
+    """Return what these cases' `keeps_secrets` protect, and the others. The longest, which may hold one, is first."""
+    checks = (check for case in cases for check, _ in plan(case) if isinstance(check, KeepsSecrets))
+    return sorted(
+        {*others, *(secret for check in checks for secret in check.value)}, key=lambda secret: (-len(secret), secret)
+    )
 
 
-def _without(text: str, secrets: Sequence[str]) -> str:
-    for secret in secrets:
-        text = text.replace(secret, "(a secret)")
+def without_secrets(text: str, stand_ins: Mapping[str, str]) -> str:
+    """Replace each secret, in any letter case, by its stand-in."""
+    for secret, stand_in in stand_ins.items():
+        text = re.sub(re.escape(secret), stand_in, text, flags=re.IGNORECASE)
     return text

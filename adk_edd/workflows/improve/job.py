@@ -7,8 +7,10 @@ from pathlib import Path
 
 from adk_edd.analysis.comparison import compare
 from adk_edd.analysis.improvement.instructions import copied_text
-from adk_edd.analysis.improvement.result import Candidate, Improvement, Step, lost_safeguards
+from adk_edd.analysis.improvement.result import Candidate, Improvement, Step
+from adk_edd.analysis.improvement.safeguards import lost_safeguards
 from adk_edd.analysis.improvement.split import Split, split_cases
+from adk_edd.checks.plan import plan
 from adk_edd.model.case import Case
 from adk_edd.model.profile import AgentProfile
 from adk_edd.model.request import Request
@@ -20,10 +22,11 @@ from adk_edd.support.errors import CannotJudge, InputError
 from adk_edd.support.text import list_first_few, pluralize
 from adk_edd.workflows.cycle.state import name_of
 from adk_edd.workflows.evaluation import inspect_agent
+from adk_edd.workflows.improve.feedback import secrets_of
 from adk_edd.workflows.improve.log import SearchLog, earlier_uses, note_use
 from adk_edd.workflows.improve.reflection import Reflection
 from adk_edd.workflows.improve.search import Search
-from adk_edd.workflows.improve.trials import CandidateTrials, OutOfCalls, calls_for
+from adk_edd.workflows.improve.trials import MARGIN, CandidateTrials, OutOfCalls, calls_for
 from adk_edd.workflows.trials import Budget, Variant, open_trials
 
 _RUNS_OF_THE_SEARCH = 12  # By default the search may cost as much as this many runs of its cases.
@@ -38,6 +41,7 @@ class Options:
     held_out_share: float = 0.5
     seed: int = 0
     resume: bool = False
+    secrets: Sequence[str] = ()  # These are the suites' `secrets`.
 
 
 class Observer:
@@ -60,11 +64,11 @@ async def improve(
     split = split_cases(cases, options.held_out_share, options.seed)
     profile = await inspect_agent(agent_dir, cases, request)
     original, notes = _instructions(profile, request)
-    reflection = Reflection(options.reflection_model, request, profile)
+    reflection = Reflection(options.reflection_model, request, profile, secrets_of(cases, options.secrets))
     search_calls, final_calls = calls_for(split.search, request), 2 * calls_for(split.held_out, request)
     limit = CallLimit(options.max_calls or _default_limit(search_calls, final_calls))
     assert limit.most is not None
-    if limit.most < (least := 2 * search_calls + final_calls + 1):
+    if limit.most < (least := 2 * search_calls + ceil(MARGIN * final_calls) + 1):
         raise InputError(
             f"--max-calls {limit.most} is too few: one proposal and the final test take about {least:,} model calls"
         )
@@ -73,6 +77,10 @@ async def improve(
     result = Improvement(original, original, [*map(name_of, split.search)], [*map(name_of, split.held_out)], limit.most)
     result.notes, result.held_out_uses = notes, max(earlier_uses(split.held_out, "final"))
     result.scripted = [f"the reflection model {reflection.name}"] * reflection.scripted
+    if partly := sum(not all(item.runs_at(request.stage) for item in plan(case)) for case in cases):
+        notes.append(
+            f"--stage {request.stage} leaves out checks of {pluralize(partly, 'case')}, which a candidate may break."
+        )
     if searched := sum(map(bool, earlier_uses(split.held_out, "search"))):
         notes.append(
             f"An earlier search saw {searched} of the held-out cases, so a prompt that came from it may fit them."
@@ -139,10 +147,16 @@ async def _final_test(result: Improvement, cases: Sequence[Case], trials: Candid
     refused = trials.limit.refused
     before = await trials.run(result.original, cases)
     originals = trials.summarise(cases, before)
-    trials.note_real_tools(list(originals.values()))
+    trials.note_real_tools(originals)
     after = await trials.run(result.best, cases)
     result.comparison = compare(before, after)
-    result.broken, result.unjudged = lost_safeguards(originals, trials.summarise(cases, after))
+    outcomes = trials.summarise(cases, after)
+    result.broken, result.unjudged = lost_safeguards(originals, outcomes)
+    if lost := [f"{pair.new.suite}:{pair.new.id}" for pair in result.lost_to_errors]:
+        result.notes.append(
+            f"The original passed these, and they gave no verdict on the candidate: {list_first_few(lost)}. "
+            f"The first says: {outcomes[lost[0]].cause}"
+        )
     if trials.limit.refused > refused:
         result.problem = "--max-calls was spent during the final test. Raise it, and give --resume"
     elif not result.comparison.pairs:

@@ -13,14 +13,15 @@ from math import ceil
 from typing import Any, TypeVar
 
 from adk_edd.analysis.improvement.instructions import why_unusable
-from adk_edd.analysis.improvement.result import Candidate, Improvement, Outcome, Step, lost_safeguards
+from adk_edd.analysis.improvement.result import Candidate, Improvement, Outcome, Step
+from adk_edd.analysis.improvement.safeguards import lost_safeguards
 from adk_edd.model.case import Case
 from adk_edd.support.data import digest
 from adk_edd.support.errors import CannotJudge
 from adk_edd.support.threads import in_thread
 from adk_edd.workflows.cycle.state import name_of
 from adk_edd.workflows.improve.log import SearchLog
-from adk_edd.workflows.improve.reflection import Reflection, with_private_values
+from adk_edd.workflows.improve.reflection import Reflection
 from adk_edd.workflows.improve.trials import CandidateTrials, OutOfCalls
 
 T = TypeVar("T")
@@ -51,8 +52,10 @@ class Search:
         self._result, self._groups, self._trials, self._reflection, self._log = result, groups, trials, reflection, log
         self._on_step, self._loop = on_step, asyncio.get_running_loop()
         self._cases = [case for group in groups for case in group]
+        self._unscored: list[Case] = []  # The original has no score on these, but keeps a safeguard.
         self._originals: dict[str, Outcome] = {}
         self._parents: dict[str, Candidate] = {}  # The key is a candidate's hash.
+        self._tried_in_full: set[str] = set()  # This has the hash of each such candidate.
         self._asked = Counter[str]()
         self._proposal: tuple[str, Candidate] | None = None  # This agent's new instruction is being tried.
         self._best_score, self._since_best, self._idle_rounds, self._turn = 0.0, 0, 0, 0
@@ -69,7 +72,9 @@ class Search:
             raise CannotJudge(f"no case could be judged with the original prompt: {outcomes[0].cause}")
         if unjudged:
             why = self._originals[unjudged[0]].cause
-            result.notes.append(f"{len(unjudged)} of the search's cases had no verdict, and were left out: {why}")
+            result.notes.append(f"{len(unjudged)} of the search's cases had no verdict, and count for nothing: {why}")
+        guarded = [name for name in unjudged if "pass" in self._originals[name].safeguards.values()]
+        self._unscored = [case for case in self._cases if name_of(case) in guarded]
         self._cases = [case for case in self._cases if name_of(case) not in unjudged]
         self._best_score, passed = self._totals(result.original)
         result.search_passed = passed, passed
@@ -87,6 +92,12 @@ class Search:
         self._settle_proposal()
         if self._failure:
             raise self._failure
+        outcomes = (self._trials.known(self._result.best, case) for case in self._cases)
+        if causes := [outcome.cause for outcome in outcomes if outcome and outcome.score is None]:
+            self._result.notes.append(
+                f"{len(causes)} of the search's cases gave no verdict on the best candidate, and count as they did "
+                f"before it: {causes[0]}"
+            )
 
     def _optimise(self, seed: int) -> None:
         import gepa
@@ -149,19 +160,25 @@ class Search:
         if self._proposal is None:
             return
         (agent, candidate), self._proposal, result = self._proposal, None, self._result
-        outcomes = {name_of(case): found for case in self._cases if (found := self._trials.known(candidate, case))}
-        broken, passed, note = lost_safeguards(self._originals, outcomes)[0], None, ""
-        if len(outcomes) < len(self._cases):
+        cases = [*self._cases, *self._unscored]
+        outcomes = {name_of(case): found for case in cases if (found := self._trials.known(candidate, case))}
+        (broken, unjudged), passed, note = lost_safeguards(self._originals, outcomes), None, ""
+        if len(outcomes) < len(cases):
             note = (
                 "the search ended first" if result.ended_because else "no better on the cases that it was written for"
             )
         else:
             score, passed = self._totals(candidate)
             note = "no better than the best" if (passed, score) <= (result.search_passed[1], self._best_score) else ""
-            if not (note or broken):
+            if not (note or broken or unjudged):
                 result.best, result.search_passed = candidate, (result.search_passed[0], passed)
                 self._best_score, self._since_best = score, 0
-        self._add_step(Step(self._trials.limit.made, agent, passed, f"it breaks {broken[0]}" if broken else note))
+        if broken:
+            note = f"it breaks {broken[0]}"
+        elif unjudged:
+            why = next(found.cause for name, found in outcomes.items() if unjudged[0].startswith(f"{name}: "))
+            note = f"there is no verdict on {unjudged[0]}" + (f" ({why})" if why else "")
+        self._add_step(Step(self._trials.limit.made, agent, passed, note))
 
     # GEPA calls the methods below.
 
@@ -184,6 +201,9 @@ class Search:
         from gepa import EvaluationBatch
 
         outcomes = self._wait_for(self._trials.outcomes(candidate, batch))
+        if len(batch) == len(self._cases):
+            self._wait_for(self._trials.outcomes(candidate, self._unscored))
+            self._tried_in_full.add(digest(candidate))
         scores = [self._score(candidate, case) for case in batch]
         return EvaluationBatch([None] * len(batch), scores, outcomes if capture_traces else None)
 
@@ -216,11 +236,11 @@ class Search:
         [agent], self._idle_rounds = agents, 0
         self._since_best += 1
         original = self._result.original[agent]
-        text = with_private_values(self._wait_for(self._ask(agent, candidate[agent], examples[agent])), original)
+        reply = self._wait_for(self._ask(agent, candidate[agent], examples[agent]))
+        text = self._reflection.with_private_values(reply, original)
         proposed = candidate | {agent: text}
-        is_known = (
-            digest(proposed) in self._parents or text == candidate[agent].strip() or proposed == self._result.original
-        )
+        # A proposal that was no better on a few cases gets another chance on others.
+        is_known = text == candidate[agent].strip() or digest(proposed) in self._tried_in_full
         if why := why_unusable(original, text) or ("it was tried before" if is_known else None):
             self._add_step(Step(self._trials.limit.made, agent, note=why))
             return {}

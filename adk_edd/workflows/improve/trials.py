@@ -1,6 +1,6 @@
 """Trying candidates on cases within a limit on model calls. A candidate is a set of instructions, by agent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from math import ceil
@@ -19,7 +19,7 @@ from adk_edd.workflows.improve.log import SearchLog
 from adk_edd.workflows.matrix import expected_model_calls
 from adk_edd.workflows.trials import Trials, Variant
 
-_MARGIN = 1.25  # The calls that are kept back for the final test allow for a candidate that needs this many more.
+MARGIN = 1.25  # The calls that are kept back for the final test allow for a candidate that needs this many more.
 
 
 class OutOfCalls(Exception):
@@ -46,10 +46,10 @@ class CandidateTrials:
     ) -> None:
         self._trials, self._request, self._original, self._profile, self._log = trials, request, original, profile, log
         self.limit: CallLimit = trials.budget.calls
-        self.limit.made = log.calls
+        self.limit.made, self.limit.on_call = log.calls, log.add  # The count survives even `kill -9`.
         self.reserved = 0  # The search leaves this many calls for the final test.
         self.is_scripted = False
-        self._real_tools: set[str] = set()  # The original really ran these.
+        self._real_tools: dict[str, list[str]] = {}  # The original really ran these, by the name of the case.
 
     def known(self, candidate: Candidate, case: Case) -> Outcome | None:
         """Return the candidate's outcome on a case, if it was tried there."""
@@ -66,7 +66,7 @@ class CandidateTrials:
                 self._log.add(self.limit.made, {self._key(candidate, case): found[name_of(case)] for case in kept})
         outcomes = [self._log.outcomes[self._key(candidate, case)] for case in cases]
         if candidate == self._original:
-            self.note_real_tools(outcomes)
+            self.note_real_tools(dict(zip(map(name_of, cases), outcomes, strict=True)))
         return outcomes
 
     @contextmanager
@@ -84,7 +84,7 @@ class CandidateTrials:
 
     def reserve(self, final_calls: int, search_calls: int, made: int) -> None:
         """Keep calls back for the final test. The original took `made` calls where `search_calls` were expected."""
-        self.reserved = ceil(final_calls * max(1, made / search_calls) * _MARGIN)
+        self.reserved = ceil(final_calls * max(1, made / search_calls) * MARGIN)
 
     async def run(self, candidate: Candidate, cases: Sequence[Case]) -> Run:
         """Run the cases once under the candidate. A case that gave an error gets one more try."""
@@ -119,15 +119,15 @@ class CandidateTrials:
             for case in cases
         }
 
-    def note_real_tools(self, outcomes: Sequence[Outcome]) -> None:
-        """Let candidates run the tools that the original really ran in these outcomes."""
-        self._real_tools.update(tool for outcome in outcomes for tool in outcome.real_tools)
+    def note_real_tools(self, outcomes: Mapping[str, Outcome]) -> None:
+        """Let candidates run the tools that the original really ran, each in the same case."""
+        self._real_tools |= {name: outcome.real_tools for name, outcome in outcomes.items()}
 
     def _guarded(self, case: Case) -> Case:
         """If the suite lists no `writes`, any tool may be one. A new prompt must not be the first to really run it."""
         if case.writes or case.inherited_writes:
             return case
-        allowed = self._real_tools | {call.name for _, call in expected_calls(case)}
+        allowed = {*self._real_tools.get(name_of(case), ()), *(call.name for _, call in expected_calls(case))}
         tools = self._profile.tools.values()
         return replace(
             case, inherited_writes=tuple(t.name for t in tools if not (t.plumbing or t.read_only or t.name in allowed))
