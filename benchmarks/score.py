@@ -89,7 +89,7 @@ def measure(source: str, count: int) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--source", action="append", choices=SOURCES)
-    parser.add_argument("counts", nargs="*", type=int, default=[10_000, 100_000])
+    parser.add_argument("counts", nargs="*", type=int, default=[10_000, 50_000])
     chosen = parser.parse_args()
     print("| source | conversations | each, on one core | to parsing alone | peak memory | speed on two cores |")
     print("|---|---|---|---|---|---|")
