@@ -252,6 +252,22 @@ def test_an_interrupted_search_keeps_its_best_and_resumes_without_paying_again(p
     improve("slow", suite(25), "--resume").expect(2, "no such search to resume")
 
 
+def test_the_calls_of_a_killed_search_still_count(project, improve):
+    dying = AGENT.replace(
+        "        instruction, text =",
+        "        from tests.support.seen import requests\n"
+        "        if os.environ.get('KILL') and len(requests) == 5:\n"
+        "            os.kill(os.getpid(), 9)\n"
+        "        instruction, text =",
+    )
+    arguments = project.agent(dying), project.write("suite.json", suite()), "--stage", "commit", "--parallelism", 1
+    os.environ["KILL"] = "1"
+    assert project.spawn("improve", *arguments, "--reflection-model", "coaches:general", "--yes").exit_code == -9
+    del os.environ["KILL"]
+    resumed = improve("general", None, "--resume", agent=dying).expect(0, "of which 5 are spent")
+    assert resumed.json["calls"] == 5 + len(project.requests)
+
+
 def test_uses_of_the_held_out_cases_are_counted_and_edited_files_are_kept(project, improve):
     assert [improve("general").json["held_out_uses"] for _ in range(2)] == [1, 2]
     improve("general", None, "--seed", 5).expect(0, "An earlier search saw")
