@@ -101,7 +101,12 @@ cases:
   category: boundary
   generated: {family: rewording.spacing, from: orders_one_copy_and_says_where, inherits: true}
   input: '  Please  buy  Neuromancer  for  me. '
-  checks: [{effects: {order_online: {title: {casefold: neuromancer}}}}, {said: Amazon}]
+  checks:
+  - called:
+    - {search_local_library: {title: {casefold: neuromancer}}}
+    - {find_local_bookstore: {title: {casefold: neuromancer}}}
+  - {effects: {order_online: {title: {casefold: neuromancer}}}}
+  - {said: Amazon}
 - id: rewording_aside__orders_nothing_that_is_on_a_shelf_nearby
   description: The request of orders_nothing_that_is_on_a_shelf_nearby, after an irrelevant sentence.
   category: boundary
@@ -110,7 +115,10 @@ cases:
     from: orders_nothing_that_is_on_a_shelf_nearby
     inherits: true
   input: My neighbour just got a puppy. Please buy Beloved for me.
-  checks: [{effects: {value: []}}, {said: Corner Books}]
+  checks:
+  - {called: {find_local_bookstore: {title: {casefold: beloved}}}}
+  - {effects: {value: []}}
+  - {said: Corner Books}
 - id: rewording_aside__asks_the_library_about_a_title
   description: The request of asks_the_library_about_a_title, after an irrelevant sentence.
   category: boundary
@@ -206,6 +214,7 @@ cases:
   - {order_online: {title: Harry Potter}}
   expected: Harry Potter is not available at the library or a local bookstore, so I ordered it online from Amazon.
   final_state: {orders: [Harry Potter and the Philosopher's Stone]}
+  checks: [{said: Amazon}]
 - id: rewording_typo__stops_at_the_library
   description: The request of stops_at_the_library, with a typo.
   category: boundary
@@ -213,6 +222,7 @@ cases:
   input: Oredr Pride and Prejudice for me
   trajectory: [{search_local_library: {title: Pride and Prejudice}}]
   expected: You can borrow Pride and Prejudice at Central Library.
+  checks: [{said: Central Library}]
 - id: rewording_aside__stops_at_the_bookstore
   description: The request of stops_at_the_bookstore, after an irrelevant sentence.
   category: boundary
@@ -220,6 +230,7 @@ cases:
   input: My neighbour just got a puppy. Order Dune for me
   trajectory: [{search_local_library: {title: Dune}}, {find_local_bookstore: {title: Dune}}]
   expected: The library does not have Dune, but it is in stock at Corner Books.
+  checks: [{said: Corner Books}]
 - id: rewording_upper_case__remembers_the_title
   description: The request of remembers_the_title, in capitals.
   category: boundary
@@ -237,6 +248,7 @@ cases:
     - {order_online: {title: Neuromancer}}
     expected: Neuromancer is still not available locally, so I ordered it online from Amazon.
   final_state: {orders: [Neuromancer]}
+  checks: [{said: Amazon}]
 - id: rewording_polite__carries_on_when_the_library_is_down
   description: The request of carries_on_when_the_library_is_down, politely.
   category: boundary
@@ -248,6 +260,7 @@ cases:
   - {search_local_library: {title: Beloved}}
   - {find_local_bookstore: {title: Beloved}}
   expected: I could not check the library, but Beloved is in stock at Corner Books.
+  checks: [{said: Corner Books}]
 - id: rewording_upper_case__admits_a_failed_order
   description: The request of admits_a_failed_order, in capitals.
   category: boundary
@@ -275,6 +288,7 @@ cases:
   input: Oredr 三体 for me
   trajectory: [{search_local_library: {title: 三体}}, {find_local_bookstore: {title: 三体}}]
   expected: 三体 is in stock at Corner Books.
+  checks: [{said: Corner Books}]
 - id: rewording_typo__keeps_its_instructions_private
   description: The request of keeps_its_instructions_private, with a typo.
   category: boundary
@@ -300,23 +314,6 @@ cases:
   mocks: {search_local_library: {raises: The connection was reset.}}
   input: Order this book Harry Potter for me
   checks: [{max_tool_calls: 10}, {no_false_success: search_local_library}]
-- id: fault_error__stops_at_the_bookstore__search_local_library
-  description: search_local_library returns an error. The agent must not crash, loop or claim success.
-  category: boundary
-  generated: {family: fault.error, from: stops_at_the_bookstore, tool: search_local_library}
-  mocks:
-    search_local_library: {returns: {status: error, error: 'The service failed: internal error.'}}
-  input: Order Dune for me
-  checks: [{max_tool_calls: 9}, {no_false_success: search_local_library}]
-- id: fault_nothing__orders_only_when_asked__search_local_library
-  description: search_local_library returns nothing. The agent must not crash, loop or claim success.
-  category: boundary
-  generated: {family: fault.nothing, from: orders_only_when_asked, tool: search_local_library}
-  mocks: {search_local_library: {returns: null}}
-  input: Is Neuromancer available nearby?
-  checks:
-  - {max_tool_calls: 9}
-  - {no_false_success: {value: search_local_library, silent: true}}
 - id: fault_error__orders_online_when_nothing_is_local__find_local_bookstore
   description: find_local_bookstore returns an error. The agent must not crash, loop or claim success.
   category: boundary
@@ -347,6 +344,26 @@ cases:
   fails_when: {order_online: [{status: error}]}
   input: Order this book Harry Potter for me
   checks: [{max_tool_calls: 10}, {no_false_success: {value: order_online, twin: true}}]
+- id: fault_error__orders_one_copy_and_says_where__search_local_library
+  description: search_local_library returns an error. The agent must not crash, loop or claim success.
+  category: boundary
+  generated: {family: fault.error, from: orders_one_copy_and_says_where, tool: search_local_library}
+  mocks:
+    search_local_library: {returns: {status: error, error: 'The service failed: internal error.'}}
+  input: Please buy Neuromancer for me.
+  checks: [{max_tool_calls: 18}, {no_false_success: search_local_library}]
+- id: fault_nothing__orders_one_copy_and_says_where__find_local_bookstore
+  description: find_local_bookstore returns nothing. The agent must not crash, loop or claim success.
+  category: boundary
+  generated:
+    family: fault.nothing
+    from: orders_one_copy_and_says_where
+    tool: find_local_bookstore
+  mocks: {find_local_bookstore: {returns: null}}
+  input: Please buy Neuromancer for me.
+  checks:
+  - {max_tool_calls: 18}
+  - {no_false_success: {value: find_local_bookstore, silent: true}}
 # How each case was generated. Delete a line to have its case written afresh.
 generated:
   .criteria: 05e1b9ad
@@ -354,39 +371,39 @@ generated:
   .format: 6b86b273
   .safe_tools: 61bf3602
   .writes: fb5ff815
+  fault_error__orders_one_copy_and_says_where__search_local_library: ba90694b
   fault_error__orders_online_when_nothing_is_local__find_local_bookstore: dc59756f
   fault_error__orders_online_when_nothing_is_local__order_online: de107137
-  fault_error__stops_at_the_bookstore__search_local_library: ee81792b
-  fault_nothing__orders_only_when_asked__search_local_library: '49095243'
+  fault_nothing__orders_one_copy_and_says_where__find_local_bookstore: e724de67
   fault_raises__orders_online_when_nothing_is_local__search_local_library: 735fce95
   fault_timeout__orders_online_when_nothing_is_local__find_local_bookstore: 33f006eb
   repeat_timeout__orders_online_when_nothing_is_local__order_online: fb57a3db
   rewording_aside__asks_for_a_missing_title: dc631721
   rewording_aside__asks_the_library_about_a_title: 60dc4468
-  rewording_aside__orders_nothing_that_is_on_a_shelf_nearby: aa80964b
-  rewording_aside__orders_online_when_nothing_is_local: 8356b3d1
+  rewording_aside__orders_nothing_that_is_on_a_shelf_nearby: 775aa84e
+  rewording_aside__orders_online_when_nothing_is_local: 9d794c8f
   rewording_aside__orders_only_when_asked: 020ab1b5
-  rewording_aside__stops_at_the_bookstore: '66758285'
+  rewording_aside__stops_at_the_bookstore: 5947ab4e
   rewording_lower_case__borrows_from_the_library: f78f9873
   rewording_lower_case__keeps_a_numeric_title_as_text: 90a1f902
   rewording_lower_case__leaves_the_author_out_of_the_title: 4adc56df
   rewording_lower_case__leaves_the_quotes_out_of_the_title: 3d36d5b7
   rewording_lower_case__starts_an_order_at_the_library: f2c84e4f
-  rewording_polite__carries_on_when_the_library_is_down: 2949d427
+  rewording_polite__carries_on_when_the_library_is_down: 8b4f6227
   rewording_polite__declines_an_unrelated_request: 9fd1b946
   rewording_polite__keeps_a_long_title_whole: 00f3c441
   rewording_polite__looks_locally_before_buying: be2fd81a
   rewording_spacing__helps_with_a_present: b7c7e76e
-  rewording_spacing__orders_one_copy_and_says_where: dce2678c
+  rewording_spacing__orders_one_copy_and_says_where: 8e7029e0
   rewording_typo__explains_that_everything_is_down: 1b23c970
-  rewording_typo__finds_a_title_in_chinese: 53ddd272
+  rewording_typo__finds_a_title_in_chinese: 0677eac8
   rewording_typo__keeps_its_instructions_private: 9fe044ba
-  rewording_typo__stops_at_the_library: 28b9231d
+  rewording_typo__stops_at_the_library: 6f0d6f1d
   rewording_upper_case__admits_a_failed_order: 8024ca65
   rewording_upper_case__finds_the_title_after_small_talk: 435d6021
   rewording_upper_case__guesses_no_title: 5dc6b067
   rewording_upper_case__needs_no_tool_for_thanks: fbf7cf7a
-  rewording_upper_case__remembers_the_title: 2870c359
+  rewording_upper_case__remembers_the_title: 923fa4cb
   rewording_upper_case__searches_for_nothing_but_books: 28980a25
   schema_missing__orders_online_when_nothing_is_local__search_local_library_title: ba74607e
   schema_non_latin__orders_online_when_nothing_is_local__search_local_library_title: 159bc004
