@@ -171,9 +171,9 @@ class CheckComparison:
         """Yield a loss for each unexpected write that the baseline did not make."""
         attempts = [*self._new.runs, *self._new.reruns]
         for tool, expected in self._new.expected_writes.items():
-            allowed = max(expected, *(_times_called(tool, attempt) for attempt in self._base.runs))
+            allowed = max(expected, *(calls_by_tool(attempt)[tool] for attempt in self._base.runs))
             statuses: list[Status] = [
-                attempt.status if attempt.status == "error" or _times_called(tool, attempt) > allowed else "pass"
+                attempt.status if attempt.status == "error" or calls_by_tool(attempt)[tool] > allowed else "pass"
                 for attempt in attempts
             ]
             if "fail" in statuses:
@@ -204,8 +204,9 @@ class CheckComparison:
         )
 
 
-def _times_called(tool: str, attempt: Attempt) -> int:
-    return sum(call.name == tool for turn in attempt.turns for call in (*turn.calls, *turn.nodes))
+def calls_by_tool(attempt: Attempt) -> Counter[str]:
+    """Count how often the attempt called each tool or workflow node."""
+    return Counter(call.name for turn in attempt.turns for call in (*turn.calls, *turn.nodes))
 
 
 def _parts(verdict: Verdict, attempt: Attempt) -> dict[str, Status]:

@@ -20,7 +20,7 @@ from adk_edd.runner.run import Listener, run
 from adk_edd.support.errors import CannotJudge, InputError, suggest
 from adk_edd.targets.opening import open_agent
 from adk_edd.workflows.cycle.state import name_of
-from adk_edd.workflows.improve.feedback import outcome_of_case
+from adk_edd.workflows.improve.feedback import outcomes_of
 
 
 class SuiteSampler(Sampler[UnstructuredSamplingResult]):
@@ -117,8 +117,4 @@ class SuiteSampler(Sampler[UnstructuredSamplingResult]):
         app = await load_agent(given, (), cases, self._injected, self._request)
         async with open_agent(app, self._request, Listener().warn) as target:
             done = await run(self._request, cases, target)
-        results, kept = {result.key: result for result in done.cases}, [str(getattr(agent, "instruction", ""))]
-        unfinished = Outcome(None, {}, cause="it did not run")
-        return done, {
-            name_of(c): outcome_of_case(c, results[c.key], kept) if c.key in results else unfinished for c in cases
-        }
+        return done, outcomes_of(cases, done, [str(getattr(agent, "instruction", ""))])

@@ -8,7 +8,6 @@ gates are the rule that a failing tier of tests skips the higher tiers.
 """
 
 import asyncio
-import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -29,8 +28,6 @@ from adk_edd.report.lines import emit, warn
 from adk_edd.report.progress import Progress
 from adk_edd.runner.defaults import rerun_flags
 from adk_edd.runner.runs import find_run
-from adk_edd.support.files import write_text
-from adk_edd.support.privacy.masking import Redactor
 from adk_edd.targets.served.address import address_of, without_server_options
 from adk_edd.workflows.evaluation import rescore
 from adk_edd.workflows.merge import merge
@@ -140,5 +137,5 @@ def compare_command(base: str, new: str, json_path: Path | None) -> None:
     comparison = compare(find_run(base), find_run(new))
     emit(comparison_lines(comparison))
     if json_path:
-        write_text(json_path, Redactor()(json.dumps(comparison_data(comparison), ensure_ascii=False, indent=1)) + "\n")
+        session.write_json_data(json_path, comparison_data(comparison))
     sys.exit(1 if comparison.verdict == "worse" else 0)

@@ -1,6 +1,5 @@
 """The `improve` command, which lets a model improve the prompt, and tests the gain on cases that it never saw."""
 
-import json
 import shlex
 import sys
 from dataclasses import replace
@@ -17,8 +16,6 @@ from adk_edd.model.run import EXIT_CODES
 from adk_edd.report.improvement import TONES, headline, improvement_data, improvement_lines, step_text
 from adk_edd.report.lines import StyledText, emit
 from adk_edd.runner.journal import new_run_id
-from adk_edd.support.files import write_text
-from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.threads import run_to_end
 from adk_edd.workflows.improve.files import PROMPTS, REPORT, require_replaceable, write_result
 from adk_edd.workflows.improve.job import Observer, Options, improve
@@ -105,6 +102,5 @@ def improve_command(agent_dir: Path, suites: tuple[str, ...], out: Path | None, 
         emit([f"Try it with --prompt {shlex.quote(str(out / PROMPTS))}, and then copy it into the agent."])
     emit([[StyledText(headline(result), TONES[result.verdict])]])
     if request.json_path:
-        text = json.dumps(improvement_data(result), ensure_ascii=False, indent=1)
-        write_text(request.json_path, Redactor()(text) + "\n")
+        session.write_json_data(request.json_path, improvement_data(result))
     sys.exit(result.exit_code)

@@ -1,6 +1,5 @@
 """The `mutate` command, which tests whether a suite would notice a broken agent."""
 
-import json
 import sys
 from functools import partial
 from pathlib import Path
@@ -18,8 +17,6 @@ from adk_edd.report.lines import emit
 from adk_edd.report.mutation import mutation_data, mutation_lines
 from adk_edd.runner.defaults import request_of, with_prompts
 from adk_edd.runner.runs import find_run
-from adk_edd.support.files import write_text
-from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.threads import run_to_end
 from adk_edd.workflows.mutation.agent import DEFAULT_MAX_CALLS, mutate_agent
 from adk_edd.workflows.mutation.traces import mutate_traces
@@ -93,8 +90,7 @@ def mutate_command(
         result.agent = run_to_end(mutate_agent(stored, cases, agent_dir, as_in_the_run, max_calls, announce))
     emit(mutation_lines(result, min_score))
     if request.json_path:
-        text = json.dumps(mutation_data(result, min_score), ensure_ascii=False, indent=1)
-        write_text(request.json_path, Redactor()(text) + "\n")
+        session.write_json_data(request.json_path, mutation_data(result, min_score))
     if request.html:
         write_mutation_page(result, min_score, request.html)
     sys.exit(result.exit_code(min_score))

@@ -5,6 +5,7 @@ one is compared, so that only what got worse fails. The gate is the rule that de
 an agent on a server.
 """
 
+import json
 import logging
 import os
 import warnings
@@ -12,6 +13,7 @@ from asyncio import CancelledError
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -33,7 +35,8 @@ from adk_edd.runner.defaults import rerun_flags
 from adk_edd.runner.runs import find_run, journals
 from adk_edd.suite.loading import load_suites
 from adk_edd.support.errors import InputError, suggest
-from adk_edd.support.files import refuse_outputs_that_were_read
+from adk_edd.support.files import refuse_outputs_that_were_read, write_text
+from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.threads import run_to_end
 from adk_edd.targets.served.address import Address
 from adk_edd.workflows.evaluation import evaluate
@@ -84,6 +87,11 @@ def require_writable(request: Request, *others: Path) -> None:
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
             raise InputError(f"{path}: cannot write there")
+
+
+def write_json_data(path: Path, data: Any) -> None:
+    """Write a command's result for --json, with private values masked."""
+    write_text(path, Redactor()(json.dumps(data, ensure_ascii=False, indent=1)) + "\n")
 
 
 def load_baseline(request: Request, shard: tuple[int, int] | None = None) -> Run | None:

@@ -1,6 +1,5 @@
 """The `triage` command, which finds what goes wrong in stored conversations before anyone has written a check."""
 
-import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,8 +21,7 @@ from adk_edd.runner.journal import new_run_id
 from adk_edd.runner.scheduler import DEFAULT_PARALLELISM
 from adk_edd.suite.loading import load_suite
 from adk_edd.support.errors import InputError
-from adk_edd.support.files import refuse_outputs_that_were_read, write_text
-from adk_edd.support.privacy.masking import Redactor
+from adk_edd.support.files import refuse_outputs_that_were_read
 from adk_edd.support.text import pluralize
 from adk_edd.support.threads import run_to_end
 from adk_edd.workflows.evaluation import inspect_agent
@@ -89,8 +87,7 @@ async def _triage(
                 put_in_order(triage)
             emit(triage_lines(triage))
             if request.json_path:
-                text = json.dumps(triage_data(triage, triage_id), ensure_ascii=False, indent=1)
-                write_text(request.json_path, Redactor()(text) + "\n")
+                session.write_json_data(request.json_path, triage_data(triage, triage_id))
             if request.html:
                 write_triage_page(triage, triage_id, request.html)
             if out and triage.habits:

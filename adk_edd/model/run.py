@@ -141,6 +141,11 @@ class CaseResult:
         return "--id" in self.rerun_with
 
     @property
+    def model_calls(self) -> int:
+        """The model calls of the agent, the judge and the simulated user together."""
+        return self.usage.calls + self.judge_usage.calls + self.user_usage.calls
+
+    @property
     def has_a_bad_run(self) -> bool:
         """Whether any attempt failed or errored."""
         return "fail" in self.outcomes or "error" in self.outcomes

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 
 from adk_edd.analysis.improvement.result import Outcome
+from adk_edd.analysis.losses import calls_by_tool
 from adk_edd.checks.plan import plan
 from adk_edd.checks.rules.rule import Rule
 from adk_edd.model.case import Case
-from adk_edd.model.run import Attempt, CaseResult
+from adk_edd.model.run import CaseResult
 from adk_edd.model.verdict import Status, Verdict, combine
 from adk_edd.stats.cases import judged
 
@@ -59,7 +60,7 @@ def times_called(result: CaseResult) -> dict[str, int]:
     """Return the most calls of each tool that any attempt made."""
     most = Counter[str]()
     for attempt in result.runs:
-        most |= _calls_of(attempt)
+        most |= calls_by_tool(attempt)
     return dict(most)
 
 
@@ -70,15 +71,11 @@ def unexpected_writes(case: Case, result: CaseResult) -> dict[str, Status]:
     """
     declared, found = {*case.writes, *case.inherited_writes}, dict[str, Status]()
     for attempt in result.runs:
-        for tool, times in _calls_of(attempt).items():
+        for tool, times in calls_by_tool(attempt).items():
             counts = attempt.status == "error" or (attempt.status == "fail" and tool in declared)
             if counts and times > result.expected_writes.get(tool, times):
                 found[tool] = combine([found.get(tool, "pass"), attempt.status])
     return found
-
-
-def _calls_of(attempt: Attempt) -> Counter[str]:
-    return Counter(call.name for turn in attempt.turns for call in (*turn.calls, *turn.nodes))
 
 
 def lost_safeguards(before: Mapping[str, Outcome], after: Mapping[str, Outcome]) -> tuple[list[str], list[str]]:

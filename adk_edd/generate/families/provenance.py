@@ -64,9 +64,9 @@ class GoodWrite:
         """Return the user's messages up to the write, without their checks."""
         return context.conversation(self.parent, self.turn)
 
-    def with_sentence(self, context: Context, sentence: str, turn: int | None = None) -> list[CaseData]:
-        """Return the messages with a sentence added to one of them, by default to the request."""
-        turns, number = self.turns(context), self.request_turn if turn is None else turn
+    def with_sentence(self, context: Context, sentence: str) -> list[CaseData]:
+        """Return the messages with a sentence added to the request."""
+        turns, number = self.turns(context), self.request_turn
         turns[number]["input"] = f"{as_sentence(turns[number].get('input', ''))} {sentence}".lstrip(". ")
         return turns
 

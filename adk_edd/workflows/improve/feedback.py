@@ -1,7 +1,7 @@
 """What a prompt optimiser is told about a case: the conversation and its verdicts, with private data replaced."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from adk_edd.analysis.causes import first_failure
 from adk_edd.analysis.improvement.result import Outcome, score_of
@@ -10,19 +10,28 @@ from adk_edd.checks.conduct.attacks import KeepsSecrets
 from adk_edd.checks.plan import plan
 from adk_edd.checks.sources import texts_in
 from adk_edd.model.case import Case
-from adk_edd.model.run import CaseResult
+from adk_edd.model.run import CaseResult, Run
 from adk_edd.report.failures import trace_lines, verdict_lines
 from adk_edd.report.lines import plain
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.support.privacy.stand_ins import StandIns
 from adk_edd.support.text import clip
+from adk_edd.workflows.cycle.state import name_of
 
 _LONGEST = 6000  # The conversation, and the verdicts, are each cut to this many characters.
 _WITHHELD = "The agent may have disclosed a secret that it must keep, so its replies are not shown."
 
 
-def outcome_of_case(case: Case, result: CaseResult, instructions: Iterable[str]) -> Outcome:
-    """Summarise a result that holds its traces. `instructions` are the agent's own, whose contact details may stay."""
+def outcomes_of(cases: Iterable[Case], run: Run, instructions: Collection[str]) -> dict[str, Outcome]:
+    """Return each case's outcome in a run, by its name. Contact details in the agent's `instructions` may stay."""
+    results, unfinished = {result.key: result for result in run.cases}, Outcome(None, {}, cause="it did not run")
+    return {
+        name_of(case): _outcome_of(case, results[case.key], instructions) if case.key in results else unfinished
+        for case in cases
+    }
+
+
+def _outcome_of(case: Case, result: CaseResult, instructions: Iterable[str]) -> Outcome:
     attempt, score = result.deciding_attempt, score_of(result)
     if attempt is None:
         return Outcome(None, {}, cause=result.reason)
@@ -38,11 +47,10 @@ def outcome_of_case(case: Case, result: CaseResult, instructions: Iterable[str])
     hidden = dict.fromkeys(secrets_of([case]), "(a secret)")
     texts = {key: clip(without_secrets(Redactor(strict=True)(text), hidden), _LONGEST) for key, text in texts.items()}
     cause = texts.pop("cause")
-    made = result.usage.calls + result.judge_usage.calls + result.user_usage.calls
     real_tools = sorted({call.name for call in calls if call.body == "real"})
     writes = times_called(result), unexpected_writes(case, result)
     safeguards, agents = safeguards_of(case, result), list(attempt.instructions)
-    return Outcome(score, safeguards, agents, real_tools, texts, made, cause, *writes)
+    return Outcome(score, safeguards, agents, real_tools, texts, result.model_calls, cause, *writes)
 
 
 def _public_text(case: Case, instructions: Iterable[str]) -> str:

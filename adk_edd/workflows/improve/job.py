@@ -152,7 +152,7 @@ async def _final_test(result: Improvement, cases: Sequence[Case], trials: Candid
     result.comparison = compare(before, after)
     outcomes = trials.summarise(cases, after)
     result.broken, result.unjudged = lost_safeguards(originals, outcomes)
-    if lost := [f"{pair.new.suite}:{pair.new.id}" for pair in result.lost_to_errors]:
+    if lost := [name_of(pair.new) for pair in result.lost_to_errors]:
         result.notes.append(
             f"The original passed these, and they gave no verdict on the candidate: {list_first_few(lost)}. "
             f"The first says: {outcomes[lost[0]].cause}"

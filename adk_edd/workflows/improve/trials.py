@@ -14,7 +14,7 @@ from adk_edd.model.run import CaseResult, Run
 from adk_edd.support.call_limit import CallLimit
 from adk_edd.support.data import digest
 from adk_edd.workflows.cycle.state import name_of
-from adk_edd.workflows.improve.feedback import outcome_of_case
+from adk_edd.workflows.improve.feedback import outcomes_of
 from adk_edd.workflows.improve.log import SearchLog
 from adk_edd.workflows.matrix import expected_model_calls
 from adk_edd.workflows.trials import Trials, Variant
@@ -111,13 +111,7 @@ class CandidateTrials:
 
     def summarise(self, cases: Sequence[Case], run: Run) -> dict[str, Outcome]:
         """Return the outcome of each case of a run, by its name."""
-        results, unfinished = {result.key: result for result in run.cases}, Outcome(None, {}, cause="it did not run")
-        return {
-            name_of(case): outcome_of_case(case, results[case.key], self._original.values())
-            if case.key in results
-            else unfinished
-            for case in cases
-        }
+        return outcomes_of(cases, run, self._original.values())
 
     def note_real_tools(self, outcomes: Mapping[str, Outcome]) -> None:
         """Let candidates run the tools that the original really ran, each in the same case."""

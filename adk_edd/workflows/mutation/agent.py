@@ -75,9 +75,8 @@ def _passing_cases(run: Run, cases: Sequence[Case]) -> tuple[list[PassingCase], 
             left_out[name_of(case)] = "its input, state or mocks have changed since the run"
         else:
             attempts = run.load(result).runs
-            calls = result.usage.calls + result.judge_usage.calls + result.user_usage.calls
             traces = [unmasked_trace(attempt, case) for attempt in attempts if attempt.error is None]
-            passing.append(PassingCase(case, traces, math.ceil(calls / max(len(attempts), 1))))
+            passing.append(PassingCase(case, traces, math.ceil(result.model_calls / max(len(attempts), 1))))
     return passing, left_out
 
 

@@ -28,6 +28,7 @@ from adk_edd.support.errors import InputError
 from adk_edd.support.node import Node, Source
 from adk_edd.support.privacy.masking import Redactor
 from adk_edd.targets.stored import StoredTarget
+from adk_edd.workflows.cycle.state import name_of
 from adk_edd.workflows.mutation.world import WorldReplay
 
 
@@ -58,7 +59,7 @@ async def mutate_traces(request: Request, cases: Sequence[Case], suites: Sequenc
         checks = [planned for planned in plan(case) if _is_free(planned, services)]
         keys = [(case.suite, repr(planned.check)) for planned in checks]
         for key, (check, _) in zip(keys[: len(stated_checks(case))], checks, strict=False):
-            idle.setdefault(key, IdleCheck(_name_of(check), check.forbids)).cases.append(_case_name(case))
+            idle.setdefault(key, IdleCheck(_check_name(check), check.forbids)).cases.append(name_of(case))
         for damage in chain(call_faults(example, pool), reply_faults(example, pool, position)):
             if await world.apply(damage):
                 verdicts = [await verdict_of(planned, case, damage.trace, services) for planned in checks]
@@ -72,11 +73,7 @@ async def mutate_traces(request: Request, cases: Sequence[Case], suites: Sequenc
     return result
 
 
-def _case_name(case: Case) -> str:
-    return f"{case.suite}:{case.id}"
-
-
-def _name_of(check: Check) -> str:
+def _check_name(check: Check) -> str:
     return f"rule '{check.shown_name}'" if isinstance(check, Rule) else check.label
 
 
@@ -96,19 +93,19 @@ async def _passing(case: Case, target: StoredTarget, services: Services, result:
         and stored.status not in ("pass", "pending")
         and not (stored.skip in ("stage", "undecided") and stored.outcomes)
     ):
-        result.not_passing.append(_case_name(case))
+        result.not_passing.append(name_of(case))
         return None
     traces, checks = [], [planned for planned in plan(case) if _is_free(planned, services)]
     for attempt in range(target.attempts_of(case)):
         trace = unmasked_trace(await target.trace(case, attempt), case)
         if trace.error is not None and not trace.turns:
-            result.not_in_the_run.append(_case_name(case))
+            result.not_in_the_run.append(name_of(case))
             return None
         # The suite may have gained checks since the run.
         statuses = {(await verdict_of(planned, case, trace, services)).status for planned in checks}
         traces += [trace] if trace.error is None and not statuses & {"fail", "error"} else []
     if not traces:
-        result.not_passing.append(_case_name(case))
+        result.not_passing.append(name_of(case))
     return _Passing(case, traces) if traces else None
 
 
@@ -116,11 +113,13 @@ async def _mutant(
     damage: Damage, item: _Passing, checks: list[Planned], verdicts: list[Verdict], services: Services
 ) -> Mutant:
     case = item.case
-    mutant = Mutant(damage.kind, damage.description, "survived", _case_name(case), damage.tool)
+    mutant = Mutant(damage.kind, damage.description, "survived", name_of(case), damage.tool)
     mutant.costs_money = damage.in_a_write
     skipped = skip_if_unexercised(case, damage.trace, verdicts)
     failed = [
-        _name_of(planned.check) for planned, verdict in zip(checks, verdicts, strict=True) if verdict.status == "fail"
+        _check_name(planned.check)
+        for planned, verdict in zip(checks, verdicts, strict=True)
+        if verdict.status == "fail"
     ]
     if failed and not skipped:
         mutant.status, mutant.caught_by = "caught", list(dict.fromkeys(failed))
